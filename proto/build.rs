@@ -1,0 +1,20 @@
+//! Compiles the definitions in pure Rust, so that no `protoc` is needed.
+
+/// These hold words, names or keys, and must not print them. See `src/redacted_debug.rs`.
+const NEVER_PRINTED: [&str; 9] =
+    ["Version", "Original", "Attachment", "Blob", "Person", "Note", "PageKey", "Secrets", "SigningKey"];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=annals");
+    let mut files: Vec<_> =
+        std::fs::read_dir("annals/v1")?.map(|file| Ok(file?.path())).collect::<std::io::Result<_>>()?;
+    files.sort();
+    let mut config = prost_build::Config::new();
+    config.skip_debug(NEVER_PRINTED.map(|name| format!(".annals.v1.{name}")));
+    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause"] {
+        let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
+        config.enum_attribute(format!(".annals.v1.{name}"), attribute);
+    }
+    config.compile_fds(protox::compile(files, ["."])?)?;
+    Ok(())
+}

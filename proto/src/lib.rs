@@ -1,0 +1,30 @@
+//! What does Annals store, and what are things called?
+//!
+//! The protobuf definitions in `annals/v1` are the source of truth. This crate adds the id types.
+
+mod ids;
+mod names;
+mod redacted_debug;
+
+#[allow(clippy::large_enum_variant, reason = "the large variants are the common ones")]
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/annals.v1.rs"));
+}
+
+pub use generated::*;
+pub use ids::{BadId, ConversationId, MessageId, PersonId, SourceId};
+
+/// An event's place in the log, from 0.
+pub type Position = u64;
+
+/// Microseconds since 1970, UTC.
+pub type Micros = i64;
+
+/// The version of everything under log/, payloads/ and keys/.
+pub const FORMAT_VERSION: u32 = 1;
+
+/// Attachments up to this size sit in their message's payload; larger ones are streamed to a file.
+pub const INLINE_ATTACHMENT_BYTES_MAX: usize = 64 << 10;
+
+/// The largest record, encoded, that the archive takes. Streamed attachments do not count.
+pub const RECORD_BYTES_MAX: usize = 192 << 20;

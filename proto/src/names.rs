@@ -1,0 +1,24 @@
+//! How enumerations are spelled for people. The spelling is the same as in JSON.
+
+use std::fmt;
+
+use crate::{Action, Cause, Channel, Visibility};
+
+macro_rules! spelled_in_lower_case {
+    ($($name:ident without $prefix:literal),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.pad(&self.as_str_name().trim_start_matches($prefix).to_ascii_lowercase())
+            }
+        }
+    )*};
+}
+
+spelled_in_lower_case!(Action without "ACTION_", Cause without "CAUSE_", Channel without "CHANNEL_", Visibility without "VISIBILITY_");
+
+impl Channel {
+    /// The channel that `name` spells, in any letter case.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::from_str_name(&format!("CHANNEL_{}", name.to_ascii_uppercase().replace(['-', ' '], "_")))
+    }
+}
