@@ -1,9 +1,31 @@
 //! What does this export say?
+//!
+//! [`import`] lists the files it is given ([`Tree`]), finds each one's format by content ([`Importer`]) and hands
+//! the records to a [`Sink`]. It knows nothing of storage.
 
+pub mod attachment;
 mod charset;
+mod collect;
 mod contain;
 pub mod documents;
 pub mod html;
+mod importer;
+mod job;
+pub mod json;
+pub mod limits;
+mod options;
+mod outcome;
+mod run;
 mod sink;
+mod survey;
+pub mod text;
+mod tree;
 
+pub use collect::Collected;
+pub use importer::{Importer, Outcome, Probe};
+pub use job::Job;
+pub use options::{DateOrder, Fetcher, Format, Options};
+pub use outcome::{Export, Failure, ImportError, Report};
+pub use run::{import, import_bytes};
 pub use sink::{Rejection, Sink, Stopped};
+pub use tree::{File, Reader, Tree};

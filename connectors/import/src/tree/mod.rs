@@ -1,0 +1,186 @@
+//! Which files were we given?
+//!
+//! A folder, a single file and any nesting of zip, tar and gzip all become one sorted, read-only list.
+//! A container stays in the list beside its content, since it may be somebody's attachment.
+
+mod bytes;
+mod containers;
+mod file;
+mod inflate;
+mod names;
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use bytes::Reader;
+use containers::Container;
+pub use file::File;
+use file::Source;
+
+use crate::limits;
+
+#[derive(Default)]
+pub struct Tree {
+    /// Sorted by path.
+    files: Vec<File>,
+    /// Containers that could not be listed in full, and why.
+    faults: Vec<(File, String)>,
+    /// Symbolic links, which are not followed since they may lead out of the export.
+    links: Vec<String>,
+    /// If a single file was given: its folder, as the tree spells it and on disk.
+    surroundings: Option<(String, PathBuf)>,
+}
+
+impl Tree {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        let metadata = fs::metadata(path)?;
+        // "." says nothing, and importers take names from folders.
+        let named = if path.file_name().is_some() { path.components().collect() } else { path.canonicalize()? };
+        let label = names::composed(&named.to_string_lossy());
+        let mut tree = Self::default();
+        if metadata.is_dir() {
+            tree.add_folder(path, label.trim_end_matches('/'))?;
+        } else if metadata.is_file() {
+            fs::File::open(path)?;
+            let file = on_disk(path.to_owned(), label, &metadata);
+            tree.surroundings = Some((file.folder().to_owned(), Path::new(".").join(path).with_file_name("")));
+            tree.add_outermost(file)?;
+        } else {
+            // A pipe can be read only once, and importers read twice.
+            tree.add_outermost(in_memory(label, file::read_whole(fs::File::open(path)?, limits::PIPE_BYTES_MAX)?))?;
+        }
+        Ok(tree.sorted())
+    }
+
+    pub(crate) fn in_memory(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> io::Result<Self> {
+        let mut tree = Self::default();
+        for (path, bytes) in files {
+            tree.add_outermost(in_memory(names::composed(&path), bytes))?;
+        }
+        Ok(tree.sorted())
+    }
+
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    /// The files whose paths begin with `prefix`, such as a [`File::folder`], at any depth.
+    pub fn under(&self, prefix: &str) -> &[File] {
+        let rest = &self.files[self.files.partition_point(|file| file.path() < prefix)..];
+        &rest[..rest.partition_point(|file| file.path().starts_with(prefix))]
+    }
+
+    pub fn get(&self, path: &str) -> Option<&File> {
+        let at = self.files.partition_point(|file| file.path() < path);
+        self.files.get(at).filter(|file| file.path() == path)
+    }
+
+    /// The file that an export refers to as `relative`, in or below the folder of `file` and never outside it.
+    /// It is found even if the user named only `file`.
+    pub fn beside(&self, file: &File, relative: &str) -> Option<File> {
+        let parts: Vec<_> = names::parts(relative).collect();
+        if parts.contains(&"..") || relative.starts_with(['/', '\\']) {
+            return None;
+        }
+        let relative = parts.join("/");
+        let path = format!("{}{}", file.folder(), names::composed(&relative));
+        let found = self.get(&path).cloned().or_else(|| {
+            let (_, folder) = self.surroundings.as_ref().filter(|(label, _)| label == file.folder())?;
+            let folder = folder.canonicalize().ok()?;
+            let target = folder.join(&relative).canonicalize().ok().filter(|target| target.starts_with(&folder))?;
+            let metadata = fs::metadata(&target).ok().filter(fs::Metadata::is_file)?;
+            Some(on_disk(target, path, &metadata))
+        })?;
+        found.mark_used();
+        Some(found)
+    }
+
+    pub(crate) fn faults(&self) -> &[(File, String)] {
+        &self.faults
+    }
+
+    pub(crate) fn links(&self) -> &[String] {
+        &self.links
+    }
+
+    /// Whether the user named this very file, or a gzip of it.
+    pub(crate) fn is_only(&self, file: &File) -> bool {
+        let others = || self.files.iter().filter(|other| other.path() != file.path());
+        self.surroundings.is_some() && self.files.len() <= 2 && others().all(File::is_used)
+    }
+
+    fn sorted(mut self) -> Self {
+        self.files.sort_by(|a, b| a.path().cmp(b.path()));
+        self.links.sort();
+        self
+    }
+
+    fn add_folder(&mut self, folder: &Path, label: &str) -> io::Result<()> {
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            let name = names::composed(&crate::text::decode(entry.file_name().as_encoded_bytes()));
+            if names::is_litter(&name) {
+                continue;
+            }
+            let label = format!("{label}/{name}");
+            let added = entry.metadata().and_then(|metadata| match metadata.file_type() {
+                kind if kind.is_dir() => self.add_folder(&entry.path(), &label),
+                kind if kind.is_file() => self.add_outermost(on_disk(entry.path(), label.clone(), &metadata)),
+                _ => {
+                    self.links.push(label.clone());
+                    Ok(())
+                }
+            });
+            match added {
+                Err(error) if self.files.len() > limits::FILES_MAX => return Err(error),
+                Err(error) => self.files.push(File::new(label, 0, None, Source::Unreadable(error.to_string()))),
+                Ok(()) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn add_outermost(&mut self, file: File) -> io::Result<()> {
+        // One allowance for all layers, or their ratios would multiply.
+        let mut allowance = limits::inflated_bytes_max(file.size());
+        self.add(file, 0, &mut allowance)
+    }
+
+    fn add(&mut self, file: File, depth: usize, allowance: &mut u64) -> io::Result<()> {
+        self.files.push(file.clone());
+        if self.files.len() > limits::FILES_MAX {
+            return Err(limits::too_many_files());
+        }
+        let head = file.head(containers::HEAD_BYTES).unwrap_or_default();
+        let Some(container) = Container::of(&head) else { return Ok(()) };
+        let mut entries = Vec::new();
+        let mut listed =
+            if depth < limits::NESTING_MAX { container.list(&file, &mut entries) } else { Err(limits::too_deep()) };
+        if container == Container::Zip {
+            let size = entries.iter().fold(0u64, |sum, entry| sum.saturating_add(entry.size()));
+            match allowance.checked_sub(size.saturating_sub(file.size())) {
+                Some(left) => *allowance = left,
+                None => (entries, listed) = (Vec::new(), Err(limits::inflates_too_much())),
+            }
+        }
+        if listed.is_err() || !entries.is_empty() {
+            file.mark_used();
+        }
+        if let Err(error) = listed {
+            self.faults.push((file, error.to_string()));
+        }
+        entries.into_iter().try_for_each(|entry| self.add(entry, depth + 1, allowance))
+    }
+}
+
+fn on_disk(path: PathBuf, label: String, metadata: &fs::Metadata) -> File {
+    let modified = metadata.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
+    File::new(label, metadata.len(), modified.map(|time| time.as_microsecond()), Source::Disk(path))
+}
+
+fn in_memory(path: String, bytes: Vec<u8>) -> File {
+    File::new(path, bytes.len() as u64, None, Source::Open(Arc::new(bytes)))
+}
