@@ -16,6 +16,8 @@ const RECORDS_PER_PROGRESS: u64 = 1024;
 pub(crate) struct Tally {
     pub bytes_done: u64,
     pub bytes_total: u64,
+    /// Never goes back, even if a file is read twice.
+    bytes_shown: u64,
     pub records: u64,
     notices: HashSet<String>,
     assumed_zone: Option<TimeZone>,
@@ -138,6 +140,10 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
+    pub(crate) fn sink(&mut self) -> &mut dyn Sink {
+        self.sink
+    }
+
     fn attachment_failed(&mut self, error: &std::io::Error) {
         let file = self.file.as_ref().map(File::path).unwrap_or_default();
         self.notice(format!("{file}: an attachment could not be read, so only its name was kept: {error}"));
@@ -157,6 +163,7 @@ impl<'a> Job<'a> {
 
     fn report_progress(&mut self) {
         let done = self.tally.bytes_done.saturating_add(self.file.as_ref().map_or(0, File::reached));
-        self.sink.progress(done.min(self.tally.bytes_total), self.tally.bytes_total);
+        self.tally.bytes_shown = done.clamp(self.tally.bytes_shown, self.tally.bytes_total);
+        self.sink.progress(self.tally.bytes_shown, self.tally.bytes_total);
     }
 }

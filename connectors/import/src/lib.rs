@@ -18,6 +18,7 @@ mod outcome;
 mod run;
 mod sink;
 mod survey;
+pub mod table;
 pub mod text;
 mod tree;
 

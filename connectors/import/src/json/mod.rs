@@ -1,9 +1,11 @@
 //! How is JSON read when it is too large to hold, and may be partly broken?
 
 mod cut;
+mod mend;
 mod stream;
 
 pub use cut::original;
+pub use mend::mended;
 use serde_json::error::Category;
 pub use stream::{Element, Stream};
 
