@@ -5,6 +5,8 @@ use crate::{Failure, File, Format, ImportError, Job, Options, Tree};
 /// Asked in this order; the first to recognise a file reads it.
 #[rustfmt::skip]
 pub(crate) const IMPORTERS: &[&dyn Importer] = &[
+    &crate::mail::MailFiles,
+    &crate::documents::DocumentFiles,
     &crate::table::JsonLines,
     &crate::table::Csv,
 ];

@@ -13,6 +13,7 @@ mod importer;
 mod job;
 pub mod json;
 pub mod limits;
+pub mod mail;
 mod options;
 mod outcome;
 mod run;

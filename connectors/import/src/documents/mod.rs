@@ -6,6 +6,9 @@
 mod office;
 mod pdf;
 pub(crate) mod rtf;
+mod source;
+
+pub(crate) use source::DocumentFiles;
 
 use crate::{charset, contain::contain, html};
 

@@ -1,0 +1,154 @@
+//! What text and attachments does a mail hold?
+
+use std::borrow::Cow;
+
+use annals_proto::{Attachment, attachment::Body};
+use mail_parser::{Encoding, Message, MessagePart, MimeHeaders, PartType, parsers::MessageStream};
+
+use super::{headers::Headers, outlook::tnef};
+use crate::{charset, documents, html};
+
+/// For a body, and again for all of one mail's attachments. What lies beyond is kept, but cannot be searched.
+const TEXT_BYTES_MAX: usize = 16 << 20;
+/// Mails attached to mails are read this deep.
+const NESTING_MAX: usize = 8;
+
+/// The plain alternative where it has words, and otherwise the HTML one.
+pub(super) fn text(message: &Message<'_>) -> String {
+    let joined = |parts: &mut dyn Iterator<Item = &MessagePart<'_>>| {
+        let texts = parts.map(|part| readable(message, part)).filter(|text| !text.is_empty());
+        texts.reduce(|all, next| all + "\n\n" + &next)
+    };
+    // Where the MIME structure is damaged, mail-parser counts what it could save among the attachments.
+    let salvaged = || message.attachments().filter(|part| part.is_text() && part.attachment_name().is_none()).take(1);
+    let mut text = joined(&mut message.text_bodies())
+        .or_else(|| joined(&mut message.html_bodies()))
+        .or_else(|| joined(&mut salvaged()))
+        .or_else(|| message.attachments().find_map(|part| tnef::read(part.contents())).map(|wrapped| wrapped.body))
+        .unwrap_or_default();
+    text.truncate(text.floor_char_boundary(TEXT_BYTES_MAX));
+    text
+}
+
+fn readable(message: &Message<'_>, part: &MessagePart<'_>) -> String {
+    let kind = part.content_type();
+    let attribute = |name| kind.and_then(|kind| kind.attribute(name)).unwrap_or_default();
+    let (PartType::Text(parsed) | PartType::Html(parsed)) = &part.body else { return String::new() };
+    let label = attribute("charset");
+    let bytes;
+    // mail-parser believes the label, which matters only outside ASCII. It alone knows UTF-7.
+    let text = if (parsed.is_ascii() && !parsed.contains(['\x1b', '\0'])) || label.to_lowercase().ends_with("utf-7") {
+        Cow::Borrowed(&**parsed)
+    } else {
+        bytes = content(message, part);
+        charset::decode(&bytes, Some(label))
+    };
+    let begins = |mark: &str| text.trim_start().get(..mark.len()).is_some_and(|it| it.eq_ignore_ascii_case(mark));
+    if part.is_content_type("text", "html") || (kind.is_none() && (begins("<html") || begins("<!doctype html"))) {
+        return html::to_text(&text);
+    }
+    let mut text = match text.contains('\r') {
+        true => text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n"),
+        false => text.into_owned(),
+    };
+    if attribute("format").eq_ignore_ascii_case("flowed") {
+        text = unflow(&text, attribute("delsp").eq_ignore_ascii_case("yes"));
+    }
+    text.truncate(text.trim_end().len());
+    text.drain(..text.len() - text.trim_start_matches(['\n', '\u{feff}']).len());
+    text
+}
+
+/// A part's bytes with only the transfer encoding undone.
+pub(super) fn content<'a>(message: &'a Message<'_>, part: &'a MessagePart<'_>) -> Cow<'a, [u8]> {
+    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize).unwrap_or_default();
+    let (end, decoded) = match (&part.body, part.encoding) {
+        (PartType::Binary(bytes) | PartType::InlineBinary(bytes), _) => return Cow::Borrowed(bytes),
+        (_, Encoding::None) => return Cow::Borrowed(raw),
+        (_, Encoding::Base64) => MessageStream::new(raw).decode_base64_mime(b""),
+        (_, Encoding::QuotedPrintable) => MessageStream::new(raw).decode_quoted_printable_mime(b""),
+    };
+    if end == usize::MAX { Cow::Borrowed(part.contents()) } else { decoded }
+}
+
+/// Joins the lines that the sender's program broke, which end in a space (RFC 3676).
+fn unflow(text: &str, delete_space: bool) -> String {
+    let mut joined = String::with_capacity(text.len());
+    let mut open_depth = None;
+    for line in text.split('\n') {
+        let words = line.trim_start_matches('>');
+        let depth = line.len() - words.len();
+        let words = words.strip_prefix(' ').unwrap_or(words);
+        if open_depth != Some(depth) || words == "-- " || words.is_empty() {
+            joined.push('\n');
+            joined.push_str(&line[..depth]);
+            joined.extend((depth > 0 && !words.is_empty()).then_some(' '));
+        }
+        let flows = words.ends_with(' ') && words != "-- " && !words.trim().is_empty();
+        joined.push_str(&words[..words.len() - usize::from(flows && delete_space)]);
+        open_depth = flows.then_some(depth);
+    }
+    joined
+}
+
+pub(super) fn attachments(message: &Message<'_>) -> Vec<Attachment> {
+    attachments_within(message, 0)
+}
+
+fn attachments_within(message: &Message<'_>, depth: usize) -> Vec<Attachment> {
+    let mut allowance = TEXT_BYTES_MAX;
+    let describe = |(part, index): (&MessagePart<'_>, u32)| {
+        let bytes = content(message, part);
+        let media_type = match (part.content_type(), &part.body) {
+            (Some(kind), _) => format!("{}/{}", kind.ctype(), kind.subtype().unwrap_or_default()).to_lowercase(),
+            (None, PartType::Message(_)) => "message/rfc822".into(),
+            (None, _) => "text/plain".into(),
+        };
+        let name = file_name(message, part);
+        let mut text = match &part.body {
+            _ if allowance == 0 => String::new(),
+            PartType::Message(inner) if depth < NESTING_MAX => whole_text(inner, depth + 1),
+            PartType::Text(_) | PartType::Html(_) if !part.is_encoding_problem => {
+                let label = part.content_type().and_then(|kind| kind.attribute("charset")).unwrap_or_default();
+                documents::text_of(&name, &format!("{media_type}; charset={label}"), &bytes).unwrap_or_default()
+            }
+            _ => tnef::read(&bytes)
+                .map(tnef::Wrapped::into_text)
+                .or_else(|| documents::text_of(&name, &media_type, &bytes))
+                .unwrap_or_default(),
+        };
+        text.truncate(text.floor_char_boundary(allowance));
+        allowance -= text.len();
+        let body = Some(Body::MailPart(index));
+        Attachment { name, media_type, size: bytes.len() as u64, text, body, ..Attachment::default() }
+    };
+    message.attachments().zip(0..).map(describe).collect()
+}
+
+fn file_name(message: &Message<'_>, part: &MessagePart<'_>) -> String {
+    match (part.attachment_name(), &part.body) {
+        (Some(name), _) if name.contains(char::REPLACEMENT_CHARACTER) => {
+            // The name was written in a legacy charset with no encoding at all.
+            let raw = message.raw_message.get(part.offset_header as usize..part.offset_body as usize);
+            let label = message.parts.iter().find_map(|part| part.content_type()?.attribute("charset"));
+            let headers = charset::decode(raw.unwrap_or_default(), label);
+            let again = super::message::PARSER.parse_headers(headers.as_bytes());
+            again.as_ref().and_then(|it| it.parts.first()?.attachment_name()).unwrap_or(name).to_owned()
+        }
+        (Some(name), _) => name.to_owned(),
+        (None, PartType::Message(inner)) => format!("{}.eml", Headers(inner).text("Subject")),
+        (None, _) => String::new(),
+    }
+}
+
+/// An attached mail as its reader would see it.
+fn whole_text(message: &Message<'_>, depth: usize) -> String {
+    let headers = ["From", "To", "Cc", "Date", "Subject"].map(|name| (name, Headers(message).text(name)));
+    let shown = headers.iter().filter(|(_, value)| !value.is_empty());
+    let mut whole: String = shown.map(|(name, value)| format!("{name}: {value}\n")).collect();
+    whole.extend(["\n", &text(message)]);
+    for attachment in attachments_within(message, depth) {
+        whole.extend(["\n\n", &attachment.name, "\n", &attachment.text]);
+    }
+    whole.trim().to_owned()
+}

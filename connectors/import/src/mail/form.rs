@@ -1,0 +1,70 @@
+//! In which form does this file hold mail, if it does?
+
+use super::{headers, mbox};
+use crate::File;
+
+const PST_MAGIC: &[u8] = b"!BDN";
+const COMPOUND_FILE_MAGIC: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Form {
+    Mbox,
+    /// One mail as it was sent: an `.eml`, or a file of a Maildir or loose tree.
+    Single,
+    /// Apple Mail's: a count of bytes, the mail, and a property list.
+    Emlx,
+    Pst,
+    Msg,
+}
+
+/// `bytes` are the file's first bytes, and `text` the same in an encoding that includes ASCII.
+pub(super) fn by_content(file: &File, bytes: &[u8], text: &[u8]) -> Option<Form> {
+    if bytes.starts_with(PST_MAGIC) {
+        return Some(Form::Pst);
+    }
+    if bytes.starts_with(COMPOUND_FILE_MAGIC) {
+        // Old Word and Excel files begin the same way.
+        return file.open().is_ok_and(super::outlook::msg::is_message).then_some(Form::Msg);
+    }
+    let text = text.trim_ascii_start();
+    let (first_line, rest) = text.split_at(memchr::memchr(b'\n', text).map_or(0, |end| end + 1));
+    let is_count = !first_line.is_empty() && first_line.trim_ascii().iter().all(u8::is_ascii_digit);
+    if mbox::begins_message(text) {
+        Some(Form::Mbox)
+    } else if is_count && begins_with_headers(rest) {
+        Some(Form::Emlx)
+    } else {
+        begins_with_headers(text).then_some(Form::Single)
+    }
+}
+
+/// What the file should be. If it is not, that is a fault to report and no reason to pass it over.
+pub(super) fn by_name(file: &File) -> Option<Form> {
+    let in_maildir = matches!(file.folder_name(), "cur" | "new") && has_maildir_name(file);
+    let extensions = [("mbox", Form::Mbox), ("eml", Form::Single), ("emlx", Form::Emlx), ("pst", Form::Pst)];
+    let named = extensions.iter().find(|(extension, _)| file.has_extension(extension));
+    named.map(|&(_, form)| form).or(in_maildir.then_some(Form::Single))
+}
+
+/// Such as `1773522307.M1P2.host:2,S`.
+pub(super) fn has_maildir_name(file: &File) -> bool {
+    file.name().split_once('.').is_some_and(|(time, _)| time.len() >= 9 && time.bytes().all(|it| it.is_ascii_digit()))
+}
+
+/// Notes and web archives can begin with a line or two like a mail's, so one such header is not enough.
+fn begins_with_headers(text: &[u8]) -> bool {
+    const TELLING: [&[u8]; 4] = [b"from", b"received", b"message-id", b"return-path"];
+    let (mut known, mut telling, mut stray) = (0, false, 0);
+    for (index, line) in text.split(|&byte| byte == b'\n').enumerate() {
+        match headers::field_name(line) {
+            Some(name) => {
+                known += usize::from(headers::is_of_mail(name));
+                telling |= TELLING.iter().any(|telling| name.eq_ignore_ascii_case(telling));
+            }
+            None if index == 0 => return false,
+            None if line.trim_ascii().is_empty() => break,
+            None => stray += usize::from(!line[0].is_ascii_whitespace()),
+        }
+    }
+    known >= if telling { 2 } else { 3 } && stray < known
+}

@@ -1,0 +1,133 @@
+//! What did Mailman's pipermail do to these mails, and which list are they from?
+
+use std::collections::{BTreeMap, HashMap};
+
+use annals_proto::{Attachment, Conversation, Person, Version, Visibility};
+
+use super::{
+    headers::{self, Headers, Subject},
+    mbox::{self, Entry},
+    message::PARSER,
+};
+use crate::File;
+
+const NEXT_PART: &str = "-------------- next part --------------";
+/// What stands for `@`, in the languages that Mailman speaks.
+const AT_WORDS: [&str; 8] = [" at ", " en ", " em ", " a ", " su ", " op ", " på ", " @ "];
+const PEOPLE_REMEMBERED_MAX: usize = 200_000;
+
+/// The list that `entries`, the first of a file, were sent to, if the file is a pipermail archive.
+pub(super) fn list_of(file: &File, entries: &[Entry]) -> Option<Conversation> {
+    let (mut tags, mut disguised, mut private) = (BTreeMap::new(), false, false);
+    for entry in entries {
+        let raw = entry.message.as_ref()?;
+        let message = PARSER.parse_headers(raw)?;
+        if ["To", "Received", "Content-Type"].iter().any(|name| Headers(&message).raw(name).is_some()) {
+            return None;
+        }
+        disguised |= mbox::split_separator(&entry.separator).is_some_and(|(sender, _)| sender.contains(' '));
+        private |= memchr::memmem::find(raw, b"/mailman/private/").is_some();
+        if let Some(tag) = Subject::of(&Headers(&message).text("Subject")).tag {
+            *tags.entry(tag.trim().to_owned()).or_insert(0) += 1;
+        }
+    }
+    let is_period = file.has_extension("txt") && file.name().bytes().take(4).all(|byte| byte.is_ascii_digit());
+    if entries.is_empty() || !(disguised || is_period) {
+        return None;
+    }
+    let is_name = |tag: &str| !tag.is_empty() && !["PATCH", "RFC", "ANN"].iter().any(|word| tag.starts_with(word));
+    let tag = tags.into_iter().find(|(tag, count)| count * 2 > entries.len() && is_name(tag)).map(|(tag, _)| tag);
+    let folder = file.folder().rsplit('/').find(|part| !part.is_empty() && super::without_packing(part) == *part);
+    let name = tag.unwrap_or_else(|| folder.unwrap_or("Mailing list").to_owned());
+    Some(Conversation {
+        key: format!("list:{}", name.to_lowercase()),
+        name,
+        visibility: if private { Visibility::Private } else { Visibility::Open }.into(),
+        ..Conversation::default()
+    })
+}
+
+/// Reads `ada at example.com (Ada Park)`. If `in_archive`, also an address that is scrambled beyond repair.
+pub(super) fn sender(from: &str, in_archive: bool) -> Option<Person> {
+    let (address, name) = from.split_once('(').unwrap_or((from, ""));
+    let (address, name) = (address.trim(), name.trim_end());
+    if !address.contains(' ') || address.contains(['<', '"']) {
+        return None;
+    }
+    let name = || headers::decode_words(name.strip_suffix(')').unwrap_or(name));
+    let plain = AT_WORDS.iter().find_map(|word| address.split_once(word)).filter(|(user, host)| {
+        !user.contains([' ', '@']) && !host.contains([' ', '@']) && (in_archive || host.contains('.'))
+    });
+    match plain {
+        Some((user, host)) => {
+            let address = format!("{user}@{host}");
+            // Where there was no name, the disguised address stands for it.
+            let name = Some(name()).filter(|name| !(name.starts_with(user) && name.ends_with(host)));
+            Some(headers::person(&name.unwrap_or_default(), &address))
+        }
+        None if in_archive => {
+            let (user, host) = (address.split(' ').next()?, address.rsplit(' ').next()?);
+            let key = scrambled(&format!("{user}@{host}"));
+            let name = Some(name()).filter(|name| !name.is_empty()).unwrap_or_else(|| address.to_owned());
+            Some(Person { key, name, ..Person::default() })
+        }
+        None => None,
+    }
+}
+
+/// What is left of an address under every scrambling that we know.
+fn scrambled(address: &str) -> String {
+    address.to_lowercase().replace(['a', 's', '.'], "@").replace(['i', 'l', 'f'], "|")
+}
+
+/// Sites began to scramble in later years, so the earlier files of an archive often tell who is meant.
+#[derive(Default)]
+pub(super) struct Senders(HashMap<(String, String), String>);
+
+impl Senders {
+    pub fn recognise(&mut self, sender: &mut Person) {
+        let likeness = (scrambled(&sender.key), sender.name.clone());
+        if !sender.address.is_empty() {
+            if self.0.len() < PEOPLE_REMEMBERED_MAX {
+                self.0.entry(likeness).or_insert_with(|| sender.address.clone());
+            }
+        } else if let Some(address) = self.0.get(&likeness) {
+            (sender.key, sender.address) = (address.clone(), address.clone());
+        }
+    }
+}
+
+/// Turns the notes that stand for removed attachments into attachments without a body.
+pub(super) fn take_stubs(version: &mut Version) {
+    if !version.text.contains(NEXT_PART) {
+        return;
+    }
+    let text = format!("\n{}", version.text);
+    let mut kept = Vec::new();
+    for (index, part) in text.split(&format!("\n{NEXT_PART}")).enumerate() {
+        let part = part.trim_end().trim_start_matches('\n');
+        match stub(part).filter(|_| index > 0) {
+            Some(attachment) => version.attachments.push(attachment),
+            None if part.is_empty() => {}
+            None => kept.push(part),
+        }
+    }
+    version.text = kept.join("\n\n");
+}
+
+fn stub(part: &str) -> Option<Attachment> {
+    let field = |name: &str| {
+        let is_named = |(field, _): &(&str, &str)| field.trim().eq_ignore_ascii_case(name);
+        part.lines().filter_map(|line| line.split_once(':')).find(is_named).map(|(_, value)| value.trim())
+    };
+    let url = field("URL").filter(|_| part.lines().next().is_some_and(|line| line.ends_with("...")))?;
+    let url = url.trim_matches(['<', '>', ' ']);
+    let name = field("Name").or(field("Subject")).filter(|&name| name != "not available");
+    (part.lines().count() <= 10).then(|| Attachment {
+        name: name.or(url.rsplit('/').next()).unwrap_or_default().to_owned(),
+        media_type: field("Type").unwrap_or_default().to_owned(),
+        size: field("Size").and_then(|size| size.split(' ').next()?.parse().ok()).unwrap_or(0),
+        url: url.split('?').next().unwrap_or_default().to_owned(),
+        ..Attachment::default()
+    })
+}

@@ -1,0 +1,106 @@
+//! Which words in this mail are its author's own?
+//!
+//! Nothing is removed: quotes, forwarded mail and the signature are only marked. The rules go by line, so answers
+//! between quotes stay the author's. In doubt, a line is the author's.
+
+mod openers;
+mod signature;
+
+use annals_proto::{Span, SpanKind};
+use openers::{Opener, opener};
+pub(super) use signature::without_list_footer;
+
+/// What the headers say of the mail.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hints {
+    /// In a mail that answers nothing, an unannounced `>` is a console's prompt.
+    pub answers: bool,
+    pub forwards: bool,
+}
+
+pub fn spans(text: &str, hints: Hints) -> Vec<Span> {
+    let lines: Vec<_> = text.split('\n').map(|line| line.trim_start_matches('\u{feff}').trim()).collect();
+    let mut kinds = vec![None; lines.len()];
+    mark_borrowed(&lines, hints, &mut kinds);
+    signature::mark(&lines, &mut kinds);
+
+    let mut spans: Vec<Span> = Vec::new();
+    let (mut start, mut previous) = (0, None);
+    for ((whole, line), kind) in text.split('\n').zip(&lines).zip(kinds) {
+        let end = start + whole.len();
+        if !line.is_empty() {
+            match (kind, spans.last_mut()) {
+                (Some(_), Some(span)) if kind == previous => span.end = end as u32,
+                (Some(kind), _) => spans.push(Span { start: start as u32, end: end as u32, kind: kind.into() }),
+                (None, _) => {}
+            }
+            previous = kind;
+        }
+        start = end + 1;
+    }
+    spans
+}
+
+/// The text outside `spans`.
+pub fn own_words(text: &str, spans: &[Span]) -> String {
+    let starts = std::iter::once(0).chain(spans.iter().map(|span| span.end as usize));
+    let ends = spans.iter().map(|span| span.start as usize).chain([text.len()]);
+    let pieces = starts.zip(ends).filter_map(|(start, end)| text.get(start..end)).map(str::trim);
+    pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn mark_borrowed(lines: &[&str], hints: Hints, kinds: &mut [Option<SpanKind>]) {
+    let usual = if hints.forwards { SpanKind::Forward } else { SpanKind::Quote };
+    // What lines that begin with a quote mark are, once we know that the mail has quotes.
+    let mut marked = (hints.answers || hints.forwards).then_some(usual);
+    let mut marks: &[char] = &['>'];
+    let mut at = 0;
+    while let Some(line) = lines.get(at) {
+        if line.starts_with(marks) {
+            let first = at == 0 || kinds[at - 1].is_none();
+            let inner = line.trim_start_matches(['>', ' ']);
+            if let Some(inside) = first.then(|| opener(&[inner, ">"])).flatten() {
+                marked = Some(if inside.forward { SpanKind::Forward } else { usual });
+            }
+            kinds[at] = marked.or(is_supercite(line).then_some(usual));
+            at += 1;
+            continue;
+        }
+        let Some(Opener { lines: length, forward, certain }) = opener(&lines[at..]) else {
+            kinds[at] = marked.filter(|_| is_supercite(line) || is_wrapped_quote(lines, at));
+            at += 1;
+            continue;
+        };
+        let kind = if forward { SpanKind::Forward } else { usual };
+        let next = lines[at + length..].iter().find(|line| !line.is_empty());
+        if next.is_some_and(|line| line.starts_with(['>', '|'])) {
+            if next.is_some_and(|line| line.starts_with('|')) {
+                marks = &['>', '|'];
+            }
+            marked = Some(kind);
+            kinds[at..at + length].fill(marked);
+            at += length;
+        } else if certain {
+            // Nothing shows where an unmarked copy ends, so it runs to the end.
+            return kinds[at..].fill(Some(kind));
+        } else {
+            at += 1;
+        }
+    }
+}
+
+/// Emacs quotes as `Ada> ...`, under a line `>>>>> "Ada" == Ada Park writes:`.
+fn is_supercite(line: &str) -> bool {
+    let name = line.bytes().take_while(u8::is_ascii_alphabetic).count();
+    line.starts_with(">>>>> ") || ((2..=12).contains(&name) && line[name..].starts_with("> "))
+}
+
+/// The end of a long quoted line, which the sender's program moved to a line of its own without a mark.
+fn is_wrapped_quote(lines: &[&str], at: usize) -> bool {
+    let before = at.checked_sub(1).map_or("", |before| lines[before]);
+    before.starts_with('>')
+        && before.len() + lines[at].split(' ').next().map_or(0, str::len) >= 70
+        && lines[at].len() < 30
+        && !before.ends_with(['.', '?', '!'])
+        && lines.get(at + 1).is_some_and(|after| after.starts_with('>'))
+}

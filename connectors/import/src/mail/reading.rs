@@ -1,0 +1,261 @@
+//! How does each form of file become records, and what should the user hear of it?
+
+use std::{
+    fmt::Display,
+    io::{self, BufRead, Read},
+};
+
+use annals_proto::{Channel, Conversation, MessageKind, Reading, Visibility};
+use jiff::Timestamp;
+
+use super::{
+    Dating, MAIL_BYTES_MAX, Mail, NotMail, Origin, Stamp,
+    form::{self, Form},
+    mailbox::Mailboxes,
+    mbox::{self, Entry, Mbox},
+    outlook, pipermail,
+};
+use crate::{Failure, File, ImportError, Job, Outcome, Probe, Stopped, text::Text};
+
+/// How many of an mbox's first mails are looked at to tell whether it is a list's archive.
+const SAMPLE_MAILS: usize = 25;
+const SAMPLE_BYTES_MAX: usize = 4 << 20;
+/// git writes this in every separator, whatever the date.
+const GIT_SEPARATOR_DATE: &str = "Mon Sep 17 00:00:00 2001";
+
+pub(super) fn read(files: &[File], job: &mut Job<'_>) -> Result<(), ImportError> {
+    let forms: Vec<_> = files.iter().map(form_of).collect();
+    let options = job.options;
+    let mailboxes = Mailboxes::of(files.iter().zip(forms.iter().copied()), options.name.as_deref());
+    let mut reader = Reader { mailboxes, senders: pipermail::Senders::default(), counts: Counts::default() };
+    let mut forms = forms.into_iter();
+    job.each(files, |file, job| match forms.next().unwrap_or(Form::Single) {
+        Form::Mbox => reader.mbox(file, job),
+        Form::Pst => reader.pst(file, job),
+        Form::Msg => reader.msg(file, job),
+        form => reader.single(file, form, job),
+    })?;
+    reader.counts.tell(job);
+    Ok(())
+}
+
+/// The bytes as they are, unless they are UTF-16 or end their lines as old Macs did.
+fn open(file: &File) -> io::Result<Text<crate::Reader>> {
+    let mut bytes = file.unicode()?;
+    if has_mac_line_ends(bytes.fill_buf()?) { file.text() } else { Ok(bytes) }
+}
+
+fn has_mac_line_ends(head: &[u8]) -> bool {
+    !head.trim_ascii().contains(&b'\n') && head.contains(&b'\r')
+}
+
+fn form_of(file: &File) -> Form {
+    let bytes = file.head(Probe::BYTES).unwrap_or_default();
+    let mut text = Vec::new();
+    // Reading from memory cannot fail.
+    let _ = Text::verbatim(&bytes[..]).read_to_end(&mut text);
+    if has_mac_line_ends(&text) {
+        text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+    }
+    match form::by_content(file, &bytes, &text).or_else(|| form::by_name(file)) {
+        // Some programs put a separator before a single mail.
+        Some(Form::Mbox) if form::by_name(file) == Some(Form::Single) && file.size() <= MAIL_BYTES_MAX as u64 => {
+            let mut entries = open(file).map(Mbox::new);
+            let second = entries.as_mut().ok().and_then(|entries| entries.next().and_then(|_| entries.next()).ok());
+            if second.flatten().is_some() { Form::Mbox } else { Form::Single }
+        }
+        // An mbox that lost its first separator still has the others.
+        Some(Form::Single) if form::by_name(file) == Some(Form::Mbox) => Form::Mbox,
+        form => form.unwrap_or(Form::Single),
+    }
+}
+
+struct Reader<'a> {
+    mailboxes: Mailboxes<'a>,
+    senders: pipermail::Senders,
+    counts: Counts,
+}
+
+impl Reader<'_> {
+    fn mbox(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {
+        let mut entries = Mbox::new(open(file)?);
+        let (mut sample, mut sample_bytes) = (Vec::new(), 0);
+        let mut next = entries.next();
+        while sample.len() < SAMPLE_MAILS
+            && sample_bytes < SAMPLE_BYTES_MAX
+            && let Some(entry) = next.as_mut().ok().and_then(Option::take)
+        {
+            sample_bytes += entry.message.as_ref().map_or(0, Vec::len);
+            sample.push(entry);
+            next = entries.next();
+        }
+        let list = pipermail::list_of(file, &sample).map(|list| as_told(list, job));
+        let pipermail = list.is_some();
+        let mailbox = list.unwrap_or_else(|| self.mailboxes.conversation(file, Form::Mbox, &[]));
+        let mut take = |entry: Entry| {
+            let stored = mbox::separator_date(&entry.separator);
+            let stored = stored.filter(|_| !entry.separator.ends_with(GIT_SEPARATOR_DATE));
+            let origin = Origin { mailbox: &mailbox, stored, pipermail };
+            let mut mail = entry.message.ok_or(NotMail::TooLarge).and_then(|raw| super::parse(raw, origin));
+            if pipermail && let Some(author) = mail.as_mut().ok().and_then(|mail| mail.record.author.as_mut()) {
+                self.senders.recognise(author);
+            }
+            self.hand_over(mail, &mailbox, format_args!("line {}", entry.line), job)
+        };
+        sample.into_iter().try_for_each(&mut take)?;
+        while let Some(entry) = next? {
+            take(entry)?;
+            next = entries.next();
+        }
+        Ok(())
+    }
+
+    fn single(&mut self, file: &File, form: Form, job: &mut Job<'_>) -> Outcome {
+        let mut raw = Vec::new();
+        open(file)?.take(MAIL_BYTES_MAX as u64 + 1).read_to_end(&mut raw)?;
+        raw.drain(..raw.len() - raw.trim_ascii_start().len());
+
+        let mut stored = None;
+        if form == Form::Emlx || mbox::begins_message(&raw) {
+            let first_line: Vec<_> = raw.drain(..memchr::memchr(b'\n', &raw).map_or(0, |end| end + 1)).collect();
+            let first_line = String::from_utf8_lossy(&first_line);
+            stored = first_line.strip_prefix("From ").and_then(mbox::separator_date);
+            raw.truncate(first_line.trim().parse().map_or(raw.len(), |count| emlx_length(&raw, count)));
+        }
+        let in_maildir = form::has_maildir_name(file);
+        if in_maildir {
+            let delivered = file.name().split('.').next().and_then(|seconds| seconds.parse().ok());
+            stored = delivered.and_then(|seconds| Timestamp::from_second(seconds).ok()).map(Stamp::Exact);
+        }
+        let mailbox = self.mailboxes.conversation(file, form, &[]);
+        let mut mail = super::parse(raw, Origin { mailbox: &mailbox, stored, pipermail: false });
+        if let Ok(mail) = &mut mail {
+            let flags = file.name().rsplit_once("2,").filter(|_| in_maildir);
+            mail.discarded |= flags.is_some_and(|(_, flags)| flags.contains('T'));
+            self.counts.partial += u64::from(file.name().ends_with(".partial.emlx"));
+        }
+        Ok(self.hand_over(mail, &mailbox, "whole file", job)?)
+    }
+
+    fn msg(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {
+        let item = outlook::msg::read(io::Cursor::new(file.read_bytes(MAIL_BYTES_MAX)?));
+        let item = item.ok_or_else(|| Failure::malformed("it is a damaged Outlook message"))?;
+        let mailbox = self.mailboxes.conversation(file, Form::Msg, &[]);
+        Ok(self.outlook_item(&item, &mailbox, "whole file", job)?)
+    }
+
+    fn pst(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {
+        outlook::pst::walk(file, &mut |folder, place, item| match item {
+            Ok(item) => self.outlook_item(&item, &self.mailboxes.conversation(file, Form::Pst, folder), place, job),
+            Err(reason) => {
+                job.reject(place, reason);
+                Ok(())
+            }
+        })
+    }
+
+    fn outlook_item(
+        &mut self,
+        item: &outlook::Item,
+        mailbox: &Conversation,
+        place: &str,
+        job: &mut Job<'_>,
+    ) -> Result<(), Stopped> {
+        let origin = Origin { mailbox, stored: item.delivered().map(Stamp::Exact), pipermail: false };
+        let mut mail = super::parse(item.to_rfc822(), origin);
+        if let Ok(mail) = &mut mail {
+            if !item.is_mail() {
+                mail.record.set_kind(MessageKind::Unknown);
+            }
+            self.counts.partial += u64::from(item.lacks_an_attachment());
+        }
+        self.hand_over(mail, mailbox, place, job)
+    }
+
+    fn hand_over(
+        &mut self,
+        mail: Result<Mail, NotMail>,
+        mailbox: &Conversation,
+        place: impl Display,
+        job: &mut Job<'_>,
+    ) -> Result<(), Stopped> {
+        let mail = match mail {
+            Ok(mail) => mail,
+            Err(reason) => {
+                job.reject(place, reason);
+                return Ok(());
+            }
+        };
+        self.counts.add(&mail);
+        let mut record = mail.record;
+        if let Some((time, reading)) = mail.wall_clock.and_then(|time| job.local_time(time)) {
+            record.sent_at = Some(time);
+            record.set_reading(reading);
+        }
+        if job.options.name.is_some() && record.conversation.as_ref() == Some(mailbox) {
+            record.set_reading(Reading::Told);
+        }
+        job.record(Channel::Email, record)
+    }
+}
+
+/// A private list's archive looks just like a public one's, so the user has the last word.
+fn as_told(mut list: Conversation, job: &mut Job<'_>) -> Conversation {
+    if let Some(name) = &job.options.name {
+        (list.key, list.name) = (format!("list:{}", name.to_lowercase()), name.clone());
+    }
+    match job.options.visibility {
+        Some(visibility) => list.set_visibility(visibility),
+        None if list.visibility() == Visibility::Open => {
+            job.notice("a pipermail archive is taken to be open; if its list is private, use --visibility private");
+        }
+        None => {}
+    }
+    list
+}
+
+/// The count is wrong if line ends or the encoding were changed since, and then the property list shows the end.
+fn emlx_length(rest: &[u8], count: usize) -> usize {
+    const PROPERTIES: &[u8] = b"<?xml";
+    match rest.get(count..).map(<[u8]>::trim_ascii_start) {
+        Some(after) if after.is_empty() || after.starts_with(PROPERTIES) => count,
+        _ if rest.trim_ascii_end().ends_with(b"</plist>") => {
+            memchr::memmem::rfind(rest, PROPERTIES).unwrap_or(rest.len())
+        }
+        _ => rest.len(),
+    }
+}
+
+#[derive(Default)]
+struct Counts {
+    dated_by_delivery: u64,
+    undated: u64,
+    discarded: u64,
+    encrypted: u64,
+    partial: u64,
+}
+
+impl Counts {
+    fn add(&mut self, mail: &Mail) {
+        self.dated_by_delivery += u64::from(mail.dating == Dating::Delivery);
+        self.undated += u64::from(mail.dating == Dating::Undated);
+        self.discarded += u64::from(mail.discarded);
+        self.encrypted += u64::from(mail.encrypted);
+    }
+
+    fn tell(&self, job: &mut Job<'_>) {
+        for (count, what) in [
+            (self.dated_by_delivery, "dated by delivery, since the Date header is missing or unsound"),
+            (self.undated, "imported without a date, since none could be read"),
+            (self.discarded, "imported although marked as deleted or spam"),
+            (self.encrypted, "encrypted, so that only the headers can be searched"),
+            (self.partial, "imported without the content of an attachment"),
+        ] {
+            match count {
+                0 => {}
+                1 => job.notice(format!("1 mail was {what}")),
+                _ => job.notice(format!("{count} mails were {what}")),
+            }
+        }
+    }
+}
