@@ -6,6 +6,14 @@ mod stream;
 
 pub use cut::original;
 pub use mend::mended;
+mod listed;
+mod loose;
+mod repair;
+mod stream;
+
+pub use cut::original;
+pub use listed::each_listed;
+pub use loose::{Loose, Parsed};
 use serde_json::error::Category;
 pub use stream::{Element, Stream};
 
