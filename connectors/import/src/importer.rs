@@ -9,6 +9,10 @@ pub(crate) const IMPORTERS: &[&dyn Importer] = &[
     &crate::documents::DocumentFiles,
     &crate::table::JsonLines,
     &crate::table::Csv,
+    &crate::telegram::Telegram,
+    &crate::google_chat::GoogleChat,
+    &crate::teams::Teams,
+    &crate::whatsapp::WhatsApp,
 ];
 
 pub trait Importer {

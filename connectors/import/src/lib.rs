@@ -4,10 +4,12 @@
 //! the records to a [`Sink`]. It knows nothing of storage.
 
 pub mod attachment;
+mod calendar;
 mod charset;
 mod collect;
 mod contain;
 pub mod documents;
+pub mod google_chat;
 pub mod html;
 mod importer;
 mod job;
@@ -20,8 +22,11 @@ mod run;
 mod sink;
 mod survey;
 pub mod table;
+pub mod teams;
+pub mod telegram;
 pub mod text;
 mod tree;
+mod whatsapp;
 
 pub use collect::Collected;
 pub use importer::{Importer, Outcome, Probe};

@@ -36,6 +36,8 @@ pub trait Fetcher {
 pub enum DateOrder {
     Dmy,
     Mdy,
+    /// For a year of two digits that comes first. A full year needs no telling.
+    Ymd,
 }
 
 impl FromStr for DateOrder {
@@ -45,7 +47,8 @@ impl FromStr for DateOrder {
         match &*name.to_ascii_lowercase() {
             "dmy" => Ok(Self::Dmy),
             "mdy" => Ok(Self::Mdy),
-            _ => Err("expected dmy or mdy".into()),
+            "ymd" => Ok(Self::Ymd),
+            _ => Err("expected dmy, mdy or ymd".into()),
         }
     }
 }

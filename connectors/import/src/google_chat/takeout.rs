@@ -1,0 +1,174 @@
+//! Which record does a message in a Takeout's messages.json become?
+
+use std::collections::HashMap;
+
+use annals_proto::{Attachment, Conversation, Deletion, MessageKind, Micros, Person, Reaction, Record, Version};
+
+use super::{
+    api,
+    files::Files,
+    group::{self, Group},
+};
+use crate::{
+    calendar::ProseDates,
+    json::{self, Loose, Parsed},
+};
+
+const EARLIER: &str = "previous_message_versions";
+const CUTS: [&str; 3] = ["reactions", "quoted_message_metadata", EARLIER];
+
+pub struct Reader {
+    pub group: Group,
+    /// That of the latest message.
+    pub conversation: Option<Conversation>,
+    pub files: Files,
+    dates: ProseDates,
+    /// For old exports without ids: how often each message has been met.
+    occurrences: HashMap<blake3::Hash, u32>,
+}
+
+impl Reader {
+    pub fn new(group: Group) -> Self {
+        Self {
+            group,
+            conversation: None,
+            files: Files::default(),
+            dates: ProseDates::default(),
+            occurrences: HashMap::new(),
+        }
+    }
+
+    pub fn record(&mut self, message: &Parsed<'_>) -> Result<Record, String> {
+        let fields = message.fields();
+        let wordings: Vec<_> = fields.get(EARLIER).list().chain([fields]).collect();
+        let files = self.files_of(&wordings);
+
+        let is_deleted = fields.get("message_state").text() == "DELETED" || fields.get("deleted_date").has_content();
+        // An edited message may have its first date only on its first wording.
+        let first_date = |key| wordings.iter().map(|wording| wording.get(key)).find(|date| date.has_content());
+        let sent_at =
+            first_date("created_date").or(first_date("updated_date")).map_or(Ok(None), |date| self.time(date))?;
+        if sent_at.is_none() && !is_deleted {
+            return Err("the message has no date".into());
+        }
+        let mut record = Record { author: group::person(fields.get("creator")), sent_at, ..Record::default() };
+        self.identify(&mut record, &wordings)?;
+
+        let earlier_originals = message.elements(EARLIER).into_iter().map(|bytes| json::original(bytes, &CUTS));
+        let mut originals = earlier_originals.chain(std::iter::repeat_with(Default::default));
+        for wording in &wordings {
+            let (mut version, is_system) = version(*wording);
+            version.edited_at = self.time(wording.get("updated_date"))?;
+            version.original = originals.next();
+            record.set_kind(if is_system { MessageKind::System } else { MessageKind::Message });
+            record.versions.push(version);
+        }
+        let current = record.versions.last_mut().expect("the message itself is a wording");
+        current.original = Some(message.original(&CUTS));
+        if is_deleted {
+            let is_blank = |version: &mut Version| version.text.is_empty() && version.attachments.is_empty();
+            let original = record.versions.pop_if(is_blank).and_then(|version| version.original);
+            record.deletion = Some(Deletion { at: self.time(fields.get("deleted_date"))?, undone: false, original });
+        }
+        record.reactions = reactions(fields);
+        for (version, attachment, names) in files {
+            self.files.want(version, attachment, names);
+        }
+        Ok(record)
+    }
+
+    /// An edit repeats its message's attachments, which are on disk once, and go with the last wording that has them.
+    fn files_of(&mut self, wordings: &[Loose<'_>]) -> Vec<(usize, usize, Vec<String>)> {
+        let mut files = Vec::new();
+        let mut later = Vec::new();
+        for (version, wording) in wordings.iter().enumerate().rev() {
+            let names: Vec<_> =
+                wording.get("attached_files").list().map(|file| file.get("export_name").text()).collect();
+            for (index, name) in names.iter().enumerate().filter(|(_, name)| !later.contains(*name)) {
+                files.push((version, index, self.files.next_names(name)));
+            }
+            later.extend(names);
+        }
+        files
+    }
+
+    fn time(&mut self, date: Loose<'_>) -> Result<Option<Micros>, String> {
+        if !date.has_content() {
+            return Ok(None);
+        }
+        let time = self.dates.read(date.text());
+        let time =
+            time.ok_or("a date cannot be read for certain; set the account's language to English and export again")?;
+        Ok(Some(time.as_microsecond()))
+    }
+
+    /// Gives the record its keys and conversation. `S/T/M` is the API's `spaces/S/messages/T.M`.
+    fn identify(&mut self, record: &mut Record, wordings: &[Loose<'_>]) -> Result<(), String> {
+        let id = wordings.last().map_or("", |fields| fields.get("message_id").text());
+        let parts: Vec<_> = id.split('/').collect();
+        let stated = self.group.conversation(Some(parts[0]).filter(|_| parts.len() == 3));
+        let conversation = stated.or_else(|| self.conversation.clone());
+        let conversation =
+            conversation.ok_or("nothing says which conversation this is; import the whole folder, or add --name")?;
+        let space = &conversation.key;
+        match parts[..] {
+            [_, thread, own] => api::set_keys(record, space, thread, own),
+            _ if !id.is_empty() => record.key = format!("{space}/messages/{id}"),
+            _ => {
+                let author = record.author.as_ref().map_or("", |author| &author.key);
+                let hash = blake3::hash(
+                    format!("{author}\n{:?}\n{}", record.sent_at, wordings[0].get("text").text()).as_bytes(),
+                );
+                let count = self.occurrences.entry(hash).or_default();
+                *count += 1;
+                record.key = format!("{space}/said/{}/{count}", &hash.to_hex()[..32]);
+            }
+        }
+        record.origin_id = id.to_owned();
+        record.conversation = Some(conversation.clone());
+        self.conversation = Some(conversation);
+        Ok(())
+    }
+}
+
+/// Also whether the platform wrote it: a call, task or event has no text, only an annotation.
+fn version(wording: Loose<'_>) -> (Version, bool) {
+    let file = |file: Loose<'_>| Attachment {
+        name: file.get("original_name").or(file.get("export_name")).text().into(),
+        ..Attachment::default()
+    };
+    let mut attachments: Vec<_> = wording.get("attached_files").list().map(file).collect();
+    let mut notes = Vec::new();
+    for annotation in wording.get("annotations").list() {
+        let drive = annotation.get("drive_metadata");
+        if let Some(id) = drive.get("id").id() {
+            attachments.push(Attachment {
+                name: drive.get("title").text().into(),
+                url: api::drive_url(&id),
+                ..Attachment::default()
+            });
+        }
+        for integration in ["video_call_metadata", "gsuite_integration_metadata"] {
+            annotation.get(integration).gather(&["title", "description", "call_status", "meeting_url"], &mut notes);
+        }
+    }
+    let text = wording.get("text").text();
+    let is_system = text.is_empty() && !notes.is_empty();
+    (
+        Version { text: if is_system { notes.join("\n") } else { text.into() }, attachments, ..Version::default() },
+        is_system,
+    )
+}
+
+fn reactions(message: Loose<'_>) -> Vec<Reaction> {
+    let mut found = Vec::new();
+    for reaction in message.get("reactions").list() {
+        let emoji = reaction.at(&["emoji", "unicode"]).or(reaction.at(&["emoji", "custom_emoji", "shortcode"])).text();
+        found.extend(reaction.get("reactor_emails").list().filter_map(Loose::id).map(|address| Reaction {
+            person: Some(Person { key: address.to_lowercase(), ..Person::default() }),
+            emoji: emoji.into(),
+            ..Reaction::default()
+        }));
+    }
+    found
+}

@@ -1,0 +1,105 @@
+//! What does a Teams message's HTML say, and which message does it quote?
+
+use annals_proto::{Span, SpanKind};
+use html5gum::{StartTag, Token, Tokenizer};
+
+use crate::html;
+
+/// The client copies the message that a reply answers into one of these: how it opens, and how it closes.
+const REPLY_QUOTES: [(&str, &str); 2] = [("<blockquote", "</blockquote>"), ("<quote", "</quote>")];
+
+#[derive(Default)]
+pub struct Body {
+    pub text: String,
+    pub spans: Vec<Span>,
+    /// The id of the message that it answers. The copy of that message is not in `text`.
+    pub answers: Option<String>,
+    /// Where its pasted pictures are kept.
+    pub images: Vec<String>,
+}
+
+impl Body {
+    pub fn from_html(markup: &str) -> Self {
+        let mut body = Self::default();
+        let own = REPLY_QUOTES.iter().find_map(|(open, close)| without_reply_quote(markup, open, close));
+        let (answers, own) = own.unzip();
+        let markup = own.as_deref().unwrap_or(markup);
+        body.answers = answers;
+        body.text = html::to_text(markup);
+        if markup.contains("quote") {
+            body.spans = quoted_lines(&body.text);
+        }
+        if markup.contains("<img") {
+            let images = start_tags(markup).filter(|tag| *tag.name == b"img").map(|tag| attribute(&tag, "src"));
+            body.images =
+                images.filter(|url| url.contains("/hostedContents/") || url.contains("/v1/objects/")).collect();
+        }
+        body
+    }
+
+    /// Adds a paragraph, as somebody else's words if `kind` says so.
+    pub(super) fn add(&mut self, text: &str, kind: Option<SpanKind>) {
+        if text.is_empty() {
+            return;
+        }
+        if !self.text.is_empty() {
+            self.text.push('\n');
+        }
+        let start = self.text.len() as u32;
+        self.text.push_str(text);
+        self.spans.extend(kind.map(|kind| Span { start, end: self.text.len() as u32, kind: kind.into() }));
+    }
+}
+
+pub(super) fn start_tags(markup: &str) -> impl Iterator<Item = StartTag<()>> {
+    Tokenizer::new(markup).filter_map(|token| match token {
+        Ok(Token::StartTag(tag)) => Some(tag),
+        _ => None,
+    })
+}
+
+/// Empty if the tag has no such attribute.
+pub(super) fn attribute(tag: &StartTag<()>, name: &str) -> String {
+    tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned()).unwrap_or_default()
+}
+
+/// The quoted message's id, and the markup without its copy.
+fn without_reply_quote(markup: &str, open: &str, close: &str) -> Option<(String, String)> {
+    let (before, quote) = markup.split_at(markup.find(open)?);
+    let tag = start_tags(quote).next()?;
+    let id = attribute(&tag, if attribute(&tag, "itemtype").ends_with("/Reply") { "itemid" } else { "messageid" });
+    let (_, after) = quote.split_once(close)?;
+    (!id.is_empty()).then(|| (id, format!("{before}{after}")))
+}
+
+fn quoted_lines(text: &str) -> Vec<Span> {
+    let (mut spans, mut start) = (Vec::<Span>::new(), 0);
+    for line in text.split('\n') {
+        let end = start + line.len() as u32;
+        match spans.last_mut() {
+            _ if !line.starts_with('>') => {}
+            Some(last) if last.end + 1 == start => last.end = end,
+            _ => spans.push(Span { start, end, kind: SpanKind::Quote.into() }),
+        }
+        start = end + 1;
+    }
+    spans
+}
+
+/// A link without its query, where SharePoint and its like put their tokens.
+pub(super) fn without_token(url: &str) -> &str {
+    url.split_once('?').map_or(url, |(bare, _)| bare)
+}
+
+/// The six first reactions are words in some places and emoji in others.
+pub fn reaction_emoji(kind: &str) -> &str {
+    match kind {
+        "like" => "👍",
+        "heart" => "❤️",
+        "laugh" => "😆",
+        "surprised" => "😮",
+        "sad" => "🙁",
+        "angry" => "😠",
+        other => other,
+    }
+}

@@ -1,0 +1,217 @@
+//! Which record does a Graph `chatMessage` become? Its keys may be in camelCase or, in the admin export, PascalCase.
+
+use annals_proto::{
+    Attachment, Conversation, Deletion, MessageKind, Person, Reaction, Record, SpanKind, Version, Visibility,
+};
+use serde_json::Value;
+
+use super::body::{Body, reaction_emoji, without_token};
+use crate::json::{Loose, Parsed};
+
+const CUTS: [&str; 4] = ["reactions", "messageHistory", "replies", "replies@odata.nextLink"];
+const CARD_TEXTS: [&str; 7] = ["title", "subtitle", "activityTitle", "label", "name", "text", "value"];
+const EVENT_TEXTS: [&str; 6] = [
+    "chatDisplayName",
+    "channelDisplayName",
+    "channelDescription",
+    "teamDisplayName",
+    "teamDescription",
+    "teamsAppDisplayName",
+];
+
+/// A message's key. `root` is the post that a reply in a channel stands under: ids are unique only there.
+pub fn key(conversation: &str, root: Option<&str>, id: &str) -> String {
+    match root.filter(|root| *root != id) {
+        Some(root) => format!("{conversation}/{root}/{id}"),
+        None => format!("{conversation}/{id}"),
+    }
+}
+
+/// The id of the chat or channel that a message says it is in.
+pub fn place(message: Loose<'_>) -> Option<String> {
+    let stated = message.at(&["channelIdentity", "channelId"]).or(message.get("chatId")).id();
+    stated
+        .or_else(|| Some(percent_decoded(message.get("webUrl").text().split_once("/l/message/")?.1.split_once('/')?.0)))
+}
+
+/// The same from a resource path or `@odata.context`, such as `teams('T')/channels('C')/messages`.
+pub fn place_in_path(path: &str) -> Option<String> {
+    let (_, rest) = path.split_once("channels('").or_else(|| path.split_once("chats('"))?;
+    Some(percent_decoded(rest.split_once("')")?.0))
+}
+
+/// Conversation ids hold only these two characters that need escaping.
+fn percent_decoded(id: &str) -> String {
+    id.replace("%3A", ":").replace("%3a", ":").replace("%40", "@")
+}
+
+/// What a conversation's id alone tells. The id stands in for its name until a list gives one.
+pub fn conversation(id: &str) -> Conversation {
+    let visibility = match id.rsplit_once('@') {
+        Some((_, "unq.gbl.spaces")) => Visibility::Direct,
+        Some((_, "thread.v2")) => Visibility::Private,
+        _ => Visibility::Unstated,
+    };
+    Conversation { key: id.into(), name: id.into(), visibility: visibility.into(), ..Conversation::default() }
+}
+
+/// `root` serves a reply that does not state its post. The error is a reason fit for a rejection.
+pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&str>) -> Result<Record, String> {
+    let fields = message.fields();
+    let id = fields.get("id").id().ok_or("the message has no id")?;
+    let sent_at = fields.get("createdDateTime").utc_time().ok_or("the message has no readable createdDateTime")?;
+    let root = fields.get("replyToId").id().or(root.map(str::to_owned)).filter(|root| *root != id);
+    let content = fields.at(&["body", "content"]).text();
+    let event = fields.get("eventDetail");
+    let kind = match fields.get("messageType").text().to_ascii_lowercase().as_str() {
+        _ if event.has_content() || content.starts_with("<systemEventMessage") => MessageKind::System,
+        "systemeventmessage" | "chatevent" => MessageKind::System,
+        "message" | "" | "0" => MessageKind::Message,
+        _ => MessageKind::Unknown,
+    };
+
+    // Some serialisers write the enumeration's number.
+    let content_type = fields.at(&["body", "contentType"]);
+    let is_html = content_type.text().eq_ignore_ascii_case("html") || content_type.number() == Some(1);
+    let mut body = if is_html {
+        Body::from_html(content)
+    } else {
+        Body { text: without_attachment_tags(content), ..Body::default() }
+    };
+    let mut cuts = CUTS.to_vec();
+    cuts.extend(body.answers.is_some().then_some("body.content"));
+    body.add(&event_text(event), None);
+    let attachments = attachments(fields, &mut body, &mut cuts);
+    let version = Version {
+        edited_at: fields.get("lastEditedDateTime").utc_time(),
+        subject: fields.get("subject").text().into(),
+        // An event's wording depends on the route by which it came.
+        revision: if kind == MessageKind::System { b"event".to_vec() } else { Vec::new() },
+        text: body.text,
+        spans: body.spans,
+        attachments,
+        original: Some(message.original(&cuts)),
+    };
+
+    let parent = match (&root, &body.answers) {
+        (Some(post), _) | (None, Some(post)) => key(&conversation.key, None, post),
+        (None, None) => String::new(),
+    };
+    let mut record = Record {
+        key: key(&conversation.key, root.as_deref(), &id),
+        origin_id: id,
+        conversation: Some(conversation),
+        author: person(fields.get("from").or(event.get("initiator"))),
+        sent_at: Some(sent_at),
+        kind: kind.into(),
+        parent,
+        mentions: fields
+            .get("mentions")
+            .list()
+            .filter_map(|mention| person(mention.get("mentioned")))
+            .map(unnamed)
+            .collect(),
+        reactions: fields.get("reactions").list().map(reaction).collect(),
+        versions: vec![version],
+        ..Record::default()
+    };
+    record.mentions.dedup();
+    let deleted_at = fields.get("deletedDateTime").utc_time();
+    if deleted_at.is_some() || fields.get("deleted").is_true() {
+        let emptied = record.versions.pop_if(|version| version.text.is_empty() && version.attachments.is_empty());
+        record.deletion =
+            Some(Deletion { at: deleted_at, undone: false, original: emptied.and_then(|version| version.original) });
+    }
+    Ok(record)
+}
+
+/// From an identity set: a user, or else an application.
+fn person(identities: Loose<'_>) -> Option<Person> {
+    let (who, bot) =
+        identities.get("user").present().map_or((identities.get("application"), true), |user| (user, false));
+    Some(Person { key: who.get("id").id()?, name: who.get("displayName").text().into(), bot, ..Person::default() })
+}
+
+/// A mention's name is whatever the author left of it, often just a first name.
+fn unnamed(person: Person) -> Person {
+    Person { key: person.key, ..Person::default() }
+}
+
+fn reaction(reaction: Loose<'_>) -> Reaction {
+    let emoji = match reaction.get("reactionType").text() {
+        "custom" => reaction.get("displayName").text(),
+        kind => reaction_emoji(kind),
+    };
+    Reaction {
+        person: person(reaction.get("user")),
+        emoji: emoji.into(),
+        at: reaction.get("createdDateTime").utc_time(),
+        removed: false,
+    }
+}
+
+/// Even a plain body marks where its attachments stand.
+fn without_attachment_tags(text: &str) -> String {
+    let mut parts = text.split("<attachment id=");
+    let first = parts.next().unwrap_or_default();
+    let rest = parts.map(|part| part.split_once("</attachment>").map_or(part, |(_, after)| after));
+    [first].into_iter().chain(rest).collect::<String>().trim().to_owned()
+}
+
+/// Such as "chat renamed: Launch", from `#microsoft.graph.chatRenamedEventMessageDetail` or the admin export's one
+/// member that is not null.
+fn event_text(event: Loose<'_>) -> String {
+    let typed =
+        event.get("@odata.type").text().rsplit('.').next().and_then(|name| name.strip_suffix("EventMessageDetail"));
+    let members = event.0.as_object().into_iter().flatten();
+    let set = members.filter(|(name, value)| value.is_object() && !name.eq_ignore_ascii_case("initiator"));
+    let name = typed.or(set.map(|(name, _)| name.as_str()).next()).unwrap_or_default();
+    let spaced: String = name
+        .chars()
+        .flat_map(|letter| letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase()))
+        .collect();
+    let mut details = Vec::new();
+    event.gather(&EVENT_TEXTS, &mut details);
+    event.get("members").gather(&["displayName"], &mut details);
+    match (spaced.trim(), details.join(", ")) {
+        (name, details) if name.is_empty() || details.is_empty() => format!("{name}{details}"),
+        (name, details) => format!("{name}: {details}"),
+    }
+}
+
+/// Files become attachments. Cards and forwarded messages become text, and a quoted message only a reference.
+fn attachments(message: Loose<'_>, body: &mut Body, cuts: &mut Vec<&str>) -> Vec<Attachment> {
+    let image = |url: &String| Attachment {
+        media_type: "image/*".into(),
+        url: without_token(url).into(),
+        ..Attachment::default()
+    };
+    let mut files: Vec<_> = body.images.iter().map(image).collect();
+    for attachment in message.get("attachments").list() {
+        let (url, content) = (attachment.get("contentUrl").text(), attachment.get("content"));
+        let inner: Value = serde_json::from_str(content.text()).unwrap_or_else(|_| content.0.clone());
+        match attachment.get("contentType").text() {
+            "messageReference" => {
+                body.answers = Loose(&inner).get("messageId").or(attachment.get("id")).id();
+                cuts.push("attachments.content");
+            }
+            "forwardedMessageReference" => {
+                let forwarded = Body::from_html(Loose(&inner).get("originalMessageContent").text());
+                body.add(&forwarded.text, Some(SpanKind::Forward));
+            }
+            kind if !url.is_empty() => {
+                cuts.extend(url.contains('?').then_some("attachments.contentUrl"));
+                let media_type = if kind.contains('/') { kind } else { "" }.into();
+                let name = attachment.get("name").text().into();
+                files.push(Attachment { name, media_type, url: without_token(url).into(), ..Attachment::default() });
+            }
+            _ => {
+                let mut lines = Vec::new();
+                Loose(&inner).gather(&CARD_TEXTS, &mut lines);
+                body.add(&lines.join("\n"), None);
+            }
+        }
+        cuts.extend(attachment.get("thumbnailUrl").text().contains('?').then_some("attachments.thumbnailUrl"));
+    }
+    files
+}
