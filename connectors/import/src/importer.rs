@@ -7,11 +7,11 @@ use crate::{Failure, File, Format, ImportError, Job, Options, Tree};
 pub(crate) const IMPORTERS: &[&dyn Importer] = &[
     &crate::mail::MailFiles,
     &crate::documents::DocumentFiles,
-    &crate::table::JsonLines,
-    &crate::table::Csv,
     &crate::telegram::Telegram,
     &crate::google_chat::GoogleChat,
     &crate::teams::Teams,
+    &crate::table::JsonLines,
+    &crate::table::Csv,
     &crate::whatsapp::WhatsApp,
 ];
 

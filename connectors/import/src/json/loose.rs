@@ -6,7 +6,7 @@ use annals_proto::Micros;
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use serde_json::{Value, value::RawValue};
 
-use super::{Element, repair};
+use super::{Element, mended, repair};
 
 /// A record that has been parsed, with its bytes as valid JSON.
 pub struct Parsed<'a> {
@@ -20,7 +20,8 @@ impl<'a> Parsed<'a> {
         match element.parse() {
             Ok(value) => Ok(Self { value, bytes: element.bytes.into() }),
             Err(reason) => {
-                let bytes = repair::mended(element.bytes).into_bytes();
+                let text = repair::repaired(&String::from_utf8_lossy(element.bytes));
+                let bytes = mended(&text).unwrap_or(text).into_bytes();
                 Ok(Self { value: serde_json::from_slice(&bytes).map_err(|_| reason)?, bytes: bytes.into() })
             }
         }

@@ -1,19 +1,16 @@
 //! How is JSON read when it is too large to hold, and may be partly broken?
 
 mod cut;
-mod mend;
-mod stream;
-
-pub use cut::original;
-pub use mend::mended;
 mod listed;
 mod loose;
+mod mend;
 mod repair;
 mod stream;
 
 pub use cut::original;
 pub use listed::each_listed;
 pub use loose::{Loose, Parsed};
+pub use mend::mended;
 use serde_json::error::Category;
 pub use stream::{Element, Stream};
 

@@ -38,7 +38,7 @@ impl Day {
             (Self::Serial(days), _) => jiff::civil::date(1899, 12, 30).checked_add(Span::new().days(days)).ok(),
             (Self::Unordered { first, second, year, .. }, Some(DateOrder::Dmy)) => Date::new(year, second, first).ok(),
             (Self::Unordered { first, second, year, .. }, Some(DateOrder::Mdy)) => Date::new(year, first, second).ok(),
-            (Self::Unordered { .. }, None) => None,
+            (Self::Unordered { .. }, Some(DateOrder::Ymd) | None) => None,
         }
     }
 }

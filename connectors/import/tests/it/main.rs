@@ -1,7 +1,7 @@
-mod documents;
-mod mail;
 mod chats;
+mod documents;
 mod google_chat;
+mod mail;
 mod teams;
 mod telegram;
 mod whatsapp;
