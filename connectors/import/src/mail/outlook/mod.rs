@@ -3,6 +3,7 @@
 //! PST and .msg files hold MAPI properties, not the bytes that were sent, so a mail is built anew from them. The
 //! headers it arrived with are used where Outlook kept them.
 
+mod heap;
 pub(super) mod msg;
 pub(super) mod pst;
 pub(super) mod tnef;

@@ -5,7 +5,7 @@
 use std::{collections::HashSet, io, rc::Rc};
 
 use outlook_pst::{
-    AnsiPstFile, UnicodePstFile,
+    AnsiPstFile, PstFile, UnicodePstFile,
     ltp::{
         prop_context::PropertyValue,
         table_context::{TableContext, TableRowData},
@@ -15,10 +15,10 @@ use outlook_pst::{
         message::{AnsiMessage, Message, UnicodeMessage},
         store::{AnsiStore, EntryId, Store, UnicodeStore},
     },
-    ndb::node_id::NodeId,
+    ndb::{node_id::NodeId, page::NodeBTreeEntry},
 };
 
-use super::{Item, Value, id};
+use super::{Item, Value, heap, id};
 use crate::{Failure, File, Outcome, Stopped, contain::contain};
 
 const ATTACHED_BY_VALUE: i64 = 1;
@@ -50,7 +50,11 @@ pub(in crate::mail) fn walk(file: &File, visit: &mut Visit<'_>) -> Outcome {
             visit(&path, &format!("folder {node:#x}"), Err("the folder's list of contents is damaged"))?;
         }
         for node in folder.items {
-            visit(&path, &format!("item {node:#x}"), attempt(|| pst.item(node)).ok_or("the item is damaged"))?;
+            visit(
+                &path,
+                &format!("item {node:#x}"),
+                pst.item(node).ok_or("the item is damaged, or of a form that cannot be read"),
+            )?;
         }
         pending.extend(folder.children.into_iter().rev().map(|child| (child, Some(path.clone()))));
     }
@@ -62,9 +66,9 @@ fn attempt<T>(read: impl FnOnce() -> io::Result<T>) -> Option<T> {
 }
 
 enum Pst {
-    Unicode(Rc<UnicodeStore>),
+    Unicode(Rc<UnicodePstFile>, Rc<UnicodeStore>),
     /// From Outlook 2002 and before.
-    Ansi(Rc<AnsiStore>),
+    Ansi(Rc<AnsiPstFile>, Rc<AnsiStore>),
 }
 
 struct Folder {
@@ -77,16 +81,17 @@ struct Folder {
 impl Pst {
     fn open(file: &File) -> io::Result<Self> {
         let reader = || file.open().map(|reader| Box::new(io::BufReader::new(reader)));
-        Ok(match UnicodePstFile::read_from(reader()?) {
-            Ok(pst) => Self::Unicode(UnicodeStore::read(Rc::new(pst))?),
-            Err(_) => Self::Ansi(AnsiStore::read(Rc::new(AnsiPstFile::read_from(reader()?)?))?),
-        })
+        if let Ok(pst) = UnicodePstFile::read_from(reader()?).map(Rc::new) {
+            return Ok(Self::Unicode(pst.clone(), UnicodeStore::read(pst)?));
+        }
+        let pst = Rc::new(AnsiPstFile::read_from(reader()?)?);
+        Ok(Self::Ansi(pst.clone(), AnsiStore::read(pst)?))
     }
 
     fn store(&self) -> &dyn Store {
         match self {
-            Self::Unicode(store) => &**store,
-            Self::Ansi(store) => &**store,
+            Self::Unicode(_, store) => &**store,
+            Self::Ansi(_, store) => &**store,
         }
     }
 
@@ -107,19 +112,33 @@ impl Pst {
         Ok(Folder { name: properties.text(id::DISPLAY_NAME).unwrap_or_default(), items, children, incomplete })
     }
 
-    fn item(&self, node: u32) -> io::Result<Item> {
+    fn item(&self, node: u32) -> Option<Item> {
+        let block = || match self {
+            Self::Unicode(pst, _) => only_block(&**pst, node),
+            Self::Ansi(pst, _) => only_block(&**pst, node),
+        };
+        attempt(|| self.message(node)).or_else(|| heap::read(&contain(block)??))
+    }
+
+    fn message(&self, node: u32) -> io::Result<Item> {
         let entry = self.entry(node)?;
         match self {
-            Self::Unicode(store) => {
+            Self::Unicode(_, store) => {
                 let message = UnicodeMessage::read(store.clone(), &entry, None)?;
                 whole_item(&*message, |node| Ok(UnicodeAttachment::read(message.clone(), node, None)?))
             }
-            Self::Ansi(store) => {
+            Self::Ansi(_, store) => {
                 let message = AnsiMessage::read(store.clone(), &entry, None)?;
                 whole_item(&*message, |node| Ok(AnsiAttachment::read(message.clone(), node, None)?))
             }
         }
     }
+}
+
+/// The item's data, if it has nothing beside it.
+fn only_block<P: PstFile>(pst: &P, node: u32) -> Option<Vec<u8>> {
+    let node = pst.read_node(node.into()).ok().filter(|node| node.sub_node().is_none())?;
+    pst.read_block(node.data()).ok()
 }
 
 fn whole_item(message: &dyn Message, open: impl Fn(NodeId) -> io::Result<Rc<dyn Attachment>>) -> io::Result<Item> {
@@ -130,7 +149,7 @@ fn whole_item(message: &dyn Message, open: impl Fn(NodeId) -> io::Result<Rc<dyn 
     let Some(table) = message.attachment_table() else { return Ok(item) };
     for row in table.rows_matrix() {
         let listed = row_item(&**table, row)?;
-        // Opening an attached Outlook item makes the crate wait for a lock that it holds, so only files are opened.
+        // The crate cannot open an attached Outlook item, so only files are opened.
         let is_file = listed.number(id::ATTACH_METHOD) == Some(ATTACHED_BY_VALUE);
         let opened = is_file.then(|| open(u32::from(row.id()).into()).ok()).flatten();
         item.attachments.push(opened.map_or(listed, |attachment| item_of(attachment.properties().iter())));

@@ -67,12 +67,14 @@ fn mark_borrowed(lines: &[&str], hints: Hints, kinds: &mut [Option<SpanKind>]) {
             continue;
         }
         let Some(Opener { lines: length, forward, certain }) = opener(&lines[at..]) else {
-            kinds[at] = marked.filter(|_| is_supercite(line) || is_wrapped_quote(lines, at));
+            kinds[at] = marked.filter(|_| {
+                is_supercite(line) || is_omission_in_quote(lines, kinds, at) || is_wrapped_quote(lines, at)
+            });
             at += 1;
             continue;
         };
         let kind = if forward { SpanKind::Forward } else { usual };
-        let next = lines[at + length..].iter().find(|line| !line.is_empty());
+        let next = lines[at + length..].iter().find(|line| !line.is_empty() && !is_omission(line));
         if next.is_some_and(|line| line.starts_with(['>', '|'])) {
             if next.is_some_and(|line| line.starts_with('|')) {
                 marks = &['>', '|'];
@@ -87,6 +89,18 @@ fn mark_borrowed(lines: &[&str], hints: Hints, kinds: &mut [Option<SpanKind>]) {
             at += 1;
         }
     }
+}
+
+/// Such as `[...]` or `<snip>`.
+fn is_omission(line: &str) -> bool {
+    let inner = line.trim_matches(['[', ']', '<', '>', '(', ')', '.', '…', '-', '*', ' ']);
+    (inner.is_empty() && line.contains(['.', '…']) && !line.starts_with('>'))
+        || ["snip", "snipped", "cut"].iter().any(|word| inner.eq_ignore_ascii_case(word) && inner.len() < line.len())
+}
+
+fn is_omission_in_quote(lines: &[&str], kinds: &[Option<SpanKind>], at: usize) -> bool {
+    let before = || (0..at).rfind(|&before| !lines[before].is_empty());
+    is_omission(lines[at]) && before().is_some_and(|before| kinds[before].is_some())
 }
 
 /// Emacs quotes as `Ada> ...`, under a line `>>>>> "Ada" == Ada Park writes:`.

@@ -140,7 +140,7 @@ fn attribution(lines: &[&str]) -> Option<Opener> {
     }
     let addressed = sentence.contains('@') || (sentence.contains(" at ") && sentence.contains('>'));
     let (wrote, dated, timed) = (has_any(&sentence, WROTE), has_date(&sentence), has_clock(&sentence));
-    let certain = (wrote && dated && (addressed || timed)) || (addressed && dated && timed);
+    let certain = [wrote, addressed, dated, timed].into_iter().filter(|&sign| sign).count() >= 3;
     // "The log said:" is the author's own, and so is "As Ada wrote in her notes of last week:".
     let by_name = wrote && (addressed || dated || sentence.ends_with("wrote:") || sentence.ends_with("writes:"));
     (certain || by_name || (addressed && (dated || sentence.starts_with("quoting")))).then_some(Opener {

@@ -32,7 +32,10 @@ fn what_mail_programs_add_is_not_the_author_s() {
 
 #[test]
 fn answers_between_quotes_are_the_author_s() {
-    assert_eq!(own("Bo wrote:\n> Ship?\nYes.\n\n> When?\n\nToday.\n> Thanks"), "Yes.\n\nToday.");
+    assert_eq!(
+        own("On 14 Mar 2020 21:05, Bo wrote:\n[...]\n> Ship?\nYes.\n\n> When?\n\nToday.\n> Thanks"),
+        "Yes.\n\nToday."
+    );
 }
 
 #[test]
