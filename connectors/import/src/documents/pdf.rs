@@ -242,8 +242,9 @@ impl<'a> Reader<'a> {
             if self.text.len() >= TEXT_BYTES_MAX {
                 return;
             }
-            self.part_from_last(state);
-            self.write(&font.encoding.bytes_to_string(codes).unwrap_or_default());
+            let words = font.encoding.bytes_to_string(codes).unwrap_or_default();
+            self.part_from_last(state, &words);
+            self.write(&words);
             let widths = codes.chunks(font.code_bytes).map(|code| {
                 let spacing = state.letter_spacing + if code == b" " { state.word_spacing } else { 0.0 };
                 font.width(code.iter().fold(0, |code, &byte| code << 8 | u32::from(byte))) * state.size + spacing
@@ -255,7 +256,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Measures the jump from the last text along and across the direction of writing.
-    fn part_from_last(&mut self, state: &State<'a>) {
+    fn part_from_last(&mut self, state: &State<'a>, next: &str) {
         let Some((last_x, last_y)) = self.pen else { return };
         let [a, b, _, _, x, y] = state.glyph.then(state.page).0;
         let unit = (a * a + b * b) * state.size.abs();
@@ -263,7 +264,11 @@ impl<'a> Reader<'a> {
         let across = ((y - last_y) * a - (x - last_x) * b) / unit;
         if across.abs() > 0.6 {
             self.text.truncate(self.text.trim_end_matches(' ').len());
-            self.text.push('\n');
+            // A word that was hyphenated to fit the line is joined again.
+            match self.text.strip_suffix('-').filter(|stem| stem.ends_with(char::is_lowercase)) {
+                Some(stem) if next.starts_with(char::is_lowercase) => self.text.truncate(stem.len()),
+                _ => self.text.push('\n'),
+            }
         } else if !(-1.5..=WORD_GAP).contains(&along) {
             self.write(" ");
         }
@@ -317,7 +322,7 @@ mod tests {
     fn gaps_become_spaces_and_kerning_does_not() {
         let page = "BT /F 10 Tf 50 700 Td [(Bud) 20 (get) -300 (plan)] TJ 0 -12 Td (ap) Tj ET \
                     BT /F 10 Tf 60 688 Td (proved) Tj 40 0 Td (\\256nally) Tj ET /X Do";
-        let file = pdf(page, "BT /F 10 Tf 50 50 Td (Footer) Tj ET");
+        let file = pdf(page, "BT /F 10 Tf 50 50 Td (Foot-) Tj 0 -12 Td (er) Tj ET");
         assert_eq!(read("", "", &file).unwrap(), "Budget plan\napproved finally\nFooter");
     }
 

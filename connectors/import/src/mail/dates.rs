@@ -166,7 +166,7 @@ impl Fields {
 
 fn offset_minutes(token: &str) -> Option<i32> {
     let digits = token.trim_start_matches(['+', '-']).replace(':', "");
-    let number: i32 = digits.parse().ok()?;
+    let number = i32::from(digits.parse::<u16>().ok()?);
     let (hours, minutes) = if digits.len() <= 2 { (number, 0) } else { (number / 100, number % 100) };
     let sign = if token.contains('-') { -1 } else { 1 };
     (hours <= 14 && minutes < 60).then(|| sign * (hours * 60 + minutes))

@@ -113,13 +113,13 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
     let received = headers.all("Received").find_map(|hop| dates::parse(hop.rsplit_once(';')?.1));
     let (stamp, dating) = dates::choose(date, received, origin.stored);
     let key = identity::key(&id, message, &version);
-    let root = root.as_ref().or(Some(&id).filter(|id| !id.is_empty()));
+
     let record = Record {
         conversation: Some(mailing_list(headers).unwrap_or_else(|| origin.mailbox.clone())),
         author: author(headers, origin.pipermail),
         sent_at: stamp.and_then(Stamp::exact),
         parent: parent.as_deref().map(identity::reference).unwrap_or_default(),
-        thread: root.map(|id| identity::reference(id)).unwrap_or_default(),
+        thread: root.as_deref().map(identity::reference).unwrap_or_default(),
         recipients: ["To", "Cc", "Bcc"].iter().flat_map(|name| headers.people(name)).collect(),
         versions: vec![version],
         origin_id: id,
@@ -130,7 +130,7 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
     Mail { record, wall_clock, dating, discarded: is_discarded(headers), encrypted: is_encrypted(message) }
 }
 
-/// The ids of the mail that this one answers, and of the first in its thread.
+/// The ids of the mail that this one answers, and of the first in its thread if that is another.
 fn ancestors(headers: Headers<'_>, own_id: &str) -> (Option<String>, Option<String>) {
     let [references, answered] = ["References", "In-Reply-To"].map(|name| {
         let mut ids = headers.ids(name);
@@ -140,7 +140,7 @@ fn ancestors(headers: Headers<'_>, own_id: &str) -> (Option<String>, Option<Stri
     // In-Reply-To can also hold the sender's address in brackets, so an id that both headers have is preferred.
     let agreed = references.last().filter(|last| answered.contains(last));
     let parent = agreed.or(answered.first()).or(references.last());
-    (parent.cloned(), references.first().or(parent).cloned())
+    (parent.cloned(), references.first().filter(|&first| Some(first) != parent).cloned())
 }
 
 fn author(headers: Headers<'_>, disguised: bool) -> Option<Person> {

@@ -9,7 +9,7 @@ use super::{
     mbox::{self, Entry},
     message::PARSER,
 };
-use crate::File;
+use crate::{File, contain::contain};
 
 const NEXT_PART: &str = "-------------- next part --------------";
 /// What stands for `@`, in the languages that Mailman speaks.
@@ -21,11 +21,11 @@ pub(super) fn list_of(file: &File, entries: &[Entry]) -> Option<Conversation> {
     let (mut tags, mut disguised, mut private) = (BTreeMap::new(), false, false);
     for entry in entries {
         let raw = entry.message.as_ref()?;
-        let message = PARSER.parse_headers(raw)?;
+        let message = contain(|| PARSER.parse_headers(raw))??;
         if ["To", "Received", "Content-Type"].iter().any(|name| Headers(&message).raw(name).is_some()) {
             return None;
         }
-        disguised |= mbox::split_separator(&entry.separator).is_some_and(|(sender, _)| sender.contains(' '));
+        disguised |= mbox::split_separator(&entry.separator).is_some_and(|(sender, _)| is_disguised(sender));
         private |= memchr::memmem::find(raw, b"/mailman/private/").is_some();
         if let Some(tag) = Subject::of(&Headers(&message).text("Subject")).tag {
             *tags.entry(tag.trim().to_owned()).or_insert(0) += 1;
@@ -45,6 +45,12 @@ pub(super) fn list_of(file: &File, entries: &[Entry]) -> Option<Conversation> {
         visibility: if private { Visibility::Private } else { Visibility::Open }.into(),
         ..Conversation::default()
     })
+}
+
+/// A user, a word or two for `@`, and a host.
+fn is_disguised(sender: &str) -> bool {
+    let words: Vec<_> = sender.split(' ').collect();
+    matches!(words[..], [_, _, .., host] if host.contains(['.', '@'])) && !sender.contains(['<', '"'])
 }
 
 /// Reads `ada at example.com (Ada Park)`. If `in_archive`, also an address that is scrambled beyond repair.

@@ -5,7 +5,7 @@ use std::{
     io::{self, BufRead, Read},
 };
 
-use annals_proto::{Channel, Conversation, MessageKind, Reading, Visibility};
+use annals_proto::{Channel, Conversation, MessageKind, Visibility};
 use jiff::Timestamp;
 
 use super::{
@@ -100,7 +100,7 @@ impl Reader<'_> {
             if pipermail && let Some(author) = mail.as_mut().ok().and_then(|mail| mail.record.author.as_mut()) {
                 self.senders.recognise(author);
             }
-            self.hand_over(mail, &mailbox, format_args!("line {}", entry.line), job)
+            self.hand_over(mail, format_args!("line {}", entry.line), job)
         };
         sample.into_iter().try_for_each(&mut take)?;
         while let Some(entry) = next? {
@@ -134,7 +134,7 @@ impl Reader<'_> {
             mail.discarded |= flags.is_some_and(|(_, flags)| flags.contains('T'));
             self.counts.partial += u64::from(file.name().ends_with(".partial.emlx"));
         }
-        Ok(self.hand_over(mail, &mailbox, "whole file", job)?)
+        Ok(self.hand_over(mail, "whole file", job)?)
     }
 
     fn msg(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {
@@ -169,13 +169,12 @@ impl Reader<'_> {
             }
             self.counts.partial += u64::from(item.lacks_an_attachment());
         }
-        self.hand_over(mail, mailbox, place, job)
+        self.hand_over(mail, place, job)
     }
 
     fn hand_over(
         &mut self,
         mail: Result<Mail, NotMail>,
-        mailbox: &Conversation,
         place: impl Display,
         job: &mut Job<'_>,
     ) -> Result<(), Stopped> {
@@ -192,9 +191,7 @@ impl Reader<'_> {
             record.sent_at = Some(time);
             record.set_reading(reading);
         }
-        if job.options.name.is_some() && record.conversation.as_ref() == Some(mailbox) {
-            record.set_reading(Reading::Told);
-        }
+        // A told name is no correction here: that would take the mail out of everyone else's mailbox.
         job.record(Channel::Email, record)
     }
 }

@@ -74,7 +74,9 @@ fn mark_borrowed(lines: &[&str], hints: Hints, kinds: &mut [Option<SpanKind>]) {
             continue;
         };
         let kind = if forward { SpanKind::Forward } else { usual };
-        let next = lines[at + length..].iter().find(|line| !line.is_empty() && !is_omission(line));
+        let is_aside =
+            |line: &str| line.is_empty() || is_omission(line) || (line.starts_with('[') && line.ends_with(']'));
+        let next = lines[at + length..].iter().take(8).find(|line| !is_aside(line));
         if next.is_some_and(|line| line.starts_with(['>', '|'])) {
             if next.is_some_and(|line| line.starts_with('|')) {
                 marks = &['>', '|'];

@@ -6,6 +6,8 @@ use annals_proto::SpanKind;
 const DELIMITED_LINES_MAX: usize = 15;
 /// And one under a closing such as "Regards", this long.
 const CLOSING_LINES_MAX: usize = 10;
+/// A closing, a signature, a device's line, a legal notice and a list's footer can all follow each other.
+const BLOCKS_MAX: usize = 8;
 const LIST_FOOTER_BYTES_MAX: usize = 1000;
 
 const CLOSINGS: &str = "regards|best|best regards|kind regards|warm regards|with kind regards|best wishes|\
@@ -24,7 +26,8 @@ const DEVICES: &str = "iphone|ipad|android|ios|blackberry|galaxy|samsung|phone|m
 pub(super) fn mark(lines: &[&str], kinds: &mut [Option<SpanKind>]) {
     let Some(first) = (0..lines.len()).find(|&at| kinds[at].is_none() && !lines[at].is_empty()) else { return };
     let mut end = lines.len();
-    while let Some(last) = (first..end).rfind(|&at| kinds[at].is_none() && !lines[at].is_empty()) {
+    for _ in 0..BLOCKS_MAX {
+        let Some(last) = (first..end).rfind(|&at| kinds[at].is_none() && !lines[at].is_empty()) else { return };
         let start = (first..last).rfind(|&at| kinds[at].is_some()).map_or(first, |borrowed| borrowed + 1);
         let Some(found) = last_block(&lines[start..=last], start == first) else { return };
         kinds[start + found..=last].fill(Some(SpanKind::Signature));

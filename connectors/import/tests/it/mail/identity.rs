@@ -37,9 +37,10 @@ fn different_mails_under_one_id_or_none_stay_apart() {
 }
 
 #[test]
-fn replies_name_their_parent_and_share_the_root_s_thread() {
+fn replies_name_their_parent_and_root() {
     let root = one(mail("1@x", "x"));
-    assert_eq!((&*root.origin_id, &*root.parent, &*root.thread), ("1@x", "", "<1@x>"));
+    assert_eq!((&*root.origin_id, &*root.parent, &*root.thread), ("1@x", "", ""));
+    assert!(root.key.starts_with("<1@x> "));
     for (headers, parent) in [
         ("In-Reply-To: <1@x>\n", "<1@x>"),
         ("References: <1@x>\n <2@x>\n", "<2@x>"),
@@ -47,7 +48,8 @@ fn replies_name_their_parent_and_share_the_root_s_thread() {
         ("In-Reply-To: <3@x>\nReferences: <1@x> <3@x>\n", "<1@x>"),
     ] {
         let reply = one(headers.to_owned() + &mail("3@x", "x"));
-        assert_eq!((&*reply.parent, &reply.thread), (parent, &root.thread), "{headers}");
+        let thread = if parent == "<1@x>" { "" } else { "<1@x>" };
+        assert_eq!((&*reply.parent, &*reply.thread), (parent, thread), "{headers}");
     }
 }
 

@@ -64,7 +64,7 @@ fn a_list_outranks_the_mailbox_and_a_told_name() {
     let options = Options { name: Some("Ada's mail".into()), ..Options::default() };
     let found = Collected::from_files(&[("a.mbox", file)], &options).unwrap();
     assert_eq!(conversations(&found), ["ops", "dev", "Ada's mail"]);
-    let states = found.records.iter().map(|it| (it.conversation.as_ref().unwrap().visibility(), it.reading()));
-    let expected = [(Visibility::Unstated, Reading::Stated), (Visibility::Open, Reading::Stated)];
-    assert!(states.eq(expected.into_iter().chain([(Visibility::Unstated, Reading::Told)])));
+    let visibilities = found.records.iter().map(|it| it.conversation.as_ref().unwrap().visibility());
+    assert!(visibilities.eq([Visibility::Unstated, Visibility::Open, Visibility::Unstated]));
+    assert!(found.records.iter().all(|record| record.reading() == Reading::Stated));
 }

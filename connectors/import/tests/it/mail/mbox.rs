@@ -139,3 +139,35 @@ fn pipermail_stubs_become_attachments_and_can_show_a_private_list() {
     assert_eq!((&*attachment.name, attachment.size, attachment.body.is_none()), ("plot.png", 2048, true));
     assert_eq!(found.records[0].conversation.as_ref().unwrap().visibility(), Visibility::Private);
 }
+
+#[test]
+fn a_sender_s_name_in_the_separator_does_not_make_a_mailbox_public() {
+    let found = import(&[("a.mbox", archived("Ada B Park", "Ada", "x"))]);
+    assert_eq!(found.records[0].conversation.as_ref().unwrap().visibility(), Visibility::Unstated);
+}
+
+#[test]
+fn scrambled_mail_never_panics_and_its_spans_are_sound() {
+    let body = "Ja – “ok”\n\nGruß\nÅda\n-- \nx\n\nOn 14.3.2020 21:05, Bo wrote:\n[…]\n> 発件人：a\n\
+                ---- Original Message ----\nVon: b@example.com\nAn: c\nDatum: 14-Mar-2020 9:05 PM +01:00";
+    let seed: Vec<char> = (mbox(&[mail("1@x", body)]) + &archived("ada at example.com", "Å", body)).chars().collect();
+    let mut random = blake3::Hasher::new().finalize_xof();
+    let mut below = |limit: usize| {
+        let mut bytes = [0; 2];
+        random.fill(&mut bytes);
+        usize::from(u16::from_le_bytes(bytes)) % limit
+    };
+    for _ in 0..500 {
+        let mut text = seed.clone();
+        for _ in 0..12 {
+            let (at, from) = (below(text.len() - 3), below(seed.len() - 8));
+            text.splice(at..at + below(4), seed[from..from + below(9)].iter().copied());
+        }
+        let found = import(&[("a.mbox", String::from_iter(text))]);
+        assert!(found.rejections.iter().all(|rejection| !rejection.reason.contains("damaged")));
+        for version in found.records.iter().map(|record| &record.versions[0]) {
+            let ends: Vec<_> = version.spans.iter().flat_map(|span| [span.start as usize, span.end as usize]).collect();
+            assert!(ends.is_sorted() && ends.iter().all(|&end| version.text.is_char_boundary(end)));
+        }
+    }
+}

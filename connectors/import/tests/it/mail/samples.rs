@@ -69,3 +69,17 @@ fn a_forward_alone_has_no_words_of_its_own() {
     let missed: Vec<_> = bodies.iter().filter(has_own_words).filter_map(|path| path.file_name()?.to_str()).collect();
     assert_eq!((bodies.len(), missed), (58, vec!["mailmate_en_body.txt"]));
 }
+
+#[test]
+#[ignore = "needs the samples"]
+fn replies_keep_words_of_their_own_and_no_quote() {
+    let files = fs::read_dir(sample("github+email_reply_parser")).unwrap().map(|file| file.unwrap().path());
+    let bodies: Vec<_> = files.filter(|path| !path.ends_with("SOURCE.txt")).collect();
+    assert_eq!(bodies.len(), 20);
+    for path in bodies {
+        let text = fs::read_to_string(&path).unwrap();
+        let own = own_words(&text, &spans(&text, Hints { answers: true, forwards: false }));
+        let is_borrowed = |line: &str| line.starts_with('>') || line.starts_with("From:") || line.ends_with("wrote:");
+        assert!(!own.is_empty() && !own.lines().any(is_borrowed), "{}", path.display());
+    }
+}
