@@ -10,6 +10,7 @@ pub(crate) const IMPORTERS: &[&dyn Importer] = &[
     &crate::telegram::Telegram,
     &crate::google_chat::GoogleChat,
     &crate::teams::Teams,
+    &crate::slack::Slack,
     &crate::table::JsonLines,
     &crate::table::Csv,
     &crate::whatsapp::WhatsApp,

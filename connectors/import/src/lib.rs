@@ -20,6 +20,7 @@ mod options;
 mod outcome;
 mod run;
 mod sink;
+pub mod slack;
 mod survey;
 pub mod table;
 pub mod teams;

@@ -20,6 +20,8 @@ const REREAD_BYTES_MAX: usize = 4 * RECORD_BYTES_MAX;
 pub(super) struct Rows<R> {
     input: R,
     parser: Reader,
+    /// Whether a space follows each separator.
+    padded: bool,
     lines_read: u64,
     /// Lines to read again, before more of `input`.
     returned: VecDeque<Vec<u8>>,
@@ -33,9 +35,9 @@ pub(super) struct Cells {
 
 impl<R: BufRead> Rows<R> {
     /// `lines_read` is the count of lines already taken from `input`.
-    pub fn new(input: R, separator: u8, lines_read: u64) -> Self {
+    pub fn new(input: R, separator: u8, padded: bool, lines_read: u64) -> Self {
         let parser = ReaderBuilder::new().delimiter(separator).build();
-        Self { input, parser, lines_read, returned: VecDeque::new(), returned_bytes: 0 }
+        Self { input, parser, padded, lines_read, returned: VecDeque::new(), returned_bytes: 0 }
     }
 
     /// The line on which the next row begins, and the row or the reason why it cannot be read.
@@ -92,7 +94,10 @@ impl<R: BufRead> Rows<R> {
             }
             match result {
                 ReadFieldResult::Field { record_end: true } => return true,
-                ReadFieldResult::Field { record_end: false } => values.push(Vec::new()),
+                ReadFieldResult::Field { record_end: false } => {
+                    values.push(Vec::new());
+                    line = line.strip_prefix(b" ").filter(|_| self.padded).unwrap_or(line);
+                }
                 _ => {}
             }
         }

@@ -49,6 +49,7 @@ impl Importer for Csv {
 
 struct Header {
     separator: char,
+    padded: bool,
     columns: Vec<Option<Field>>,
 }
 
@@ -56,8 +57,9 @@ impl Header {
     fn of(line: &str) -> Option<Self> {
         let separator =
             SEPARATORS.into_iter().max_by_key(|&separator| line.split(separator).filter_map(Field::named).count())?;
-        let (_, cells) = Rows::new(line.as_bytes(), separator as u8, 0).next_row().ok()??;
-        Some(Self { separator, columns: cells.ok()?.values.iter().map(|name| Field::named(name)).collect() })
+        let padded = line.split(separator).skip(1).all(|name| name.starts_with(' '));
+        let (_, cells) = Rows::new(line.as_bytes(), separator as u8, padded, 0).next_row().ok()??;
+        Some(Self { separator, padded, columns: cells.ok()?.values.iter().map(|name| Field::named(name)).collect() })
     }
 
     fn required_count(&self) -> usize {
@@ -150,7 +152,7 @@ fn walk(file: &File, visit: Visit<'_>) -> io::Result<()> {
             break header;
         }
     };
-    let mut rows = Rows::new(input, header.separator as u8, lines_read as u64);
+    let mut rows = Rows::new(input, header.separator as u8, header.padded, lines_read as u64);
     while let Some((line, cells)) = rows.next_row()? {
         let is_blank = |value: &String| value.trim_matches(|c: char| c.is_whitespace() || c == '\x1a').is_empty();
         let row = match &cells {

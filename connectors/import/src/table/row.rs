@@ -113,7 +113,8 @@ impl Row<'_> {
     }
 
     fn get(&self, field: Field) -> Option<&str> {
-        self.values[field as usize].as_deref().map(str::trim).filter(|value| !value.is_empty())
+        let value = self.values[field as usize].as_deref()?;
+        Some(value.trim_matches(|c: char| c.is_whitespace() || c.is_control())).filter(|value| !value.is_empty())
     }
 
     fn require(&self, field: Field) -> Result<&str, String> {

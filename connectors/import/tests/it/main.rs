@@ -1,7 +1,13 @@
 mod chats;
+mod containers;
+mod contract;
+mod decoding;
 mod documents;
 mod google_chat;
 mod mail;
+mod packing;
+mod slack;
+mod table;
 mod teams;
 mod telegram;
 mod whatsapp;
