@@ -43,7 +43,8 @@ impl Importer for Slack {
         if List::named(file.name()).is_some() {
             let has_days = || probe.tree.under(file.folder()).iter().any(|day| is_day_under(day, file.folder()));
             let is_slacks = ["is_archived", "is_general", "real_name"].iter().any(|key| probe.has_json_key(key));
-            return is_slacks && probe.has_json_key("id") && lists_in(file.folder(), probe.tree) > 1 || has_days();
+            let is_in_grid = probe.tree.get(&[top_of(file.folder(), probe.tree), "org_users.json"].concat()).is_some();
+            return is_slacks && lists_in(file.folder(), probe.tree) > 1 || is_in_grid || has_days();
         }
         // Beside the lists, a day's file counts however damaged it is, so that the damage is reported.
         day_of(file).is_some() && has_lists(root_of(file), probe.tree) || probe.told && holds_messages(probe)

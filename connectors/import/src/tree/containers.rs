@@ -59,7 +59,7 @@ fn is_tar(head: &[u8]) -> bool {
 /// Keeps a container that is itself compressed open, so that its entries share one seekable decoder.
 fn shared(file: &File) -> io::Result<Arc<Source>> {
     Ok(match &**file.source() {
-        source @ Source::Deflated { .. } => Arc::new(Source::Open(source.open()?)),
+        source @ (Source::Deflated { .. } | Source::Deflated64 { .. }) => Arc::new(Source::Open(source.open()?)),
         _ => file.source().clone(),
     })
 }
@@ -100,6 +100,9 @@ fn list_zip(file: &File, entries: &mut Vec<File>) -> io::Result<()> {
             CompressionMethod::DEFLATE => {
                 let framing = Framing::Zip { crc: entry.crc32(), size: entry.size() };
                 Source::Deflated { packed: Arc::new(range), framing }
+            }
+            CompressionMethod::DEFLATE64 => {
+                Source::Deflated64 { packed: Arc::new(range), crc: entry.crc32(), size: entry.size() }
             }
             _ => Source::Unreadable("it is compressed by a method other than Deflate; unpack the zip first".into()),
         };

@@ -16,6 +16,7 @@ use encoding_rs::Encoding;
 use super::{
     bytes::{Bytes, Reader, Slice, damaged},
     inflate::{Framing, Inflated},
+    inflate64::Inflated64,
 };
 use crate::text::Text;
 
@@ -25,6 +26,7 @@ pub(super) enum Source {
     Open(Arc<dyn Bytes>),
     Range { of: Arc<Source>, start: u64, size: u64 },
     Deflated { packed: Arc<Source>, framing: Framing },
+    Deflated64 { packed: Arc<Source>, crc: u32, size: u64 },
     Unreadable(String),
 }
 
@@ -35,6 +37,7 @@ impl Source {
             Self::Open(bytes) => bytes.clone(),
             Self::Range { of, start, size } => Arc::new(Slice { whole: of.open()?, start: *start, size: *size }),
             Self::Deflated { packed, framing } => Arc::new(Inflated::new(packed.open()?, *framing)),
+            Self::Deflated64 { packed, crc, size } => Arc::new(Inflated64::new(packed.open()?, *crc, *size)),
             Self::Unreadable(cause) => return Err(damaged(cause.clone())),
         })
     }

@@ -7,6 +7,7 @@ mod bytes;
 mod containers;
 mod file;
 mod inflate;
+mod inflate64;
 mod names;
 
 use std::{

@@ -50,6 +50,17 @@ fn a_wrong_checksum_is_reported() {
 }
 
 #[test]
+fn deflate64_is_read_and_checked() {
+    // Without matches of the greatest length, a Deflate stream is a Deflate64 stream too.
+    let mut packed = zip(&[("inner.zip".into(), zip(&chat("chat.jsonl")))]);
+    let directory = memchr::memmem::rfind(&packed, b"PK\x01\x02").unwrap();
+    packed[directory + 10] = 9;
+    assert_eq!(import_one("a.zip", &packed).texts(), ["hello"]);
+    packed[directory + 16] ^= 1;
+    assert!(refusal_of("a.zip", packed).contains("damaged"));
+}
+
+#[test]
 fn a_zip_cut_short_or_locked_names_the_cause() {
     let mut packed = zip(&chat("chat.jsonl"));
     assert!(refusal_of("a.zip", &packed[..60]).contains("not downloaded in full"));

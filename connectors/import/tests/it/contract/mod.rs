@@ -118,7 +118,10 @@ fn assert_nothing_lost_silently(export: &Export, damaged: Vec<u8>, damage: &str)
         Ok(found) => {
             let originals = || found.records.iter().flat_map(|it| &it.versions).filter_map(|it| it.original.as_ref());
             let is_lost = |word: &&str| has(&files[0].1, word) && !originals().any(|it| has(&it.bytes, word));
-            let is_reported = !found.rejections.is_empty() || found.report.passed_over.contains(&files[0].0);
+            // Lines before a chat's first date may be a title, so they get a notice and no rejection.
+            let is_noticed = found.notices.iter().any(|notice| notice.ends_with("belong to no message"));
+            let is_reported =
+                is_noticed || !found.rejections.is_empty() || found.report.passed_over.contains(&files[0].0);
             assert!(is_reported || !WORDS.iter().any(is_lost), "{damage}: {}", String::from_utf8_lossy(&files[0].1));
             format!("{:?} {:?}", found.rejections, found.notices)
         }
