@@ -55,7 +55,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, NoText> {
 fn read_part(xml: &str, open_document: bool, text: &mut String) -> Option<()> {
     let holds_text = |name: &str| if open_document { matches!(name, "p" | "h") } else { name == "t" };
     let mut reader = Reader::from_str(xml);
-    let mut open_holders = 0_usize;
+    let (mut open_holders, mut row_start) = (0_usize, 0);
     while text.len() < TEXT_BYTES_MAX {
         match reader.read_event().ok()? {
             Event::Start(tag) => match tag.local_name().as_ref() {
@@ -63,6 +63,7 @@ fn read_part(xml: &str, open_document: bool, text: &mut String) -> Option<()> {
                 "Fallback" | "del" | "moveFrom" | "tracked-changes" | "tabs" | "tabLst" | "rPh" => {
                     reader.read_to_end(tag.name()).ok()?;
                 }
+                "tr" | "table-row" => row_start = text.len(),
                 name if holds_text(name) => open_holders += 1,
                 name => text.extend(character_for(name)),
             },
@@ -72,7 +73,8 @@ fn read_part(xml: &str, open_document: bool, text: &mut String) -> Option<()> {
                 open_holders = open_holders.saturating_sub(usize::from(holds_text(name.as_ref())));
                 match name.as_ref() {
                     "p" | "h" | "si" => end_with(text, '\n'),
-                    "tc" | "table-cell" => end_with(text, '\t'),
+                    // A cell's last paragraph ends no line, but an empty first cell leaves the row before it ended.
+                    "tc" | "table-cell" if text.len() > row_start => end_with(text, '\t'),
                     "tr" | "table-row" => end_with(text, '\n'),
                     _ => {}
                 }
@@ -128,9 +130,10 @@ mod tests {
         let body = "<w:body><w:p><w:pPr><w:tabs><w:tab/></w:tabs></w:pPr><w:r><w:t>Bud</w:t></w:r>\
             <w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:r><w:instrText>PAGE</w:instrText>\
             <w:t>get &amp; plan &#8364;</w:t></w:r></w:p><w:tbl><w:tr><w:tc><w:p><w:r><w:t>Q1</w:t></w:r></w:p></w:tc>\
-            <w:tc><w:p><w:r><w:t>40</w:t></w:r></w:p></w:tc></w:tr></w:tbl></w:body>";
+            <w:tc><w:p><w:r><w:t>40</w:t></w:r></w:p></w:tc></w:tr>\
+            <w:tr><w:tc><w:p></w:p></w:tc><w:tc><w:p><w:t>50</w:t></w:p></w:tc></w:tr></w:tbl></w:body>";
         let file = zipped(&[("word/footnotes.xml", "<w:p><w:t>Net</w:t></w:p>"), ("word/document.xml", body)]);
-        assert_eq!(read("", "", &file).unwrap(), "Budget & plan €\nQ1\t40\nNet");
+        assert_eq!(read("", "", &file).unwrap(), "Budget & plan €\nQ1\t40\n50\nNet");
     }
 
     #[test]

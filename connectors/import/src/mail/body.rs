@@ -136,7 +136,10 @@ fn file_name(message: &Message<'_>, part: &MessagePart<'_>) -> String {
             again.as_ref().and_then(|it| it.parts.first()?.attachment_name()).unwrap_or(name).to_owned()
         }
         (Some(name), _) => name.to_owned(),
-        (None, PartType::Message(inner)) => format!("{}.eml", Headers(inner).text("Subject")),
+        (None, PartType::Message(inner)) => match Headers(inner).text("Subject") {
+            subject if subject.is_empty() => "attached.eml".into(),
+            subject => subject + ".eml",
+        },
         (None, _) => String::new(),
     }
 }

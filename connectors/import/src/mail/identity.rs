@@ -4,7 +4,7 @@
 //! copies. So a key is the id and a digest of what servers, lists and mailbox formats leave alone.
 
 use annals_proto::{Attachment, Version};
-use mail_parser::{Message, PartType};
+use mail_parser::{Message, MessagePart, PartType};
 
 use super::{
     dates,
@@ -33,13 +33,21 @@ pub(super) fn key(id: &str, message: &Message<'_>, version: &Version) -> String 
         add(&mut stable, Subject::of(&version.subject).topic);
     }
     add(&mut stable, quotes::without_list_footer(&version.text));
-    for (part, attachment) in message.attachments().zip(&version.attachments).filter(|(_, it)| !is_signature(it)) {
-        match &part.body {
-            PartType::Binary(bytes) | PartType::InlineBinary(bytes) => stable.extend(blake3::hash(bytes).as_bytes()),
-            _ => add(&mut stable, &attachment.text),
-        }
-    }
+    let attached = message.attachments().zip(&version.attachments).filter(|(_, it)| !is_signature(it));
+    let mut digests: Vec<_> = attached.map(|(part, attachment)| digest(part, attachment)).collect();
+    // Converters differ in the order that they give attachments.
+    digests.sort_unstable();
+    stable.extend(digests.as_flattened());
     format!("{} {}", reference(id), &blake3::hash(&stable).to_hex()[..32])
+}
+
+fn digest(part: &MessagePart<'_>, attachment: &Attachment) -> [u8; 32] {
+    if let PartType::Binary(bytes) | PartType::InlineBinary(bytes) = &part.body {
+        return blake3::hash(bytes).into();
+    }
+    let mut stable = Vec::new();
+    add(&mut stable, &attachment.text);
+    blake3::hash(&stable).into()
 }
 
 /// Leaves out spacing and `>`, which line ends, wrapping and mbox escaping change.

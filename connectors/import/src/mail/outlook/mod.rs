@@ -3,7 +3,6 @@
 //! PST and .msg files hold MAPI properties, not the bytes that were sent, so a mail is built anew from them. The
 //! headers it arrived with are used where Outlook kept them.
 
-mod heap;
 pub(super) mod msg;
 pub(super) mod pst;
 pub(super) mod tnef;
@@ -114,7 +113,10 @@ impl Item {
     fn address(&self, [name, smtp, other]: [u16; 3]) -> Option<String> {
         let clean = |text: String| text.replace(['"', '\\', '<', '>'], "");
         match (self.text(name).map(clean), self.text(smtp).or_else(|| self.text(other)).map(clean)) {
-            (name, Some(address)) => Some(format!("\"{}\" <{address}>", name.unwrap_or_default())),
+            // Brackets in an X.500 name would be read as a comment.
+            (name, Some(address)) => {
+                Some(format!("\"{}\" <{}>", name.unwrap_or_default(), address.replace(['(', ')'], "")))
+            }
             (name, None) => name.map(|name| format!("\"{name}\"")),
         }
     }
