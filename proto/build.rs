@@ -11,7 +11,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     files.sort();
     let mut config = prost_build::Config::new();
     config.skip_debug(NEVER_PRINTED.map(|name| format!(".annals.v1.{name}")));
-    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause"] {
+    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "Role"] {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);
     }

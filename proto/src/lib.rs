@@ -5,6 +5,7 @@
 mod ids;
 mod names;
 mod redacted_debug;
+mod rows;
 
 #[allow(clippy::large_enum_variant, reason = "the large variants are the common ones")]
 mod generated {
@@ -13,6 +14,7 @@ mod generated {
 
 pub use generated::*;
 pub use ids::{BadId, ConversationId, MessageId, PersonId, SourceId};
+pub use rows::State;
 
 /// An event's place in the log, from 0.
 pub type Position = u64;
