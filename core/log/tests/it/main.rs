@@ -1,0 +1,3 @@
+mod proofs;
+mod tampering;
+mod vectors;
