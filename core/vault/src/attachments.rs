@@ -1,0 +1,130 @@
+//! Where are attachments too large for a payload?
+//!
+//! Each is a sealed file named by its event's position, under a key that only that event's payload holds. It is
+//! staged first, by whichever process reads the export, and linked into place by the commit.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use annals_disk::{Access, Disk, DiskError, Fault, StorageError};
+use annals_proto::{Blob, Micros, Position};
+
+use crate::stream;
+
+const POSITIONS_PER_FOLDER: u64 = 65_536;
+/// Another process may still be about to commit a younger one. Its key was only ever in that process's memory.
+const ABANDONED_AFTER: Micros = 24 * 3600 * 1_000_000;
+
+/// Needs no key and no lock on the archive.
+#[derive(Clone)]
+pub struct Staging {
+    disk: Arc<dyn Disk>,
+    folder: PathBuf,
+}
+
+impl Staging {
+    pub fn new(disk: Arc<dyn Disk>, payloads: &Path) -> Self {
+        Self { disk, folder: payloads.join("staging") }
+    }
+
+    /// Gives the sealed attachment and its plain size. The inner error is `bytes`'s.
+    pub fn stage(&self, bytes: &mut dyn Read, now: Micros) -> Result<io::Result<(Blob, u64)>, DiskError> {
+        let (key, staged) = (crate::random::<32>(), format!("{}-{}", now.max(0), crate::hex(&crate::random::<8>())));
+        self.disk.create_folder(&self.folder)?;
+        let file = self.disk.create(&self.folder.join(&staged))?;
+        let sealed = stream::seal(&key, bytes, &*file).and_then(|sealed| file.sync().map(|()| sealed));
+        if !matches!(sealed, Ok(Ok(_))) {
+            self.discard(&staged)?;
+        }
+        Ok(sealed?.map(|(hash, size)| (Blob { key: key.into(), hash: hash.as_bytes().into(), staged }, size)))
+    }
+
+    /// Call it once the record is acknowledged, whether or not it was stored.
+    pub fn discard(&self, staged: &str) -> Result<(), DiskError> {
+        self.disk.remove(&self.path(staged)?)
+    }
+
+    pub fn holds(&self, staged: &str) -> bool {
+        self.path(staged).and_then(|path| self.disk.open(&path, Access::Read)).is_ok_and(|file| file.is_some())
+    }
+
+    pub fn discard_abandoned(&self, now: Micros) -> Result<(), DiskError> {
+        let made_at = |name: &str| name.split_once('-')?.0.parse::<Micros>().ok();
+        let names = self.disk.list(&self.folder)?;
+        let mut old =
+            names.iter().filter(|name| made_at(name).is_some_and(|at| now.saturating_sub(at) > ABANDONED_AFTER));
+        old.try_for_each(|name| self.disk.remove(&self.folder.join(name)))
+    }
+
+    /// The name comes in a request, and must not lead elsewhere.
+    fn path(&self, staged: &str) -> Result<PathBuf, DiskError> {
+        let is_ours = !staged.is_empty() && staged.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+        is_ours
+            .then(|| self.folder.join(staged))
+            .ok_or_else(|| DiskError::of("find", &self.folder)(io::ErrorKind::InvalidFilename.into()))
+    }
+}
+
+pub struct Attachments {
+    disk: Arc<dyn Disk>,
+    folder: PathBuf,
+    staging: Staging,
+}
+
+impl Attachments {
+    pub fn new(disk: Arc<dyn Disk>, payloads: &Path) -> Self {
+        Self { staging: Staging::new(disk.clone(), payloads), folder: payloads.join("attachments"), disk }
+    }
+
+    /// Gives staged files their lasting names, by position and index among the event's attachments. Durable on return.
+    pub fn adopt(&self, staged: &[(Position, usize, String)]) -> Result<(), DiskError> {
+        let folders: BTreeSet<_> = staged.iter().map(|(position, ..)| self.folder_of(*position)).collect();
+        folders.iter().try_for_each(|folder| self.disk.create_folder(folder))?;
+        for (position, index, name) in staged {
+            self.disk.link(&self.staging.path(name)?, &self.path(*position, *index))?;
+        }
+        folders.iter().try_for_each(|folder| self.disk.sync_folder(folder))
+    }
+
+    pub fn read(&self, position: Position, index: usize, blob: &Blob) -> Result<Box<dyn Read + Send>, StorageError> {
+        let path = self.path(position, index);
+        let missing = || Fault::at(position, "its attachment is missing").in_file(&path);
+        let file = self.disk.open(&path, Access::Read)?.ok_or_else(missing)?;
+        Ok(Box::new(stream::Unsealing::new(blob.key[..].try_into().map_err(|_| missing())?, file)))
+    }
+
+    /// Removes the attachments of the events from `from` on that `is_doomed` picks. Durable on return.
+    pub fn remove(&self, from: Position, is_doomed: impl Fn(Position) -> bool) -> Result<(), DiskError> {
+        let doomed: Vec<_> = self.list(from)?.into_iter().filter(|(position, _)| is_doomed(*position)).collect();
+        doomed.iter().try_for_each(|(_, path)| self.disk.remove(path))?;
+        let folders: BTreeSet<_> = doomed.iter().map(|(position, _)| self.folder_of(*position)).collect();
+        folders.iter().try_for_each(|folder| self.disk.sync_folder(folder))
+    }
+
+    /// The stored files of the events from `from` on.
+    pub fn list(&self, from: Position) -> Result<Vec<(Position, PathBuf)>, DiskError> {
+        let mut files = Vec::new();
+        for folder in self.disk.list(&self.folder)? {
+            if folder.parse::<u64>().is_ok_and(|number| number >= from / POSITIONS_PER_FOLDER) {
+                let folder = self.folder.join(folder);
+                let named = |name: String| Some((name.split_once('-')?.0.parse().ok()?, folder.join(&name)));
+                files.extend(
+                    self.disk.list(&folder)?.into_iter().filter_map(named).filter(|(position, _)| *position >= from),
+                );
+            }
+        }
+        Ok(files)
+    }
+
+    fn folder_of(&self, position: Position) -> PathBuf {
+        self.folder.join(format!("{:06}", position / POSITIONS_PER_FOLDER))
+    }
+
+    fn path(&self, position: Position, index: usize) -> PathBuf {
+        self.folder_of(position).join(format!("{position}-{index}"))
+    }
+}

@@ -1,0 +1,35 @@
+//! Where is content kept, and how is it made unrecoverable?
+//!
+//! Each event is sealed under a random key of its own, which derives from nothing. Destroying that key is what
+//! purges; dropping the ciphertext follows. This crate does as it is told, and leaves who may purge to the archive.
+
+mod attachments;
+mod keyring;
+mod master;
+mod open_files;
+mod payloads;
+mod seal;
+mod secrets;
+mod stream;
+
+pub use attachments::{Attachments, Staging};
+pub use keyring::Keyring;
+pub use master::{MasterKey, MasterKeySource};
+pub use payloads::Payloads;
+pub use seal::{EventKey, Sealer, Unsealable, unseal};
+pub use secrets::{Fingerprint, Fingerprinter, SecretStore};
+
+/// Bytes from the operating system's generator.
+pub fn random<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    fill_random(&mut bytes);
+    bytes
+}
+
+fn fill_random(bytes: &mut [u8]) {
+    getrandom::fill(bytes).expect("the operating system gives no random bytes, so no key can be made");
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,80 @@
+use std::{io::Read, path::Path, sync::Arc};
+
+use annals_disk::{Access, Disk, SimulatedDisk};
+use annals_proto::{Note, Payload, payload::Body};
+use annals_vault::{Attachments, Keyring, MasterKeySource, Sealer, Staging, Unsealable, unseal};
+
+fn note(text: &str) -> Payload {
+    Payload { body: Some(Body::Note(Note { reason: text.into(), scope: text.into() })) }
+}
+
+fn keyring(disk: &SimulatedDisk) -> Keyring {
+    disk.create_folder(Path::new("/keys")).unwrap();
+    let master = MasterKeySource::File("/keys/master.key".into()).load(disk, true).unwrap();
+    Keyring::open(Arc::new(disk.clone()), Path::new("/keys"), master, true).unwrap()
+}
+
+#[test]
+fn a_payload_opens_only_in_its_own_archive_and_position() {
+    let (key, sealed) = Sealer::new([1; 16]).seal(7, &note("hello"));
+    assert_eq!(unseal(&[1; 16], 7, &key, sealed.clone()), Ok(note("hello")));
+    assert_eq!(unseal(&[1; 16], 8, &key, sealed.clone()), Err(Unsealable));
+    assert_eq!(unseal(&[2; 16], 7, &key, sealed), Err(Unsealable));
+}
+
+#[test]
+fn text_that_appears_twice_is_stored_once() {
+    let text: String = (0..100).map(|number| format!("{:x} ", number * 7919)).collect();
+    let (key, sealed) = Sealer::new([1; 16]).seal(0, &note(&text));
+    assert!(sealed.len() < text.len() + 50, "{} bytes for {}", sealed.len(), text.len());
+    assert_eq!(unseal(&[1; 16], 0, &key, sealed), Ok(note(&text)));
+}
+
+#[test]
+fn an_old_page_is_useless_once_a_key_in_it_is_destroyed() {
+    let disk = SimulatedDisk::default();
+    let mut sealer = Sealer::new([1; 16]);
+    let keys: Vec<_> = (0..16_390).map(|position| sealer.seal(position, &note("")).0).collect();
+    let ring = keyring(&disk);
+    ring.append(0, &keys[..16_000]).unwrap();
+    ring.append(16_000, &keys[16_000..]).unwrap();
+    let old_page = disk.read(Path::new("/keys/pages/0000000001.0")).unwrap().unwrap();
+    ring.destroy(&[16_385]).unwrap();
+
+    let expected = [Some(keys[16_383].clone()), Some(keys[16_384].clone()), None, Some(keys[16_386].clone())];
+    assert!(keyring(&disk).read(16_383..16_387).unwrap() == expected);
+    assert_eq!(disk.list(Path::new("/keys/pages")).unwrap(), ["0000000000.0", "0000000001.1"]);
+    disk.replace(Path::new("/keys/pages/0000000001.1"), &old_page).unwrap();
+    assert!(keyring(&disk).read(16_385..16_386).is_err());
+}
+
+#[test]
+fn an_attachment_streams_back_whole_or_not_at_all() {
+    for size in [0, 1000, 256 << 10, (256 << 10) + 1] {
+        let (disk, folder) = (Arc::new(SimulatedDisk::default()), Path::new("/payloads"));
+        let bytes: Vec<_> = (0..size).map(|index| (index % 251) as u8).collect();
+        let (blob, staged_size) = Staging::new(disk.clone(), folder).stage(&mut &bytes[..], 0).unwrap().unwrap();
+        let attachments = Attachments::new(disk.clone(), folder);
+        attachments.adopt(&[(9, 0, blob.staged.clone())]).unwrap();
+        let read = || {
+            let mut read = Vec::new();
+            attachments.read(9, 0, &blob).unwrap().read_to_end(&mut read).map(|_| read)
+        };
+        assert!(read().unwrap() == bytes && staged_size == size);
+
+        let file = disk.open(&attachments.list(0).unwrap()[0].1, Access::Write).unwrap().unwrap();
+        file.truncate(file.size().unwrap() - 16).unwrap();
+        assert!(read().is_err(), "{size} bytes, cut short");
+    }
+}
+
+#[test]
+fn a_master_key_can_come_from_a_command() {
+    let load = |words: &[&str]| {
+        MasterKeySource::Command(words.iter().map(|word| word.to_string()).collect())
+            .load(&SimulatedDisk::default(), false)
+    };
+    assert!(load(&["echo", &"ab".repeat(32)]).is_ok());
+    assert!(load(&["echo", "hunter2"]).err().is_some_and(|error| !error.to_string().contains("hunter2")));
+    assert!(load(&["false"]).is_err());
+}
