@@ -1,0 +1,1 @@
+//! What do these messages come to, as pages that people can read?

@@ -1,0 +1,314 @@
+//! How is an archive opened, shared between threads and closed?
+//!
+//! Locks are taken in one order: `purging`, the writer, a view.
+
+use std::{any::Any, path::PathBuf, sync::Arc};
+
+use annals_disk::{Clock, Disk, Fault, RealDisk, SystemClock};
+use annals_log::{Checkpoint, note::VerifierKey};
+use annals_proto::{Counts, Item, Micros, SourceId};
+use annals_vault::{MasterKeySource, SecretStore, Staging};
+use parking_lot::{Mutex, MutexGuard, RwLock};
+
+use crate::{
+    Bookmark, Error, Guard, Guards, Layout, Projector, Reader, Result, ViewKind, ViewStatus, Writer,
+    event::Events,
+    storage::{FileSizes, FileStorage},
+    store::{self, Store},
+    views::{Follower, Slot, ViewFolders},
+    writer::IngestQueue,
+};
+
+#[derive(Clone)]
+pub struct Options {
+    pub layout: Layout,
+    /// For log/, payloads/ and keys/.
+    pub disk: Arc<dyn Disk>,
+    /// Always on the real disk.
+    pub views_folder: PathBuf,
+    pub clock: Arc<dyn Clock>,
+    pub master_key: MasterKeySource,
+    pub file_sizes: FileSizes,
+    /// In the order in which they are brought up to date.
+    pub views: Vec<Arc<dyn ViewKind>>,
+    pub guard: Option<Arc<dyn Guard>>,
+    /// Who is named in the first entry, if the archive has to be made.
+    pub founder: String,
+    /// Is told of what the archive does unasked, such as rebuilding a view.
+    pub on_notice: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Options {
+    pub fn new(layout: Layout) -> Self {
+        Self {
+            disk: Arc::new(RealDisk),
+            views_folder: layout.views(),
+            clock: Arc::new(SystemClock),
+            master_key: MasterKeySource::File(layout.master_key()),
+            file_sizes: FileSizes::default(),
+            views: Vec::new(),
+            guard: None,
+            founder: String::new(),
+            on_notice: Arc::new(|_| {}),
+            layout,
+        }
+    }
+}
+
+/// What the writer, the follower and readers share.
+pub(crate) struct Core {
+    pub options: Options,
+    pub events: Events,
+    pub secrets: SecretStore,
+    pub store: RwLock<Arc<Store>>,
+    pub store_folders: ViewFolders,
+    pub slots: Vec<Slot>,
+    pub replaying: Mutex<()>,
+}
+
+/// Only one process may have an archive open; the caller sees to that.
+pub struct Archive {
+    core: Arc<Core>,
+    writer: Mutex<Writer>,
+    follower: Option<Arc<Follower>>,
+    ingests: IngestQueue,
+    /// Shared by jobs that a purge must wait for.
+    pub(crate) purging: RwLock<()>,
+    key: VerifierKey,
+}
+
+impl Core {
+    pub fn reader(&self) -> Result<Reader> {
+        Ok(Reader::new(self.store.read().rows()?, self.events.clone()))
+    }
+
+    pub fn notice(&self, text: &str) {
+        (self.options.on_notice)(text);
+    }
+
+    pub fn is_in_history(&self, bookmark: Bookmark) -> Result<bool> {
+        is_in_history(&self.events, bookmark)
+    }
+
+    pub fn tidy_views(&self) -> Result<()> {
+        self.store_folders.tidy()?;
+        // Under the view's lock, since opening it may make a folder.
+        self.slots.iter().try_for_each(|slot| (slot.open.lock(), slot.folders.tidy()).1)
+    }
+}
+
+fn is_in_history(events: &Events, bookmark: Bookmark) -> Result<bool> {
+    let head = events.storage.head();
+    Ok(match bookmark.position {
+        0 => true,
+        position if position >= head.size() => position == head.size() && bookmark.last_header == head.last_header,
+        position => {
+            events.storage.entries(position)?.first().is_some_and(|next| next.header.previous == bookmark.last_header)
+        }
+    })
+}
+
+fn open_store(folders: &ViewFolders, events: &Events, options: &Options) -> Result<Store> {
+    let catch_up = |store: Store| {
+        let behind = events.storage.head().size() - store.rows()?.bookmark().position;
+        if behind > 100_000 {
+            (options.on_notice)(&format!("bringing the store up to date: {behind} events to read"));
+        }
+        store.catch_up(events, &mut |_| Ok(())).map(|()| store)
+    };
+    let existing =
+        Store::open(&folders.live()?).and_then(|store| match is_in_history(events, store.rows()?.bookmark())? {
+            true => catch_up(store),
+            false => Err(Error::in_view(store::NAME)("it was made from another log")),
+        });
+    match existing {
+        Err(Error::View { cause, .. }) => {
+            (options.on_notice)(&format!("rebuilding the store: {cause}"));
+            catch_up(Store::open(&folders.start_afresh()?)?)
+        }
+        other => other,
+    }
+}
+
+impl Archive {
+    /// Makes the archive if there is none. Finishes whatever a crash interrupted.
+    pub fn open(options: Options) -> Result<Self> {
+        let (storage, secrets) =
+            FileStorage::open(options.disk.clone(), &options.layout, &options.master_key, options.file_sizes)?;
+        if let Some(fault) = storage.damage() {
+            (options.on_notice)(&format!("the archive is damaged, and can only be read: {fault}"));
+        }
+        let events = Events { archive: secrets.archive(), storage: Arc::new(storage) };
+        let views = &options.views_folder;
+        let names: Vec<_> = options.views.iter().map(|kind| kind.name()).chain([store::NAME]).collect();
+        ViewFolders::remove_unknown(views, &names)?;
+        let store_folders = ViewFolders::new(views, store::NAME, store::VERSION);
+        let slots = options.views.iter().map(|kind| Slot {
+            folders: ViewFolders::new(views, kind.name(), kind.version()),
+            kind: kind.clone(),
+            open: Mutex::new(None),
+        });
+        let core = Arc::new(Core {
+            store: RwLock::new(Arc::new(open_store(&store_folders, &events, &options)?)),
+            slots: slots.collect(),
+            replaying: Mutex::new(()),
+            store_folders,
+            events,
+            secrets,
+            options,
+        });
+        core.tidy_views()?;
+        let follower = Arc::new(Follower::start(core.clone()));
+        let mut writer = Writer::new(core.clone(), Arc::downgrade(&follower));
+        let key = writer.found_or_identify().and_then(|key| check_published(&core, key));
+        let key = match key {
+            Ok(key) => key,
+            Err(error) => {
+                Arc::into_inner(follower).into_iter().for_each(Follower::stop);
+                return Err(error);
+            }
+        };
+        let (writer, ingests, purging) = (Mutex::new(writer), IngestQueue::default(), RwLock::new(()));
+        let archive = Self { core, writer, follower: Some(follower), ingests, purging, key };
+        // The archive must open all the same, or no replay could mend the view that stands in the way.
+        if let Err(error) = archive.finish_purges().and_then(|()| archive.settle_views()) {
+            archive.core.notice(&format!("something forgotten may still be in a view or on the disk: {error}"));
+        }
+        archive.staging().discard_abandoned(archive.now())?;
+        Ok(archive)
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.core.options
+    }
+
+    pub fn now(&self) -> Micros {
+        self.core.options.clock.now()
+    }
+
+    /// The archive as it is now. Keep it no longer than one operation.
+    pub fn reader(&self) -> Result<Reader> {
+        self.core.reader()
+    }
+
+    pub fn guards(&self, reader: &Reader) -> Result<Guards> {
+        Guards::at(reader, self.core.options.guard.as_deref())
+    }
+
+    pub fn staging(&self) -> Staging {
+        Staging::new(self.core.options.disk.clone(), &self.core.options.layout.payloads())
+    }
+
+    /// Stores what is new in `items`, and returns once that is durable. Calls that overlap share one commit.
+    /// Deletions among them reach the lagging views at the next `settle_views`.
+    pub fn ingest(&self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
+        self.ingests.submit(self, source, items)
+    }
+
+    /// Runs `work` as the only writer, and then takes whatever it hid out of every view.
+    pub fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let result = work(&mut *self.lock_writer()?);
+        let settled = self.settle_views();
+        result.and_then(|result| settled.map(|()| result))
+    }
+
+    /// Runs `work` on the view of type `P` once it is up to date, with a reader at the same position.
+    /// The view is locked meanwhile, so take a snapshot of it and return.
+    pub fn view<P: Projector, T>(
+        &self,
+        name: &'static str,
+        work: impl FnOnce(&mut P, Reader) -> Result<T>,
+    ) -> Result<T> {
+        let unknown = || Error::in_view(name)("the archive was opened without it");
+        let slot = self.core.slots.iter().find(|slot| slot.kind.name() == name).ok_or_else(unknown)?;
+        if let Some(follower) = self.follower.as_ref().filter(|_| slot.kind.follows_closely()) {
+            follower.let_drain();
+        }
+        slot.current(&self.core, |projector, reader| {
+            work((projector as &mut dyn Any).downcast_mut().ok_or_else(unknown)?, reader)
+        })
+    }
+
+    /// Brings up to date any lagging view that may still show what has been forgotten. The views that follow
+    /// closely need not be, since they catch up before every read.
+    pub fn settle_views(&self) -> Result<()> {
+        let hidden_until = self.reader()?.totals().hidden_until;
+        for slot in self.core.slots.iter().filter(|slot| hidden_until > 0 && !slot.kind.follows_closely()) {
+            if slot.with(&self.core, |view| {
+                Ok(!view.projector.is_dormant() && view.projector.saved().position < hidden_until)
+            })? {
+                slot.current(&self.core, |_, _| Ok(()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// How far each view has got, the store first.
+    pub fn views(&self) -> Result<Vec<ViewStatus>> {
+        let status = |name: &str, version, position| ViewStatus { name: name.into(), version, position };
+        let mut views = vec![status(store::NAME, store::VERSION, self.reader()?.bookmark().position)];
+        for slot in &self.core.slots {
+            views.push(status(slot.kind.name(), slot.kind.version(), slot.with(&self.core, |view| Ok(view.applied))?));
+        }
+        Ok(views)
+    }
+
+    /// Runs a job that reads content and keeps it somewhere. A purge waits for it.
+    pub fn without_purges<T>(&self, job: impl FnOnce() -> T) -> T {
+        let _no_purge = self.purging.read_recursive();
+        job()
+    }
+
+    pub fn verifier_key(&self) -> &VerifierKey {
+        &self.key
+    }
+
+    /// Signs the present head as a C2SP checkpoint, and keeps a copy beside the log.
+    pub fn checkpoint(&self) -> Result<String> {
+        self.lock_writer()?.publish(&self.key)
+    }
+
+    /// Saves the views and publishes a checkpoint, so that the next start has nothing to redo.
+    pub fn save(&self) -> Result<()> {
+        self.checkpoint()?;
+        self.follower.iter().for_each(|follower| follower.let_drain());
+        let store = self.core.store.read().clone();
+        std::thread::scope(|scope| {
+            let saving_store = scope.spawn(|| store.save());
+            let mut in_use =
+                self.core.slots.iter().filter(|slot| slot.kind.follows_closely() && slot.open.lock().is_some());
+            in_use.try_for_each(|slot| slot.current(&self.core, |_, _| Ok(())))?;
+            saving_store.join().expect("saving does not panic")
+        })?;
+        self.settle_views()
+    }
+
+    pub(crate) fn core(&self) -> &Core {
+        &self.core
+    }
+
+    pub(crate) fn lock_writer(&self) -> Result<MutexGuard<'_, Writer>> {
+        let mut writer = self.writer.lock();
+        writer.catch_up_store()?;
+        Ok(writer)
+    }
+}
+
+/// The next checkpoint would replace a forged one, and with it the evidence.
+fn check_published(core: &Core, key: VerifierKey) -> Result<VerifierKey> {
+    if let Some(Err(error)) = core.events.storage.checkpoint()?.map(|note| Checkpoint::open(&note, &key)) {
+        return Err(Fault::new(format!("the checkpoint is not this log's: {error}"))
+            .in_file(&core.options.layout.log())
+            .into());
+    }
+    Ok(key)
+}
+
+impl Drop for Archive {
+    /// Loses nothing that was acknowledged. Call `save` first to spare the next start some work.
+    fn drop(&mut self) {
+        if let Some(follower) = self.follower.take().and_then(Arc::into_inner) {
+            follower.stop();
+        }
+    }
+}

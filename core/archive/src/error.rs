@@ -1,0 +1,41 @@
+use annals_disk::{DiskError, Fault, StorageError};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Storage(#[from] StorageError),
+    /// Views are disposable, so a replay mends this.
+    #[error("the {view} view failed: {cause}")]
+    View { view: &'static str, cause: String },
+    /// The request makes no sense against what the archive holds. Nothing was changed.
+    #[error("{problem}")]
+    Invalid { problem: String, help: String },
+    /// A commit failed that held other callers' records too.
+    #[error(transparent)]
+    Shared(std::sync::Arc<Error>),
+}
+
+impl Error {
+    /// For `map_err`. The cause must not quote content.
+    pub fn in_view<E: std::fmt::Display>(view: &'static str) -> impl Fn(E) -> Self {
+        move |cause| Self::View { view, cause: cause.to_string() }
+    }
+
+    pub fn invalid(problem: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::Invalid { problem: problem.into(), help: help.into() }
+    }
+}
+
+impl From<DiskError> for Error {
+    fn from(error: DiskError) -> Self {
+        Self::Storage(error.into())
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Storage(fault.into())
+    }
+}

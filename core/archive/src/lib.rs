@@ -1,0 +1,38 @@
+//! What does the archive hold, who may change it, and who may read it?
+//!
+//! One [`Writer`] at a time commits events to [`Storage`]. The store and the other views are projected from them, and
+//! every read of content passes the gate in [`Reader`]. Importing, ranking and retention rules live elsewhere.
+
+mod archive;
+mod audit;
+mod error;
+mod event;
+mod guard;
+mod layout;
+mod message;
+mod profile;
+mod reader;
+mod selector;
+pub mod storage;
+mod store;
+#[cfg(feature = "testing")]
+pub mod testing;
+pub mod verify;
+mod views;
+pub mod words;
+mod writer;
+
+pub use archive::{Archive, Options};
+pub use audit::{AuditEntry, Hold, Import};
+pub use error::{Error, Result};
+pub use guard::{Arrival, Guard, Guards, Refusal, Rules};
+pub use layout::Layout;
+pub use message::{Message, StoredVersion};
+pub use profile::{ConversationInfo, PersonInfo};
+pub use reader::{Access, Reader};
+pub use selector::{Matcher, Reach};
+pub use storage::Storage;
+pub use views::{
+    Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
+};
+pub use writer::{Act, Outcome, Writer};

@@ -1,0 +1,213 @@
+//! What do a message's events come to?
+//!
+//! Events arrive twice and out of order, so [`Message::fold`] goes by what they say and not by when they came. The
+//! exception is a reading that the user corrected, where the last word counts.
+
+use std::cmp::Reverse;
+
+use annals_proto::{
+    Cause, EventRef, MessageEvent, MessageId, MessageRow, PersonId, Position, Reading, StoredReaction, Summary,
+    Tombstone, Version, message_event::Change,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoredVersion {
+    /// Of the event that holds it.
+    pub position: Position,
+    pub version: Version,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Message {
+    pub id: MessageId,
+    pub row: MessageRow,
+    pub origin_id: String,
+    /// Oldest first. Empty if only a deletion or a reaction has arrived.
+    pub versions: Vec<StoredVersion>,
+    /// Wordings that are still stored but no longer count: those of an undone import, or under a corrected reading.
+    pub set_aside: Vec<StoredVersion>,
+    pub reactions: Vec<StoredReaction>,
+    pub mentions: Vec<PersonId>,
+    /// The fingerprints of its keys, by which replies name it, end to end.
+    pub identities: Vec<u8>,
+}
+
+type Fact = (EventRef, MessageEvent);
+
+impl Message {
+    pub fn current(&self) -> Option<&Version> {
+        self.versions.last().map(|stored| &stored.version)
+    }
+
+    pub fn text(&self) -> &str {
+        self.current().map_or("", |version| &version.text)
+    }
+
+    /// Every stored wording but the current one.
+    pub fn earlier(&self) -> impl Iterator<Item = &Version> {
+        self.versions.iter().rev().skip(1).chain(&self.set_aside).map(|stored| &stored.version)
+    }
+
+    /// `facts` are in the order of their positions. Works out `row.summary` afresh.
+    pub(crate) fn fold(id: MessageId, mut row: MessageRow, mut facts: Vec<Fact>) -> Self {
+        let mut identities = Vec::new();
+        for fingerprint in facts.iter().flat_map(|(_, event)| event.identities.as_chunks::<16>().0) {
+            if !identities.as_chunks().0.contains(fingerprint) {
+                identities.extend(fingerprint);
+            }
+        }
+        let is_withdrawn = !facts.is_empty() && facts.iter().all(|(place, _)| place.withdrawn);
+        let withdrawn: Vec<_> = facts.extract_if(.., |(place, _)| place.withdrawn && !is_withdrawn).collect();
+        let mut summary = envelope(&facts, &withdrawn);
+        summary.implied = match facts.last() {
+            Some((place, _)) if is_withdrawn => Some(implied(Cause::ImportUndone, place)),
+            _ => deletion(&facts).filter(|tombstone| tombstone.position > row.restored),
+        };
+        let mentions = union(facts.iter().map(|(_, event)| &event.mentions)).into_iter().map(PersonId).collect();
+        let origin_id = most_telling(&facts, |event| !event.origin_id.is_empty());
+        let origin_id = origin_id.map(|event| event.origin_id.clone()).unwrap_or_default();
+        let reactions = reactions(&facts);
+        let (versions, mut set_aside) = versions(facts);
+        set_aside.extend(withdrawn.into_iter().filter_map(stored_version));
+        summary.has_text = !versions.is_empty();
+        summary.edited_at = versions.last().and_then(|stored| stored.version.edited_at);
+        row.summary = Some(summary);
+        Self { id, row, origin_id, versions, set_aside, reactions, mentions, identities }
+    }
+}
+
+/// Whether two versions say the same, leaving aside when.
+pub(crate) fn same_wording(one: &Version, other: &Version) -> bool {
+    let same_text = if one.revision.is_empty() || other.revision.is_empty() {
+        one.subject == other.subject && one.text == other.text
+    } else {
+        one.revision == other.revision
+    };
+    same_text && one.attachments.iter().map(|file| &file.name).eq(other.attachments.iter().map(|file| &file.name))
+}
+
+pub(crate) fn files_held(version: &Version) -> usize {
+    version.attachments.iter().filter(|file| file.body.is_some()).count()
+}
+
+fn implied(cause: Cause, place: &EventRef) -> Tombstone {
+    Tombstone { cause: cause.into(), position: place.position, at: place.recorded_at }
+}
+
+fn union<'a>(lists: impl Iterator<Item = &'a Vec<u64>>) -> Vec<u64> {
+    let mut ids: Vec<_> = lists.flatten().copied().collect();
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}
+
+/// Of the events that have something to say: one with text before any other, then the earliest wording.
+fn most_telling(facts: &[Fact], says_it: impl Fn(&MessageEvent) -> bool) -> Option<&MessageEvent> {
+    facts.iter().map(|(_, event)| event).filter(|event| says_it(event)).min_by_key(|event| match &event.change {
+        Some(Change::Version(version)) => (false, version.edited_at, &version.text[..], &event.origin_id),
+        _ => (true, None, "", &event.origin_id),
+    })
+}
+
+/// Of the readings that the source did not state, the one that counts: the last that was told, or the first assumed.
+fn chosen_reading(facts: &[Fact]) -> Option<&MessageEvent> {
+    let events = || facts.iter().map(|(_, event)| event);
+    events()
+        .rfind(|event| event.reading() == Reading::Told)
+        .or_else(|| events().find(|event| event.reading() == Reading::Assumed))
+}
+
+fn envelope(facts: &[Fact], withdrawn: &[Fact]) -> Summary {
+    let stated = || facts.iter().map(|(_, event)| event).filter(|event| event.reading() == Reading::Stated);
+    let chosen = chosen_reading(facts);
+    let mut conversations: Vec<_> = stated().chain(chosen).map(|event| event.conversation).collect();
+    conversations.sort_unstable();
+    conversations.dedup();
+    let all = facts.iter().chain(withdrawn).map(|(_, event)| event.conversation);
+    let former: Vec<_> = all.filter(|conversation| !conversations.contains(conversation)).collect();
+    let stated_time = |with_text: bool| {
+        stated()
+            .filter(|event| matches!(event.change, Some(Change::Version(_))) == with_text)
+            .filter_map(|event| event.sent_at)
+            .min()
+    };
+    let first = most_telling(facts, |_| true);
+    Summary {
+        channel: first.map_or(0, |event| event.channel),
+        kind: first.map_or(0, |event| event.kind),
+        conversations,
+        former_conversations: union([&former].into_iter()),
+        author: most_telling(facts, |event| event.author != 0).map_or(0, |event| event.author),
+        recipients: union(facts.iter().map(|(_, event)| &event.recipients)),
+        sent_at: stated_time(true).or_else(|| chosen?.sent_at).or_else(|| stated_time(false)),
+        parent: most_telling(facts, |event| !event.parent.is_empty())
+            .map(|event| event.parent.clone())
+            .unwrap_or_default(),
+        thread: most_telling(facts, |event| !event.thread.is_empty())
+            .map(|event| event.thread.clone())
+            .unwrap_or_default(),
+        ..Summary::default()
+    }
+}
+
+fn deletion(facts: &[Fact]) -> Option<Tombstone> {
+    let deletions = facts.iter().filter_map(|(place, event)| match &event.change {
+        Some(Change::Deletion(deletion)) => Some((place, deletion)),
+        _ => None,
+    });
+    let (place, latest) = deletions.max_by_key(|(_, deletion)| (deletion.at, !deletion.undone))?;
+    (!latest.undone).then(|| implied(Cause::Source, place))
+}
+
+fn reactions(facts: &[Fact]) -> Vec<StoredReaction> {
+    let all = facts.iter().filter_map(|(_, event)| match &event.change {
+        Some(Change::Reaction(reaction)) => Some(reaction),
+        _ => None,
+    });
+    let mut all: Vec<_> = all.collect();
+    all.sort_by_key(|reaction| (&reaction.emoji, reaction.person, Reverse((reaction.at, reaction.removed))));
+    all.dedup_by_key(|reaction| (&reaction.emoji, reaction.person));
+    all.into_iter().filter(|reaction| !reaction.removed).cloned().collect()
+}
+
+fn stored_version((place, event): Fact) -> Option<StoredVersion> {
+    match event.change {
+        Some(Change::Version(version)) => Some(StoredVersion { position: place.position, version }),
+        _ => None,
+    }
+}
+
+/// The distinct wordings, oldest first, and the copies that a fuller or corrected one replaces.
+fn versions(facts: Vec<Fact>) -> (Vec<StoredVersion>, Vec<StoredVersion>) {
+    if facts.len() == 1 {
+        return (facts.into_iter().filter_map(stored_version).collect(), Vec::new());
+    }
+    let mut all: Vec<_> =
+        facts.into_iter().filter_map(|fact| Some((fact.1.reading(), stored_version(fact)?))).collect();
+    let told_at = |reading: Reading, stored: &StoredVersion| (reading == Reading::Told).then_some(stored.position);
+    all.sort_by_cached_key(|(reading, stored)| {
+        Reverse((
+            files_held(&stored.version),
+            *reading == Reading::Stated,
+            told_at(*reading, stored),
+            stored.version.text.clone(),
+        ))
+    });
+    let (mut kept, mut set_aside) = (Vec::<(Reading, StoredVersion)>::new(), Vec::new());
+    for (reading, stored) in all {
+        let is_copy = kept.iter().any(|(kept_reading, kept)| {
+            let times_are_exact = reading == Reading::Stated && *kept_reading == Reading::Stated;
+            same_wording(&kept.version, &stored.version)
+                && (!times_are_exact || kept.version.edited_at == stored.version.edited_at)
+        });
+        if is_copy { set_aside.push(stored) } else { kept.push((reading, stored)) }
+    }
+    let mut versions: Vec<_> = kept.into_iter().map(|(_, stored)| stored).collect();
+    versions.sort_by(|one, other| order(&one.version).cmp(&order(&other.version)));
+    (versions, set_aside)
+}
+
+/// Where the source gives two wordings one time, any order will do that does not depend on arrival.
+fn order(version: &Version) -> impl Ord + '_ {
+    (version.edited_at, files_held(version), version.attachments.len(), &version.text, &version.subject)
+}

@@ -1,0 +1,102 @@
+//! Who is this person, and what is this conversation? The latest statement counts, whenever it arrived.
+
+use annals_proto::{
+    Channel, ConversationId, ConversationProfile, Micros, PersonId, PersonProfile, ProfileRow, Visibility,
+};
+
+#[derive(Clone, PartialEq)]
+pub struct PersonInfo {
+    pub id: PersonId,
+    pub channel: Channel,
+    /// What the source calls them.
+    pub key: String,
+    /// Their address or key where no name is known.
+    pub name: String,
+    /// Every name that they have had.
+    pub names: Vec<String>,
+    pub addresses: Vec<String>,
+    /// Those that the platform vouches for.
+    pub verified_addresses: Vec<String>,
+    pub bot: bool,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct ConversationInfo {
+    pub id: ConversationId,
+    pub channel: Channel,
+    pub key: String,
+    /// Its key where no name is known.
+    pub name: String,
+    /// Every name that it has had.
+    pub names: Vec<String>,
+    pub topic: String,
+    /// Never `Unstated`.
+    pub visibility: Visibility,
+    /// False if it is private only because nobody said otherwise.
+    pub visibility_is_known: bool,
+    pub members: Vec<PersonId>,
+}
+
+/// Of statements made at one time, the longest is likely the fullest.
+fn latest<'a>(statements: impl Iterator<Item = (Micros, &'a String)>) -> Option<String> {
+    statements
+        .filter(|(_, text)| !text.is_empty())
+        .max_by_key(|&(as_of, text)| (as_of, text.len(), text))
+        .map(|(_, text)| text.clone())
+}
+
+fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let texts: std::collections::BTreeSet<_> = texts.filter(|text| !text.is_empty()).collect();
+    texts.into_iter().cloned().collect()
+}
+
+impl PersonInfo {
+    pub(crate) fn fold(id: PersonId, profiles: &[PersonProfile]) -> Option<Self> {
+        let people = || profiles.iter().filter_map(|profile| profile.person.as_ref());
+        let key = people().next()?.key.clone();
+        let name = latest(people().map(|person| (person.as_of, &person.name)));
+        let address = || latest(people().map(|person| (person.as_of, &person.address)));
+        Some(Self {
+            id,
+            channel: profiles[0].channel(),
+            name: name.or_else(address).unwrap_or_else(|| key.clone()),
+            names: distinct(people().map(|person| &person.name)),
+            addresses: distinct(people().map(|person| &person.address)),
+            verified_addresses: distinct(
+                people().filter(|person| person.address_verified).map(|person| &person.address),
+            ),
+            bot: people().any(|person| person.bot),
+            key,
+        })
+    }
+}
+
+pub(crate) fn stated_visibility(profiles: &[ConversationProfile]) -> Visibility {
+    let stated = profiles.iter().filter(|profile| profile.visibility() != Visibility::Unstated);
+    stated
+        .max_by_key(|profile| (profile.as_of, profile.visibility()))
+        .map_or(Visibility::Unstated, ConversationProfile::visibility)
+}
+
+impl ConversationInfo {
+    pub(crate) fn fold(id: ConversationId, row: &ProfileRow, profiles: &[ConversationProfile]) -> Option<Self> {
+        let first = profiles.first()?;
+        let listed_at =
+            profiles.iter().filter(|profile| !profile.members.is_empty()).map(|profile| profile.as_of).max();
+        let lists = profiles.iter().filter(|profile| Some(profile.as_of) == listed_at);
+        let members: std::collections::BTreeSet<_> =
+            lists.flat_map(|profile| &profile.members).copied().map(PersonId).collect();
+        Some(Self {
+            id,
+            channel: first.channel(),
+            key: first.key.clone(),
+            name: latest(profiles.iter().map(|profile| (profile.as_of, &profile.name)))
+                .unwrap_or_else(|| first.key.clone()),
+            names: distinct(profiles.iter().map(|profile| &profile.name)),
+            topic: latest(profiles.iter().map(|profile| (profile.as_of, &profile.topic))).unwrap_or_default(),
+            visibility: row.visibility(),
+            visibility_is_known: row.stated() != Visibility::Unstated || row.set() != Visibility::Unstated,
+            members: members.into_iter().collect(),
+        })
+    }
+}

@@ -1,0 +1,269 @@
+//! What may this reader see?
+//!
+//! A [`Reader`] is the archive as of one position. Every read of a message's content passes [`Access::admits`].
+
+use std::{
+    collections::BTreeSet,
+    io::Read,
+    ops::ControlFlow::{self, Continue},
+};
+
+use annals_disk::Fault;
+use annals_proto::{
+    Blob, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Selector, State,
+    StoreTotals, payload::Body,
+};
+
+use crate::{Bookmark, ConversationInfo, Matcher, Message, PersonInfo, Reach, Result, event::Events, store::Rows};
+
+/// How many messages are opened at once when there may be millions.
+pub(crate) const CHUNK_MESSAGES: usize = 1024;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// `None` for all.
+    pub conversations: Option<BTreeSet<ConversationId>>,
+    /// Also messages that are tombstoned, or whose text has not arrived. Showing those to anyone must be audited.
+    pub hidden: bool,
+}
+
+impl Access {
+    pub const LIVE: Self = Self { conversations: None, hidden: false };
+    pub const EVERYTHING: Self = Self { conversations: None, hidden: true };
+
+    /// The gate.
+    pub fn admits(&self, row: &MessageRow) -> bool {
+        let by_state = match row.state() {
+            State::Live => true,
+            State::Tombstoned | State::Awaited => self.hidden,
+            State::Purged => false,
+        };
+        by_state && (self.conversations.is_none() || row.conversations().any(|conversation| self.covers(conversation)))
+    }
+
+    pub fn covers(&self, conversation: ConversationId) -> bool {
+        self.conversations.as_ref().is_none_or(|allowed| allowed.contains(&conversation))
+    }
+}
+
+pub struct Reader {
+    rows: Rows,
+    events: Events,
+}
+
+impl Reader {
+    pub(crate) fn new(rows: Rows, events: Events) -> Self {
+        Self { rows, events }
+    }
+
+    pub(crate) fn rows(&self) -> &Rows {
+        &self.rows
+    }
+
+    pub(crate) fn events(&self) -> &Events {
+        &self.events
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        self.rows.bookmark()
+    }
+
+    pub fn totals(&self) -> &StoreTotals {
+        &self.rows.totals
+    }
+
+    /// Ids, times and state, with no content.
+    pub fn row(&self, id: MessageId) -> Result<Option<MessageRow>> {
+        self.rows.message(id)
+    }
+
+    /// Every row in the order of ids, purged ones too, until `visit` breaks.
+    pub fn each_row(&self, visit: impl FnMut(MessageId, MessageRow) -> Result<ControlFlow<()>>) -> Result<()> {
+        self.rows.messages(MessageId(0), visit)
+    }
+
+    pub fn message(&self, id: MessageId, access: &Access) -> Result<Option<Message>> {
+        Ok(self.messages(&[id], access)?.pop())
+    }
+
+    /// Those that the gate admits, in the order asked for. Much faster than one by one where ids lie close.
+    pub fn messages(&self, ids: &[MessageId], access: &Access) -> Result<Vec<Message>> {
+        let rows = ids.iter().filter_map(|&id| self.row(id).map(|row| Some((id, row?))).transpose());
+        self.open(rows.collect::<Result<_>>()?, access)
+    }
+
+    /// As `messages`, for rows that came from this reader.
+    pub fn open(&self, mut rows: Vec<(MessageId, MessageRow)>, access: &Access) -> Result<Vec<Message>> {
+        rows.retain(|(_, row)| access.admits(row));
+        let mut positions: Vec<_> = rows.iter().flat_map(|(_, row)| &row.events).map(|event| event.position).collect();
+        positions.sort_unstable();
+        let asked_twice = positions.windows(2).any(|pair| pair[0] == pair[1]);
+        positions.dedup();
+        let mut bodies = self.events.open_many(&positions)?;
+        let mut messages = Vec::with_capacity(rows.len());
+        for (id, row) in rows {
+            let mut facts = Vec::with_capacity(row.events.len());
+            for place in &row.events {
+                let body = &mut bodies[positions.binary_search(&place.position).expect("it was listed")];
+                match if asked_twice { body.clone() } else { body.take() } {
+                    Some(Body::Message(event)) => facts.push((*place, event)),
+                    _ => self.check_purged_meanwhile(id, place.position)?,
+                }
+            }
+            if !facts.is_empty() {
+                messages.push(Message::fold(id, row, facts));
+            }
+        }
+        Ok(messages)
+    }
+
+    /// The bytes of an attachment that is sealed in a file of its own. Having the [`Blob`] means having passed the gate.
+    pub fn attachment(&self, position: Position, index: usize, blob: &Blob) -> Result<Box<dyn Read + Send>> {
+        Ok(self.events.storage.attachment(position, index, blob)?)
+    }
+
+    pub fn person(&self, id: PersonId) -> Result<Option<PersonInfo>> {
+        let Some(row) = self.rows.person(id)? else { return Ok(None) };
+        let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
+            Some(Body::Person(profile)) => Some(profile),
+            _ => None,
+        });
+        Ok(PersonInfo::fold(id, &profiles.collect::<Vec<_>>()))
+    }
+
+    pub fn conversation(&self, id: ConversationId) -> Result<Option<ConversationInfo>> {
+        let Some(row) = self.rows.conversation(id)? else { return Ok(None) };
+        let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
+            Some(Body::Conversation(profile)) => Some(profile),
+            _ => None,
+        });
+        Ok(ConversationInfo::fold(id, &row, &profiles.collect::<Vec<_>>()))
+    }
+
+    pub fn people(&self) -> Result<Vec<PersonInfo>> {
+        self.rows.people()?.into_iter().filter_map(|id| self.person(id).transpose()).collect()
+    }
+
+    pub fn conversations(&self) -> Result<Vec<ConversationInfo>> {
+        self.rows.conversations()?.into_iter().filter_map(|id| self.conversation(id).transpose()).collect()
+    }
+
+    /// Messages in any state but purged that are or were in a conversation, oldest first. `until` is not included.
+    pub fn in_conversation(
+        &self,
+        id: ConversationId,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        self.rows.in_conversation(id, since, until)
+    }
+
+    /// As `in_conversation`, for an author.
+    pub fn by_author(
+        &self,
+        id: PersonId,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        self.rows.by_author(id, since, until)
+    }
+
+    /// The message, in any state, that a summary's `parent` or `thread` names, if it has arrived.
+    pub fn identified_by(&self, fingerprint: &[u8]) -> Result<Option<MessageId>> {
+        Ok(fingerprint
+            .try_into()
+            .ok()
+            .map(|fingerprint| self.rows.identity(fingerprint))
+            .transpose()?
+            .flatten()
+            .map(MessageId))
+    }
+
+    /// The messages, in any state but purged, that name this one as their parent or their thread's root.
+    pub fn replies_to(&self, message: &Message) -> Result<BTreeSet<MessageId>> {
+        let mut replies = BTreeSet::new();
+        for fingerprint in message.identities.as_chunks().0 {
+            replies.extend(self.rows.replies(fingerprint)?);
+        }
+        replies.remove(&message.id);
+        Ok(replies)
+    }
+
+    pub fn matcher(&self, selector: &Selector, reach: Reach) -> Result<Matcher> {
+        let imports = if selector.sources.is_empty() { Vec::new() } else { self.imports()? };
+        Ok(Matcher::new(selector, reach, &imports))
+    }
+
+    /// The messages that match and that the gate admits, oldest first. If an index has `proposed` some, only those are tried.
+    pub fn select(
+        &self,
+        matcher: &Matcher,
+        access: &Access,
+        proposed: Option<Vec<MessageId>>,
+    ) -> Result<Vec<MessageId>> {
+        let (mut found, mut unread) = (Vec::new(), Vec::new());
+        let read = |unread: &mut Vec<_>, found: &mut Vec<_>| {
+            let messages = self.open(std::mem::take(unread), access)?;
+            found.extend(
+                messages
+                    .iter()
+                    .filter(|message| matcher.matches(message))
+                    .map(|message| (message.row.sent_at(), message.id)),
+            );
+            Result::Ok(())
+        };
+        let mut consider = |id: MessageId, row: MessageRow| {
+            if access.admits(&row) && matcher.matches_row(id, &row) {
+                if matcher.needs_text() { unread.push((id, row)) } else { found.push((row.sent_at(), id)) }
+            }
+            if unread.len() >= CHUNK_MESSAGES {
+                read(&mut unread, &mut found)?;
+            }
+            Ok(Continue(()))
+        };
+        match self.candidates(matcher.selector(), proposed)? {
+            None => self.each_row(consider)?,
+            Some(ids) => {
+                for id in ids {
+                    let _ = self.row(id)?.map(|row| consider(id, row)).transpose()?;
+                }
+            }
+        }
+        read(&mut unread, &mut found)?;
+        found.sort_unstable();
+        Ok(found.into_iter().map(|(_, id)| id).collect())
+    }
+
+    fn candidates(&self, selector: &Selector, proposed: Option<Vec<MessageId>>) -> Result<Option<BTreeSet<MessageId>>> {
+        let Selector { messages, conversations, authors, since, until, .. } = selector;
+        let timelines: Result<Vec<_>> = if !messages.is_empty() {
+            return Ok(Some(messages.iter().copied().map(MessageId).collect()));
+        } else if proposed.is_some() || (authors.is_empty() && conversations.is_empty()) {
+            return Ok(proposed.map(BTreeSet::from_iter));
+        } else if authors.is_empty() {
+            conversations.iter().map(|&id| self.in_conversation(ConversationId(id), *since, *until)).collect()
+        } else {
+            authors.iter().map(|&id| self.by_author(PersonId(id), *since, *until)).collect()
+        };
+        Ok(Some(timelines?.into_iter().flatten().map(|(_, id)| id).collect()))
+    }
+
+    /// A message's events that still open, for the writer.
+    pub(crate) fn events_of(&self, row: &MessageRow) -> Result<Vec<(annals_proto::EventRef, MessageEvent)>> {
+        let positions: Vec<_> = row.events.iter().map(|event| event.position).collect();
+        let events = row.events.iter().zip(self.events.open_many(&positions)?).map(|(place, body)| match body {
+            Some(Body::Message(event)) => Ok((*place, event)),
+            _ => Err(Fault::at(place.position, "its key is gone, and no purge names it").into()),
+        });
+        events.collect()
+    }
+
+    /// The store learns of a purge before any key goes, so a missing key that it still lists is damage.
+    fn check_purged_meanwhile(&self, id: MessageId, position: Position) -> Result<()> {
+        let row = self.rows.refreshed()?.message(id)?.unwrap_or_default();
+        if row.events.iter().any(|event| event.position == position) {
+            return Err(Fault::at(position, "its key is gone, and no purge names it").into());
+        }
+        Ok(())
+    }
+}

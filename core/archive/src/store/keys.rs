@@ -1,0 +1,68 @@
+//! How are the store's keys laid out? A letter for the table, then big-endian numbers, so that they sort.
+
+use annals_proto::Micros;
+
+pub(crate) const TOTALS: u8 = b'0';
+/// Author, time sent, message.
+pub(crate) const BY_AUTHOR: u8 = b'a';
+/// Conversation, time sent, message.
+pub(crate) const BY_CONVERSATION: u8 = b'c';
+/// The fingerprint of a message's, person's or conversation's key, to its id.
+pub(crate) const IDENTITY: u8 = b'i';
+pub(crate) const CONVERSATION: u8 = b'k';
+pub(crate) const MESSAGE: u8 = b'm';
+pub(crate) const PERSON: u8 = b'p';
+/// The fingerprint of a parent or a thread's root, message.
+pub(crate) const REPLY: u8 = b'r';
+/// Import, position of a resupply event.
+pub(crate) const RESUPPLY: u8 = b's';
+pub(crate) const AUDIT: u8 = b'u';
+/// Action, position.
+pub(crate) const BY_ACTION: u8 = b'v';
+/// Position, table, id: what changed, other than by a message's first event. Views that lag read it.
+pub(crate) const TOUCHED: u8 = b'z';
+
+const BYTES_MAX: usize = 25;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key {
+    bytes: [u8; BYTES_MAX],
+    length: u8,
+}
+
+impl Key {
+    pub fn new(table: u8) -> Self {
+        Self { bytes: [0; BYTES_MAX], length: 0 }.bytes(&[table])
+    }
+
+    pub fn number(self, number: u64) -> Self {
+        self.bytes(&number.to_be_bytes())
+    }
+
+    /// An unknown time sorts first.
+    pub fn time(self, time: Option<Micros>) -> Self {
+        self.number(time.unwrap_or(Micros::MIN).wrapping_sub(Micros::MIN) as u64)
+    }
+
+    pub fn bytes(mut self, bytes: &[u8]) -> Self {
+        self.bytes[usize::from(self.length)..][..bytes.len()].copy_from_slice(bytes);
+        self.length += bytes.len() as u8;
+        self
+    }
+}
+
+impl AsRef<[u8]> for Key {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes[..self.length.into()]
+    }
+}
+
+/// The number that a key, or an identity's value, ends in.
+pub(crate) fn last_number(bytes: &[u8]) -> u64 {
+    bytes.last_chunk().map_or(0, |last| u64::from_be_bytes(*last))
+}
+
+/// The time in a key of `BY_AUTHOR` or `BY_CONVERSATION`.
+pub(crate) fn time_in(key: &[u8]) -> Option<Micros> {
+    Some((last_number(key.get(..17)?) as Micros).wrapping_add(Micros::MIN)).filter(|&time| time != Micros::MIN)
+}

@@ -1,0 +1,301 @@
+//! How does a run of events change the store?
+//!
+//! Each touched message is folded again from all its surviving events. So the store after a purge is the store of a
+//! replay in which those payloads never opened, with no undoing to get wrong.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    ops::Range,
+};
+
+use annals_log::Hash;
+use annals_proto::{
+    Action, Audit, AuditRow, Cause, ConversationId, Detail, EventRef, MessageEvent, MessageId, MessageRow, Micros,
+    PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, detail::About, payload::Body,
+};
+use prost::Message as _;
+use rocksdb::{WriteBatch, WriteOptions};
+
+use super::{
+    Rows, Store, failed,
+    keys::{self, Key},
+};
+use crate::{
+    Bookmark, Changes, Message, Result,
+    event::{Event, Events},
+    profile::stated_visibility,
+};
+
+struct Projection<'a> {
+    before: &'a Rows,
+    events: &'a Events,
+    totals: StoreTotals,
+    messages: BTreeMap<u64, Draft>,
+    people: BTreeMap<u64, ProfileRow>,
+    conversations: BTreeMap<u64, ProfileRow>,
+    /// Where in `values` each key's value lies; `None` deletes the key.
+    writes: Vec<(Key, Option<Range<usize>>)>,
+    values: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Draft {
+    /// Its state and secondary keys before this run.
+    was: Option<(State, Vec<Key>)>,
+    row: MessageRow,
+    /// This run's events, which need not be opened again.
+    fresh: Vec<(Position, MessageEvent)>,
+}
+
+impl Store {
+    /// Applies the events that follow the store's position, all or none.
+    pub fn project(&self, events: &Events, run: Vec<Event>, last_header: Hash) -> Result<Changes> {
+        let before = self.rows()?;
+        let from = before.bookmark();
+        assert_eq!(run.first().map(|event| event.position), Some(from.position), "events are applied in order");
+        let reached = Bookmark { position: from.position + run.len() as u64, last_header };
+        let mut projection = Projection {
+            totals: StoreTotals { position: reached.position, last_header: last_header.into(), ..before.totals },
+            before: &before,
+            events,
+            messages: BTreeMap::new(),
+            people: BTreeMap::new(),
+            conversations: BTreeMap::new(),
+            writes: Vec::with_capacity(run.len() * 5),
+            values: Vec::with_capacity(run.len() * 96),
+        };
+        run.into_iter().try_for_each(|event| projection.event(event))?;
+        let mut changes = Changes { from: from.position, reached: Some(reached), ..Changes::default() };
+        projection.finish_profiles(&mut changes)?;
+        projection.finish_messages(&mut changes)?;
+        let mut options = WriteOptions::default();
+        options.disable_wal(true);
+        self.db.write_opt(projection.into_batch(), &options).map_err(failed)?;
+        Ok(changes)
+    }
+}
+
+fn secondary_keys(id: u64, row: &MessageRow) -> impl Iterator<Item = Key> + '_ {
+    let facts = row.facts();
+    let timeline = move |table: u8, owner: u64| Key::new(table).number(owner).time(facts.sent_at).number(id);
+    let conversations = facts.conversations.iter().chain(&facts.former_conversations);
+    let parents = [&facts.parent, &facts.thread].into_iter().filter(|fingerprint| fingerprint.len() == 16);
+    conversations
+        .map(move |&conversation| timeline(keys::BY_CONVERSATION, conversation))
+        .chain(row.author().map(|author| timeline(keys::BY_AUTHOR, author.0)))
+        .chain(parents.map(move |parent| Key::new(keys::REPLY).bytes(parent).number(id)))
+}
+
+/// A zero in an event's payload means that the event is the first of its subject.
+fn id_or_first(id: u64, position: Position) -> u64 {
+    if id == 0 { position } else { id }
+}
+
+impl Projection<'_> {
+    fn event(&mut self, event: Event) -> Result<()> {
+        let Event { position, signer, recorded_at, audit, payload } = event;
+        match (payload.body, audit) {
+            (Some(Body::Message(message)), _) => {
+                let id = id_or_first(message.message, position);
+                self.identify(&message.identities, id);
+                let draft = self.message(id, position)?;
+                draft.row.events.push(EventRef { position, source: signer, recorded_at, withdrawn: false });
+                draft.fresh.reserve_exact(1);
+                draft.fresh.push((position, message));
+            }
+            (Some(Body::Person(profile)), _) => {
+                let id = id_or_first(profile.id, position);
+                self.identify(&profile.identity, id);
+                self.person(id, position)?.events.push(position);
+            }
+            (Some(Body::Conversation(profile)), _) => {
+                let id = id_or_first(profile.id, position);
+                self.identify(&profile.identity, id);
+                self.conversation(id, position)?.events.push(position);
+                if id != position && profile.visibility() > annals_proto::Visibility::Open {
+                    self.totals.hidden_until = position + 1;
+                }
+            }
+            (Some(Body::Resupply(_)), _) => self.put(Key::new(keys::RESUPPLY).number(signer).number(position), &()),
+            (Some(Body::Detail(detail)), Some(audit)) => {
+                self.audit(position, recorded_at, &audit, &detail)?;
+                self.put(Key::new(keys::BY_ACTION).number(audit.action as u64).number(position), &());
+                self.put(Key::new(keys::AUDIT).number(position), &AuditRow { audit: Some(*audit), recorded_at });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn audit(&mut self, position: Position, at: Micros, audit: &Audit, detail: &Detail) -> Result<()> {
+        let (action, cause) = (audit.action(), audit.cause());
+        if matches!(action, Action::Forget | Action::Purge | Action::ImportUndo | Action::SetVisibility) {
+            self.totals.hidden_until = position + 1;
+        }
+        let is_named = |event: &EventRef| audit.positions.binary_search(&event.position).is_ok();
+        match (action, &detail.about) {
+            // The deletion's own event has the effect. The entry only puts it in the trail.
+            (Action::Forget | Action::Restore, _) if cause == Cause::Source => {}
+            (Action::Forget, _) => self.each_target(audit, position, |row| {
+                row.tombstones.retain(|tombstone| tombstone.cause() != cause);
+                row.tombstones.push(Tombstone { cause: cause.into(), position, at });
+            })?,
+            (Action::Restore, _) => self.each_target(audit, position, |row| {
+                row.tombstones.retain(|tombstone| tombstone.cause() != cause);
+                if cause == Cause::Manual {
+                    row.tombstones.retain(|tombstone| tombstone.cause() != Cause::Rule);
+                    row.restored = position;
+                }
+            })?,
+            (Action::ImportUndo | Action::ImportRedo, _) => self.each_target(audit, position, |row| {
+                row.events
+                    .iter_mut()
+                    .filter(|event| is_named(event))
+                    .for_each(|event| event.withdrawn = action == Action::ImportUndo);
+            })?,
+            (Action::Purge, Some(About::Purge(intent))) => {
+                for identities in &intent.messages {
+                    self.identify(&identities.fingerprints, identities.message);
+                    self.message(identities.message, position)?.row.events.retain(|event| !is_named(event));
+                }
+                self.each_target(audit, position, |row| *row = MessageRow { purged: true, ..MessageRow::default() })?;
+            }
+            (Action::SetVisibility, Some(About::Visibility(visibility))) => {
+                for &id in &audit.targets {
+                    self.conversation(id, position)?.set = *visibility;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A target may have no row yet, in a replay where its first events no longer open.
+    fn each_target(&mut self, audit: &Audit, position: Position, change: impl Fn(&mut MessageRow)) -> Result<()> {
+        audit.targets.iter().try_for_each(|&id| self.message(id, position).map(|draft| change(&mut draft.row)))
+    }
+
+    fn message(&mut self, id: u64, position: Position) -> Result<&mut Draft> {
+        if id != position {
+            self.touch(position, keys::MESSAGE, id);
+        }
+        Ok(match self.messages.entry(id) {
+            Entry::Occupied(draft) => draft.into_mut(),
+            Entry::Vacant(place) if id >= self.before.totals.position => place.insert(Draft::default()),
+            Entry::Vacant(place) => {
+                let row = self.before.message(MessageId(id))?.unwrap_or_default();
+                let was = Some((row.state(), secondary_keys(id, &row).collect()));
+                place.insert(Draft { was, row, fresh: Vec::new() })
+            }
+        })
+    }
+
+    fn person(&mut self, id: u64, position: Position) -> Result<&mut ProfileRow> {
+        self.touch(position, keys::PERSON, id);
+        Ok(match self.people.entry(id) {
+            Entry::Occupied(row) => row.into_mut(),
+            Entry::Vacant(place) => place.insert(self.before.person(PersonId(id))?.unwrap_or_default()),
+        })
+    }
+
+    fn conversation(&mut self, id: u64, position: Position) -> Result<&mut ProfileRow> {
+        self.touch(position, keys::CONVERSATION, id);
+        Ok(match self.conversations.entry(id) {
+            Entry::Occupied(row) => row.into_mut(),
+            Entry::Vacant(place) => place.insert(self.before.conversation(ConversationId(id))?.unwrap_or_default()),
+        })
+    }
+
+    fn finish_profiles(&mut self, changes: &mut Changes) -> Result<()> {
+        for (id, row) in std::mem::take(&mut self.people) {
+            self.put(Key::new(keys::PERSON).number(id), &row);
+            changes.people.push(PersonId(id));
+        }
+        for (id, mut row) in std::mem::take(&mut self.conversations) {
+            let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
+                Some(Body::Conversation(profile)) => Some(profile),
+                _ => None,
+            });
+            row.set_stated(stated_visibility(&profiles.collect::<Vec<_>>()));
+            self.put(Key::new(keys::CONVERSATION).number(id), &row);
+            changes.conversations.push(ConversationId(id));
+        }
+        Ok(())
+    }
+
+    fn finish_messages(&mut self, changes: &mut Changes) -> Result<()> {
+        changes.messages.reserve(self.messages.len());
+        for (id, Draft { was, row, fresh }) in std::mem::take(&mut self.messages) {
+            if let Some((state, keys)) = was {
+                self.count(state, -1);
+                self.writes.extend(keys.into_iter().map(|key| (key, None)));
+            }
+            if row.purged {
+                self.count(State::Purged, 1);
+                self.put(Key::new(keys::MESSAGE).number(id), &row);
+                changes.purged.push(MessageId(id));
+                continue;
+            }
+            let message = self.fold(MessageId(id), row, fresh)?;
+            self.count(message.row.state(), 1);
+            self.put(Key::new(keys::MESSAGE).number(id), &message.row);
+            self.writes.extend(secondary_keys(id, &message.row).map(|key| (key, Some(0..0))));
+            changes.messages.push(message);
+        }
+        Ok(())
+    }
+
+    fn fold(&self, id: MessageId, row: MessageRow, fresh: Vec<(Position, MessageEvent)>) -> Result<Message> {
+        let mut fresh = fresh.into_iter();
+        let mut facts = Vec::with_capacity(row.events.len());
+        for place in &row.events {
+            if place.position >= self.before.totals.position {
+                facts.extend(fresh.find(|(position, _)| *position == place.position).map(|(_, event)| (*place, event)));
+            } else if let Some(Body::Message(event)) = self.events.open(place.position)? {
+                facts.push((*place, event));
+            }
+        }
+        Ok(Message::fold(id, row, facts))
+    }
+
+    fn count(&mut self, state: State, by: i64) {
+        let total = match state {
+            State::Awaited => return,
+            State::Live => &mut self.totals.live,
+            State::Tombstoned => &mut self.totals.tombstoned,
+            State::Purged => &mut self.totals.purged,
+        };
+        *total = total.saturating_add_signed(by);
+    }
+
+    fn identify(&mut self, fingerprints: &[u8], id: u64) {
+        let start = self.values.len();
+        self.values.extend(id.to_be_bytes());
+        let keys = fingerprints.chunks_exact(16).map(|fingerprint| Key::new(keys::IDENTITY).bytes(fingerprint));
+        self.writes.extend(keys.map(|key| (key, Some(start..start + 8))));
+    }
+
+    fn touch(&mut self, position: Position, table: u8, id: u64) {
+        self.put(Key::new(keys::TOUCHED).number(position).bytes(&[table]).number(id), &());
+    }
+
+    fn put(&mut self, key: Key, value: &impl prost::Message) {
+        let start = self.values.len();
+        value.encode(&mut self.values).expect("a Vec grows");
+        self.writes.push((key, Some(start..self.values.len())));
+    }
+
+    /// Sorted, because RocksDB then finds each key's place from the last one's. A key's last write counts.
+    fn into_batch(mut self) -> WriteBatch {
+        self.writes.sort_by_key(|(key, _)| *key);
+        let mut batch = WriteBatch::with_capacity_bytes(self.values.len() + self.writes.len() * 28);
+        batch.put(Key::new(keys::TOTALS), self.totals.encode_to_vec());
+        for writes in self.writes.chunk_by(|one, other| one.0 == other.0) {
+            match &writes[writes.len() - 1] {
+                (key, Some(value)) => batch.put(key, &self.values[value.clone()]),
+                (key, None) => batch.delete(key),
+            }
+        }
+        batch
+    }
+}

@@ -1,0 +1,243 @@
+//! What does the store hold, as of one position?
+
+use std::{
+    collections::BTreeSet,
+    ops::ControlFlow::{self, Break, Continue},
+    sync::Arc,
+};
+
+use annals_proto::{
+    Action, AuditRow, ConversationId, MessageId, MessageRow, Micros, PersonId, Position, ProfileRow, SourceId,
+    StoreTotals,
+};
+use prost::Message;
+use rocksdb::{DB, ReadOptions, Snapshot};
+
+use super::{
+    failed,
+    keys::{self, Key, last_number},
+};
+use crate::{Bookmark, Digest, Result};
+
+self_cell::self_cell!(
+    struct Pinned {
+        owner: Arc<DB>,
+        #[covariant]
+        dependent: Snapshot,
+    }
+);
+
+pub(crate) struct Rows {
+    /// Points at the snapshot, so it is dropped first.
+    options: ReadOptions,
+    pinned: Pinned,
+    pub totals: StoreTotals,
+}
+
+#[derive(Default)]
+pub(crate) struct Touched {
+    pub messages: BTreeSet<MessageId>,
+    pub people: BTreeSet<PersonId>,
+    pub conversations: BTreeSet<ConversationId>,
+}
+
+fn decode<T: Message + Default>(bytes: &[u8]) -> Result<T> {
+    T::decode(bytes).map_err(failed)
+}
+
+impl Rows {
+    pub(super) fn new(db: Arc<DB>) -> Result<Self> {
+        let (pinned, mut options) = (Pinned::new(db, |db| db.snapshot()), ReadOptions::default());
+        options.set_snapshot(pinned.borrow_dependent());
+        let mut rows = Self { options, pinned, totals: StoreTotals::default() };
+        rows.totals = rows.get(Key::new(keys::TOTALS))?.unwrap_or_default();
+        Ok(rows)
+    }
+
+    /// The same store, as it is by now.
+    pub fn refreshed(&self) -> Result<Self> {
+        Self::new(self.pinned.borrow_owner().clone())
+    }
+
+    pub fn bookmark(&self) -> Bookmark {
+        Bookmark {
+            position: self.totals.position,
+            last_header: self.totals.last_header[..].try_into().unwrap_or_default(),
+        }
+    }
+
+    pub fn message(&self, id: MessageId) -> Result<Option<MessageRow>> {
+        self.get(Key::new(keys::MESSAGE).number(id.0))
+    }
+
+    pub fn person(&self, id: PersonId) -> Result<Option<ProfileRow>> {
+        self.get(Key::new(keys::PERSON).number(id.0))
+    }
+
+    pub fn conversation(&self, id: ConversationId) -> Result<Option<ProfileRow>> {
+        self.get(Key::new(keys::CONVERSATION).number(id.0))
+    }
+
+    pub fn audit(&self, position: Position) -> Result<Option<AuditRow>> {
+        self.get(Key::new(keys::AUDIT).number(position))
+    }
+
+    pub fn identity(&self, fingerprint: &[u8; 16]) -> Result<Option<u64>> {
+        let value =
+            self.pinned.borrow_owner().get_pinned_opt(Key::new(keys::IDENTITY).bytes(fingerprint), &self.options);
+        Ok(value.map_err(failed)?.map(|value| last_number(&value)))
+    }
+
+    /// In the order of their ids, from `from` on.
+    pub fn messages(
+        &self,
+        from: MessageId,
+        mut visit: impl FnMut(MessageId, MessageRow) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let table = Key::new(keys::MESSAGE);
+        self.scan(table, table.number(from.0), |key, value| visit(MessageId(last_number(key)), decode(value)?))
+    }
+
+    pub fn people(&self) -> Result<Vec<PersonId>> {
+        Ok(self.numbers(Key::new(keys::PERSON))?.into_iter().map(PersonId).collect())
+    }
+
+    pub fn conversations(&self) -> Result<Vec<ConversationId>> {
+        Ok(self.numbers(Key::new(keys::CONVERSATION))?.into_iter().map(ConversationId).collect())
+    }
+
+    pub fn in_conversation(
+        &self,
+        id: ConversationId,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        self.timeline(Key::new(keys::BY_CONVERSATION).number(id.0), since, until)
+    }
+
+    pub fn by_author(
+        &self,
+        id: PersonId,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        self.timeline(Key::new(keys::BY_AUTHOR).number(id.0), since, until)
+    }
+
+    pub fn replies(&self, fingerprint: &[u8; 16]) -> Result<Vec<MessageId>> {
+        Ok(self.numbers(Key::new(keys::REPLY).bytes(fingerprint))?.into_iter().map(MessageId).collect())
+    }
+
+    pub fn resupplies(&self, import: SourceId) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::RESUPPLY).number(import.0))
+    }
+
+    pub fn audit_positions_of(&self, action: Action) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::BY_ACTION).number(action as u64))
+    }
+
+    pub fn audit_positions(&self, from: Position, limit: usize) -> Result<Vec<Position>> {
+        let (table, mut positions) = (Key::new(keys::AUDIT), Vec::new());
+        self.scan(table, table.number(from), |key, _| {
+            positions.push(last_number(key));
+            Ok(if positions.len() < limit { Continue(()) } else { Break(()) })
+        })?;
+        Ok(positions)
+    }
+
+    /// What changed from `position` on, apart from the messages that began then or later.
+    pub fn touched_since(&self, position: Position) -> Result<Touched> {
+        let (table, mut touched) = (Key::new(keys::TOUCHED), Touched::default());
+        self.scan(table, table.number(position), |key, _| {
+            let id = last_number(key);
+            match key.get(9).copied() {
+                Some(keys::MESSAGE) if id < position => touched.messages.insert(MessageId(id)),
+                Some(keys::PERSON) => touched.people.insert(PersonId(id)),
+                Some(keys::CONVERSATION) => touched.conversations.insert(ConversationId(id)),
+                _ => false,
+            };
+            Ok(Continue(()))
+        })?;
+        Ok(touched)
+    }
+
+    /// Leaves out the record of changes, which depends on how events were batched and on what a purge took later.
+    pub fn digest(&self) -> Result<Digest> {
+        let (mut hasher, mut pending) = (blake3::Hasher::new(), Vec::new());
+        let mut entries = self.pinned.borrow_dependent().raw_iterator_opt(scan_options());
+        entries.seek_to_first();
+        while let Some((key, value)) = entries.item().filter(|(key, _)| key.first() != Some(&keys::TOUCHED)) {
+            for part in [key, value] {
+                pending.extend((part.len() as u32).to_le_bytes());
+                pending.extend(part);
+            }
+            // BLAKE3 is several times faster on long inputs.
+            if pending.len() >= 64 << 10 {
+                hasher.update(&pending);
+                pending.clear();
+            }
+            entries.next();
+        }
+        entries.status().map_err(failed)?;
+        Ok(hasher.update(&pending).finalize().into())
+    }
+
+    fn get<T: Message + Default>(&self, key: Key) -> Result<Option<T>> {
+        self.pinned
+            .borrow_owner()
+            .get_pinned_opt(key, &self.options)
+            .map_err(failed)?
+            .map(|value| decode(&value))
+            .transpose()
+    }
+
+    fn timeline(
+        &self,
+        prefix: Key,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        let mut found = Vec::new();
+        self.scan(prefix, prefix.time(since), |key, _| {
+            let sent_at = keys::time_in(key);
+            if until.is_some() && sent_at >= until {
+                return Ok(Break(()));
+            }
+            found.push((sent_at, MessageId(last_number(key))));
+            Ok(Continue(()))
+        })?;
+        Ok(found)
+    }
+
+    fn numbers(&self, prefix: Key) -> Result<Vec<u64>> {
+        let mut numbers = Vec::new();
+        self.scan(prefix, prefix, |key, _| {
+            numbers.push(last_number(key));
+            Ok(Continue(()))
+        })?;
+        Ok(numbers)
+    }
+
+    fn scan(
+        &self,
+        prefix: Key,
+        from: Key,
+        mut visit: impl FnMut(&[u8], &[u8]) -> Result<ControlFlow<()>>,
+    ) -> Result<()> {
+        let mut entries = self.pinned.borrow_dependent().raw_iterator();
+        entries.seek(from);
+        while let Some((key, value)) = entries.item().filter(|(key, _)| key.starts_with(prefix.as_ref())) {
+            if visit(key, value)?.is_break() {
+                break;
+            }
+            entries.next();
+        }
+        entries.status().map_err(failed)
+    }
+}
+
+fn scan_options() -> ReadOptions {
+    let mut options = ReadOptions::default();
+    options.fill_cache(false);
+    options
+}

@@ -1,0 +1,102 @@
+//! What must a view promise?
+//!
+//! The store reads the log. Every other view follows the store: it is handed each changed message whole, as it now
+//! stands, so applying a change twice does no harm and a view that lags needs no purged payload to catch up.
+
+mod folders;
+mod follow;
+mod replay;
+
+use std::{any::Any, path::Path};
+
+use annals_log::Hash;
+use annals_proto::{ConversationId, MessageId, PersonId, Position};
+pub(crate) use folders::ViewFolders;
+pub(crate) use follow::{Follower, Slot};
+pub use replay::{Replayed, ViewComparison};
+use serde::{Deserialize, Serialize};
+
+use crate::{Message, Reader, Result};
+
+/// Of a view's logical content: equal for a live view and a fresh replay.
+pub type Digest = [u8; 32];
+
+/// How far a view has got. The hash ties it to one history.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bookmark {
+    /// The number of events applied.
+    pub position: Position,
+    pub last_header: Hash,
+}
+
+#[derive(Default)]
+pub struct Changes {
+    pub(crate) from: Position,
+    /// Set if, with these, the view has every change up to that point.
+    pub reached: Option<Bookmark>,
+    /// In any state but purged, in the order of ids. A view must hide those that are not live.
+    pub messages: Vec<Message>,
+    pub purged: Vec<MessageId>,
+    pub people: Vec<PersonId>,
+    pub conversations: Vec<ConversationId>,
+}
+
+/// What a purge took.
+#[derive(Default)]
+pub struct Purged {
+    /// Those that lost any event, whether or not something of them is left.
+    pub messages: Vec<MessageId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    Live,
+    /// Being built by a replay. It must write nothing outside its folder.
+    Aside,
+}
+
+pub trait ViewKind: Send + Sync {
+    fn name(&self) -> &'static str;
+    /// Raise it when the same log would give other content. Views of other versions are discarded.
+    fn version(&self) -> u32;
+    /// Whether it is fed after every commit. Otherwise it catches up when asked, and whenever something is forgotten.
+    fn follows_closely(&self) -> bool;
+    /// `folder` exists, and is empty for a new view. Every command may call this, so it must be quick.
+    fn open(&self, folder: &Path, placement: Placement) -> Result<Box<dyn Projector>>;
+}
+
+/// A function of the log and the surviving payloads alone. After an error it is dropped and opened again.
+pub trait Projector: Any + Send {
+    /// The position that was last saved, atomically with the data.
+    fn saved(&self) -> Bookmark;
+
+    /// True if it was never built and holds nothing anywhere, so that forgetting need not build it.
+    fn is_dormant(&self) -> bool {
+        false
+    }
+
+    fn apply(&mut self, changes: &Changes) -> Result<()>;
+
+    /// Every change up to the reader's position has been applied. Makes that durable and visible. It is also called
+    /// when nothing has changed, and must then be quick.
+    fn save(&mut self, reader: &Reader) -> Result<()>;
+
+    /// Called after the purge's changes were applied and saved, perhaps more than once. Afterwards no file, name or
+    /// free space of the view's holds anything that came only from what was purged.
+    fn scrub(&mut self, purged: &Purged) -> Result<()>;
+
+    /// Of what is saved, read back from the disk.
+    fn digest(&mut self) -> Result<Digest>;
+
+    /// A view that was built aside and saved is about to replace the live one.
+    fn promote(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ViewStatus {
+    pub name: String,
+    pub version: u32,
+    pub position: Position,
+}

@@ -1,0 +1,117 @@
+//! What counts as a word?
+//!
+//! Selectors and the text index share this one answer, so that the index never misses a message that a selector matches.
+
+use std::ops::Range;
+
+use annals_proto::Version;
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
+/// The words of a text, without case or accents. Each letter of a script that is written without spaces is a word.
+pub struct Words<'a> {
+    text: &'a str,
+    offset: usize,
+}
+
+/// Chinese, Japanese, Korean, Thai, Lao, Khmer and Burmese. Korean has spaces, but joins particles to its words.
+pub fn stands_alone(letter: char) -> bool {
+    matches!(u32::from(letter),
+        0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xAC00..=0xD7AF
+        | 0xF900..=0xFAFF | 0xFF66..=0xFF9F | 0x2_0000..=0x3_23AF)
+}
+
+fn is_accent(mark: char) -> bool {
+    // Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; the Arabic stretching line; the soft hyphen.
+    matches!(u32::from(mark), 0x0300..=0x036F | 0x0591..=0x05C7 | 0x064B..=0x065F | 0x0670 | 0x0640 | 0x00AD)
+}
+
+impl<'a> Words<'a> {
+    pub fn of(text: &'a str) -> Self {
+        Self { text, offset: 0 }
+    }
+
+    /// Puts the next word into `word`, and says where in the text it stood.
+    pub fn next_into(&mut self, word: &mut String) -> Option<Range<usize>> {
+        let bytes = self.text.as_bytes();
+        loop {
+            let start = self.offset
+                + bytes[self.offset..].iter().position(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())?;
+            self.offset = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
+            word.clear();
+            if bytes.get(self.offset).is_none_or(u8::is_ascii) {
+                word.push_str(&self.text[start..self.offset]);
+                word.make_ascii_lowercase();
+            } else {
+                self.take_unicode(start, word);
+            }
+            if !word.is_empty() {
+                return Some(start..self.offset);
+            }
+        }
+    }
+
+    fn take_unicode(&mut self, start: usize, word: &mut String) {
+        let rest = &self.text[start..];
+        let first = rest.chars().next().expect("there is a letter at the start");
+        let (head, tail) = rest.split_at(first.len_utf8());
+        if !first.is_alphanumeric() {
+            self.offset = start + head.len();
+            return;
+        }
+        let continues = |letter: char| {
+            is_combining_mark(letter)
+                || letter == '\u{AD}'
+                || (letter.is_alphanumeric() && !stands_alone(letter) && !stands_alone(first))
+        };
+        self.offset = start + head.len() + tail.find(|letter| !continues(letter)).unwrap_or(tail.len());
+        let plain =
+            self.text[start..self.offset].nfkd().flat_map(char::to_lowercase).filter(|&letter| !is_accent(letter));
+        for letter in plain.nfc() {
+            match letter {
+                'ß' => word.push_str("ss"),
+                'ς' => word.push('σ'),
+                _ => word.push(letter),
+            }
+        }
+    }
+}
+
+impl Iterator for Words<'_> {
+    type Item = String;
+
+    fn next(&mut self) -> Option<String> {
+        let mut word = String::new();
+        self.next_into(&mut word).map(|_| word)
+    }
+}
+
+/// Everything in a version that can be searched or matched.
+pub fn texts_of(version: &Version) -> impl Iterator<Item = &str> {
+    let files = version.attachments.iter().flat_map(|file| [&file.name, &file.text]);
+    [&version.subject, &version.text].into_iter().chain(files).map(String::as_str).filter(|text| !text.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn words(text: &str) -> String {
+        Words::of(text).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn case_accents_and_width_do_not_matter() {
+        assert_eq!(words("Café CAFE\u{301} ｃａｆｅ, Straße — ΟΔΟΣ οδός"), "cafe cafe cafe strasse οδοσ οδοσ");
+    }
+
+    #[test]
+    fn punctuation_and_symbols_divide_words() {
+        assert_eq!(words("don’t ship OPS-12🚀now (v1.2_final)"), "don t ship ops 12 now v1 2 final");
+        assert_eq!(words(" \u{301}…🎉 "), "");
+    }
+
+    #[test]
+    fn scripts_without_spaces_give_a_word_for_each_letter() {
+        assert_eq!(words("明日deployする 회의는"), "明 日 deploy す る 회 의 는");
+    }
+}

@@ -1,0 +1,142 @@
+//! When does an import begin and end, and how is a mistaken one taken back?
+
+use std::ops::ControlFlow::Continue;
+
+use annals_log::{Positions, SigningKey};
+use annals_proto::{
+    Action, Audit, Cause, ConversationId, Counts, ImportStarted, MessageId, Position, SourceId, Visibility,
+    detail::About, payload::Body,
+};
+
+use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
+use crate::{Error, Import, Reader, Result};
+
+impl Writer {
+    /// Gives the import a signing key of its own.
+    pub fn start_import(&mut self, act: &Act, source: &str) -> Result<SourceId> {
+        let mut transaction = self.begin();
+        let id = transaction.position_of_entry(act);
+        // Durable before the entry that names it, so that no introduced key is ever missing.
+        let seed = self.core.secrets.add_signing_key(id)?;
+        self.signers.remove(&id);
+        let public_key = SigningKey::from_bytes(&seed).verifying_key().to_bytes().into();
+        let audit = Audit { action: Action::Import.into(), public_key, ..Audit::default() };
+        transaction.audit(act, audit, Some(About::ImportStarted(ImportStarted { source: source.into() })));
+        self.commit(transaction)?;
+        Ok(SourceId(id))
+    }
+
+    /// Retires the import's key and destroys it, so that nothing can be added under its name later. Safe to repeat.
+    pub fn finish_import(&mut self, act: &Act, id: SourceId, counts: Counts) -> Result<()> {
+        if find(&self.reader()?.imports()?, id)?.counts.is_none() {
+            let audit = Audit { action: Action::ImportFinished.into(), subject: id.0, ..Audit::default() };
+            self.log(act, audit, Some(About::ImportFinished(counts)))?;
+        }
+        self.signers.remove(&id.0);
+        Ok(self.core.secrets.destroy_signing_key(id.0)?)
+    }
+
+    pub(super) fn is_open(&self, reader: &Reader, id: SourceId) -> Result<bool> {
+        for position in
+            reader.audit_positions_of(Action::ImportFinished)?.into_iter().filter(|&position| position > id.0)
+        {
+            if reader.rows().audit(position)?.and_then(|row| row.audit).is_some_and(|audit| audit.subject == id.0) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Withdraws what only this import supplied or, with `undo` false, brings it back. Nothing is destroyed or suppressed.
+    pub fn set_import_undone(&mut self, act: &Act, id: SourceId, undo: bool) -> Result<Outcome> {
+        let affected = self.reader()?.affected_by_import(id, undo)?;
+        let action = if undo { Action::ImportUndo } else { Action::ImportRedo };
+        let mut outcome = Outcome { changed: affected.len() as u64, ..Outcome::default() };
+        // An import that alone supplied nothing is still marked, for the sake of later undoing.
+        for chunk in affected.chunks(TARGETS_PER_ENTRY_MAX).chain(affected.is_empty().then_some(&[][..])) {
+            let mut positions: Vec<_> = chunk.iter().flat_map(|(_, positions)| positions).copied().collect();
+            positions.sort_unstable();
+            let targets = chunk.iter().map(|(message, _)| message.0).collect();
+            let audit = Audit {
+                action: action.into(),
+                cause: Cause::ImportUndone.into(),
+                subject: id.0,
+                targets,
+                positions,
+                ..Audit::default()
+            };
+            outcome.entries.push(self.log(act, audit, None)?);
+        }
+        Ok(outcome)
+    }
+
+    /// Overrules what the sources say. `Unstated` lets them count again.
+    pub fn set_visibility(
+        &mut self,
+        act: &Act,
+        conversations: &[ConversationId],
+        visibility: Visibility,
+    ) -> Result<Position> {
+        let reader = self.reader()?;
+        for &id in conversations {
+            reader.conversation(id)?.ok_or_else(|| {
+                Error::invalid(format!("there is no conversation {id}"), "`annals conversations` lists them")
+            })?;
+        }
+        let audit = Audit {
+            action: Action::SetVisibility.into(),
+            targets: conversations.iter().map(|id| id.0).collect(),
+            ..Audit::default()
+        };
+        self.log(act, audit, Some(About::Visibility(visibility.into())))
+    }
+}
+
+fn find(imports: &[Import], id: SourceId) -> Result<&Import> {
+    imports
+        .iter()
+        .find(|import| import.id == id)
+        .ok_or_else(|| Error::invalid(format!("there is no import {id}"), "`annals import list` shows them"))
+}
+
+impl Reader {
+    /// The events, by message, that undoing this import would withdraw, or that redoing it would bring back.
+    pub fn affected_by_import(&self, id: SourceId, undo: bool) -> Result<Vec<(MessageId, Vec<Position>)>> {
+        let imports = self.imports()?;
+        find(&imports, id)?;
+        let (resupplied, mut still_supplied) = (self.resupplied_by(id)?, Positions::new());
+        let standing: Vec<_> =
+            imports.iter().filter(|import| !import.undone && import.id != id).map(|import| import.id.0).collect();
+        for &other in standing.iter().filter(|_| undo) {
+            still_supplied |= self.resupplied_by(SourceId(other))?;
+        }
+        let mut affected = Vec::new();
+        self.each_row(|message, row| {
+            let events = row.events.iter().filter(|event| {
+                let is_supplied = event.source == id.0 || resupplied.contains(event.position);
+                let by_others =
+                    standing.binary_search(&event.source).is_ok() || still_supplied.contains(event.position);
+                is_supplied && event.withdrawn != undo && !(undo && by_others)
+            });
+            let positions: Vec<_> = events.map(|event| event.position).collect();
+            if !positions.is_empty() {
+                affected.push((message, positions));
+            }
+            Ok(Continue(()))
+        })?;
+        Ok(affected)
+    }
+
+    fn resupplied_by(&self, id: SourceId) -> Result<Positions> {
+        let mut positions = Positions::new();
+        for body in self.events().open_many(&self.rows().resupplies(id)?)? {
+            if let Some(Body::Resupply(resupply)) = body {
+                positions.extend(resupply.gaps.iter().scan(0, |position, gap| {
+                    *position += gap;
+                    Some(*position)
+                }));
+            }
+        }
+        Ok(positions)
+    }
+}

@@ -1,0 +1,342 @@
+//! What is new in these records?
+//!
+//! A record is compared with its message's stored events, opened from the vault, so that no hash of any content
+//! has to be kept.
+
+use annals_log::Positions;
+use annals_proto::{
+    Action, Audit, Cause, Channel, Counts, EventRef, Item, MessageEvent, MessageId, MessageRow, Person, Position,
+    RECORD_BYTES_MAX, Reading, Record, Resupply, SourceId, StoredReaction, attachment, item::Subject,
+    message_event::Change, payload::Body,
+};
+use annals_vault::{Fingerprint, Staging};
+use foldhash::HashMap;
+use prost::Message as _;
+
+use super::{Act, Transaction, Writer, profiles::KnownProfiles};
+use crate::{
+    Arrival, Error, Message, Reader, Result, Rules,
+    message::{files_held, same_wording},
+};
+
+struct Ingest<'a> {
+    reader: &'a Reader,
+    rules: Option<Box<dyn Rules>>,
+    transaction: Transaction,
+    profiles: &'a mut KnownProfiles,
+    source: Position,
+    /// What this transaction adds to the store's identities, and to messages that began before their event.
+    identities: HashMap<Fingerprint, u64>,
+    later_events: HashMap<u64, Vec<Position>>,
+    resupplied: Positions,
+    /// Messages that the source deleted, and that it brought back.
+    deleted: Vec<u64>,
+    undeleted: Vec<u64>,
+}
+
+/// A message's events so far, without those of undone imports: what they supplied counts as new again.
+#[derive(Default)]
+struct Existing {
+    row: MessageRow,
+    facts: Vec<(EventRef, MessageEvent)>,
+}
+
+impl Writer {
+    /// One commit for all the calls. The inner error is a call's own fault, and spares the others.
+    pub(crate) fn ingest(&mut self, calls: Vec<(SourceId, Vec<Item>)>) -> Result<Vec<Result<Counts>>> {
+        let (reader, mut transaction) = (self.reader()?, self.begin());
+        let checks: Vec<_> = calls.iter().map(|(source, items)| self.check(&reader, *source, items)).collect();
+        let count = calls.iter().map(|(_, items)| items.len()).sum();
+        transaction.events.reserve(count);
+        // Taken, so that a failure leaves no trace of profiles that were never committed.
+        let mut profiles = std::mem::take(&mut self.profiles);
+        let mut ingest = Ingest {
+            reader: &reader,
+            rules: self.core.options.guard.as_ref().map(|guard| guard.rules(&reader)).transpose()?,
+            transaction,
+            profiles: &mut profiles,
+            source: 0,
+            identities: HashMap::with_capacity_and_hasher(count, Default::default()),
+            later_events: HashMap::default(),
+            resupplied: Positions::new(),
+            deleted: Vec::new(),
+            undeleted: Vec::new(),
+        };
+        let mut results = Vec::new();
+        for ((source, items), check) in calls.into_iter().zip(checks) {
+            results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call(source, items)?) });
+        }
+        let transaction = ingest.transaction;
+        self.commit(transaction)?;
+        profiles.trim();
+        self.profiles = profiles;
+        Ok(results)
+    }
+
+    fn check(&mut self, reader: &Reader, source: SourceId, items: &[Item]) -> Result<()> {
+        let introduced =
+            reader.rows().audit(source.0)?.and_then(|row| row.audit).filter(|audit| audit.action() == Action::Import);
+        let key = self.signer(source.0)?.key.verifying_key();
+        if introduced.is_none_or(|audit| audit.public_key != key.as_bytes()) || !self.is_open(reader, source)? {
+            return Err(Error::invalid(format!("import {source} has finished, or never began"), "start a new import"));
+        }
+        let staging = Staging::new(self.core.options.disk.clone(), &self.core.options.layout.payloads());
+        let records = items.iter().filter_map(|item| match &item.subject {
+            Some(Subject::Record(record)) => Some(record),
+            _ => None,
+        });
+        match records.enumerate().find_map(|(index, record)| Some((index + 1, flaw(record, &staging)?))) {
+            Some((number, flaw)) => {
+                Err(Error::invalid(format!("record {number} of the batch {flaw}"), "nothing of the batch was stored"))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn flaw(record: &Record, staging: &Staging) -> Option<&'static str> {
+    let mut files = record.versions.iter().flat_map(|version| &version.attachments);
+    if record.key.is_empty() {
+        Some("has no key")
+    } else if record.conversation.as_ref().is_none_or(|conversation| conversation.key.is_empty()) {
+        Some("has no conversation")
+    } else if record.versions.is_empty() && record.deletion.is_none() && record.reactions.is_empty() {
+        Some("says nothing")
+    } else if record.encoded_len() > RECORD_BYTES_MAX {
+        Some("is larger than 192 MiB")
+    } else if files.any(|file| matches!(&file.body, Some(attachment::Body::Blob(blob)) if !staging.holds(&blob.staged)))
+    {
+        Some("names an attachment that is not staged")
+    } else {
+        None
+    }
+}
+
+impl Ingest<'_> {
+    fn call(&mut self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
+        self.source = source.0;
+        let mut counts = Counts::default();
+        for item in items {
+            let channel = item.channel();
+            match item.subject {
+                Some(Subject::Record(record))
+                    if self
+                        .rules
+                        .as_ref()
+                        .is_some_and(|rules| rules.never_records(&Arrival { source, channel, record: &record })) =>
+                {
+                    counts.excluded += 1
+                }
+                Some(Subject::Record(record)) => self.record(channel, record, &mut counts)?,
+                Some(Subject::Person(person)) => drop(self.person(channel, Some(&person))?),
+                Some(Subject::Conversation(conversation)) if !conversation.key.is_empty() => {
+                    self.profiles.conversation(
+                        self.reader,
+                        &mut self.transaction,
+                        self.source,
+                        channel,
+                        &conversation,
+                    )?;
+                }
+                _ => {}
+            }
+        }
+        if !self.resupplied.is_empty() {
+            let gaps = std::mem::take(&mut self.resupplied)
+                .into_iter()
+                .scan(0, |last, position| Some(position - std::mem::replace(last, position)));
+            self.transaction.push(self.source, Body::Resupply(Resupply { gaps: gaps.collect() }));
+        }
+        let act = Act { actor: format!("source {source}"), ..Act::default() };
+        for (action, targets) in [
+            (Action::Forget, std::mem::take(&mut self.deleted)),
+            (Action::Restore, std::mem::take(&mut self.undeleted)),
+        ] {
+            if !targets.is_empty() {
+                let audit = Audit {
+                    action: action.into(),
+                    cause: Cause::Source.into(),
+                    targets,
+                    subject: source.0,
+                    ..Audit::default()
+                };
+                self.transaction.audit(&act, audit, None);
+            }
+        }
+        Ok(counts)
+    }
+
+    fn record(&mut self, channel: Channel, mut record: Record, counts: &mut Counts) -> Result<()> {
+        // Each key goes to one message. If two keys know different messages, the first counts.
+        let (mut id, mut existing, mut identities, mut has_new_key) = (0, Existing::default(), Vec::new(), false);
+        for key in std::iter::once(&record.key).chain(&record.aliases) {
+            let fingerprint = self.fingerprint(channel, key);
+            let known = self.identities.get(&fingerprint).copied();
+            match if known.is_some() { known } else { self.reader.rows().identity(&fingerprint)? } {
+                None => has_new_key = true,
+                Some(same) if same == id => {}
+                Some(other) => {
+                    let found = self.existing(other)?;
+                    if found.row.purged {
+                        counts.suppressed += 1;
+                        return Ok(());
+                    } else if id != 0 {
+                        continue;
+                    }
+                    (id, existing) = (other, found);
+                }
+            }
+            identities.extend(fingerprint);
+        }
+        let mut changes = self.changes(channel, &mut record)?;
+        let envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
+        let had_content = existing
+            .facts
+            .iter()
+            .any(|(_, event)| matches!(event.change, Some(Change::Version(_) | Change::Deletion(_))));
+        let (mut is_correction, mut is_sighting) = (false, has_new_key);
+        if !existing.facts.is_empty() {
+            let standing = Message::fold(MessageId(id), existing.row, existing.facts.clone());
+            let is_elsewhere = !standing.row.facts().conversations.contains(&envelope.conversation);
+            let is_stated = existing.facts.iter().any(|(_, event)| event.reading() == Reading::Stated);
+            is_correction = envelope.reading() == Reading::Told
+                && (is_elsewhere || (!is_stated && standing.row.sent_at() != envelope.sent_at));
+            is_sighting |= is_elsewhere && envelope.reading() == Reading::Stated;
+            changes.retain(|change| {
+                let covering = existing.facts.iter().find(|(_, event)| covers(event, change, envelope.reading()));
+                self.resupplied
+                    .extend(covering.filter(|(place, _)| place.source != self.source).map(|(place, _)| place.position));
+                covering.is_none() || (is_correction && matches!(change, Change::Version(_)))
+            });
+        }
+        *match (changes.is_empty() && !is_correction, had_content) {
+            (true, _) => &mut counts.duplicate,
+            (false, true) => &mut counts.updated,
+            (false, false) => &mut counts.added,
+        } += 1;
+        if !changes.is_empty() || is_sighting || is_correction {
+            self.store(envelope, changes);
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, mut envelope: MessageEvent, mut changes: Vec<Change>) {
+        let id = if envelope.message == 0 { self.transaction.next_position() } else { envelope.message };
+        self.identities.extend(envelope.identities.as_chunks().0.iter().map(|fingerprint| (*fingerprint, id)));
+        let last = changes.pop();
+        for change in changes {
+            self.push(id, MessageEvent { change: Some(change), ..envelope.clone() });
+            envelope.message = id;
+        }
+        self.push(id, MessageEvent { change: last, ..envelope });
+    }
+
+    fn push(&mut self, id: u64, event: MessageEvent) {
+        if let Some(Change::Deletion(deletion)) = &event.change {
+            if deletion.undone { &mut self.undeleted } else { &mut self.deleted }.push(id);
+        }
+        let position = self.transaction.push(self.source, Body::Message(event));
+        if position != id {
+            self.later_events.entry(id).or_default().push(position);
+        }
+    }
+
+    fn existing(&self, id: u64) -> Result<Existing> {
+        let row = self.reader.row(MessageId(id))?.unwrap_or_default();
+        let mut facts = self.reader.events_of(&row)?;
+        facts.retain(|(place, _)| !place.withdrawn);
+        let pending = Some(&id)
+            .filter(|&&id| id >= self.transaction.first)
+            .into_iter()
+            .chain(self.later_events.get(&id).into_iter().flatten());
+        for event in pending.map(|position| &self.transaction.events[(position - self.transaction.first) as usize]) {
+            if let Some(Body::Message(message)) = &event.payload.body {
+                facts.push((
+                    EventRef { position: event.position, source: event.signer, ..EventRef::default() },
+                    message.clone(),
+                ));
+            }
+        }
+        Ok(Existing { row, facts })
+    }
+
+    fn changes(&mut self, channel: Channel, record: &mut Record) -> Result<Vec<Change>> {
+        let mut changes: Vec<_> = record.versions.drain(..).map(Change::Version).collect();
+        changes.extend(record.deletion.take().map(Change::Deletion));
+        for reaction in record.reactions.drain(..) {
+            let person = self.person(channel, reaction.person.as_ref())?;
+            let change = Change::Reaction(StoredReaction {
+                person,
+                emoji: reaction.emoji,
+                at: reaction.at,
+                removed: reaction.removed,
+            });
+            if !changes.contains(&change) {
+                changes.push(change);
+            }
+        }
+        Ok(changes)
+    }
+
+    fn envelope(&mut self, channel: Channel, record: Record) -> Result<MessageEvent> {
+        let conversation = record.conversation.as_ref().expect("records were checked");
+        let link = |key: &str| if key.is_empty() { Vec::new() } else { self.fingerprint(channel, key).into() };
+        let (parent, thread) =
+            (link(&record.parent), link(if record.thread == record.parent { "" } else { &record.thread }));
+        Ok(MessageEvent {
+            conversation: self.profiles.conversation(
+                self.reader,
+                &mut self.transaction,
+                self.source,
+                channel,
+                conversation,
+            )?,
+            author: self.person(channel, record.author.as_ref())?,
+            recipients: self.people(channel, &record.recipients)?,
+            mentions: self.people(channel, &record.mentions)?,
+            channel: channel.into(),
+            origin_id: record.origin_id,
+            sent_at: record.sent_at,
+            kind: record.kind,
+            reading: record.reading,
+            parent,
+            thread,
+            ..MessageEvent::default()
+        })
+    }
+
+    /// Zero for nobody.
+    fn person(&mut self, channel: Channel, person: Option<&Person>) -> Result<u64> {
+        let Some(person) = person.filter(|person| !person.key.is_empty()) else { return Ok(0) };
+        self.profiles.person(self.reader, &mut self.transaction, self.source, channel, person)
+    }
+
+    fn people(&mut self, channel: Channel, people: &[Person]) -> Result<Vec<u64>> {
+        people.iter().filter(|person| !person.key.is_empty()).map(|person| self.person(channel, Some(person))).collect()
+    }
+
+    fn fingerprint(&self, channel: Channel, key: &str) -> Fingerprint {
+        self.transaction.fingerprinter.of([b'm', channel as u8], key.as_bytes())
+    }
+}
+
+/// Whether a stored event already says all that `change` does.
+fn covers(stored: &MessageEvent, change: &Change, reading: Reading) -> bool {
+    let times_are_exact = reading == Reading::Stated && stored.reading() == Reading::Stated;
+    // A time that the source states is worth having where we had only worked one out.
+    if reading == Reading::Stated && !times_are_exact {
+        return false;
+    }
+    match (&stored.change, change) {
+        (Some(Change::Version(old)), Change::Version(new)) => {
+            same_wording(old, new)
+                && files_held(old) >= files_held(new)
+                && (!times_are_exact || old.edited_at == new.edited_at)
+        }
+        (Some(Change::Deletion(old)), Change::Deletion(new)) => {
+            old.undone == new.undone && (!times_are_exact || old.at == new.at)
+        }
+        (Some(Change::Reaction(old)), Change::Reaction(new)) => old == new,
+        _ => false,
+    }
+}

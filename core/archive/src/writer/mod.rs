@@ -1,0 +1,136 @@
+//! Who may extend the log? One writer at a time, which decides against the store at the log's head.
+
+mod holds;
+mod imports;
+mod ingest;
+mod profiles;
+mod purge;
+mod queue;
+mod tombstones;
+mod transaction;
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
+
+use annals_disk::Fault;
+use annals_log::{Checkpoint, Signer, SigningKey, note::VerifierKey};
+use annals_proto::{Action, Audit, MessageId, Micros, Position, detail::About};
+pub(crate) use queue::IngestQueue;
+use serde::{Deserialize, Serialize};
+use transaction::Transaction;
+
+use crate::{Error, Guards, Reader, Refusal, Result, archive::Core, views::Follower};
+
+/// The archive's own signing key is introduced at this position.
+const ARCHIVE_SIGNER: Position = 0;
+/// Larger acts take several entries, which bounds a commit and the memory that it needs.
+const TARGETS_PER_ENTRY_MAX: usize = 50_000;
+
+/// Who does something, and why.
+#[derive(Clone, Default)]
+pub struct Act {
+    pub actor: String,
+    pub reason: String,
+    /// What was selected, in words. It must not quote a message.
+    pub scope: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub changed: u64,
+    /// Already in the state asked for.
+    pub unchanged: u64,
+    pub refusals: Vec<Refusal>,
+    /// The positions of the audit entries.
+    pub entries: Vec<Position>,
+}
+
+impl Outcome {
+    fn refuse(&mut self, id: MessageId, ground: &str) {
+        self.refusals.push(Refusal { id, ground: ground.into() });
+    }
+}
+
+pub struct Writer {
+    core: Arc<Core>,
+    follower: Weak<Follower>,
+    signers: HashMap<Position, Signer>,
+    profiles: profiles::KnownProfiles,
+    /// A commit is durable that the store failed to take.
+    store_is_behind: bool,
+}
+
+impl Writer {
+    pub(crate) fn new(core: Arc<Core>, follower: Weak<Follower>) -> Self {
+        Self { core, follower, signers: HashMap::new(), profiles: Default::default(), store_is_behind: false }
+    }
+
+    /// At the log's head, where it stays until this writer commits.
+    pub fn reader(&self) -> Result<Reader> {
+        self.core.reader()
+    }
+
+    pub fn now(&self) -> Micros {
+        self.core.options.clock.now()
+    }
+
+    /// Appends one audit entry, after a note if the act has a reason or a scope, and gives the entry's position.
+    pub fn log(&mut self, act: &Act, audit: Audit, about: Option<About>) -> Result<Position> {
+        let mut transaction = self.begin();
+        let position = transaction.audit(act, audit, about);
+        self.commit(transaction)?;
+        Ok(position)
+    }
+
+    fn guards(&self, reader: &Reader) -> Result<Guards> {
+        Guards::at(reader, self.core.options.guard.as_deref())
+    }
+
+    /// Writes the first entry if there is none, and gives the key that it introduces.
+    pub(crate) fn found_or_identify(&mut self) -> Result<VerifierKey> {
+        let key = self.signer(ARCHIVE_SIGNER)?.key.verifying_key();
+        if self.core.events.storage.head().size() == 0 {
+            let origin = format!("annals/{}", annals_vault::hex(&self.core.secrets.archive()));
+            let audit =
+                Audit { action: Action::Init.into(), public_key: key.to_bytes().into(), origin, ..Audit::default() };
+            self.log(&Act { actor: self.core.options.founder.clone(), ..Act::default() }, audit, None)?;
+        }
+        let first = self
+            .reader()?
+            .rows()
+            .audit(0)?
+            .and_then(|row| row.audit)
+            .filter(|audit| audit.public_key == key.as_bytes());
+        let named = first.and_then(|audit| VerifierKey::new(&audit.origin, key).ok());
+        Ok(named.ok_or_else(|| Fault::at(0, "the log does not begin with this archive's key"))?)
+    }
+
+    pub(crate) fn publish(&mut self, key: &VerifierKey) -> Result<String> {
+        let head = self.core.events.storage.head();
+        let checkpoint = Checkpoint { origin: key.name().into(), size: head.size(), root: head.tree.root() };
+        let note = key.sign(&self.signer(ARCHIVE_SIGNER)?.key, &checkpoint.to_string());
+        self.core.events.storage.publish(&note)?;
+        Ok(note)
+    }
+
+    pub(crate) fn catch_up_store(&mut self) -> Result<()> {
+        if self.store_is_behind {
+            self.core.store.read().catch_up(&self.core.events, &mut |_| Ok(()))?;
+            self.store_is_behind = false;
+        }
+        Ok(())
+    }
+
+    fn signer(&mut self, id: Position) -> Result<&Signer> {
+        if !self.signers.contains_key(&id) {
+            let seed = self.core.secrets.signing_seed(id);
+            let seed = seed.ok_or_else(|| {
+                Error::invalid(format!("import i{id} has finished, or never began"), "start a new import")
+            })?;
+            self.signers.insert(id, Signer { id, key: SigningKey::from_bytes(&seed) });
+        }
+        Ok(&self.signers[&id])
+    }
+}

@@ -1,0 +1,143 @@
+//! Which person or conversation does a key name, and does this statement about it tell us anything new?
+
+use annals_proto::{
+    Channel, Conversation, ConversationId, ConversationProfile, Person, PersonId, PersonProfile, Position, Visibility,
+    payload::Body,
+};
+use foldhash::HashMap;
+
+use super::Transaction;
+use crate::{Reader, Result};
+
+const REMEMBERED_MAX: usize = 100_000;
+
+/// A cache of the store and the vault. It must hold all that the open transaction has added.
+#[derive(Default)]
+pub(super) struct KnownProfiles {
+    people: HashMap<Channel, HashMap<String, Known<Person>>>,
+    conversations: HashMap<Channel, HashMap<String, Known<ConversationProfile>>>,
+}
+
+struct Known<T> {
+    /// Zero until its first event.
+    id: u64,
+    statements: Vec<T>,
+}
+
+fn adds_nothing<T: PartialEq + Default>(new: &T, known: &T) -> bool {
+    new == known || *new == T::default()
+}
+
+impl KnownProfiles {
+    /// Only between transactions.
+    pub fn trim(&mut self) {
+        let remembered = self.people.values().map(HashMap::len).chain(self.conversations.values().map(HashMap::len));
+        if remembered.sum::<usize>() > REMEMBERED_MAX {
+            *self = Self::default();
+        }
+    }
+
+    pub fn person(
+        &mut self,
+        reader: &Reader,
+        transaction: &mut Transaction,
+        source: Position,
+        channel: Channel,
+        person: &Person,
+    ) -> Result<u64> {
+        let is_covered_by = |known: &Person| {
+            adds_nothing(&person.name, &known.name)
+                && adds_nothing(&person.address, &known.address)
+                && adds_nothing(&person.address_verified, &known.address_verified)
+                && adds_nothing(&person.bot, &known.bot)
+                && (person.as_of <= known.as_of || (person.name.is_empty() && person.address.is_empty()))
+        };
+        let people = self.people.entry(channel).or_default();
+        if let Some(known) = people.get(&person.key).filter(|known| known.statements.iter().any(is_covered_by)) {
+            return Ok(known.id);
+        }
+        let identity = transaction.fingerprinter.of([b'p', channel as u8], person.key.as_bytes());
+        if !people.contains_key(&person.key) {
+            let id = reader.rows().identity(&identity)?.unwrap_or(0);
+            let bodies = reader.events().open_many(&reader.rows().person(PersonId(id))?.unwrap_or_default().events)?;
+            let statements = bodies.into_iter().filter_map(|body| match body {
+                Some(Body::Person(profile)) => profile.person,
+                _ => None,
+            });
+            people.insert(person.key.clone(), Known { id, statements: statements.collect() });
+        }
+        let known = people.get_mut(&person.key).expect("just inserted");
+        if !known.statements.iter().any(is_covered_by) {
+            let profile = PersonProfile {
+                id: known.id,
+                identity: identity.into(),
+                channel: channel.into(),
+                person: Some(person.clone()),
+            };
+            known.learn(person.clone(), transaction.push(source, Body::Person(profile)));
+        }
+        Ok(known.id)
+    }
+
+    pub fn conversation(
+        &mut self,
+        reader: &Reader,
+        transaction: &mut Transaction,
+        source: Position,
+        channel: Channel,
+        conversation: &Conversation,
+    ) -> Result<u64> {
+        let members = conversation.members.iter().filter(|member| !member.key.is_empty());
+        let mut members = members
+            .map(|member| self.person(reader, transaction, source, channel, member))
+            .collect::<Result<Vec<_>>>()?;
+        members.sort_unstable();
+        members.dedup();
+        let is_reference = conversation.name.is_empty()
+            && conversation.topic.is_empty()
+            && conversation.visibility() == Visibility::Unstated
+            && members.is_empty();
+        let is_covered_by = |known: &ConversationProfile| {
+            adds_nothing(&conversation.name, &known.name)
+                && adds_nothing(&conversation.topic, &known.topic)
+                && adds_nothing(&conversation.visibility, &known.visibility)
+                && adds_nothing(&members, &known.members)
+                && (conversation.as_of <= known.as_of || is_reference)
+        };
+        let conversations = self.conversations.entry(channel).or_default();
+        if let Some(known) =
+            conversations.get(&conversation.key).filter(|known| known.statements.iter().any(is_covered_by))
+        {
+            return Ok(known.id);
+        }
+        let identity = transaction.fingerprinter.of([b'c', channel as u8], conversation.key.as_bytes());
+        if !conversations.contains_key(&conversation.key) {
+            let id = reader.rows().identity(&identity)?.unwrap_or(0);
+            let bodies = reader
+                .events()
+                .open_many(&reader.rows().conversation(ConversationId(id))?.unwrap_or_default().events)?;
+            let statements = bodies.into_iter().filter_map(|body| match body {
+                Some(Body::Conversation(profile)) => Some(profile),
+                _ => None,
+            });
+            conversations.insert(conversation.key.clone(), Known { id, statements: statements.collect() });
+        }
+        let known = conversations.get_mut(&conversation.key).expect("just inserted");
+        if !known.statements.iter().any(is_covered_by) {
+            let Conversation { key, name, visibility, topic, as_of, .. } = conversation.clone();
+            let (id, identity, channel) = (known.id, identity.into(), channel.into());
+            let profile = ConversationProfile { id, identity, channel, key, name, visibility, topic, members, as_of };
+            known.learn(profile.clone(), transaction.push(source, Body::Conversation(profile)));
+        }
+        Ok(known.id)
+    }
+}
+
+impl<T> Known<T> {
+    fn learn(&mut self, statement: T, position: Position) {
+        self.statements.push(statement);
+        if self.id == 0 {
+            self.id = position;
+        }
+    }
+}

@@ -1,0 +1,17 @@
+mod crashes;
+mod damage;
+mod forgetting;
+mod imports;
+mod messages;
+mod storage;
+
+use annals_archive::Archive;
+use annals_log::Trust;
+
+/// The two checks that an operator would run.
+fn assert_sound(archive: &Archive) {
+    let report = archive.verify(&Trust::default(), &|_, _| {}).unwrap();
+    assert!(report.ok, "{:?}", report.faults);
+    let replayed = archive.replay(false, &|_, _| {}).unwrap();
+    assert!(replayed.equal, "{replayed:?}");
+}

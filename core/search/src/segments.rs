@@ -1,0 +1,71 @@
+//! When are segments written anew? Tantivy only marks a document deleted, and keeps its terms until then.
+
+use std::{collections::BTreeMap, path::Path};
+
+use annals_archive::Result;
+use annals_disk::{Disk, RealDisk};
+use annals_proto::MessageId;
+use tantivy::{DocSet, IndexWriter, Searcher, TERMINATED, Term, index::SegmentId, schema::IndexRecordOption};
+
+use crate::{failed, schema::ID};
+
+/// Bounds what a purge of one message has to rewrite.
+pub(crate) const SEGMENT_DOCUMENTS_MAX: u32 = 50_000;
+const SEGMENTS_PER_MERGE: usize = 8;
+
+/// Merges segments of like size, so that each document is rewritten only a few times.
+pub(crate) fn merge_small(writer: &mut IndexWriter) -> Result<()> {
+    let mut by_size = BTreeMap::<u32, Vec<(u32, SegmentId)>>::new();
+    for segment in writer.index().searchable_segment_metas().map_err(failed)? {
+        if segment.num_docs() <= SEGMENT_DOCUMENTS_MAX / 2 {
+            by_size.entry(segment.num_docs().max(1).ilog(8)).or_default().push((segment.num_docs(), segment.id()));
+        }
+    }
+    for mut alike in by_size.into_values().filter(|alike| alike.len() >= SEGMENTS_PER_MERGE) {
+        alike.sort_unstable();
+        let fitting = alike.into_iter().scan(0, |total, (documents, id)| {
+            *total += documents;
+            (*total <= SEGMENT_DOCUMENTS_MAX).then_some(id)
+        });
+        writer.merge(&fitting.collect::<Vec<_>>()).wait().map_err(failed)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn with_deleted_documents_of(searcher: &Searcher, messages: &[MessageId]) -> Result<Vec<SegmentId>> {
+    let mut tainted = Vec::new();
+    for segment in searcher.segment_readers().iter().filter(|segment| segment.has_deletes()) {
+        let ids = segment.inverted_index(ID).map_err(failed)?;
+        'segment: for id in messages {
+            let postings =
+                ids.read_postings(&Term::from_field_u64(ID, id.0), IndexRecordOption::Basic).map_err(failed)?;
+            let Some(mut postings) = postings else { continue };
+            while postings.doc() != TERMINATED {
+                if segment.is_deleted(postings.doc()) {
+                    tainted.push(segment.segment_id());
+                    break 'segment;
+                }
+                postings.advance();
+            }
+        }
+    }
+    Ok(tainted)
+}
+
+/// Afterwards the folder holds no file of these segments, nor of any other that is no longer in use.
+pub(crate) fn rewrite(writer: &mut IndexWriter, segments: &[SegmentId], folder: &Path) -> Result<()> {
+    for segment in segments {
+        writer.merge(&[*segment]).wait().map_err(failed)?;
+    }
+    writer.garbage_collect_files().wait().map_err(failed)?;
+    // Tantivy spares files that a search still has open, and does not know those that a crash left unlisted.
+    let in_use: Vec<_> =
+        writer.index().searchable_segment_ids().map_err(failed)?.iter().map(SegmentId::uuid_string).collect();
+    for name in RealDisk.list(folder)? {
+        let segment = name.split('.').next().filter(|stem| stem.len() == 32);
+        if segment.is_some_and(|segment| !in_use.iter().any(|used| used == segment)) {
+            RealDisk.remove(&folder.join(name))?;
+        }
+    }
+    Ok(RealDisk.sync_folder(folder)?)
+}

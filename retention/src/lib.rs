@@ -1,0 +1,1 @@
+//! What must be kept, what may be forgotten, and what shows that it was?
