@@ -4,9 +4,12 @@
 import { writeFileSync } from "node:fs";
 
 const FOLDER = "connectors/import/src/calendar";
-const LOCALES = `en af am ar ar-DZ ar-MA ar-SY az be bg bn bs ca cs cy da de de-AT el es es-MX es-PE et eu fa fi fil fr fr-CA
-  ga gl gu he hi hr hu hy id is it ja ka kk km kn ko ky lo lt lv mk ml mn mr ms my nb ne nl or pa pl pt pt-PT ro ru si sk
-  sl sq sr sr-Latn sv sw ta te th tr uk ur uz vi zh zh-HK zh-TW zu`.split(/\s+/);
+const ALPHABET = [..."abcdefghijklmnopqrstuvwxyz"];
+/** All that have a two-letter code, since one that is missing may be half understood as its neighbour. */
+const LANGUAGES = ALPHABET.flatMap((first) => ALPHABET.map((second) => first + second));
+const VARIANTS = "fil ar-DZ ar-MA ar-SY de-AT es-MX es-PE fr-CA pt-PT sr-Latn zh-HK zh-TW".split(" ");
+// Ewe sets its word for "afternoon" apart from the clock, where we would miss it.
+const LOCALES = Intl.DateTimeFormat.supportedLocalesOf([...LANGUAGES, ...VARIANTS]).filter((locale) => locale !== "ee");
 
 /** Forms of earlier CLDR releases, which older phones and exports use. @type {[string, string][]} */
 const EARLIER_AM_PM = [

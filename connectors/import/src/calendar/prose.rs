@@ -18,6 +18,8 @@ const YEARS: std::ops::Range<i16> = 1970..2200;
 const TEXT_BYTES_MAX: usize = 400;
 /// Marks a month that is written as a number after the day.
 const VIETNAMESE_MONTH: &str = "tháng";
+/// Welsh and Xhosa put these before the clock. Where they name a time of day, they follow it.
+const WORDS_FOR_AT: [&str; 2] = ["am", "ngo"];
 
 /// Each name with its index, longest first, so that "července" is tried before "červen".
 struct Names(Vec<(&'static str, i8)>);
@@ -113,9 +115,8 @@ fn time(clock: &[u32], before: &str, after: &str) -> Option<Time> {
         after.rmatch_indices(|character: char| character.is_whitespace() || character == '-').map(|(at, _)| at);
     let trailing = [after.len()].into_iter().chain(starts).map(|at| &after[..at]);
     let period = |words: &str| DayPeriod::named(&letters(words));
-    // Before the clock, "am" is Welsh for "at". No language puts that period there.
     let period =
-        trailing.filter_map(period).chain(leading.filter(|words| words.trim() != "am").filter_map(period)).next();
+        trailing.filter_map(period).chain(leading.filter(|words| !WORDS_FOR_AT.contains(&words.trim())).filter_map(period)).next();
     let hour = period.map_or(Some(clock[0]), |period| period.hour(clock[0]))?;
     Time::new(hour.try_into().ok()?, clock[1].try_into().ok()?, clock[2].try_into().ok()?, 0).ok()
 }
@@ -181,6 +182,7 @@ mod tests {
             "الاثنين، ٤ مارس ٢٠٢٤ في ٩:٠٥:٠٧ م UTC",
             "lúc 21:05:07 UTC Thứ Hai, 4 tháng 3, 2024",
             "วันจันทร์ที่ 4 มีนาคม พ.ศ. 2567 เวลา 21 นาฬิกา 05 นาที 07 วินาที UTC",
+            "Isniin, Maarso 4, 2024 ee 9:05:07 GD UTC",
             "Dydd Llun, 4 Mawrth 2024 am 21:05:07 UTC",
         ] {
             assert_eq!(read(text).as_deref(), Some("2024-03-04T21:05:07Z"), "{text}");

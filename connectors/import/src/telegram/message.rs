@@ -105,7 +105,7 @@ impl Chat {
     fn record(&mut self, message: &Parsed<'_>, job: &mut Job<'_>) -> Result<Record, String> {
         let fields = message.fields();
         let (id, as_of) = (fields.get("id").number(), self.identity.conversation.as_of);
-        let (kind, words) = match fields.get("type").text() {
+        let (kind, words) = match fields.get("type").text().trim().to_ascii_lowercase().as_str() {
             "service" => (MessageKind::System, Words::of_service(fields)),
             "message" => (MessageKind::Message, Words::of(fields)),
             "" if fields.get("text").present().is_some() => (MessageKind::Message, Words::of(fields)),
