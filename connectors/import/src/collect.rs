@@ -33,6 +33,8 @@ impl Collected {
 
     /// Imports files given by path and content, as if they lay in one folder.
     pub fn from_files(files: &[(impl AsRef<str>, impl AsRef<[u8]>)], options: &Options) -> Result<Self, ImportError> {
+        #[cfg(feature = "fuzz-seeds")]
+        crate::seeds::save(files);
         let files = files.iter().map(|(path, bytes)| (path.as_ref().to_owned(), bytes.as_ref().to_vec()));
         let mut sink = Self::default();
         sink.report = crate::import_bytes(files, options, &mut sink)?;

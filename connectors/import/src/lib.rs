@@ -19,6 +19,8 @@ pub mod mail;
 mod options;
 mod outcome;
 mod run;
+#[cfg(feature = "fuzz-seeds")]
+pub mod seeds;
 mod sink;
 pub mod slack;
 mod survey;

@@ -115,8 +115,10 @@ fn time(clock: &[u32], before: &str, after: &str) -> Option<Time> {
         after.rmatch_indices(|character: char| character.is_whitespace() || character == '-').map(|(at, _)| at);
     let trailing = [after.len()].into_iter().chain(starts).map(|at| &after[..at]);
     let period = |words: &str| DayPeriod::named(&letters(words));
-    let period =
-        trailing.filter_map(period).chain(leading.filter(|words| !WORDS_FOR_AT.contains(&words.trim())).filter_map(period)).next();
+    let period = trailing
+        .filter_map(period)
+        .chain(leading.filter(|words| !WORDS_FOR_AT.contains(&words.trim())).filter_map(period))
+        .next();
     let hour = period.map_or(Some(clock[0]), |period| period.hour(clock[0]))?;
     Time::new(hour.try_into().ok()?, clock[1].try_into().ok()?, clock[2].try_into().ok()?, 0).ok()
 }

@@ -1,0 +1,6 @@
+//! Takeout, its prose dates, and API pages.
+#![no_main]
+
+use annals_import::Format;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| annals_fuzz::import(input, &[Format::GoogleChat]));

@@ -1,0 +1,6 @@
+//! mbox, pipermail, Maildir, dates, quotes and signatures.
+#![no_main]
+
+use annals_import::Format;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| annals_fuzz::import(input, &[Format::Mail]));

@@ -1,0 +1,4 @@
+//! RTF to text.
+#![no_main]
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| annals_fuzz::document("letter.rtf", &[br"{\rtf1", input].concat()));

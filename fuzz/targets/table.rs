@@ -1,0 +1,6 @@
+//! JSON Lines, CSV and their times.
+#![no_main]
+
+use annals_import::Format;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| annals_fuzz::import(input, &[Format::JsonLines, Format::Csv]));

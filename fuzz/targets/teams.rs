@@ -1,0 +1,6 @@
+//! Graph JSON, the admin export and Teams free.
+#![no_main]
+
+use annals_import::Format;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| annals_fuzz::import(input, &[Format::Teams]));
