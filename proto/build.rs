@@ -15,6 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);
     }
+    config.message_attribute(".annals.v1.Counts", "#[derive(serde::Serialize, serde::Deserialize)]");
     config.compile_fds(protox::compile(files, ["."])?)?;
     Ok(())
 }

@@ -44,24 +44,11 @@ struct Existing {
 impl Writer {
     /// One commit for all the calls. The inner error is a call's own fault, and spares the others.
     pub(crate) fn ingest(&mut self, calls: Vec<(SourceId, Vec<Item>)>) -> Result<Vec<Result<Counts>>> {
-        let (reader, mut transaction) = (self.reader()?, self.begin());
+        let reader = self.reader()?;
         let checks: Vec<_> = calls.iter().map(|(source, items)| self.check(&reader, *source, items)).collect();
-        let count = calls.iter().map(|(_, items)| items.len()).sum();
-        transaction.events.reserve(count);
         // Taken, so that a failure leaves no trace of profiles that were never committed.
         let mut profiles = std::mem::take(&mut self.profiles);
-        let mut ingest = Ingest {
-            reader: &reader,
-            rules: self.core.options.guard.as_ref().map(|guard| guard.rules(&reader)).transpose()?,
-            transaction,
-            profiles: &mut profiles,
-            source: 0,
-            identities: HashMap::with_capacity_and_hasher(count, Default::default()),
-            later_events: HashMap::default(),
-            resupplied: Positions::new(),
-            deleted: Vec::new(),
-            undeleted: Vec::new(),
-        };
+        let mut ingest = self.begin_ingest(&reader, &mut profiles, calls.iter().map(|(_, items)| items.len()).sum())?;
         let mut results = Vec::new();
         for ((source, items), check) in calls.into_iter().zip(checks) {
             results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call(source, items)?) });
@@ -73,6 +60,35 @@ impl Writer {
         Ok(results)
     }
 
+    /// How `items` would be counted. Nothing is stored.
+    pub fn rehearse_ingest(&self, items: Vec<Item>) -> Result<Counts> {
+        check_records(&items, &|_| true)?;
+        let (reader, mut profiles) = (self.reader()?, KnownProfiles::default());
+        self.begin_ingest(&reader, &mut profiles, items.len())?.call(SourceId(Position::MAX), items)
+    }
+
+    fn begin_ingest<'a>(
+        &self,
+        reader: &'a Reader,
+        profiles: &'a mut KnownProfiles,
+        items: usize,
+    ) -> Result<Ingest<'a>> {
+        let mut transaction = self.begin();
+        transaction.events.reserve(items);
+        Ok(Ingest {
+            rules: self.core.options.guard.as_ref().map(|guard| guard.rules(reader)).transpose()?,
+            reader,
+            transaction,
+            profiles,
+            source: 0,
+            identities: HashMap::with_capacity_and_hasher(items, Default::default()),
+            later_events: HashMap::default(),
+            resupplied: Positions::new(),
+            deleted: Vec::new(),
+            undeleted: Vec::new(),
+        })
+    }
+
     fn check(&mut self, reader: &Reader, source: SourceId, items: &[Item]) -> Result<()> {
         let introduced =
             reader.rows().audit(source.0)?.and_then(|row| row.audit).filter(|audit| audit.action() == Action::Import);
@@ -81,20 +97,24 @@ impl Writer {
             return Err(Error::invalid(format!("import {source} has finished, or never began"), "start a new import"));
         }
         let staging = Staging::new(self.core.options.disk.clone(), &self.core.options.layout.payloads());
-        let records = items.iter().filter_map(|item| match &item.subject {
-            Some(Subject::Record(record)) => Some(record),
-            _ => None,
-        });
-        match records.enumerate().find_map(|(index, record)| Some((index + 1, flaw(record, &staging)?))) {
-            Some((number, flaw)) => {
-                Err(Error::invalid(format!("record {number} of the batch {flaw}"), "nothing of the batch was stored"))
-            }
-            None => Ok(()),
-        }
+        check_records(items, &|staged| staging.holds(staged))
     }
 }
 
-fn flaw(record: &Record, staging: &Staging) -> Option<&'static str> {
+fn check_records(items: &[Item], is_staged: &dyn Fn(&str) -> bool) -> Result<()> {
+    let records = items.iter().filter_map(|item| match &item.subject {
+        Some(Subject::Record(record)) => Some(record),
+        _ => None,
+    });
+    match records.enumerate().find_map(|(index, record)| Some((index + 1, flaw(record, is_staged)?))) {
+        Some((number, flaw)) => {
+            Err(Error::invalid(format!("record {number} of the batch {flaw}"), "nothing of the batch was stored"))
+        }
+        None => Ok(()),
+    }
+}
+
+fn flaw(record: &Record, is_staged: &dyn Fn(&str) -> bool) -> Option<&'static str> {
     let mut files = record.versions.iter().flat_map(|version| &version.attachments);
     if record.key.is_empty() {
         Some("has no key")
@@ -104,8 +124,7 @@ fn flaw(record: &Record, staging: &Staging) -> Option<&'static str> {
         Some("says nothing")
     } else if record.encoded_len() > RECORD_BYTES_MAX {
         Some("is larger than 192 MiB")
-    } else if files.any(|file| matches!(&file.body, Some(attachment::Body::Blob(blob)) if !staging.holds(&blob.staged)))
-    {
+    } else if files.any(|file| matches!(&file.body, Some(attachment::Body::Blob(blob)) if !is_staged(&blob.staged))) {
         Some("names an attachment that is not staged")
     } else {
         None
@@ -171,8 +190,7 @@ impl Ingest<'_> {
         let (mut id, mut existing, mut identities, mut has_new_key) = (0, Existing::default(), Vec::new(), false);
         for key in std::iter::once(&record.key).chain(&record.aliases) {
             let fingerprint = self.fingerprint(channel, key);
-            let known = self.identities.get(&fingerprint).copied();
-            match if known.is_some() { known } else { self.reader.rows().identity(&fingerprint)? } {
+            match self.identified_by(&fingerprint)? {
                 None => has_new_key = true,
                 Some(same) if same == id => {}
                 Some(other) => {
@@ -187,6 +205,12 @@ impl Ingest<'_> {
                 }
             }
             identities.extend(fingerprint);
+        }
+        if !record.handle.is_empty() {
+            let handle = self.fingerprint(channel, &record.handle);
+            if self.identified_by(&handle)?.is_none_or(|owner| owner == id) {
+                identities.extend(handle);
+            }
         }
         let mut changes = self.changes(channel, &mut record)?;
         let envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
@@ -239,6 +263,10 @@ impl Ingest<'_> {
         if position != id {
             self.later_events.entry(id).or_default().push(position);
         }
+    }
+
+    fn identified_by(&self, fingerprint: &Fingerprint) -> Result<Option<u64>> {
+        self.identities.get(fingerprint).map_or_else(|| self.reader.rows().identity(fingerprint), |&id| Ok(Some(id)))
     }
 
     fn existing(&self, id: u64) -> Result<Existing> {
