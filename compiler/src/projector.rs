@@ -1,0 +1,141 @@
+//! How does the wiki follow the store, and survive a crash?
+//!
+//! A save withdraws the ledger, changes the pages, syncs them, and stores the new ledger with its bookmark. So pages
+//! either match a ledger or have none, and without one every page is made again.
+
+use std::path::{Path, PathBuf};
+
+use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind};
+use annals_disk::{Disk, RealDisk};
+
+use crate::{
+    Compiled, VIEW_NAME, build,
+    census::Pending,
+    folder::{Folder, INDEX, Work},
+    ledger::Ledger,
+};
+
+pub struct WikiKind {
+    main: Folder,
+}
+
+impl WikiKind {
+    /// Pages go to `main/` in `wiki_folder`.
+    pub fn new(wiki_folder: PathBuf) -> Self {
+        Self { main: Folder(wiki_folder.join("main")) }
+    }
+}
+
+impl ViewKind for WikiKind {
+    fn name(&self) -> &'static str {
+        VIEW_NAME
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn follows_closely(&self) -> bool {
+        false
+    }
+
+    fn open(&self, folder: &Path, placement: Placement) -> Result<Box<dyn Projector>> {
+        Ok(Box::new(Wiki {
+            saved: Ledger::bookmark(folder)?,
+            pages: match placement {
+                Placement::Live => self.main.clone(),
+                Placement::Aside => Folder(folder.join("pages")),
+            },
+            published: self.main.clone(),
+            home: folder.into(),
+            pending: Pending::default(),
+            last_save: Work::default(),
+        }))
+    }
+}
+
+pub(crate) struct Wiki {
+    /// The view's own folder, which holds the ledger.
+    home: PathBuf,
+    pages: Folder,
+    /// Where readers look. It is `pages`, except during a replay.
+    published: Folder,
+    saved: Option<Bookmark>,
+    pending: Pending,
+    last_save: Work,
+}
+
+impl Wiki {
+    /// After a save: mends the pages, and reports on both.
+    pub fn account(&mut self, reader: &Reader) -> Result<Compiled> {
+        let mut work = std::mem::take(&mut self.last_save);
+        let ledger = match Ledger::load(&self.home)? {
+            Some(ledger) if self.pages.is_as(&ledger.pages)? => ledger,
+            _ => {
+                let (ledger, mending) = self.update(reader, true)?;
+                work.written += mending.written;
+                work.removed += mending.removed;
+                work.edited.extend(mending.edited);
+                ledger
+            }
+        };
+        Ok(Compiled::new(self.pages.0.join(INDEX), &ledger, reader.totals(), work))
+    }
+
+    fn update(&mut self, reader: &Reader, mend: bool) -> Result<(Ledger, Work)> {
+        let before = Ledger::load(&self.home)?;
+        Ledger::withdraw(&self.home)?;
+        let (ledger, work) = build::update(reader, before, &std::mem::take(&mut self.pending), &self.pages, mend)?;
+        ledger.store(&self.home, reader.bookmark())?;
+        self.saved = Some(reader.bookmark());
+        Ok((ledger, work))
+    }
+}
+
+impl Projector for Wiki {
+    fn saved(&self) -> Bookmark {
+        self.saved.unwrap_or_default()
+    }
+
+    fn is_dormant(&self) -> bool {
+        self.saved.is_none() && self.pages.holds_pages().is_ok_and(|holds| !holds)
+    }
+
+    fn apply(&mut self, changes: &Changes) -> Result<()> {
+        // A first build reads everything anyway. Names and visibility are compared at every save.
+        if let Some(saved) = self.saved {
+            self.pending.note(changes, saved.position);
+        }
+        Ok(())
+    }
+
+    fn save(&mut self, reader: &Reader) -> Result<()> {
+        let is_deleted = !self.pages.0.exists();
+        self.last_save = Work::default();
+        if is_deleted || self.saved != Some(reader.bookmark()) {
+            // A page that is not as we left it may hold anything, so forgetting replaces it. Other saves leave it for
+            // a check to find.
+            let is_forgetting = self.saved().position < reader.totals().hidden_until;
+            self.last_save = self.update(reader, is_deleted || is_forgetting)?.1;
+        }
+        Ok(())
+    }
+
+    /// The save before this replaced every page and the ledger whole, and removed every stray among the pages.
+    fn scrub(&mut self, _: &Purged) -> Result<()> {
+        Ok(RealDisk.remove_temporaries(&self.home)?)
+    }
+
+    fn digest(&mut self) -> Result<Digest> {
+        self.pages.digest()
+    }
+
+    /// If this is cut short, the old ledger no longer matches the pages, which count as edited and are mended.
+    fn promote(&mut self) -> Result<()> {
+        let damaged = || annals_archive::Error::in_view(VIEW_NAME)("the ledger of its replay is damaged");
+        let mut ledger = Ledger::load(&self.home)?.ok_or_else(damaged)?;
+        ledger.pages = self.published.take_over(&self.pages)?;
+        self.pages = self.published.clone();
+        ledger.store(&self.home, self.saved())
+    }
+}
