@@ -11,6 +11,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     files.sort();
     let mut config = prost_build::Config::new();
     config.skip_debug(NEVER_PRINTED.map(|name| format!(".annals.v1.{name}")));
+    // Few events have one, and every event would pay for its size.
+    config.boxed(".annals.v1.MessageEvent.redaction");
     for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "Role"] {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);

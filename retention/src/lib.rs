@@ -1,1 +1,3 @@
 //! What must be kept, what may be forgotten, and what shows that it was?
+
+pub mod people;

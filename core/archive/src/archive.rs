@@ -268,6 +268,24 @@ impl Archive {
         self.lock_writer()?.publish(&self.key)
     }
 
+    /// Signs `text` as a C2SP note, which `verifier_key` opens. It must end in a newline, and hold no other control
+    /// character. Text that anyone could take for a checkpoint is refused, since that would fork the log.
+    pub fn sign_note(&self, text: &str) -> Result<String> {
+        let refuse = |why: &str| Err(Error::invalid(format!("the text cannot be signed: {why}"), "nothing was signed"));
+        // Wider than our own parser, since other verifiers may be more lenient.
+        let is_size =
+            |line: &str| line.trim().trim_start_matches(['+', '-']).starts_with(|first: char| first.is_numeric());
+        let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+        if !text.ends_with('\n') || text.contains(|letter| letter < ' ' && letter != '\n') {
+            refuse("it must end in a newline, and hold no other control character")
+        } else if lines.next().is_none_or(|first| first.trim() == self.key.name()) || lines.next().is_some_and(is_size)
+        {
+            refuse("it could pass as a checkpoint, which begins with the archive's name and then a number")
+        } else {
+            self.lock_writer()?.sign(&self.key, text)
+        }
+    }
+
     /// Saves the views and publishes a checkpoint, so that the next start has nothing to redo.
     pub fn save(&self) -> Result<()> {
         self.checkpoint()?;

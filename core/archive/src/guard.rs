@@ -19,8 +19,22 @@ pub trait Rules {
     /// Why the message must be kept at `now`, in words, if it must.
     fn keeps(&self, message: &Message, now: Micros) -> Result<Option<String>>;
 
+    /// As `keeps`, but only by a rule that is locked or has a legal basis. No other stands against an erasure or a
+    /// redaction. Rules that cannot tell count every keep rule.
+    fn binds(&self, message: &Message, now: Micros) -> Result<Option<Ground>> {
+        Ok(self.keeps(message, now)?.map(|ground| Ground { ground, until: None }))
+    }
+
     /// Whether an arriving record must be dropped before it is sealed.
     fn never_records(&self, arrival: &Arrival<'_>) -> bool;
+}
+
+/// Why something must be kept.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ground {
+    pub ground: String,
+    /// `None` if it has no known end.
+    pub until: Option<Micros>,
 }
 
 /// A record that has not been stored.
@@ -44,10 +58,9 @@ pub struct Guards {
 
 impl Guards {
     pub(crate) fn at(reader: &Reader, guard: Option<&dyn Guard>) -> Result<Self> {
-        let holds = reader
-            .holds()?
-            .into_iter()
-            .map(|hold| Ok((hold.position, hold.name, reader.matcher(&hold.selector, Reach::Ever)?)));
+        let holds = reader.holds()?.into_iter().map(|hold| {
+            Ok((hold.position, hold.name, reader.matcher_since(&hold.selector, Reach::Ever, hold.position)?))
+        });
         Ok(Self { holds: holds.collect::<Result<_>>()?, rules: guard.map(|guard| guard.rules(reader)).transpose()? })
     }
 

@@ -189,9 +189,22 @@ impl Reader {
         Ok(replies)
     }
 
+    /// A person in the selector stands for all the identities that are linked to them now.
     pub fn matcher(&self, selector: &Selector, reach: Reach) -> Result<Matcher> {
+        self.matcher_since(selector, reach, Position::MAX)
+    }
+
+    /// As `matcher`, for a guard placed at `position`: no unlinking since then narrows it.
+    pub fn matcher_since(&self, selector: &Selector, reach: Reach, position: Position) -> Result<Matcher> {
         let imports = if selector.sources.is_empty() { Vec::new() } else { self.imports()? };
-        Ok(Matcher::new(selector, reach, &imports))
+        let mut selector = selector.clone();
+        if !selector.authors.is_empty() || !selector.involving.is_empty() {
+            let links = self.links_since(position)?;
+            for people in [&mut selector.authors, &mut selector.involving] {
+                *people = links.groups_of(people.iter().copied().map(PersonId))?.iter().map(|id| id.0).collect();
+            }
+        }
+        Ok(Matcher::new(&selector, reach, &imports))
     }
 
     /// The messages that match and that the gate admits, oldest first. If an index has `proposed` some, only those are tried.

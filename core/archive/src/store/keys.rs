@@ -7,6 +7,8 @@ pub(crate) const TOTALS: u8 = b'0';
 pub(crate) const BY_AUTHOR: u8 = b'a';
 /// Conversation, time sent, message.
 pub(crate) const BY_CONVERSATION: u8 = b'c';
+/// The fingerprint of a verified address, person.
+pub(crate) const BY_ADDRESS: u8 = b'e';
 /// The fingerprint of a message's, person's or conversation's key, to its id.
 pub(crate) const IDENTITY: u8 = b'i';
 pub(crate) const CONVERSATION: u8 = b'k';

@@ -99,13 +99,14 @@ impl Projection<'_> {
                 let id = id_or_first(message.message, position);
                 self.identify(&message.identities, id);
                 let draft = self.message(id, position)?;
-                draft.row.events.push(EventRef { position, source: signer, recorded_at, withdrawn: false });
+                draft.row.events.push(EventRef { position, source: signer, recorded_at, ..EventRef::default() });
                 draft.fresh.reserve_exact(1);
                 draft.fresh.push((position, message));
             }
             (Some(Body::Person(profile)), _) => {
                 let id = id_or_first(profile.id, position);
                 self.identify(&profile.identity, id);
+                self.add_addresses(id, position, &profile.address)?;
                 self.person(id, position)?.events.push(position);
             }
             (Some(Body::Conversation(profile)), _) => {
@@ -196,6 +197,17 @@ impl Projection<'_> {
             Entry::Occupied(row) => row.into_mut(),
             Entry::Vacant(place) => place.insert(self.before.person(PersonId(id))?.unwrap_or_default()),
         })
+    }
+
+    fn add_addresses(&mut self, id: u64, position: Position, fingerprints: &[u8]) -> Result<()> {
+        for fingerprint in fingerprints.as_chunks::<16>().0 {
+            self.put(Key::new(keys::BY_ADDRESS).bytes(fingerprint).number(id), &());
+            let addresses = &mut self.person(id, position)?.addresses;
+            if let Err(index) = addresses.as_chunks().0.binary_search(fingerprint) {
+                addresses.splice(index * 16..index * 16, *fingerprint);
+            }
+        }
+        Ok(())
     }
 
     fn conversation(&mut self, id: u64, position: Position) -> Result<&mut ProfileRow> {

@@ -128,6 +128,10 @@ impl Rows {
         Ok(self.numbers(Key::new(keys::REPLY).bytes(fingerprint))?.into_iter().map(MessageId).collect())
     }
 
+    pub fn with_address(&self, fingerprint: &[u8; 16]) -> Result<Vec<PersonId>> {
+        Ok(self.numbers(Key::new(keys::BY_ADDRESS).bytes(fingerprint))?.into_iter().map(PersonId).collect())
+    }
+
     pub fn resupplies(&self, import: SourceId) -> Result<Vec<Position>> {
         self.numbers(Key::new(keys::RESUPPLY).number(import.0))
     }

@@ -164,7 +164,7 @@ impl Ingest<'_> {
             let gaps = std::mem::take(&mut self.resupplied)
                 .into_iter()
                 .scan(0, |last, position| Some(position - std::mem::replace(last, position)));
-            self.transaction.push(self.source, Body::Resupply(Resupply { gaps: gaps.collect() }));
+            self.transaction.push(self.source, Body::Resupply(Resupply { gaps: gaps.collect(), import: 0 }));
         }
         let act = Act { actor: format!("source {source}"), ..Act::default() };
         for (action, targets) in [

@@ -3,6 +3,7 @@
 mod holds;
 mod imports;
 mod ingest;
+mod links;
 mod profiles;
 mod purge;
 mod queue;
@@ -113,6 +114,10 @@ impl Writer {
         let note = key.sign(&self.signer(ARCHIVE_SIGNER)?.key, &checkpoint.to_string());
         self.core.events.storage.publish(&note)?;
         Ok(note)
+    }
+
+    pub(crate) fn sign(&mut self, key: &VerifierKey, text: &str) -> Result<String> {
+        Ok(key.sign(&self.signer(ARCHIVE_SIGNER)?.key, text))
     }
 
     pub(crate) fn catch_up_store(&mut self) -> Result<()> {

@@ -4,6 +4,7 @@ use annals_proto::{
     Channel, Conversation, ConversationId, ConversationProfile, Person, PersonId, PersonProfile, Position, Visibility,
     payload::Body,
 };
+use annals_vault::Fingerprint;
 use foldhash::HashMap;
 
 use super::Transaction;
@@ -26,6 +27,13 @@ struct Known<T> {
 
 fn adds_nothing<T: PartialEq + Default>(new: &T, known: &T) -> bool {
     new == known || *new == T::default()
+}
+
+/// A mail identity is its address, so whoever a platform vouches to own that address owns the identity too.
+fn verified_address(transaction: &Transaction, channel: Channel, person: &Person) -> Option<Fingerprint> {
+    let is_mailbox = channel == Channel::Email && person.key == person.address;
+    ((person.address_verified || is_mailbox) && !person.address.is_empty())
+        .then(|| transaction.fingerprinter.of(*b"e\0", person.address.to_lowercase().as_bytes()))
 }
 
 impl KnownProfiles {
@@ -73,6 +81,8 @@ impl KnownProfiles {
                 identity: identity.into(),
                 channel: channel.into(),
                 person: Some(person.clone()),
+                address: verified_address(transaction, channel, person).map(Vec::from).unwrap_or_default(),
+                erased: None,
             };
             known.learn(person.clone(), transaction.push(source, Body::Person(profile)));
         }

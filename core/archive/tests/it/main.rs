@@ -2,7 +2,9 @@ mod crashes;
 mod damage;
 mod forgetting;
 mod imports;
+mod links;
 mod messages;
+mod notes;
 mod storage;
 
 use annals_archive::Archive;

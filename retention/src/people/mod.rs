@@ -1,0 +1,16 @@
+//! Who is this person, across channels?
+
+use std::collections::BTreeSet;
+
+use annals_archive::{Reader, Result};
+use annals_proto::PersonId;
+
+/// `person` and every identity that is linked to them now: for reading, exporting and deleting.
+pub fn linked(reader: &Reader, person: PersonId) -> Result<BTreeSet<PersonId>> {
+    reader.links()?.group_of(person)
+}
+
+/// Also those that were linked once: for keeping, since unlinking must never reduce protection.
+pub fn ever_linked(reader: &Reader, person: PersonId) -> Result<BTreeSet<PersonId>> {
+    reader.links_since(0)?.group_of(person)
+}
