@@ -44,18 +44,17 @@ pub(crate) fn inline(line: &str) -> String {
 /// Appends `text` as lines that each begin with `prefix`.
 pub(crate) fn push_block(out: &mut String, prefix: &str, text: &str) {
     let text = text.replace("\r\n", "\n");
-    let pieces: Vec<_> = text.split("```").collect();
     let start = out.len();
-    // Fences pair up. What follows one with no partner is prose.
-    let paired = if pieces.len() % 2 == 1 { pieces.len() } else { pieces.len() - 1 };
-    for (index, piece) in pieces.iter().enumerate() {
+    // Fences pair up, and one with no partner is prose.
+    let paired = text.matches("```").count() / 2 * 2;
+    for (index, piece) in text.splitn(paired + 1, "```").enumerate() {
         if piece.trim().is_empty() {
             continue;
         }
         if out.len() > start {
             out.extend([prefix.trim_end(), "\n"]);
         }
-        if index % 2 == 1 && index < paired { push_code(out, prefix, piece) } else { push_prose(out, prefix, piece) }
+        if index % 2 == 1 { push_code(out, prefix, piece) } else { push_prose(out, prefix, piece) }
     }
 }
 
