@@ -25,6 +25,7 @@ pub(super) fn text(bytes: &[u8]) -> Option<String> {
         allowance: INFLATED_BYTES_MAX,
         text: String::new(),
         pen: None,
+        open_forms: Vec::new(),
     };
     let mut readable = false;
     for page in document.page_iter() {
@@ -145,6 +146,8 @@ struct Reader<'a> {
     /// By the address of the font's dictionary, since pages share fonts.
     fonts: HashMap<*const Dictionary, Option<Rc<Font<'a>>>>,
     allowance: usize,
+    /// The forms being drawn. One that draws itself would multiply at every level.
+    open_forms: Vec<&'a Dictionary>,
     text: String,
     /// Where on the page the last text ended.
     pen: Option<(f32, f32)>,
@@ -222,13 +225,18 @@ impl<'a> Reader<'a> {
         if form.dict.get(b"Subtype").ok()?.as_name().ok()? != b"Form" || self.stream_limit() == 0 {
             return None;
         }
+        if self.open_forms.iter().any(|open| std::ptr::eq(*open, &form.dict)) {
+            return None;
+        }
         let content = self.charge(form.get_plain_content_with_limit(self.stream_limit()).ok())?;
         let own = form.dict.get_deref(b"Resources", self.document).and_then(Object::as_dict).ok();
         let resources: Vec<_> = own.into_iter().chain(outer.iter().copied()).collect();
         if let Ok(matrix) = form.dict.get(b"Matrix").and_then(Object::as_array) {
             state.page = Matrix::from_operands(matrix).then(state.page);
         }
+        self.open_forms.push(&form.dict);
         self.draw(&content, &resources, state, depth);
+        self.open_forms.pop();
         Some(())
     }
 
@@ -324,6 +332,12 @@ mod tests {
                     BT /F 10 Tf 60 688 Td (proved) Tj 40 0 Td (\\256nally) Tj ET /X Do";
         let file = pdf(page, "BT /F 10 Tf 50 50 Td (Foot-) Tj 0 -12 Td (er) Tj ET");
         assert_eq!(read("", "", &file).unwrap(), "Budget plan\napproved finally\nFooter");
+    }
+
+    #[test]
+    fn a_form_is_drawn_as_often_as_the_page_asks_but_not_within_itself() {
+        let file = pdf("/X Do /X Do", "BT /F 10 Tf (a) Tj ET /X Do /X Do /X Do");
+        assert_eq!(read("", "", &file).unwrap().matches('a').count(), 2);
     }
 
     #[test]
