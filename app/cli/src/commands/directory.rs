@@ -1,0 +1,80 @@
+use annals_ops::{
+    Result,
+    operations::directory::{ListConversations, ListPeople, SetVisibility},
+};
+use annals_proto::Visibility;
+use clap::{Args, Subcommand};
+
+use super::word;
+use crate::{
+    App,
+    console::Exit,
+    render::{number, one_line},
+};
+
+#[derive(Args)]
+pub struct Conversations {
+    #[command(subcommand)]
+    command: Option<ConversationsCommand>,
+}
+
+#[derive(Subcommand)]
+enum ConversationsCommand {
+    /// List them, with their live messages
+    List,
+    /// Say who may see a conversation, whatever its source says. Only open ones are in the wiki
+    SetVisibility {
+        /// Its id or name
+        conversation: String,
+        /// open, private or direct; or unstated, to follow the source again
+        #[arg(value_parser = word::<Visibility>)]
+        visibility: Visibility,
+        /// Why, for the audit trail
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+}
+
+impl Conversations {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        match self.command.unwrap_or(ConversationsCommand::List) {
+            ConversationsCommand::List => {
+                app.console.list(&app.session.call(ListConversations {})?, "No conversations.", |found| {
+                    format!(
+                        "{:<8} {:<12} {:<8} {:>9}  {}",
+                        found.id.to_string(),
+                        found.channel,
+                        found.visibility,
+                        number(found.messages),
+                        one_line(&found.name)
+                    )
+                })
+            }
+            ConversationsCommand::SetVisibility { conversation, visibility, reason } => {
+                let logged =
+                    app.session.call(SetVisibility { conversation: conversation.clone(), visibility, reason })?;
+                app.console.print(&logged, |_| format!("{conversation} is now {visibility}."))
+            }
+        }?;
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct People {}
+
+impl People {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        app.console.list(&app.session.call(ListPeople {})?, "No people.", |person| {
+            let addresses: Vec<_> = person
+                .addresses
+                .iter()
+                .filter(|address| **address != person.name)
+                .map(|address| format!("<{address}>"))
+                .collect();
+            let who = one_line(&format!("{} {}", person.name, addresses.join(" ")));
+            format!("{:<8} {:<12} {:>9}  {who}", person.id.to_string(), person.channel, number(person.messages))
+        })?;
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,92 @@
+//! Every command, by subject.
+
+mod audit;
+mod directory;
+mod evidence;
+mod forgetting;
+mod hold;
+mod import;
+mod reading;
+mod token;
+mod views;
+
+use annals_ops::{Result, operations::forgetting::Step};
+use clap::Subcommand;
+
+use crate::{App, console::Exit};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make an empty archive. The first import does this too
+    Init,
+    /// Import exports, recognising each by its content; or list, undo or redo imports
+    Import(import::Import),
+    /// Show what the archive holds and how far each view has got
+    Status,
+    /// List live messages, oldest first
+    List(reading::List),
+    /// Show one message
+    Show(reading::Show),
+    /// Find messages, best first
+    Search(reading::Search),
+    /// List conversations, or set who may see one
+    Conversations(directory::Conversations),
+    /// List people
+    People(directory::People),
+    /// Hide messages from everything but audited reads. This can be undone
+    Forget(forgetting::Change),
+    /// Bring forgotten messages back
+    Restore(forgetting::Change),
+    /// Destroy messages for good, unless a hold or rule keeps them
+    Purge(forgetting::Change),
+    /// Keep messages from being purged
+    #[command(subcommand)]
+    Hold(hold::Hold),
+    /// Bring the wiki up to date
+    Compile,
+    /// Rebuild every view from the log, and swap it in
+    Replay(views::Replay),
+    /// Check that history is intact and that everything missing was purged with authority
+    Verify(evidence::Verify),
+    /// Print a signed checkpoint, to keep elsewhere
+    Checkpoint,
+    /// Print the public key that checkpoints are signed with
+    Key,
+    /// Read the audit trail
+    #[command(subcommand)]
+    Audit(audit::Audit),
+    /// Manage the tokens that people and agents act by
+    #[command(subcommand)]
+    Token(token::Token),
+}
+
+impl Command {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        match self {
+            Self::Init => views::init(app),
+            Self::Import(command) => command.run(app),
+            Self::Status => views::status(app),
+            Self::List(command) => command.run(app),
+            Self::Show(command) => command.run(app),
+            Self::Search(command) => command.run(app),
+            Self::Conversations(command) => command.run(app),
+            Self::People(command) => command.run(app),
+            Self::Forget(command) => command.run(app, Step::Forget),
+            Self::Restore(command) => command.run(app, Step::Restore),
+            Self::Purge(command) => command.run(app, Step::Purge),
+            Self::Hold(command) => command.run(app),
+            Self::Compile => views::compile(app),
+            Self::Replay(command) => command.run(app),
+            Self::Verify(command) => command.run(app),
+            Self::Checkpoint => evidence::checkpoint(app),
+            Self::Key => evidence::key(app),
+            Self::Audit(command) => command.run(app),
+            Self::Token(command) => command.run(app),
+        }
+    }
+}
+
+/// Parses a word the way that JSON spells an enumeration.
+fn word<T: serde::de::DeserializeOwned>(text: &str) -> std::result::Result<T, String> {
+    serde_json::from_value(text.to_lowercase().into()).map_err(|error| error.to_string())
+}

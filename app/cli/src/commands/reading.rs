@@ -1,0 +1,105 @@
+use annals_ops::{
+    Result,
+    operations::reading::{self, PAGE_MESSAGES_MAX, Read, Select, Showing},
+};
+use annals_proto::{MessageId, State};
+use clap::Args;
+
+use crate::{
+    App,
+    console::Exit,
+    render::{message_in_full, message_line},
+    selector::Selector,
+};
+
+#[derive(Args)]
+pub struct Hidden {
+    /// Also read tombstoned messages and earlier versions. This is audited
+    #[arg(long, requires = "reason")]
+    include_hidden: bool,
+    /// Why, for the audit trail
+    #[arg(long, value_name = "TEXT", requires = "include_hidden")]
+    reason: Option<String>,
+}
+
+#[derive(Args)]
+pub struct List {
+    #[command(flatten)]
+    hidden: Hidden,
+    #[command(flatten)]
+    selector: Selector,
+}
+
+impl List {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let hidden_reason = self.hidden.reason;
+        let ids = app.session.call(Select { selection: self.selector.into(), hidden_reason: hidden_reason.clone() })?;
+        // Even an empty page is read, so that an audited read that finds nothing is on record too.
+        for page in ids.chunks(PAGE_MESSAGES_MAX).chain(ids.is_empty().then_some(&[][..])) {
+            let messages = app.session.call(Read { ids: page.into(), hidden_reason: hidden_reason.clone() })?;
+            app.console.list(&messages, if ids.is_empty() { "No messages." } else { "" }, |message| {
+                message_line(message, &[])
+            })?;
+            if app.console.is_closed() {
+                break;
+            }
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Show {
+    /// Such as m4821
+    id: MessageId,
+    #[command(flatten)]
+    hidden: Hidden,
+}
+
+impl Show {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let showing = app.session.call(reading::Show { id: self.id, hidden_reason: self.hidden.reason })?;
+        app.console.print(&showing, |showing| match showing {
+            Showing::Message(message) => message_in_full(message),
+            Showing::Hidden { id, state: State::Purged, .. } => {
+                format!("{id} was purged. `annals audit list` says when, by whom and why.")
+            }
+            Showing::Hidden { id, state: State::Awaited, .. } => {
+                format!("Something refers to {id}, but its text has not arrived.")
+            }
+            Showing::Hidden { id, .. } => format!(
+                "{id} is tombstoned. `annals restore` brings it back; --include-hidden reads it, and is audited."
+            ),
+        })?;
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Search {
+    /// Any text. Not every word need match
+    #[arg(allow_hyphen_values = true)]
+    query: String,
+    /// How many results, at most 10,000
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    limit: usize,
+    #[command(flatten)]
+    hidden: Hidden,
+    #[command(flatten)]
+    selector: Selector,
+}
+
+impl Search {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let Self { query, limit, hidden, selector } = self;
+        let words: Vec<_> = annals_archive::words::Words::of(&query).filter(|word| word.len() > 3).collect();
+        let found = app.session.call(reading::Search {
+            query,
+            selection: selector.into(),
+            limit,
+            hidden_reason: hidden.reason,
+        })?;
+        app.console.list(&found, "Nothing found.", |message| message_line(message, &words))?;
+        Ok(Exit::Done)
+    }
+}

@@ -1,0 +1,103 @@
+use annals_archive::Replayed;
+use annals_ops::{
+    Result, folder,
+    operations::views::{self, ArchiveStatus, Compile, Status},
+};
+use clap::Args;
+
+use crate::{
+    App,
+    console::Exit,
+    render::{counted, number},
+};
+
+pub fn init(app: &mut App) -> Result<Exit> {
+    let layout = app.session.layout().clone();
+    let did = if folder::has_archive(&layout) { "There already is an" } else { "Made an empty" };
+    folder::create_archive(&layout)?;
+    app.console.print(&app.session.call(Status {})?, |_| {
+        format!(
+            "{did} archive in {}.\nKeep {} safe: losing it loses the archive.",
+            layout.root().display(),
+            layout.keys().display()
+        )
+    })?;
+    Ok(Exit::Done)
+}
+
+pub fn status(app: &mut App) -> Result<Exit> {
+    app.console.print(&app.session.call(Status {})?, describe)?;
+    Ok(Exit::Done)
+}
+
+fn describe(status: &ArchiveStatus) -> String {
+    let messages = &status.messages;
+    let mut lines = vec![
+        format!("archive   {}", status.origin),
+        format!("events    {}", number(status.events)),
+        format!(
+            "messages  {} live, {} tombstoned, {} purged",
+            number(messages.live),
+            number(messages.tombstoned),
+            number(messages.purged)
+        ),
+        format!("holds     {}", number(status.holds)),
+    ];
+    lines.extend(status.views.iter().map(|view| match status.events.saturating_sub(view.position) {
+        0 => format!("{:<10}up to date", view.name),
+        _ if view.position == 0 => format!("{:<10}not built yet", view.name),
+        behind => format!("{:<10}{} behind", view.name, counted(behind, "event")),
+    }));
+    if status.unfinished_purges > 0 {
+        lines.push(format!(
+            "Unfinished: {}. `annals replay` clears the way.",
+            counted(status.unfinished_purges, "purge")
+        ));
+    }
+    lines.join("\n")
+}
+
+pub fn compile(app: &mut App) -> Result<Exit> {
+    let index = app.session.layout().wiki().join("main").join("index.md");
+    app.console.print(&app.session.call(Compile {})?, |compiled| {
+        format!("{}\nStart at {}", compiled.to_string().trim_end(), index.display())
+    })?;
+    Ok(Exit::Done)
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Rebuild aside and compare, keeping the live views. Exits 4 if they differ
+    #[arg(long)]
+    check: bool,
+}
+
+impl Replay {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let progress = app.console.progress_bar("replaying");
+        let replayed = app
+            .session
+            .call_with_progress(views::Replay { check: self.check }, &|done, total| progress.set(done, total))?;
+        drop(progress);
+        app.console.print(&replayed, compared)?;
+        Ok(if self.check && !replayed.equal { Exit::FaultsFound } else { Exit::Done })
+    }
+}
+
+fn compared(replayed: &Replayed) -> String {
+    let views = replayed.views.iter().map(|view| {
+        let verdict = match (view.equal, &view.problem) {
+            (_, Some(problem)) => problem,
+            (Some(true), _) => "equal",
+            (Some(false), _) => "DIFFERS from the live view",
+            (None, _) => "built",
+        };
+        format!("{:<6} v{}  {}  {verdict}\n", view.name, view.version, &view.digest[..16])
+    });
+    let verdict = match (replayed.swapped, replayed.equal) {
+        (true, _) => "The rebuilt views are now live.",
+        (false, true) => "Every view is equal to its replay.",
+        (false, false) => "A view differs from its replay. `annals replay` replaces it.",
+    };
+    format!("{}Replayed {}. {verdict}", views.collect::<String>(), counted(replayed.position, "event"))
+}

@@ -1,0 +1,112 @@
+//! How do results read on a terminal?
+
+use std::borrow::Cow;
+
+use annals_ops::ShownMessage;
+use annals_proto::State;
+use jiff::Timestamp;
+
+const EXCERPT_LETTERS: usize = 200;
+
+/// Text from messages must not move the cursor, recolour the terminal or reverse what follows it.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |letter: char| {
+        (letter.is_control() && !matches!(letter, '\n' | '\t'))
+            || matches!(letter, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains(is_unsafe) {
+        text.replace("\r\n", "\n").replace(is_unsafe, "\u{FFFD}").into()
+    } else {
+        text.into()
+    }
+}
+
+/// With a comma between thousands.
+pub fn number(count: u64) -> String {
+    indicatif::HumanCount(count).to_string()
+}
+
+/// Such as "1 message" or "1,200 messages".
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// To the minute, in UTC.
+pub fn time(at: Option<Timestamp>) -> String {
+    at.map_or_else(|| "no date         ".into(), |at| at.strftime("%Y-%m-%d %H:%M").to_string())
+}
+
+pub fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// The part of a text around the first of `words` to occur in it, on one line.
+fn excerpt(text: &str, words: &[String]) -> String {
+    let pieces: Vec<_> = text.split_whitespace().collect();
+    let is_long = pieces.iter().map(|piece| piece.chars().count() + 1).sum::<usize>() > EXCERPT_LETTERS;
+    let hit = pieces.iter().position(|piece| is_long && words.iter().any(|word| piece.to_lowercase().contains(word)));
+    let skipped = hit.unwrap_or(0).saturating_sub(6);
+    let rest = pieces[skipped..].join(" ");
+    let shown: String = rest.chars().take(EXCERPT_LETTERS).collect();
+    format!("{}{shown}{}", if skipped > 0 { "…" } else { "" }, if shown.len() < rest.len() { "…" } else { "" })
+}
+
+/// One message on one line. `words` are in lower case.
+pub fn message_line(message: &ShownMessage, words: &[String]) -> String {
+    let ShownMessage { id, conversation, author, subject, .. } = message;
+    let state = if message.state == State::Live { "" } else { "[hidden] " };
+    let subject = if subject.is_empty() { String::new() } else { format!("{subject} | ") };
+    let files: String = message.attachments.iter().map(|file| format!(" [{}]", file.name)).collect();
+    let said = one_line(&format!("{}: {state}{subject}{}{files}", author.name, excerpt(&message.text, words)));
+    format!("{:<8} {}  {}  {said}", id.to_string(), time(message.sent_at), one_line(&conversation.name))
+}
+
+pub fn message_in_full(message: &ShownMessage) -> String {
+    let person = |person: &annals_ops::ShownPerson| {
+        let id = person.id.map(|id| format!(" ({id})")).unwrap_or_default();
+        let address =
+            person.address.as_ref().filter(|address| **address != person.name).map(|address| format!(" <{address}>"));
+        format!("{}{}{id}", person.name, address.unwrap_or_default())
+    };
+    let joined = |parts: Vec<String>| parts.join(", ");
+    let conversation = &message.conversation;
+    let files = message.attachments.iter().map(|file| {
+        format!(
+            "{} ({})",
+            file.name,
+            if file.stored { indicatif::HumanBytes(file.size).to_string() } else { "not in the export".into() }
+        )
+    });
+    let fields = [
+        ("id", format!("{}{}", message.id, if message.state == State::Live { "" } else { " (hidden)" })),
+        ("origin", format!("{} {}", message.channel, message.origin_id)),
+        ("in", format!("{} ({})", conversation.name, conversation.visibility)),
+        ("from", person(&message.author)),
+        ("to", joined(message.recipients.iter().map(person).collect())),
+        ("sent", message.sent_at.map_or_else(|| "no date".into(), |at| at.to_string())),
+        ("edited", message.edited_at.map(|at| at.to_string()).unwrap_or_default()),
+        ("reply to", message.reply_to.map(|id| id.to_string()).unwrap_or_default()),
+        ("subject", message.subject.clone()),
+        ("files", joined(files.collect())),
+        (
+            "reactions",
+            joined(
+                message
+                    .reactions
+                    .iter()
+                    .map(|reaction| format!("{} {}", reaction.emoji, reaction.person.name))
+                    .collect(),
+            ),
+        ),
+    ];
+    let head: String = fields
+        .iter()
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(name, value)| format!("{name:<10}{}\n", one_line(value)))
+        .collect();
+    let earlier = message
+        .earlier_versions
+        .iter()
+        .map(|version| format!("\n\n--- earlier, {}\n{}", time(version.edited_at.or(message.sent_at)), version.text));
+    format!("{head}\n{}{}", message.text, earlier.collect::<String>())
+}

@@ -1,0 +1,54 @@
+//! The flags that select messages, which are the same for every command.
+
+use annals_ops::Selection;
+use annals_proto::{MessageId, SourceId};
+use clap::Args;
+
+#[derive(Args)]
+#[command(next_help_heading = "Selector (all that are given must hold; repeat a flag to allow several values)")]
+pub struct Selector {
+    /// Message ids, such as m4821
+    #[arg(value_name = "ID")]
+    ids: Vec<MessageId>,
+    /// From this source, or this channel (slack, email, ...)
+    #[arg(long, value_name = "NAME")]
+    source: Vec<String>,
+    /// Supplied by this import, such as i2
+    #[arg(long, value_name = "ID")]
+    import: Vec<SourceId>,
+    /// In this conversation: its id or name
+    #[arg(long, value_name = "NAME")]
+    conversation: Vec<String>,
+    /// Written by this person: an id, name or address
+    #[arg(long, value_name = "WHO")]
+    person: Vec<String>,
+    /// Written by or addressed to this person
+    #[arg(long, value_name = "WHO")]
+    involving: Vec<String>,
+    /// Sent at or after this time, or on or after this day in UTC
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Sent at or before this time, or on or before this day in UTC
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Holding all of these words
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    matching: Option<String>,
+}
+
+impl From<Selector> for Selection {
+    fn from(selector: Selector) -> Self {
+        let Selector { ids, source, import, conversation, person, involving, since, until, matching } = selector;
+        Self {
+            ids,
+            sources: source,
+            imports: import,
+            conversations: conversation,
+            people: person,
+            involving,
+            since,
+            until,
+            matching,
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Which parts make up a running archive?
+
+use std::sync::Arc;
+
+use annals_archive::{Archive, Layout, Options};
+use annals_compiler::WikiKind;
+use annals_search::TextIndexKind;
+
+use crate::{Result, Settings};
+
+/// Is told of what happens unasked, such as a view being rebuilt.
+pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
+
+pub struct Engine {
+    pub archive: Archive,
+    pub settings: Settings,
+}
+
+impl Engine {
+    /// The caller holds the data folder's lock.
+    pub(crate) fn open(layout: &Layout, founder: &str, notify: Notify) -> Result<Self> {
+        let settings = Settings::load(layout)?;
+        let options = Options { founder: founder.into(), on_notice: notify, ..Self::options(layout, &settings) };
+        Ok(Self { archive: Archive::open(options)?, settings })
+    }
+
+    pub(crate) fn options(layout: &Layout, settings: &Settings) -> Options {
+        Options {
+            master_key: settings.master_key(layout),
+            views: vec![Arc::new(TextIndexKind), Arc::new(WikiKind::new(layout.wiki()))],
+            ..Options::new(layout.clone())
+        }
+    }
+}

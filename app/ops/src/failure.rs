@@ -1,0 +1,102 @@
+//! What went wrong, and what should the user do next?
+
+use std::fmt;
+
+use annals_disk::{DiskError, StorageError};
+use serde::{Deserialize, Serialize};
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    Failed,
+    NotFound,
+    DiskFull,
+    Damaged,
+    /// The request, as opposed to the archive, is at fault.
+    Usage,
+    Settings,
+    NoArchive,
+    UnreadableInput,
+    Unauthenticated,
+    Forbidden,
+    /// A guard stands against it.
+    Refused,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub code: Code,
+    pub message: String,
+    pub help: String,
+}
+
+impl Failure {
+    pub fn new(code: Code, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { code, message: message.into(), help: help.into() }
+    }
+
+    pub fn usage(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self::new(Code::Usage, message, help)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+impl From<&StorageError> for Failure {
+    fn from(error: &StorageError) -> Self {
+        let (code, help) = match error {
+            StorageError::Disk(error) if error.is_full() => {
+                (Code::DiskFull, "nothing acknowledged was lost; make room and try again")
+            }
+            StorageError::Disk(_) => (Code::Failed, "check the disk and the folder's permissions, then try again"),
+            StorageError::Damaged(_) => {
+                (Code::Damaged, "run `annals verify` for a report, and put the damaged files back from a copy")
+            }
+            StorageError::Newer { .. } => (Code::Settings, "use a later release of annals"),
+            StorageError::Locked(_) => {
+                (Code::Settings, "check [keys] in annals.toml; without its master key the archive cannot be read")
+            }
+        };
+        Self::new(code, error.to_string(), help)
+    }
+}
+
+impl From<&annals_archive::Error> for Failure {
+    fn from(error: &annals_archive::Error) -> Self {
+        use annals_archive::Error;
+        match error {
+            Error::Storage(error) => error.into(),
+            Error::Shared(error) => (&**error).into(),
+            Error::Invalid { problem, help } => Self::usage(problem, help),
+            Error::View { .. } => {
+                Self::new(Code::Failed, error.to_string(), "the log is unharmed; `annals replay` rebuilds the views")
+            }
+        }
+    }
+}
+
+impl From<annals_archive::Error> for Failure {
+    fn from(error: annals_archive::Error) -> Self {
+        (&error).into()
+    }
+}
+
+impl From<StorageError> for Failure {
+    fn from(error: StorageError) -> Self {
+        (&error).into()
+    }
+}
+
+impl From<DiskError> for Failure {
+    fn from(error: DiskError) -> Self {
+        StorageError::from(error).into()
+    }
+}

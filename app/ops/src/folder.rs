@@ -1,0 +1,37 @@
+//! Is this folder an archive, and may it become one?
+
+use std::{
+    fs::File,
+    io::{ErrorKind, Write},
+};
+
+use annals_archive::Layout;
+use annals_disk::{Disk, DiskError, RealDisk};
+
+use crate::{Failure, Result, settings};
+
+pub fn has_archive(layout: &Layout) -> bool {
+    layout.settings().is_file() || layout.log().join(format!("{:020}.log", 0)).is_file()
+}
+
+/// Marks the folder as an archive, unless it is one. Whoever opens it first fills it.
+pub fn create_archive(layout: &Layout) -> Result<()> {
+    let ours = [layout.log(), layout.payloads(), layout.keys(), layout.views(), layout.wiki(), layout.state()];
+    // Looked for first: another process that is making the archive writes its settings before these.
+    let taken = ours.iter().find(|path| path.exists());
+    if has_archive(layout) {
+        return Ok(());
+    }
+    // We would delete what is in some of them.
+    if let Some(taken) = taken {
+        let problem = format!("{} exists, and is not an archive's", taken.display());
+        return Err(Failure::usage(problem, "choose an empty or new folder with --data"));
+    }
+    RealDisk.create_folder(layout.root())?;
+    match File::create_new(layout.settings()).and_then(|mut file| file.write_all(settings::EXAMPLE.as_bytes())) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+            Err(DiskError::of("create", &layout.settings())(error).into())
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,242 @@
+//! How do export files become committed batches?
+//!
+//! The caller's process reads the files, and sends batches to whichever process holds the archive. Reading the next
+//! batch overlaps committing the last. Nothing is logged, and no archive is made, until there is a record to store.
+
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+    sync::{
+        Arc,
+        mpsc::{Receiver, SyncSender, sync_channel},
+    },
+};
+
+use annals_archive::Layout;
+use annals_disk::{Clock, RealDisk, SystemClock};
+use annals_import::{Export, ImportError, Options, Rejection, Sink, Stopped};
+use annals_proto::{Blob, Counts, Item, MessageKind, SourceId, item::Subject};
+use annals_vault::Staging;
+use prost::Message;
+use serde::Serialize;
+
+use crate::{
+    Code, Failure, Result, Session, folder,
+    operations::imports::{FinishImport, Ingest, StartImport},
+};
+
+const BATCH_ITEMS_MAX: usize = 8192;
+const BATCH_BYTES_TARGET: usize = 4 << 20;
+const LISTED_REJECTIONS_MAX: usize = 1000;
+
+pub struct Import {
+    pub paths: Vec<PathBuf>,
+    pub options: Options,
+    /// What `--source` will select it by, besides its channel.
+    pub source: String,
+    pub dry_run: bool,
+}
+
+/// Hears of an import as it goes.
+pub trait Watcher {
+    fn rejected(&self, rejection: &Rejection);
+    fn notice(&self, text: &str);
+    fn progress(&self, done: u64, total: u64);
+}
+
+#[derive(Default, Serialize)]
+pub struct Imported {
+    /// `None` if nothing was logged.
+    pub import: Option<SourceId>,
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Records of a kind that we do not know, which are kept in their original form and counted above.
+    pub unknown: u64,
+    pub dry_run: bool,
+    pub exports: Vec<Export>,
+    pub passed_over: Vec<String>,
+    pub notices: Vec<String>,
+    /// The first thousand.
+    pub rejections: Vec<Rejection>,
+    /// In the whole archive: conversations that are private only because no source says what they are.
+    pub unstated_conversations: u64,
+    /// Why it ended early. What was counted is stored all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+#[derive(Default)]
+struct Batch {
+    items: Vec<Item>,
+    bytes: usize,
+    staged: Vec<String>,
+}
+
+impl Import {
+    /// An `Err` means that nothing was counted.
+    pub fn run(self, session: &mut Session, watcher: &dyn Watcher) -> Result<Imported> {
+        let staging = Staging::new(Arc::new(RealDisk), &session.layout().payloads());
+        let layout = session.layout().clone();
+        let label: Vec<_> =
+            self.paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).collect();
+        let mut committer = Committer {
+            session,
+            staging: &staging,
+            source: self.source,
+            label: label.join(", "),
+            dry_run: self.dry_run,
+            import: None,
+            counts: Counts::default(),
+        };
+        let (batches, arrivals) = sync_channel(1);
+        let summary = Imported { dry_run: self.dry_run, ..Imported::default() };
+        let mut reader = Batcher {
+            batches,
+            batch: Batch::default(),
+            staging: &staging,
+            layout: &layout,
+            watcher,
+            summary,
+            failure: None,
+        };
+        let (read, committed, mut summary, failure) = std::thread::scope(|scope| {
+            let committing = scope.spawn(|| committer.commit_all(arrivals));
+            let read = annals_import::import(&self.paths, &self.options, &mut reader);
+            // If this fails, the committer knows why.
+            let _ = reader.send();
+            let Batcher { batches, summary, failure, .. } = reader;
+            drop(batches);
+            (read, committing.join().expect("committing does not panic"), summary, failure)
+        });
+        summary.counts = Counts { rejected: summary.counts.rejected, ..committer.counts };
+        summary.import = committer.import;
+        let finished =
+            committer.import.map(|import| committer.session.call(FinishImport { import, counts: summary.counts }));
+        let ended = committed.and(failure.map_or(Ok(()), Err)).and(read.map_err(unreadable)).and_then(|report| {
+            (summary.exports, summary.passed_over) = (report.exports, report.passed_over);
+            summary.unstated_conversations =
+                finished.transpose()?.map_or(0, |finished| finished.unstated_conversations);
+            if self.dry_run { Ok(()) } else { folder::create_archive(&layout) }
+        });
+        match ended {
+            Err(failure) if summary.counts == Counts::default() => Err(failure),
+            ended => Ok(Imported { error: ended.err(), ..summary }),
+        }
+    }
+}
+
+fn unreadable(error: ImportError) -> Failure {
+    Failure::new(Code::UnreadableInput, error.to_string(), error.help())
+}
+
+struct Batcher<'a> {
+    batches: SyncSender<Batch>,
+    batch: Batch,
+    staging: &'a Staging,
+    layout: &'a Layout,
+    watcher: &'a dyn Watcher,
+    summary: Imported,
+    failure: Option<Failure>,
+}
+
+impl Batcher<'_> {
+    fn send(&mut self) -> std::result::Result<(), Stopped> {
+        let items = Vec::with_capacity(self.batch.items.len());
+        self.batches.send(std::mem::replace(&mut self.batch, Batch { items, ..Batch::default() })).map_err(|unsent| {
+            discard(self.staging, &unsent.0.staged);
+            Stopped
+        })
+    }
+}
+
+/// A file that stays is ciphertext under a key that nobody kept, and goes after a day.
+fn discard(staging: &Staging, staged: &[String]) {
+    staged.iter().for_each(|name| drop(staging.discard(name)));
+}
+
+impl Sink for Batcher<'_> {
+    fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
+        self.summary.unknown +=
+            u64::from(matches!(&item.subject, Some(Subject::Record(record)) if record.kind() == MessageKind::Unknown));
+        self.batch.bytes += item.encoded_len();
+        self.batch.items.push(item);
+        if self.batch.items.len() >= BATCH_ITEMS_MAX || self.batch.bytes >= BATCH_BYTES_TARGET {
+            self.send()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn stage(&mut self, bytes: &mut dyn Read) -> std::result::Result<io::Result<(Blob, u64)>, Stopped> {
+        if self.summary.dry_run {
+            return Ok(io::copy(bytes, &mut io::sink()).map(|size| (Blob::default(), size)));
+        }
+        let staged =
+            folder::create_archive(self.layout).and_then(|()| Ok(self.staging.stage(bytes, SystemClock.now())?));
+        let staged = staged.map_err(|failure| {
+            self.failure = Some(failure);
+            Stopped
+        })?;
+        self.batch.staged.extend(staged.iter().map(|(blob, _)| blob.staged.clone()));
+        Ok(staged)
+    }
+
+    fn reject(&mut self, rejection: Rejection) {
+        self.watcher.rejected(&rejection);
+        self.summary.counts.rejected += 1;
+        if self.summary.rejections.len() < LISTED_REJECTIONS_MAX {
+            self.summary.rejections.push(rejection);
+        }
+    }
+
+    fn notice(&mut self, text: String) {
+        self.watcher.notice(&text);
+        self.summary.notices.push(text);
+    }
+
+    fn progress(&mut self, done: u64, total: u64) {
+        self.watcher.progress(done, total);
+    }
+}
+
+struct Committer<'a> {
+    session: &'a mut Session,
+    staging: &'a Staging,
+    source: String,
+    label: String,
+    dry_run: bool,
+    import: Option<SourceId>,
+    counts: Counts,
+}
+
+impl Committer<'_> {
+    fn commit_all(&mut self, batches: Receiver<Batch>) -> Result<()> {
+        for Batch { items, staged, .. } in batches {
+            let committed = if items.is_empty() { Ok(()) } else { self.commit(items) };
+            discard(self.staging, &staged);
+            committed?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, items: Vec<Item>) -> Result<()> {
+        if self.dry_run && !folder::has_archive(self.session.layout()) {
+            self.counts.added +=
+                items.iter().filter(|item| matches!(item.subject, Some(Subject::Record(_)))).count() as u64;
+            return Ok(());
+        }
+        if !self.dry_run && self.import.is_none() {
+            folder::create_archive(self.session.layout())?;
+            let source = std::mem::take(&mut self.source);
+            self.import = Some(self.session.call(StartImport { source, label: std::mem::take(&mut self.label) })?);
+        }
+        let more = self.session.call(Ingest { import: self.import, batch: items.into() })?;
+        let total = &mut self.counts;
+        total.added += more.added;
+        total.updated += more.updated;
+        total.duplicate += more.duplicate;
+        total.suppressed += more.suppressed;
+        total.excluded += more.excluded;
+        Ok(())
+    }
+}

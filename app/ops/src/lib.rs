@@ -1,0 +1,27 @@
+//! What can a user do?
+//!
+//! Each [`Operation`] authorises and sequences, and leaves the work to the crates below. The command line and the
+//! server are thin faces on them. A [`Session`] runs them in whichever process holds the data folder.
+
+mod actor;
+mod engine;
+mod failure;
+mod fetch;
+pub mod folder;
+pub mod importing;
+mod operation;
+pub mod operations;
+mod selection;
+mod session;
+mod settings;
+mod shown;
+
+pub use actor::{Actor, Credential, Right};
+pub use engine::{Engine, Notify};
+pub use failure::{Code, Failure, Result};
+pub use fetch::HttpFetcher;
+pub use operation::{Context, Operation};
+pub use selection::{Purpose, Selection};
+pub use session::Session;
+pub use settings::Settings;
+pub use shown::{Names, ShownAttachment, ShownConversation, ShownMessage, ShownPerson, timestamp};

@@ -1,0 +1,115 @@
+//! Which conversations and people are there?
+
+use std::{collections::HashMap, ops::ControlFlow::Continue};
+
+use annals_proto::{Channel, ConversationId, MessageRow, PersonId, Visibility};
+use serde::{Deserialize, Serialize};
+
+use super::audit::Logged;
+use crate::{Context, Operation, Purpose, Result, Right, Selection};
+
+/// How many of the messages that the actor may read belong to each of the ids that `owners` finds in a row.
+fn count_by(context: &Context<'_>, owners: impl Fn(&MessageRow) -> &[u64]) -> Result<HashMap<u64, u64>> {
+    let (access, mut counts) = (context.actor.access(), HashMap::new());
+    context.archive().reader()?.each_row(|_, row| {
+        owners(&row).iter().filter(|_| access.admits(&row)).for_each(|&owner| *counts.entry(owner).or_default() += 1);
+        Ok(Continue(()))
+    })?;
+    Ok(counts)
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListConversations {}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListedConversation {
+    pub id: ConversationId,
+    pub name: String,
+    pub channel: Channel,
+    pub visibility: Visibility,
+    /// False if it is private only because nobody said otherwise.
+    pub visibility_is_known: bool,
+    pub members: Vec<PersonId>,
+    /// Live ones.
+    pub messages: u64,
+}
+
+impl Operation for ListConversations {
+    const NAME: &'static str = "list_conversations";
+    const RIGHT: Right = Right::Read;
+    type Output = Vec<ListedConversation>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let (counts, access) = (count_by(context, |row| &row.facts().conversations)?, context.actor.access());
+        let visible = context.archive().reader()?.conversations()?.into_iter().filter(|found| access.covers(found.id));
+        let listed = visible.map(|found| ListedConversation {
+            messages: counts.get(&found.id.0).copied().unwrap_or(0),
+            id: found.id,
+            name: found.name,
+            channel: found.channel,
+            visibility: found.visibility,
+            visibility_is_known: found.visibility_is_known,
+            members: found.members,
+        });
+        Ok(listed.collect())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListPeople {}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListedPerson {
+    pub id: PersonId,
+    pub name: String,
+    pub channel: Channel,
+    pub addresses: Vec<String>,
+    /// Live ones that they wrote.
+    pub messages: u64,
+}
+
+impl Operation for ListPeople {
+    const NAME: &'static str = "list_people";
+    const RIGHT: Right = Right::Read;
+    type Output = Vec<ListedPerson>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let counts = count_by(context, |row| std::slice::from_ref(&row.facts().author))?;
+        let listed = context.archive().reader()?.people()?.into_iter().map(|found| ListedPerson {
+            messages: counts.get(&found.id.0).copied().unwrap_or(0),
+            id: found.id,
+            name: found.name,
+            channel: found.channel,
+            addresses: found.addresses,
+        });
+        Ok(listed.filter(|person| person.messages > 0 || context.actor.scope.is_none()).collect())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SetVisibility {
+    pub conversation: String,
+    pub visibility: Visibility,
+    pub reason: String,
+}
+
+impl Operation for SetVisibility {
+    const NAME: &'static str = "set_visibility";
+    const RIGHT: Right = Right::Govern;
+    type Output = Logged;
+
+    fn run(self, context: &Context<'_>) -> Result<Logged> {
+        let found = Selection::conversations_named(
+            &[self.conversation],
+            &context.archive().reader()?,
+            context.actor,
+            Purpose::Change,
+        )?;
+        let (ids, act) = (
+            Vec::from_iter(found.iter().map(|found| found.id)),
+            context.actor.act(&self.reason, &format!("now {}", self.visibility))?,
+        );
+        Ok(Logged { position: context.archive().write(|writer| writer.set_visibility(&act, &ids, self.visibility))? })
+    }
+}

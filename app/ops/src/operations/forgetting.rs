@@ -1,0 +1,125 @@
+//! Forgetting, restoring and purging. A preview names the messages, and applying it takes those and no others.
+
+use annals_archive::{Access, Reach, Refusal};
+use annals_proto::{Cause, MessageId, Position, State};
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
+
+const SAMPLE_MESSAGES: usize = 5;
+const CHUNK_MESSAGES: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Forget,
+    Restore,
+    Purge,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Preview {
+    pub step: Step,
+    pub selection: Selection,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Previewed {
+    /// Those that would change, oldest first.
+    pub ids: Vec<MessageId>,
+    /// How many of them are tombstoned now.
+    pub tombstoned: u64,
+    pub refusals: Vec<Refusal>,
+    /// The first few live ones.
+    pub sample: Vec<ShownMessage>,
+    /// The selection in words, for the audit trail.
+    pub scope: String,
+}
+
+impl Operation for Preview {
+    const NAME: &'static str = "preview";
+    const RIGHT: Right = Right::Govern;
+    type Output = Previewed;
+
+    fn run(self, context: &Context<'_>) -> Result<Previewed> {
+        let archive = context.archive();
+        let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
+        let (found, reader) = Selection::find(archive, &selector, Reach::Ever, &Access::EVERYTHING)?;
+        let mut previewed = Previewed { scope: Selection::describe(&selector), ..Previewed::default() };
+        let (guards, now) = (archive.guards(&reader)?, archive.now());
+        // A purged message matches no selector, but whoever names one should hear that it cannot come back.
+        for &id in self.selection.ids.iter().filter(|_| self.step == Step::Restore) {
+            if reader.row(id)?.is_some_and(|row| row.purged) {
+                previewed.refusals.push(Refusal { id, ground: "it was purged, which cannot be undone".into() });
+            }
+        }
+        let mut names = Names::new(&reader);
+        for ids in found.chunks(CHUNK_MESSAGES) {
+            for message in reader.messages(ids, &Access::EVERYTHING)? {
+                let (row, is_hidden) = (&message.row, message.row.state() == State::Tombstoned);
+                let changes = match self.step {
+                    Step::Forget => !row.tombstones.iter().any(|tombstone| tombstone.cause() == Cause::Manual),
+                    Step::Restore => is_hidden,
+                    Step::Purge => {
+                        guards.against_purge(&message, now)?.map(|refusal| previewed.refusals.push(refusal)).is_none()
+                    }
+                };
+                if changes {
+                    previewed.ids.push(message.id);
+                    previewed.tombstoned += u64::from(is_hidden);
+                    if previewed.sample.len() < SAMPLE_MESSAGES && Access::LIVE.admits(row) {
+                        previewed.sample.push(names.message(&message, &Access::LIVE)?);
+                    }
+                }
+            }
+        }
+        Ok(previewed)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Apply {
+    pub step: Step,
+    pub ids: Vec<MessageId>,
+    pub reason: String,
+    #[serde(default)]
+    pub scope: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Applied {
+    pub changed: u64,
+    pub refused: u64,
+    pub refusals: Vec<Refusal>,
+    /// The positions of the audit entries.
+    pub entries: Vec<Position>,
+}
+
+impl From<annals_archive::Outcome> for Applied {
+    fn from(outcome: annals_archive::Outcome) -> Self {
+        Self {
+            changed: outcome.changed,
+            refused: outcome.refusals.len() as u64,
+            refusals: outcome.refusals,
+            entries: outcome.entries,
+        }
+    }
+}
+
+impl Operation for Apply {
+    const NAME: &'static str = "apply";
+    const RIGHT: Right = Right::Govern;
+    type Output = Applied;
+
+    fn run(self, context: &Context<'_>) -> Result<Applied> {
+        let (archive, act) = (context.archive(), context.actor.act(&self.reason, &self.scope)?);
+        let outcome = match self.step {
+            Step::Forget => archive.write(|writer| writer.forget(&act, &self.ids, Cause::Manual)),
+            Step::Restore => archive.write(|writer| writer.restore(&act, &self.ids, Cause::Manual)),
+            Step::Purge => archive.purge(&act, &self.ids, Cause::Manual),
+        };
+        Ok(outcome?.into())
+    }
+}

@@ -1,0 +1,174 @@
+//! Taking records in, a batch at a time, and taking an import back. Reading the files is for [`crate::importing`].
+
+use annals_archive::Act;
+use annals_proto::{Counts, Item, Items, SourceId};
+use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
+use jiff::Timestamp;
+use prost::Message;
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+use super::{check_name, forgetting::Applied};
+use crate::{Context, Operation, Result, Right, timestamp};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct StartImport {
+    /// What `--source` selects it by.
+    pub source: String,
+    /// What is being imported, in words. It can be purged from the trail.
+    pub label: String,
+}
+
+impl Operation for StartImport {
+    const NAME: &'static str = "start_import";
+    const RIGHT: Right = Right::Ingest;
+    type Output = SourceId;
+
+    fn run(self, context: &Context<'_>) -> Result<SourceId> {
+        check_name("source", &self.source)?;
+        let act = Act { scope: self.label, ..context.actor.plain_act() };
+        Ok(context.archive().write(|writer| writer.start_import(&act, &self.source))?)
+    }
+}
+
+/// In JSON, the base64 of an `Items` message.
+pub struct Batch(pub Items);
+
+impl From<Vec<Item>> for Batch {
+    fn from(items: Vec<Item>) -> Self {
+        Self(Items { items })
+    }
+}
+
+impl Serialize for Batch {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64.encode(self.0.encode_to_vec()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Batch {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let bytes = BASE64.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)?;
+        Items::decode(&bytes[..]).map(Self).map_err(D::Error::custom)
+    }
+}
+
+/// Returns once the batch is durable.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ingest {
+    /// Without one, the batch is only counted, against what is stored.
+    pub import: Option<SourceId>,
+    pub batch: Batch,
+}
+
+impl Operation for Ingest {
+    const NAME: &'static str = "ingest";
+    const RIGHT: Right = Right::Ingest;
+    type Output = Counts;
+
+    fn run(self, context: &Context<'_>) -> Result<Counts> {
+        let (archive, items) = (context.archive(), self.batch.0.items);
+        Ok(match self.import {
+            Some(import) => archive.ingest(import, items)?,
+            None => archive.write(|writer| writer.rehearse_ingest(items))?,
+        })
+    }
+}
+
+/// Returns once what was imported is searchable.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FinishImport {
+    pub import: SourceId,
+    pub counts: Counts,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Finished {
+    /// In the whole archive: conversations that are private only because no source says what they are.
+    pub unstated_conversations: u64,
+}
+
+impl Operation for FinishImport {
+    const NAME: &'static str = "finish_import";
+    const RIGHT: Right = Right::Ingest;
+    type Output = Finished;
+
+    fn run(self, context: &Context<'_>) -> Result<Finished> {
+        let archive = context.archive();
+        archive.write(|writer| writer.finish_import(&context.actor.plain_act(), self.import, self.counts))?;
+        archive.save()?;
+        let conversations = archive.reader()?.conversations()?;
+        Ok(Finished {
+            unstated_conversations: conversations.iter().filter(|found| !found.visibility_is_known).count() as u64,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UndoImport {
+    pub import: SourceId,
+    /// Brings back what undoing it withdrew.
+    #[serde(default)]
+    pub redo: bool,
+    #[serde(default)]
+    pub dry_run: bool,
+    #[serde(default)]
+    pub reason: String,
+}
+
+impl Operation for UndoImport {
+    const NAME: &'static str = "undo_import";
+    const RIGHT: Right = Right::Govern;
+    type Output = Applied;
+
+    fn run(self, context: &Context<'_>) -> Result<Applied> {
+        if self.dry_run {
+            let changed = context.archive().reader()?.affected_by_import(self.import, !self.redo)?.len() as u64;
+            return Ok(Applied { changed, ..Applied::default() });
+        }
+        let act =
+            if self.reason.is_empty() { context.actor.plain_act() } else { context.actor.act(&self.reason, "")? };
+        Ok(context.archive().write(|writer| writer.set_import_undone(&act, self.import, !self.redo))?.into())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListImports {}
+
+#[derive(Serialize, Deserialize)]
+pub struct ShownImport {
+    pub id: SourceId,
+    pub source: String,
+    pub label: Option<String>,
+    pub at: Option<Timestamp>,
+    pub actor: String,
+    /// `None` while it runs, and for good if it was interrupted.
+    pub counts: Option<Counts>,
+    pub undone: bool,
+}
+
+impl Operation for ListImports {
+    const NAME: &'static str = "list_imports";
+    const RIGHT: Right = Right::Audit;
+    type Output = Vec<ShownImport>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let reader = context.archive().reader()?;
+        let shown = reader.imports()?.into_iter().map(|import| {
+            let annals_archive::Import { id, source, at, actor, note, counts, undone } = import;
+            Ok(ShownImport {
+                id,
+                source,
+                label: reader.note(note)?.map(|note| note.scope),
+                at: timestamp(at),
+                actor,
+                counts,
+                undone,
+            })
+        });
+        shown.collect()
+    }
+}

@@ -1,0 +1,79 @@
+//! Every operation, by subject.
+
+pub mod audit;
+pub mod directory;
+pub mod evidence;
+pub mod forgetting;
+pub mod holds;
+pub mod imports;
+pub mod reading;
+pub mod tokens;
+pub mod views;
+
+use serde_json::value::RawValue;
+
+use crate::{Context, Failure, Operation, Result, Right};
+
+/// An operation, for callers that know it only by name.
+pub struct Registered {
+    pub name: &'static str,
+    pub right: Right,
+    pub perform: fn(&Context<'_>, &str) -> Result<Box<RawValue>>,
+}
+
+const fn registered<O: Operation>() -> Registered {
+    Registered { name: O::NAME, right: O::RIGHT, perform: |context, request| context.perform_json::<O>(request) }
+}
+
+pub const ALL: &[Registered] = &[
+    registered::<audit::ListAudit>(),
+    registered::<audit::PurgeReason>(),
+    registered::<directory::ListConversations>(),
+    registered::<directory::ListPeople>(),
+    registered::<directory::SetVisibility>(),
+    registered::<evidence::GetCheckpoint>(),
+    registered::<evidence::GetKey>(),
+    registered::<evidence::Verify>(),
+    registered::<forgetting::Apply>(),
+    registered::<forgetting::Preview>(),
+    registered::<holds::AddHold>(),
+    registered::<holds::ListHolds>(),
+    registered::<holds::ReleaseHold>(),
+    registered::<imports::FinishImport>(),
+    registered::<imports::Ingest>(),
+    registered::<imports::ListImports>(),
+    registered::<imports::StartImport>(),
+    registered::<imports::UndoImport>(),
+    registered::<reading::Read>(),
+    registered::<reading::Search>(),
+    registered::<reading::Select>(),
+    registered::<reading::Show>(),
+    registered::<tokens::CreateToken>(),
+    registered::<tokens::ListTokens>(),
+    registered::<tokens::RevokeToken>(),
+    registered::<views::Compile>(),
+    registered::<views::Replay>(),
+    registered::<views::Status>(),
+];
+
+pub fn perform_by_name(context: &Context<'_>, name: &str, request: &str) -> Result<Box<RawValue>> {
+    let known = ALL.iter().find(|known| known.name == name);
+    let known = known.ok_or_else(|| {
+        Failure::usage(
+            format!("the process that holds the archive has no operation {name}"),
+            "restart it with this release",
+        )
+    })?;
+    (known.perform)(context, request)
+}
+
+/// For holds, tokens and the like, which people will type and read in the audit trail.
+pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+    if name.trim().is_empty() || name.len() > 200 || name.contains(char::is_control) {
+        return Err(Failure::usage(
+            format!("that cannot be the name of a {what}"),
+            "use 1 to 200 bytes of text on one line",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! Status, compiling and replaying.
+
+use annals_archive::{Replayed, ViewStatus};
+use annals_compiler::Compiled;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Operation, Result, Right};
+
+#[derive(Serialize, Deserialize)]
+pub struct Status {}
+
+#[derive(Serialize, Deserialize)]
+pub struct ArchiveStatus {
+    /// The name under which checkpoints are signed.
+    pub origin: String,
+    pub events: u64,
+    pub messages: MessageCounts,
+    pub holds: u64,
+    pub unfinished_purges: u64,
+    pub views: Vec<ViewStatus>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MessageCounts {
+    pub live: u64,
+    pub tombstoned: u64,
+    pub purged: u64,
+}
+
+impl Operation for Status {
+    const NAME: &'static str = "status";
+    const RIGHT: Right = Right::Audit;
+    type Output = ArchiveStatus;
+
+    fn run(self, context: &Context<'_>) -> Result<ArchiveStatus> {
+        let (archive, reader) = (context.archive(), context.archive().reader()?);
+        let totals = reader.totals();
+        Ok(ArchiveStatus {
+            origin: archive.verifier_key().name().into(),
+            events: totals.position,
+            messages: MessageCounts { live: totals.live, tombstoned: totals.tombstoned, purged: totals.purged },
+            holds: reader.holds()?.len() as u64,
+            unfinished_purges: reader.unfinished_purges()?.len() as u64,
+            views: archive.views()?,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Compile {}
+
+impl Operation for Compile {
+    const NAME: &'static str = "compile";
+    const RIGHT: Right = Right::Operate;
+    type Output = Compiled;
+
+    fn run(self, context: &Context<'_>) -> Result<Compiled> {
+        Ok(annals_compiler::compile(context.archive())?)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Replay {
+    /// Only compare, and keep the live views.
+    #[serde(default)]
+    pub check: bool,
+}
+
+impl Operation for Replay {
+    const NAME: &'static str = "replay";
+    const RIGHT: Right = Right::Operate;
+    type Output = Replayed;
+
+    fn run(self, context: &Context<'_>) -> Result<Replayed> {
+        Ok(context.archive().replay(!self.check, context.progress)?)
+    }
+}
