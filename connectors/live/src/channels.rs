@@ -1,0 +1,72 @@
+//! Which channels are there?
+//!
+//! Each is a module, listed at the foot of this file, with:
+//!
+//! - `Settings`, which refuses unknown fields, and in which every base URL is a field;
+//! - `connect(&Settings, Context) -> Result<Arc<dyn Connector>>`, which calls no service;
+//! - `setup(name, webhook_url) -> Setup`;
+//! - `reprocess(&Original) -> Result<Vec<Item>, String>`, which reads what it once gave to [`unreadable::keep`].
+
+use std::sync::Arc;
+
+use annals_proto::{Channel, Item, Original};
+use serde::{Deserialize, Serialize};
+
+use crate::{Connector, Context, Result, Setup, unreadable, webhook};
+
+macro_rules! channels {
+    ($($channel:ident in $module:ident,)*) => {
+        /// One source's table in the settings file. Its `channel` key says which.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        #[serde(tag = "channel", rename_all = "snake_case")]
+        #[allow(clippy::large_enum_variant, reason = "there is one for each source")]
+        pub enum Settings {
+            $($channel(crate::$module::Settings),)*
+        }
+
+        /// Those that can be captured live.
+        pub const CHANNELS: &[Channel] = &[$(Channel::$channel),*];
+
+        impl Settings {
+            pub fn channel(&self) -> Channel {
+                match *self {
+                    $(Self::$channel(_) => Channel::$channel,)*
+                }
+            }
+
+            pub(crate) fn connector(&self, context: Context) -> Result<Arc<dyn Connector>> {
+                match *self {
+                    $(Self::$channel(ref settings) => crate::$module::connect(settings, context),)*
+                }
+            }
+        }
+
+        /// For a new source called `name`, on a server that the service reaches at `public_url`.
+        pub fn setup(channel: Channel, name: &str, public_url: &str) -> Option<Setup> {
+            let webhook_url = format!("{}{}", public_url.trim_end_matches('/'), webhook::path(name));
+            match channel {
+                $(Channel::$channel => Some(crate::$module::setup(name, &webhook_url)),)*
+                _ => None,
+            }
+        }
+
+        fn read_again(channel: Channel, original: &Original) -> Result<Vec<Item>, String> {
+            match channel {
+                $(Channel::$channel => crate::$module::reprocess(original),)*
+                _ => Err(format!("{channel} is not captured live")),
+            }
+        }
+    };
+}
+
+/// Reads the original of a placeholder in [`unreadable::CONVERSATION`] again. The items, which come without the bytes
+/// of attachments, end with one that tombstones the placeholder. The error says why it still cannot be read.
+pub fn reprocess(channel: Channel, original: &Original) -> Result<Vec<Item>, String> {
+    let mut items = read_again(channel, original)?;
+    items.push(unreadable::withdraw(channel, original));
+    Ok(items)
+}
+
+channels! {
+    Whatsapp in whatsapp,
+}

@@ -1,0 +1,84 @@
+//! What is a connector given to work with?
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use annals_proto::{Channel, Counts, Item, item::Subject};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Cursor, Error, Memo, Monitor, Question, Result, Secret, SecretRef, Sink, State, Stored};
+
+/// What the server lends one source.
+#[derive(Clone)]
+pub struct Host {
+    pub sink: Arc<dyn Sink>,
+    pub state: Arc<dyn State>,
+    /// Where relative paths in the settings start.
+    pub folder: PathBuf,
+    /// Cancelled to shut down.
+    pub stop: CancellationToken,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Context {
+    pub name: Arc<str>,
+    pub channel: Channel,
+    pub monitor: Arc<Monitor>,
+    pub(crate) host: Arc<Host>,
+}
+
+impl Context {
+    pub fn new(name: &str, channel: Channel, host: Host) -> Self {
+        Self { name: name.into(), channel, monitor: Arc::new(Monitor::new(name)), host: Arc::new(host) }
+    }
+
+    pub fn secret(&self, reference: &SecretRef) -> Result<Secret> {
+        reference.read(&self.host.folder)
+    }
+
+    pub fn path(&self, setting: impl AsRef<std::path::Path>) -> PathBuf {
+        self.host.folder.join(setting)
+    }
+
+    pub fn item(&self, subject: Subject) -> Item {
+        Item { channel: self.channel.into(), subject: Some(subject) }
+    }
+
+    /// Returns once `items` are durable, and counts them. No items make a receipt too.
+    pub async fn store(&self, items: Vec<Item>) -> Result<Stored> {
+        if items.is_empty() {
+            return Ok(Stored::durable(Counts::default()));
+        }
+        let batch = Monitor::survey(&items);
+        let stored = self.host.sink.accept(items).await?;
+        self.monitor.stored(batch, stored.counts());
+        Ok(stored)
+    }
+
+    /// Passes a question on, unless its receipt shows that this was a redelivery.
+    pub fn ask(&self, question: Question, receipt: &Stored) {
+        if receipt.counts().added > 0 {
+            self.host.sink.asked(question);
+        }
+    }
+
+    /// `name` is any text. Only a plain lower-case prefix of it is kept readable.
+    pub fn cursor<T: Serialize + DeserializeOwned>(&self, name: &str) -> Cursor<T> {
+        Cursor(self.memo(name))
+    }
+
+    pub fn memo<T: Serialize + DeserializeOwned>(&self, name: &str) -> Memo<T> {
+        Memo::new(self.host.state.clone(), name)
+    }
+
+    /// Ends early with [`Error::Stopped`].
+    pub async fn sleep(&self, duration: Duration) -> Result<()> {
+        self.unless_stopped(tokio::time::sleep(duration)).await
+    }
+
+    /// For waits that have no work in hand, such as a long poll.
+    pub async fn unless_stopped<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
+        self.host.stop.run_until_cancelled(wait).await.ok_or(Error::Stopped)
+    }
+}

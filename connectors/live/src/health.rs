@@ -1,0 +1,221 @@
+//! Is this source well, and what has it missed?
+
+use annals_proto::{Counts, Item, Micros, item::Subject};
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Gap, GapKind, unreadable};
+
+/// Of outages, and of missing attachments. The oldest are dropped.
+const LISTED_MAX: usize = 1000;
+/// Every service retries for longer than this, so a shorter break loses nothing.
+const OUTAGE_MIN: SignedDuration = SignedDuration::from_mins(2);
+
+/// Saved in the source's state every half minute, so counts can fall short after a crash.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Health {
+    /// When this was last saved by a running source.
+    pub alive_at: Option<Timestamp>,
+    /// When something was last stored.
+    pub last_event_at: Option<Timestamp>,
+    /// From the sending of the newest new message to its commit.
+    pub lag_seconds: Option<f64>,
+    /// Set while the background task fails.
+    pub failing_since: Option<Timestamp>,
+    pub last_error: Option<LastError>,
+    pub counts: Tally,
+    pub outages: Vec<Outage>,
+    pub missing_attachments: Vec<MissingAttachment>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LastError {
+    pub at: Timestamp,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub added: u64,
+    pub updated: u64,
+    pub duplicate: u64,
+    /// Purged earlier, or never to be recorded.
+    pub suppressed: u64,
+    pub unreadable: u64,
+    /// Requests with a wrong, stale or missing signature or token.
+    pub refused: u64,
+    pub errors: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    pub from: Timestamp,
+    pub until: Timestamp,
+    pub cause: String,
+    /// The service kept the messages of that time, and they have been fetched or will be redelivered.
+    pub made_up: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MissingAttachment {
+    /// The service's id for the file. Never its name, which is content.
+    pub id: String,
+    pub at: Timestamp,
+    pub cause: String,
+}
+
+pub struct Monitor {
+    source: String,
+    health: Mutex<Health>,
+}
+
+/// What is noted of items before the sink takes them.
+pub(crate) struct Batch {
+    newest: Option<Micros>,
+    unreadable: u64,
+}
+
+impl Monitor {
+    pub(crate) fn new(source: &str) -> Self {
+        Self { source: source.into(), health: Mutex::default() }
+    }
+
+    pub fn health(&self) -> Health {
+        self.health.lock().clone()
+    }
+
+    /// All is well, which ends any outage.
+    pub fn working(&self) {
+        let mut health = self.health.lock();
+        if let Some(from) = health.failing_since.take() {
+            let cause = health.last_error.as_ref().map(|error| error.message.clone()).unwrap_or_default();
+            health.note_outage(from, cause);
+            tracing::info!(source = self.source, "working again");
+        }
+    }
+
+    /// Capture has stopped, until [`Self::working`].
+    pub fn failing(&self, error: &Error) {
+        if !matches!(error, Error::Stopped) {
+            self.error(error);
+            self.health.lock().failing_since.get_or_insert_with(Timestamp::now);
+        }
+    }
+
+    /// Something went wrong, but capture goes on.
+    pub fn error(&self, error: &Error) {
+        tracing::warn!(source = self.source, %error);
+        let mut health = self.health.lock();
+        health.counts.errors += 1;
+        health.last_error = Some(LastError { at: Timestamp::now(), message: error.to_string() });
+    }
+
+    /// The service says that it dropped events.
+    pub fn lost(&self, from: Timestamp, until: Timestamp, cause: &str) {
+        push(&mut self.health.lock().outages, Outage { from, until, cause: cause.into(), made_up: false });
+    }
+
+    /// The messages of the time from `from` to `until` have been fetched, or will be redelivered.
+    pub fn made_up(&self, from: Timestamp, until: Timestamp) {
+        for outage in &mut self.health.lock().outages {
+            outage.made_up |= from <= outage.from && outage.until <= until;
+        }
+    }
+
+    pub fn attachment_missing(&self, id: &str, cause: &Error) {
+        self.attachment_fetched(id);
+        let missing = MissingAttachment { id: id.into(), at: Timestamp::now(), cause: cause.to_string() };
+        push(&mut self.health.lock().missing_attachments, missing);
+    }
+
+    pub fn attachment_fetched(&self, id: &str) {
+        self.health.lock().missing_attachments.retain(|missing| missing.id != id);
+    }
+
+    pub fn refused(&self, cause: &'static str) {
+        tracing::debug!(source = self.source, cause, "refused a request");
+        self.health.lock().counts.refused += 1;
+    }
+
+    pub(crate) fn survey(items: &[Item]) -> Batch {
+        let records = items.iter().filter_map(|item| match &item.subject {
+            Some(Subject::Record(record)) => Some(record),
+            _ => None,
+        });
+        let (unreadable, read): (Vec<_>, Vec<_>) = records.partition(|record| unreadable::is_placeholder(record));
+        Batch { newest: read.iter().filter_map(|record| record.sent_at).max(), unreadable: unreadable.len() as u64 }
+    }
+
+    pub(crate) fn stored(&self, batch: Batch, counts: &Counts) {
+        let (now, mut health) = (Timestamp::now(), self.health.lock());
+        health.counts.added += counts.added;
+        health.counts.updated += counts.updated;
+        health.counts.duplicate += counts.duplicate;
+        health.counts.suppressed += counts.suppressed + counts.excluded;
+        health.counts.unreadable += batch.unreadable.min(counts.added);
+        if counts.added + counts.updated > 0 {
+            health.last_event_at = Some(now);
+        }
+        if let Some(newest) = batch.newest.filter(|_| counts.added > 0) {
+            health.lag_seconds = Some(now.as_microsecond().saturating_sub(newest).max(0) as f64 / 1e6);
+        }
+    }
+
+    pub(crate) fn restore(&self, saved: Health) {
+        *self.health.lock() = saved;
+    }
+
+    /// The time since the last sign of life, or since an earlier failure began, was an outage.
+    pub(crate) fn started(&self) {
+        let mut health = self.health.lock();
+        if let Some(from) = health.failing_since.take().or(health.alive_at) {
+            health.note_outage(from, "the source was not running".into());
+        }
+    }
+
+    pub(crate) fn heartbeat(&self) -> Health {
+        let mut health = self.health.lock();
+        health.alive_at = Some(Timestamp::now());
+        health.clone()
+    }
+}
+
+impl Health {
+    fn note_outage(&mut self, from: Timestamp, cause: String) {
+        let until = Timestamp::now();
+        if until.duration_since(from) >= OUTAGE_MIN {
+            push(&mut self.outages, Outage { from, until, cause, made_up: false });
+        }
+    }
+
+    pub(crate) fn gaps(&self) -> Vec<Gap> {
+        let mut gaps = Vec::new();
+        for Outage { from, until, cause, made_up } in &self.outages {
+            let outcome = if *made_up { "the service kept the messages" } else { "messages may be missing" };
+            gaps.push(Gap::new(GapKind::Outage, format!("{from:.0} to {until:.0}"), format!("{cause}; {outcome}")));
+        }
+        let stale = self.alive_at.filter(|&at| Timestamp::now().duration_since(at) >= OUTAGE_MIN);
+        if let Some(from) = self.failing_since.or(stale) {
+            let error = self.last_error.as_ref().filter(|_| stale.is_none());
+            let cause = error.map_or("the source is not running", |error| &error.message);
+            gaps.push(Gap::new(GapKind::Outage, format!("since {from:.0}"), cause));
+        }
+        let missing = self.missing_attachments.iter();
+        gaps.extend(missing.map(|file| Gap::new(GapKind::Attachment, &file.id, &file.cause)));
+        if self.counts.unreadable > 0 {
+            let subject = format!("{} received", self.counts.unreadable);
+            gaps.push(Gap::new(GapKind::Unreadable, subject, "kept sealed; reprocess them after an upgrade"));
+        }
+        gaps
+    }
+}
+
+fn push<T>(list: &mut Vec<T>, entry: T) {
+    if list.len() >= LISTED_MAX {
+        list.remove(0);
+    }
+    list.push(entry);
+}

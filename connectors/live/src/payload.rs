@@ -1,0 +1,37 @@
+//! How is a service's JSON read when its shape cannot be relied on?
+
+use annals_import::json::{self, Loose, Parsed};
+use annals_proto::Micros;
+
+/// Lets half a surrogate pair pass, as services send when they cut a text short. The error quotes nothing.
+pub fn parse(raw: &[u8]) -> Result<Parsed<'_>, String> {
+    match serde_json::from_slice(raw) {
+        Ok(value) => Ok(Parsed { value, bytes: raw.into() }),
+        Err(error) => {
+            let text = String::from_utf8_lossy(raw);
+            let bytes = json::mended(&text).unwrap_or_else(|| text.into()).into_bytes();
+            Ok(Parsed { value: serde_json::from_slice(&bytes).map_err(|_| json::reason(&error))?, bytes: bytes.into() })
+        }
+    }
+}
+
+/// Seconds since 1970, as a number or a string. Zero is no time.
+pub fn unix_time(value: Loose<'_>) -> Option<Micros> {
+    const YEAR_9999: i64 = 253_370_764_800;
+    value.number().filter(|seconds| (1..YEAR_9999).contains(seconds)).map(|seconds| seconds * 1_000_000)
+}
+
+/// The `as_of` for a name that comes with every message: the archive then notes it once a day, not each time.
+pub fn day_of(at: Option<Micros>) -> Micros {
+    const DAY: Micros = 86_400 * 1_000_000;
+    at.map_or(0, |at| at - at % DAY)
+}
+
+/// Names something that has no id of its own by what it says, however that was spaced or escaped.
+pub fn digest(value: Loose<'_>) -> String {
+    blake3::hash(value.0.to_string().as_bytes()).to_hex()[..32].into()
+}
+
+pub fn lines<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,61 @@
+//! What does a WhatsApp message say, in words?
+
+use annals_import::json::Loose;
+use annals_proto::{Attachment, MessageKind};
+
+use crate::payload::lines;
+
+const MEDIA: [&str; 5] = ["image", "video", "audio", "document", "sticker"];
+
+pub(super) struct Content {
+    pub kind: MessageKind,
+    pub text: String,
+    /// With its media id, which may be empty.
+    pub attachment: Option<(Attachment, String)>,
+}
+
+pub(super) fn read(message: Loose<'_>) -> Content {
+    let kind = message.get("type").text();
+    let body = message.get(kind);
+    let gathered = |keys: &[&str]| {
+        let mut found = Vec::new();
+        body.gather(keys, &mut found);
+        lines(found)
+    };
+    let (kind_of_record, text) = match kind {
+        "text" => (MessageKind::Message, body.get("body").text().into()),
+        "location" => {
+            let place = format!("location: {}, {}", body.get("latitude").0, body.get("longitude").0);
+            (MessageKind::Message, lines([&gathered(&["name", "address", "url"])[..], &place]))
+        }
+        "contacts" => (MessageKind::Message, gathered(&["formatted_name", "phone", "email"])),
+        "button" | "order" => (MessageKind::Message, gathered(&["text", "product_retailer_id"])),
+        "interactive" => (MessageKind::Message, lines([&gathered(&["title", "description", "body"])[..], &form(body)])),
+        "system" => (MessageKind::System, body.get("body").text().into()),
+        // History fills it in later, under the same id.
+        "media_placeholder" => (MessageKind::Message, String::new()),
+        _ if MEDIA.contains(&kind) => (MessageKind::Message, body.get("caption").text().into()),
+        _ => (MessageKind::Unknown, gathered(&["title", "body", "text", "caption"])),
+    };
+    let attachment = MEDIA.contains(&kind).then(|| {
+        let (name, media_type) = (body.get("filename").text().into(), body.get("mime_type").text().into());
+        (Attachment { name, media_type, ..Attachment::default() }, body.get("id").id().unwrap_or_default())
+    });
+    Content { kind: kind_of_record, text, attachment }
+}
+
+/// The answers in a completed form, one a line.
+fn form(interactive: Loose<'_>) -> String {
+    let answers = serde_json::from_str(interactive.at(&["nfm_reply", "response_json"]).text());
+    let answers: serde_json::Map<_, _> = answers.unwrap_or_default();
+    let answers = answers.iter().filter(|(name, _)| *name != "flow_token");
+    let spell = |value: &serde_json::Value| value.as_str().map_or_else(|| value.to_string(), Into::into);
+    answers.map(|(name, value)| format!("{name}: {}", spell(value))).collect::<Vec<_>>().join("\n")
+}
+
+/// The paths of signed links to media, which originals do not keep.
+pub(super) fn cuts(message: Loose<'_>) -> Vec<String> {
+    let places = [("", message), ("edit.message.", message.at(&["edit", "message"]))];
+    let links = places.into_iter().map(|(prefix, message)| (prefix, message.get("type").text()));
+    links.filter(|(_, kind)| MEDIA.contains(kind)).map(|(prefix, kind)| format!("{prefix}{kind}.url")).collect()
+}

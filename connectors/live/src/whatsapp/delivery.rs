@@ -1,0 +1,279 @@
+//! What does one delivery hold?
+//!
+//! A message's key is its `wamid`. A conversation's key is the business number's id and the other party: a phone
+//! number, a user id for someone who shows none, or a group.
+
+use annals_import::json::{self, Loose, Parsed};
+use annals_proto::{
+    Channel, Conversation, Deletion, Item, MessageKind, Micros, Original, Person, Reaction, Record, Version,
+    Visibility, item::Subject,
+};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::content;
+use crate::{
+    Question, ReplyTo,
+    payload::{self, day_of, unix_time},
+    unreadable,
+};
+
+pub(super) const GROUP: &str = "group/";
+const COMMAND: &str = "/ask ";
+
+#[derive(Default)]
+pub(super) struct Delivery {
+    pub items: Vec<Item>,
+    /// These records are not among the items.
+    pub questions: Vec<(Record, Question)>,
+    pub media: Vec<Media>,
+    pub failed_sends: Vec<i64>,
+    /// Why the last placeholder among the items could not be read.
+    pub unreadable: Option<String>,
+}
+
+/// A record whose one version has one attachment, yet to be fetched.
+pub(super) struct Media {
+    pub id: String,
+    pub record: Record,
+}
+
+/// What the messages of one change share.
+struct Scene<'a> {
+    field: &'a str,
+    value: Loose<'a>,
+    number_id: String,
+    business: Option<String>,
+}
+
+impl Delivery {
+    pub fn read(body: &[u8]) -> Self {
+        let mut delivery = Self::default();
+        if let Err(reason) = delivery.entries(body) {
+            delivery.keep(body, reason);
+        }
+        delivery
+    }
+
+    fn entries(&mut self, body: &[u8]) -> Result<(), String> {
+        let body = payload::parse(body)?;
+        for entry in list(&body, "entry")? {
+            for change in list(&payload::parse(entry)?, "changes")? {
+                if let Err(reason) = self.change(&payload::parse(change)?) {
+                    self.keep(&envelope(change), reason);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn change(&mut self, change: &Parsed<'_>) -> Result<(), String> {
+        let value = payload::parse(change.member("value").ok_or("a change has no value")?)?;
+        let metadata = value.fields().get("metadata");
+        let scene = Scene {
+            field: change.fields().get("field").text(),
+            value: value.fields(),
+            number_id: metadata.get("phone_number_id").id().ok_or("a change names no business number")?,
+            business: metadata.get("display_phone_number").id().map(|number| user_key(&number)),
+        };
+        const KNOWN: [&str; 7] =
+            ["messages", "message_echoes", "history", "groups", "state_sync", "statuses", "errors"];
+        if !KNOWN.iter().any(|key| scene.value.get(key).0.is_array()) {
+            return Err("a change is of an unknown kind".into());
+        }
+        for raw in value.elements("messages").into_iter().chain(value.elements("message_echoes")) {
+            self.message_or_keep(&scene, raw, None);
+        }
+        for chunk in value.elements("history") {
+            for thread in payload::parse(chunk)?.elements("threads") {
+                let thread = payload::parse(thread)?;
+                let peer = thread.fields().get("id").id().map(|id| user_key(&id));
+                thread.elements("messages").into_iter().for_each(|raw| self.message_or_keep(&scene, raw, peer.clone()));
+            }
+        }
+        for raw in value.elements("groups") {
+            self.group_event(&scene, &payload::parse(raw)?)?;
+        }
+        for entry in scene.value.get("state_sync").list() {
+            let (contact, at) = (entry.get("contact"), unix_time(entry.at(&["metadata", "timestamp"])));
+            let known = contact.get("phone_number").id().map(|number| person(user_key(&number)));
+            let name = contact.get("full_name").text().into();
+            let named = known.map(|known| Person { name, as_of: at.unwrap_or(0), ..known });
+            self.items.extend(named.map(|person| item(Subject::Person(person))));
+        }
+        let failed = scene.value.get("statuses").list().filter(|status| status.get("status").text() == "failed");
+        let errors = failed.flat_map(|status| status.get("errors").list());
+        self.failed_sends.extend(errors.filter_map(|error| error.get("code").number()));
+        Ok(())
+    }
+
+    fn message_or_keep(&mut self, scene: &Scene<'_>, raw: &[u8], peer: Option<String>) {
+        if let Err(reason) = payload::parse(raw).and_then(|message| self.message(scene, &message, peer)) {
+            // Alone, so that the placeholder holds no copy of its neighbours.
+            let change = format!(
+                r#"{{"field":{},"value":{{"metadata":{},"messages":[{}]}}}}"#,
+                Value::from(scene.field),
+                scene.value.get("metadata").0,
+                String::from_utf8_lossy(raw)
+            );
+            self.keep(&envelope(change.as_bytes()), reason);
+        }
+    }
+
+    fn message(&mut self, scene: &Scene<'_>, parsed: &Parsed<'_>, peer: Option<String>) -> Result<(), String> {
+        let message = parsed.fields();
+        let party = |number, user_id| message.get(number).or(message.get(user_id)).id().map(|id| user_key(&id));
+        let at = unix_time(message.get("timestamp"));
+        let sender = party("from", "from_user_id").map(|key| scene.person(key, at));
+        let is_ours = sender.as_ref().is_some_and(|sender| Some(&sender.key) == scene.business.as_ref());
+        let peer = message.get("group_id").id().map(|id| format!("{GROUP}{id}")).or(peer);
+        let peer = peer.or_else(|| party("to", "to_user_id").filter(|to| Some(to) != scene.business.as_ref()));
+        let peer = peer.or_else(|| Some(sender.as_ref()?.key.clone())).ok_or("a message names no sender")?;
+        let conversation = Some(scene.conversation(&peer, at));
+        let about = |id: Loose<'_>| {
+            let id = id.id().ok_or("a message has no id, or does not say which one it concerns")?;
+            Ok::<_, String>(Record { key: id.clone(), origin_id: id, conversation, ..Record::default() })
+        };
+        let original = Some(parsed.original(&content::cuts(message).iter().map(String::as_str).collect::<Vec<_>>()));
+
+        let kind = message.get("type").text();
+        let body = message.get(kind);
+        let (mut record, worded, edited_at) = match kind {
+            "reaction" => {
+                let reactions = reactions(sender, body.get("emoji").text(), at);
+                self.items.push(item(Subject::Record(Record { reactions, ..about(body.get("message_id"))? })));
+                return Ok(());
+            }
+            "revoke" => {
+                let deletion = Some(Deletion { at, undone: false, original });
+                let record = Record { deletion, author: sender, ..about(body.get("original_message_id"))? };
+                self.items.push(item(Subject::Record(record)));
+                return Ok(());
+            }
+            "edit" => (about(body.get("original_message_id"))?, body.get("message"), at),
+            _ => (Record { sent_at: at, ..about(message.get("id"))? }, message, None),
+        };
+        let content::Content { kind, text, attachment } = content::read(worded);
+        let (attachment, media_id) = attachment.unzip();
+        let is_fresh = scene.field == "messages" && !is_ours && edited_at.is_none() && attachment.is_none();
+        let asked = text.strip_prefix(COMMAND).filter(|_| is_fresh).map(str::to_owned);
+        record.author = sender;
+        record.kind = kind.into();
+        record.parent = worded.at(&["context", "id"]).id().unwrap_or_default();
+        record.recipients.extend((is_ours && !peer.starts_with(GROUP)).then(|| person(peer)));
+        let attachments = attachment.into_iter().collect();
+        record.versions.push(Version { edited_at, text, attachments, original, ..Version::default() });
+        self.media.extend(media_id.filter(|id| !id.is_empty()).map(|id| Media { id, record: record.clone() }));
+        match asked.map(|text| Question::of(&record, &text)) {
+            Some(question) => self.questions.push((record, question)),
+            None => self.items.push(item(Subject::Record(record))),
+        }
+        Ok(())
+    }
+
+    /// A group was made, changed, joined or left.
+    fn group_event(&mut self, scene: &Scene<'_>, parsed: &Parsed<'_>) -> Result<(), String> {
+        let event = parsed.fields();
+        let peer = format!("{GROUP}{}", event.get("group_id").id().ok_or("a group event names no group")?);
+        let (at, subject) = (unix_time(event.get("timestamp")), event.get("subject").text());
+        let people = ["added_participants", "removed_participants"].into_iter().flat_map(|key| event.get(key).list());
+        let people = people.filter_map(|it| it.get("wa_id").or(it.get("user_id")).or(it.get("input")).id());
+        let conversation =
+            Conversation { name: subject.into(), as_of: at.unwrap_or(0), ..scene.conversation(&peer, at) };
+        let text = payload::lines([&event.get("type").text().replace('_', " ")[..], subject]);
+        self.items.push(item(Subject::Record(Record {
+            key: format!("{peer}/{}", payload::digest(event)),
+            conversation: Some(conversation),
+            sent_at: at,
+            kind: MessageKind::System.into(),
+            mentions: people.map(|id| person(user_key(&id))).collect(),
+            versions: vec![Version { text, original: Some(parsed.original(&["invite_link"])), ..Version::default() }],
+            ..Record::default()
+        })));
+        Ok(())
+    }
+
+    fn keep(&mut self, payload: &[u8], reason: String) {
+        self.items.push(unreadable::keep(Channel::Whatsapp, json::original(payload, &[])));
+        self.unreadable = Some(reason);
+    }
+}
+
+impl Scene<'_> {
+    fn person(&self, key: String, at: Option<Micros>) -> Person {
+        let is_theirs = |id: Loose<'_>| id.id().is_some_and(|id| user_key(&id) == key);
+        let mut contacts = self.value.get("contacts").list();
+        let contact = contacts.find(|contact| is_theirs(contact.get("wa_id")) || is_theirs(contact.get("user_id")));
+        let name = contact.map(|it| it.at(&["profile", "name"]).or(it.at(&["profile", "username"])).text());
+        Person { name: name.unwrap_or_default().into(), as_of: name.map_or(0, |_| day_of(at)), ..person(key) }
+    }
+
+    fn conversation(&self, peer: &str, at: Option<Micros>) -> Conversation {
+        let key = format!("{}/{peer}", self.number_id);
+        if peer.starts_with(GROUP) {
+            return Conversation { key, visibility: Visibility::Private.into(), ..Conversation::default() };
+        }
+        let Person { name, as_of, .. } = self.person(peer.into(), at);
+        let members = [Some(peer.to_owned()), self.business.clone()].into_iter().flatten().map(person).collect();
+        let name = if name.is_empty() { peer.into() } else { name };
+        Conversation { key, name, as_of, members, visibility: Visibility::Direct.into(), ..Conversation::default() }
+    }
+}
+
+/// The business number's id and the other party, from a conversation's key.
+pub(super) fn parties(conversation: &str) -> Option<(&str, &str)> {
+    conversation.split_once('/').filter(|(number_id, _)| number_id.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A reply of ours, which the API will not report.
+pub(super) fn sent(number_id: &str, to: &ReplyTo, id: &str, text: &str, request: &Value) -> Record {
+    let original = Original { bytes: request.to_string().into(), ..Original::default() };
+    Record {
+        key: id.into(),
+        origin_id: id.into(),
+        conversation: Some(Conversation { key: to.conversation.clone(), ..Conversation::default() }),
+        author: Some(Person { key: format!("bot/{number_id}"), name: "Annals".into(), bot: true, ..Person::default() }),
+        sent_at: Some(Timestamp::now().as_microsecond()),
+        parent: to.origin_id.clone(),
+        versions: vec![Version { text: text.into(), original: Some(original), ..Version::default() }],
+        ..Record::default()
+    }
+}
+
+/// A person has one reaction to a message, so each withdraws their earlier ones, which it does not name.
+fn reactions(person: Option<Person>, emoji: &str, at: Option<Micros>) -> Vec<Reaction> {
+    let withdrawal = Reaction { person: person.clone(), emoji: String::new(), at, removed: true };
+    let new = (!emoji.is_empty()).then(|| Reaction { person, emoji: emoji.into(), at, removed: false });
+    [withdrawal].into_iter().chain(new).collect()
+}
+
+/// A phone number in E.164 form, as in exports, or a user id as it is.
+fn user_key(id: &str) -> String {
+    if id.chars().all(|c| c.is_ascii_digit() || "+-() ".contains(c)) {
+        ['+'].into_iter().chain(id.chars().filter(char::is_ascii_digit)).collect()
+    } else {
+        id.into()
+    }
+}
+
+fn person(key: String) -> Person {
+    let is_number = key.starts_with('+');
+    Person {
+        address: if is_number { key.clone() } else { String::new() },
+        address_verified: is_number,
+        key,
+        ..Person::default()
+    }
+}
+
+pub(super) fn item(subject: Subject) -> Item {
+    Item { channel: Channel::Whatsapp.into(), subject: Some(subject) }
+}
+
+fn list<'a>(parsed: &'a Parsed<'_>, key: &str) -> Result<Vec<&'a [u8]>, String> {
+    parsed.fields().get(key).0.is_array().then(|| parsed.elements(key)).ok_or_else(|| format!("{key} is not a list"))
+}
+
+fn envelope(change: &[u8]) -> Vec<u8> {
+    [br#"{"entry":[{"changes":["#, change, b"]}]}"].concat()
+}

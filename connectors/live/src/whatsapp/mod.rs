@@ -1,0 +1,117 @@
+//! What do people write to a WhatsApp business number?
+//!
+//! The Cloud API only pushes, and retries for seven days, which is also how long it keeps media. So its queue is ours:
+//! a delivery is acknowledged once its messages and their media are both stored.
+
+mod content;
+mod delivery;
+mod graph;
+mod settings;
+mod webhook;
+
+use std::{collections::HashMap, sync::Arc};
+
+use annals_proto::{Item, Original, item::Subject};
+use async_trait::async_trait;
+use axum::{Router, routing::get};
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+use ring::hmac;
+use tokio::sync::OnceCell;
+
+pub use self::settings::{Settings, setup};
+use self::{delivery::Delivery, graph::Graph};
+use crate::{Connector, Context, Error, Finding, Gap, GapKind, Reply, ReplyTo, Result, Secret, pieces};
+
+const RETRIED_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
+const TEXT_UNITS_MAX: usize = 4096;
+
+struct Whatsapp {
+    context: Context,
+    settings: Settings,
+    graph: Graph,
+    app_secret: hmac::Key,
+    verify_token: Secret,
+    /// Downloads under way or done, by message and media id, for a retry to join.
+    downloads: Mutex<HashMap<String, Arc<OnceCell<()>>>>,
+}
+
+pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn Connector>> {
+    Ok(Arc::new(Whatsapp {
+        graph: Graph::new(settings, &context)?,
+        app_secret: hmac::Key::new(hmac::HMAC_SHA256, context.secret(&settings.app_secret)?.expose().as_bytes()),
+        verify_token: context.secret(&settings.verify_token)?,
+        downloads: Mutex::default(),
+        settings: settings.clone(),
+        context,
+    }))
+}
+
+pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
+    let mut delivery = Delivery::read(&original.bytes);
+    let asked = delivery.questions.into_iter().map(|(record, _)| delivery::item(Subject::Record(record)));
+    delivery.items.extend(asked);
+    delivery.unreadable.map_or(Ok(delivery.items), Err)
+}
+
+#[async_trait]
+impl Connector for Whatsapp {
+    fn router(self: Arc<Self>) -> Router {
+        Router::new().route("/", get(webhook::handshake).post(webhook::receive)).with_state(self)
+    }
+
+    async fn run(self: Arc<Self>) -> Result<()> {
+        let now = Timestamp::now();
+        self.context.monitor.made_up(now - RETRIED_FOR, now);
+        Ok(())
+    }
+
+    async fn check(&self) -> Result<Vec<Finding>> {
+        let mut findings = vec![match self.graph.read(&[&self.settings.phone_number_id]).await {
+            Ok(_) => Finding::passed("access token", "it reaches the phone number"),
+            Err(error) => Finding::failed("access token", error.to_string()),
+        }];
+        findings.push(match self.is_subscribed().await {
+            Ok(true) => Finding::passed("subscription", "an app is subscribed to the account"),
+            Ok(false) => Finding::failed("subscription", NOT_SUBSCRIBED),
+            Err(error) => Finding::failed("subscription", error.to_string()),
+        });
+        Ok(findings)
+    }
+
+    async fn coverage(&self) -> Result<Vec<Gap>> {
+        let limit = |subject, detail| Gap::new(GapKind::Limit, subject, detail);
+        let mut gaps = vec![
+            limit("personal chats and existing groups", "the API serves business numbers only; import exports"),
+            limit("edits, deletions and history", "reported only for numbers also used in the WhatsApp Business app"),
+            limit("messages that other programs send from the number", "the API reports their status, not their text"),
+        ];
+        if !self.is_subscribed().await? {
+            gaps.insert(0, Gap::new(GapKind::Conversation, "all", NOT_SUBSCRIBED));
+        }
+        Ok(gaps)
+    }
+}
+
+const NOT_SUBSCRIBED: &str = "no app is subscribed to the account; POST to /ACCOUNT_ID/subscribed_apps";
+
+impl Whatsapp {
+    async fn is_subscribed(&self) -> Result<bool> {
+        let apps = self.graph.read(&[&self.settings.business_account_id, "subscribed_apps"]).await?;
+        Ok(apps["data"].as_array().is_some_and(|apps| !apps.is_empty()))
+    }
+}
+
+#[async_trait]
+impl Reply for Whatsapp {
+    async fn reply(&self, to: &ReplyTo, text: &str) -> Result<()> {
+        let (number_id, peer) = delivery::parties(&to.conversation)
+            .ok_or_else(|| Error::Refused("that chat was not captured live, so it cannot be answered".into()))?;
+        for piece in pieces(text, TEXT_UNITS_MAX) {
+            let (id, request) = self.graph.send(number_id, peer, &to.origin_id, piece).await?;
+            let record = delivery::sent(number_id, to, &id, piece, &request);
+            self.context.store(vec![self.context.item(Subject::Record(record))]).await?;
+        }
+        Ok(())
+    }
+}
