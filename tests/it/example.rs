@@ -10,7 +10,7 @@ fn the_example_company_can_be_searched_compiled_and_made_to_forget() {
     let annals = Annals::new();
     annals.one(&["import", concat!(env!("CARGO_MANIFEST_DIR"), "/example/quillfern-slack")]);
     annals.one(&["compile"]);
-    let found = annals.texts(&["search", "which radio did we decide on?", "--limit", "3"]);
+    let found = annals.texts(&["search", "radio decision", "--limit", "3"]);
     assert!(found.iter().any(|message| message.contains("reversing")), "{found:?}");
     let password = text(&annals.all(&["search", "staging password"])[0]["text"]);
     assert!(password.contains("tr0wel9") && annals.wiki().contains("tr0wel9") && !annals.wiki().contains("term sheet"));

@@ -119,7 +119,7 @@ impl Selection {
             ids("involving ", 'p', &selector.involving),
             selector.since.and_then(timestamp).map(|since| format!("since {since}")),
             selector.until.and_then(timestamp).map(|until| format!("before {until}")),
-            (!selector.words.is_empty()).then(|| format!("matching {} given word(s)", selector.words.len())),
+            (!selector.words.is_empty()).then(|| "matching given words".into()),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }

@@ -58,10 +58,7 @@ fn describe(status: &ArchiveStatus) -> String {
 }
 
 pub fn compile(app: &mut App) -> Result<Exit> {
-    let index = app.session.layout().wiki().join("main").join("index.md");
-    app.console.print(&app.session.call(Compile {})?, |compiled| {
-        format!("{}\nStart at {}", compiled.to_string().trim_end(), index.display())
-    })?;
+    app.console.print(&app.session.call(Compile {})?, ToString::to_string)?;
     Ok(Exit::Done)
 }
 

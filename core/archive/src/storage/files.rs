@@ -58,7 +58,8 @@ impl FileStorage {
         let log = LogFiles::new(disk.clone(), &layout.log());
         let is_new = !log.exists()?;
         if is_new {
-            if !disk.list(&layout.keys().join("pages"))?.is_empty() || !disk.list(&layout.payloads())?.is_empty() {
+            let has_payloads = disk.list(&layout.payloads())?.iter().any(|name| name.ends_with(".sealed"));
+            if has_payloads || !disk.list(&layout.keys().join("pages"))?.is_empty() {
                 return Err(Fault::new("there are keys or payloads, but no log").in_file(&layout.log()).into());
             }
             disk.create_folder(&layout.keys())?;

@@ -130,7 +130,8 @@ impl Projection<'_> {
 
     fn audit(&mut self, position: Position, at: Micros, audit: &Audit, detail: &Detail) -> Result<()> {
         let (action, cause) = (audit.action(), audit.cause());
-        if matches!(action, Action::Forget | Action::Purge | Action::ImportUndo | Action::SetVisibility) {
+        let hides = matches!(action, Action::Forget | Action::Purge | Action::ImportUndo | Action::SetVisibility);
+        if hides || matches!(action, Action::Restore | Action::ImportRedo) {
             self.totals.hidden_until = position + 1;
         }
         let is_named = |event: &EventRef| audit.positions.binary_search(&event.position).is_ok();
