@@ -1,3 +1,7 @@
 //! What must be kept, what may be forgotten, and what shows that it was?
 
 pub mod people;
+pub mod plan;
+pub mod policy;
+
+pub use policy::PolicyGuard;

@@ -1,0 +1,71 @@
+//! How are a million messages looked at in seconds? By their rows; a payload is opened only where words may matter.
+
+use std::ops::ControlFlow::Continue;
+
+use annals_archive::{Access, Archive, Matcher, Message, Reader, Result};
+use annals_proto::{MessageId, MessageRow};
+use annals_search::{TextSearch, VIEW_NAME};
+use foldhash::HashSet;
+
+use super::Standing;
+use crate::policy::InForce;
+
+const OPENED_AT_ONCE: usize = 256;
+
+pub(crate) struct Snapshot<'a> {
+    archive: &'a Archive,
+    reader: Reader,
+}
+
+impl<'a> Snapshot<'a> {
+    pub fn of(archive: &'a Archive) -> Result<Self> {
+        Ok(Self { archive, reader: archive.reader()? })
+    }
+
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    /// Visits every unpurged message, in no set order, with its text if it may hold the words of a rule or a hold.
+    pub fn each(
+        &self,
+        policies: &[&InForce],
+        standing: &mut Standing,
+        mut visit: impl FnMut(&mut Standing, MessageId, &MessageRow, Option<&Message>) -> Result<()>,
+    ) -> Result<()> {
+        let by_words = policies.iter().flat_map(|rules| rules.word_matchers()).chain(standing.word_matchers());
+        let proposed = self.proposed(by_words.collect())?;
+        let mut unread = Vec::new();
+        let mut look = |next: Option<(MessageId, MessageRow)>| {
+            let is_last = next.is_none();
+            if let Some((id, row)) = next.filter(|(_, row)| !row.purged) {
+                let needs_text = proposed.as_ref().is_none_or(|proposed| proposed.contains(&id))
+                    && (standing.needs_text(id, &row) || policies.iter().any(|rules| rules.needs_text(id, &row)));
+                if needs_text { unread.push((id, row)) } else { visit(standing, id, &row, None)? }
+            }
+            if is_last || unread.len() >= OPENED_AT_ONCE {
+                for message in self.reader.open(std::mem::take(&mut unread), &Access::EVERYTHING)? {
+                    visit(standing, message.id, &message.row, Some(&message))?;
+                }
+            }
+            Result::Ok(())
+        };
+        self.reader.each_row(|id, row| look(Some((id, row))).map(Continue))?;
+        look(None)
+    }
+
+    /// The messages that may meet any of the matchers; `None` if there is no index to ask.
+    fn proposed(&self, matchers: Vec<&Matcher>) -> Result<Option<HashSet<MessageId>>> {
+        let mut proposed = HashSet::default();
+        if !matchers.is_empty() {
+            if !self.archive.options().views.iter().any(|view| view.name() == VIEW_NAME) {
+                return Ok(None);
+            }
+            let index = TextSearch::of(self.archive)?;
+            for matcher in matchers {
+                proposed.extend(index.candidates(matcher)?);
+            }
+        }
+        Ok(Some(proposed))
+    }
+}

@@ -1,0 +1,101 @@
+//! Must this record be dropped before it is sealed? It has no ids yet, so rules meet it by its keys and names.
+
+use annals_archive::{
+    Arrival, Reader, Result,
+    words::{Words, texts_of},
+};
+use annals_proto::{Channel, Named, Person, Policy, SourceId, Version};
+use foldhash::HashSet;
+
+use super::{
+    names::{Directory, Fits, linked},
+    plain,
+};
+
+/// The `never_record` rules.
+pub(super) struct Exclusions(Vec<Exclusion>);
+
+/// `None` where the rule does not ask.
+struct Exclusion {
+    sources: Option<(Vec<Channel>, Vec<SourceId>)>,
+    conversations: Option<Wanted>,
+    people: Option<Wanted>,
+    involving: Option<Wanted>,
+    /// Any one entry, all of its phrases, each with its words side by side.
+    matching: Vec<Vec<Vec<String>>>,
+}
+
+struct Wanted {
+    names: HashSet<String>,
+    /// Of those that the archive knows by one of the names, since a record need not repeat it.
+    keys: HashSet<(Channel, String)>,
+}
+
+impl Wanted {
+    fn new(names: &[Named], fits: Fits, directory: &Directory) -> Option<Self> {
+        let keys = fits.keys().filter_map(|&id| directory.key_of(id)).cloned().collect();
+        (!names.is_empty()).then(|| Self { names: names.iter().map(|named| plain(&named.name)).collect(), keys })
+    }
+
+    fn has(&self, channel: Channel, key: &str, names: &[&str]) -> bool {
+        self.keys.contains(&(channel, key.into()))
+            || names.iter().chain([&key]).any(|name| self.names.contains(&plain(name)))
+    }
+
+    fn has_person(&self, channel: Channel, person: &Person) -> bool {
+        self.has(channel, &person.key, &[&person.name, &person.address])
+    }
+}
+
+impl Exclusions {
+    pub fn new(reader: &Reader, policy: &Policy, conversations: &Directory, people: &Directory) -> Result<Self> {
+        let mut exclusions = Vec::new();
+        for rule in policy.rules.iter().filter(|rule| rule.never_record) {
+            let mut sources = None;
+            if !rule.sources.is_empty() {
+                let is_named =
+                    |source: &str| rule.sources.iter().any(|name| name.to_lowercase() == source.to_lowercase());
+                let named = reader.imports()?.into_iter().filter(|import| is_named(&import.source));
+                let channels = rule.sources.iter().filter_map(|name| Channel::named(name));
+                sources = Some((channels.collect(), named.map(|import| import.id).collect()));
+            }
+            let phrases = |words: &String| words.split_whitespace().map(|word| Words::of(word).collect()).collect();
+            exclusions.push(Exclusion {
+                sources,
+                conversations: Wanted::new(&rule.conversations, conversations.fits(&rule.conversations), conversations),
+                people: Wanted::new(&rule.people, linked(reader, people.fits(&rule.people), false)?, people),
+                involving: Wanted::new(&rule.involving, linked(reader, people.fits(&rule.involving), false)?, people),
+                matching: rule.matching.iter().map(phrases).collect(),
+            });
+        }
+        Ok(Self(exclusions))
+    }
+
+    pub fn cover(&self, arrival: &Arrival<'_>) -> bool {
+        self.0.iter().any(|exclusion| exclusion.covers(arrival))
+    }
+}
+
+impl Exclusion {
+    fn covers(&self, arrival: &Arrival<'_>) -> bool {
+        let (channel, record) = (arrival.channel, arrival.record);
+        let is_among = |wanted: &Wanted, others: &[Person]| {
+            record.author.iter().chain(others).any(|person| wanted.has_person(channel, person))
+        };
+        self.sources.as_ref().is_none_or(|(channels, ids)| channels.contains(&channel) || ids.contains(&arrival.source))
+            && self.conversations.as_ref().is_none_or(|wanted| {
+                record.conversation.as_ref().is_some_and(|place| wanted.has(channel, &place.key, &[&place.name]))
+            })
+            && self.people.as_ref().is_none_or(|wanted| is_among(wanted, &[]))
+            && self.involving.as_ref().is_none_or(|wanted| is_among(wanted, &record.recipients))
+            && (self.matching.is_empty() || record.versions.iter().any(|version| self.has_words(version)))
+    }
+
+    fn has_words(&self, version: &Version) -> bool {
+        let texts: Vec<Vec<String>> = texts_of(version).map(|text| Words::of(text).collect()).collect();
+        let occurs = |phrase: &Vec<String>| {
+            !phrase.is_empty() && texts.iter().any(|words| words.windows(phrase.len()).any(|run| run == phrase))
+        };
+        self.matching.iter().any(|phrases| phrases.iter().all(occurs))
+    }
+}

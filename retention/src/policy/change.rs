@@ -1,0 +1,228 @@
+//! What would this policy change, and may it be set?
+
+use annals_archive::{Act, Archive, Reader, Result};
+use annals_proto::{Action, Audit, Micros, Named, Policy, RetentionRule, State, retention_detail::About};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Decision, InForce, Mistake, PolicyError, PolicyVersion, Tier, decide, locks,
+    names::{Directory, Fit},
+    nearest, parse,
+    period::{NEVER, can_be_shorter},
+    plain, telling, version,
+};
+use crate::plan::{Snapshot, Standing};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Review {
+    /// The version that it would replace; 0 for none.
+    pub replaces: usize,
+    pub rules: Vec<RuleReview>,
+    pub removed_rules: Vec<String>,
+    /// Those that it would lock for good.
+    pub locks: Vec<String>,
+    /// What it changes outside its rules, by key.
+    pub changed_settings: Vec<String>,
+    pub effect: Effect,
+    pub warnings: Vec<Mistake>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RuleReview {
+    pub name: String,
+    pub line: usize,
+    /// "added", "changed" or "unchanged".
+    pub change: String,
+    /// The unpurged messages that it covers.
+    pub messages: u64,
+}
+
+/// In messages, against the policy in force.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effect {
+    pub kept_longer: u64,
+    pub kept_shorter: u64,
+    pub deleted_sooner: u64,
+    pub deleted_later: u64,
+    /// What the next run would do under it.
+    pub tombstone: u64,
+    pub purge: u64,
+    pub restore: u64,
+}
+
+/// Reads a policy file and tries it on the archive. Changes nothing.
+pub fn review(archive: &Archive, text: &str) -> std::result::Result<Review, PolicyError> {
+    let (mut policy, lines) = parse(text)?;
+    let (snapshot, now) = (Snapshot::of(archive)?, archive.now());
+    let reader = snapshot.reader();
+    let (old, replaces) = (InForce::at(reader)?, reader.audit_positions_of(Action::PolicySet)?.len());
+    let names = prepare(reader, old.policy(), &mut policy)?;
+    let new = InForce::supposing(reader, policy)?;
+    let (before, after) = (old.policy(), new.policy());
+
+    let (mut covered, mut effect) = (vec![0; after.rules.len()], Effect::default());
+    let mut standing = Standing::at(reader)?;
+    snapshot.each(&[&old, &new], &mut standing, |standing, id, row, text| {
+        let mut case = standing.case(reader, &old, id, row, text)?;
+        let was = decide(before, &case, now);
+        case.rules = new.covering(id, row, text);
+        case.rules.iter().for_each(|covering| covered[covering.index] += 1);
+        effect.count(&was, &decide(after, &case, now), row.state(), now);
+        Ok(())
+    })?;
+
+    let earlier = |rule: &RetentionRule| before.rules.iter().find(|old| plain(&old.name) == plain(&rule.name));
+    let mut review =
+        Review { replaces, effect, changed_settings: changed_settings(before, after), ..Review::default() };
+    let has_holds = !reader.holds()?.is_empty();
+    for ((rule, line), messages) in after.rules.iter().zip(lines).zip(covered) {
+        let change =
+            earlier(rule).map_or("added", |old| if unpinned(old) == unpinned(rule) { "unchanged" } else { "changed" });
+        review.rules.push(RuleReview { name: rule.name.clone(), line, change: change.into(), messages });
+        if rule.locked && earlier(rule).is_none_or(|old| !old.locked) {
+            review.locks.push(rule.name.clone());
+        }
+        let warnings = names.doubts(rule).chain(doubts(after, rule, messages, has_holds));
+        review.warnings.extend(warnings.map(|doubt| Mistake { line, problem: format!("rule {} {doubt}", rule.name) }));
+    }
+    let is_gone = |old: &&RetentionRule| !after.rules.iter().any(|rule| plain(&rule.name) == plain(&old.name));
+    review.removed_rules = before.rules.iter().filter(is_gone).map(|rule| rule.name.clone()).collect();
+    Ok(review)
+}
+
+/// Logs a policy as the next version. With `replacing`, only if that version is still the one in force.
+pub fn set(
+    archive: &Archive,
+    act: &Act,
+    text: &str,
+    replacing: Option<usize>,
+) -> std::result::Result<PolicyVersion, PolicyError> {
+    let (mut policy, _) = parse(text)?;
+    let _no_run = crate::plan::between_runs();
+    archive.write(|writer| {
+        let mut log = || {
+            let reader = writer.reader()?;
+            let (number, old) = version(&reader, None)?.map(|old| (old.number, old.policy)).unwrap_or_default();
+            if replacing.is_some_and(|expected| expected != number) {
+                let help = "nothing was changed; look at `annals policy show`, and set yours again";
+                return Err(PolicyError::refused(format!("version {number} of the policy was set meanwhile"), help));
+            }
+            prepare(&reader, &old, &mut policy)?;
+            let audit = Audit { action: Action::PolicySet.into(), ..Audit::default() };
+            writer.log(act, audit, telling(About::Policy(policy.clone())))?;
+            Ok(version(&writer.reader()?, None)?.expect("it was just logged"))
+        };
+        Ok(log())
+    })?
+}
+
+struct Names {
+    conversations: Directory,
+    people: Directory,
+}
+
+/// Ties the new policy's names to ids, and checks it against the old one's locks.
+fn prepare(reader: &Reader, old: &Policy, new: &mut Policy) -> std::result::Result<Names, PolicyError> {
+    let names = Names::read(reader, new)?;
+    for rule in &mut new.rules {
+        for named in &mut rule.conversations {
+            names.conversations.pin(named, old.rules.iter().flat_map(|rule| &rule.conversations));
+        }
+        for named in rule.people.iter_mut().chain(&mut rule.involving) {
+            names.people.pin(named, old.rules.iter().flat_map(|rule| rule.people.iter().chain(&rule.involving)));
+        }
+    }
+    let weakenings = locks::weakenings(old, new);
+    if !weakenings.is_empty() {
+        let help = "nothing was changed; a locked rule can only be lengthened or widened";
+        return Err(PolicyError::refused(weakenings.join("\n"), help));
+    }
+    Ok(names)
+}
+
+impl Names {
+    fn read(reader: &Reader, policy: &Policy) -> Result<Self> {
+        Ok(Self {
+            conversations: Directory::of_conversations(reader, policy)?,
+            people: Directory::of_people(reader, policy)?,
+        })
+    }
+
+    fn doubts<'a>(&'a self, rule: &'a RetentionRule) -> impl Iterator<Item = String> + 'a {
+        let conversations = rule.conversations.iter().map(|named| (named, &self.conversations, "conversation", 'c'));
+        let people = rule.people.iter().chain(&rule.involving).map(|named| (named, &self.people, "person", 'p'));
+        conversations.chain(people).filter_map(|(named, directory, what, prefix)| {
+            let (name, fits) = (&named.name, directory.fits(std::slice::from_ref(named)));
+            let listed = |fit: Fit| {
+                let ids: std::collections::BTreeSet<_> = fits.iter().filter(|it| *it.1 == fit).map(|it| it.0).collect();
+                ids.iter().map(|id| format!("{prefix}{id}")).collect::<Vec<_>>()
+            };
+            let (sure, doubtful) = (listed(Fit::Sure), listed(Fit::Doubtful));
+            if fits.is_empty() {
+                let hint = nearest(name, directory.names()).map_or(String::new(), |near| format!("; did you mean {near:?}?"));
+                Some(format!("names no {what} yet with {name:?}, and will cover one that arrives{hint}"))
+            } else if !doubtful.is_empty() && rule.delete_after.is_some() {
+                let ids = doubtful.join(", ");
+                Some(format!("covers {ids} only by the former name {name:?}, so it deletes nothing sooner there; name the id if it should"))
+            } else {
+                (sure.len() > 1).then(|| format!("covers several with {name:?}: {}", sure.join(", ")))
+            }
+        })
+    }
+}
+
+fn doubts(policy: &Policy, rule: &RetentionRule, covered: u64, has_holds: bool) -> Vec<String> {
+    let purges_early = rule.purge_deleted_after.or(rule.purge_forgotten_after).is_some();
+    let hides_what_it_keeps =
+        rule.delete_after.zip(rule.keep_for).is_some_and(|(delete, keep)| can_be_shorter(delete, keep));
+    let broader = policy.rules.iter().find(|other| {
+        let is_sooner =
+            other.delete_after.zip(rule.keep_for).is_some_and(|(delete, keep)| can_be_shorter(delete, keep));
+        Tier::of(other) == Tier::Everything && is_sooner && rule.delete_after.is_none()
+    });
+    let doubts = [
+        (covered == 0 && !rule.never_record).then(|| "matches no message".into()),
+        (covered > 0 && rule.never_record)
+            .then(|| format!("leaves the {covered} messages that are already recorded; add a rule that deletes them")),
+        (has_holds && rule.never_record).then(|| "drops records even if a hold would cover them".into()),
+        (policy.grace.is_none() && (purges_early || rule.delete_after.is_some()))
+            .then(|| "will never purge, since the policy has no `grace`".into()),
+        hides_what_it_keeps.then(|| "tombstones messages that it still keeps; only the purge waits".into()),
+        broader.map(|other| format!("stops only the purge: rule {} tombstones its messages sooner", other.name)),
+        (!rule.legal_basis.is_empty() && rule.keep_for.is_none())
+            .then(|| "has a `legal_basis` but keeps nothing".into()),
+    ];
+    doubts.into_iter().flatten().collect()
+}
+
+fn changed_settings(old: &Policy, new: &Policy) -> Vec<String> {
+    let is_first = old.restored_for.is_none();
+    let changes = [
+        ("grace", old.grace != new.grace),
+        ("restored_for", !is_first && old.restored_for != new.restored_for),
+        ("purge_needs_approval", old.purge_needs_approval != new.purge_needs_approval),
+        ("ceiling", !is_first && old.ceiling != new.ceiling),
+    ];
+    changes.into_iter().filter(|(_, changed)| *changed).map(|(key, _)| key.into()).collect()
+}
+
+fn unpinned(rule: &RetentionRule) -> RetentionRule {
+    let mut rule = rule.clone();
+    let lists = [&mut rule.conversations, &mut rule.people, &mut rule.involving];
+    lists.into_iter().flatten().for_each(|named: &mut Named| named.ids.clear());
+    rule
+}
+
+impl Effect {
+    fn count(&mut self, was: &Decision, is: &Decision, state: State, now: Micros) {
+        let kept = |decision: &Decision| decision.keep.map_or(now, |keep| keep.at.max(now));
+        let deleted = |decision: &Decision| decision.delete.map_or(NEVER, |delete| delete.at);
+        self.kept_longer += u64::from(kept(is) > kept(was));
+        self.kept_shorter += u64::from(kept(is) < kept(was));
+        self.deleted_sooner += u64::from(deleted(is) < deleted(was));
+        self.deleted_later += u64::from(deleted(is) > deleted(was));
+        self.tombstone += u64::from(state == State::Live && deleted(is) <= now);
+        self.purge += u64::from(is.purge_at <= now);
+        self.restore += u64::from(is.restore);
+    }
+}

@@ -1,0 +1,3 @@
+mod plans;
+mod policy_files;
+mod scripts;

@@ -1,0 +1,178 @@
+//! Is a plan exact, and is only a reviewed one carried out?
+
+use annals_archive::{
+    Act, Archive, Guard,
+    testing::{START, act, edited, id_of, import, record},
+};
+use annals_proto::{Cause, Selector};
+use annals_retention::{
+    PolicyGuard,
+    plan::{self, Question, Tally},
+    policy::{self, PolicyError, labels, period::DAY},
+};
+
+use crate::scripts::{guarded, run, time};
+
+const SHORT: &str = "grace = '0 days'\n[[rule]]\nname = 'all'\ndelete_after = '1 day'\n";
+
+fn planned(archive: &Archive) -> String {
+    plan::plan(archive, Question::default()).unwrap().0.id.unwrap()
+}
+
+fn refusal(archive: &Archive, act: &Act, plan: &str) -> String {
+    let before = archive.reader().unwrap().bookmark();
+    let Err(PolicyError::Refused { problem, .. }) = plan::apply(archive, act, plan) else {
+        panic!("it was not refused")
+    };
+    assert_eq!(archive.reader().unwrap().bookmark(), before);
+    problem
+}
+
+#[test]
+fn a_plan_is_refused_once_anything_that_it_rests_on_has_changed() {
+    let (archive, fixture) = guarded();
+    import(&archive, [record("a", "general", "Ada", 0, "hello")]).unwrap();
+    let (id, slow) = (id_of(&archive, "a"), SHORT.replace("0 days", "1 day"));
+    policy::set(&archive, &act(), &slow, None).unwrap();
+    fixture.clock.set(time("2 days"));
+    let nobody = Selector { authors: vec![999], ..Selector::default() };
+    let changes: [&dyn Fn(); 4] = [
+        &|| archive.write(|writer| writer.add_hold(&act(), "case", nobody.clone()).map(drop)).unwrap(),
+        &|| archive.write(|writer| writer.release_hold(&act(), "case").map(drop)).unwrap(),
+        &|| drop(labels::change(&archive, &act(), "record", &[id], false).unwrap()),
+        &|| drop(policy::set(&archive, &act(), &slow, None).unwrap()),
+    ];
+    for change in changes {
+        let plan = planned(&archive);
+        change();
+        assert!(refusal(&archive, &act(), &plan).contains("changed since"));
+    }
+    run(&archive, false);
+    fixture.clock.set(time("3 days"));
+    let plan = planned(&archive);
+    archive.write(|writer| writer.restore(&act(), &[id], Cause::Manual)).unwrap();
+    assert!(refusal(&archive, &act(), &plan).contains("its messages have changed"));
+    fixture.clock.set(time("40 days"));
+    assert!(refusal(&archive, &act(), &plan).contains("30 days old"));
+}
+
+#[test]
+fn a_run_takes_only_what_was_reviewed() {
+    let (archive, fixture) = guarded();
+    policy::set(&archive, &act(), SHORT, None).unwrap();
+    import(&archive, [record("a", "general", "Ada", 0, "due"), record("b", "general", "Ada", 60, "due soon")]).unwrap();
+    fixture.clock.set(time("1 day"));
+    let plan = planned(&archive);
+    import(&archive, [record("c", "general", "Ada", 0, "overdue, and late")]).unwrap();
+    fixture.clock.set(time("2 days"));
+    assert_eq!(plan::apply(&archive, &act(), &plan).unwrap().purge, 1);
+    assert_eq!(archive.reader().unwrap().totals().live, 2);
+    refusal(&archive, &act(), &plan);
+    for text in ["", "plan", "plan-1-2-3", "plan-1-2-ffffffffffffffffffffffffffffé", &plan.replace("plan-", "plan-9")]
+    {
+        assert!(plan::apply(&archive, &act(), text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn a_purge_waits_for_someone_else_to_approve_that_very_plan() {
+    let (archive, fixture) = guarded();
+    policy::set(&archive, &act(), &format!("purge_needs_approval = true\n{SHORT}"), None).unwrap();
+    import(&archive, [record("a", "general", "Ada", 0, "hello")]).unwrap();
+    let second = Act { actor: "second".into(), ..act() };
+    plan::approve(&archive, &second, &planned(&archive)).unwrap();
+    fixture.clock.set(time("1 day"));
+    let plan = planned(&archive);
+    plan::approve(&archive, &act(), &plan).unwrap();
+    assert!(refusal(&archive, &act(), &plan).contains("second approver"));
+    plan::approve(&archive, &second, &plan).unwrap();
+    assert_eq!(plan::apply(&archive, &act(), &plan).unwrap().purge, 1);
+}
+
+#[test]
+fn the_hash_of_the_rules_tells_where_they_are_and_not_what_they_say() {
+    let hashes = ["Ada", "Bo"].map(|name| {
+        let (archive, _fixture) = guarded();
+        let guard = PolicyGuard::default();
+        [(); 2].map(|()| {
+            policy::set(&archive, &act(), &format!("{SHORT}people = ['{name}']"), None).unwrap();
+            guard.rules(&archive.reader().unwrap()).unwrap().hash()
+        })
+    });
+    assert_eq!(hashes[0], hashes[1]);
+    assert_ne!(hashes[0][0], hashes[0][1]);
+}
+
+#[test]
+fn only_a_locked_rule_or_one_with_a_legal_basis_binds() {
+    let (archive, _fixture) = guarded();
+    let rules = "[[rule]]\nname = 'all'\nkeep_for = '9 years'\n\
+        [[rule]]\nname = 'desk'\nconversations = 'trading'\nkeep_for = '7 years'\nlegal_basis = 'SEC 17a-4'";
+    policy::set(&archive, &act(), rules, None).unwrap();
+    import(&archive, [record("a", "trading", "Ada", 0, "sell"), record("b", "general", "Ada", 1, "hello")]).unwrap();
+    let rules = PolicyGuard::default().rules(&archive.reader().unwrap()).unwrap();
+    let messages = annals_archive::testing::all(&archive, &annals_archive::Access::LIVE);
+    let ground = rules.binds(&messages[0], START).unwrap().unwrap();
+    assert_eq!(ground.ground, "kept by rule desk (SEC 17a-4) until 2033-01-01T00:00:00Z");
+    assert_eq!(ground.until, Some(time("7 years")));
+    assert_eq!(rules.binds(&messages[0], time("7 years")).unwrap(), None);
+    assert_eq!(rules.binds(&messages[1], START).unwrap(), None);
+}
+
+/// Every date falls on a whole day, so a daily run is a run whenever something falls due.
+#[test]
+fn a_plan_for_a_later_day_is_what_daily_runs_then_do() {
+    let mut totals = Tally::default();
+    for seed in 0..4 {
+        let (mut random, (archive, fixture)) = (fastrand::Rng::with_seed(seed), guarded());
+        let scopes = ["", "conversations = 'c0'", "people = 'p1'", "matching = 'red'", "labels = 'kept'"];
+        let random_policy = |random: &mut fastrand::Rng| {
+            let mut text = format!("grace = '{} days'\nrestored_for = '2 days'\n", random.u8(0..4));
+            for (number, scope) in scopes.iter().enumerate() {
+                let key = ["keep_for", "delete_after", "delete_after", "purge_forgotten_after"][random.usize(..4)];
+                text += &format!("[[rule]]\nname = 'r{number}'\n{scope}\n{key} = '{} days'\n", random.u8(1..14));
+            }
+            text
+        };
+        policy::set(&archive, &act(), &random_policy(&mut random), None).unwrap();
+        let records = Vec::from_iter((0..40).map(|key| {
+            let (place, author) = (format!("c{}", random.u8(..3)), format!("p{}", random.u8(..3)));
+            record(&format!("k{key}"), &place, &author, random.i64(0..8) * 1440, ["red", "green"][random.usize(..2)])
+        }));
+        import(&archive, records.iter().cloned().chain(records[..5].iter().map(|old| edited(old, 1440, "blue"))))
+            .unwrap();
+        let ids = Vec::from_iter(records.iter().map(|record| id_of(&archive, &record.key)));
+        labels::change(&archive, &act(), "kept", &ids[5..12], false).unwrap();
+        let held = |range: std::ops::Range<usize>| Selector {
+            messages: ids[range].iter().map(|id| id.0).collect(),
+            ..Selector::default()
+        };
+        archive.write(|writer| writer.add_hold(&act(), "standing", held(10..16))).unwrap();
+        archive.write(|writer| writer.add_hold(&act(), "released", held(14..24))).unwrap();
+        fixture.clock.set(START + 6 * DAY);
+        run(&archive, false);
+        archive.write(|writer| writer.release_hold(&act(), "released")).unwrap();
+        archive.write(|writer| writer.forget(&act(), &ids[22..28], Cause::Manual)).unwrap();
+        archive.write(|writer| writer.restore(&act(), &ids[26..32], Cause::Manual)).unwrap();
+        policy::set(&archive, &act(), &random_policy(&mut random), None).unwrap();
+
+        let forecast =
+            |day| plan::plan(&archive, Question { at: Some(START + day * DAY), trust_clock: false }).unwrap().0;
+        let mut so_far = Tally::default();
+        for (day, forecast) in Vec::from_iter((6..20).map(|day| (day, forecast(day)))) {
+            fixture.clock.set(START + day * DAY);
+            let done = run(&archive, false);
+            let (tombstone, purge) = (so_far.tombstone + done.tombstone, so_far.purge + done.purge);
+            so_far = Tally { tombstone, purge, held: done.held, restore: so_far.restore + done.restore };
+            assert_eq!(forecast.counts, so_far, "seed {seed}, day {day}");
+            assert_eq!(forecast.lines.iter().map(|line| line.counts.purge).sum::<u64>(), purge);
+        }
+        totals = Tally {
+            purge: totals.purge + so_far.purge,
+            restore: totals.restore + so_far.restore,
+            held: totals.held + so_far.held,
+            ..totals
+        };
+    }
+    assert!(totals.purge > 0 && totals.restore > 0 && totals.held > 0, "the histories try too little: {totals:?}");
+}
