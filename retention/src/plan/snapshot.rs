@@ -55,7 +55,7 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The messages that may meet any of the matchers; `None` if there is no index to ask.
-    fn proposed(&self, matchers: Vec<&Matcher>) -> Result<Option<HashSet<MessageId>>> {
+    pub fn proposed(&self, matchers: Vec<&Matcher>) -> Result<Option<HashSet<MessageId>>> {
         let mut proposed = HashSet::default();
         if !matchers.is_empty() {
             if !self.archive.options().views.iter().any(|view| view.name() == VIEW_NAME) {

@@ -1,3 +1,4 @@
+mod exports;
 mod plans;
 mod policy_files;
 mod scripts;

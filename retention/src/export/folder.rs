@@ -1,0 +1,115 @@
+//! Which files has an export written, and what are their hashes?
+
+use std::{
+    cell::RefCell,
+    fs::{self, File},
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use sha2::{Digest, Sha256};
+
+use super::manifest::ListedFile;
+
+const NAME_BYTES_MAX: usize = 100;
+
+pub(super) struct Folder {
+    root: PathBuf,
+    begun: RefCell<Vec<PathBuf>>,
+    finished: RefCell<Vec<ListedFile>>,
+}
+
+/// Counts and hashes what passes through.
+pub(super) struct Hashing<W> {
+    inner: W,
+    hasher: Sha256,
+    size: u64,
+}
+
+pub(super) struct OpenFile {
+    pub path: String,
+    out: BufWriter<Hashing<File>>,
+}
+
+impl Folder {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.into(), begun: RefCell::default(), finished: RefCell::default() }
+    }
+
+    /// Any part of `path` that came from a message has passed [`safe_name`].
+    pub fn create(&self, path: &str) -> io::Result<OpenFile> {
+        let full = self.root.join(path);
+        fs::create_dir_all(full.parent().unwrap_or(&self.root))?;
+        let file = File::create_new(&full)?;
+        self.begun.borrow_mut().push(full);
+        Ok(OpenFile { path: path.into(), out: BufWriter::with_capacity(1 << 16, Hashing::new(file)) })
+    }
+
+    pub fn finish(&self, file: OpenFile) -> io::Result<()> {
+        let (size, sha256) = file.out.into_inner().map_err(io::IntoInnerError::into_error)?.finish();
+        self.finished.borrow_mut().push(ListedFile { path: file.path, size, sha256 });
+        Ok(())
+    }
+
+    pub fn put(&self, path: &str, mut content: impl io::Read) -> io::Result<()> {
+        let mut file = self.create(path)?;
+        io::copy(&mut content, &mut file)?;
+        self.finish(file)
+    }
+
+    pub fn listed(&self) -> Vec<ListedFile> {
+        let mut files = self.finished.take();
+        files.sort_by(|one, other| one.path.cmp(&other.path));
+        files
+    }
+
+    /// After a failure, removes what was written, and nothing that was there before.
+    pub fn discard(&self) {
+        for file in self.begun.take() {
+            let _ = fs::remove_file(&file);
+            let _ = file.ancestors().skip(1).take_while(|folder| *folder != self.root).try_for_each(fs::remove_dir);
+        }
+    }
+}
+
+impl Write for OpenFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush()
+    }
+}
+
+impl<W> Hashing<W> {
+    pub fn new(inner: W) -> Self {
+        Self { inner, hasher: Sha256::new(), size: 0 }
+    }
+
+    /// The size, and the hash in hexadecimal.
+    pub fn finish(self) -> (u64, String) {
+        (self.size, self.hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+}
+
+impl<W: Write> Write for Hashing<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let count = self.inner.write(bytes)?;
+        self.hasher.update(&bytes[..count]);
+        self.size += count as u64;
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+/// A sender's file name, made fit for any file system. A long one keeps its end, where the extension is.
+pub(super) fn safe_name(name: &str) -> String {
+    let is_harmless = |letter: char| letter.is_alphanumeric() || matches!(letter, '.' | '-');
+    let safe: String = name.chars().map(|letter| if is_harmless(letter) { letter } else { '_' }).collect();
+    let safe = safe[safe.ceil_char_boundary(safe.len().saturating_sub(NAME_BYTES_MAX))..].trim_matches('.');
+    if safe.is_empty() { "file".into() } else { safe.into() }
+}

@@ -1,0 +1,309 @@
+//! What does an export say of one message, whatever the format?
+
+use std::{
+    collections::BTreeSet,
+    io::{Cursor, Read},
+};
+
+use annals_archive::{Access, Error, Message, Reader, StoredVersion};
+use annals_proto::{
+    Cause, Channel, ConversationId, MessageId, MessageKind, Micros, OriginalFormat, PersonId, State, Version,
+    Visibility, attachment::Body,
+};
+use foldhash::HashMap;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Counts, Result, folder::safe_name, rows_of};
+use crate::{
+    plan::Standing,
+    policy::{
+        InForce, decide,
+        period::{NEVER, timestamp},
+    },
+};
+
+/// Few, since one mail may be over a hundred megabytes.
+const OPENED_AT_ONCE: usize = 64;
+
+#[derive(Serialize)]
+pub(super) struct Item<'a> {
+    pub id: MessageId,
+    pub origin_id: &'a str,
+    pub channel: Channel,
+    pub kind: MessageKind,
+    pub state: State,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hidden_because: Vec<Cause>,
+    pub conversation: Place,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<Place>,
+    pub author: Who,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub recipients: Vec<Who>,
+    pub sent_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<MessageId>,
+    #[serde(flatten)]
+    pub current: Wording<'a>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_versions: Vec<Wording<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reactions: Vec<Reaction<'a>>,
+    #[serde(flatten)]
+    pub expiry: Expiry,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub(super) struct Place {
+    pub id: Option<ConversationId>,
+    pub name: String,
+    pub visibility: Visibility,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub(super) struct Who {
+    pub id: Option<PersonId>,
+    pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Reaction<'a> {
+    pub emoji: &'a str,
+    pub person: Who,
+}
+
+#[derive(Serialize)]
+pub(super) struct Expiry {
+    pub keep_until: Option<Timestamp>,
+    pub kept_indefinitely: bool,
+    pub tombstone_at: Option<Timestamp>,
+    pub purge_at: Option<Timestamp>,
+}
+
+#[derive(Default, Serialize)]
+pub(super) struct Wording<'a> {
+    /// `m12` for the current one, `m12-v1` for the oldest of the others.
+    #[serde(skip)]
+    pub label: String,
+    #[serde(skip)]
+    pub is_earlier: bool,
+    /// A copy from an undone import or a corrected reading, and no edit.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub set_aside: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    pub subject: &'a str,
+    pub text: &'a str,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attached<'a>>,
+    /// A chat message's record, as its source wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original: Option<&'a str>,
+    #[serde(skip)]
+    pub mail: Option<&'a [u8]>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Attached<'a> {
+    pub name: &'a str,
+    pub media_type: &'a str,
+    pub size: u64,
+    /// Where it goes in the export. Null if the source gave only its name.
+    pub file: Option<String>,
+    #[serde(skip)]
+    version: &'a StoredVersion,
+    /// `None` for a document, which is its own original.
+    #[serde(skip)]
+    index: Option<usize>,
+}
+
+impl Item<'_> {
+    /// Oldest first.
+    pub fn wordings(&self) -> impl Iterator<Item = &Wording<'_>> {
+        self.earlier_versions.iter().chain([&self.current])
+    }
+
+    pub fn causes(&self) -> String {
+        self.hidden_because.iter().map(Cause::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Attached<'_> {
+    /// Only for one that has a `file`.
+    pub fn open(&self, reader: &Reader) -> Result<Box<dyn Read + '_>> {
+        let (position, version) = (self.version.position, &self.version.version);
+        let original = version.original.as_ref().map_or(&[][..], |original| &original.bytes);
+        let Some(index) = self.index else { return Ok(Box::new(original)) };
+        Ok(match &version.attachments[index].body {
+            Some(Body::Inline(bytes)) => Box::new(&bytes[..]),
+            Some(Body::Blob(blob)) => reader.attachment(position, index, blob)?,
+            Some(Body::MailPart(part)) => {
+                let unreadable = || {
+                    Error::invalid(
+                        format!("an attachment at position {position} cannot be read from its mail"),
+                        "export it as eml",
+                    )
+                };
+                Box::new(Cursor::new(annals_import::mail::attachment_bytes(original, *part).ok_or_else(unreadable)?))
+            }
+            None => Box::new(std::io::empty()),
+        })
+    }
+}
+
+/// Opens messages, and counts what it has handed out.
+pub(super) struct Items<'a> {
+    pub reader: &'a Reader,
+    access: Access,
+    /// In a person's own export, other people's reactions are left out.
+    subject: Option<BTreeSet<PersonId>>,
+    pub rules: InForce,
+    standing: Standing,
+    now: Micros,
+    people: HashMap<u64, Who>,
+    places: HashMap<ConversationId, Place>,
+    counts: Counts,
+    progress: (u64, &'a dyn Fn(u64, u64)),
+}
+
+impl<'a> Items<'a> {
+    pub fn new(
+        reader: &'a Reader,
+        access: Access,
+        subject: Option<BTreeSet<PersonId>>,
+        now: Micros,
+        progress: (u64, &'a dyn Fn(u64, u64)),
+    ) -> Result<Self> {
+        let (rules, standing) = (InForce::at(reader)?, Standing::at(reader)?);
+        let (people, places, counts) = Default::default();
+        Ok(Self { reader, access, subject, rules, standing, now, people, places, counts, progress })
+    }
+
+    pub fn each(&mut self, ids: &[MessageId], mut visit: impl FnMut(&Item<'_>) -> Result<()>) -> Result<()> {
+        for ids in ids.chunks(OPENED_AT_ONCE) {
+            for message in self.reader.open(rows_of(self.reader, ids)?, &self.access)? {
+                let item = self.item(&message)?;
+                visit(&item)?;
+                self.count(&item);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_counts(&self, counts: &mut Counts) {
+        let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, .. } = *counts;
+        *counts = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, ..self.counts };
+    }
+
+    fn count(&mut self, item: &Item<'_>) {
+        let counts = &mut self.counts;
+        if counts.messages.is_multiple_of(1024) {
+            (self.progress.1)(counts.messages, self.progress.0);
+        }
+        counts.messages += 1;
+        counts.tombstoned += u64::from(item.state == State::Tombstoned);
+        counts.earlier_versions += item.earlier_versions.len() as u64;
+        for file in item.wordings().flat_map(|wording| &wording.attachments) {
+            *if file.file.is_some() { &mut counts.attachments } else { &mut counts.attachments_not_stored } += 1;
+        }
+    }
+
+    fn item<'m>(&mut self, message: &'m Message) -> Result<Item<'m>> {
+        let (id, row, facts) = (message.id, &message.row, message.row.facts());
+        let mut places = row.conversations().map(|id| self.place(id)).collect::<Result<Vec<_>>>()?.into_iter();
+        let (current, earlier) =
+            message.versions.split_last().map_or((None, &[][..]), |(last, rest)| (Some(last), rest));
+        let others =
+            message.set_aside.iter().map(|stored| (stored, true)).chain(earlier.iter().map(|stored| (stored, false)));
+        let earlier_versions = others.filter(|_| self.access.hidden).zip(1..).map(|((stored, set_aside), number)| {
+            Wording { set_aside, is_earlier: true, ..wording(stored, format!("{id}-v{number}"), facts.channel()) }
+        });
+        let earlier_versions = earlier_versions.collect();
+        let mut reactions = Vec::new();
+        for reaction in &message.reactions {
+            if self.subject.as_ref().is_none_or(|subject| subject.contains(&PersonId(reaction.person))) {
+                reactions.push(Reaction { emoji: &reaction.emoji, person: self.who(reaction.person)? });
+            }
+        }
+        let case = self.standing.case(self.reader, &self.rules, id, row, Some(message))?;
+        let decision = decide(self.rules.policy(), &case, self.now);
+        let no_text = || Wording { label: id.to_string(), ..Wording::default() };
+        Ok(Item {
+            id,
+            origin_id: &message.origin_id,
+            channel: facts.channel(),
+            kind: facts.kind(),
+            state: row.state(),
+            hidden_because: row.all_tombstones().map(|tombstone| tombstone.cause()).collect(),
+            conversation: places.next().unwrap_or_default(),
+            also_in: places.collect(),
+            author: self.who(facts.author)?,
+            recipients: facts.recipients.iter().map(|&id| self.who(id)).collect::<Result<_>>()?,
+            sent_at: facts.sent_at.and_then(timestamp),
+            reply_to: self.reader.identified_by(&facts.parent)?.filter(|&parent| parent != id),
+            current: current.map_or_else(no_text, |stored| wording(stored, id.to_string(), facts.channel())),
+            earlier_versions,
+            reactions,
+            expiry: Expiry {
+                keep_until: decision.keep.and_then(|keep| timestamp(keep.at)),
+                kept_indefinitely: decision.keep.is_some_and(|keep| keep.at == NEVER),
+                tombstone_at: decision.delete.and_then(|delete| timestamp(delete.at)),
+                purge_at: timestamp(decision.purge_at),
+            },
+        })
+    }
+
+    fn who(&mut self, id: u64) -> Result<Who> {
+        if !self.people.contains_key(&id) {
+            let found = self.reader.person(PersonId(id))?;
+            let who = found.map(|it| Who { id: Some(it.id), name: it.name, address: it.addresses.into_iter().next() });
+            self.people.insert(id, who.unwrap_or_default());
+        }
+        Ok(self.people[&id].clone())
+    }
+
+    pub fn place(&mut self, id: ConversationId) -> Result<Place> {
+        if !self.places.contains_key(&id) {
+            let found = self.reader.conversation(id)?.map(|it| Place {
+                id: Some(id),
+                name: it.name,
+                visibility: it.visibility,
+            });
+            self.places.insert(id, found.unwrap_or_default());
+        }
+        Ok(self.places[&id].clone())
+    }
+}
+
+fn wording(stored: &StoredVersion, label: String, channel: Channel) -> Wording<'_> {
+    let Version { edited_at, subject, text, attachments, original, .. } = &stored.version;
+    let path = |number: usize, name: &str| format!("attachments/{label}-{number}-{}", safe_name(name));
+    let mut attachments = Vec::from_iter(attachments.iter().enumerate().map(|(index, file)| Attached {
+        name: &file.name,
+        media_type: &file.media_type,
+        size: file.size,
+        file: file.body.is_some().then(|| path(index + 1, &file.name)),
+        version: stored,
+        index: Some(index),
+    }));
+    let (mut as_text, mut mail) = (None, None);
+    if let Some(original) = original.as_ref().filter(|original| !original.bytes.is_empty()) {
+        match (original.format(), str::from_utf8(&original.bytes)) {
+            (OriginalFormat::Rfc822, _) => mail = Some(&original.bytes[..]),
+            (OriginalFormat::Json | OriginalFormat::Text, Ok(text)) if channel != Channel::Document => {
+                as_text = Some(text)
+            }
+            _ => {
+                let name = if channel == Channel::Document { subject } else { "original" };
+                let (size, file) = (original.bytes.len() as u64, Some(path(0, name)));
+                attachments.push(Attached { name, media_type: "", size, file, version: stored, index: None });
+            }
+        }
+    }
+    let edited_at = edited_at.and_then(timestamp);
+    Wording { label, edited_at, subject, text, attachments, original: as_text, mail, ..Wording::default() }
+}

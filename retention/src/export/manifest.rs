@@ -1,0 +1,135 @@
+//! Is this folder what the archive exported? The manifest lists every file's hash, and a signed note gives the manifest's.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File},
+    io::{self, Write},
+    path::Path,
+};
+
+use annals_archive::Archive;
+use annals_log::note::VerifierKey;
+use annals_proto::Position;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Format, Result,
+    folder::{Folder, Hashing},
+};
+
+const MANIFEST: &str = "manifest.json";
+const NOTE: &str = "manifest.note";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Manifest {
+    pub version: u32,
+    /// The name of the key that signs it.
+    pub archive: String,
+    pub created_at: Option<Timestamp>,
+    pub exported_by: String,
+    /// Where the audit trail lists its messages.
+    pub audit_entry: Position,
+    /// It shows the archive as of this many events.
+    pub log_size: Position,
+    pub format: Format,
+    pub includes_hidden: bool,
+    pub counts: Counts,
+    pub files: Vec<ListedFile>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    pub messages: u64,
+    /// Of those.
+    pub tombstoned: u64,
+    pub earlier_versions: u64,
+    pub attachments: u64,
+    /// The source gave only their names.
+    pub attachments_not_stored: u64,
+    /// Selected, but tombstoned, in an export that does not include those.
+    pub hidden_left_out: u64,
+    /// A purge takes a message's author and conversation too, so nobody can say how many of these the selector would match.
+    pub purged_in_archive: u64,
+    pub purged_of_those_named: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ListedFile {
+    pub path: String,
+    pub size: u64,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checked {
+    pub ok: bool,
+    pub files: usize,
+    pub faults: Vec<String>,
+}
+
+fn signed_text(manifest: &[u8]) -> String {
+    let mut hashing = Hashing::new(io::sink());
+    hashing.write_all(manifest).expect("a sink takes everything");
+    format!("annals export manifest v1\nsha256 {}\n", hashing.finish().1)
+}
+
+impl Manifest {
+    pub(super) fn sign_into(&self, archive: &Archive, folder: &Folder) -> Result<()> {
+        let mut json = serde_json::to_vec_pretty(self).map_err(io::Error::from)?;
+        json.push(b'\n');
+        folder.put(MANIFEST, &json[..])?;
+        Ok(folder.put(NOTE, archive.sign_note(&signed_text(&json))?.as_bytes())?)
+    }
+}
+
+/// Needs no archive: only its public key, which must come from somewhere else than the export.
+pub fn check(folder: &Path, key: &VerifierKey) -> Checked {
+    match signed_manifest(folder, key) {
+        Err(fault) => Checked { ok: false, files: 0, faults: vec![fault] },
+        Ok(manifest) => {
+            let (mut present, mut faults) = (BTreeSet::new(), Vec::new());
+            faults.extend(list(folder, "", &mut present).err().map(|error| format!("cannot list the folder: {error}")));
+            present.retain(|path| path != MANIFEST && path != NOTE);
+            for listed in &manifest.files {
+                let found = present.take(&listed.path).map(|path| hash(&folder.join(path)));
+                faults.extend(match found {
+                    None => Some(format!("{} is missing", listed.path)),
+                    Some(Err(error)) => Some(format!("cannot read {}: {error}", listed.path)),
+                    Some(Ok(found)) => (found.1 != listed.sha256).then(|| format!("{} has changed", listed.path)),
+                });
+            }
+            faults.extend(present.iter().map(|path| format!("{path} is not part of the export")));
+            Checked { ok: faults.is_empty(), files: manifest.files.len(), faults }
+        }
+    }
+}
+
+fn signed_manifest(folder: &Path, key: &VerifierKey) -> std::result::Result<Manifest, String> {
+    let read = |name: &str| fs::read(folder.join(name)).map_err(|error| format!("cannot read {name}: {error}"));
+    let (json, note) = (read(MANIFEST)?, read(NOTE)?);
+    let note = String::from_utf8_lossy(&note);
+    if key.open(&note).map_err(|error| format!("{NOTE}: {error}"))? != signed_text(&json) {
+        return Err(format!("{MANIFEST} is not the one that was signed"));
+    }
+    serde_json::from_slice(&json).map_err(|_| format!("{MANIFEST} was written by a later release"))
+}
+
+fn hash(path: &Path) -> io::Result<(u64, String)> {
+    let mut hashing = Hashing::new(io::sink());
+    io::copy(&mut File::open(path)?, &mut hashing)?;
+    Ok(hashing.finish())
+}
+
+fn list(folder: &Path, prefix: &str, found: &mut BTreeSet<String>) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        if entry.file_type()?.is_dir() {
+            list(&entry.path(), &format!("{path}/"), found)?;
+        } else {
+            found.insert(path);
+        }
+    }
+    Ok(())
+}

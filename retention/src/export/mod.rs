@@ -1,0 +1,171 @@
+//! How do messages leave the archive, and what shows afterwards which ones did?
+//!
+//! The audit entry comes first and the signed manifest last, so no export goes unrecorded and none that was cut short
+//! passes for whole. Files are streamed to where they belong, with no temporary copy.
+
+mod folder;
+mod item;
+mod mail;
+mod manifest;
+mod mime;
+mod person;
+mod rsmf;
+mod table;
+
+use std::{collections::BTreeSet, fmt, io, path::Path};
+
+use annals_archive::{Access, Act, Archive, Reach, Reader};
+use annals_proto::{Action, Audit, ExportDetail, MessageId, MessageRow, PersonId, Position, Selector, detail::About};
+use folder::Folder;
+use item::{Item, Items};
+pub use manifest::{Checked, Counts, Manifest, check};
+use serde::{Deserialize, Serialize};
+
+use crate::{plan::Snapshot, policy::period::timestamp};
+
+const TARGETS_PER_ENTRY_MAX: usize = 50_000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ExportError {
+    #[error(transparent)]
+    Archive(#[from] annals_archive::Error),
+    #[error("cannot write the export: {0}")]
+    Write(#[from] io::Error),
+}
+
+type Result<T> = std::result::Result<T, ExportError>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    #[default]
+    Jsonl,
+    Csv,
+    Mbox,
+    Eml,
+    Rsmf,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Request {
+    pub selector: Selector,
+    /// Makes it the answer to this person's request: what they wrote, their profiles and their reactions.
+    pub about: Option<PersonId>,
+    pub format: Format,
+    /// Also tombstoned messages and earlier versions, marked as such.
+    pub hidden: bool,
+}
+
+type Rows = Vec<(MessageId, MessageRow)>;
+
+/// Writes into `folder`, which must exist, and overwrites nothing. A purge waits until it is done.
+pub fn export(
+    archive: &Archive,
+    act: &Act,
+    request: &Request,
+    folder: &Path,
+    progress: &dyn Fn(u64, u64),
+) -> Result<Manifest> {
+    let mut folder = Folder::new(folder);
+    let written = archive.without_purges(|| write(archive, act, request, &mut folder, progress));
+    written.inspect_err(|_| folder.discard())
+}
+
+fn write(
+    archive: &Archive,
+    act: &Act,
+    request: &Request,
+    folder: &mut Folder,
+    progress: &dyn Fn(u64, u64),
+) -> Result<Manifest> {
+    let snapshot = Snapshot::of(archive)?;
+    let (reader, now) = (snapshot.reader(), archive.now());
+    let access = if request.hidden { Access::EVERYTHING } else { Access::LIVE };
+    let subject = request.about.map(|id| person::Subject::find(reader, id, &access)).transpose()?;
+    let identities = subject.as_ref().map(|subject| &subject.identities);
+    let (ids, mut counts) = select(&snapshot, request, identities, &access)?;
+
+    let mut targets: BTreeSet<_> = ids.iter().map(|id| id.0).collect();
+    targets.extend(subject.iter().flat_map(person::Subject::reacted_to));
+    let people = identities.into_iter().flatten().map(|id| id.0).collect();
+    let (format, messages) = (request.format.to_string(), ids.len() as u64);
+    let entry =
+        log(archive, act, ExportDetail { format, messages, hidden: request.hidden, people }, &Vec::from_iter(targets))?;
+
+    let mut items = Items::new(reader, access, identities.cloned(), now, (ids.len() as u64, progress))?;
+    match request.format {
+        Format::Jsonl => table::json_lines(&mut items, &ids, folder)?,
+        Format::Csv => table::csv(&mut items, &ids, folder)?,
+        Format::Mbox => mail::mbox(&mut items, &ids, folder)?,
+        Format::Eml => mail::eml(&mut items, &ids, folder)?,
+        Format::Rsmf => rsmf::write(&mut items, &ids, folder)?,
+    }
+    if let Some(subject) = &subject {
+        subject.write(&mut items, folder)?;
+    }
+    items.add_counts(&mut counts);
+    let manifest = Manifest {
+        version: 1,
+        archive: archive.verifier_key().name().into(),
+        created_at: timestamp(now),
+        exported_by: act.actor.clone(),
+        audit_entry: entry,
+        log_size: reader.bookmark().position,
+        format: request.format,
+        includes_hidden: request.hidden,
+        counts,
+        files: folder.listed(),
+    };
+    manifest.sign_into(archive, folder)?;
+    Ok(manifest)
+}
+
+/// Oldest first, with counts of what is left out.
+fn select(
+    snapshot: &Snapshot<'_>,
+    request: &Request,
+    authors: Option<&BTreeSet<PersonId>>,
+    access: &Access,
+) -> Result<(Vec<MessageId>, Counts)> {
+    let (reader, mut selector) = (snapshot.reader(), request.selector.clone());
+    if let Some(authors) = authors {
+        selector.authors = authors.iter().map(|id| id.0).collect();
+    }
+    let matcher = reader.matcher(&selector, if request.hidden { Reach::Ever } else { Reach::Current })?;
+    let proposed = if matcher.needs_text() { snapshot.proposed(vec![&matcher])?.map(Vec::from_iter) } else { None };
+    let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
+    for id in reader.select(&matcher, &Access::EVERYTHING, proposed)? {
+        match reader.row(id)? {
+            Some(row) if access.admits(&row) => ids.push(id),
+            _ => counts.hidden_left_out += 1,
+        }
+    }
+    for &id in BTreeSet::from_iter(&selector.messages) {
+        counts.purged_of_those_named += u64::from(reader.row(MessageId(id))?.is_some_and(|row| row.purged));
+    }
+    Ok((ids, counts))
+}
+
+fn log(archive: &Archive, act: &Act, detail: ExportDetail, targets: &[u64]) -> Result<Position> {
+    let first = archive.write(|writer| {
+        let mut first = None;
+        for targets in targets.chunks(TARGETS_PER_ENTRY_MAX).chain(targets.is_empty().then_some(targets)) {
+            let (action, subject) = (Action::Export.into(), first.unwrap_or(0));
+            let audit = Audit { action, subject, targets: targets.into(), ..Audit::default() };
+            first.get_or_insert(writer.log(act, audit, Some(About::Export(detail.clone())))?);
+        }
+        Ok(first)
+    })?;
+    Ok(first.expect("there is at least one entry"))
+}
+
+fn rows_of(reader: &Reader, ids: &[MessageId]) -> Result<Rows> {
+    let rows = ids.iter().filter_map(|&id| reader.row(id).map(|row| Some((id, row?))).transpose());
+    Ok(rows.collect::<annals_archive::Result<_>>()?)
+}

@@ -1,0 +1,207 @@
+//! How do messages look in Relativity's Short Message Format, 2.0.0?
+//!
+//! A file holds one conversation's day, in UTC. It is a mail with one attachment: a zip of a manifest and the files.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io::{self, Write},
+};
+
+use annals_proto::{Channel, ConversationId, MessageId, MessageKind, Micros, State, Visibility};
+use serde_json::{Value, json};
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+use super::{
+    Item, Items, Result,
+    folder::Folder,
+    item::{Place, Who},
+    mime,
+    table::{Table, spelled},
+};
+use crate::policy::period::{DAY, timestamp};
+
+/// What review tools are commonly held to.
+const EVENTS_PER_FILE_MAX: usize = 10_000;
+
+pub(super) fn write(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -> Result<()> {
+    let mut days = BTreeMap::<_, Vec<_>>::new();
+    for &id in ids {
+        let row = items.reader.row(id)?.unwrap_or_default();
+        let sent_at = row.sent_at().filter(|&time| timestamp(time).is_some());
+        let place = row.conversations().next().unwrap_or(ConversationId(0));
+        days.entry((place, sent_at.map(|time| time.div_euclid(DAY)))).or_default().push((sent_at, id));
+    }
+    let mut index = Table::begin(folder, "index.csv")?;
+    for ((place, _), messages) in days {
+        let day =
+            messages[0].0.and_then(timestamp).map_or("undated".into(), |time| time.strftime("%Y-%m-%d").to_string());
+        for (messages, number) in messages.chunks(EVENTS_PER_FILE_MAX).zip(1..) {
+            let path = format!("conversations/{place}/{day}-{number}.rsmf");
+            let place = items.place(place)?;
+            write_day(items, &place, messages, (folder, &path), &mut index)?;
+        }
+    }
+    Ok(index.finish(folder)?)
+}
+
+fn write_day(
+    items: &mut Items<'_>,
+    place: &Place,
+    messages: &[(Option<Micros>, MessageId)],
+    (folder, path): (&Folder, &str),
+    index: &mut Table,
+) -> Result<()> {
+    let (reader, mut file) = (items.reader, folder.create(path)?);
+    let [first, last] = [messages[0], messages[messages.len() - 1]].map(|(time, _)| time.and_then(timestamp));
+    write!(file, "From: Annals <export@annals.invalid>\r\nSubject: {}\r\n", mime::text(&place.name))?;
+    first.and_then(mime::date).map_or(Ok(()), |date| write!(file, "Date: {date}\r\n"))?;
+    write!(file, "X-RSMF-Version: 2.0.0\r\nX-RSMF-Generator: Annals\r\nX-RSMF-EventCount: {}\r\n", messages.len())?;
+    if let Some((first, last)) = first.zip(last) {
+        write!(file, "X-RSMF-BeginDate: {first}\r\nX-RSMF-EndDate: {last}\r\n")?;
+    }
+    mime::begin_parts(&mut file)?;
+
+    let ids = Vec::from_iter(messages.iter().map(|&(_, id)| id));
+    let mut day = Day {
+        place,
+        ids: ids.iter().copied().collect(),
+        channel: Channel::Other,
+        people: BTreeMap::new(),
+        events: Vec::new(),
+        text: String::new(),
+    };
+    let mut zipped = mime::part(&mut file, "application/zip", Some("rsmf.zip"))?;
+    let mut zip = ZipWriter::new_stream(&mut zipped);
+    items.each(&ids, |item| {
+        for wording in item.wordings() {
+            index.row(item, wording, "", path)?;
+            for (attached, name) in
+                wording.attachments.iter().filter_map(|file| Some((file, zip_name(file.file.as_ref()?))))
+            {
+                let options = SimpleFileOptions::default().large_file(attached.size >= 1 << 31);
+                zip.start_file(name, options).map_err(io::Error::other)?;
+                io::copy(&mut attached.open(reader)?, &mut zip)?;
+            }
+        }
+        day.add(item);
+        Ok(())
+    })?;
+    zip.start_file("rsmf_manifest.json", SimpleFileOptions::default()).map_err(io::Error::other)?;
+    zip.write_all(day.manifest().to_string().as_bytes())?;
+    zip.finish().map_err(io::Error::other)?;
+    zipped.finish()?;
+
+    // Review tools search the body, and show the manifest.
+    let mut body = mime::part(&mut file, "text/plain", None)?;
+    body.write_all(day.text.as_bytes())?;
+    body.finish()?;
+    mime::end_parts(&mut file)?;
+    Ok(folder.finish(file)?)
+}
+
+fn zip_name(path: &str) -> &str {
+    path.trim_start_matches("attachments/")
+}
+
+struct Day<'a> {
+    place: &'a Place,
+    ids: BTreeSet<MessageId>,
+    channel: Channel,
+    people: BTreeMap<String, Value>,
+    events: Vec<Value>,
+    text: String,
+}
+
+/// The schema allows no null, so what is unknown is left out.
+fn without_blanks(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|list| !list.is_empty()));
+    }
+    object
+}
+
+impl Day<'_> {
+    fn participant(&mut self, who: &Who) -> String {
+        let id = who.id.map_or("unknown".into(), |id| id.to_string());
+        let email = mime::mail_address(who);
+        let account = who.address.as_ref().filter(|_| email.is_none());
+        let described =
+            || without_blanks(json!({ "id": id, "display": who.name, "email": email, "account_id": account }));
+        self.people.entry(id.clone()).or_insert_with(described);
+        id
+    }
+
+    fn conversation_id(&self) -> String {
+        self.place.id.map_or("unknown".into(), |id| id.to_string())
+    }
+
+    fn add(&mut self, item: &Item<'_>) {
+        let (author, current) = (self.participant(&item.author), &item.current);
+        item.recipients.iter().for_each(|who| drop(self.participant(who)));
+        let mut by_emoji = BTreeMap::<_, Vec<_>>::new();
+        for reaction in item.reactions.iter().filter(|reaction| !reaction.emoji.is_empty()) {
+            by_emoji.entry(reaction.emoji).or_default().push(self.participant(&reaction.person));
+        }
+        let reactions =
+            by_emoji.iter().map(|(emoji, who)| json!({ "value": emoji, "count": who.len(), "participants": who }));
+        let history = Vec::from_iter(item.wordings().filter(|wording| !wording.set_aside));
+        let edits = history.windows(2).map(|pair| {
+            let (previous, new) = (pair[0].text, pair[1].text);
+            without_blanks(
+                json!({ "participant": author, "timestamp": pair[1].edited_at, "previous": previous, "new": new }),
+            )
+        });
+        let files = || item.wordings().flat_map(|wording| &wording.attachments);
+        let attachments = files().filter_map(|file| {
+            Some(json!({ "id": zip_name(file.file.as_ref()?), "display": file.name, "size": file.size }))
+        });
+        // A parent must be in the same file.
+        let parent = item.reply_to.filter(|parent| self.ids.contains(parent));
+        let set_aside = item.earlier_versions.iter().filter(|wording| wording.set_aside);
+        let custom = [
+            ("State", spelled(item.state)),
+            ("Hidden because", item.causes()),
+            ("Source id", item.origin_id.into()),
+            ("Subject", current.subject.into()),
+            ("Kind", if item.kind == MessageKind::Message { String::new() } else { spelled(item.kind) }),
+            ("Reply to", item.reply_to.filter(|_| parent.is_none()).map(|id| id.to_string()).unwrap_or_default()),
+            (
+                "Attachments not stored",
+                Vec::from_iter(files().filter(|file| file.file.is_none()).map(|file| file.name)).join("; "),
+            ),
+            ("Copies set aside", Vec::from_iter(set_aside.map(|wording| wording.text)).join("\n\n")),
+        ];
+        let custom = custom
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(name, value)| json!({ "name": name, "value": value }));
+        self.events.push(without_blanks(json!({
+            "id": item.id,
+            "type": "message",
+            "parent": parent,
+            "participant": author,
+            "conversation": self.conversation_id(),
+            "timestamp": item.sent_at,
+            "body": current.text,
+            "deleted": item.state == State::Tombstoned,
+            "reactions": Vec::from_iter(reactions),
+            "edits": Vec::from_iter(edits),
+            "attachments": Vec::from_iter(attachments),
+            "custom": Vec::from_iter(custom),
+        })));
+        self.channel = item.channel;
+        self.text.extend(item.wordings().map(|wording| format!("{}: {}\n", item.author.name, wording.text)));
+    }
+
+    fn manifest(&self) -> Value {
+        let conversation = json!({
+            "id": self.conversation_id(),
+            "display": self.place.name,
+            "platform": self.channel,
+            "type": if self.place.visibility == Visibility::Direct { "direct" } else { "channel" },
+            "participants": Vec::from_iter(self.people.keys()),
+        });
+        let participants = Vec::from_iter(self.people.values());
+        json!({ "version": "2.0.0", "participants": participants, "conversations": [conversation], "events": self.events })
+    }
+}
