@@ -2,8 +2,10 @@
 
 mod evidence;
 mod example;
+mod exports;
 mod forgetting;
 mod importing;
+mod policies;
 mod processes;
 mod reading;
 mod rights;

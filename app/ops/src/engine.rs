@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use annals_archive::{Archive, Layout, Options};
 use annals_compiler::WikiKind;
+use annals_retention::PolicyGuard;
 use annals_search::TextIndexKind;
 
 use crate::{Result, Settings};
@@ -28,6 +29,7 @@ impl Engine {
         Options {
             master_key: settings.master_key(layout),
             views: vec![Arc::new(TextIndexKind), Arc::new(WikiKind::new(layout.wiki()))],
+            guard: Some(Arc::new(PolicyGuard::default())),
             ..Options::new(layout.clone())
         }
     }

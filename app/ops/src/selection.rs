@@ -237,7 +237,7 @@ fn best_fits<T: Clone>(
 }
 
 /// Where a day or an instant begins, and where the next does.
-fn period(text: &str) -> Result<(Micros, Micros)> {
+pub(crate) fn period(text: &str) -> Result<(Micros, Micros)> {
     let utc = |time: civil::DateTime| Some(time.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond());
     let read = |text: &str| {
         if text.len() <= "2026-03-14".len() {

@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use snapshot::Snapshot;
 pub(crate) use standing::Standing;
 
-use crate::policy::{Begins, InForce, Wait, decide, period::timestamp};
+use crate::policy::{Begins, InForce, Wait, decide, needs_approval, period::timestamp};
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Question {
@@ -159,7 +159,7 @@ fn work_out(snapshot: &Snapshot<'_>, standing: &mut Standing, terms: Terms) -> R
         Ok(())
     })?;
     [&mut work.tombstone, &mut work.purge, &mut work.restore].into_iter().for_each(|ids| ids.sort_unstable());
-    plan.needs_approval = rules.policy().purge_needs_approval && !work.purge.is_empty();
+    plan.needs_approval = !work.purge.is_empty() && needs_approval(reader, now)?;
     plan.lines = lines.into_iter().map(|(key, counts)| line(reader, &rules, key, counts)).collect::<Result<_>>()?;
     Ok((plan, work))
 }

@@ -51,6 +51,18 @@ pub fn version(reader: &Reader, number: Option<usize>) -> Result<Option<PolicyVe
     }))
 }
 
+/// Whether a purge needs a second approver. Dropping that takes a week, or one person could drop it and purge alone.
+pub(crate) fn needs_approval(reader: &Reader, now: Micros) -> Result<bool> {
+    let mut next = version(reader, None)?;
+    while let Some(found) = next {
+        if found.policy.purge_needs_approval || found.at.saturating_add(7 * period::DAY) <= now {
+            return Ok(found.policy.purge_needs_approval);
+        }
+        next = version(reader, Some(found.number - 1))?;
+    }
+    Ok(false)
+}
+
 /// What an entry about retention says.
 pub(crate) fn told(entry: &AuditEntry) -> Option<&retention_detail::About> {
     match &entry.detail.about {

@@ -20,7 +20,7 @@ pub struct Verify {
 }
 
 /// What `checkpoint` or `key` printed, with or without `--json`.
-fn printed(path: &Path, field: &str) -> Result<String> {
+pub fn printed(path: &Path, field: &str) -> Result<String> {
     let text = std::fs::read_to_string(path).map_err(|error| {
         Failure::new(
             Code::UnreadableInput,

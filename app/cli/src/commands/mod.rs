@@ -3,10 +3,14 @@
 mod audit;
 mod directory;
 mod evidence;
+mod export;
 mod forgetting;
 mod hold;
 mod import;
+mod label;
+mod policy;
 mod reading;
+mod retention;
 mod token;
 mod views;
 
@@ -42,6 +46,20 @@ pub enum Command {
     /// Keep messages from being purged
     #[command(subcommand)]
     Hold(hold::Hold),
+    /// Check, set or show the rules that keep and delete messages
+    #[command(subcommand)]
+    Policy(policy::Policy),
+    /// Plan, apply or explain what those rules do
+    #[command(subcommand)]
+    Retention(retention::Retention),
+    /// Label messages, for rules to go by
+    #[command(subcommand)]
+    Label(label::Label),
+    /// Record an event that rules count from, such as a contract's end
+    #[command(subcommand)]
+    Trigger(label::Trigger),
+    /// Export a person's data or any selection, with a signed manifest
+    Export(export::Export),
     /// Bring the wiki up to date
     Compile,
     /// Rebuild every view from the log, and swap it in
@@ -75,6 +93,11 @@ impl Command {
             Self::Restore(command) => command.run(app, Step::Restore),
             Self::Purge(command) => command.run(app, Step::Purge),
             Self::Hold(command) => command.run(app),
+            Self::Policy(command) => command.run(app),
+            Self::Retention(command) => command.run(app),
+            Self::Label(command) => command.run(app),
+            Self::Trigger(command) => command.run(app),
+            Self::Export(command) => command.run(app),
             Self::Compile => views::compile(app),
             Self::Replay(command) => command.run(app),
             Self::Verify(command) => command.run(app),

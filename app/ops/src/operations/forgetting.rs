@@ -115,6 +115,7 @@ impl Operation for Apply {
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, &self.scope)?);
+        let _no_run = (self.step == Step::Restore).then(annals_retention::plan::between_runs);
         let outcome = match self.step {
             Step::Forget => archive.write(|writer| writer.forget(&act, &self.ids, Cause::Manual)),
             Step::Restore => archive.write(|writer| writer.restore(&act, &self.ids, Cause::Manual)),

@@ -3,10 +3,13 @@
 pub mod audit;
 pub mod directory;
 pub mod evidence;
+pub mod exports;
 pub mod forgetting;
 pub mod holds;
 pub mod imports;
+pub mod policies;
 pub mod reading;
+pub mod retention;
 pub mod tokens;
 pub mod views;
 
@@ -34,6 +37,8 @@ pub const ALL: &[Registered] = &[
     registered::<evidence::GetCheckpoint>(),
     registered::<evidence::GetKey>(),
     registered::<evidence::Verify>(),
+    registered::<exports::Export>(),
+    registered::<exports::ListExports>(),
     registered::<forgetting::Apply>(),
     registered::<forgetting::Preview>(),
     registered::<holds::AddHold>(),
@@ -44,10 +49,23 @@ pub const ALL: &[Registered] = &[
     registered::<imports::ListImports>(),
     registered::<imports::StartImport>(),
     registered::<imports::UndoImport>(),
+    registered::<policies::ChangeLabel>(),
+    registered::<policies::CheckPolicy>(),
+    registered::<policies::ListLabels>(),
+    registered::<policies::ListTriggers>(),
+    registered::<policies::SetPolicy>(),
+    registered::<policies::SetTrigger>(),
+    registered::<policies::ShowPolicy>(),
     registered::<reading::Read>(),
     registered::<reading::Search>(),
     registered::<reading::Select>(),
     registered::<reading::Show>(),
+    registered::<retention::ApplyPlan>(),
+    registered::<retention::ApprovePlan>(),
+    registered::<retention::ExplainRetention>(),
+    registered::<retention::PlanRetention>(),
+    registered::<retention::RecallPlan>(),
+    registered::<retention::RunRetention>(),
     registered::<tokens::CreateToken>(),
     registered::<tokens::ListTokens>(),
     registered::<tokens::RevokeToken>(),
