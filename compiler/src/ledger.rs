@@ -117,13 +117,14 @@ pub(crate) struct Share {
 /// A thread that drew an answer.
 #[derive(Clone, Copy, Message, PartialEq)]
 pub(crate) struct Highlight {
-    /// The id of its first message.
+    /// The id of the message that stands for it.
     #[prost(uint64, tag = 1)]
     pub opening: u64,
     #[prost(sint32, optional, tag = 2)]
     pub day: Option<Day>,
     #[prost(uint32, tag = 3)]
     pub messages: u32,
+    /// Bots do not count.
     #[prost(uint32, tag = 4)]
     pub people: u32,
 }

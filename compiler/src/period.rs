@@ -9,8 +9,8 @@ use jiff::{
     tz::Offset,
 };
 
-/// A period with more is split, down to a month, and a month with more is quoted in part.
-pub(crate) const PAGE_MESSAGES_MAX: u64 = 500;
+/// A period with more is split, down to a month.
+const PAGE_MESSAGES_MAX: u64 = 500;
 
 const DAY: Micros = 86_400_000_000;
 /// The years 1 to 9998. A time outside them counts as the nearest one inside.

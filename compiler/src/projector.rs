@@ -32,7 +32,7 @@ impl ViewKind for WikiKind {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn follows_closely(&self) -> bool {

@@ -9,6 +9,7 @@ use crate::{markdown::one_line, names::Names};
 
 const WORDS_BYTES_MAX: usize = 32 << 10;
 const SUBJECT_CHARS_MAX: usize = 150;
+const GIST_CHARS_MAX: usize = 160;
 const FILES_MAX: usize = 10;
 const REACTIONS_MAX: usize = 10;
 /// A message may come with megabytes of attachments, which are dropped at once.
@@ -40,18 +41,21 @@ impl Quote {
         let (mut rows, mut quotes) = (rows.into_iter().peekable(), Vec::new());
         while rows.peek().is_some() {
             let messages = reader.open(rows.by_ref().take(OPENED_AT_ONCE_MAX).collect(), &names.access)?;
-            quotes.extend(messages.iter().filter_map(Self::of));
+            quotes.extend(messages.iter().filter_map(|message| Self::of(message, names)));
         }
         Ok(quotes)
     }
 
     pub fn read(reader: &Reader, names: &Names, id: MessageId) -> Result<Option<Self>> {
-        Ok(reader.message(id, &names.access)?.as_ref().and_then(Self::of))
+        Ok(reader.message(id, &names.access)?.and_then(|message| Self::of(&message, names)))
     }
 
-    fn of(message: &Message) -> Option<Self> {
+    fn of(message: &Message, names: &Names) -> Option<Self> {
         let version = message.current()?;
         let words = own_words(version);
+        let home = message.row.conversations().find_map(|id| names.conversation(id.0))?;
+        // A mailing list puts its own name into every subject.
+        let subject = version.subject.replace(&format!("[{}]", home.name), "");
         let mut files: Vec<_> =
             version.attachments.iter().take(FILES_MAX).map(|file| one_line(&file.name, SUBJECT_CHARS_MAX)).collect();
         files.iter_mut().filter(|name| name.is_empty()).for_each(|name| *name = "a file".into());
@@ -67,7 +71,7 @@ impl Quote {
             author: message.row.facts().author,
             sent_at: message.row.sent_at(),
             edited: version.edited_at.is_some() || message.versions.len() > 1,
-            subject: one_line(&version.subject, SUBJECT_CHARS_MAX),
+            subject: one_line(&subject, SUBJECT_CHARS_MAX),
             is_borrowed: words.is_empty() && !version.text.trim().is_empty(),
             is_cut: false,
             words,
@@ -89,9 +93,9 @@ impl Quote {
     }
 
     /// What it is about, on one line: its subject, or how it begins.
-    pub fn gist(&self, chars_max: usize) -> String {
+    pub fn gist(&self) -> String {
         let candidates = [&self.subject, &self.words].into_iter().chain(&self.files);
-        let mut lines = candidates.map(|text| one_line(text, chars_max));
+        let mut lines = candidates.map(|text| one_line(text, GIST_CHARS_MAX));
         lines.find(|line| !line.is_empty()).unwrap_or_else(|| "(no text)".into())
     }
 }

@@ -1,6 +1,8 @@
 //! Which of a chapter's messages belong together, and which threads get room on a page that cannot hold them all?
 //!
-//! It goes by the store's rows alone, so messages that are not quoted are never opened.
+//! Both go by the store's rows alone, so messages that are not quoted are never opened.
+
+use std::cmp::Reverse;
 
 use annals_archive::{Reader, Result};
 use annals_proto::{Channel, ConversationId, MessageId, Micros};
@@ -10,20 +12,26 @@ use crate::{
     census::belongs_to,
     ledger::Highlight,
     names::Names,
-    period::{Day, PAGE_MESSAGES_MAX, Period, day_of},
+    period::{Day, Period, day_of},
+    quote::Quote,
 };
 
 /// Chat messages that name no parent are one exchange until a pause this long, or until there are this many.
 const PAUSE: Micros = 30 * 60_000_000;
 const EXCHANGE_MESSAGES_MAX: usize = 50;
+/// Only a month can have more, since longer periods are split.
+const PAGE_QUOTES_MAX: usize = 2000;
 /// On a page that cannot hold everything, so that no one thread takes it all.
 const THREAD_QUOTES_MAX: usize = 100;
+const HEADLINE_CANDIDATES_MAX: usize = 6;
+const SENTENCE_BYTES_MIN: usize = 40;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Entry {
     pub id: MessageId,
     pub sent_at: Option<Micros>,
     pub author: u64,
+    pub by_bot: bool,
     /// Its source says that it answers something.
     pub is_reply: bool,
     /// What it answers, if that is in the chapter.
@@ -47,11 +55,25 @@ impl Entry {
 
 impl Thread {
     pub fn highlight(&self) -> Highlight {
-        let mut authors: Vec<_> = self.entries.iter().map(|entry| entry.author).collect();
+        let mut authors: Vec<_> = self.entries.iter().filter(|entry| !entry.by_bot).map(|entry| entry.author).collect();
         authors.sort_unstable();
         authors.dedup();
         let (opening, day) = (self.entries[0].id.0, self.entries[0].day());
         Highlight { opening, day, messages: self.entries.len() as u32, people: authors.len() as u32 }
+    }
+
+    /// The message that stands for it. An exchange often opens on a fragment, so there an early question or full
+    /// sentence is preferred.
+    pub fn headline(&self, quotes: &HashMap<MessageId, Quote>) -> Entry {
+        let opening = self.entries[0];
+        let early =
+            self.entries.iter().filter(|entry| !self.is_stated && !entry.by_bot && entry.day() == opening.day());
+        let telling = |entry: &&Entry| {
+            let words = quotes.get(&entry.id).map_or(String::new(), |quote| quote.gist());
+            let prose = words.split(' ').filter(|word| !word.contains(['/', '@'])).map(str::len).sum::<usize>();
+            Reverse((prose >= SENTENCE_BYTES_MIN, prose >= SENTENCE_BYTES_MIN && words.contains(['?', '？', '؟'])))
+        };
+        early.take(HEADLINE_CANDIDATES_MAX).min_by_key(telling).copied().unwrap_or(opening)
     }
 
     fn is_continued_by(&self, next: &Entry) -> bool {
@@ -97,7 +119,8 @@ pub(crate) fn gather(
         let named =
             [&facts.thread, &facts.parent].into_iter().filter_map(|bytes| <[u8; 16]>::try_from(&bytes[..]).ok());
         links.extend(named.map(|fingerprint| (entries.len(), fingerprint)));
-        entries.push(Entry { id, sent_at, author: facts.author, is_reply: false, parent: None });
+        let by_bot = names.person(facts.author)?.is_some_and(|author| author.bot);
+        entries.push(Entry { id, sent_at, author: facts.author, by_bot, is_reply: false, parent: None });
     }
     let places: HashMap<_, _> = entries.iter().enumerate().map(|(place, entry)| (entry.id, place)).collect();
     // There a reply is shown where it was sent, and talk goes on around it.
@@ -137,7 +160,7 @@ pub(crate) fn gather(
 
 /// The liveliest first. One that does not fit gives way to smaller ones.
 fn give_room(threads: &mut [Thread]) {
-    let mut room = PAGE_MESSAGES_MAX as usize;
+    let mut room = PAGE_QUOTES_MAX;
     let all_fit = threads.iter().map(|thread| thread.entries.len()).sum::<usize>() <= room;
     let thread_max = if all_fit { room } else { THREAD_QUOTES_MAX.max(room / threads.len()) };
     let mut ranked: Vec<_> = threads.iter_mut().collect();

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::{Page, Sources, conversation, page::span};
 use crate::{
-    ledger::{Activity, Chapter, Share},
+    ledger::{Activity, Chapter, Highlight, Share},
     markdown::{count, inline, number},
     names::Label,
     period::{Period, day_name, month_of, start_of},
@@ -56,7 +56,8 @@ impl<'a> Place<'a> {
 pub(crate) fn chapter(sources: Sources, place: &Place) -> Result<(Page, Chapter)> {
     let Sources { reader, names } = sources;
     let threads = threads::gather(reader, names, place.conversation, place.period, place.label.channel)?;
-    let chapter = summarise(place, &threads);
+    let quotes = open_quoted(sources, &threads)?;
+    let chapter = summarise(place, &threads, &quotes);
     let mut page = heading(place, &chapter);
     page.voices(names, chapter.shares.iter().map(|share| (share.person, share.activity.messages)).collect())?;
     if chapter.activity.messages >= MESSAGES_WORTH_A_LIST {
@@ -66,13 +67,6 @@ pub(crate) fn chapter(sources: Sources, place: &Place) -> Result<(Page, Chapter)
         page.list("Main threads", &lines);
     }
 
-    let mut ids: Vec<_> =
-        threads.iter().flat_map(|thread| &thread.entries[..thread.quoted]).map(|entry| entry.id).collect();
-    ids.sort_unstable();
-    let rows = ids.into_iter().map(|id| Ok((id, reader.row(id)?.unwrap_or_default())));
-    let mut quotes = Quote::open(reader, names, rows.collect::<Result<Vec<_>>>()?)?;
-    quote::fit(&mut quotes, PAGE_WORDS_BYTES_MAX);
-    let quotes = quotes.into_iter().map(|quote| (quote.id, quote)).collect();
     let mut day = None;
     for thread in threads.iter().filter(|thread| thread.quoted > 0) {
         let is_new_day = day.replace(thread.entries[0].day()) != Some(thread.entries[0].day());
@@ -84,7 +78,17 @@ pub(crate) fn chapter(sources: Sources, place: &Place) -> Result<(Page, Chapter)
     Ok((page, chapter))
 }
 
-fn summarise(place: &Place, threads: &[Thread]) -> Chapter {
+fn open_quoted(Sources { reader, names }: Sources, threads: &[Thread]) -> Result<HashMap<MessageId, Quote>> {
+    let mut ids: Vec<_> =
+        threads.iter().flat_map(|thread| &thread.entries[..thread.quoted]).map(|entry| entry.id).collect();
+    ids.sort_unstable();
+    let rows = ids.into_iter().map(|id| Ok((id, reader.row(id)?.unwrap_or_default())));
+    let mut quotes = Quote::open(reader, names, rows.collect::<Result<Vec<_>>>()?)?;
+    quote::fit(&mut quotes, PAGE_WORDS_BYTES_MAX);
+    Ok(quotes.into_iter().map(|quote| (quote.id, quote)).collect())
+}
+
+fn summarise(place: &Place, threads: &[Thread], quotes: &HashMap<MessageId, Quote>) -> Chapter {
     let (mut activity, mut shares) = (Activity::default(), BTreeMap::<u64, Share>::new());
     for entry in threads.iter().flat_map(|thread| &thread.entries) {
         activity.add(Activity::on(entry.day()));
@@ -92,9 +96,14 @@ fn summarise(place: &Place, threads: &[Thread]) -> Chapter {
         share.activity.add(Activity::on(entry.day()));
     }
     shares.remove(&0);
-    let quoted = threads.iter().filter(|thread| thread.quoted > 0);
-    let mut answered: Vec<_> = quoted.map(|thread| (thread.highlight(), thread.entries[0])).collect();
-    answered.retain(|(highlight, _)| highlight.people > 1);
+    let mut answered = Vec::new();
+    for thread in threads.iter().filter(|thread| thread.quoted > 0) {
+        let highlight = thread.highlight();
+        if highlight.people > 1 {
+            let opening = thread.headline(quotes);
+            answered.push((Highlight { opening: opening.id.0, ..highlight }, opening));
+        }
+    }
     answered.sort_unstable_by_key(|(highlight, _)| highlight.rank());
     let (mut highlights, mut months) = (Vec::new(), BTreeSet::new());
     for (highlight, opening) in answered {

@@ -39,7 +39,8 @@ pub(crate) fn index(sources: Sources, books: &[Book], authors: &[Author]) -> Res
         best(books.iter().flat_map(Book::highlights), MAIN_THREADS_MAX, |(.., thread)| thread.rank())
     {
         let line = page.thread(sources, &book.path_of(chapter), thread)?;
-        main.extend(line.map(|line| format!("{line} in {}", page.link(&book.label.shown, &book.label.path()))));
+        let place = (books.len() > 1).then(|| format!(" in {}", page.link(&book.label.shown, &book.label.path())));
+        main.extend(line.map(|line| line + &place.unwrap_or_default()));
     }
     page.list("Main threads", &main);
 

@@ -15,7 +15,6 @@ use crate::{
     quote::Quote,
 };
 
-const GIST_CHARS_MAX: usize = 160;
 const VOICES_MAX: usize = 12;
 
 /// Whatever its methods take as Markdown has been escaped by the caller.
@@ -108,7 +107,7 @@ impl Page {
         };
         Ok(Some(format!(
             "“{}” — {}, {}, `{}` · {} by {}",
-            inline(&quote.gist(GIST_CHARS_MAX)),
+            inline(&quote.gist()),
             self.person_link(sources.names, quote.author)?,
             self.day_link(thread.day, chapter_path),
             quote.id,

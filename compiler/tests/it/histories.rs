@@ -49,6 +49,9 @@ impl History {
             2 => old.reactions.push(Reaction { emoji: "tada".into(), ..Reaction::default() }),
             3 => old.conversation = record("", self.conversation(), "", 0, "").conversation,
             4 => old.author.iter_mut().for_each(|who| (who.name, who.as_of) = (format!("Name {step}"), step)),
+            5 if step % 2 == 0 => {
+                old.conversation.iter_mut().for_each(|it| (it.topic, it.as_of) = (format!("Topic {step}"), step))
+            }
             5 => old.conversation.iter_mut().for_each(|it| (it.name, it.as_of) = (format!("Room {step}"), step)),
             _ => {
                 old.set_reading(Reading::Told);
@@ -138,6 +141,6 @@ fn a_history_at_the_size_where_pages_split_equals_its_replay() {
 }
 
 #[test]
-fn a_history_with_a_month_too_busy_to_quote_equals_its_replay() {
+fn a_history_with_one_busy_month_equals_its_replay() {
     run(11, 640, 25);
 }

@@ -2,7 +2,7 @@ use annals_archive::testing::{act, edited, id_of, import, items, record};
 use annals_compiler::{LeftOut, compile};
 use annals_proto::{Cause, Channel, Item, MessageKind, Record, Span, SpanKind, Visibility};
 
-use crate::{DAY_MINUTES, Site, assert_well_linked, forget, reply, set_visibility};
+use crate::{DAY_MINUTES, Site, assert_well_linked, equals_replay, forget, reply, set_visibility};
 
 #[test]
 fn a_small_conversation_is_quoted_in_full_and_in_threads() {
@@ -67,10 +67,10 @@ fn mail_shows_its_subject_and_only_the_author_s_own_words() {
     let site = Site::new();
     let archive = site.open();
     let mut first = record("1", "list", "Ada", 0, "Is the boiler fixed?");
-    first.versions[0].subject = "Heating".into();
+    first.versions[0].subject = "[list] Heating".into();
     let mut second =
         reply("1", record("2", "list", "Bo", 5, "> Is the boiler fixed?\nSince noon.\n-- \nBo, Facilities"));
-    second.versions[0].subject = "Re: Heating".into();
+    second.versions[0].subject = "Re: [list] Heating".into();
     second.versions[0].spans = vec![
         Span { start: 0, end: 23, kind: SpanKind::Quote.into() },
         Span { start: 35, end: 53, kind: SpanKind::Signature.into() },
@@ -80,7 +80,10 @@ fn mail_shows_its_subject_and_only_the_author_s_own_words() {
     archive.ingest(source, mail.collect()).unwrap();
     compile(&archive).unwrap();
     let (_, page) = site.page("conversations/list-");
-    assert!(page.contains("\n### Heating\n") && page.ends_with("`\n  > Since noon.\n"), "{page}");
+    assert!(
+        page.contains("\n### Heating\n") && !page.contains("subject") && page.ends_with("`\n  > Since noon.\n"),
+        "{page}"
+    );
     forget(&archive, "1");
     assert!(!site.holds("boiler"));
 }
@@ -89,7 +92,9 @@ fn mail_shows_its_subject_and_only_the_author_s_own_words() {
 fn a_busy_conversation_is_split_and_a_busy_month_says_what_it_leaves_out() {
     let site = Site::new();
     let archive = site.open();
-    let lone = (0..600).map(|n| record(&format!("lone{n}"), "ops", &format!("user{}", n % 60), n * 60, "A remark"));
+    // A crowd takes part in the first exchange of 50 messages, and one person in each of the rest.
+    let author = |n| format!("user{}", if n < 50 { n } else { n / 50 });
+    let lone = (0..2100).map(|n| record(&format!("lone{n}"), "ops", &author(n), n * 20, "A remark"));
     let late = 30 * DAY_MINUTES;
     let others = [
         record("root", "ops", "Ada", late, "Who has the keys?"),
@@ -99,13 +104,17 @@ fn a_busy_conversation_is_split_and_a_busy_month_says_what_it_leaves_out() {
     ];
     import(&archive, lone.chain(others)).unwrap();
     let compiled = compile(&archive).unwrap();
-    assert_eq!((compiled.messages, compiled.quoted), (604, 502));
+    assert_eq!((compiled.messages, compiled.quoted), (2104, 1954));
     let pages = site.pages();
     let ending = |end: &str| pages.iter().find(|(path, _)| path.ends_with(end)).expect(end).1;
-    assert!(ending("-2026-01.md").contains("leaves out 102") && ending("-2026-01.md").contains("Reception has them"));
+    assert!(ending("-2026-01.md").contains("leaves out 150") && ending("-2026-01.md").contains("Reception has them"));
     assert!(ending("-2026-q2.md").contains("Spring cleaning") && ending("-undated.md").contains("Some day"));
     assert!(pages.contains_key("people/all-1.md"));
     assert_well_linked(&pages);
+
+    // The pages beside a new one link to it.
+    import(&archive, [record("february", "ops", "Cy", 40 * DAY_MINUTES, "Snow")]).unwrap();
+    assert!(equals_replay(&archive));
 
     import(&archive, [record("more", "ops", "Ada", 101 * DAY_MINUTES, "Done")]).unwrap();
     assert_eq!(
@@ -113,6 +122,25 @@ fn a_busy_conversation_is_split_and_a_busy_month_says_what_it_leaves_out() {
         6,
         "its period, conversation and author, the directory, index and log"
     );
+}
+
+#[test]
+fn an_exchange_is_listed_by_its_question_and_bots_make_none_a_main_thread() {
+    let site = Site::new();
+    let archive = site.open();
+    let builds = ["ci", "deploys"].map(|name| {
+        let mut report = record(name, "ops", name, 500, "Build passed");
+        report.author.as_mut().unwrap().bot = true;
+        report
+    });
+    let talk = [
+        record("1", "ops", "Ada", 0, "morning"),
+        record("2", "ops", "Bo", 1, "Does anyone know why the backups have been so slow this week?"),
+    ];
+    import(&archive, talk.into_iter().chain(builds)).unwrap();
+    compile(&archive).unwrap();
+    let (_, index) = site.page("index.md");
+    assert!(index.contains("so slow this week?” — [Bo]") && !index.contains("Build passed"), "{index}");
 }
 
 #[test]
