@@ -93,6 +93,6 @@ impl fmt::Display for Compiled {
                 writeln!(out, "  and {} more", self.edited.len() - PATHS_SHOWN_MAX)?;
             }
         }
-        Ok(())
+        write!(out, "Start at {}", self.index.display())
     }
 }
