@@ -68,5 +68,7 @@ pub fn reprocess(channel: Channel, original: &Original) -> Result<Vec<Item>, Str
 }
 
 channels! {
+    Slack in slack,
     Whatsapp in whatsapp,
+    Telegram in telegram,
 }

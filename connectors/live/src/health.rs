@@ -1,5 +1,7 @@
 //! Is this source well, and what has it missed?
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use annals_proto::{Counts, Item, Micros, item::Subject};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
@@ -70,6 +72,8 @@ pub struct MissingAttachment {
 pub struct Monitor {
     source: String,
     health: Mutex<Health>,
+    /// A message sent before this is history, which says nothing of lag.
+    newest: AtomicI64,
 }
 
 /// What is noted of items before the sink takes them.
@@ -80,7 +84,7 @@ pub(crate) struct Batch {
 
 impl Monitor {
     pub(crate) fn new(source: &str) -> Self {
-        Self { source: source.into(), health: Mutex::default() }
+        Self { source: source.into(), health: Mutex::default(), newest: AtomicI64::new(0) }
     }
 
     pub fn health(&self) -> Health {
@@ -159,9 +163,14 @@ impl Monitor {
         if counts.added + counts.updated > 0 {
             health.last_event_at = Some(now);
         }
-        if let Some(newest) = batch.newest.filter(|_| counts.added > 0) {
+        if let Some(newest) = batch.newest.filter(|&at| counts.added > 0 && self.is_newest(at, now)) {
             health.lag_seconds = Some(now.as_microsecond().saturating_sub(newest).max(0) as f64 / 1e6);
         }
+    }
+
+    fn is_newest(&self, sent_at: Micros, now: Timestamp) -> bool {
+        // A sender's clock may be far ahead.
+        self.newest.fetch_max(sent_at.min(now.as_microsecond()), Ordering::Relaxed) <= sent_at
     }
 
     pub(crate) fn restore(&self, saved: Health) {
@@ -171,6 +180,8 @@ impl Monitor {
     /// The time since the last sign of life, or since an earlier failure began, was an outage.
     pub(crate) fn started(&self) {
         let mut health = self.health.lock();
+        let began = health.alive_at.unwrap_or_else(Timestamp::now);
+        self.newest.fetch_max(began.as_microsecond() - OUTAGE_MIN.as_micros() as i64, Ordering::Relaxed);
         if let Some(from) = health.failing_since.take().or(health.alive_at) {
             health.note_outage(from, "the source was not running".into());
         }

@@ -147,7 +147,7 @@ impl Http {
     }
 }
 
-fn is_among(url: &Url, origins: &[Url]) -> bool {
+pub(crate) fn is_among(url: &Url, origins: &[Url]) -> bool {
     let host = url.host_str().unwrap_or_default();
     origins.iter().any(|origin| {
         let pattern = origin.host_str().unwrap_or_default();

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::{task::JoinSet, time::Instant};
 
-use crate::{Connector, Context, Error, Health, Memo, Result};
+use crate::{Connector, Context, Error, Health, Memo, Monitor, Result};
 
 const PAUSE_MIN: Duration = Duration::from_millis(500);
 const PAUSE_MAX: Duration = Duration::from_secs(300);
@@ -39,18 +39,29 @@ async fn save(context: &Context) {
 }
 
 async fn keep_running(connector: &Arc<dyn Connector>, context: &Context) {
+    let _ = retrying(context, Monitor::failing, || run_once(connector, context)).await;
+}
+
+/// Repeats `work` until it ends well or the server stops. Each failure is given to `report`, and followed by a pause.
+/// A connector wraps those of its tasks in this that should not fail together.
+pub(crate) async fn retrying<F: Future<Output = Result<()>>>(
+    context: &Context,
+    report: fn(&Monitor, &Error),
+    work: impl Fn() -> F,
+) -> Result<()> {
     let mut pause = PAUSE_MIN;
     loop {
         let began = Instant::now();
-        let Err(error) = run_once(connector, context).await else { return };
-        context.monitor.failing(&error);
+        let error = match work().await {
+            ended @ (Ok(()) | Err(Error::Stopped)) => return ended,
+            Err(error) => error,
+        };
+        report(&context.monitor, &error);
         if began.elapsed() >= SETTLED {
             pause = PAUSE_MIN;
         }
         let asked = error.retry_after().unwrap_or_default().min(RETRY_AFTER_MAX);
-        if context.sleep(jittered(pause).max(asked)).await.is_err() {
-            return;
-        }
+        context.sleep(jittered(pause).max(asked)).await?;
         pause = (pause * 2).min(PAUSE_MAX);
     }
 }

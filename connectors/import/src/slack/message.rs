@@ -214,7 +214,7 @@ fn reactions(message: &Value) -> Vec<Reaction> {
 }
 
 /// `seconds.micros`, read digit by digit. Slack writes zero for "never".
-fn time(value: &Value) -> Option<Micros> {
+pub fn time(value: &Value) -> Option<Micros> {
     let text = match value {
         Value::String(text) => text.trim(),
         // A double holds every microsecond until the year 2242.
@@ -230,6 +230,6 @@ fn time(value: &Value) -> Option<Micros> {
     (micros > 0).then_some(micros)
 }
 
-fn ts(at: Micros) -> String {
+pub fn ts(at: Micros) -> String {
     format!("{}.{:06}", at / 1_000_000, at % 1_000_000)
 }

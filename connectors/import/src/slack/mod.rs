@@ -15,7 +15,7 @@ use annals_proto::{Channel, Conversation, Micros};
 pub use directory::{Directory, conversation, person};
 use directory::{LISTS, List};
 use jiff::{civil::Date, tz::TimeZone};
-pub use message::{key, record};
+pub use message::{key, record, time, ts};
 use serde_json::Value;
 
 use crate::{Failure, File, Format, ImportError, Importer, Job, Outcome, Probe, Tree, json};

@@ -12,7 +12,7 @@ use annals_proto::{Channel, Conversation};
 use message::Chat;
 use outline::Outline;
 use walk::Found;
-pub use words::rich_text;
+pub use words::{Words, rich_text};
 
 use crate::{File, Format, ImportError, Importer, Job, Outcome, Probe, Tree};
 

@@ -30,7 +30,8 @@ pub struct Words {
 }
 
 impl Words {
-    pub(super) fn of(message: Loose<'_>) -> Self {
+    /// Of a message in an export's shape.
+    pub fn of(message: Loose<'_>) -> Self {
         let mut words = Self::default();
         words.add_piece(message.get("text").or(message.get("text_entities")));
         words.add_line(&rich_text(message.get("rich_message").0));
@@ -90,7 +91,7 @@ impl Words {
     }
 
     /// A service record, such as "invite members: Ada, Bo". There are dozens of actions, and new ones each year.
-    pub(super) fn of_service(message: Loose<'_>) -> Self {
+    pub fn of_service(message: Loose<'_>) -> Self {
         let members = message.get("members").list().map(Loose::text);
         let details: Vec<_> = ["title", "new_title", "discard_reason"]
             .map(|key| message.get(key).text())

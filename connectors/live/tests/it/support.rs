@@ -240,3 +240,9 @@ pub fn hmac_sha256(key: &str, message: &[u8]) -> String {
     };
     hash(0x5c, hash(0x36, message).as_ref()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// The records of an export that consists of these files.
+pub fn imported(files: &[(&str, serde_json::Value)]) -> Vec<Record> {
+    let files: Vec<_> = files.iter().map(|(name, json)| (name, json.to_string())).collect();
+    annals_import::Collected::from_files(&files, &Default::default()).unwrap().records
+}

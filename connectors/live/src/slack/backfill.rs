@@ -1,0 +1,194 @@
+//! What was said that no event told us of?
+//!
+//! History leaves out replies, and neither a reply nor an edit moves an old message. So a pass lists all of a
+//! conversation's top-level messages, stores those that changed since the last pass, and fetches each thread whose
+//! `latest_reply` did. Conversations take turns, a page each, so that the newest of all of them comes first.
+
+use std::{collections::VecDeque, time::Duration};
+
+use annals_import::{json::Loose, slack};
+use annals_proto::{Channel, Micros, Record, item::Subject};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    Slack,
+    api::{Answer, PAGE_SIZE},
+    event, files,
+};
+use crate::{Cursor, Result, Stored, unreadable};
+
+/// Allows for our clock running ahead of Slack's.
+const OVERLAP: Micros = 5 * 60 * 1_000_000;
+const HISTORY_PAGE_SIZE: &str = "999";
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Progress {
+    /// All that changed before this is stored.
+    since: Micros,
+    /// When an unfinished pass began, and the oldest message that it has dealt with.
+    unfinished: Option<(Micros, Micros)>,
+}
+
+struct Pass {
+    channel: String,
+    cursor: Cursor<Progress>,
+    since: Micros,
+    began: Micros,
+    /// Where it was taken up after a restart. Another pass follows such a one, for what was said meanwhile.
+    resumed_at: Option<Micros>,
+    page: String,
+}
+
+impl Slack {
+    pub(super) async fn keep_backfilled(&self) -> Result<()> {
+        let interval = Duration::from_secs(u64::from(self.settings.rescan_hours.get()) * 3600);
+        loop {
+            while self.scans.pop().is_some() {}
+            let entries = self.load_directory().await?;
+            if self.app_token.is_none() {
+                self.context.monitor.working();
+            }
+            let began = Timestamp::now();
+            if self.scan(entries).await? {
+                self.context.monitor.made_up(Timestamp::MIN, began);
+            }
+            let due = Instant::now() + interval;
+            while let Ok(Some(channel)) = self.context.unless_stopped(timeout_at(due, self.scans.next())).await? {
+                let mut pass = Some(self.begin(channel).await?);
+                while let Some(next) = pass {
+                    pass = self.tolerate(self.step(next).await)?.flatten();
+                }
+            }
+        }
+    }
+
+    /// Says whether every conversation could be read.
+    async fn scan(&self, entries: Vec<Value>) -> Result<bool> {
+        let (mut passes, mut is_whole) = (VecDeque::new(), true);
+        for entry in entries {
+            let channel = entry["id"].as_str().unwrap_or_default().to_owned();
+            match self.tolerate(self.profile(entry).await)? {
+                Some(true) => passes.push_back(self.begin(channel).await?),
+                Some(false) => {}
+                None => is_whole = false,
+            }
+        }
+        while let Some(pass) = passes.pop_front() {
+            match self.tolerate(self.step(pass).await)? {
+                Some(rest) => passes.extend(rest),
+                None => is_whole = false,
+            }
+        }
+        Ok(is_whole)
+    }
+
+    /// A conversation that Slack refuses us does not hold up the others.
+    fn tolerate<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if !error.is_transient() => {
+                self.context.monitor.error(&error);
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    async fn begin(&self, channel: String) -> Result<Pass> {
+        let (cursor, now) = (self.context.cursor(&format!("history-{channel}")), Timestamp::now().as_microsecond());
+        let fresh = Progress { since: if self.settings.history { 0 } else { now }, unfinished: None };
+        let Progress { since, unfinished } = cursor.get().await?.unwrap_or(fresh);
+        let (began, resumed_at) = unfinished.unzip();
+        Ok(Pass { channel, cursor, since, began: began.unwrap_or(now), resumed_at, page: String::new() })
+    }
+
+    /// Deals with one page, and gives what is left to do.
+    async fn step(&self, pass: Pass) -> Result<Option<Pass>> {
+        let latest = pass.resumed_at.map(slack::ts).unwrap_or_default();
+        let query =
+            [("channel", &*pass.channel), ("latest", &latest), ("limit", HISTORY_PAGE_SIZE), ("cursor", &pass.page)];
+        let page = self.context.unless_stopped(self.api.get("conversations.history", &query)).await??;
+        let messages = page.0.fields().get("messages").list();
+        for root in messages.clone().filter(|root| has_replies_since(*root, pass.since)) {
+            self.fetch_thread(&pass, root.get("ts").text()).await?;
+        }
+        let stored = self.store_changed(&pass, &page).await?;
+
+        let Some(next) = page.next_cursor() else {
+            let since = (pass.began - OVERLAP).max(pass.since);
+            pass.cursor.advance(&Progress { since, unfinished: None }, stored).await?;
+            return Ok(if pass.resumed_at.is_some() { Some(self.begin(pass.channel).await?) } else { None });
+        };
+        let times: Vec<_> = messages.filter_map(|message| slack::time(message.get("ts").0)).collect();
+        // A pass can be taken up again only because pages run from newest to oldest.
+        if let Some(&oldest) = times.last().filter(|_| times.is_sorted_by(|newer, older| newer >= older)) {
+            let progress = Progress { since: pass.since, unfinished: Some((pass.began, oldest)) };
+            pass.cursor.advance(&progress, stored).await?;
+        }
+        Ok(Some(Pass { page: next, ..pass }))
+    }
+
+    async fn fetch_thread(&self, pass: &Pass, root: &str) -> Result<()> {
+        let mut cursor = Some(String::new());
+        while let Some(at) = cursor {
+            let query = [("channel", &*pass.channel), ("ts", root), ("limit", PAGE_SIZE), ("cursor", &at)];
+            let page = match self.context.unless_stopped(self.api.get("conversations.replies", &query)).await? {
+                // Deleted since it was listed.
+                Err(error) if error.to_string().ends_with("thread_not_found") => return Ok(()),
+                page => page?,
+            };
+            self.store_changed(pass, &page).await?;
+            cursor = page.next_cursor();
+        }
+        Ok(())
+    }
+
+    async fn store_changed(&self, pass: &Pass, page: &Answer) -> Result<Stored> {
+        let messages = page.0.elements("messages").into_iter().zip(page.0.fields().get("messages").list());
+        let changed: Vec<_> =
+            messages.filter(|(_, it)| has_changed_since(*it, pass.since)).map(|(raw, _)| raw).collect();
+        let conversation = event::reference(&pass.channel);
+        let read = || -> Vec<Result<Record, String>> {
+            let known = self.known.read();
+            changed.iter().map(|raw| event::message(raw, &conversation, &known.directory)).collect()
+        };
+        let mut records = read();
+        let strangers = self.strangers(records.iter().flatten());
+        if !strangers.is_empty() {
+            self.look_up(strangers).await;
+            records = read();
+        }
+        let mut items = Vec::new();
+        for (raw, record) in changed.iter().zip(records) {
+            match record {
+                Ok(record) if files::are_in(&record) => {
+                    // On a first pass, a message that is known came from an export, which has no files.
+                    self.store_with_files(record, raw, pass.since == 0).await?;
+                    self.files_caught_up().await?;
+                }
+                Ok(record) => items.push(self.context.item(Subject::Record(record))),
+                Err(_) => {
+                    items.push(unreadable::keep(Channel::Slack, event::unreadable(&as_event(&pass.channel, raw))))
+                }
+            }
+        }
+        self.context.store(items).await
+    }
+}
+
+fn has_changed_since(message: Loose<'_>, since: Micros) -> bool {
+    let [sent_at, edited_at] = [message.get("ts"), message.at(&["edited", "ts"])].map(|it| slack::time(it.0));
+    // A deleted thread root does not say when it was deleted.
+    sent_at.is_none() || sent_at.max(edited_at) >= Some(since) || message.get("subtype").text() == "tombstone"
+}
+
+fn has_replies_since(root: Loose<'_>, since: Micros) -> bool {
+    root.get("reply_count").number() > Some(0) && slack::time(root.get("latest_reply").0).is_none_or(|at| at >= since)
+}
+
+/// A message from history does not name its conversation, which reprocessing needs.
+fn as_event(channel: &str, raw: &[u8]) -> Vec<u8> {
+    [format!(r#"{{"history_of":{},"event":"#, Value::from(channel)).as_bytes(), raw, b"}"].concat()
+}

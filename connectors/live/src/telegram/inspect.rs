@@ -1,0 +1,95 @@
+//! Can the bot hear everything in the groups that it is in?
+//!
+//! No call lists a bot's chats, so the source notes the id of each group or channel that it hears from.
+
+use std::collections::BTreeSet;
+
+use annals_import::json::Loose;
+use teloxide_core::{
+    payloads::{GetChat, GetChatMember, GetMe, GetWebhookInfo},
+    types::{ChatId, UserId},
+};
+
+use super::{Telegram, api::Outcome, receive};
+use crate::{Finding, Gap, GapKind, Memo, Result};
+
+const PRIVACY_MODE: &str = "privacy mode is on, so the bot hears only commands where it is no administrator; send \
+    /setprivacy to @BotFather, and add the bot to its groups again";
+
+impl Telegram {
+    fn groups_memo(&self) -> Memo<BTreeSet<i64>> {
+        self.context.memo("groups")
+    }
+
+    pub(super) async fn note_group(&self, chat: Loose<'_>) -> Result<()> {
+        let Some(id) = chat.get("id").number().filter(|_| chat.get("type").text() != "private") else { return Ok(()) };
+        let mut noted = self.groups.lock().await;
+        if !noted.contains(&id) {
+            let mut groups = self.groups_memo().get().await?.unwrap_or_default();
+            if groups.insert(id) {
+                self.groups_memo().set(&groups).await?;
+            }
+            *noted = groups;
+        }
+        Ok(())
+    }
+
+    async fn hears_everything(&self) -> Result<bool> {
+        Ok(self.api.value(&GetMe::new()).await?["can_read_all_group_messages"] == true)
+    }
+
+    pub(super) async fn findings(&self) -> Result<Vec<Finding>> {
+        let token = match self.username().await {
+            Ok(name) => Finding::passed("bot token", format!("it is that of @{name}")),
+            Err(error) => return Ok(vec![Finding::failed("bot token", error.to_string())]),
+        };
+        let privacy = match self.hears_everything().await? {
+            true => Finding::passed("privacy mode", "it is off"),
+            false => Finding::warning("privacy mode", PRIVACY_MODE),
+        };
+        let info = self.api.value(&GetWebhookInfo::new()).await?;
+        let delivery = match (&self.webhook, info["url"].as_str().unwrap_or_default()) {
+            (None, url) if url.is_empty() || self.is_ours(url) => Finding::passed("delivery", "the bot can be polled"),
+            (None, _) => Finding::failed("delivery", receive::FOREIGN_WEBHOOK),
+            (Some((ours, _)), url) if ours.as_str() != url => {
+                Finding::warning("delivery", "the webhook is not registered yet; `annals serve` registers it")
+            }
+            (Some(_), _) => match receive::delivery_problem(&info) {
+                Some(problem) => Finding::failed("delivery", problem),
+                None => Finding::passed("delivery", "the webhook is registered"),
+            },
+        };
+        Ok(vec![token, privacy, delivery])
+    }
+
+    pub(super) async fn gaps(&self) -> Result<Vec<Gap>> {
+        let (hears_everything, mut gaps) = (self.hears_everything().await?, Vec::new());
+        for id in self.groups_memo().get().await?.unwrap_or_default() {
+            let request = GetChatMember::new(ChatId(id), UserId(self.api.bot_id.unsigned_abs()));
+            let status = match self.api.call(&request).await {
+                Ok(Outcome::Done(member)) => crate::Http::parse(member.get().as_bytes())?,
+                Ok(Outcome::Migrated(_)) => continue,
+                Err(error) if error.is_transient() => return Err(error),
+                Err(_) => serde_json::Value::Null,
+            };
+            let detail = match status["status"].as_str() {
+                Some("creator" | "administrator") => continue,
+                Some("member" | "restricted") if hears_everything => {
+                    "the bot is no administrator, so it misses reactions and changes of membership"
+                }
+                Some("member" | "restricted") => PRIVACY_MODE,
+                _ => "the bot is no longer in it",
+            };
+            let chat = self.api.value(&GetChat::new(ChatId(id))).await.unwrap_or_default();
+            let subject = chat["title"].as_str().map_or_else(|| id.to_string(), |title| format!("{title} ({id})"));
+            gaps.push(Gap::new(GapKind::Conversation, subject, detail));
+        }
+        let limit = |subject, detail| Gap::new(GapKind::Limit, subject, detail);
+        gaps.extend([
+            limit("history, and chats without the bot", "a bot cannot read them; import an export"),
+            limit("deletions", "reported only for business chats"),
+            limit("other bots' messages", "not delivered to a bot"),
+        ]);
+        Ok(gaps)
+    }
+}
