@@ -167,7 +167,13 @@ fn reactions(facts: &[Fact]) -> Vec<StoredReaction> {
     let mut all: Vec<_> = all.collect();
     all.sort_by_key(|reaction| (&reaction.emoji, reaction.person, Reverse((reaction.at, reaction.removed))));
     all.dedup_by_key(|reaction| (&reaction.emoji, reaction.person));
-    all.into_iter().filter(|reaction| !reaction.removed).cloned().collect()
+    // A removal that names no emoji withdraws all of that person's earlier reactions. Those sort first, by person.
+    let sweeps = &all[..all.partition_point(|reaction| reaction.emoji.is_empty())];
+    let is_swept = |reaction: &StoredReaction| {
+        let found = sweeps.binary_search_by_key(&reaction.person, |sweep| sweep.person);
+        found.is_ok_and(|at| sweeps[at].removed && sweeps[at].at > reaction.at)
+    };
+    all.iter().copied().filter(|reaction| !reaction.removed && !is_swept(reaction)).cloned().collect()
 }
 
 fn stored_version((place, event): Fact) -> Option<StoredVersion> {

@@ -92,6 +92,27 @@ fn each_record_is_counted_once() {
 }
 
 #[test]
+fn a_removal_that_names_no_emoji_withdraws_only_that_persons_earlier_reactions() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    let message = record("1", "ops", "ada", 1, "one");
+    let with_emoji = |mut record: Record, emoji: &str| {
+        record.reactions[0].emoji = emoji.into();
+        record
+    };
+    let records = [
+        with_emoji(reaction(&message, "bo", 3, true), ""),
+        with_emoji(reaction(&message, "bo", 3, false), "heart"),
+        with_emoji(reaction(&message, "bo", 2, false), "fire"),
+        reaction(&message, "cy", 2, false),
+        message,
+    ];
+    import(&archive, records).unwrap();
+    let standing = all(&archive, &Access::EVERYTHING).remove(0).reactions;
+    assert_eq!(standing.iter().map(|reaction| &*reaction.emoji).collect::<Vec<_>>(), ["eyes", "heart"]);
+}
+
+#[test]
 fn a_reaction_alone_is_no_message_yet() {
     let fixture = Fixture::new(vec![]);
     let archive = fixture.open();
