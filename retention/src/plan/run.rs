@@ -82,8 +82,8 @@ pub fn run_scheduled(archive: &Archive, act: &Act, every: Duration) -> Result<Ap
         left.push(format!("{} purges wait for a second approver; see `annals retention plan`", work.purge.len()));
         work.purge.clear();
     }
-    let policy = version(&reader, None)?.map(|version| version.policy);
-    let allowed = (plan.messages * u64::from(policy.as_ref().map_or(0, |policy| policy.ceiling))).div_ceil(1_000_000);
+    let ceiling = version(&reader, None)?.map_or(0, |version| version.policy.ceiling);
+    let allowed = (plan.messages * u64::from(ceiling)).div_ceil(1_000_000);
     let taken = (work.tombstone.len()
         + work.purge.iter().filter(|id| work.tombstone.binary_search(id).is_err()).count()) as u64;
     if taken > allowed {
@@ -96,9 +96,9 @@ pub fn run_scheduled(archive: &Archive, act: &Act, every: Duration) -> Result<Ap
     let clock_doubted = plan.clock_doubt.is_some();
     let run = RetentionRun { plan: plan.id.clone().unwrap_or_default(), clock_doubted, approval: 0 };
     // An idle run is logged once a day, as a witness to the clock.
-    let is_witnessed =
-        clock::Timeline::read(&reader)?.last().is_some_and(|last| archive.now() < last.saturating_add(DAY));
-    let is_logged = work != Work::default() || (policy.is_some() && !clock_doubted && !is_witnessed);
+    let needs_witness =
+        clock::Timeline::read(&reader)?.last().is_some_and(|last| archive.now() >= last.saturating_add(DAY));
+    let is_logged = work != Work::default() || (needs_witness && !clock_doubted);
     let applied = match is_logged {
         true => carry_out(archive, act, run, &plan, &work)?,
         false => Applied { plan: run.plan, held: plan.counts.held, ..Applied::default() },

@@ -1,7 +1,11 @@
 //! Apart from the rules, what bears on a message? Holds, their releases, and its own tombstones and restores.
 
 use annals_archive::{Matcher, Message, Reach, Reader, Result};
-use annals_proto::{Action, Cause, MessageId, MessageRow, Micros, Position, detail::About};
+use annals_proto::{
+    Action::{HoldAdd, HoldRelease, Label, PolicySet, Restrict, RestrictLift, Trigger},
+    Cause, MessageId, MessageRow, Micros, Position,
+    detail::About,
+};
 use foldhash::HashMap;
 
 use super::clock::Timeline;
@@ -16,6 +20,7 @@ pub(crate) struct Standing {
     restores: HashMap<Position, Micros>,
 }
 
+/// A restriction counts as one.
 struct PastOrPresentHold {
     name: String,
     matcher: Matcher,
@@ -34,21 +39,20 @@ impl PastOrPresentHold {
 impl Standing {
     pub fn at(reader: &Reader) -> Result<Self> {
         let timeline = Timeline::read(reader)?;
-        let releases: HashMap<_, _> = (reader.audit_entries_of(Action::HoldRelease)?.into_iter())
-            .map(|entry| (entry.audit.subject, timeline.corrected(entry.position, entry.at)))
-            .collect();
         let mut holds = Vec::new();
-        for entry in reader.audit_entries_of(Action::HoldAdd)? {
-            let Some(About::Hold(hold)) = entry.detail.about else { continue };
-            let matcher = reader.matcher_since(&hold.selector.unwrap_or_default(), Reach::Ever, entry.position)?;
-            holds.push(PastOrPresentHold {
-                name: hold.name,
-                matcher,
-                released: releases.get(&entry.position).copied(),
-            });
+        for (placing, ending, prefix) in [(HoldAdd, HoldRelease, ""), (Restrict, RestrictLift, "restriction ")] {
+            let releases: HashMap<_, _> = (reader.audit_entries_of(ending)?.into_iter())
+                .map(|entry| (entry.audit.subject, timeline.corrected(entry.position, entry.at)))
+                .collect();
+            for entry in reader.audit_entries_of(placing)? {
+                let Some(About::Hold(hold)) = entry.detail.about else { continue };
+                let matcher = reader.matcher_since(&hold.selector.unwrap_or_default(), Reach::Ever, entry.position)?;
+                let (name, released) = (format!("{prefix}{}", hold.name), releases.get(&entry.position).copied());
+                holds.push(PastOrPresentHold { name, matcher, released });
+            }
         }
         let mut basis = blake3::Hasher::new();
-        for action in [Action::PolicySet, Action::Label, Action::Trigger, Action::HoldAdd, Action::HoldRelease] {
+        for action in [PolicySet, Label, Trigger, HoldAdd, HoldRelease, Restrict, RestrictLift] {
             basis.update(&reader.audit_positions_of(action)?.pop().unwrap_or(0).to_be_bytes());
         }
         basis.update(&reader.audit_entry(0)?.map(|first| first.audit.public_key).unwrap_or_default());

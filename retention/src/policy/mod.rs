@@ -84,5 +84,5 @@ pub(crate) fn plain(name: &str) -> String {
 pub(crate) fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let written = plain(written);
     let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&written, &plain(name)), name));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, name)| name)
+    scored.filter(|(score, _)| *score > 0.86).max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, name)| name)
 }

@@ -118,6 +118,21 @@ fn what_is_hidden_leaves_only_when_asked_for_and_is_marked() {
 }
 
 #[test]
+fn a_file_that_is_sealed_apart_leaves_whole() {
+    let ((archive, _fixture), bytes) = (guarded(), file_bytes().repeat(100));
+    let (blob, size) = archive.staging().stage(&mut &bytes[..], 0).unwrap().unwrap();
+    let mut message = record("a", "ops", "Ada", 0, "the scan");
+    let file = Attachment { name: "scan".into(), size, body: Some(Body::Blob(blob)), ..Attachment::default() };
+    message.versions[0].attachments.push(file);
+    import(&archive, [message]).unwrap();
+    let (manifest, folder) = exported(&archive, Request::default());
+    assert!(read(&folder, &manifest.files[0].path) == bytes);
+    let (manifest, folder) = exported(&archive, everything(Format::Eml));
+    let mail = read(&folder, &manifest.files[1].path);
+    assert!(MessageParser::new().parse(&mail).unwrap().attachment(0).unwrap().contents() == bytes);
+}
+
+#[test]
 fn a_persons_export_has_their_words_and_dates_and_nobody_elses() {
     let (archive, _fixture) = archive();
     policy::set(&archive, &act(), "grace = '1 day'\n[[rule]]\nname = 'all'\ndelete_after = '3 years'", None).unwrap();

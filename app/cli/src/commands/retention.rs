@@ -116,11 +116,11 @@ fn described(plan: &Plan) -> String {
         counted(plan.messages, "message")
     )];
     let waiting = [
-        (held, "expired, but held"),
-        (plan.kept, "expired, but still kept by a rule"),
-        (plan.in_grace, "within the grace"),
-        (plan.undated, "with a missing or absurd date, which never expire"),
-        (plan.postponed, "due for a purge that waits until the clock is checked"),
+        (held, "have expired, but are held"),
+        (plan.kept, "have expired, but a rule still keeps them"),
+        (plan.in_grace, "then wait for the grace to run"),
+        (plan.undated, "have a missing or absurd date, and never expire"),
+        (plan.postponed, "are due for a purge that waits until the clock is checked"),
     ];
     lines.extend(
         waiting.iter().filter(|(count, _)| *count > 0).map(|(count, why)| format!("  {} {why}", number(*count))),
