@@ -35,6 +35,8 @@ pub struct Import {
     /// `None` while it runs, and for good if it was interrupted.
     pub counts: Option<Counts>,
     pub undone: bool,
+    /// A live source or the API, which keeps its key and never finishes.
+    pub is_configured: bool,
 }
 
 impl Reader {
@@ -57,13 +59,25 @@ impl Reader {
         Ok(holds.collect())
     }
 
-    /// Oldest first.
+    /// Everything that has signed records: imports and configured sources, oldest first.
     pub fn imports(&self) -> Result<Vec<Import>> {
-        let mut imports = Vec::new();
-        for AuditEntry { position, at, audit, detail } in self.audit_entries_of(Action::Import)? {
+        let (mut imports, mut begun) = (Vec::new(), self.audit_entries_of(Action::Import)?);
+        begun.extend(self.audit_entries_of(Action::SourceAdd)?);
+        begun.sort_by_key(|entry| entry.position);
+        for AuditEntry { position, at, audit, detail } in begun {
             let Some(About::ImportStarted(started)) = detail.about else { continue };
             let (id, source) = (SourceId(position), started.source);
-            imports.push(Import { id, source, at, actor: detail.actor, note: audit.note, counts: None, undone: false });
+            let (actor, is_configured) = (detail.actor, audit.action() == Action::SourceAdd);
+            imports.push(Import {
+                id,
+                source,
+                at,
+                actor,
+                note: audit.note,
+                counts: None,
+                undone: false,
+                is_configured,
+            });
         }
         let mut later = Vec::new();
         for action in [Action::ImportFinished, Action::ImportUndo, Action::ImportRedo] {

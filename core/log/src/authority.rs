@@ -46,8 +46,8 @@ impl Authority {
         self.audit_entries.insert(position);
         match audit.action() {
             Action::Init if position > 0 => return fault("the archive begins a second time"),
-            Action::Import => {
-                let Some(key) = public_key(audit) else { return fault("the import introduces no key") };
+            Action::Import | Action::SourceAdd => {
+                let Some(key) = public_key(audit) else { return fault("the import or source introduces no key") };
                 self.source_keys.insert(position, key);
             }
             Action::ImportFinished => drop(self.source_keys.remove(&audit.subject)),

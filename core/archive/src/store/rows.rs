@@ -17,7 +17,7 @@ use super::{
     failed,
     keys::{self, Key, last_number},
 };
-use crate::{Bookmark, Digest, Result};
+use crate::{Bookmark, Digest, Result, Touch};
 
 self_cell::self_cell!(
     struct Pinned {
@@ -163,6 +163,18 @@ impl Rows {
             Ok(Continue(()))
         })?;
         Ok(touched)
+    }
+
+    /// Up to `limit` changes to messages, other than their first events, from `from` on.
+    pub fn touched_messages(&self, from: Touch, limit: usize) -> Result<Vec<Touch>> {
+        let (table, mut touches) = (Key::new(keys::TOUCHED), Vec::new());
+        self.scan(table, table.number(from.position).bytes(&[keys::MESSAGE]).number(from.message.0), |key, _| {
+            if key.get(9) == Some(&keys::MESSAGE) {
+                touches.push(Touch { position: last_number(&key[..9]), message: MessageId(last_number(key)) });
+            }
+            Ok(if touches.len() < limit { Continue(()) } else { Break(()) })
+        })?;
+        Ok(touches)
     }
 
     /// Leaves out the record of changes, which depends on how events were batched and on what a purge took later.

@@ -1,4 +1,4 @@
-//! When does an import begin and end, and how is a mistaken one taken back?
+//! When does an import or a live source get its key, and how is a mistaken import taken back?
 
 use std::ops::ControlFlow::Continue;
 
@@ -14,13 +14,27 @@ use crate::{Error, Import, Reader, Result};
 impl Writer {
     /// Gives the import a signing key of its own.
     pub fn start_import(&mut self, act: &Act, source: &str) -> Result<SourceId> {
+        self.introduce(act, Action::Import, source)
+    }
+
+    /// The id under which a configured source signs for as long as it keeps its name. The first call gives it a key.
+    pub fn add_source(&mut self, act: &Act, name: &str) -> Result<SourceId> {
+        let has_key = |import: &Import| self.core.secrets.signing_seed(import.id.0).is_some();
+        let mut known = self.reader()?.imports()?.into_iter().filter(|import| import.is_configured);
+        match known.rfind(|import| import.source == name && has_key(import)) {
+            Some(source) => Ok(source.id),
+            None => self.introduce(act, Action::SourceAdd, name),
+        }
+    }
+
+    fn introduce(&mut self, act: &Act, action: Action, source: &str) -> Result<SourceId> {
         let mut transaction = self.begin();
         let id = transaction.position_of_entry(act);
         // Durable before the entry that names it, so that no introduced key is ever missing.
         let seed = self.core.secrets.add_signing_key(id)?;
         self.signers.remove(&id);
         let public_key = SigningKey::from_bytes(&seed).verifying_key().to_bytes().into();
-        let audit = Audit { action: Action::Import.into(), public_key, ..Audit::default() };
+        let audit = Audit { action: action.into(), public_key, ..Audit::default() };
         transaction.audit(act, audit, Some(About::ImportStarted(ImportStarted { source: source.into() })));
         self.commit(transaction)?;
         Ok(SourceId(id))
@@ -95,7 +109,7 @@ impl Writer {
 fn find(imports: &[Import], id: SourceId) -> Result<&Import> {
     imports
         .iter()
-        .find(|import| import.id == id)
+        .find(|import| import.id == id && !import.is_configured)
         .ok_or_else(|| Error::invalid(format!("there is no import {id}"), "`annals import list` shows them"))
 }
 

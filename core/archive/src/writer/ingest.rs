@@ -90,8 +90,11 @@ impl Writer {
     }
 
     fn check(&mut self, reader: &Reader, source: SourceId, items: &[Item]) -> Result<()> {
-        let introduced =
-            reader.rows().audit(source.0)?.and_then(|row| row.audit).filter(|audit| audit.action() == Action::Import);
+        let introduced = reader
+            .rows()
+            .audit(source.0)?
+            .and_then(|row| row.audit)
+            .filter(|audit| matches!(audit.action(), Action::Import | Action::SourceAdd));
         let key = self.signer(source.0)?.key.verifying_key();
         if introduced.is_none_or(|audit| audit.public_key != key.as_bytes()) || !self.is_open(reader, source)? {
             return Err(Error::invalid(format!("import {source} has finished, or never began"), "start a new import"));
