@@ -24,6 +24,7 @@ fn put_back(annals: &Annals, folder: &str, files: &std::collections::BTreeMap<st
 #[test]
 fn a_changed_byte_fails_verification_names_the_place_and_is_not_papered_over() {
     let annals = archive();
+    annals.alone();
     for folder in ["log", "payloads"] {
         for (name, bytes) in annals.files(folder) {
             let path = annals.data.join(folder).join(&name);
@@ -48,7 +49,7 @@ fn a_changed_byte_fails_verification_names_the_place_and_is_not_papered_over() {
 #[test]
 fn an_archive_rolled_back_or_rewritten_whole_fails_against_an_earlier_checkpoint() {
     let annals = archive();
-    let earlier = annals.files("");
+    let earlier = annals.alone().files("");
     annals.one(&["forget", &annals.id("1"), "--reason", "test"]);
     let checkpoint = annals.file("kept.checkpoint", annals.run(&["checkpoint"]).exits(0).stdout.replace('\n', "\r\n"));
     let key = annals.run(&["key"]).exits(0).stdout;
@@ -93,6 +94,7 @@ fn deleting_every_view_and_replaying_gives_the_same_digests_and_wiki() {
     };
     let before = (digests(&["replay", "--check"]), annals.files("wiki"), annals.all(&["search", "words"]));
     assert_eq!(before.0.len(), 3);
+    annals.alone();
     ["views", "wiki", "state"].iter().for_each(|folder| fs::remove_dir_all(annals.data.join(folder)).unwrap());
     assert!((digests(&["replay"]), annals.files("wiki"), annals.all(&["search", "words"])) == before);
 }
@@ -120,6 +122,7 @@ fn alter_an_index_term(folder: &Path) {
 fn an_altered_view_fails_the_check_until_it_is_replayed() {
     let annals = archive();
     annals.one(&["compile"]);
+    annals.alone();
     let alter_a_page = |_: &Path| fs::write(annals.data.join("wiki/main/index.md"), "by hand").unwrap();
     let alterations =
         [("store", &alter_a_stored_time as &dyn Fn(&Path)), ("index", &alter_an_index_term), ("wiki", &alter_a_page)];

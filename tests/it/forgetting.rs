@@ -91,6 +91,7 @@ fn a_purged_word_is_nowhere_and_does_not_come_back() {
     assert_eq!(annals.one(&["status"])["messages"], json!({"live": 1, "tombstoned": 0, "purged": 1}));
     assert_gone();
 
+    annals.alone();
     old_payloads.iter().for_each(|(path, bytes)| fs::write(annals.data.join("payloads").join(path), bytes).unwrap());
     assert_gone();
     fs::remove_dir_all(annals.data.join("views")).unwrap();
@@ -103,7 +104,7 @@ fn a_purged_word_is_nowhere_and_does_not_come_back() {
 fn a_purge_reaches_a_wiki_whose_views_were_deleted() {
     let annals = archive();
     annals.one(&["compile"]);
-    fs::remove_dir_all(annals.data.join("views")).unwrap();
+    fs::remove_dir_all(annals.alone().data.join("views")).unwrap();
     annals.one(&["purge", "--matching", "zebrax", "--reason", "test"]);
     assert_eq!(scan(&annals, "zebrax"), [""; 0]);
 }
@@ -111,7 +112,7 @@ fn a_purge_reaches_a_wiki_whose_views_were_deleted() {
 #[test]
 fn a_held_message_is_refused_whatever_the_index_says() {
     let annals = archive();
-    let stale_index = annals.files("views/index");
+    let stale_index = annals.alone().files("views/index");
     annals.one(&["hold", "add", "case-114", "--matching", "merger", "--reason", "litigation"]);
     annals.one(&["import", &annals.lines("more.jsonl", &[said("4", "ops", "Bo", 4, "the merger")])]);
     files_under(&annals.data.join("views/index")).iter().for_each(|path| fs::remove_file(path).unwrap());

@@ -11,4 +11,5 @@ mod reading;
 mod rights;
 mod samples;
 mod scanner;
+mod server;
 mod support;

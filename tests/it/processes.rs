@@ -34,6 +34,7 @@ fn spawn(annals: &Annals, arguments: &[&str]) -> Child {
 
 /// An import that has committed a batch and cannot end, because nobody is reading its complaints about bad lines.
 fn stalled_import(annals: &Annals) -> (Child, String) {
+    annals.alone();
     let good: String = chat(MESSAGES).iter().map(|record| format!("{record}\n")).collect();
     let path = annals.file("chat.jsonl", good + &"{\"id\": 1}\n".repeat(BAD_LINES as usize));
     let mut import = spawn(annals, &["import", &path]);
@@ -92,7 +93,7 @@ fn commands_that_start_together_all_succeed_as_holders_come_and_go() {
 fn a_purge_killed_at_any_moment_is_finished_or_never_begun() {
     const ROUNDS: u32 = 8;
     let annals = Annals::with(&chat(200));
-    annals.one(&["compile"]);
+    annals.alone().one(&["compile"]);
     let purge = |word: &str| spawn(&annals, &["purge", "--matching", word, "--reason", "test"]);
     let began = Instant::now();
     purge("w199").wait().unwrap();

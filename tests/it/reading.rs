@@ -82,7 +82,7 @@ fn errors_have_a_code_a_message_and_help() {
     assert_eq!(error(&["list", "--nonsense"])["code"], "usage");
     assert!(!annals.data.exists());
     annals.one(&["init"]);
-    std::fs::write(annals.data.join("annals.toml"), "\n[kyes]\n").unwrap();
+    std::fs::write(annals.alone().data.join("annals.toml"), "\n[kyes]\n").unwrap();
     assert!(text(&error(&["status"])["message"]).contains("line 2"));
 }
 

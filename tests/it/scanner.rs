@@ -40,6 +40,7 @@ fn store_holds(folder: &Path, word: &str) -> bool {
 
 /// The files whose names, bytes or decoded contents hold `word`, which must be its own stem.
 pub fn scan(annals: &Annals, word: &str) -> Vec<String> {
+    annals.close_segments();
     let found = files_under(&annals.data).into_iter().filter(|path| {
         let (name, folder) = (path.file_name().unwrap(), path.parent().unwrap());
         holds(path.as_os_str().as_encoded_bytes(), word)

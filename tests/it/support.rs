@@ -5,13 +5,24 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Output, Stdio},
+    sync::Mutex,
 };
 
 use serde_json::{Value, json};
 
+use crate::server::running::Process;
+
 pub struct Annals {
+    /// Dropped before the folder is.
+    companion: Mutex<Companion>,
     folder: tempfile::TempDir,
     pub data: PathBuf,
+}
+
+/// With ANNALS_BESIDE_SERVER set, a server takes each archive once it exists, and the commands run beside it.
+struct Companion {
+    is_wanted: bool,
+    server: Option<Process>,
 }
 
 pub struct Ran {
@@ -23,14 +34,36 @@ pub struct Ran {
 impl Annals {
     pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { data: folder.path().join("data"), folder }
+        let companion = Companion { is_wanted: std::env::var_os("ANNALS_BESIDE_SERVER").is_some(), server: None };
+        Self { data: folder.path().join("data"), folder, companion: Mutex::new(companion) }
+    }
+
+    /// For a test that must own the folder from here on: to change its files, or to choose who holds it.
+    pub fn alone(&self) -> &Self {
+        let mut companion = self.companion.lock().unwrap();
+        companion.is_wanted = false;
+        if let Some(mut server) = companion.server.take() {
+            server.terminate();
+            assert!(server.0.wait().unwrap().success());
+        }
+        self
     }
 
     /// An archive that holds these JSON Lines records.
     pub fn with(records: &[Value]) -> Self {
         let annals = Self::new();
+        if annals.companion.lock().unwrap().is_wanted {
+            annals.one(&["init"]);
+        }
         annals.one(&["import", &annals.lines("chat.jsonl", records)]);
         annals
+    }
+
+    /// A server keeps the index's newest segment open until someone searches.
+    pub fn close_segments(&self) {
+        if self.companion.lock().unwrap().server.is_some() {
+            self.all(&["search", "anything"]);
+        }
     }
 
     /// A path beside the data folder.
@@ -50,6 +83,15 @@ impl Annals {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
+        let mut companion = self.companion.lock().unwrap();
+        if companion.is_wanted && companion.server.is_none() && self.data.join("annals.toml").is_file() {
+            let server = companion.server.insert(Process::serve(self.bare_command(&[]), Stdio::null()));
+            server.url().expect("the server starts; a test that prevents that must call `alone`");
+        }
+        self.bare_command(arguments)
+    }
+
+    fn bare_command(&self, arguments: &[&str]) -> Command {
         // ANNALS_BINARY runs the suite against an installed binary.
         let mut command =
             Command::new(std::env::var_os("ANNALS_BINARY").unwrap_or_else(|| env!("CARGO_BIN_EXE_annals").into()));

@@ -7,7 +7,7 @@ use annals_compiler::WikiKind;
 use annals_retention::PolicyGuard;
 use annals_search::TextIndexKind;
 
-use crate::{Result, Settings};
+use crate::{Result, Settings, sources::Sources};
 
 /// Is told of what happens unasked, such as a view being rebuilt.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
@@ -15,6 +15,7 @@ pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
 pub struct Engine {
     pub archive: Archive,
     pub settings: Settings,
+    pub sources: Sources,
 }
 
 impl Engine {
@@ -22,7 +23,7 @@ impl Engine {
     pub(crate) fn open(layout: &Layout, founder: &str, notify: Notify) -> Result<Self> {
         let settings = Settings::load(layout)?;
         let options = Options { founder: founder.into(), on_notice: notify, ..Self::options(layout, &settings) };
-        Ok(Self { archive: Archive::open(options)?, settings })
+        Ok(Self { archive: Archive::open(options)?, settings, sources: Sources::default() })
     }
 
     pub(crate) fn options(layout: &Layout, settings: &Settings) -> Options {

@@ -4,6 +4,7 @@
 //! server are thin faces on them. A [`Session`] runs them in whichever process holds the data folder.
 
 mod actor;
+mod authenticator;
 mod engine;
 mod failure;
 mod fetch;
@@ -11,17 +12,22 @@ pub mod folder;
 pub mod importing;
 mod operation;
 pub mod operations;
+pub mod schedules;
+mod schema;
 mod selection;
 mod session;
 mod settings;
 mod shown;
+pub mod sources;
 
 pub use actor::{Actor, Credential, Right};
+pub use authenticator::Authenticator;
 pub use engine::{Engine, Notify};
 pub use failure::{Code, Failure, Result};
 pub use fetch::HttpFetcher;
 pub use operation::{Context, Operation};
+pub use schema::Schema;
 pub use selection::{Purpose, Selection};
 pub use session::Session;
-pub use settings::Settings;
+pub use settings::{LogLevel, ServerSettings, Settings};
 pub use shown::{Names, ShownAttachment, ShownConversation, ShownMessage, ShownPerson, timestamp};

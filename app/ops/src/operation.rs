@@ -18,6 +18,8 @@ pub struct Context<'a> {
 pub trait Operation: Serialize + DeserializeOwned {
     const NAME: &'static str;
     const RIGHT: Right;
+    /// For one that reads or writes where its caller says. A request that has a `PathBuf` need not say so.
+    const LOCAL_ONLY: bool = false;
     type Output: Serialize + DeserializeOwned;
 
     /// Call it through [`Context::perform`], which checks the right.

@@ -1,13 +1,14 @@
 //! What does annals.toml say?
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use annals_archive::Layout;
 use annals_disk::{Disk, RealDisk};
+use annals_proto::Channel;
 use annals_vault::MasterKeySource;
 use serde::Deserialize;
 
-use crate::{Code, Failure, Result};
+use crate::{Code, Failure, Result, sources::API_SOURCE};
 
 /// What a new archive starts with.
 pub(crate) const EXAMPLE: &str = include_str!("../../../config/annals.toml");
@@ -16,6 +17,85 @@ pub(crate) const EXAMPLE: &str = include_str!("../../../config/annals.toml");
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     keys: Keys,
+    pub server: ServerSettings,
+    pub(crate) schedules: Schedules,
+    pub sources: BTreeMap<String, annals_live::Settings>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    pub listen: String,
+    pub public_url: Option<String>,
+    pub tls_certificate: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    pub body_bytes_max: NonZeroU32,
+    pub connections_max: NonZeroU32,
+    /// For each token. Zero means no limit.
+    pub requests_per_second: u32,
+    pub client_timeout_seconds: NonZeroU32,
+    pub log: LogLevel,
+}
+
+impl Default for ServerSettings {
+    fn default() -> Self {
+        let positive = |number| NonZeroU32::new(number).expect("not zero");
+        Self {
+            listen: "127.0.0.1:7480".into(),
+            public_url: None,
+            tls_certificate: None,
+            tls_key: None,
+            body_bytes_max: positive(16 << 20),
+            connections_max: positive(512),
+            requests_per_second: 5000,
+            client_timeout_seconds: positive(30),
+            log: LogLevel::Info,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LogLevel {
+    Warn,
+    Info,
+    Debug,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Schedules {
+    pub compile: Every,
+    pub checkpoint: Every,
+    pub retention: Every,
+}
+
+impl Default for Schedules {
+    fn default() -> Self {
+        let minutes = |count| Every(Some(Duration::from_mins(count)));
+        Self { compile: minutes(15), checkpoint: minutes(5), retention: Every(None) }
+    }
+}
+
+/// `None` is off.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Every(pub Option<Duration>);
+
+impl TryFrom<String> for Every {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> std::result::Result<Self, Self::Error> {
+        if text == "off" {
+            return Ok(Self(None));
+        }
+        let span = text.parse::<jiff::Span>();
+        let length = span.and_then(|span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+        let length = length.ok().filter(|length| length.as_secs() >= 1).map(|length| length.unsigned_abs());
+        length
+            .map(|length| Self(Some(length)))
+            .ok_or(r#"expected "off", or seconds, minutes, hours, days or weeks, such as "15 minutes""#)
+    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -48,7 +128,30 @@ impl Settings {
         if settings.keys.master_key_file.is_some() && settings.keys.master_key_command.is_some() {
             return Err("[keys] has both master_key_file and master_key_command".into());
         }
+        if settings.server.tls_certificate.is_some() != settings.server.tls_key.is_some() {
+            return Err("[server] needs both tls_certificate and tls_key, or neither".into());
+        }
+        settings.server.public_url.iter().try_for_each(|url| Self::check_public_url(url))?;
+        settings.sources.iter().try_for_each(|(name, source)| Self::check_source_name(name, source.channel()))?;
         Ok(settings)
+    }
+
+    /// `--source` must not take a source for something else.
+    pub(crate) fn check_source_name(name: &str, channel: Channel) -> std::result::Result<(), String> {
+        annals_live::Source::check_name(name).map_err(|error| error.to_string())?;
+        if name.eq_ignore_ascii_case(API_SOURCE) || Channel::named(name).is_some_and(|named| named != channel) {
+            return Err(format!("{name} cannot name a {channel} source, since it stands for other messages"));
+        }
+        Ok(())
+    }
+
+    /// It is written into settings and instructions.
+    pub(crate) fn check_public_url(url: &str) -> std::result::Result<(), String> {
+        let is_plain = url.chars().all(|letter| letter.is_ascii_alphanumeric() || ":/.-_~%[]".contains(letter));
+        if is_plain && reqwest::Url::parse(url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+            return Ok(());
+        }
+        Err("the public URL must be an http or https address with no query".into())
     }
 
     pub fn master_key(&self, layout: &Layout) -> MasterKeySource {
@@ -70,5 +173,29 @@ mod tests {
         assert_eq!(Settings::parse(EXAMPLE).unwrap().master_key(&layout), MasterKeySource::File(layout.master_key()));
         let problem = Settings::parse("[keys]\n\nmaster_key = \"hunter2\"").unwrap_err();
         assert!(problem.starts_with("line 3: unknown field `master_key`") && !problem.contains("hunter2"), "{problem}");
+    }
+
+    #[test]
+    fn the_commented_server_settings_are_real() {
+        let lines = EXAMPLE.lines().skip_while(|line| *line != "[server]");
+        let uncommented: Vec<_> =
+            lines.map(|line| line.strip_prefix("# ").filter(|line| line.contains(" = ")).unwrap_or(line)).collect();
+        let settings = Settings::parse(&uncommented.join("\n")).unwrap();
+        let server = ServerSettings { public_url: None, tls_certificate: None, tls_key: None, ..settings.server };
+        assert_eq!(format!("{server:?}"), format!("{:?}", ServerSettings::default()));
+        assert_eq!(settings.schedules.compile.0, Schedules::default().compile.0);
+    }
+
+    #[test]
+    fn server_settings_that_cannot_work_are_refused() {
+        for (text, problem) in [
+            ("[schedules]\ncompile = \"1 month\"", "line 2: expected \"off\""),
+            ("[schedules]\ncompile = \"0 seconds\"", "line 2: expected \"off\""),
+            ("[server]\ntls_key = \"key.pem\"", "both tls_certificate and tls_key"),
+            ("[server]\nconnections_max = 0", "line 2"),
+            ("[server]\npublic_url = \"annals.example.com\"", "http or https"),
+        ] {
+            assert!(Settings::parse(text).unwrap_err().contains(problem), "{text}");
+        }
     }
 }

@@ -11,6 +11,8 @@ mod label;
 mod policy;
 mod reading;
 mod retention;
+mod serve;
+mod source;
 mod token;
 mod views;
 
@@ -73,6 +75,11 @@ pub enum Command {
     /// Read the audit trail
     #[command(subcommand)]
     Audit(audit::Audit),
+    /// Run the live sources, the schedules and the HTTP API. Other commands work beside it
+    Serve(serve::Serve),
+    /// Connect a channel, test it, and see what it misses
+    #[command(subcommand)]
+    Source(source::Source),
     /// Manage the tokens that people and agents act by
     #[command(subcommand)]
     Token(token::Token),
@@ -104,6 +111,8 @@ impl Command {
             Self::Checkpoint => evidence::checkpoint(app),
             Self::Key => evidence::key(app),
             Self::Audit(command) => command.run(app),
+            Self::Serve(command) => command.run(app),
+            Self::Source(command) => command.run(app),
             Self::Token(command) => command.run(app),
         }
     }

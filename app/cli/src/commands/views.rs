@@ -48,6 +48,7 @@ fn describe(status: &ArchiveStatus) -> String {
         _ if view.position == 0 => format!("{:<10}not built yet", view.name),
         behind => format!("{:<10}{} behind", view.name, counted(behind, "event")),
     }));
+    lines.extend(status.sources.iter().map(super::source::describe));
     if status.unfinished_purges > 0 {
         lines.push(format!(
             "Unfinished: {}. `annals replay` clears the way.",

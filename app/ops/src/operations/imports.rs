@@ -1,14 +1,14 @@
 //! Taking records in, a batch at a time, and taking an import back. Reading the files is for [`crate::importing`].
 
 use annals_archive::Act;
-use annals_proto::{Counts, Item, Items, SourceId};
+use annals_proto::{Action, Counts, Item, Items, SourceId};
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use jiff::Timestamp;
 use prost::Message;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
 use super::{check_name, forgetting::Applied};
-use crate::{Context, Operation, Result, Right, timestamp};
+use crate::{Context, Failure, Operation, Result, Right, timestamp};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -69,7 +69,12 @@ impl Operation for Ingest {
 
     fn run(self, context: &Context<'_>) -> Result<Counts> {
         let (archive, items) = (context.archive(), self.batch.0.items);
+        let live_sources = archive.reader()?.audit_positions_of(Action::SourceAdd)?;
         Ok(match self.import {
+            // Only what a source has authenticated is signed with its key.
+            Some(import) if live_sources.contains(&import.0) => {
+                return Err(Failure::usage(format!("there is no import {import}"), "start a new import"));
+            }
             Some(import) => archive.ingest(import, items)?,
             None => archive.write(|writer| writer.rehearse_ingest(items))?,
         })
@@ -157,8 +162,8 @@ impl Operation for ListImports {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let reader = context.archive().reader()?;
-        let shown = reader.imports()?.into_iter().map(|import| {
-            let annals_archive::Import { id, source, at, actor, note, counts, undone } = import;
+        let shown = reader.imports()?.into_iter().filter(|import| !import.is_configured).map(|import| {
+            let annals_archive::Import { id, source, at, actor, note, counts, undone, .. } = import;
             Ok(ShownImport {
                 id,
                 source,

@@ -4,28 +4,47 @@ pub mod audit;
 pub mod directory;
 pub mod evidence;
 pub mod exports;
+pub mod feed;
 pub mod forgetting;
 pub mod holds;
 pub mod imports;
 pub mod policies;
 pub mod reading;
 pub mod retention;
+pub mod sources;
 pub mod tokens;
 pub mod views;
 
 use serde_json::value::RawValue;
 
-use crate::{Context, Failure, Operation, Result, Right};
+use crate::{Context, Failure, Operation, Result, Right, Schema};
 
 /// An operation, for callers that know it only by name.
 pub struct Registered {
     pub name: &'static str,
     pub right: Right,
     pub perform: fn(&Context<'_>, &str) -> Result<Box<RawValue>>,
+    pub request: fn() -> Schema,
+    pub output: fn() -> Schema,
+    local_only: bool,
+}
+
+impl Registered {
+    /// Whoever names a path on the holder's disk must be on the holder's machine.
+    pub fn may_cross_a_network(&self) -> bool {
+        !self.local_only && !(self.request)().names_a_path
+    }
 }
 
 const fn registered<O: Operation>() -> Registered {
-    Registered { name: O::NAME, right: O::RIGHT, perform: |context, request| context.perform_json::<O>(request) }
+    Registered {
+        name: O::NAME,
+        right: O::RIGHT,
+        perform: |context, request| context.perform_json::<O>(request),
+        request: Schema::of::<O>,
+        output: Schema::of::<O::Output>,
+        local_only: O::LOCAL_ONLY,
+    }
 }
 
 pub const ALL: &[Registered] = &[
@@ -39,6 +58,8 @@ pub const ALL: &[Registered] = &[
     registered::<evidence::Verify>(),
     registered::<exports::Export>(),
     registered::<exports::ListExports>(),
+    registered::<feed::ListChanges>(),
+    registered::<feed::ListMessages>(),
     registered::<forgetting::Apply>(),
     registered::<forgetting::Preview>(),
     registered::<holds::AddHold>(),
@@ -66,6 +87,10 @@ pub const ALL: &[Registered] = &[
     registered::<retention::PlanRetention>(),
     registered::<retention::RecallPlan>(),
     registered::<retention::RunRetention>(),
+    registered::<sources::AddSource>(),
+    registered::<sources::CheckSource>(),
+    registered::<sources::ReprocessSource>(),
+    registered::<sources::SourceCoverage>(),
     registered::<tokens::CreateToken>(),
     registered::<tokens::ListTokens>(),
     registered::<tokens::RevokeToken>(),

@@ -4,7 +4,7 @@ use annals_archive::{Replayed, ViewStatus};
 use annals_compiler::Compiled;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Operation, Result, Right};
+use crate::{Context, Operation, Result, Right, sources::SourceStatus};
 
 #[derive(Serialize, Deserialize)]
 pub struct Status {}
@@ -18,6 +18,7 @@ pub struct ArchiveStatus {
     pub holds: u64,
     pub unfinished_purges: u64,
     pub views: Vec<ViewStatus>,
+    pub sources: Vec<SourceStatus>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +43,7 @@ impl Operation for Status {
             holds: reader.holds()?.len() as u64,
             unfinished_purges: reader.unfinished_purges()?.len() as u64,
             views: archive.views()?,
+            sources: context.engine.source_statuses(),
         })
     }
 }

@@ -1,0 +1,167 @@
+//! Reading everything a page at a time, and then following what changes.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::ControlFlow::{Break, Continue},
+};
+
+use annals_archive::{Access, Reach, Reader, Touch};
+use annals_proto::{ConversationId, MessageId, MessageRow, State};
+use serde::{Deserialize, Serialize};
+
+use super::reading::PAGE_MESSAGES_MAX;
+use crate::{Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
+
+const PAGE_MESSAGES_DEFAULT: usize = 100;
+
+fn page_size(limit: Option<usize>) -> Result<usize> {
+    let limit = Some(limit.unwrap_or(PAGE_MESSAGES_DEFAULT)).filter(|limit| (1..=PAGE_MESSAGES_MAX).contains(limit));
+    limit.ok_or_else(|| Failure::usage("a page holds 1 to 1,000 messages", "choose a limit in that range"))
+}
+
+fn show(reader: &Reader, ids: &[MessageId], access: &Access) -> Result<Vec<ShownMessage>> {
+    let mut names = Names::new(reader);
+    reader.messages(ids, access)?.iter().map(|message| names.message(message, access)).collect()
+}
+
+/// Live messages in the order of their arrival, so that one which arrives during the walk shifts no page.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ListMessages {
+    pub selection: Selection,
+    pub after: Option<MessageId>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct MessagePage {
+    pub results: Vec<ShownMessage>,
+    /// The next page's `after`. `None` on the last page.
+    pub next: Option<MessageId>,
+}
+
+impl Operation for ListMessages {
+    const NAME: &'static str = "list_messages";
+    const RIGHT: Right = Right::Read;
+    type Output = MessagePage;
+
+    fn run(self, context: &Context<'_>) -> Result<MessagePage> {
+        let (limit, access, mut reader) = (page_size(self.limit)?, context.actor.access(), context.archive().reader()?);
+        let selector = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
+        let from = MessageId(self.after.map_or(0, |after| after.0.saturating_add(1)));
+        let mut ids = Vec::new();
+        if selector.words.is_empty() {
+            let matcher = reader.matcher(&selector, Reach::Current)?;
+            reader.each_row_from(from, |id, row| {
+                ids.extend((access.admits(&row) && matcher.matches_row(id, &row)).then_some(id));
+                Ok(if ids.len() > limit { Break(()) } else { Continue(()) })
+            })?;
+        } else {
+            (ids, reader) = Selection::find(context.archive(), &selector, Reach::Current, &access)?;
+            ids.retain(|id| *id >= from);
+            ids.sort_unstable();
+        }
+        let next = (ids.len() > limit).then(|| ids[limit - 1]);
+        ids.truncate(limit);
+        Ok(MessagePage { results: show(&reader, &ids, &access)?, next })
+    }
+}
+
+/// Each message that changed since the cursor, as it is now. So a message may come twice, and never out of date.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ListChanges {
+    /// From an earlier page. Without one, the feed starts at the beginning.
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ChangePage {
+    pub changes: Vec<Change>,
+    pub cursor: String,
+    /// False once the feed has caught up.
+    pub more: bool,
+    /// Only under a scope: something was purged. A purge leaves no trace of the conversation, so its id is withheld,
+    /// and the consumer must `read` the ids that it holds and drop those that do not come back.
+    pub recheck: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub id: MessageId,
+    pub state: Standing,
+    /// Only if it is live.
+    pub message: Option<ShownMessage>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Live,
+    Tombstoned,
+    Purged,
+    /// It has moved to a conversation outside the reader's scope.
+    OutOfScope,
+}
+
+/// `None` if this reader never could have seen it.
+fn standing(touch: Touch, row: &MessageRow, access: &Access) -> Option<Standing> {
+    let is_here = access.conversations.is_none() || row.conversations().any(|place| access.covers(place));
+    let was_here = row.facts().former_conversations.iter().any(|&place| access.covers(ConversationId(place)));
+    match row.state() {
+        _ if access.admits(row) => Some(Standing::Live),
+        // The consumer has not heard of it yet. If it is restored, that is a later touch.
+        _ if touch.position == touch.message.0 => None,
+        State::Purged => Some(Standing::Purged),
+        State::Tombstoned if is_here || was_here => Some(Standing::Tombstoned),
+        State::Live if was_here => Some(Standing::OutOfScope),
+        _ => None,
+    }
+}
+
+fn read_cursor(cursor: Option<&str>, head: u64) -> Result<Touch> {
+    let numbers = cursor.unwrap_or("0-0").split_once('-');
+    let touch = numbers.and_then(|(position, id)| {
+        Some(Touch { position: position.parse().ok()?, message: MessageId(id.parse().ok()?) })
+    });
+    touch.filter(|touch| touch.position <= head).ok_or_else(|| {
+        Failure::usage("the cursor is not one of this archive's", "drop your copy, and start again with no cursor")
+    })
+}
+
+impl Operation for ListChanges {
+    const NAME: &'static str = "list_changes";
+    const RIGHT: Right = Right::Read;
+    type Output = ChangePage;
+
+    fn run(self, context: &Context<'_>) -> Result<ChangePage> {
+        let (limit, access, reader) = (page_size(self.limit)?, context.actor.access(), context.archive().reader()?);
+        let head = reader.bookmark().position;
+        let mut from = read_cursor(self.cursor.as_deref(), head)?;
+        let (mut found, mut seen, mut recheck) = (Vec::new(), HashSet::new(), false);
+        // A page is short only at the end, so that its length says nothing of what lies outside the scope.
+        let more = 'page: loop {
+            let touches = reader.touches(from, PAGE_MESSAGES_MAX)?;
+            if touches.is_empty() {
+                from = Touch { position: head, message: MessageId(0) };
+                break false;
+            }
+            for touch in touches {
+                match reader.row(touch.message)?.and_then(|row| standing(touch, &row, &access)) {
+                    Some(Standing::Purged) if access.conversations.is_some() => recheck = true,
+                    Some(_) if found.len() == limit && !seen.contains(&touch.message) => break 'page true,
+                    Some(state) if seen.insert(touch.message) => found.push((touch.message, state)),
+                    _ => {}
+                }
+                from = Touch { message: MessageId(touch.message.0 + 1), ..touch };
+            }
+        };
+        let ids: Vec<_> = found.iter().map(|(id, _)| *id).collect();
+        let mut shown: BTreeMap<_, _> = show(&reader, &ids, &access)?.into_iter().map(|one| (one.id, one)).collect();
+        let changes = found.into_iter().map(|(id, state)| Change { id, state, message: shown.remove(&id) });
+        // One that is live and does not open was purged a moment ago, which a later page says.
+        let changes = changes.filter(|change| change.state != Standing::Live || change.message.is_some()).collect();
+        Ok(ChangePage { changes, cursor: format!("{}-{}", from.position, from.message.0), more, recheck })
+    }
+}

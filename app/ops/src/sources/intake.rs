@@ -1,0 +1,143 @@
+//! When may a live source, or a caller of the API, be told that its records are stored?
+
+use std::{
+    io::{self, Read},
+    sync::{Arc, Weak},
+};
+
+use annals_live::{Sink, SinkError, Stored};
+use annals_proto::{Blob, Channel, Counts, Item, Visibility, attachment::Body, item::Subject};
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Engine, Result, Right};
+
+/// What `--source` selects the API's messages by.
+pub const API_SOURCE: &str = "api";
+const COMMIT_LINES_MAX: usize = 8192;
+const LISTED_REJECTIONS_MAX: usize = 1000;
+
+/// Returns once `items` are durable, and whatever they hid has left the wiki.
+pub(crate) fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result<Counts> {
+    let (archive, staged) = (&engine.archive, staged_files(&items));
+    let before = items.iter().any(may_hide).then(|| archive.reader()).transpose()?.map(|at| at.bookmark().position);
+    let counts = archive.ingest(engine.signer_for(source)?, items)?;
+    // One that stays is ciphertext under the message's own key, and goes after a day.
+    staged.iter().for_each(|name| drop(archive.staging().discard(name)));
+    // Only if something was hidden, since settling waits for any compile that is under way.
+    if let Some(before) = before
+        && archive.reader()?.totals().hidden_until > before
+        && let Err(error) = archive.settle_views()
+    {
+        // The records are stored, and sending them again would not help. The server's upkeep tries again.
+        (archive.options().on_notice)(&format!("something deleted may still be in the wiki: {error}"));
+    }
+    Ok(counts)
+}
+
+fn may_hide(item: &Item) -> bool {
+    let is_closed = |conversation: &annals_proto::Conversation| conversation.visibility() > Visibility::Open;
+    match &item.subject {
+        Some(Subject::Record(record)) => record.deletion.is_some() || record.conversation.iter().any(is_closed),
+        Some(Subject::Conversation(conversation)) => is_closed(conversation),
+        _ => false,
+    }
+}
+
+fn staged_files(items: &[Item]) -> Vec<String> {
+    let versions = items.iter().flat_map(|item| match &item.subject {
+        Some(Subject::Record(record)) => &record.versions[..],
+        _ => &[],
+    });
+    let names = versions.flat_map(|version| &version.attachments).filter_map(|file| match &file.body {
+        Some(Body::Blob(blob)) => Some(blob.staged.clone()),
+        _ => None,
+    });
+    names.collect()
+}
+
+pub(crate) struct ArchiveSink {
+    source: Arc<str>,
+    /// Weak, since the engine holds the running sources.
+    engine: Weak<Engine>,
+}
+
+impl ArchiveSink {
+    pub fn new(source: &str, engine: Weak<Engine>) -> Self {
+        Self { source: source.into(), engine }
+    }
+
+    fn engine(&self) -> std::result::Result<Arc<Engine>, SinkError> {
+        self.engine.upgrade().ok_or_else(|| SinkError("no server runs this source".into()))
+    }
+}
+
+#[async_trait]
+impl Sink for ArchiveSink {
+    async fn accept(&self, items: Vec<Item>) -> std::result::Result<Stored, SinkError> {
+        let (engine, source) = (self.engine()?, self.source.clone());
+        let taken = tokio::task::spawn_blocking(move || take_in(&engine, &source, items)).await;
+        let taken = taken.map_err(|_| SinkError("the commit did not finish".into()))?;
+        taken.map(Stored::durable).map_err(|failure| SinkError(failure.message))
+    }
+
+    fn stage(&self, bytes: &mut dyn Read) -> std::result::Result<io::Result<(Blob, u64)>, SinkError> {
+        let archive = &self.engine()?.archive;
+        archive.staging().stage(bytes, archive.now()).map_err(|error| SinkError(error.to_string()))
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct AddedLines {
+    pub added: u64,
+    pub updated: u64,
+    pub duplicate: u64,
+    pub suppressed: u64,
+    pub excluded: u64,
+    pub rejected: u64,
+    /// The first thousand.
+    pub rejections: Vec<RejectedLine>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RejectedLine {
+    pub line: usize,
+    pub reason: String,
+}
+
+impl AddedLines {
+    pub fn accepted(&self) -> u64 {
+        self.added + self.updated + self.duplicate + self.suppressed + self.excluded
+    }
+}
+
+/// Stores JSON Lines. A bad line is rejected by itself. After an `Err` some may be stored, so send them all again.
+pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
+    context.actor.require(Right::Ingest)?;
+    let lines = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines).split(|&byte| byte == b'\n');
+    let mut lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty()).peekable();
+    let mut total = AddedLines::default();
+    while lines.peek().is_some() {
+        let mut items = Vec::new();
+        for (line, text) in lines.by_ref().take(COMMIT_LINES_MAX) {
+            match annals_import::table::read_line(text) {
+                Ok(record) => {
+                    items.push(Item { channel: Channel::Other.into(), subject: Some(Subject::Record(record)) })
+                }
+                Err(reason) => {
+                    total.rejected += 1;
+                    if total.rejections.len() < LISTED_REJECTIONS_MAX {
+                        total.rejections.push(RejectedLine { line, reason });
+                    }
+                }
+            }
+        }
+        let counts = if items.is_empty() { Counts::default() } else { take_in(context.engine, API_SOURCE, items)? };
+        total.added += counts.added;
+        total.updated += counts.updated;
+        total.duplicate += counts.duplicate;
+        total.suppressed += counts.suppressed;
+        total.excluded += counts.excluded;
+    }
+    Ok(total)
+}

@@ -1,0 +1,258 @@
+//! Which routes are there? One for each operation, and a few plain ones for the commonest needs.
+
+use std::sync::Arc;
+
+use annals_ops::{
+    Actor, Authenticator, Context, Engine, Failure, Result, Right, Schema, ServerSettings, ShownMessage,
+    operations::{
+        self, Registered,
+        feed::{ChangePage, ListChanges, ListMessages, MessagePage},
+        reading::{Search, Show},
+    },
+    sources::{AddedLines, add_lines},
+};
+use axum::{
+    Extension, Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, State},
+    http::{StatusCode, Uri, header::CONTENT_TYPE},
+    middleware,
+    response::{IntoResponse, Response},
+    routing::{MethodFilter, on},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    admission,
+    body::Bodies,
+    metrics::Metrics,
+    openapi,
+    problem::Problem,
+    query::{Parameters, SELECTORS},
+    rate::Rates,
+};
+
+const SEARCH_RESULTS_DEFAULT: usize = 10;
+
+pub struct Api {
+    pub engine: Arc<Engine>,
+    pub tokens: Authenticator,
+    pub rates: Rates,
+    /// Apart from the webhooks', so that strangers cannot use up the room of those with tokens.
+    pub bodies: Bodies,
+    metrics: Arc<Metrics>,
+}
+
+impl Api {
+    pub async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> std::result::Result<T, Problem> {
+        let api = self.clone();
+        let done = tokio::task::spawn_blocking(move || work(&api)).await;
+        Ok(done
+            .map_err(|_| Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "the operation crashed", "this is a bug"))??)
+    }
+}
+
+/// A request that has been admitted.
+struct Call<'a> {
+    api: &'a Api,
+    context: Context<'a>,
+    uri: Uri,
+    body: Bytes,
+}
+
+/// The router and the OpenAPI document are both made from these.
+#[derive(Clone)]
+pub struct Route {
+    pub path: String,
+    pub name: String,
+    pub summary: &'static str,
+    /// `None` if any token will do.
+    pub right: Option<Right>,
+    pub input: Input,
+    /// `None` if it is plain text.
+    pub output: Option<fn() -> Schema>,
+    answer: Answer,
+}
+
+#[derive(Clone)]
+pub enum Input {
+    /// A GET with these parameters, and whether each may be repeated.
+    Query(Vec<(&'static str, bool)>),
+    Json(fn() -> Schema),
+    Lines,
+}
+
+#[derive(Clone, Copy)]
+enum Answer {
+    Plain(fn(Call<'_>) -> Result<Response>),
+    Operation(&'static Registered),
+}
+
+pub fn routes() -> Vec<Route> {
+    let plain = |path: &str, name: &str, summary, right, input, output, answer| Route {
+        path: path.into(),
+        name: name.into(),
+        summary,
+        right,
+        input,
+        output,
+        answer: Answer::Plain(answer),
+    };
+    let query = |names: &[&'static str], more: &[_]| {
+        Input::Query(names.iter().map(|&name| (name, false)).chain(more.iter().copied()).collect())
+    };
+    let (read, any) = (Some(Right::Read), Some(Schema::of::<serde_json::Value> as fn() -> Schema));
+    let mut routes = vec![
+        plain(
+            "/api/v1/search",
+            "get_search",
+            "Find messages, best first",
+            read,
+            query(&["q", "limit"], &SELECTORS),
+            Some(Schema::of::<Found>),
+            search,
+        ),
+        plain(
+            "/api/v1/messages",
+            "get_messages",
+            "List live messages in the order of their arrival",
+            read,
+            query(&["after", "limit"], &SELECTORS),
+            Some(Schema::of::<MessagePage>),
+            list,
+        ),
+        plain(
+            "/api/v1/messages",
+            "post_messages",
+            "Store JSON Lines. The reply comes once they are durable",
+            Some(Right::Ingest),
+            Input::Lines,
+            Some(Schema::of::<AddedLines>),
+            add,
+        ),
+        plain("/api/v1/messages/{id}", "get_message", "Show one message", read, query(&[], &[]), any, show),
+        plain(
+            "/api/v1/changes",
+            "get_changes",
+            "Follow what changes, tombstones included",
+            read,
+            query(&["cursor", "limit"], &[]),
+            Some(Schema::of::<ChangePage>),
+            changes,
+        ),
+        plain("/api/v1/openapi.json", "get_openapi", "This document", None, query(&[], &[]), any, describe),
+        plain("/metrics", "get_metrics", "Metrics for Prometheus", Some(Right::Audit), query(&[], &[]), None, metrics),
+    ];
+    routes.extend(operations::ALL.iter().filter(|operation| operation.may_cross_a_network()).map(|operation| Route {
+        path: format!("/api/v1/operations/{}", operation.name),
+        name: operation.name.into(),
+        summary: operation.name,
+        right: Some(operation.right),
+        input: Input::Json(operation.request),
+        output: Some(operation.output),
+        answer: Answer::Operation(operation),
+    }));
+    routes
+}
+
+pub fn router(engine: Arc<Engine>, settings: &ServerSettings, metrics: Arc<Metrics>) -> Router {
+    let (rates, bodies) = (Rates::new(settings.requests_per_second), Bodies::new(settings));
+    let api = Arc::new(Api { engine, tokens: Authenticator::default(), rates, bodies, metrics });
+    let mut router = Router::new();
+    for Route { path, right, input, answer, .. } in routes() {
+        let handler = move |State(api): State<Arc<Api>>, Extension(actor): Extension<Arc<Actor>>, uri, body| async move {
+            let perform = move |api: &Api| {
+                right.map_or(Ok(()), |right| actor.require(right))?;
+                let context = Context { engine: &api.engine, actor: &actor, progress: &|_, _| {} };
+                match answer {
+                    Answer::Plain(answer) => answer(Call { api, context, uri, body }),
+                    Answer::Operation(operation) => operate(operation, Call { api, context, uri, body }),
+                }
+            };
+            api.blocking(perform).await
+        };
+        let method = if matches!(input, Input::Query(_)) { MethodFilter::GET } else { MethodFilter::POST };
+        router = router.route(&path, on(method, handler));
+    }
+    let wrong_method = async || {
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method", "the Allow header says which")
+    };
+    router
+        .method_not_allowed_fallback(wrong_method)
+        .route_layer(middleware::from_fn_with_state(api.clone(), admission::admit))
+        // Admission has applied the limit from the settings.
+        .layer(DefaultBodyLimit::disable())
+        .fallback(async || Problem::no_route())
+        .with_state(api)
+}
+
+fn operate(operation: &Registered, call: Call<'_>) -> Result<Response> {
+    // Or `?dry_run=true` would be passed over.
+    Parameters::of(&call.uri)?.finish()?;
+    let request = str::from_utf8(&call.body).map_err(|_| Failure::usage("the body is not UTF-8", "send JSON"))?;
+    let request = Some(request.trim_start_matches('\u{feff}')).filter(|request| !request.trim().is_empty());
+    let output: Box<str> = (operation.perform)(&call.context, request.unwrap_or("{}"))?.into();
+    Ok(([(CONTENT_TYPE, "application/json")], output.into_string()).into_response())
+}
+
+#[derive(Serialize, Deserialize)]
+struct Found {
+    results: Vec<ShownMessage>,
+}
+
+fn search(call: Call<'_>) -> Result<Response> {
+    let mut asked = Parameters::of(&call.uri)?;
+    let search = Search {
+        query: asked.required("q")?,
+        limit: asked.optional("limit")?.unwrap_or(SEARCH_RESULTS_DEFAULT),
+        selection: asked.selection()?,
+        hidden_reason: None,
+    };
+    asked.finish()?;
+    Ok(Json(Found { results: call.context.perform(search)? }).into_response())
+}
+
+fn list(call: Call<'_>) -> Result<Response> {
+    let mut asked = Parameters::of(&call.uri)?;
+    let (after, limit, selection) = (asked.optional("after")?, asked.optional("limit")?, asked.selection()?);
+    asked.finish()?;
+    Ok(Json(call.context.perform(ListMessages { selection, after, limit })?).into_response())
+}
+
+fn show(call: Call<'_>) -> Result<Response> {
+    Parameters::of(&call.uri)?.finish()?;
+    let id = call.uri.path().rsplit('/').next().unwrap_or_default().parse();
+    let id = id.map_err(|error| Failure::usage(format!("{error}"), "searching and listing show ids"))?;
+    Ok(Json(call.context.perform(Show { id, hidden_reason: None })?).into_response())
+}
+
+fn changes(call: Call<'_>) -> Result<Response> {
+    let mut asked = Parameters::of(&call.uri)?;
+    let changes = ListChanges { cursor: asked.optional("cursor")?, limit: asked.optional("limit")? };
+    asked.finish()?;
+    Ok(Json(call.context.perform(changes)?).into_response())
+}
+
+fn add(call: Call<'_>) -> Result<Response> {
+    Parameters::of(&call.uri)?.finish()?;
+    let added = add_lines(&call.context, &call.body)?;
+    let Some(first) = added.rejections.first().filter(|_| added.accepted() == 0) else {
+        return Ok(Json(added).into_response());
+    };
+    let mut reply = serde_json::json!(added);
+    let problem = format!("no line could be read; line {}: {}", first.line, first.reason);
+    reply["error"] = serde_json::json!(Failure::usage(problem, "send one JSON object a line"));
+    Ok((StatusCode::BAD_REQUEST, Json(reply)).into_response())
+}
+
+fn describe(_: Call<'_>) -> Result<Response> {
+    Ok(Json(&*openapi::DOCUMENT).into_response())
+}
+
+fn metrics(call: Call<'_>) -> Result<Response> {
+    let text = call.api.metrics.render(&call.api.engine)?;
+    Ok(([(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text).into_response())
+}

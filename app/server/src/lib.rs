@@ -1,0 +1,145 @@
+//! How do programs and services reach the archive over a network?
+//!
+//! [`serve`] holds the archive, runs its sources and schedules, and answers HTTP. It decides nothing about messages:
+//! each route is an operation, performed as a token's actor, or a source's own webhook.
+
+mod admission;
+mod api;
+mod body;
+mod connections;
+mod front;
+mod holding;
+mod jobs;
+mod metrics;
+mod openapi;
+mod problem;
+mod query;
+mod rate;
+mod stall;
+mod tls;
+
+use std::{net::TcpListener, sync::Arc, time::Duration};
+
+use annals_archive::Layout;
+use annals_live::CancellationToken;
+use annals_ops::{Code, Credential, Engine, Failure, LogLevel, Result, Session, Settings};
+use front::Front;
+use tokio::{
+    runtime::Builder,
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+/// Serves until SIGINT or SIGTERM. `on_ready` is given the server's URL.
+pub fn serve(
+    layout: Layout,
+    credential: Credential,
+    listen: Option<String>,
+    on_ready: impl FnOnce(&str),
+) -> Result<()> {
+    let mut session = Session::new(layout.clone(), credential, Arc::new(|text| tracing::warn!("{text}")));
+    let claim = holding::Claim::make(&mut session)?;
+    let settings = Settings::load(&layout)?.server;
+    let tls = tls::acceptor(&settings, layout.root())?;
+    let listener = bind(&listen.unwrap_or_else(|| settings.listen.clone()))?;
+    let address = listener.local_addr().map_err(cannot_start)?;
+    let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+    claim.announce(&url);
+    start_logging(settings.log);
+    if tls.is_none() && !address.ip().is_loopback() {
+        tracing::warn!("listening beyond loopback without TLS: tokens travel in clear unless a proxy encrypts them");
+    }
+
+    let (stop, front) = (stop_on_signal()?, Arc::new(Front::new(settings)));
+    let runtime = Builder::new_multi_thread().enable_all().build().map_err(cannot_start)?;
+    let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) }).map_err(cannot_start)?;
+    // Opening the archive can take long after a crash, and /livez is answered meanwhile.
+    let accepting = runtime.spawn(connections::accept(listener, tls, front.clone(), stop.clone()));
+    if let Some(engine) = holding::take_archive(&mut session, &stop)? {
+        runtime.block_on(async {
+            let (mut tasks, stop_tasks) = (JoinSet::new(), CancellationToken::new());
+            start(&engine, &front, &mut tasks, &stop_tasks).await;
+            tracing::info!(url, "ready");
+            on_ready(&url);
+            let _ = accepting.await;
+            // Only now, since the requests in hand needed their sources.
+            stop_tasks.cancel();
+            while tasks.join_next().await.is_some() {}
+        });
+    }
+    // This waits for every operation under way. None may outlive the lock on the archive.
+    drop((runtime, front));
+    session.close()?;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+/// Returns once each source has had its chance to connect, so that no webhook meets a ready server without it.
+async fn start(engine: &Arc<Engine>, front: &Arc<Front>, tasks: &mut JoinSet<()>, stop: &CancellationToken) {
+    const CONNECT_WAIT: Duration = Duration::from_secs(1);
+    let (connected, mut all_connected) = tokio::sync::mpsc::channel::<()>(1);
+    for name in engine.settings.sources.keys() {
+        let (front, connected) = (front.clone(), connected.clone());
+        tasks.spawn(engine.clone().run_source(name.clone(), stop.clone(), move |source| {
+            front.mount(source);
+            drop(connected);
+        }));
+    }
+    for job in annals_ops::schedules::jobs(engine) {
+        tasks.spawn(jobs::repeat(job, engine.clone(), front.metrics.clone(), stop.clone()));
+    }
+    drop(connected);
+    let _ = tokio::time::timeout(CONNECT_WAIT, all_connected.recv()).await;
+    front.open(engine.clone());
+}
+
+fn bind(address: &str) -> Result<TcpListener> {
+    let bound = TcpListener::bind(address).and_then(|listener| listener.set_nonblocking(true).map(|()| listener));
+    bound.map_err(|error| {
+        let help = "give a free HOST:PORT with --listen, or as `listen` under [server] in annals.toml";
+        Failure::new(Code::Settings, format!("cannot listen on {address}: {error}"), help)
+    })
+}
+
+fn cannot_start(error: std::io::Error) -> Failure {
+    Failure::new(Code::Failed, format!("cannot start the server: {error}"), "check the limits on threads and files")
+}
+
+/// Only our own crates may log: others quote URLs, headers and payloads.
+fn start_logging(level: LogLevel) {
+    let level = match level {
+        LogLevel::Warn => Level::WARN,
+        LogLevel::Info => Level::INFO,
+        LogLevel::Debug => Level::DEBUG,
+    };
+    let lines = tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(std::io::stderr);
+    let logger = tracing_subscriber::registry().with(lines.log_internal_errors(false));
+    let _ = logger.with(Targets::new().with_target("annals", level)).try_init();
+}
+
+/// The first signal asks for a graceful stop. A second ends the process, which loses nothing that was acknowledged.
+fn stop_on_signal() -> Result<CancellationToken> {
+    let runtime = Builder::new_current_thread().enable_io().build().map_err(cannot_start)?;
+    let listen_for = |kind| runtime.block_on(async { signal(kind) }).map_err(cannot_start);
+    let (mut interrupt, mut terminate) = (listen_for(SignalKind::interrupt())?, listen_for(SignalKind::terminate())?);
+    let stop = CancellationToken::new();
+    let stopper = stop.clone();
+    std::thread::spawn(move || {
+        let mut wait = || {
+            runtime.block_on(async {
+                tokio::select! {
+                    _ = interrupt.recv() => {}
+                    _ = terminate.recv() => {}
+                }
+            })
+        };
+        wait();
+        tracing::info!("stopping; a second signal stops at once");
+        stopper.cancel();
+        wait();
+        std::process::exit(1);
+    });
+    Ok(stop)
+}

@@ -1,0 +1,124 @@
+use std::collections::BTreeSet;
+
+use annals_ops::operations::ALL;
+use reqwest::Method;
+use serde_json::json;
+
+use super::running::{Reply, Server, token};
+use crate::support::{Annals, said};
+
+const ROLES: [&str; 6] = ["admin", "compliance", "auditor", "reader", "agent", "ingest"];
+
+/// Who may call each route, written out apart from the code. A bare word is an operation.
+const TABLE: [(&str, &str); 6] = [
+    ("admin compliance auditor reader agent ingest", "GET:/api/v1/openapi.json"),
+    (
+        "admin compliance reader agent",
+        "GET:/api/v1/search GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
+         search select read show list_messages list_changes list_conversations list_people",
+    ),
+    ("admin ingest", "POST:/api/v1/messages start_import ingest finish_import"),
+    ("admin compliance auditor", "GET:/metrics status list_audit list_imports checkpoint key verify"),
+    (
+        "admin compliance",
+        "preview apply add_hold release_hold set_visibility undo_import purge_reason source_coverage list_holds \
+         list_exports check_policy set_policy show_policy plan_retention recall_plan approve_plan apply_plan \
+         run_retention explain_retention change_label list_labels set_trigger list_triggers",
+    ),
+    ("admin", "create_token revoke_token list_tokens compile replay add_source check_source reprocess_source"),
+];
+
+#[test]
+fn every_route_admits_its_roles_and_nobody_else() {
+    let annals = Annals::with(&[said("1", "ops", "Ada", 1, "the kumquat plan")]);
+    let server = Server::start(&annals);
+    let revoked = token(&annals, "admin", &[]);
+    let document = server.caller(&revoked).get("/api/v1/openapi.json").ok();
+    annals.one(&["token", "revoke", "admin"]);
+    let callers = ROLES.map(|role| server.caller(&token(&annals, role, &[])));
+    let (id, mut met) = (annals.id("1"), BTreeSet::new());
+    for (pattern, methods) in document["paths"].as_object().unwrap() {
+        for (method, described) in methods.as_object().unwrap() {
+            let (method, path) = (method.to_uppercase(), pattern.replace("{id}", &id));
+            let call = |caller: &super::running::Caller| {
+                let query = if path.ends_with("v1/search") { "?q=kumquat" } else { "" };
+                Reply::to(caller.request(Method::from_bytes(method.as_bytes()).unwrap(), &format!("{path}{query}")))
+            };
+            if ["/livez", "/readyz"].contains(&&path[..]) {
+                assert_eq!(call(&server.caller("")).status, 200);
+                continue;
+            }
+            for stranger in ["", "annals_guessed", "tester", r#"{"owner":"tester"}"#, &revoked] {
+                call(&server.caller(stranger)).fails(401, "token");
+            }
+            let name = pattern.strip_prefix("/api/v1/operations/").map_or(format!("{method}:{pattern}"), Into::into);
+            let listed = TABLE.iter().find(|(_, routes)| routes.split_whitespace().any(|route| route == name));
+            for (role, caller) in ROLES.iter().zip(&callers) {
+                // An operation that the table does not name is held to what the document promises.
+                let promised = described["x-roles"].as_array().is_none_or(|roles| roles.contains(&json!(role)));
+                let may = listed.map_or(promised, |(roles, _)| roles.split(' ').any(|listed| listed == *role));
+                let reply = call(caller);
+                let expected: &[u16] = if may { &[200, 400, 404] } else { &[403] };
+                assert!(expected.contains(&reply.status) && may == promised, "{role} {name}: {}", reply.text);
+                let sees_content = reply.text.contains("kumquat");
+                assert!(!sees_content || !["auditor", "ingest"].contains(role), "{role} {name}");
+            }
+            met.insert(name);
+        }
+    }
+    for route in TABLE.iter().flat_map(|(_, routes)| routes.split_whitespace()) {
+        assert!(met.contains(route), "{route}");
+    }
+    assert!(!met.contains("export"), "it writes where its caller says");
+    for operation in ALL.iter().filter(|operation| !met.contains(operation.name)) {
+        assert!(!operation.may_cross_a_network(), "{}", operation.name);
+        callers[0].operate(operation.name, json!({})).fails(404, "no such route");
+    }
+}
+
+#[test]
+fn a_scoped_reader_meets_nothing_outside_its_scope_on_any_route() {
+    let annals =
+        Annals::with(&[said("1", "ops", "Ada", 1, "budget approved"), said("2", "board", "Bo", 2, "budget cuts")]);
+    let server = Server::start(&annals);
+    let (reader, outside) = (server.caller(&token(&annals, "reader", &["--conversation", "ops"])), annals.id("2"));
+    let replies = [
+        reader.get("/api/v1/search?q=budget+cuts"),
+        reader.get("/api/v1/messages"),
+        reader.get("/api/v1/messages?matching=budget"),
+        reader.get("/api/v1/changes"),
+        reader.operate("read", json!({"ids": [annals.id("1"), outside]})),
+    ];
+    for reply in replies {
+        assert!(reply.text.contains("approved"), "{}", reply.text);
+        assert!(!["cuts", "board", "Bo", &outside].iter().any(|word| reply.text.contains(word)), "{}", reply.text);
+    }
+    reader.get(&format!("/api/v1/messages/{outside}")).fails(404, "there is no message");
+    reader.get("/api/v1/search?q=budget&conversation=board").fails(400, "no conversation");
+    reader.operate("search", json!({"query": "cuts", "limit": 5, "hidden_reason": "r"})).fails(403, "may not");
+}
+
+#[test]
+fn a_members_token_follows_their_memberships_from_one_request_to_the_next() {
+    let annals = Annals::new();
+    let export = |name: &str, board_members: &[&str], text: &str| {
+        let channels = json!([{"id": "C1", "name": "ops", "members": ["U1"]}, {"id": "C2", "name": "board", "members": board_members}]);
+        annals.file(&format!("{name}/channels.json"), channels.to_string());
+        annals.file(
+            &format!("{name}/users.json"),
+            json!([{"id": "U1", "name": "ada"}, {"id": "U2", "name": "bo"}]).to_string(),
+        );
+        let ts = format!("177236640{}.000100", board_members.len());
+        annals.file(
+            &format!("{name}/board/2026-03-01.json"),
+            json!([{"type": "message", "user": "U2", "ts": ts, "text": text}]).to_string(),
+        );
+        annals.one(&["import", &annals.path(name)]);
+    };
+    export("before", &["U2"], "budget cuts");
+    let server = Server::start(&annals);
+    let ada = server.caller(&token(&annals, "reader", &["--member", "ada"]));
+    assert!(ada.search("budget").is_empty());
+    export("after", &["U1", "U2"], "welcome");
+    assert_eq!(ada.search("budget"), ["budget cuts"]);
+}
