@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, MessageRow, Micros, PersonId, ProfileRow, Summary, Tombstone, Visibility};
+use crate::{
+    Cause, ConversationId, EventRef, MessageRow, Micros, PersonId, Position, ProfileRow, Summary, Tombstone, Visibility,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +49,10 @@ impl MessageRow {
         self.tombstones.iter().chain(&self.facts().implied)
     }
 
+    pub fn is_hidden_by(&self, cause: Cause) -> bool {
+        self.all_tombstones().any(|tombstone| tombstone.cause() == cause)
+    }
+
     /// Empty for a purged message.
     pub fn facts(&self) -> &Summary {
         self.summary.as_ref().unwrap_or(&NO_SUMMARY)
@@ -62,6 +68,13 @@ impl MessageRow {
 
     pub fn conversations(&self) -> impl Iterator<Item = ConversationId> + '_ {
         self.facts().conversations.iter().copied().map(ConversationId)
+    }
+}
+
+impl EventRef {
+    /// Its place in the order of arrival, which a replacement inherits.
+    pub fn rank(&self) -> Position {
+        if self.stands_for == 0 { self.position } else { self.stands_for }
     }
 }
 

@@ -1,8 +1,12 @@
 //! What must be kept, what may be forgotten, and what shows that it was?
 
+pub mod copies;
+pub mod erasure;
 pub mod export;
 pub mod people;
 pub mod plan;
 pub mod policy;
+pub mod receipts;
+pub mod redaction;
 
 pub use policy::PolicyGuard;

@@ -1,5 +1,6 @@
 //! Whole-program tests, through the binary.
 
+mod erasure;
 mod evidence;
 mod example;
 mod exports;

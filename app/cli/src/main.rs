@@ -4,6 +4,7 @@ mod commands;
 mod console;
 mod render;
 mod selector;
+mod traces;
 
 use std::{path::PathBuf, process::ExitCode};
 

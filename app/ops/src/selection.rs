@@ -163,14 +163,15 @@ impl Selection {
                 seen.push(person);
             }
         }
-        best_fits(
-            names,
-            &seen,
-            fit,
-            |person| format!("{} ({})", person.id, person.channel),
-            ("person", "people"),
-            purpose,
-        )
+        let (label, mut found) = (|person: &PersonInfo| format!("{} ({})", person.id, person.channel), Vec::new());
+        for name in names.chunks(1) {
+            let fits = |purpose| best_fits(name, &seen, fit, label, ("person", "people"), purpose);
+            // Identities that are linked are one person, and so no ambiguity.
+            let all = fits(Purpose::Read)?;
+            let linked = reader.links()?.group_of(all[0].id)?;
+            found.extend(if all.iter().all(|person| linked.contains(&person.id)) { all } else { fits(purpose)? });
+        }
+        Ok(found)
     }
 
     /// A mistyped name must not pass for a selection that happens to be empty.

@@ -75,6 +75,9 @@ pub struct ShownReaction {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ShownVersion {
+    /// A redaction replaced it, and only a guard still keeps it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
     pub edited_at: Option<Timestamp>,
     pub subject: String,
     pub text: String,
@@ -132,8 +135,8 @@ impl<'a> Names<'a> {
             places.collect::<Result<Vec<_>>>()?.into_iter().min_by(|one, other| one.name.cmp(&other.name));
         let parent = self.reader.identified_by(&facts.parent)?;
         let parent_row = parent.map(|parent| self.reader.row(parent)).transpose()?.flatten();
-        let earlier =
-            message.versions.iter().rev().skip(1).rev().filter(|_| access.hidden).map(|stored| &stored.version);
+        let masked = message.set_aside.iter().filter(|stored| message.is_masked(stored));
+        let earlier = masked.chain(message.versions.iter().rev().skip(1).rev()).filter(|_| access.hidden);
         let reactions = message
             .reactions
             .iter()
@@ -161,10 +164,11 @@ impl<'a> Names<'a> {
                 size: file.size,
                 stored: file.body.is_some(),
             })),
-            earlier_versions: Vec::from_iter(earlier.map(|version| ShownVersion {
-                edited_at: version.edited_at.and_then(timestamp),
-                subject: version.subject.clone(),
-                text: version.text.clone(),
+            earlier_versions: Vec::from_iter(earlier.map(|stored| ShownVersion {
+                masked: message.is_masked(stored),
+                edited_at: stored.version.edited_at.and_then(timestamp),
+                subject: stored.version.subject.clone(),
+                text: stored.version.text.clone(),
             })),
             score: None,
         })

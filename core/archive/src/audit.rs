@@ -42,9 +42,17 @@ pub struct Import {
 impl Reader {
     /// The holds that have not been released, oldest first.
     pub fn holds(&self) -> Result<Vec<Hold>> {
-        let released = self.subjects_of(Action::HoldRelease)?;
-        let placed =
-            self.audit_entries_of(Action::HoldAdd)?.into_iter().filter(|entry| !released.contains(&entry.position));
+        self.in_force(Action::HoldAdd, Action::HoldRelease)
+    }
+
+    /// The restrictions that have not been lifted, oldest first.
+    pub fn restrictions(&self) -> Result<Vec<Hold>> {
+        self.in_force(Action::Restrict, Action::RestrictLift)
+    }
+
+    fn in_force(&self, placing: Action, ending: Action) -> Result<Vec<Hold>> {
+        let released = self.subjects_of(ending)?;
+        let placed = self.audit_entries_of(placing)?.into_iter().filter(|entry| !released.contains(&entry.position));
         let holds = placed.filter_map(|AuditEntry { position, at, audit, detail }| match detail.about? {
             About::Hold(hold) => Some(Hold {
                 position,
@@ -140,6 +148,11 @@ impl Reader {
             Some(Body::Note(note)) => Some(note),
             _ => None,
         })
+    }
+
+    /// What the log's tree and the next header hold of the event at `position`.
+    pub fn header_hash(&self, position: Position) -> Result<Option<annals_log::Hash>> {
+        Ok(self.events().storage.entries(position)?.first().map(|entry| entry.hash))
     }
 
     pub fn audit_positions_of(&self, action: Action) -> Result<Vec<Position>> {

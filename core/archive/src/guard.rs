@@ -2,10 +2,12 @@
 //!
 //! The writer knows holds itself, and asks a [`Guard`] about anything else. Neither consults an index.
 
-use annals_proto::{Channel, MessageId, Micros, Record, SourceId};
+use std::collections::BTreeSet;
+
+use annals_proto::{Cause, Channel, MessageId, Micros, PersonId, Position, Record, SourceId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Matcher, Message, Reach, Reader, Result};
+use crate::{Hold, Matcher, Message, Reach, Reader, Result};
 
 /// Rules that keep messages. Retention implements it.
 pub trait Guard: Send + Sync {
@@ -52,38 +54,81 @@ pub struct Refusal {
 
 /// Everything that stands against a purge at one position.
 pub struct Guards {
-    holds: Vec<(u64, String, Matcher)>,
+    /// Holds, and then restrictions.
+    standing: Vec<Standing>,
     rules: Option<Box<dyn Rules>>,
+}
+
+struct Standing {
+    position: Position,
+    name: String,
+    matcher: Matcher,
+    is_restriction: bool,
+}
+
+fn held_by<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let names: Vec<_> = names.collect();
+    (!names.is_empty()).then(|| format!("held by {}", names.join(", ")))
 }
 
 impl Guards {
     pub(crate) fn at(reader: &Reader, guard: Option<&dyn Guard>) -> Result<Self> {
-        let holds = reader.holds()?.into_iter().map(|hold| {
-            Ok((hold.position, hold.name, reader.matcher_since(&hold.selector, Reach::Ever, hold.position)?))
-        });
-        Ok(Self { holds: holds.collect::<Result<_>>()?, rules: guard.map(|guard| guard.rules(reader)).transpose()? })
+        let mut standing = Vec::new();
+        for (placed, is_restriction) in [(reader.holds()?, false), (reader.restrictions()?, true)] {
+            for Hold { position, name, selector, .. } in placed {
+                let name = if is_restriction { format!("restriction {name}") } else { name };
+                let matcher = reader.matcher_since(&selector, Reach::Ever, position)?;
+                standing.push(Standing { position, name, matcher, is_restriction });
+            }
+        }
+        Ok(Self { standing, rules: guard.map(|guard| guard.rules(reader)).transpose()? })
     }
 
-    /// The names of the holds that cover a message.
+    /// The names of the holds and restrictions that cover a message.
     pub fn holds_on<'a>(&'a self, message: &'a Message) -> impl Iterator<Item = &'a str> {
-        self.holds.iter().filter(|(.., matcher)| matcher.matches(message)).map(|(_, name, _)| name.as_str())
+        self.standing.iter().filter(|it| it.matcher.matches(message)).map(|it| it.name.as_str())
     }
 
     pub fn against_purge(&self, message: &Message, now: Micros) -> Result<Option<Refusal>> {
-        let holds: Vec<_> = self.holds_on(message).collect();
-        let ground = match &self.rules {
-            _ if !holds.is_empty() => Some(format!("held by {}", holds.join(", "))),
-            Some(rules) => rules.keeps(message, now)?,
-            None => None,
+        let ground = match (self.held(message), &self.rules) {
+            (None, Some(rules)) => rules.keeps(message, now)?,
+            (held, _) => held,
         };
         Ok(ground.map(|ground| Refusal { id: message.id, ground }))
+    }
+
+    /// What keeps a message from an erasure, and the original of a redaction from its purge.
+    pub fn against_erasure(&self, message: &Message, now: Micros) -> Result<Option<Ground>> {
+        match (self.held(message), &self.rules) {
+            (None, Some(rules)) => rules.binds(message, now),
+            (held, _) => Ok(held.map(|ground| Ground { ground, until: None })),
+        }
+    }
+
+    /// The holds and restrictions that name any of these people.
+    pub(crate) fn against_erasing(&self, people: &BTreeSet<PersonId>) -> Option<Ground> {
+        let naming = self.standing.iter().filter(|it| {
+            let selector = it.matcher.selector();
+            selector.authors.iter().chain(&selector.involving).any(|&id| people.contains(&PersonId(id)))
+        });
+        held_by(naming.map(|it| it.name.as_str())).map(|ground| Ground { ground, until: None })
+    }
+
+    pub(crate) fn restricts(&self, message: &Message) -> bool {
+        self.standing.iter().any(|it| it.is_restriction && it.matcher.matches(message))
+    }
+
+    /// A message that a restriction has hidden stays guarded, even if a correction moves it out of the selector.
+    fn held(&self, message: &Message) -> Option<String> {
+        held_by(self.holds_on(message))
+            .or_else(|| message.row.is_hidden_by(Cause::Restriction).then(|| "held by a restriction".into()))
     }
 
     /// Of the positions of the holds in force and the rules' own hash, so it confirms no guess at their contents.
     pub fn hash(&self) -> [u8; 32] {
         let mut hasher = blake3::Hasher::new();
         hasher.update(&self.rules.as_ref().map_or([0; 32], |rules| rules.hash()));
-        for (position, ..) in &self.holds {
+        for Standing { position, .. } in &self.standing {
             hasher.update(&position.to_be_bytes());
         }
         hasher.finalize().into()

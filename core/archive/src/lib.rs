@@ -5,6 +5,7 @@
 
 mod archive;
 mod audit;
+mod erasure;
 mod error;
 mod event;
 mod feed;
@@ -12,6 +13,7 @@ mod guard;
 mod layout;
 mod links;
 mod message;
+pub mod passage;
 mod profile;
 mod reader;
 mod selector;
@@ -26,6 +28,7 @@ mod writer;
 
 pub use archive::{Archive, Options};
 pub use audit::{AuditEntry, Hold, Import};
+pub use erasure::{Decision, ErasureRequest, Owed};
 pub use error::{Error, Result};
 pub use feed::Touch;
 pub use guard::{Arrival, Ground, Guard, Guards, Refusal, Rules};
@@ -39,4 +42,4 @@ pub use storage::Storage;
 pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
 };
-pub use writer::{Act, Outcome, Writer};
+pub use writer::{Act, Outcome, Rewrite, Settled, Writer};

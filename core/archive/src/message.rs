@@ -24,7 +24,8 @@ pub struct Message {
     pub origin_id: String,
     /// Oldest first. Empty if only a deletion or a reaction has arrived.
     pub versions: Vec<StoredVersion>,
-    /// Wordings that are still stored but no longer count: those of an undone import, or under a corrected reading.
+    /// Wordings that are still stored but no longer count: those of an undone import, under a corrected reading, or
+    /// masked by a redaction.
     pub set_aside: Vec<StoredVersion>,
     pub reactions: Vec<StoredReaction>,
     pub mentions: Vec<PersonId>,
@@ -48,6 +49,16 @@ impl Message {
         self.versions.iter().rev().skip(1).chain(&self.set_aside).map(|stored| &stored.version)
     }
 
+    /// Every stored wording that no redaction has replaced.
+    pub fn unmasked(&self) -> impl Iterator<Item = &StoredVersion> {
+        self.versions.iter().chain(self.set_aside.iter().filter(|stored| !self.is_masked(stored)))
+    }
+
+    /// Whether a redaction has replaced this wording, and only a guard still keeps it.
+    pub fn is_masked(&self, stored: &StoredVersion) -> bool {
+        self.row.events.iter().any(|event| event.masked && event.position == stored.position)
+    }
+
     /// `facts` are in the order of their positions. Works out `row.summary` afresh.
     pub(crate) fn fold(id: MessageId, mut row: MessageRow, mut facts: Vec<Fact>) -> Self {
         let mut identities = Vec::new();
@@ -55,6 +66,11 @@ impl Message {
             if !identities.as_chunks().0.contains(fingerprint) {
                 identities.extend(fingerprint);
             }
+        }
+        let mut masked = Vec::new();
+        if facts.iter().any(|(place, _)| place.masked || place.stands_for != 0) {
+            masked.extend(facts.extract_if(.., |(place, _)| place.masked));
+            facts.sort_by_key(|(place, _)| place.rank());
         }
         let is_withdrawn = !facts.is_empty() && facts.iter().all(|(place, _)| place.withdrawn);
         let withdrawn: Vec<_> = facts.extract_if(.., |(place, _)| place.withdrawn && !is_withdrawn).collect();
@@ -68,7 +84,7 @@ impl Message {
         let origin_id = origin_id.map(|event| event.origin_id.clone()).unwrap_or_default();
         let reactions = reactions(&facts);
         let (versions, mut set_aside) = versions(facts);
-        set_aside.extend(withdrawn.into_iter().filter_map(stored_version));
+        set_aside.extend(withdrawn.into_iter().chain(masked).filter_map(stored_version));
         summary.has_text = !versions.is_empty();
         summary.edited_at = versions.last().and_then(|stored| stored.version.edited_at);
         row.summary = Some(summary);
@@ -91,7 +107,7 @@ pub(crate) fn files_held(version: &Version) -> usize {
 }
 
 fn implied(cause: Cause, place: &EventRef) -> Tombstone {
-    Tombstone { cause: cause.into(), position: place.position, at: place.recorded_at }
+    Tombstone { cause: cause.into(), position: place.rank(), at: place.recorded_at }
 }
 
 fn union<'a>(lists: impl Iterator<Item = &'a Vec<u64>>) -> Vec<u64> {

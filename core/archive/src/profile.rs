@@ -18,6 +18,8 @@ pub struct PersonInfo {
     /// Those that the platform vouches for.
     pub verified_addresses: Vec<String>,
     pub bot: bool,
+    /// They asked to be erased, and only a guard still keeps this. Showing it to anyone must be audited.
+    pub withheld: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -51,7 +53,7 @@ fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
 }
 
 impl PersonInfo {
-    pub(crate) fn fold(id: PersonId, profiles: &[PersonProfile]) -> Option<Self> {
+    pub(crate) fn fold(id: PersonId, row: &ProfileRow, profiles: &[PersonProfile]) -> Option<Self> {
         let people = || profiles.iter().filter_map(|profile| profile.person.as_ref());
         let key = people().next()?.key.clone();
         let name = latest(people().map(|person| (person.as_of, &person.name)));
@@ -66,6 +68,7 @@ impl PersonInfo {
                 people().filter(|person| person.address_verified).map(|person| &person.address),
             ),
             bot: people().any(|person| person.bot),
+            withheld: row.erased.is_some_and(|erased| row.events.iter().all(|&event| event < erased.request)),
             key,
         })
     }

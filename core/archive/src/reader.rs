@@ -128,7 +128,7 @@ impl Reader {
             Some(Body::Person(profile)) => Some(profile),
             _ => None,
         });
-        Ok(PersonInfo::fold(id, &profiles.collect::<Vec<_>>()))
+        Ok(PersonInfo::fold(id, &row, &profiles.collect::<Vec<_>>()))
     }
 
     pub fn conversation(&self, id: ConversationId) -> Result<Option<ConversationInfo>> {

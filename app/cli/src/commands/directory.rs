@@ -1,6 +1,6 @@
 use annals_ops::{
     Result,
-    operations::directory::{ListConversations, ListPeople, SetVisibility},
+    operations::directory::{ListConversations, SetVisibility},
 };
 use annals_proto::Visibility;
 use clap::{Args, Subcommand};
@@ -56,25 +56,6 @@ impl Conversations {
                 app.console.print(&logged, |_| format!("{conversation} is now {visibility}."))
             }
         }?;
-        Ok(Exit::Done)
-    }
-}
-
-#[derive(Args)]
-pub struct People {}
-
-impl People {
-    pub fn run(self, app: &mut App) -> Result<Exit> {
-        app.console.list(&app.session.call(ListPeople {})?, "No people.", |person| {
-            let addresses: Vec<_> = person
-                .addresses
-                .iter()
-                .filter(|address| **address != person.name)
-                .map(|address| format!("<{address}>"))
-                .collect();
-            let who = one_line(&format!("{} {}", person.name, addresses.join(" ")));
-            format!("{:<8} {:<12} {:>9}  {who}", person.id.to_string(), person.channel, number(person.messages))
-        })?;
         Ok(Exit::Done)
     }
 }

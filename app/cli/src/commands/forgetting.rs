@@ -1,9 +1,10 @@
 use annals_archive::{Refusal, words::Words};
 use annals_ops::{
     Result, Selection,
-    operations::forgetting::{Applied, Apply, Preview, Previewed, Step},
+    operations::forgetting::{Applied, Apply, Choose, Preview, Previewed, Step},
 };
 use annals_proto::MessageId;
+use annals_retention::copies::Traces;
 use clap::Args;
 use serde::Serialize;
 
@@ -12,6 +13,7 @@ use crate::{
     console::{Exit, tell},
     render::{counted, message_line, number},
     selector::Selector,
+    traces::{receipts, traces},
 };
 
 const LISTED_REFUSALS_MAX: usize = 10;
@@ -36,17 +38,29 @@ struct DryRun<'a> {
     would_change: usize,
     ids: &'a [MessageId],
     refusals: &'a [Refusal],
+    #[serde(flatten)]
+    traces: &'a Option<Traces>,
 }
 
 impl Change {
     pub fn run(self, app: &mut App, step: Step) -> Result<Exit> {
         let (selection, reason) = (Selection::from(self.selector), self.reason.unwrap_or_default());
         let words: Vec<_> = selection.matching.iter().flat_map(|words| Words::of(words)).collect();
-        let previewed = app.session.call(Preview { step, selection })?;
-        let Previewed { ids, refusals, scope, .. } = &previewed;
+        let previewed = match self.dry_run || app.console.will_ask() {
+            true => app.session.call(Preview { step, selection }),
+            false => app.session.call(Choose(Preview { step, selection })),
+        }?;
+        let Previewed { ids, refusals, scope, traces, .. } = &previewed;
         if self.dry_run {
-            let result =
-                DryRun { dry_run: true, changed: 0, refused: refusals.len(), would_change: ids.len(), ids, refusals };
+            let result = DryRun {
+                dry_run: true,
+                changed: 0,
+                refused: refusals.len(),
+                would_change: ids.len(),
+                ids,
+                refusals,
+                traces,
+            };
             app.console.print(&result, |_| format!("{}{}", preview(step, &previewed), refused(refusals)))?;
             return Ok(Exit::Done);
         }
@@ -92,7 +106,12 @@ fn preview(step: Step, previewed: &Previewed) -> String {
     let unshown = count - previewed.sample.len() as u64;
     let more =
         if unshown > 0 && !sample.is_empty() { format!("\n  and {} more", number(unshown)) } else { String::new() };
-    format!("This would {verb} {}{of_them}.{sample}{more}", counted(count, "message"))
+    let left = match &previewed.traces {
+        Some(found) => traces(found, "Their words stay, quoted or forwarded, in"),
+        None if step == Step::Purge && count > 0 => "\nThey are too many to look for copies of.".into(),
+        None => String::new(),
+    };
+    format!("This would {verb} {}{of_them}.{sample}{more}{left}", counted(count, "message"))
 }
 
 fn refused(refusals: &[Refusal]) -> String {
@@ -114,7 +133,7 @@ fn outcome(step: Step, applied: &Applied) -> String {
         _ if applied.changed == 0 => "Nothing was changed.".into(),
         Step::Forget => format!("Forgot {messages}. `annals restore` undoes this."),
         Step::Restore => format!("Restored {messages}."),
-        Step::Purge => format!("Purged {messages}."),
+        Step::Purge => format!("Purged {messages}.{}", receipts(&applied.entries)),
     };
     format!("{done}{}", refused(&applied.refusals))
 }

@@ -9,6 +9,7 @@ use crate::{
     console::Exit,
     render::{counted, one_line, time},
     selector::Selector,
+    traces::{identities, resumed},
 };
 
 #[derive(Subcommand)]
@@ -40,15 +41,16 @@ impl Hold {
                 let hold = app.session.call(AddHold { name, selection: (*selector).into(), reason })?;
                 app.console.print(&hold, |hold| {
                     format!(
-                        "Hold {} covers {}, and any that match later.",
+                        "Hold {} covers {}, and any that match later.{}",
                         hold.name,
-                        counted(hold.messages, "message")
+                        counted(hold.messages, "message"),
+                        covered(hold)
                     )
                 })
             }
             Self::Release { name, reason } => {
                 app.console.print(&app.session.call(ReleaseHold { name, reason })?, |released| {
-                    format!("Released {}.", released.name)
+                    format!("Released {}.{}", released.name, resumed(&released.purged))
                 })
             }
             Self::List => app.console.list(&app.session.call(ListHolds {})?, "No holds.", listed),
@@ -57,15 +59,20 @@ impl Hold {
     }
 }
 
-fn listed(hold: &ShownHold) -> String {
+pub fn covered(hold: &ShownHold) -> String {
+    identities("covers ", &hold.people.identities) + &identities("looks alike, not covered: ", &hold.people.look_alikes)
+}
+
+pub fn listed(hold: &ShownHold) -> String {
     let words = if hold.matching.is_empty() { String::new() } else { format!(": {}", hold.matching.join(" ")) };
     let reason = one_line(hold.reason.as_deref().unwrap_or_default());
     format!(
-        "{}  {}  {}  {} ({}{words})  {reason}",
+        "{}  {}  {}  {} ({}{words})  {reason}{}",
         hold.name,
         time(hold.at),
         hold.actor,
         counted(hold.messages, "message"),
-        hold.scope
+        hold.scope,
+        covered(hold)
     )
 }

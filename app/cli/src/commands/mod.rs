@@ -2,14 +2,19 @@
 
 mod audit;
 mod directory;
+mod erase;
 mod evidence;
 mod export;
 mod forgetting;
 mod hold;
 mod import;
 mod label;
+mod people;
 mod policy;
 mod reading;
+mod receipt;
+mod redact;
+mod restrict;
 mod retention;
 mod serve;
 mod source;
@@ -37,8 +42,8 @@ pub enum Command {
     Search(reading::Search),
     /// List conversations, or set who may see one
     Conversations(directory::Conversations),
-    /// List people
-    People(directory::People),
+    /// List people, or link one person's identities
+    People(people::People),
     /// Hide messages from everything but audited reads. This can be undone
     Forget(forgetting::Change),
     /// Bring forgotten messages back
@@ -62,6 +67,16 @@ pub enum Command {
     Trigger(label::Trigger),
     /// Export a person's data or any selection, with a signed manifest
     Export(export::Export),
+    /// Hide messages and keep them from being purged (GDPR article 18)
+    #[command(subcommand)]
+    Restrict(restrict::Restrict),
+    /// Erase a person: what they wrote, their reactions and their profile; or list such requests
+    Erase(erase::Erase),
+    /// Take a passage, such as a password, out of the messages that hold it
+    Redact(redact::Redact),
+    /// List, print and check the signed receipts of purges
+    #[command(subcommand)]
+    Receipt(receipt::Receipt),
     /// Bring the wiki up to date
     Compile,
     /// Rebuild every view from the log, and swap it in
@@ -105,6 +120,10 @@ impl Command {
             Self::Label(command) => command.run(app),
             Self::Trigger(command) => command.run(app),
             Self::Export(command) => command.run(app),
+            Self::Restrict(command) => command.run(app),
+            Self::Erase(command) => command.run(app),
+            Self::Redact(command) => command.run(app),
+            Self::Receipt(command) => command.run(app),
             Self::Compile => views::compile(app),
             Self::Replay(command) => command.run(app),
             Self::Verify(command) => command.run(app),

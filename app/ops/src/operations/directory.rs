@@ -66,6 +66,8 @@ pub struct ListedPerson {
     pub addresses: Vec<String>,
     /// Live ones that they wrote.
     pub messages: u64,
+    /// The same person's other identities.
+    pub linked: Vec<PersonId>,
 }
 
 impl Operation for ListPeople {
@@ -75,14 +77,20 @@ impl Operation for ListPeople {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let counts = count_by(context, |row| std::slice::from_ref(&row.facts().author))?;
-        let listed = context.archive().reader()?.people()?.into_iter().map(|found| ListedPerson {
-            messages: counts.get(&found.id.0).copied().unwrap_or(0),
-            id: found.id,
-            name: found.name,
-            channel: found.channel,
-            addresses: found.addresses,
-        });
-        Ok(listed.filter(|person| person.messages > 0 || context.actor.scope.is_none()).collect())
+        let reader = context.archive().reader()?;
+        let is_seen = |id: &PersonId| counts.contains_key(&id.0) || context.actor.scope.is_none();
+        let (links, mut listed) = (reader.links()?, Vec::new());
+        for found in reader.people()?.into_iter().filter(|found| is_seen(&found.id) && !found.withheld) {
+            listed.push(ListedPerson {
+                messages: counts.get(&found.id.0).copied().unwrap_or(0),
+                linked: links.group_of(found.id)?.into_iter().filter(|id| *id != found.id && is_seen(id)).collect(),
+                id: found.id,
+                name: found.name,
+                channel: found.channel,
+                addresses: found.addresses,
+            });
+        }
+        Ok(listed)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use annals_archive::{Access, Reach, Refusal};
 use annals_proto::{Cause, MessageId, Position, State};
+use annals_retention::copies::{self, Traces};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
@@ -35,6 +36,8 @@ pub struct Previewed {
     pub sample: Vec<ShownMessage>,
     /// The selection in words, for the audit trail.
     pub scope: String,
+    /// What a purge would leave in other messages. Absent if that was not looked for.
+    pub traces: Option<Traces>,
 }
 
 impl Operation for Preview {
@@ -43,6 +46,33 @@ impl Operation for Preview {
     type Output = Previewed;
 
     fn run(self, context: &Context<'_>) -> Result<Previewed> {
+        let (step, names) = (self.step, self.selection.people.clone());
+        let mut previewed = self.choose(context)?;
+        if step == Step::Purge && !previewed.ids.is_empty() {
+            let people = Selection::people_named(&names, &context.archive().reader()?, context.actor, Purpose::Change)?;
+            let people: Vec<_> = people.iter().map(|person| person.id).collect();
+            previewed.traces = copies::preview(context.archive(), &previewed.ids, &people)?;
+        }
+        Ok(previewed)
+    }
+}
+
+/// A preview that nobody will read, and that therefore spares the search for copies.
+#[derive(Serialize, Deserialize)]
+pub struct Choose(pub Preview);
+
+impl Operation for Choose {
+    const NAME: &'static str = "choose";
+    const RIGHT: Right = Right::Govern;
+    type Output = Previewed;
+
+    fn run(self, context: &Context<'_>) -> Result<Previewed> {
+        self.0.choose(context)
+    }
+}
+
+impl Preview {
+    fn choose(self, context: &Context<'_>) -> Result<Previewed> {
         let archive = context.archive();
         let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
         let (found, reader) = Selection::find(archive, &selector, Reach::Ever, &Access::EVERYTHING)?;

@@ -2,6 +2,10 @@
 
 use annals_archive::{Access, Hold, Reach};
 use annals_proto::Position;
+use annals_retention::{
+    erasure::{self, Resumed},
+    people::Coverage,
+};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -20,14 +24,18 @@ pub struct ShownHold {
     pub matching: Vec<String>,
     /// How many messages it covers now, tombstoned ones included.
     pub messages: u64,
+    #[serde(flatten)]
+    pub people: Coverage,
 }
 
-fn shown(context: &Context<'_>, hold: Hold) -> Result<ShownHold> {
-    let (covered, reader) = Selection::find(context.archive(), &hold.selector, Reach::Ever, &Access::EVERYTHING)?;
+pub(super) fn shown(context: &Context<'_>, hold: Hold) -> Result<ShownHold> {
+    let matcher = context.archive().reader()?.matcher_since(&hold.selector, Reach::Ever, hold.position)?;
+    let (covered, reader) = Selection::find(context.archive(), matcher.selector(), Reach::Ever, &Access::EVERYTHING)?;
     Ok(ShownHold {
         reason: reader.note(hold.note)?.map(|note| note.reason),
         scope: Selection::describe(&hold.selector),
         messages: covered.len() as u64,
+        people: Coverage::of_hold(&reader, &hold)?,
         at: timestamp(hold.at),
         name: hold.name,
         position: hold.position,
@@ -72,6 +80,8 @@ pub struct ReleaseHold {
 pub struct Released {
     pub name: String,
     pub position: Position,
+    /// What erasures and redactions had withheld for it.
+    pub purged: Resumed,
 }
 
 impl Operation for ReleaseHold {
@@ -82,7 +92,7 @@ impl Operation for ReleaseHold {
     fn run(self, context: &Context<'_>) -> Result<Released> {
         let act = context.actor.act(&self.reason, "")?;
         let position = context.archive().write(|writer| writer.release_hold(&act, &self.name))?;
-        Ok(Released { name: self.name, position })
+        Ok(Released { name: self.name, position, purged: erasure::resume(context.archive(), &act)? })
     }
 }
 

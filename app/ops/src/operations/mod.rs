@@ -2,14 +2,19 @@
 
 pub mod audit;
 pub mod directory;
+pub mod erasure;
 pub mod evidence;
 pub mod exports;
 pub mod feed;
 pub mod forgetting;
 pub mod holds;
 pub mod imports;
+pub mod links;
 pub mod policies;
 pub mod reading;
+pub mod receipts;
+pub mod redaction;
+pub mod restrictions;
 pub mod retention;
 pub mod sources;
 pub mod tokens;
@@ -53,6 +58,9 @@ pub const ALL: &[Registered] = &[
     registered::<directory::ListConversations>(),
     registered::<directory::ListPeople>(),
     registered::<directory::SetVisibility>(),
+    registered::<erasure::Erase>(),
+    registered::<erasure::ListErasures>(),
+    registered::<erasure::PreviewErasure>(),
     registered::<evidence::GetCheckpoint>(),
     registered::<evidence::GetKey>(),
     registered::<evidence::Verify>(),
@@ -61,6 +69,7 @@ pub const ALL: &[Registered] = &[
     registered::<feed::ListChanges>(),
     registered::<feed::ListMessages>(),
     registered::<forgetting::Apply>(),
+    registered::<forgetting::Choose>(),
     registered::<forgetting::Preview>(),
     registered::<holds::AddHold>(),
     registered::<holds::ListHolds>(),
@@ -70,6 +79,8 @@ pub const ALL: &[Registered] = &[
     registered::<imports::ListImports>(),
     registered::<imports::StartImport>(),
     registered::<imports::UndoImport>(),
+    registered::<links::LinkPeople>(),
+    registered::<links::UnlinkPeople>(),
     registered::<policies::ChangeLabel>(),
     registered::<policies::CheckPolicy>(),
     registered::<policies::ListLabels>(),
@@ -81,6 +92,13 @@ pub const ALL: &[Registered] = &[
     registered::<reading::Search>(),
     registered::<reading::Select>(),
     registered::<reading::Show>(),
+    registered::<receipts::GetReceipt>(),
+    registered::<receipts::ListReceipts>(),
+    registered::<redaction::PreviewRedaction>(),
+    registered::<redaction::Redact>(),
+    registered::<restrictions::LiftRestriction>(),
+    registered::<restrictions::ListRestrictions>(),
+    registered::<restrictions::Restrict>(),
     registered::<retention::ApplyPlan>(),
     registered::<retention::ApprovePlan>(),
     registered::<retention::ExplainRetention>(),

@@ -10,8 +10,8 @@ use std::{
 
 use annals_log::Hash;
 use annals_proto::{
-    Action, Audit, AuditRow, Cause, ConversationId, Detail, EventRef, MessageEvent, MessageId, MessageRow, Micros,
-    PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, detail::About, payload::Body,
+    Action, Audit, AuditRow, Cause, ConversationId, Detail, Erased, EventRef, MessageEvent, MessageId, MessageRow,
+    Micros, PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, detail::About, payload::Body,
 };
 use prost::Message as _;
 use rocksdb::{WriteBatch, WriteOptions};
@@ -99,7 +99,12 @@ impl Projection<'_> {
                 let id = id_or_first(message.message, position);
                 self.identify(&message.identities, id);
                 let draft = self.message(id, position)?;
-                draft.row.events.push(EventRef { position, source: signer, recorded_at, ..EventRef::default() });
+                let mut place = EventRef { position, source: signer, recorded_at, ..EventRef::default() };
+                if let Some(old) = message.redaction.as_ref().and_then(|redaction| redaction.replaces) {
+                    (place.source, place.recorded_at) = (old.source, old.recorded_at);
+                    (place.withdrawn, place.stands_for) = (old.withdrawn, old.position);
+                }
+                draft.row.events.push(place);
                 draft.fresh.reserve_exact(1);
                 draft.fresh.push((position, message));
             }
@@ -107,7 +112,9 @@ impl Projection<'_> {
                 let id = id_or_first(profile.id, position);
                 self.identify(&profile.identity, id);
                 self.add_addresses(id, position, &profile.address)?;
-                self.person(id, position)?.events.push(position);
+                let row = self.person(id, position)?;
+                row.events.push(position);
+                row.erased = profile.erased.or(row.erased);
             }
             (Some(Body::Conversation(profile)), _) => {
                 let id = id_or_first(profile.id, position);
@@ -117,7 +124,10 @@ impl Projection<'_> {
                     self.totals.hidden_until = position + 1;
                 }
             }
-            (Some(Body::Resupply(_)), _) => self.put(Key::new(keys::RESUPPLY).number(signer).number(position), &()),
+            (Some(Body::Resupply(resupply)), _) => {
+                let import = if resupply.import == 0 { signer } else { resupply.import };
+                self.put(Key::new(keys::RESUPPLY).number(import).number(position), &());
+            }
             (Some(Body::Detail(detail)), Some(audit)) => {
                 self.audit(position, recorded_at, &audit, &detail)?;
                 self.put(Key::new(keys::BY_ACTION).number(audit.action as u64).number(position), &());
@@ -131,7 +141,7 @@ impl Projection<'_> {
     fn audit(&mut self, position: Position, at: Micros, audit: &Audit, detail: &Detail) -> Result<()> {
         let (action, cause) = (audit.action(), audit.cause());
         let hides = matches!(action, Action::Forget | Action::Purge | Action::ImportUndo | Action::SetVisibility);
-        if hides || matches!(action, Action::Restore | Action::ImportRedo) {
+        if hides || matches!(action, Action::Redact | Action::Erase | Action::Restore | Action::ImportRedo) {
             self.totals.hidden_until = position + 1;
         }
         let is_named = |event: &EventRef| audit.positions.binary_search(&event.position).is_ok();
@@ -160,8 +170,26 @@ impl Projection<'_> {
                     self.identify(&identities.fingerprints, identities.message);
                     self.message(identities.message, position)?.row.events.retain(|event| !is_named(event));
                 }
+                for profile in &intent.people {
+                    self.identify(&profile.identity, profile.person);
+                    self.add_addresses(profile.person, position, &profile.addresses)?;
+                    self.person(profile.person, position)?
+                        .events
+                        .retain(|event| audit.positions.binary_search(event).is_err());
+                }
                 self.each_target(audit, position, |row| *row = MessageRow { purged: true, ..MessageRow::default() })?;
             }
+            (Action::Redact, _) => self.each_target(audit, position, |row| {
+                row.events.iter_mut().filter(|event| is_named(event)).for_each(|event| event.masked = true);
+            })?,
+            (Action::Erase, _) => {
+                self.totals.erasures += 1;
+                for &id in &audit.targets {
+                    self.person(id, position)?.erased = Some(Erased { request: position, until: at });
+                }
+            }
+            (Action::Restrict, _) => self.totals.restrictions += 1,
+            (Action::RestrictLift, _) => self.totals.restrictions = self.totals.restrictions.saturating_sub(1),
             (Action::SetVisibility, Some(About::Visibility(visibility))) => {
                 for &id in &audit.targets {
                     self.conversation(id, position)?.set = *visibility;

@@ -3,32 +3,41 @@
 //! A record is compared with its message's stored events, opened from the vault, so that no hash of any content
 //! has to be kept.
 
+use std::sync::Arc;
+
 use annals_log::Positions;
 use annals_proto::{
     Action, Audit, Cause, Channel, Counts, EventRef, Item, MessageEvent, MessageId, MessageRow, Person, Position,
-    RECORD_BYTES_MAX, Reading, Record, Resupply, SourceId, StoredReaction, attachment, item::Subject,
+    RECORD_BYTES_MAX, Reading, Record, Redaction, Resupply, SourceId, StoredReaction, attachment, item::Subject,
     message_event::Change, payload::Body,
 };
 use annals_vault::{Fingerprint, Staging};
 use foldhash::HashMap;
 use prost::Message as _;
 
-use super::{Act, Transaction, Writer, profiles::KnownProfiles};
+use super::{
+    Act, Transaction, Writer,
+    profiles::KnownProfiles,
+    redaction::cuts_of,
+    screening::{Screening, states_an_address},
+};
 use crate::{
-    Arrival, Error, Message, Reader, Result, Rules,
+    Arrival, Error, Guard, Message, Reader, Result, Rules,
     message::{files_held, same_wording},
 };
 
-struct Ingest<'a> {
-    reader: &'a Reader,
+pub(super) struct Ingest<'a> {
+    pub reader: &'a Reader,
+    pub guard: Option<Arc<dyn Guard>>,
     rules: Option<Box<dyn Rules>>,
-    transaction: Transaction,
-    profiles: &'a mut KnownProfiles,
-    source: Position,
+    pub transaction: Transaction,
+    pub profiles: &'a mut KnownProfiles,
+    pub source: Position,
+    pub screening: Screening,
     /// What this transaction adds to the store's identities, and to messages that began before their event.
     identities: HashMap<Fingerprint, u64>,
     later_events: HashMap<u64, Vec<Position>>,
-    resupplied: Positions,
+    pub resupplied: Positions,
     /// Messages that the source deleted, and that it brought back.
     deleted: Vec<u64>,
     undeleted: Vec<u64>,
@@ -36,9 +45,11 @@ struct Ingest<'a> {
 
 /// A message's events so far, without those of undone imports: what they supplied counts as new again.
 #[derive(Default)]
-struct Existing {
-    row: MessageRow,
-    facts: Vec<(EventRef, MessageEvent)>,
+pub(super) struct Existing {
+    pub row: MessageRow,
+    pub facts: Vec<(EventRef, MessageEvent)>,
+    /// What redactions cut from it, in any import.
+    cuts: Option<Box<Redaction>>,
 }
 
 impl Writer {
@@ -54,9 +65,13 @@ impl Writer {
             results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call(source, items)?) });
         }
         let transaction = ingest.transaction;
+        let may_link = reader.totals().restrictions > 0 && transaction.events.iter().any(states_an_address);
         self.commit(transaction)?;
         profiles.trim();
         self.profiles = profiles;
+        if may_link {
+            self.hide_restricted(&Act { actor: "annals".into(), ..Act::default() })?;
+        }
         Ok(results)
     }
 
@@ -77,6 +92,8 @@ impl Writer {
         transaction.events.reserve(items);
         Ok(Ingest {
             rules: self.core.options.guard.as_ref().map(|guard| guard.rules(reader)).transpose()?,
+            guard: self.core.options.guard.clone(),
+            screening: Screening::default(),
             reader,
             transaction,
             profiles,
@@ -137,7 +154,7 @@ fn flaw(record: &Record, is_staged: &dyn Fn(&str) -> bool) -> Option<&'static st
 impl Ingest<'_> {
     fn call(&mut self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
         self.source = source.0;
-        let mut counts = Counts::default();
+        let (mut counts, first) = (Counts::default(), self.transaction.next_position());
         for item in items {
             let channel = item.channel();
             match item.subject {
@@ -185,6 +202,7 @@ impl Ingest<'_> {
                 self.transaction.audit(&act, audit, None);
             }
         }
+        self.finish_screening(&act, first)?;
         Ok(counts)
     }
 
@@ -215,20 +233,29 @@ impl Ingest<'_> {
                 identities.extend(handle);
             }
         }
+        if self.reader.totals().erasures > 0 && !self.admits(channel, &mut record, id, &existing)? {
+            counts.suppressed += 1;
+            return Ok(());
+        }
         let mut changes = self.changes(channel, &mut record)?;
-        let envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
+        let mut envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
         let had_content = existing
             .facts
             .iter()
             .any(|(_, event)| matches!(event.change, Some(Change::Version(_) | Change::Deletion(_))));
         let (mut is_correction, mut is_sighting) = (false, has_new_key);
         if !existing.facts.is_empty() {
-            let standing = Message::fold(MessageId(id), existing.row, existing.facts.clone());
+            let standing = Message::fold(MessageId(id), existing.row.clone(), existing.facts.clone());
             let is_elsewhere = !standing.row.facts().conversations.contains(&envelope.conversation);
             let is_stated = existing.facts.iter().any(|(_, event)| event.reading() == Reading::Stated);
             is_correction = envelope.reading() == Reading::Told
                 && (is_elsewhere || (!is_stated && standing.row.sent_at() != envelope.sent_at));
             is_sighting |= is_elsewhere && envelope.reading() == Reading::Stated;
+        }
+        if let Some(cuts) = existing.cuts.take() {
+            self.keep_redacted(&existing, *cuts, &mut envelope, &mut changes, is_correction)?;
+        }
+        if !existing.facts.is_empty() {
             changes.retain(|change| {
                 let covering = existing.facts.iter().find(|(_, event)| covers(event, change, envelope.reading()));
                 self.resupplied
@@ -250,6 +277,7 @@ impl Ingest<'_> {
     fn store(&mut self, mut envelope: MessageEvent, mut changes: Vec<Change>) {
         let id = if envelope.message == 0 { self.transaction.next_position() } else { envelope.message };
         self.identities.extend(envelope.identities.as_chunks().0.iter().map(|fingerprint| (*fingerprint, id)));
+        self.screen_stored(id);
         let last = changes.pop();
         for change in changes {
             self.push(id, MessageEvent { change: Some(change), ..envelope.clone() });
@@ -272,10 +300,11 @@ impl Ingest<'_> {
         self.identities.get(fingerprint).map_or_else(|| self.reader.rows().identity(fingerprint), |&id| Ok(Some(id)))
     }
 
-    fn existing(&self, id: u64) -> Result<Existing> {
+    pub fn existing(&self, id: u64) -> Result<Existing> {
         let row = self.reader.row(MessageId(id))?.unwrap_or_default();
         let mut facts = self.reader.events_of(&row)?;
-        facts.retain(|(place, _)| !place.withdrawn);
+        let cuts = cuts_of(facts.iter().map(|(_, event)| event));
+        facts.retain(|(place, _)| !place.withdrawn && !place.masked);
         let pending = Some(&id)
             .filter(|&&id| id >= self.transaction.first)
             .into_iter()
@@ -288,7 +317,7 @@ impl Ingest<'_> {
                 ));
             }
         }
-        Ok(Existing { row, facts })
+        Ok(Existing { row, facts, cuts })
     }
 
     fn changes(&mut self, channel: Channel, record: &mut Record) -> Result<Vec<Change>> {

@@ -18,7 +18,9 @@ impl Writer {
         if others.is_empty() || others.contains(&person) {
             return Err(Error::invalid("linking takes two or more different identities", "`annals people` lists them"));
         }
-        self.log_pairs(act, Action::PeopleLink, person, others)
+        let entry = self.log_pairs(act, Action::PeopleLink, person, others)?;
+        self.hide_restricted(&act.without_note())?;
+        Ok(entry)
     }
 
     /// Parts `person` from `from`, or from everyone. Guards that were placed while they were linked still cover both.

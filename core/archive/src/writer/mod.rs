@@ -1,5 +1,6 @@
 //! Who may extend the log? One writer at a time, which decides against the store at the log's head.
 
+mod erasure;
 mod holds;
 mod imports;
 mod ingest;
@@ -7,6 +8,9 @@ mod links;
 mod profiles;
 mod purge;
 mod queue;
+mod redaction;
+mod restrictions;
+mod screening;
 mod tombstones;
 mod transaction;
 
@@ -18,7 +22,9 @@ use std::{
 use annals_disk::Fault;
 use annals_log::{Checkpoint, Signer, SigningKey, note::VerifierKey};
 use annals_proto::{Action, Audit, MessageId, Micros, Position, detail::About};
+pub use erasure::Settled;
 pub(crate) use queue::IngestQueue;
+pub use redaction::Rewrite;
 use serde::{Deserialize, Serialize};
 use transaction::Transaction;
 
@@ -36,6 +42,13 @@ pub struct Act {
     pub reason: String,
     /// What was selected, in words. It must not quote a message.
     pub scope: String,
+}
+
+impl Act {
+    /// For the entries that follow from one which already gives the reason.
+    pub fn without_note(&self) -> Self {
+        Self { actor: self.actor.clone(), ..Self::default() }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

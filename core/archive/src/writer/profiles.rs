@@ -1,8 +1,8 @@
 //! Which person or conversation does a key name, and does this statement about it tell us anything new?
 
 use annals_proto::{
-    Channel, Conversation, ConversationId, ConversationProfile, Person, PersonId, PersonProfile, Position, Visibility,
-    payload::Body,
+    Channel, Conversation, ConversationId, ConversationProfile, Erased, Person, PersonId, PersonProfile, Position,
+    Visibility, payload::Body,
 };
 use annals_vault::Fingerprint;
 use foldhash::HashMap;
@@ -23,6 +23,9 @@ struct Known<T> {
     /// Zero until its first event.
     id: u64,
     statements: Vec<T>,
+    erased: Option<Erased>,
+    /// They were erased, and have written nothing since. Nothing may be stored about them.
+    is_gone: bool,
 }
 
 fn adds_nothing<T: PartialEq + Default>(new: &T, known: &T) -> bool {
@@ -34,6 +37,25 @@ fn verified_address(transaction: &Transaction, channel: Channel, person: &Person
     let is_mailbox = channel == Channel::Email && person.key == person.address;
     ((person.address_verified || is_mailbox) && !person.address.is_empty())
         .then(|| transaction.fingerprinter.of(*b"e\0", person.address.to_lowercase().as_bytes()))
+}
+
+fn nameless(transaction: &Transaction, id: u64, channel: Channel, person: &Person) -> PersonProfile {
+    PersonProfile {
+        id,
+        identity: transaction.fingerprinter.of([b'p', channel as u8], person.key.as_bytes()).into(),
+        channel: channel.into(),
+        address: verified_address(transaction, channel, person).map(Vec::from).unwrap_or_default(),
+        ..PersonProfile::default()
+    }
+}
+
+/// The latest request of anyone who had this address.
+fn erased_owner(reader: &Reader, address: Option<Fingerprint>) -> Result<Option<Erased>> {
+    let mut requests = Vec::new();
+    for owner in address.map(|address| reader.rows().with_address(&address)).transpose()?.unwrap_or_default() {
+        requests.extend(reader.rows().person(owner)?.and_then(|row| row.erased));
+    }
+    Ok(requests.into_iter().max_by_key(|erased| erased.request))
 }
 
 impl KnownProfiles {
@@ -61,32 +83,73 @@ impl KnownProfiles {
                 && (person.as_of <= known.as_of || (person.name.is_empty() && person.address.is_empty()))
         };
         let people = self.people.entry(channel).or_default();
-        if let Some(known) = people.get(&person.key).filter(|known| known.statements.iter().any(is_covered_by)) {
+        let is_settled = |known: &Known<Person>| known.is_gone || known.statements.iter().any(is_covered_by);
+        if let Some(known) = people.get(&person.key).filter(|known| is_settled(known)) {
             return Ok(known.id);
         }
-        let identity = transaction.fingerprinter.of([b'p', channel as u8], person.key.as_bytes());
-        if !people.contains_key(&person.key) {
-            let id = reader.rows().identity(&identity)?.unwrap_or(0);
-            let bodies = reader.events().open_many(&reader.rows().person(PersonId(id))?.unwrap_or_default().events)?;
-            let statements = bodies.into_iter().filter_map(|body| match body {
-                Some(Body::Person(profile)) => profile.person,
-                _ => None,
-            });
-            people.insert(person.key.clone(), Known { id, statements: statements.collect() });
-        }
-        let known = people.get_mut(&person.key).expect("just inserted");
-        if !known.statements.iter().any(is_covered_by) {
-            let profile = PersonProfile {
-                id: known.id,
-                identity: identity.into(),
-                channel: channel.into(),
-                person: Some(person.clone()),
-                address: verified_address(transaction, channel, person).map(Vec::from).unwrap_or_default(),
-                erased: None,
-            };
+        let known = self.known_person(reader, transaction, source, channel, person)?;
+        if !is_settled(known) {
+            let profile =
+                PersonProfile { person: Some(person.clone()), ..nameless(transaction, known.id, channel, person) };
             known.learn(person.clone(), transaction.push(source, Body::Person(profile)));
         }
         Ok(known.id)
+    }
+
+    /// Their id and the request that stands against their older messages, if there is one.
+    pub fn erasure(
+        &mut self,
+        reader: &Reader,
+        transaction: &mut Transaction,
+        source: Position,
+        channel: Channel,
+        person: &Person,
+    ) -> Result<Option<(u64, Erased)>> {
+        let known = match self.people.get(&channel).and_then(|people| people.get(&person.key)) {
+            Some(known) => known,
+            None => self.known_person(reader, transaction, source, channel, person)?,
+        };
+        Ok(known.erased.map(|erased| (known.id, erased)))
+    }
+
+    /// They wrote something after their erasure, so they have a profile again.
+    pub fn welcome_back(&mut self, channel: Channel, person: &Person) {
+        if let Some(known) = self.people.get_mut(&channel).and_then(|people| people.get_mut(&person.key)) {
+            known.is_gone = false;
+        }
+    }
+
+    fn known_person(
+        &mut self,
+        reader: &Reader,
+        transaction: &mut Transaction,
+        source: Position,
+        channel: Channel,
+        person: &Person,
+    ) -> Result<&mut Known<Person>> {
+        let people = self.people.entry(channel).or_default();
+        if !people.contains_key(&person.key) {
+            let identity = transaction.fingerprinter.of([b'p', channel as u8], person.key.as_bytes());
+            let mut id = reader.rows().identity(&identity)?.unwrap_or(0);
+            let mut row = reader.rows().person(PersonId(id))?.unwrap_or_default();
+            if id == 0 && reader.totals().erasures > 0 {
+                row.erased = erased_owner(reader, verified_address(transaction, channel, person))?;
+                if row.erased.is_some() {
+                    let profile = PersonProfile { erased: row.erased, ..nameless(transaction, 0, channel, person) };
+                    id = transaction.push(source, Body::Person(profile));
+                }
+            }
+            // What came before a request is gone, or will be.
+            row.events.retain(|&event| row.erased.is_none_or(|erased| event > erased.request));
+            let statements = reader.events().open_many(&row.events)?.into_iter().filter_map(|body| match body {
+                Some(Body::Person(profile)) => profile.person,
+                _ => None,
+            });
+            let statements: Vec<_> = statements.collect();
+            let is_gone = row.erased.is_some() && statements.is_empty();
+            people.insert(person.key.clone(), Known { id, statements, erased: row.erased, is_gone });
+        }
+        Ok(people.get_mut(&person.key).expect("just inserted"))
     }
 
     pub fn conversation(
@@ -130,7 +193,10 @@ impl KnownProfiles {
                 Some(Body::Conversation(profile)) => Some(profile),
                 _ => None,
             });
-            conversations.insert(conversation.key.clone(), Known { id, statements: statements.collect() });
+            conversations.insert(
+                conversation.key.clone(),
+                Known { id, statements: statements.collect(), erased: None, is_gone: false },
+            );
         }
         let known = conversations.get_mut(&conversation.key).expect("just inserted");
         if !known.statements.iter().any(is_covered_by) {

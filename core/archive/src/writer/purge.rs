@@ -4,11 +4,62 @@
 //! can be repeated, so a crash in between is finished on the next start.
 
 use annals_proto::{
-    Action, Audit, Cause, Identities, MessageId, Position, PurgeCompleted, PurgeIntent, ScrubbedView, detail::About,
+    Action, Audit, Cause, Identities, MessageId, PersonId, Position, PurgeCompleted, PurgeIntent, PurgedProfile,
+    ScrubbedView, Withheld, detail::About, payload::Body,
 };
 
 use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
-use crate::{Access, Archive, AuditEntry, Error, Purged, Result, reader::CHUNK_MESSAGES, store};
+use crate::{
+    Access, Archive, AuditEntry, Error, Ground, Guards, Message, Purged, Reader, Result, erasure::Grounds,
+    reader::CHUNK_MESSAGES, store,
+};
+
+/// A purge that is being drawn up. Whoever adds to it has asked the guards.
+pub(super) struct Intent {
+    audit: Audit,
+    sealed: PurgeIntent,
+}
+
+impl Intent {
+    pub fn new(cause: Cause, subject: Position, guards: &Guards) -> Self {
+        let (action, cause, rules_hash) = (Action::Purge.into(), cause.into(), guards.hash().into());
+        Self { audit: Audit { action, cause, subject, rules_hash, ..Audit::default() }, sealed: PurgeIntent::default() }
+    }
+
+    pub fn whole(&mut self, message: Message) {
+        self.audit.targets.push(message.id.0);
+        self.audit.positions.extend(message.row.events.iter().map(|event| event.position));
+        self.sealed.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
+    }
+
+    pub fn masked_parts(&mut self, message: Message) {
+        self.audit.positions.extend(message.row.events.iter().filter(|event| event.masked).map(|event| event.position));
+        self.sealed.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
+    }
+
+    /// What was recorded of a person before `request`.
+    pub fn profile(&mut self, reader: &Reader, person: PersonId, request: Position) -> Result<()> {
+        let mut row = reader.rows().person(person)?.unwrap_or_default();
+        row.events.retain(|&event| event < request);
+        let identity = reader.events().open_many(&row.events)?.into_iter().find_map(|body| match body {
+            Some(Body::Person(profile)) => Some(profile.identity),
+            _ => None,
+        });
+        self.audit.positions.extend(row.events);
+        let (identity, addresses) = (identity.unwrap_or_default(), row.addresses);
+        self.sealed.people.push(PurgedProfile { person: person.0, identity, addresses });
+        Ok(())
+    }
+
+    /// The point of no return, unless there is nothing to purge.
+    pub fn log(mut self, writer: &mut Writer, act: &Act, withheld: Vec<Withheld>) -> Result<Option<Position>> {
+        if self.audit.positions.is_empty() {
+            return Ok(None);
+        }
+        self.audit.positions.sort_unstable();
+        writer.log(act, self.audit, Some(About::Purge(PurgeIntent { withheld, ..self.sealed }))).map(Some)
+    }
+}
 
 impl Archive {
     /// Purges those of `ids` that no guard keeps. Returns once they are gone from everything that we wrote.
@@ -47,7 +98,7 @@ impl Archive {
     }
 
     /// Waits for running jobs, lets `intend` log purges, and carries them out.
-    fn destroy<T>(&self, intend: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+    pub(super) fn destroy<T>(&self, intend: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let _drained = self.purging.write();
         let mut writer = self.lock_writer()?;
         let result = intend(&mut writer)?;
@@ -62,13 +113,7 @@ impl Writer {
     fn intend_purge(&mut self, act: &Act, ids: &[MessageId], cause: Cause, outcome: &mut Outcome) -> Result<()> {
         let (reader, now) = (self.reader()?, self.now());
         let guards = self.guards(&reader)?;
-        let mut audit = Audit {
-            action: Action::Purge.into(),
-            cause: cause.into(),
-            rules_hash: guards.hash().into(),
-            ..Audit::default()
-        };
-        let mut intent = PurgeIntent::default();
+        let (mut intent, mut grounds) = (Intent::new(cause, 0, &guards), Grounds::default());
         for ids in ids.chunks(CHUNK_MESSAGES) {
             let mut rows = Vec::new();
             for &id in ids {
@@ -80,21 +125,16 @@ impl Writer {
             }
             for message in reader.open(rows, &Access::EVERYTHING)? {
                 if let Some(refusal) = guards.against_purge(&message, now)? {
+                    grounds.of(Ground { ground: refusal.ground.clone(), until: None }).messages.push(message.id.0);
                     outcome.refusals.push(refusal);
-                    continue;
+                } else {
+                    intent.whole(message);
                 }
-                audit.targets.push(message.id.0);
-                audit.positions.extend(message.row.events.iter().map(|event| event.position));
-                intent.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
             }
         }
-        if !audit.targets.is_empty() {
-            audit.positions.sort_unstable();
-            let count = audit.targets.len() as u64;
-            // The point of no return.
-            outcome.entries.push(self.log(act, audit, Some(About::Purge(intent)))?);
-            outcome.changed += count;
-        }
+        let count = intent.audit.targets.len() as u64;
+        outcome.entries.extend(intent.log(self, act, grounds.into_list())?);
+        outcome.changed += count;
         Ok(())
     }
 

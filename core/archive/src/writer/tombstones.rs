@@ -28,16 +28,22 @@ impl Writer {
     /// Lifts the tombstone of this cause. By hand, it also lifts a rule's, and overrules a deletion at the source.
     pub fn restore(&mut self, act: &Act, ids: &[MessageId], cause: Cause) -> Result<Outcome> {
         self.mark(act, ids, Action::Restore, cause, |row| {
-            let has = |wanted: Cause| row.all_tombstones().any(|tombstone| tombstone.cause() == wanted);
+            let has = |wanted: Cause| row.is_hidden_by(wanted);
             match row.state() {
                 State::Purged => Step::Refuse("it was purged, which cannot be undone"),
                 State::Live | State::Awaited => Step::Unchanged,
+                State::Tombstoned if has(Cause::Erasure) && matches!(cause, Cause::Manual | Cause::Erasure) => {
+                    Step::Refuse("its author asked to be erased, and it is kept only until its guard ends")
+                }
                 State::Tombstoned if cause != Cause::Manual => {
                     if has(cause) {
                         Step::Change
                     } else {
                         Step::Unchanged
                     }
+                }
+                State::Tombstoned if has(Cause::Restriction) => {
+                    Step::Refuse("it is restricted; `annals restrict lift` ends that")
                 }
                 State::Tombstoned if has(Cause::ImportUndone) => {
                     Step::Refuse("its import was undone; `annals import redo` brings it back")

@@ -15,7 +15,7 @@ pub(super) struct Transaction {
     pub events: Vec<Event>,
     pub fingerprinter: Fingerprinter,
     /// Whole milliseconds, as a header holds it, so that a replay sees the same time.
-    now: Micros,
+    pub now: Micros,
 }
 
 impl Transaction {

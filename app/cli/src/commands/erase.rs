@@ -1,0 +1,125 @@
+use annals_ops::{
+    Result,
+    operations::erasure::{self, Erased, ErasurePreview, ListErasures, PreviewErasure},
+};
+use annals_retention::erasure::RequestStatus;
+use clap::{Args, Subcommand};
+use serde::Serialize;
+
+use crate::{
+    App,
+    console::{Exit, tell},
+    render::{counted, time},
+    traces::{identities, ids, listed, receipts, traces, withheld},
+};
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Erase {
+    #[command(subcommand)]
+    command: Option<EraseCommand>,
+    /// An id, name or address. Linked identities are included; repeat it for others of the same person
+    #[arg(long, value_name = "WHO", required = true)]
+    person: Vec<String>,
+    /// Also redact their words where others quoted or forwarded them
+    #[arg(long)]
+    with_copies: bool,
+    /// Why, for the audit trail. Give the request's reference rather than their name
+    #[arg(long, value_name = "TEXT", required_unless_present = "dry_run")]
+    reason: Option<String>,
+    /// When the request came, if not today
+    #[arg(long, value_name = "DATE")]
+    received: Option<String>,
+    /// When it must be answered, if not a month after it came
+    #[arg(long, value_name = "DATE")]
+    due: Option<String>,
+    /// Show what would be done, and stop
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Subcommand)]
+enum EraseCommand {
+    /// List the requests, with their state, due date and what is withheld
+    List,
+}
+
+#[derive(Serialize)]
+struct DryRun {
+    dry_run: bool,
+    #[serde(flatten)]
+    preview: ErasurePreview,
+}
+
+impl Erase {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let Self { command, person: people, with_copies, reason, received, due, dry_run } = self;
+        if let Some(EraseCommand::List) = command {
+            app.console.list(&app.session.call(ListErasures {})?, "No erasure requests.", request)?;
+            return Ok(Exit::Done);
+        }
+        let mut shown = None;
+        if dry_run || app.console.will_ask() {
+            let previewed = app.session.call(PreviewErasure { people: people.clone(), with_copies })?;
+            if dry_run {
+                app.console.print(&DryRun { dry_run, preview: previewed }, |it| preview(&it.preview))?;
+                return Ok(Exit::Done);
+            }
+            tell(&preview(&previewed));
+            app.console.confirm("Erase them? This cannot be undone.")?;
+            shown = Some(previewed.shown);
+        }
+        let reason = reason.unwrap_or_default();
+        let erased = app.session.call(erasure::Erase { people, with_copies, reason, received, due, shown })?;
+        app.console.print(&erased, outcome)?;
+        Ok(Exit::Done)
+    }
+}
+
+fn preview(preview: &ErasurePreview) -> String {
+    let erased = &preview.erased;
+    let copies = match erased.copies_redacted {
+        true => "Their words would be redacted from",
+        false => "Without --with-copies, which cannot be added later, their words stay in",
+    };
+    format!(
+        "This would purge {}, and their reactions to {}, of:{}{}{}{}",
+        counted(erased.purged, "message"),
+        counted(erased.reactions, "message"),
+        identities("", &preview.identities),
+        identities("not linked, so left alone: ", &preview.similar),
+        withheld(&erased.grounds),
+        traces(&erased.traces, copies)
+    )
+}
+
+fn outcome(erased: &Erased) -> String {
+    format!(
+        "Erased {}: purged {}, and removed their reactions to {}. The request was due by {}.{}{}{}{}",
+        ids(&erased.people),
+        counted(erased.purged, "message"),
+        counted(erased.reactions, "message"),
+        time(erased.due_at),
+        withheld(&erased.grounds),
+        traces(
+            &erased.traces,
+            if erased.copies_redacted { "Redacted their words from" } else { "Their words stay in" }
+        ),
+        listed("Not linked, so left alone:", "look-alike", &erased.look_alikes),
+        receipts(&erased.receipts)
+    )
+}
+
+fn request(status: &RequestStatus) -> String {
+    let details = withheld(&status.withheld) + &receipts(&status.receipts);
+    format!(
+        "{}  {}  {}  received {}, due {}, {} purged{}",
+        status.request,
+        format!("{:?}", status.state).to_lowercase(),
+        ids(&status.people),
+        time(Some(status.received_at)),
+        time(Some(status.due_at)),
+        counted(status.purged, "message"),
+        details.replace('\n', "\n  ")
+    )
+}

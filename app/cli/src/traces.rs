@@ -1,0 +1,68 @@
+//! How do copies, withheld items and receipts read on a terminal? Each part begins with its own line break.
+
+use std::fmt::Display;
+
+use annals_proto::Position;
+use annals_retention::{
+    copies::Traces,
+    erasure::{Resumed, Withholding},
+    people::Identity,
+};
+
+use crate::render::{counted, number, one_line, time};
+
+const LISTED_IDS_MAX: usize = 10;
+
+pub fn ids(ids: &[impl Display]) -> String {
+    let shown: Vec<_> = ids.iter().take(LISTED_IDS_MAX).map(ToString::to_string).collect();
+    let more = (ids.len() - shown.len()) as u64;
+    shown.join(", ") + &if more > 0 { format!(" and {} more, which --json lists", number(more)) } else { String::new() }
+}
+
+/// Such as "Mentioned in 2 messages: m4, m9", or nothing if there are none.
+pub fn listed(lead: &str, noun: &str, all: &[impl Display]) -> String {
+    if all.is_empty() { String::new() } else { format!("\n{lead} {}: {}", counted(all.len() as u64, noun), ids(all)) }
+}
+
+pub fn traces(traces: &Traces, copies_lead: &str) -> String {
+    listed(copies_lead, "other message", &traces.copies)
+        + &listed("The name or address stays in", "other message", &traces.mentions)
+        + &listed("The name stays in the name or topic of", "conversation", &traces.conversations)
+}
+
+pub fn withheld(all: &[Withholding]) -> String {
+    let ground = |it: &Withholding| {
+        let until = it.until.map_or("until that ends".into(), |until| format!("until {}", time(Some(until))));
+        format!("\nHidden, but kept ({}) {until}:", it.ground)
+            + &listed(" ", "message", &it.messages)
+            + &listed("  parts of", "message", &it.parts)
+            + &listed(" ", "profile", &it.profiles)
+    };
+    all.iter().map(ground).collect()
+}
+
+pub fn identities(lead: &str, all: &[Identity]) -> String {
+    let line = |it: &Identity| {
+        let addresses: String =
+            it.addresses.iter().filter(|address| **address != it.name).map(|it| format!(" <{it}>")).collect();
+        format!("\n  {lead}{} {} {}", it.id, it.channel, one_line(&format!("{}{addresses}", it.name)))
+    };
+    all.iter().map(line).collect()
+}
+
+pub fn receipts(positions: &[Position]) -> String {
+    positions.iter().map(|position| format!("\nReceipt: annals receipt show {position}")).collect()
+}
+
+pub fn resumed(resumed: &Resumed) -> String {
+    if resumed.receipts.is_empty() {
+        return String::new();
+    }
+    format!(
+        "\nPurged what erasures and redactions had withheld: {}, parts of {}, {}.{}",
+        counted(resumed.messages, "message"),
+        number(resumed.parts),
+        counted(resumed.profiles, "profile"),
+        receipts(&resumed.receipts)
+    )
+}

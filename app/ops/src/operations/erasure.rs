@@ -1,0 +1,165 @@
+//! Erasing a person, and listing the requests.
+
+use std::collections::BTreeSet;
+
+use annals_proto::{PersonId, Position, Selector};
+use annals_retention::{
+    erasure::{self, Erasure, RequestStatus, Withholding},
+    people::{Coverage, Identity},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Code, Context, Failure, Operation, Purpose, Result, Right, Selection, selection::period, timestamp};
+
+/// Names are left out, since this outlives the person's profile.
+#[derive(Serialize, Deserialize)]
+pub struct Erased {
+    /// Their messages that are gone.
+    pub purged: u64,
+    /// Their messages that a guard keeps. They are hidden, and purged when it ends.
+    pub withheld: u64,
+    /// Other people's messages that quote or forward theirs.
+    pub copies: u64,
+    pub copies_redacted: bool,
+    /// Other people's messages that name them, or were addressed to them.
+    pub mentions: u64,
+    pub reactions: u64,
+    pub people: Vec<PersonId>,
+    /// Unlinked identities that may be the same person, and are left alone.
+    pub look_alikes: Vec<PersonId>,
+    pub grounds: Vec<Withholding>,
+    pub traces: annals_retention::copies::Traces,
+    /// Absent in a preview.
+    pub request: Option<Position>,
+    pub due_at: Option<Timestamp>,
+    pub receipts: Vec<Position>,
+}
+
+impl Erased {
+    fn of(erasure: Erasure, with_copies: bool, coverage: &Coverage) -> Self {
+        Self {
+            purged: erasure.purged.len() as u64,
+            withheld: erasure.withheld.iter().map(|withheld| withheld.messages.len() as u64).sum(),
+            copies: erasure.traces.copies.len() as u64,
+            copies_redacted: with_copies,
+            mentions: erasure.traces.mentions.len() as u64,
+            reactions: erasure.reactions.len() as u64,
+            people: erasure.people,
+            look_alikes: coverage.look_alikes.iter().map(|identity| identity.id).collect(),
+            grounds: erasure.withheld,
+            traces: erasure.traces,
+            request: None,
+            due_at: None,
+            receipts: Vec::new(),
+        }
+    }
+}
+
+/// Every identity that is linked to one of `names`.
+fn identities(context: &Context<'_>, names: &[String]) -> Result<(BTreeSet<PersonId>, Coverage)> {
+    if names.is_empty() {
+        return Err(Failure::usage("nobody is named", "give --person an id, a name or an address"));
+    }
+    let reader = context.archive().reader()?;
+    let named = Selection::people_named(names, &reader, context.actor, Purpose::Change)?;
+    let people = reader.links()?.groups_of(named.iter().map(|person| person.id))?;
+    Ok((people.clone(), Coverage::of(&reader, &people)?))
+}
+
+/// Of all that an erasure would destroy.
+fn digest(erasure: &Erasure, with_copies: bool) -> String {
+    let copies = with_copies.then_some(&erasure.traces.copies);
+    blake3::hash(format!("{:?}", (&erasure.people, &erasure.purged, copies)).as_bytes()).to_hex()[..32].into()
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PreviewErasure {
+    /// Identities of one person, by id, name or address.
+    pub people: Vec<String>,
+    #[serde(default)]
+    pub with_copies: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ErasurePreview {
+    #[serde(flatten)]
+    pub erased: Erased,
+    pub identities: Vec<Identity>,
+    pub similar: Vec<Identity>,
+    /// Binds an [`Erase`] to what was shown.
+    pub shown: String,
+}
+
+impl Operation for PreviewErasure {
+    const NAME: &'static str = "preview_erasure";
+    const RIGHT: Right = Right::Govern;
+    type Output = ErasurePreview;
+
+    fn run(self, context: &Context<'_>) -> Result<ErasurePreview> {
+        let (people, coverage) = identities(context, &self.people)?;
+        let erasure = erasure::plan(context.archive(), &people, self.with_copies)?;
+        Ok(ErasurePreview {
+            shown: digest(&erasure, self.with_copies),
+            erased: Erased::of(erasure, self.with_copies, &coverage),
+            identities: coverage.identities,
+            similar: coverage.look_alikes,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Erase {
+    pub people: Vec<String>,
+    #[serde(default)]
+    pub with_copies: bool,
+    pub reason: String,
+    /// A date or a time. Now, and a month later, if absent.
+    pub received: Option<String>,
+    pub due: Option<String>,
+    /// From the preview that was agreed to, if there was one.
+    pub shown: Option<String>,
+}
+
+impl Operation for Erase {
+    const NAME: &'static str = "erase";
+    const RIGHT: Right = Right::Govern;
+    type Output = Erased;
+
+    fn run(self, context: &Context<'_>) -> Result<Erased> {
+        let (archive, (people, coverage)) = (context.archive(), identities(context, &self.people)?);
+        let selector = Selector { authors: people.iter().map(|id| id.0).collect(), ..Selector::default() };
+        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
+        let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
+        let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
+        let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
+        if let Some(shown) = self.shown
+            && shown != digest(&erasure::plan(archive, &people, self.with_copies)?, self.with_copies)
+        {
+            let help = "nothing was changed; run it again to see what it would take now";
+            return Err(Failure::new(Code::Refused, "messages, links or guards have changed since the preview", help));
+        }
+        let done = erasure::erase(archive, &act, &people, terms)?;
+        Ok(Erased {
+            request: Some(done.request),
+            due_at: timestamp(terms.due_at),
+            receipts: done.receipts,
+            ..Erased::of(done.erasure, self.with_copies, &coverage)
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ListErasures {}
+
+impl Operation for ListErasures {
+    const NAME: &'static str = "list_erasures";
+    const RIGHT: Right = Right::Audit;
+    type Output = Vec<RequestStatus>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        Ok(erasure::requests(context.archive())?)
+    }
+}

@@ -1,0 +1,72 @@
+//! Saying that identities are one person, and taking that back.
+
+use annals_proto::{PersonId, Position};
+use annals_retention::people;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection};
+
+#[derive(Serialize, Deserialize)]
+pub struct Linked {
+    pub position: Position,
+    /// The first identity that was named, and all that are linked to it now.
+    pub people: Vec<PersonId>,
+}
+
+fn identity(context: &Context<'_>, name: &String) -> Result<PersonId> {
+    let reader = context.archive().reader()?;
+    let found = Selection::people_named(std::slice::from_ref(name), &reader, context.actor, Purpose::Read)?;
+    if let [only] = &found[..] {
+        return Ok(only.id);
+    }
+    let labels: Vec<_> = found.iter().map(|person| format!("{} ({})", person.id, person.channel)).collect();
+    Err(Failure::usage(
+        format!("{name} is ambiguous: it could be {}", labels.join(" or ")),
+        "give the id of each that you mean",
+    ))
+}
+
+fn linked(context: &Context<'_>, position: Position, person: PersonId) -> Result<Linked> {
+    Ok(Linked { position, people: people::linked(&context.archive().reader()?, person)?.into_iter().collect() })
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LinkPeople {
+    pub person: String,
+    pub others: Vec<String>,
+    pub reason: String,
+}
+
+impl Operation for LinkPeople {
+    const NAME: &'static str = "link_people";
+    const RIGHT: Right = Right::Govern;
+    type Output = Linked;
+
+    fn run(self, context: &Context<'_>) -> Result<Linked> {
+        let (person, act) = (identity(context, &self.person)?, context.actor.act(&self.reason, "")?);
+        let others = self.others.iter().map(|name| identity(context, name)).collect::<Result<Vec<_>>>()?;
+        linked(context, context.archive().write(|writer| writer.link(&act, person, &others))?, person)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UnlinkPeople {
+    pub person: String,
+    /// Absent for everyone.
+    pub from: Option<String>,
+    pub reason: String,
+}
+
+impl Operation for UnlinkPeople {
+    const NAME: &'static str = "unlink_people";
+    const RIGHT: Right = Right::Govern;
+    type Output = Linked;
+
+    fn run(self, context: &Context<'_>) -> Result<Linked> {
+        let (person, act) = (identity(context, &self.person)?, context.actor.act(&self.reason, "")?);
+        let from = self.from.as_ref().map(|name| identity(context, name)).transpose()?;
+        linked(context, context.archive().write(|writer| writer.unlink(&act, person, from))?, person)
+    }
+}

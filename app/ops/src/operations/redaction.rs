@@ -1,0 +1,56 @@
+//! Redacting a passage. A preview names the messages, and applying it takes those and no others.
+
+use annals_archive::{Access, Reach};
+use annals_proto::{MessageId, Selector};
+use annals_retention::redaction::{self, Passage, Redacted, RedactionPlan};
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Operation, Purpose, Result, Right, Selection};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PreviewRedaction {
+    pub passage: String,
+    /// Empty for wherever it stands.
+    #[serde(default)]
+    pub selection: Selection,
+    /// Also in the messages that are not selected.
+    #[serde(default)]
+    pub with_copies: bool,
+}
+
+impl Operation for PreviewRedaction {
+    const NAME: &'static str = "preview_redaction";
+    const RIGHT: Right = Right::Govern;
+    type Output = RedactionPlan;
+
+    fn run(self, context: &Context<'_>) -> Result<RedactionPlan> {
+        let (archive, passage, mut selected) = (context.archive(), Passage::new(&self.passage)?, None);
+        if self.selection != Selection::default() {
+            let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
+            selected =
+                Some(Selection::find(archive, &selector, Reach::Ever, &Access::EVERYTHING)?.0.into_iter().collect());
+        }
+        Ok(redaction::plan(archive, &passage, selected.as_ref(), self.with_copies)?)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Redact {
+    pub passage: String,
+    pub ids: Vec<MessageId>,
+    pub reason: String,
+}
+
+impl Operation for Redact {
+    const NAME: &'static str = "redact";
+    const RIGHT: Right = Right::Govern;
+    type Output = Redacted;
+
+    fn run(self, context: &Context<'_>) -> Result<Redacted> {
+        let selector = Selector { messages: self.ids.iter().map(|id| id.0).collect(), ..Selector::default() };
+        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
+        Ok(redaction::redact(context.archive(), &act, &Passage::new(&self.passage)?, &self.ids)?)
+    }
+}

@@ -1,0 +1,207 @@
+//! What do erasure requests and redactions still ask for, and what of that may go now?
+//!
+//! Nothing records their progress. It is read off the store, so an interrupted one is simply run again.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow::Continue,
+};
+
+use annals_proto::{
+    Action, Audit, Cause, ErasureRequested, ErasureSearched, MessageId, MessageRow, Micros, PersonId, Position,
+    Withheld, detail::About, message_event::Change,
+};
+
+use crate::{Access, AuditEntry, Ground, Guards, Reader, Result, reader::CHUNK_MESSAGES};
+
+#[derive(Clone, Debug)]
+pub struct ErasureRequest {
+    pub position: Position,
+    pub at: Micros,
+    pub actor: String,
+    /// With the identities that were first seen later, under one of the person's verified addresses.
+    pub people: BTreeSet<PersonId>,
+    pub terms: ErasureRequested,
+    /// `None` until other people's messages have been searched.
+    pub searched: Option<ErasureSearched>,
+}
+
+/// What is asked for and still stored.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Owed {
+    pub messages: BTreeSet<MessageId>,
+    /// Messages of which only a passage must go.
+    pub passages: BTreeSet<MessageId>,
+    /// Messages of which only a reaction must go.
+    pub reactions: BTreeSet<MessageId>,
+    pub profiles: BTreeSet<PersonId>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Decision {
+    /// What no guard keeps.
+    pub free: Owed,
+    pub withheld: Vec<Withheld>,
+}
+
+impl Owed {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+/// Lists what is withheld by its ground.
+#[derive(Default)]
+pub(crate) struct Grounds(BTreeMap<Ground, Withheld>);
+
+impl Grounds {
+    pub fn of(&mut self, ground: Ground) -> &mut Withheld {
+        self.0.entry(ground).or_insert_with_key(|Ground { ground, until }| Withheld {
+            ground: ground.clone(),
+            until: *until,
+            ..Withheld::default()
+        })
+    }
+
+    pub fn into_list(self) -> Vec<Withheld> {
+        self.0.into_values().collect()
+    }
+}
+
+impl Guards {
+    /// The table of guards, for erasure and redaction. The preview and the writer both ask it.
+    pub fn decide(&self, reader: &Reader, owed: &Owed, now: Micros) -> Result<Decision> {
+        let (mut free, mut grounds) = (Owed::default(), Grounds::default());
+        // What is kept of a person is no evidence without their name, so the profile stays as long as any of it.
+        let mut longest: Option<Ground> = None;
+        let ids: BTreeSet<_> = owed.messages.iter().chain(&owed.passages).chain(&owed.reactions).copied().collect();
+        for ids in Vec::from_iter(ids).chunks(CHUNK_MESSAGES) {
+            for message in reader.messages(ids, &Access::EVERYTHING)? {
+                let (id, is_whole) = (message.id, owed.messages.contains(&message.id));
+                let Some(ground) = self.against_erasure(&message, now)? else {
+                    if is_whole {
+                        free.messages.insert(id);
+                    } else {
+                        free.passages.extend(owed.passages.get(&id));
+                        free.reactions.extend(owed.reactions.get(&id));
+                    }
+                    continue;
+                };
+                let end = |ground: &Ground| ground.until.unwrap_or(Micros::MAX);
+                if (is_whole || owed.reactions.contains(&id))
+                    && longest.as_ref().is_none_or(|it| end(it) < end(&ground))
+                {
+                    longest = Some(ground.clone());
+                }
+                let withheld = grounds.of(ground);
+                if is_whole { &mut withheld.messages } else { &mut withheld.parts }.push(id.0);
+            }
+        }
+        match self.against_erasing(&owed.profiles).or(longest).filter(|_| !owed.profiles.is_empty()) {
+            Some(ground) => grounds.of(ground).people.extend(owed.profiles.iter().map(|id| id.0)),
+            None => free.profiles = owed.profiles.clone(),
+        }
+        Ok(Decision { free, withheld: grounds.into_list() })
+    }
+}
+
+impl Reader {
+    /// Oldest first.
+    pub fn erasure_requests(&self) -> Result<Vec<ErasureRequest>> {
+        let searches = self.audit_entries_of(Action::EraseSearched)?.into_iter();
+        let mut searches: BTreeMap<_, _> = searches.map(|entry| (entry.audit.subject, entry.detail.about)).collect();
+        let mut requests = Vec::new();
+        for AuditEntry { position, at, audit, detail } in self.audit_entries_of(Action::Erase)? {
+            let Some(About::Erasure(terms)) = detail.about else { continue };
+            let searched = match searches.remove(&position) {
+                Some(Some(About::ErasureSearched(searched))) => Some(searched),
+                _ => None,
+            };
+            let people = self.people_under(position, &audit)?;
+            requests.push(ErasureRequest { position, at, actor: detail.actor, people, terms, searched });
+        }
+        Ok(requests)
+    }
+
+    /// The positions of the redactions that are no part of an erasure request.
+    pub fn redactions(&self) -> Result<Vec<Position>> {
+        Ok(self.audits_about(Action::Redact, 0)?.into_iter().map(|(position, _)| position).collect())
+    }
+
+    /// The clear fields of the entries of this action that name `subject`.
+    pub fn audits_about(&self, action: Action, subject: Position) -> Result<Vec<(Position, Audit)>> {
+        let mut found = Vec::new();
+        for position in self.audit_positions_of(action)?.into_iter().filter(|&position| position > subject) {
+            let audit = self.rows().audit(position)?.and_then(|row| row.audit);
+            found.extend(audit.filter(|audit| audit.subject == subject).map(|audit| (position, audit)));
+        }
+        Ok(found)
+    }
+
+    /// What the erasure request or the redaction at `entry` still asks for.
+    pub fn owed(&self, entry: Position) -> Result<Owed> {
+        let row = self.rows().audit(entry)?.unwrap_or_default();
+        let (audit, mut owed) = (row.audit.unwrap_or_default(), Owed::default());
+        let mut redactions = self.audits_about(Action::Redact, entry)?;
+        match audit.action() {
+            Action::Erase => owed = self.written_by(&self.people_under(entry, &audit)?, entry, row.recorded_at)?,
+            Action::Redact => redactions.push((entry, audit)),
+            _ => {}
+        }
+        for (_, audit) in redactions {
+            let parts = if audit.cause() == Cause::Erasure { &mut owed.reactions } else { &mut owed.passages };
+            for id in audit.targets.iter().copied().map(MessageId) {
+                let events = self.row(id)?.unwrap_or_default().events;
+                if events.iter().any(|event| audit.positions.binary_search(&event.position).is_ok()) {
+                    parts.insert(id);
+                }
+            }
+        }
+        Ok(owed)
+    }
+
+    /// The messages and profiles that a request at `position` and `time` asks for.
+    pub fn written_by(&self, people: &BTreeSet<PersonId>, position: Position, time: Micros) -> Result<Owed> {
+        let mut owed = Owed::default();
+        for &person in people {
+            let written = self.by_author(person, None, None)?.into_iter();
+            let older =
+                written.filter(|(sent_at, id)| id.0 < position || sent_at.is_none_or(|sent_at| sent_at <= time));
+            owed.messages.extend(older.map(|(_, id)| id));
+            if self.rows().person(person)?.is_some_and(|row| row.events.first().is_some_and(|&first| first < position))
+            {
+                owed.profiles.insert(person);
+            }
+        }
+        Ok(owed)
+    }
+
+    /// Other people's messages that hold a reaction of theirs, even one that they took back.
+    pub fn reacted_to_by(&self, people: &BTreeSet<PersonId>) -> Result<BTreeSet<MessageId>> {
+        let mut found = BTreeSet::new();
+        self.each_row(|id, row: MessageRow| {
+            let is_text_alone = row.events.len() == 1 && row.facts().has_text;
+            if !is_text_alone && row.author().is_none_or(|author| !people.contains(&author)) {
+                let is_theirs = self.events_of(&row)?.iter().any(|(place, event)| {
+                    matches!(&event.change, Some(Change::Reaction(it)) if !place.masked && people.contains(&PersonId(it.person)))
+                });
+                found.extend(is_theirs.then_some(id));
+            }
+            Ok(Continue(()))
+        })?;
+        Ok(found)
+    }
+
+    fn people_under(&self, request: Position, audit: &Audit) -> Result<BTreeSet<PersonId>> {
+        let mut people: BTreeSet<_> = audit.targets.iter().copied().map(PersonId).collect();
+        for person in people.clone() {
+            for address in self.rows().person(person)?.unwrap_or_default().addresses.as_chunks().0 {
+                for other in self.rows().with_address(address)? {
+                    let erased = self.rows().person(other)?.and_then(|row| row.erased);
+                    people.extend(erased.filter(|erased| erased.request == request).map(|_| other));
+                }
+            }
+        }
+        Ok(people)
+    }
+}

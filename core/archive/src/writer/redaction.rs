@@ -1,0 +1,211 @@
+//! How does part of a message go, and the rest stay?
+//!
+//! A sealed event cannot be changed. So a new one, without that part, takes its place, and the old one is masked
+//! until it can be purged. The new one carries the old one's import and times, so that nothing else changes.
+
+use std::collections::BTreeSet;
+
+use annals_log::Positions;
+use annals_proto::{
+    Action, Audit, Cause, EventRef, MessageEvent, MessageId, PersonId, Piece, Position, Redaction, Replaced, Resupply,
+    SourceId, Version, message_event::Change, payload::Body,
+};
+use annals_vault::{Fingerprint, Fingerprinter};
+
+use super::{ARCHIVE_SIGNER, Act, Transaction, Writer};
+use crate::{
+    Reader, Result, StoredVersion,
+    passage::{Cuts, Letters, drop_original, drop_traces},
+};
+
+/// A message as it is to be after a redaction.
+pub struct Rewrite {
+    pub id: MessageId,
+    /// Every version that is not masked, cut or not. A file of its own must have been staged anew.
+    pub versions: Vec<StoredVersion>,
+    pub cuts: Cuts,
+}
+
+/// An event, and what is to take its place.
+pub(super) struct Replacement {
+    pub id: u64,
+    pub place: EventRef,
+    pub event: MessageEvent,
+}
+
+impl Writer {
+    /// Masks the present versions of these messages, and stores the rewritten ones. `subject` is the erasure request
+    /// or redaction that this is part of, or zero. `Archive::settle` purges what was masked.
+    pub fn redact(&mut self, act: &Act, subject: Position, rewrites: Vec<Rewrite>) -> Result<Option<Position>> {
+        let (reader, fingerprinter) = (self.reader()?, self.core.secrets.fingerprinter());
+        let mut replacements = Vec::new();
+        for Rewrite { id, mut versions, cuts } in rewrites {
+            let letters: Vec<_> = cuts.passages.iter().map(|passage| Letters::of(passage)).collect();
+            let pieces: Vec<_> = letters.iter().flat_map(|letters| letters.pieces(fingerprinter)).collect();
+            for (place, mut event) in unmasked_events(&reader, id)? {
+                let mut redaction = event.redaction.take().unwrap_or_default();
+                match &mut event.change {
+                    Some(Change::Version(old)) => {
+                        let index = versions.iter().position(|stored| stored.position == place.position);
+                        redaction.wordings.extend(wording(fingerprinter, old));
+                        add_pieces(&mut redaction, &pieces);
+                        redaction.dropped_files |= cuts.dropped_files;
+                        *old = versions.swap_remove(index.expect("a rewrite has every version")).version;
+                        drop_traces(old);
+                    }
+                    Some(Change::Deletion(deletion)) if deletion.original.is_some() => {
+                        drop_original(&mut deletion.original)
+                    }
+                    _ => continue,
+                }
+                replacements.push(Replacement {
+                    id: id.0,
+                    place,
+                    event: MessageEvent { redaction: Some(redaction), ..event },
+                });
+            }
+        }
+        self.commit_replacements(act, Cause::Redaction, subject, replacements)
+    }
+
+    /// Masks what these people added to these messages, for an erasure request.
+    pub fn mask_reactions(
+        &mut self,
+        act: &Act,
+        request: Position,
+        people: &BTreeSet<PersonId>,
+        ids: &BTreeSet<MessageId>,
+    ) -> Result<Option<Position>> {
+        let (reader, mut replacements) = (self.reader()?, Vec::new());
+        for &id in ids {
+            for (place, event) in unmasked_events(&reader, id)? {
+                if matches!(&event.change, Some(Change::Reaction(it)) if people.contains(&PersonId(it.person))) {
+                    // A bare sighting stays, since this may be all that is known of the message.
+                    replacements.push(Replacement { id: id.0, place, event: MessageEvent { change: None, ..event } });
+                }
+            }
+        }
+        self.commit_replacements(act, Cause::Erasure, request, replacements)
+    }
+
+    fn commit_replacements(
+        &mut self,
+        act: &Act,
+        cause: Cause,
+        subject: Position,
+        replacements: Vec<Replacement>,
+    ) -> Result<Option<Position>> {
+        if replacements.is_empty() {
+            return Ok(None);
+        }
+        let (reader, mut transaction) = (self.reader()?, self.begin());
+        let old: Vec<_> = replacements.iter().map(|replacement| replacement.place.position).collect();
+        let entry = transaction.replace(act, cause, subject, replacements);
+        // Other imports that supplied an old event too now supply the new one, so that undoing one of them spares it.
+        for import in reader.imports()? {
+            let supplied = resupplied(&reader, import.id)?;
+            let new = old.iter().zip(entry + 1..).filter(|(old, _)| supplied.contains(**old)).map(|(_, new)| new);
+            let gaps: Vec<_> = new.scan(0, |last, new| Some(new - std::mem::replace(last, new))).collect();
+            if !gaps.is_empty() {
+                transaction.push(ARCHIVE_SIGNER, Body::Resupply(Resupply { gaps, import: import.id.0 }));
+            }
+        }
+        self.commit(transaction)?;
+        Ok(Some(entry))
+    }
+}
+
+impl Transaction {
+    /// Appends the entry that masks the old events, and then the new ones in the order given.
+    pub(super) fn replace(
+        &mut self,
+        act: &Act,
+        cause: Cause,
+        subject: Position,
+        replacements: Vec<Replacement>,
+    ) -> Position {
+        let sorted =
+            |number: fn(&Replacement) -> u64| Vec::from_iter(BTreeSet::from_iter(replacements.iter().map(number)));
+        let (targets, positions) = (sorted(|it| it.id), sorted(|it| it.place.position));
+        let audit = Audit {
+            action: Action::Redact.into(),
+            cause: cause.into(),
+            subject,
+            targets,
+            positions,
+            ..Audit::default()
+        };
+        let entry = self.audit(act, audit, None);
+        for Replacement { id, place, mut event } in replacements {
+            let EventRef { source, recorded_at, withdrawn, .. } = place;
+            event.message = id;
+            event.redaction.get_or_insert_default().replaces =
+                Some(Replaced { position: place.rank(), source, recorded_at, withdrawn });
+            self.push(ARCHIVE_SIGNER, Body::Message(event));
+        }
+        entry
+    }
+}
+
+/// In the order in which they first came.
+fn unmasked_events(reader: &Reader, id: MessageId) -> Result<Vec<(EventRef, MessageEvent)>> {
+    let mut events = reader.events_of(&reader.row(id)?.unwrap_or_default())?;
+    events.retain(|(place, _)| !place.masked);
+    events.sort_by_key(|(place, _)| place.rank());
+    Ok(events)
+}
+
+/// By which a version is recognised once its words are gone.
+pub(super) fn wording(fingerprinter: &Fingerprinter, version: &Version) -> Fingerprint {
+    let attachments = version
+        .attachments
+        .iter()
+        .map(|file| annals_proto::Attachment { name: file.name.clone(), ..Default::default() });
+    let mut compared =
+        Version { edited_at: version.edited_at, attachments: attachments.collect(), ..Version::default() };
+    if version.revision.is_empty() {
+        (compared.subject, compared.text) = (version.subject.clone(), version.text.clone());
+    } else {
+        compared.revision.clone_from(&version.revision);
+    }
+    fingerprinter.of(*b"w\0", &prost::Message::encode_to_vec(&compared))
+}
+
+/// Cuts from an arriving version what was redacted from its message before.
+pub(super) fn cut_again(fingerprinter: &Fingerprinter, version: &mut Version, earlier: &Redaction) {
+    Cuts::default().make(version, &mut |_, text| Letters::of(text).find_pieces(&earlier.pieces, fingerprinter));
+    drop_traces(version);
+    if earlier.dropped_files {
+        version.attachments.iter_mut().for_each(|file| file.body = None);
+    }
+}
+
+/// All that redactions have cut from a message, if any has.
+pub(super) fn cuts_of<'a>(events: impl Iterator<Item = &'a MessageEvent>) -> Option<Box<Redaction>> {
+    let mut all: Option<Box<Redaction>> = None;
+    for redaction in events.filter_map(|event| event.redaction.as_ref()).filter(|it| !it.wordings.is_empty()) {
+        let all = all.get_or_insert_default();
+        add_pieces(all, &redaction.pieces);
+        all.dropped_files |= redaction.dropped_files;
+    }
+    all
+}
+
+fn add_pieces(redaction: &mut Redaction, pieces: &[Piece]) {
+    redaction.pieces.extend_from_slice(pieces);
+    redaction.pieces.sort_unstable_by(|one, other| one.fingerprint.cmp(&other.fingerprint));
+    redaction.pieces.dedup();
+}
+
+/// The events that an import would have supplied, had they not been there.
+fn resupplied(reader: &Reader, import: SourceId) -> Result<Positions> {
+    let mut positions = Positions::new();
+    for body in reader.events().open_many(&reader.rows().resupplies(import)?)? {
+        let Some(Body::Resupply(resupply)) = body else { continue };
+        positions.extend(resupply.gaps.iter().scan(0, |position, gap| {
+            *position += gap;
+            Some(*position)
+        }));
+    }
+    Ok(positions)
+}

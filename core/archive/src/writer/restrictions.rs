@@ -1,0 +1,68 @@
+//! How is processing restricted? A restriction is a hold that also hides what it covers, later arrivals included.
+
+use std::ops::ControlFlow::Continue;
+
+use annals_proto::{Action, Audit, Cause, HoldPlaced, MessageId, Selector, detail::About};
+
+use super::{Act, Outcome, Writer};
+use crate::{Access, Error, Reach, Reader, Result};
+
+fn restricted(reader: &Reader) -> Result<Vec<MessageId>> {
+    let mut ids = Vec::new();
+    for restriction in reader.restrictions()? {
+        let matcher = reader.matcher_since(&restriction.selector, Reach::Ever, restriction.position)?;
+        ids.extend(reader.select(&matcher, &Access::EVERYTHING, None)?);
+    }
+    ids.sort_unstable();
+    Ok(ids)
+}
+
+impl Writer {
+    /// The outcome's first entry is the restriction's own.
+    pub fn restrict(&mut self, act: &Act, name: &str, selector: Selector) -> Result<Outcome> {
+        if self.reader()?.restrictions()?.iter().any(|restriction| restriction.name == name) {
+            // This may repeat a call that a crash cut short.
+            self.hide_restricted(&act.without_note())?;
+            let problem = format!("there already is a restriction named {name}");
+            return Err(Error::invalid(problem, "choose another name; restrictions may overlap"));
+        }
+        let placed = About::Hold(HoldPlaced { name: name.into(), selector: Some(selector) });
+        let entry = self.log(act, Audit { action: Action::Restrict.into(), ..Audit::default() }, Some(placed))?;
+        let mut outcome = self.hide_restricted(&act.without_note())?;
+        outcome.entries.insert(0, entry);
+        Ok(outcome)
+    }
+
+    /// Shows again what no other restriction covers.
+    pub fn lift_restriction(&mut self, act: &Act, name: &str) -> Result<Outcome> {
+        let Some(restriction) = self.reader()?.restrictions()?.into_iter().find(|it| it.name == name) else {
+            // This may repeat a call that a crash cut short.
+            self.show_unrestricted(&act.without_note())?;
+            let problem = format!("there is no restriction named {name}");
+            return Err(Error::invalid(problem, "`annals restrict list` shows those in force"));
+        };
+        let audit = Audit { action: Action::RestrictLift.into(), subject: restriction.position, ..Audit::default() };
+        let entry = self.log(act, audit, Some(About::Hold(HoldPlaced { name: restriction.name, selector: None })))?;
+        let mut outcome = self.show_unrestricted(&act.without_note())?;
+        outcome.entries.insert(0, entry);
+        Ok(outcome)
+    }
+
+    /// Hides whatever a restriction covers by now, as after a link.
+    pub(super) fn hide_restricted(&mut self, act: &Act) -> Result<Outcome> {
+        let ids = restricted(&self.reader()?)?;
+        if ids.is_empty() { Ok(Outcome::default()) } else { self.forget(act, &ids, Cause::Restriction) }
+    }
+
+    fn show_unrestricted(&mut self, act: &Act) -> Result<Outcome> {
+        let reader = self.reader()?;
+        let (still, mut freed) = (restricted(&reader)?, Vec::new());
+        reader.each_row(|id, row| {
+            if row.is_hidden_by(Cause::Restriction) && still.binary_search(&id).is_err() {
+                freed.push(id);
+            }
+            Ok(Continue(()))
+        })?;
+        self.restore(act, &freed, Cause::Restriction)
+    }
+}

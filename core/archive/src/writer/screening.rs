@@ -1,0 +1,212 @@
+//! What do erasure requests, redactions and restrictions make of an arriving record?
+//!
+//! Whatever they ask to go is refused or cut before it is sealed, unless a guard keeps it. Then it is stored hidden or
+//! masked, in the same commit, and purged when the guard ends. An archive with none of them runs none of this.
+
+use std::collections::BTreeSet;
+
+use annals_proto::{
+    Action, Audit, Cause, Channel, Erased, EventRef, MessageEvent, MessageId, Micros, Person, Record, Redaction,
+    message_event::Change, payload::Body,
+};
+
+use super::{
+    Act,
+    ingest::{Existing, Ingest},
+    redaction::{Replacement, cut_again, wording},
+};
+use crate::{Guards, Message, Result, event::Event, passage::drop_original};
+
+#[derive(Default)]
+pub(super) struct Screening {
+    /// Read when first needed.
+    guards: Option<Guards>,
+    /// The record at hand is an erased person's, and a guard keeps it.
+    is_withheld: bool,
+    withheld: BTreeSet<u64>,
+    /// Messages that this call added to, while a restriction is in force.
+    arrived: BTreeSet<u64>,
+    /// Versions of redacted messages that a guard made us store uncut, and what to cut from them.
+    uncut: Vec<(u64, Redaction)>,
+}
+
+/// Whether it may link someone to a restricted person, which the guards see only once it is committed.
+pub(super) fn states_an_address(event: &Event) -> bool {
+    matches!(&event.payload.body, Some(Body::Person(profile)) if !profile.address.is_empty())
+}
+
+fn is_older(time: Option<Micros>, erased: Erased) -> bool {
+    time.is_none_or(|time| time <= erased.until)
+}
+
+/// The message that these facts, and then `arriving` from `source`, would come to.
+fn foreseen(id: u64, existing: &Existing, source: u64, arriving: impl Iterator<Item = MessageEvent>) -> Message {
+    let (mut row, mut facts) = (existing.row.clone(), existing.facts.clone());
+    facts.extend(arriving.map(|event| (EventRef { position: u64::MAX, source, ..EventRef::default() }, event)));
+    row.events = facts.iter().map(|(place, _)| *place).collect();
+    Message::fold(MessageId(id), row, facts)
+}
+
+impl Ingest<'_> {
+    /// Takes erased people's older reactions out of a record, and says whether the rest may be stored.
+    pub(super) fn admits(
+        &mut self,
+        channel: Channel,
+        record: &mut Record,
+        id: u64,
+        existing: &Existing,
+    ) -> Result<bool> {
+        self.screening.is_withheld = false;
+        let sent_at = record.sent_at.or(existing.row.sent_at());
+        for reaction in std::mem::take(&mut record.reactions) {
+            match self.erasure(channel, reaction.person.as_ref())? {
+                Some((_, erased)) if is_older(reaction.at.or(sent_at), erased) => {}
+                _ => record.reactions.push(reaction),
+            }
+        }
+        if record.versions.is_empty() && record.deletion.is_none() && record.reactions.is_empty() {
+            return Ok(false);
+        }
+        let Some((author, erased)) = self.erasure(channel, record.author.as_ref())? else { return Ok(true) };
+        if !is_older(sent_at, erased) && !existing.row.is_hidden_by(Cause::Erasure) {
+            self.profiles.welcome_back(channel, record.author.as_ref().expect("it was erased"));
+            return Ok(true);
+        }
+        // Ids are only looked up, so that a refused record leaves no profile behind.
+        let known = |space: u8, key: &str| -> Result<u64> {
+            let identity = self.transaction.fingerprinter.of([space, channel as u8], key.as_bytes());
+            Ok(self.reader.rows().identity(&identity)?.unwrap_or(0))
+        };
+        let envelope = MessageEvent {
+            channel: channel.into(),
+            conversation: known(b'c', &record.conversation.as_ref().expect("records were checked").key)?,
+            recipients: record.recipients.iter().map(|person| known(b'p', &person.key)).collect::<Result<_>>()?,
+            author: match author < self.transaction.first {
+                true => author,
+                // The guards cannot know an identity this new, but they know the one whose address it has.
+                false => {
+                    self.reader.rows().audit(erased.request)?.and_then(|row| row.audit?.targets.pop()).unwrap_or(0)
+                }
+            },
+            sent_at,
+            kind: record.kind,
+            ..MessageEvent::default()
+        };
+        let versions = record.versions.iter().cloned().map(|version| Some(Change::Version(version)));
+        let arriving = versions.chain([None]).map(|change| MessageEvent { change, ..envelope.clone() });
+        self.screening.is_withheld = self.is_guarded(&foreseen(id, existing, self.source, arriving))?;
+        Ok(self.screening.is_withheld)
+    }
+
+    /// For a message that was redacted: drops the versions that were, and cuts the passages from any other.
+    pub(super) fn keep_redacted(
+        &mut self,
+        existing: &Existing,
+        mut redaction: Redaction,
+        envelope: &mut MessageEvent,
+        changes: &mut Vec<Change>,
+        is_correction: bool,
+    ) -> Result<()> {
+        let fingerprinter = self.transaction.fingerprinter.clone();
+        changes.retain_mut(|change| match change {
+            Change::Version(version) => {
+                let wording = wording(&fingerprinter, version);
+                let standing = existing.facts.iter().filter(|_| !is_correction).find(|(_, event)| {
+                    matches!(event.change, Some(Change::Version(_)))
+                        && event.redaction.as_ref().is_some_and(|it| it.wordings.as_chunks().0.contains(&wording))
+                });
+                match standing {
+                    Some((place, _)) if place.source != self.source => drop(self.resupplied.insert(place.position)),
+                    Some(_) => {}
+                    None => redaction.wordings.extend(wording),
+                }
+                standing.is_none()
+            }
+            Change::Deletion(deletion) => {
+                drop_original(&mut deletion.original);
+                true
+            }
+            Change::Reaction(_) => true,
+        });
+        if redaction.wordings.is_empty() {
+            return Ok(());
+        }
+        let arriving = changes.iter().map(|change| MessageEvent { change: Some(change.clone()), ..envelope.clone() });
+        let is_masked = existing.row.events.iter().any(|event| event.masked);
+        if is_masked || self.is_guarded(&foreseen(envelope.message, existing, self.source, arriving))? {
+            self.screening.uncut.push((envelope.message, redaction));
+            return Ok(());
+        }
+        for change in changes {
+            if let Change::Version(version) = change {
+                cut_again(&fingerprinter, version, &redaction);
+            }
+        }
+        envelope.redaction = Some(Box::new(redaction));
+        Ok(())
+    }
+
+    pub(super) fn screen_stored(&mut self, id: u64) {
+        self.screening.withheld.extend(self.screening.is_withheld.then_some(id));
+        self.screening.arrived.extend((self.reader.totals().restrictions > 0).then_some(id));
+    }
+
+    /// Appends the entries that hide or mask what the call that began at `first` had to store.
+    pub(super) fn finish_screening(&mut self, act: &Act, first: u64) -> Result<()> {
+        let mut restricted = Vec::new();
+        for id in std::mem::take(&mut self.screening.arrived) {
+            let message = foreseen(id, &self.existing(id)?, self.source, std::iter::empty());
+            if !message.row.is_hidden_by(Cause::Restriction) && self.guards()?.restricts(&message) {
+                restricted.push(id);
+            }
+        }
+        let withheld = Vec::from_iter(std::mem::take(&mut self.screening.withheld));
+        for (cause, targets) in [(Cause::Restriction, restricted), (Cause::Erasure, withheld)] {
+            if !targets.is_empty() {
+                let audit = Audit { action: Action::Forget.into(), cause: cause.into(), targets, ..Audit::default() };
+                self.transaction.audit(act, audit, None);
+            }
+        }
+        let uncut = std::mem::take(&mut self.screening.uncut);
+        let mut replacements = Vec::new();
+        for stored in
+            self.transaction.events[(first - self.transaction.first) as usize..].iter().filter(|_| !uncut.is_empty())
+        {
+            let Some(Body::Message(event)) = &stored.payload.body else { continue };
+            let Some((id, earlier)) = uncut.iter().find(|(id, _)| *id == event.message) else { continue };
+            let mut event = event.clone();
+            let Some(Change::Version(version)) = &mut event.change else { continue };
+            let wordings = wording(&self.transaction.fingerprinter, version).into();
+            cut_again(&self.transaction.fingerprinter, version, earlier);
+            event.redaction = Some(Box::new(Redaction { wordings, ..earlier.clone() }));
+            let place = EventRef {
+                position: stored.position,
+                source: stored.signer,
+                recorded_at: stored.recorded_at,
+                ..EventRef::default()
+            };
+            replacements.push(Replacement { id: *id, place, event });
+        }
+        if !replacements.is_empty() {
+            self.transaction.replace(act, Cause::Redaction, 0, replacements);
+        }
+        Ok(())
+    }
+
+    fn erasure(&mut self, channel: Channel, person: Option<&Person>) -> Result<Option<(u64, Erased)>> {
+        let Some(person) = person.filter(|person| !person.key.is_empty()) else { return Ok(None) };
+        self.profiles.erasure(self.reader, &mut self.transaction, self.source, channel, person)
+    }
+
+    fn is_guarded(&mut self, message: &Message) -> Result<bool> {
+        let now = self.transaction.now;
+        Ok(self.guards()?.against_erasure(message, now)?.is_some())
+    }
+
+    fn guards(&mut self) -> Result<&Guards> {
+        if self.screening.guards.is_none() {
+            self.screening.guards = Some(Guards::at(self.reader, self.guard.as_deref())?);
+        }
+        Ok(self.screening.guards.as_ref().expect("just read"))
+    }
+}

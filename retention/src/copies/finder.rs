@@ -1,0 +1,218 @@
+//! Which stretches of other messages repeat these ones?
+//!
+//! Every four consecutive words of the sources are a *shingle*. Consecutive shingles in another message are a *run*.
+//! A run is a copy if it is too long for chance, given how it is presented, and is not made of *stock* shingles: those
+//! that someone else wrote first, or wrote without having the source before them.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use annals_archive::{Message, passage::Field};
+use annals_proto::{MessageId, MessageKind, Micros, Version};
+use foldhash::{HashMap, HashSet};
+
+use super::tokens::{Text, Token, hash, quote_marks};
+
+pub(super) const SHINGLE_WORDS: usize = 4;
+/// Shown as a quote, this many words are a copy. Fewer must fill their lines, or stand in quotation marks.
+const MARKED_WORDS_MIN: usize = 8;
+/// Words, and telling ones among them, for a copy that nothing marks: in an answer or beside the author's name...
+const RELATED_MIN: (usize, usize) = (8, 3);
+/// ...and anywhere else.
+const UNRELATED_MIN: (usize, usize) = (10, 5);
+/// A copy takes along stock phrases up to this long. A longer one is boilerplate, or a third person's.
+const STOCK_WORDS_MAX: usize = 12;
+/// A wrong clock or time zone can date a quote before what it quotes.
+const CLOCK_SLACK: Micros = 24 * 3600 * 1_000_000;
+
+struct Shingle {
+    first_written: Micros,
+    /// A bit for each word that is the source's own. The others place a short remark between the quotes around it.
+    own: u8,
+    is_stock: bool,
+    /// The first author who repeated it unmarked, far from the source. A second makes it stock.
+    repeated_by: Option<u64>,
+}
+
+/// How a message stands to the sources.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Standing {
+    /// It comes below one in a thread, or names their author.
+    pub is_related: bool,
+    /// The source that it answers directly.
+    pub answers: Option<MessageId>,
+}
+
+#[derive(Default)]
+pub(super) struct Finder {
+    shingles: HashMap<u64, Shingle>,
+    /// Lines too short for a shingle, with their source. Only a direct answer's quote can be told to copy one.
+    short_lines: HashSet<(MessageId, u64)>,
+    authors: BTreeSet<u64>,
+}
+
+struct Run {
+    words: Range<usize>,
+    is_marked: bool,
+    is_long_enough: bool,
+}
+
+fn key(tokens: &[Token]) -> u64 {
+    tokens.iter().fold(0, |key, token| hash((key, token.hash)))
+}
+
+fn lines(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
+    tokens.chunk_by(|_, next| !next.begins_line)
+}
+
+fn written_at(text: Text<'_>) -> Option<Micros> {
+    text.version.edited_at.or(text.row.sent_at())
+}
+
+fn count<'a>(tokens: impl Iterator<Item = &'a Token>) -> usize {
+    tokens.map(|token| if token.is_letter { 1 } else { 2 }).sum::<usize>() / 2
+}
+
+impl Finder {
+    pub fn learn(&mut self, source: &Message) {
+        self.authors.extend(source.row.author().map(|author| author.0));
+        let versions = source.unmasked().filter(|_| source.row.facts().kind() != MessageKind::System);
+        for text in versions.flat_map(|stored| Text::all(&source.row, &stored.version)) {
+            let (tokens, time) = (text.tokens(), source.row.sent_at().unwrap_or(Micros::MIN));
+            for words in tokens.windows(SHINGLE_WORDS) {
+                let own = words.iter().rev().fold(0, |own, word| own << 1 | u8::from(!word.is_marked));
+                if own != 0 {
+                    let new = Shingle { first_written: time, own, is_stock: false, repeated_by: None };
+                    let shingle = self.shingles.entry(key(words)).or_insert(new);
+                    (shingle.own, shingle.first_written) = (shingle.own | own, shingle.first_written.min(time));
+                }
+            }
+            let short = lines(&tokens).filter(|line| line.len() < SHINGLE_WORDS && !line[0].is_marked);
+            self.short_lines
+                .extend(short.filter(|line| line.iter().any(Token::is_telling)).map(|line| (source.id, key(line))));
+        }
+    }
+
+    pub fn shares_words_with(&self, tokens: &[Token]) -> bool {
+        tokens.windows(SHINGLE_WORDS).any(|words| self.shingles.contains_key(&key(words)))
+    }
+
+    /// Notes what this text shows to be stock, and says whether it may hold a copy.
+    /// Every text must be weighed before any is searched.
+    pub fn weigh(&mut self, text: Text<'_>, tokens: &[Token], standing: Standing) -> bool {
+        let author = text.row.facts().author;
+        let (time, is_another) = (text.row.sent_at(), !self.authors.contains(&author));
+        let runs = self.runs(text, tokens, standing, false);
+        for run in runs.iter().filter(|run| is_another && !run.is_marked) {
+            for words in tokens[run.words.clone()].windows(SHINGLE_WORDS) {
+                let shingle = self.shingles.get_mut(&key(words)).expect("a run is made of shingles");
+                shingle.is_stock |= time.is_some_and(|time| time < shingle.first_written)
+                    || (!standing.is_related
+                        && (!run.is_long_enough || *shingle.repeated_by.get_or_insert(author) != author));
+            }
+        }
+        runs.iter().any(|run| run.is_long_enough) || standing.answers.is_some()
+    }
+
+    /// The ranges of a text that are copies.
+    pub fn find(
+        &self,
+        message: &Message,
+        version: &Version,
+        field: Field,
+        text: &str,
+        standing: Standing,
+    ) -> Vec<Range<usize>> {
+        let text = Text { row: &message.row, version, field, text };
+        let tokens = if field == Field::FileName { Vec::new() } else { text.tokens() };
+        let mut is_copied = vec![false; tokens.len()];
+        for run in self.runs(text, &tokens, standing, true).into_iter().filter(|run| run.is_long_enough) {
+            self.take(&tokens[run.words.clone()], &mut is_copied[run.words]);
+        }
+        let mut first = 0;
+        for line in lines(&tokens) {
+            if line[0].is_marked
+                && standing.answers.is_some_and(|source| self.short_lines.contains(&(source, key(line))))
+            {
+                is_copied[first..first + line.len()].fill(true);
+            }
+            first += line.len();
+        }
+        stretches(&is_copied, true).map(|words| widened(text, &tokens, words)).collect()
+    }
+
+    /// With `later_only`, without shingles that the sources wrote only after this text.
+    fn runs(&self, text: Text<'_>, tokens: &[Token], standing: Standing, later_only: bool) -> Vec<Run> {
+        let latest =
+            written_at(text).filter(|_| later_only).map_or(Micros::MAX, |time| time.saturating_add(CLOCK_SLACK));
+        let is_shingle = |words| self.shingles.get(&key(words)).is_some_and(|shingle| shingle.first_written <= latest);
+        let starts: Vec<_> = tokens.windows(SHINGLE_WORDS).map(is_shingle).collect();
+        let run = |starts: Range<usize>| {
+            let words = starts.start..starts.end + SHINGLE_WORDS - 1;
+            let run = &tokens[words.clone()];
+            let is_quoted = in_quotation_marks(text.text, run[0].place.start..run[run.len() - 1].place.end);
+            let is_marked = run.iter().filter(|word| word.is_marked).count() * 2 > run.len();
+            let (length, telling) = (count(run.iter()), count(run.iter().filter(|word| word.is_telling())));
+            let fills_lines = run[0].begins_line && tokens.get(words.end).is_none_or(|next| next.begins_line);
+            let (length_min, telling_min) = match (is_marked, standing.is_related) {
+                (true, _) if fills_lines => (0, 1),
+                (_, true) if is_quoted => (0, 2),
+                (true, _) => (MARKED_WORDS_MIN, 1),
+                (false, true) => RELATED_MIN,
+                (false, false) if is_quoted => RELATED_MIN,
+                (false, false) => UNRELATED_MIN,
+            };
+            Run { words, is_marked, is_long_enough: length >= length_min && telling >= telling_min }
+        };
+        stretches(&starts, true).map(run).collect()
+    }
+
+    /// Marks the words of a run that go.
+    fn take(&self, run: &[Token], is_copied: &mut [bool]) {
+        let (mut is_own, mut is_fresh) = (vec![false; run.len()], vec![false; run.len()]);
+        let mut fresh_shingles = 0;
+        for (first, words) in run.windows(SHINGLE_WORDS).enumerate() {
+            let shingle = &self.shingles[&key(words)];
+            fresh_shingles += usize::from(!shingle.is_stock);
+            for word in 0..SHINGLE_WORDS {
+                is_own[first + word] |= shingle.own >> word & 1 == 1;
+                is_fresh[first + word] |= !shingle.is_stock;
+            }
+        }
+        // Boilerplate has a few fresh shingles wherever a name or a number varies.
+        if fresh_shingles * 2 <= run.len() - SHINGLE_WORDS && fresh_shingles < MARKED_WORDS_MIN {
+            return;
+        }
+        for stock in stretches(&is_fresh, false).filter(|stock| stock.len() > STOCK_WORDS_MAX) {
+            is_own[stock].fill(false);
+        }
+        is_copied.iter_mut().zip(is_own).for_each(|(is_copied, is_own)| *is_copied |= is_own);
+    }
+}
+
+fn stretches(flags: &[bool], wanted: bool) -> impl Iterator<Item = Range<usize>> {
+    let chunks = flags.chunk_by(|one, other| one == other).scan(0, |start, chunk| {
+        *start += chunk.len();
+        Some((*start - chunk.len()..*start, chunk[0]))
+    });
+    chunks.filter(move |(_, flag)| *flag == wanted).map(|(range, _)| range)
+}
+
+fn in_quotation_marks(text: &str, words: Range<usize>) -> bool {
+    const MARKS: [char; 9] = ['"', '“', '”', '„', '«', '»', '「', '」', '\''];
+    text[..words.start].trim_end_matches(' ').ends_with(MARKS)
+        && text[words.end..].trim_start_matches(['.', ',', '!', '?', '。', ' ']).starts_with(MARKS)
+}
+
+/// Words that begin or end a line take along the punctuation and symbols between them and its edge.
+fn widened(text: Text<'_>, tokens: &[Token], words: Range<usize>) -> Range<usize> {
+    let (first, all) = (&tokens[words.start], text.text);
+    let (mut start, mut end) = (first.place.start, tokens[words.end - 1].place.end);
+    if first.begins_line && text.field != Field::Subject {
+        let line = all[..start].rfind('\n').map_or(0, |newline| newline + 1);
+        start -= all[line + quote_marks(&all[line..start])..start].trim_start_matches([' ', '\t', '|']).len();
+    }
+    if tokens.get(words.end).is_none_or(|next| next.begins_line) {
+        end += all[end..].split('\n').next().unwrap_or_default().trim_end().len();
+    }
+    start..end
+}

@@ -1,0 +1,165 @@
+//! What does it take to erase a person?
+//!
+//! The request is logged, other people's messages are searched while the person's can still be read, and then the
+//! archive settles it: what no guard keeps is purged, and the rest is hidden until `resume` finds its guard gone.
+
+mod status;
+
+use std::{collections::BTreeSet, ops::Range};
+
+use annals_archive::{Act, Archive, ErasureRequest, Error, Message, Result, Settled, passage::Field};
+use annals_proto::{ErasureRequested, ErasureSearched, MessageId, Micros, PersonId, Position, Version};
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+pub(crate) use status::timestamp;
+pub use status::{RequestState, RequestStatus, Withholding, requests};
+
+use crate::{
+    copies::{Copies, Traces},
+    redaction::rewrite::{Censor, mask},
+};
+
+/// What an erasure would do, or did.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Erasure {
+    pub people: Vec<PersonId>,
+    /// Their messages that no guard keeps.
+    pub purged: Vec<MessageId>,
+    /// Other people's messages that lose a reaction.
+    pub reactions: Vec<MessageId>,
+    pub withheld: Vec<Withholding>,
+    pub traces: Traces,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Erased {
+    /// The position of the request.
+    pub request: Position,
+    pub erasure: Erasure,
+    /// The positions of the purges, each of which has a receipt.
+    pub receipts: Vec<Position>,
+}
+
+/// What had been withheld, and went because its guard had ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resumed {
+    pub messages: u64,
+    /// Messages that lost the original of a redaction, or a reaction.
+    pub parts: u64,
+    pub profiles: u64,
+    pub receipts: Vec<Position>,
+}
+
+/// Unless another is given, the due date is a calendar month after receipt (GDPR article 12).
+pub fn terms(
+    now: Micros,
+    received: Option<Micros>,
+    due: Option<Micros>,
+    with_copies: bool,
+) -> Result<ErasureRequested> {
+    let received_at = received.unwrap_or(now);
+    let in_a_month = || timestamp(received_at).to_zoned(TimeZone::UTC).checked_add(1.month()).ok();
+    let due_at =
+        due.or_else(|| Some(in_a_month()?.timestamp().as_microsecond())).unwrap_or(Timestamp::MAX.as_microsecond());
+    if received_at > now {
+        Err(Error::invalid(
+            "the request cannot have been received in the future",
+            "leave --received out if it came today",
+        ))
+    } else if due_at < received_at {
+        Err(Error::invalid("the request cannot be due before it was received", "leave --due out for one month"))
+    } else {
+        Ok(ErasureRequested { received_at, due_at, with_copies })
+    }
+}
+
+/// `people` are all the identities of one person.
+pub fn plan(archive: &Archive, people: &BTreeSet<PersonId>, with_copies: bool) -> Result<Erasure> {
+    let (reader, now) = (archive.reader()?, archive.now());
+    let mut owed = reader.written_by(people, reader.bookmark().position, now)?;
+    let traces = Copies::of(&reader, &owed.messages, people)?.traces;
+    owed.reactions = reader.reacted_to_by(people)?;
+    owed.passages.extend(traces.copies.iter().filter(|_| with_copies));
+    let decision = archive.guards(&reader)?.decide(&reader, &owed, now)?;
+    Ok(Erasure {
+        people: people.iter().copied().collect(),
+        purged: decision.free.messages.into_iter().collect(),
+        reactions: owed.reactions.into_iter().collect(),
+        withheld: Withholding::list(&decision.withheld),
+        traces,
+    })
+}
+
+pub fn erase(archive: &Archive, act: &Act, people: &BTreeSet<PersonId>, terms: ErasureRequested) -> Result<Erased> {
+    let position = archive.write(|writer| writer.request_erasure(act, people, terms))?;
+    let request = archive.reader()?.erasure_requests()?.into_iter().find(|request| request.position == position);
+    let (searched, settled) = advance(archive, &act.without_note(), request.expect("it was just logged"))?;
+    let ids = |ids: Vec<u64>| ids.into_iter().map(MessageId).collect();
+    let erasure = Erasure {
+        people: people.iter().copied().collect(),
+        purged: settled.decision.free.messages.into_iter().collect(),
+        withheld: Withholding::list(&settled.decision.withheld),
+        reactions: ids(searched.reactions),
+        traces: Traces {
+            copies: ids(searched.copies),
+            mentions: ids(searched.mentions),
+            conversations: searched.conversations.into_iter().map(annals_proto::ConversationId).collect(),
+        },
+    };
+    Ok(Erased { request: position, erasure, receipts: settled.entries })
+}
+
+/// Purges whatever erasures and redactions had to withhold and no guard keeps any longer, and finishes any that were
+/// interrupted. It logs nothing if there is nothing to do, so call it whenever a guard may have ended.
+pub fn resume(archive: &Archive, act: &Act) -> Result<Resumed> {
+    let (reader, act, mut all) = (archive.reader()?, act.without_note(), Vec::new());
+    for request in reader.erasure_requests()? {
+        all.push(advance(archive, &act, request)?.1);
+    }
+    for entry in reader.redactions()? {
+        all.push(archive.settle(&act, entry)?);
+    }
+    let mut resumed = Resumed::default();
+    for Settled { decision, entries } in all {
+        resumed.messages += decision.free.messages.len() as u64;
+        resumed.parts += decision.free.passages.union(&decision.free.reactions).count() as u64;
+        resumed.profiles += decision.free.profiles.len() as u64;
+        resumed.receipts.extend(entries);
+    }
+    Ok(resumed)
+}
+
+fn advance(archive: &Archive, act: &Act, request: ErasureRequest) -> Result<(ErasureSearched, Settled)> {
+    let searched = match &request.searched {
+        Some(searched) => searched.clone(),
+        None => search(archive, act, &request)?,
+    };
+    Ok((searched, archive.settle(act, request.position)?))
+}
+
+/// Masks the person's reactions and, if asked, the copies of their words.
+fn search(archive: &Archive, act: &Act, request: &ErasureRequest) -> Result<ErasureSearched> {
+    let ErasureRequest { position, people, terms, .. } = request;
+    let reader = archive.reader()?;
+    let (copies, reactions) =
+        (Copies::of(&reader, &reader.owed(*position)?.messages, people)?, reader.reacted_to_by(people)?);
+    archive.write(|writer| writer.mask_reactions(act, *position, people, &reactions))?;
+    if terms.with_copies {
+        mask(archive, act, *position, &copies.traces.copies, &copies)?;
+    }
+    let Traces { copies, mentions, conversations } = copies.traces;
+    let found = ErasureSearched {
+        copies: copies.iter().map(|id| id.0).collect(),
+        mentions: mentions.iter().map(|id| id.0).collect(),
+        reactions: reactions.iter().map(|id| id.0).collect(),
+        conversations: conversations.iter().map(|id| id.0).collect(),
+    };
+    archive.write(|writer| writer.note_searched(act, *position, found.clone()))?;
+    Ok(found)
+}
+
+impl Censor for Copies {
+    fn find(&self, message: &Message, version: &Version, field: Field, text: &str) -> Vec<Range<usize>> {
+        Copies::find(self, message, version, field, text)
+    }
+}

@@ -1,0 +1,232 @@
+//! What did this purge take, on whose authority, and what could it not reach?
+//!
+//! A receipt is a function of the log up to the purge's completion, so it can be made again at any time and comes out
+//! the same. It holds ids, positions and times, and never content, names of people erased, or reasons.
+
+mod page;
+mod signed;
+
+use std::collections::BTreeSet;
+
+use annals_archive::{AuditEntry, Error, Reader, Result, ViewStatus};
+use annals_proto::{Action, Cause, ConversationId, MessageId, PersonId, Position, detail::About};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+pub use signed::{BadReceipt, SignedReceipt, check, issue};
+
+use crate::{
+    copies::Traces,
+    erasure::{Withholding, timestamp},
+};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    /// The name under which the archive signs.
+    pub archive: String,
+    /// The entry that authorised the purge, before anything was destroyed.
+    pub intent: Logged,
+    pub completion: Logged,
+    pub authority: Authority,
+    pub purged: Went,
+    /// Each was scrubbed, as of its position.
+    pub views: Vec<ViewStatus>,
+    pub withheld: Vec<Withholding>,
+    /// For an erasure, what other people's messages still hold.
+    pub remaining: Option<Traces>,
+    /// Made before the purge, and holding some of what it took.
+    pub exports: Vec<Export>,
+    pub not_checked: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Logged {
+    pub position: Position,
+    pub at: Timestamp,
+    /// By which the entry can be found in a copy of the log.
+    pub header_hash: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Authority {
+    pub cause: Cause,
+    pub actor: String,
+    /// The erasure request, redaction or retention run that it carries out, or the entry whose reason it purges.
+    pub entry: Option<Position>,
+    pub requested_by: Option<String>,
+    pub received_at: Option<Timestamp>,
+    pub due_at: Option<Timestamp>,
+    /// The entry in which a second person approved the plan.
+    pub approval: Option<Position>,
+    /// The entry that set the policy in force.
+    pub policy: Option<Position>,
+    /// Of the rules and holds that were asked.
+    pub rules_hash: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Went {
+    pub messages: Vec<MessageId>,
+    /// Messages that lost a passage or a reaction, and otherwise stay.
+    pub parts: Vec<MessageId>,
+    pub profiles: Vec<PersonId>,
+    /// Whose keys and ciphertext were destroyed.
+    pub events: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Export {
+    pub position: Position,
+    pub at: Timestamp,
+    pub actor: String,
+    /// How many of the purged messages it holds.
+    pub messages: u64,
+}
+
+/// One line for each completed purge.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub receipt: Position,
+    pub at: Timestamp,
+    pub cause: Cause,
+    pub actor: String,
+    pub messages: u64,
+    pub events: u64,
+}
+
+/// Oldest first.
+pub fn list(reader: &Reader) -> Result<Vec<Listed>> {
+    let unfinished: Vec<_> = reader.unfinished_purges()?.iter().map(|entry| entry.position).collect();
+    let mut listed = Vec::new();
+    for position in reader.audit_positions_of(Action::Purge)?.into_iter().filter(|it| !unfinished.contains(it)) {
+        listed.extend(reader.audit_entry(position)?.map(|AuditEntry { at, audit, detail, .. }| Listed {
+            receipt: position,
+            at: timestamp(at),
+            cause: audit.cause(),
+            actor: detail.actor,
+            messages: audit.targets.len() as u64,
+            events: audit.positions.len() as u64,
+        }));
+    }
+    Ok(listed)
+}
+
+impl Receipt {
+    pub fn of(reader: &Reader, archive: &str, position: Position) -> Result<Self> {
+        let unknown =
+            || Error::invalid(format!("there is no purge at position {position}"), "`annals receipt list` shows them");
+        let intent = reader.audit_entry(position)?.ok_or_else(unknown)?;
+        let Some(About::Purge(sealed)) = &intent.detail.about else { return Err(unknown()) };
+        let completed = reader.audits_about(Action::PurgeCompleted, position)?.first().map(|(position, _)| *position);
+        let completion =
+            completed.map(|position| reader.audit_entry(position)).transpose()?.flatten().ok_or_else(|| {
+                Error::invalid(
+                    format!("the purge at position {position} has not completed"),
+                    "`annals replay` mends the views and finishes it",
+                )
+            })?;
+        let views = match &completion.detail.about {
+            Some(About::PurgeCompleted(completed)) => &completed.views[..],
+            _ => &[],
+        };
+        let touched: BTreeSet<_> = sealed.messages.iter().map(|identities| identities.message).collect();
+        let whole: BTreeSet<_> = intent.audit.targets.iter().copied().collect();
+        let remaining = remaining(reader, &intent)?;
+        Ok(Self {
+            archive: archive.into(),
+            authority: authority(reader, &intent)?,
+            purged: Went {
+                messages: whole.iter().copied().map(MessageId).collect(),
+                parts: touched.difference(&whole).copied().map(MessageId).collect(),
+                profiles: sealed.people.iter().map(|profile| PersonId(profile.person)).collect(),
+                events: intent.audit.positions.len() as u64,
+            },
+            views: Vec::from_iter(views.iter().map(|it| ViewStatus {
+                name: it.name.clone(),
+                version: it.version,
+                position: it.position,
+            })),
+            withheld: Withholding::list(&sealed.withheld),
+            exports: exports(reader, position, &touched)?,
+            not_checked: not_checked(intent.audit.cause()),
+            remaining,
+            intent: logged(reader, &intent)?,
+            completion: logged(reader, &completion)?,
+        })
+    }
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn logged(reader: &Reader, entry: &AuditEntry) -> Result<Logged> {
+    let header_hash = hex(&reader.header_hash(entry.position)?.unwrap_or_default());
+    Ok(Logged { position: entry.position, at: timestamp(entry.at), header_hash })
+}
+
+fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
+    let last = |action| Result::Ok(reader.audit_positions_of(action)?.into_iter().rfind(|&it| it < intent.position));
+    let is_by_rule = intent.audit.cause() == Cause::Rule;
+    let entry = if is_by_rule { last(Action::RetentionRun)? } else { Some(intent.audit.subject).filter(|&it| it != 0) };
+    let earlier = entry.map(|entry| reader.audit_entry(entry)).transpose()?.flatten();
+    let earlier = earlier.filter(|_| intent.audit.cause() != Cause::Manual);
+    let terms = earlier.as_ref().and_then(|earlier| match earlier.detail.about {
+        Some(About::Erasure(terms)) => Some(terms),
+        _ => None,
+    });
+    Ok(Authority {
+        cause: intent.audit.cause(),
+        actor: intent.detail.actor.clone(),
+        entry,
+        received_at: terms.map(|terms| timestamp(terms.received_at)),
+        due_at: terms.map(|terms| timestamp(terms.due_at)),
+        approval: earlier.as_ref().map(|run| run.audit.subject).filter(|&approval| is_by_rule && approval != 0),
+        requested_by: earlier.map(|earlier| earlier.detail.actor),
+        policy: last(Action::PolicySet)?,
+        rules_hash: hex(&intent.audit.rules_hash),
+    })
+}
+
+fn remaining(reader: &Reader, intent: &AuditEntry) -> Result<Option<Traces>> {
+    if intent.audit.cause() != Cause::Erasure {
+        return Ok(None);
+    }
+    let request = reader.erasure_requests()?.into_iter().find(|request| request.position == intent.audit.subject);
+    Ok(request.and_then(|request| {
+        let searched = request.searched?;
+        Some(Traces {
+            copies: searched.copies.into_iter().filter(|_| !request.terms.with_copies).map(MessageId).collect(),
+            mentions: searched.mentions.into_iter().map(MessageId).collect(),
+            conversations: searched.conversations.into_iter().map(ConversationId).collect(),
+        })
+    }))
+}
+
+fn exports(reader: &Reader, before: Position, purged: &BTreeSet<u64>) -> Result<Vec<Export>> {
+    let mut found = Vec::new();
+    for position in reader.audit_positions_of(Action::Export)?.into_iter().take_while(|&position| position < before) {
+        let Some(AuditEntry { at, audit, detail, .. }) = reader.audit_entry(position)? else { continue };
+        let messages = audit.targets.iter().filter(|id| purged.contains(id)).count() as u64;
+        found.extend((messages > 0).then(|| Export { position, at: timestamp(at), actor: detail.actor, messages }));
+    }
+    Ok(found)
+}
+
+fn not_checked(cause: Cause) -> Vec<String> {
+    let others = match cause {
+        Cause::Erasure => {
+            "Paraphrases, translations, very short quotes and images of their words, in other people's messages."
+        }
+        Cause::Redaction => {
+            "The passage in messages that were not selected, in images, or in files whose text could not be read."
+        }
+        _ => "Quotes and forwards in other messages, which this purge left as they were.",
+    };
+    let always = [
+        "The systems that the messages came from, and the files that were imported.",
+        "Exports, copies of the wiki, and whatever readers were shown.",
+        "Backups and other earlier copies of the keyring, for as long as their master key exists.",
+        "Blocks that the file system or the drive has freed and not overwritten.",
+    ];
+    [others].into_iter().chain(always).map(String::from).collect()
+}

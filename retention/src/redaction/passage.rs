@@ -1,0 +1,143 @@
+//! Does this message hold that passage anywhere, in any encoding that we can read?
+
+use std::{io::Read, ops::Range};
+
+use annals_archive::{
+    Error, Message, Reader, Result,
+    passage::{Field, Letters, MARK},
+    words::texts_of,
+};
+use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
+use mail_parser::{MessageParser, PartType};
+use serde_json::Value;
+
+use super::rewrite::{Censor, open_file, unreadable};
+
+const LETTERS_MIN: usize = 3;
+pub const PASSAGE_BYTES_MAX: usize = 64 << 10;
+const READ_BYTES: u64 = 1 << 20;
+/// As deep as the importer reads mails attached to mails.
+const NESTING_MAX: usize = 8;
+
+/// Has no `Debug`, so that it cannot reach a log.
+pub struct Passage<'a> {
+    text: &'a str,
+    letters: Letters<'a>,
+}
+
+impl<'a> Passage<'a> {
+    pub fn new(text: &'a str) -> Result<Self> {
+        if text.len() > PASSAGE_BYTES_MAX {
+            return Err(Error::invalid(
+                "the passage is longer than 64 KiB",
+                "redact it in parts, or purge the message",
+            ));
+        }
+        let passage = Self { text, letters: Letters::of(text) };
+        if passage.letters.count() < LETTERS_MIN && !(passage.letters.count() == 2 && text.len() >= 6) {
+            return Err(Error::invalid(
+                "the passage is too short to tell from other text",
+                "give at least three letters",
+            ));
+        }
+        if passage.is_in(MARK) {
+            return Err(Error::invalid(
+                format!("the passage is part of {MARK}, which would replace it"),
+                "give more of it",
+            ));
+        }
+        Ok(passage)
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        !Letters::of(text).find(&self.letters).is_empty()
+    }
+
+    /// Files of their own may be very many and large, so their bytes are read only `with_files`. Their text always is.
+    pub(super) fn is_in_message(&self, reader: &Reader, message: &Message, with_files: bool) -> Result<bool> {
+        for stored in message.unmasked() {
+            let Version { original, attachments, .. } = &stored.version;
+            let mut texts = texts_of(&stored.version).chain(attachments.iter().map(|file| file.url.as_str()));
+            if texts.any(|text| self.is_in(text)) || original.as_ref().is_some_and(|it| self.is_in_original(it)) {
+                return Ok(true);
+            }
+            for (index, file) in attachments.iter().enumerate() {
+                let is_read = matches!(file.body, Some(Body::Inline(_)))
+                    || (with_files && matches!(file.body, Some(Body::Blob(_))));
+                if is_read
+                    && let Some(mut bytes) = open_file(reader, stored, index)?
+                    && self.is_in_file(&mut bytes).map_err(unreadable(message.id))?
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn is_in_bytes(&self, bytes: &[u8]) -> bool {
+        self.is_in(&String::from_utf8_lossy(bytes))
+    }
+
+    fn is_in_original(&self, original: &Original) -> bool {
+        match original.format() {
+            // Not its raw bytes, where a short passage would be found by chance in base64.
+            OriginalFormat::Rfc822 => {
+                MessageParser::new().parse(&original.bytes).is_some_and(|mail| self.is_in_mail(&mail, 0))
+            }
+            OriginalFormat::Json => match serde_json::from_slice(&original.bytes) {
+                Ok(json) => self.is_in_json(&json),
+                Err(_) => self.is_in_bytes(&original.bytes),
+            },
+            OriginalFormat::Text | OriginalFormat::Binary => self.is_in_bytes(&original.bytes),
+        }
+    }
+
+    fn is_in_mail(&self, mail: &mail_parser::Message<'_>, depth: usize) -> bool {
+        mail.parts.iter().any(|part| {
+            let headers = mail.raw_message.get(part.offset_header as usize..part.offset_body as usize);
+            headers.is_some_and(|headers| self.is_in_bytes(headers))
+                || match &part.body {
+                    PartType::Text(text) => self.is_in(text),
+                    PartType::Html(html) => self.is_in(html) || self.is_in(&annals_import::html::to_text(html)),
+                    PartType::Binary(bytes) | PartType::InlineBinary(bytes) => {
+                        self.is_in_file(&mut &bytes[..]).unwrap_or(true)
+                    }
+                    PartType::Message(inner) => depth < NESTING_MAX && self.is_in_mail(inner, depth + 1),
+                    PartType::Multipart(_) => false,
+                }
+        })
+    }
+
+    fn is_in_json(&self, json: &Value) -> bool {
+        match json {
+            Value::String(text) => self.is_in(text),
+            Value::Array(values) => values.iter().any(|value| self.is_in_json(value)),
+            Value::Object(fields) => fields.values().any(|value| self.is_in_json(value)),
+            _ => false,
+        }
+    }
+}
+
+impl Censor for Passage<'_> {
+    fn find(&self, _: &Message, _: &Version, _: Field, text: &str) -> Vec<Range<usize>> {
+        Letters::of(text).find(&self.letters)
+    }
+
+    fn is_in_file(&self, bytes: &mut dyn Read) -> std::io::Result<bool> {
+        let mut window = Vec::new();
+        while bytes.take(READ_BYTES).read_to_end(&mut window)? > 0 {
+            // Any few letters occur by chance in a photograph, so a short passage counts only in what is text.
+            let is_telling = self.letters.count() >= 6 || window.utf8_chunks().take(2).count() == 1;
+            if is_telling && self.is_in_bytes(&window) {
+                return Ok(true);
+            }
+            window.drain(..window.len().saturating_sub(4 * self.text.len()));
+        }
+        Ok(false)
+    }
+
+    fn passage(&self) -> Option<&str> {
+        Some(self.text)
+    }
+}
