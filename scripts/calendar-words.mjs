@@ -27,7 +27,7 @@ const part = (locale, options, time, type) =>
     .find((found) => found.type === type)?.value ?? "";
 
 /** The letters of a word, as `calendar::letters` gives them. @type {(word: string) => string} */
-const letters = (word) => word.toLowerCase().replace(/[\s\p{Cf}!-\/:-@\[-`{-~،]/gu, "");
+const letters = (word) => word.toLowerCase().replace(/[\s\p{Cf}!-/:-@[-`{-~،]/gu, "");
 
 /** Every form of one name, without those that are written with digits. @type {(forms: string[]) => string} */
 const either = (forms) => [...new Set(forms.filter((form) => !/\p{Nd}/u.test(form)).map(letters))].join("|");

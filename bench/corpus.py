@@ -1,0 +1,104 @@
+"""Seeded, invented input for the benchmarks: words, authors and rooms are all Zipf-distributed."""
+
+import base64
+import datetime as dt
+import email.utils
+import itertools
+import json
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+START = dt.datetime(2021, 1, 1, tzinfo=dt.UTC)
+FIVE_YEARS = dt.timedelta(days=5 * 365)
+VOCABULARY = 60_000
+AUTHORS = 2_000
+ROOMS = 200
+
+
+class Talk:
+    def __init__(self, seed: int) -> None:
+        spelling = random.Random(0)
+        syllables = [onset + vowel for onset in "bcdfghklmnprstvw" for vowel in "aeiou"]
+        # As in real text, the commonest words are the shortest.
+        self.words = ["".join(spelling.choices(syllables, k=min(len(str(rank)), 4))) for rank in range(VOCABULARY)]
+        self.skew = list(itertools.accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
+        self.author_skew, self.room_skew = self.skew[:AUTHORS], self.skew[:ROOMS]
+        self.random = random.Random(seed)
+
+    def text(self, words: int) -> str:
+        return " ".join(self.random.choices(self.words, cum_weights=self.skew, k=words))
+
+    def remark(self) -> str:
+        return self.text(1 + int(self.random.expovariate(1 / 17)))
+
+    def author(self) -> int:
+        return self.random.choices(range(AUTHORS), cum_weights=self.author_skew)[0]
+
+    def room(self) -> int:
+        return self.random.choices(range(ROOMS), cum_weights=self.room_skew)[0]
+
+
+def write_chat(path: Path, count: int) -> None:
+    talk = Talk(1)
+    latest: dict[int, int] = {}
+    with path.open("w") as out:
+        for number in range(count):
+            room = talk.room()
+            row = {
+                "id": str(number),
+                "conversation": f"room-{room}",
+                "author": f"Person {talk.author()}",
+                "sent_at": f"{START + FIVE_YEARS * (number / count):%Y-%m-%dT%H:%M:%SZ}",
+                "text": talk.remark(),
+            }
+            if room in latest and talk.random.random() < 0.3:
+                row["reply_to"] = str(latest[room])
+            latest[room] = number
+            out.write(json.dumps(row) + "\n")
+
+
+def mails() -> Iterator[str]:
+    """Each has about 2 KB of text. One in ten also has a 400 KB attachment, and one in 5,000 one of 25 MB."""
+    talk = Talk(2)
+    for number in itertools.count():
+        sent = START + dt.timedelta(minutes=number)
+        lines = "\n".join(talk.text(12) for _ in range(30))
+        mail = (
+            f"From sender {sent:%a %b %d %H:%M:%S %Y}\nFrom: p{talk.author()}@example.com\nTo: p{talk.author()}@example.com\n"
+            f"Date: {email.utils.format_datetime(sent)}\nMessage-ID: <{number}@example.com>\nSubject: {talk.text(5)}\n"
+            f"MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=part\n\n--part\n\n{lines}\n"
+        )
+        if number % 10 == 0:
+            data = base64.encodebytes(talk.random.randbytes(25_000_000 if number % 5000 == 0 else 400_000)).decode()
+            mail += f"--part\nContent-Type: image/jpeg; name=photo.jpg\nContent-Transfer-Encoding: base64\n\n{data}"
+        yield mail + "--part--\n\n"
+
+
+def telegram_messages() -> Iterator[str]:
+    talk = Talk(3)
+    for number in itertools.count(1):
+        sent, author, text = START + dt.timedelta(seconds=30 * number), talk.author(), talk.remark()
+        message = {
+            "id": number,
+            "type": "message",
+            "date": f"{sent:%Y-%m-%dT%H:%M:%S}",
+            "date_unixtime": str(int(sent.timestamp())),
+            "from": f"Person {author}",
+            "from_id": f"user{author + 1}",
+            "text": text,
+            "text_entities": [{"type": "plain", "text": text}],
+        }
+        yield ("" if number == 1 else ",\n") + json.dumps(message)
+
+
+def write_until(path: Path, size: int, pieces: Iterator[str], start: str = "", end: str = "") -> int:
+    """Gives the number of pieces written."""
+    count = 0
+    with path.open("w") as out:
+        written = out.write(start)
+        while written < size:
+            written += out.write(next(pieces))
+            count += 1
+        out.write(end)
+    return count
