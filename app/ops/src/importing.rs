@@ -77,13 +77,11 @@ impl Import {
     pub fn run(self, session: &mut Session, watcher: &dyn Watcher) -> Result<Imported> {
         let staging = Staging::new(Arc::new(RealDisk), &session.layout().payloads());
         let layout = session.layout().clone();
-        let label: Vec<_> =
-            self.paths.iter().map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).collect();
         let mut committer = Committer {
             session,
             staging: &staging,
             source: self.source,
-            label: label.join(", "),
+            label: label(&self.paths),
             dry_run: self.dry_run,
             import: None,
             counts: Counts::default(),
@@ -122,6 +120,17 @@ impl Import {
             Err(failure) if summary.counts == Counts::default() => Err(failure),
             ended => Ok(Imported { error: ended.err(), ..summary }),
         }
+    }
+}
+
+/// What is imported, without its name: a file's name may say what a later purge is meant to forget.
+fn label(paths: &[PathBuf]) -> String {
+    let [path] = paths else { return format!("{} paths", paths.len()) };
+    let extension = path.extension().and_then(|extension| extension.to_str()).filter(|extension| extension.len() <= 5);
+    match extension {
+        _ if path.is_dir() => "a folder".into(),
+        Some(extension) => format!("a .{extension} file"),
+        None => "a file".into(),
     }
 }
 
