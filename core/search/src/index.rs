@@ -5,16 +5,20 @@ use std::{
     sync::Arc,
 };
 
-use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind};
-use annals_proto::MessageId;
+use annals_archive::{
+    Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind, words::texts_of,
+};
 use serde::{Deserialize, Serialize};
 use tantivy::{
-    Index, IndexWriter, ReloadPolicy, Searcher, Term, directory::MmapDirectory, merge_policy::NoMergePolicy,
+    Index, IndexWriter, ReloadPolicy, Searcher, directory::MmapDirectory, indexer::UserOperation,
+    merge_policy::NoMergePolicy,
 };
 
 use crate::{
-    VIEW_NAME, digest, failed,
-    schema::{self, ID, TOKENIZER},
+    VIEW_NAME,
+    by_id::ById,
+    digest, failed,
+    schema::{self, TOKENIZER},
     segments::{self, SEGMENT_DOCUMENTS_MAX},
     statistics::Lengths,
     terms::Terms,
@@ -22,6 +26,9 @@ use crate::{
 
 /// Also bounds a segment of long messages.
 const WRITER_MEMORY_BYTES: usize = 96 << 20;
+/// Tantivy queues documents without regard to their size, and a commit waits for the queue to empty.
+const UNCOMMITTED_TEXT_BYTES_MAX: usize = 48 << 20;
+const DOCUMENTS_PER_HANDOVER: usize = 256;
 
 pub struct TextIndexKind;
 
@@ -53,6 +60,7 @@ impl ViewKind for TextIndexKind {
             saved,
             applied: saved,
             uncommitted: 0,
+            uncommitted_bytes: 0,
         };
         // Finds a missing file now, while the view can still be discarded and rebuilt.
         opened.snapshot()?;
@@ -76,7 +84,8 @@ pub(crate) struct TextIndex {
     snapshot: Option<Snapshot>,
     saved: Progress,
     applied: Progress,
-    uncommitted: u32,
+    uncommitted: usize,
+    uncommitted_bytes: usize,
 }
 
 #[derive(Clone)]
@@ -106,14 +115,6 @@ impl TextIndex {
         Ok(self.writer.as_mut().expect("just started"))
     }
 
-    fn remove(&mut self, id: MessageId) -> Result<()> {
-        if id.0 <= self.applied.highest_id {
-            self.writer()?.delete_term(Term::from_field_u64(ID, id.0));
-        }
-        self.uncommitted += 1;
-        Ok(())
-    }
-
     fn commit(&mut self) -> Result<()> {
         let payload = serde_json::to_string(&self.applied).map_err(failed)?;
         self.snapshot = None;
@@ -122,7 +123,7 @@ impl TextIndex {
         commit.set_payload(&payload);
         commit.commit().map_err(failed)?;
         segments::merge_small(writer)?;
-        (self.saved, self.uncommitted) = (self.applied, 0);
+        (self.saved, self.uncommitted, self.uncommitted_bytes) = (self.applied, 0, 0);
         Ok(())
     }
 }
@@ -133,15 +134,24 @@ impl Projector for TextIndex {
     }
 
     fn apply(&mut self, changes: &Changes) -> Result<()> {
-        changes.purged.iter().try_for_each(|&id| self.remove(id))?;
-        for message in &changes.messages {
-            if self.uncommitted >= SEGMENT_DOCUMENTS_MAX {
-                self.commit()?;
-            }
-            self.remove(message.id)?;
-            self.applied.highest_id = self.applied.highest_id.max(message.id.0);
-            self.writer()?.add_document(schema::document(message)).map_err(failed)?;
+        let would_overflow = self.uncommitted + changes.messages.len() > SEGMENT_DOCUMENTS_MAX as usize;
+        if (would_overflow && self.uncommitted > 0) || self.uncommitted_bytes > UNCOMMITTED_TEXT_BYTES_MAX {
+            self.commit()?;
         }
+        let ids = changes.messages.iter().map(|message| message.id).chain(changes.purged.iter().copied());
+        if let Some(outdated) = ById::of(ids.filter(|id| id.0 <= self.applied.highest_id)) {
+            self.writer()?.delete_query(Box::new(outdated)).map_err(failed)?;
+        }
+        self.uncommitted += changes.messages.len() + changes.purged.len();
+        let versions = changes.messages.iter().flat_map(|message| &message.versions);
+        self.uncommitted_bytes += versions.flat_map(|stored| texts_of(&stored.version)).map(str::len).sum::<usize>();
+        // Each hand-over wakes the indexing thread, so it gets many documents at once.
+        for messages in changes.messages.chunks(DOCUMENTS_PER_HANDOVER) {
+            let additions = messages.iter().map(|message| UserOperation::Add(schema::document(message)));
+            self.writer()?.run(additions).map_err(failed)?;
+        }
+        let highest = changes.messages.iter().map(|message| message.id.0).max();
+        self.applied.highest_id = self.applied.highest_id.max(highest.unwrap_or(0));
         self.applied.bookmark = changes.reached.unwrap_or(self.applied.bookmark);
         Ok(())
     }

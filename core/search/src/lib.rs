@@ -2,6 +2,7 @@
 //!
 //! The index holds terms and message ids. It proposes; the archive's gate decides what is shown.
 
+mod by_id;
 mod digest;
 mod index;
 mod query;

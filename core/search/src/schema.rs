@@ -4,7 +4,7 @@ use annals_archive::{Message, words::texts_of};
 use annals_proto::{State, Version};
 use tantivy::{
     TantivyDocument,
-    schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
+    schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
 };
 
 pub(crate) const TOKENIZER: &str = "terms";
@@ -24,7 +24,7 @@ pub(crate) fn schema() -> Schema {
         .set_tokenizer(TOKENIZER)
         .set_index_option(IndexRecordOption::WithFreqsAndPositions);
     let mut schema = Schema::builder();
-    assert_eq!(schema.add_u64_field(ID_NAME, INDEXED | FAST), ID);
+    assert_eq!(schema.add_u64_field(ID_NAME, FAST), ID);
     for (name, field) in ["own", "borrowed", "hidden"].into_iter().zip(TEXT_FIELDS) {
         assert_eq!(schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone())), field);
     }

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, path::Path};
 use annals_archive::Result;
 use annals_disk::{Disk, RealDisk};
 use annals_proto::MessageId;
-use tantivy::{DocSet, IndexWriter, Searcher, TERMINATED, Term, index::SegmentId, schema::IndexRecordOption};
+use tantivy::{IndexWriter, Searcher, index::SegmentId};
 
-use crate::{failed, schema::ID};
+use crate::{by_id::ById, failed};
 
 /// Bounds what a purge of one message has to rewrite.
 pub(crate) const SEGMENT_DOCUMENTS_MAX: u32 = 50_000;
@@ -33,20 +33,10 @@ pub(crate) fn merge_small(writer: &mut IndexWriter) -> Result<()> {
 }
 
 pub(crate) fn with_deleted_documents_of(searcher: &Searcher, messages: &[MessageId]) -> Result<Vec<SegmentId>> {
-    let mut tainted = Vec::new();
+    let (mut tainted, Some(wanted)) = (Vec::new(), ById::of(messages.iter().copied())) else { return Ok(Vec::new()) };
     for segment in searcher.segment_readers().iter().filter(|segment| segment.has_deletes()) {
-        let ids = segment.inverted_index(ID).map_err(failed)?;
-        'segment: for id in messages {
-            let postings =
-                ids.read_postings(&Term::from_field_u64(ID, id.0), IndexRecordOption::Basic).map_err(failed)?;
-            let Some(mut postings) = postings else { continue };
-            while postings.doc() != TERMINATED {
-                if segment.is_deleted(postings.doc()) {
-                    tainted.push(segment.segment_id());
-                    break 'segment;
-                }
-                postings.advance();
-            }
+        if wanted.documents(segment).map_err(failed)?.into_iter().any(|document| segment.is_deleted(document)) {
+            tainted.push(segment.segment_id());
         }
     }
     Ok(tainted)

@@ -7,13 +7,15 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 /// Longer words are encoded data. Their start is enough to propose a match.
 const TERM_BYTES_MAX: usize = 64;
-const REMEMBERED_STEMS_MAX: usize = 100_000;
+const REMEMBERED_STEMS_MAX: usize = 50_000;
+const SHORT_BYTES: usize = 16;
 
 #[derive(Clone, Default)]
 pub(crate) struct Terms {
     token: Token,
-    /// Stemming costs more than all the rest of indexing a word, and most words recur. `None` if the word is its stem.
-    stems: HashMap<Box<str>, Option<Box<str>>>,
+    /// Stemming costs more than all the rest of indexing a word, and most words recur. Words are kept inline,
+    /// padded with zeroes, so that a lookup follows no pointer.
+    stems: HashMap<[u8; SHORT_BYTES], [u8; SHORT_BYTES]>,
 }
 
 pub(crate) struct TermStream<'a> {
@@ -28,6 +30,11 @@ pub(crate) fn term_for(word: &str) -> String {
     terms.token.text
 }
 
+fn padded(word: &str) -> Option<[u8; SHORT_BYTES]> {
+    let packed = || word.bytes().rev().fold(0, |packed: u128, byte| packed << 8 | u128::from(byte)).to_le_bytes();
+    (word.len() <= SHORT_BYTES).then(packed)
+}
+
 impl Terms {
     fn reduce(&mut self) {
         let word = &mut self.token.text;
@@ -38,16 +45,22 @@ impl Terms {
         if word.len() < 3 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
             return;
         }
-        if let Some(stem) = self.stems.get(word.as_str()) {
-            stem.iter().for_each(|stem| str::clone_into(stem, word));
-            return;
+        let stem_of = |word: &str| Stemmer::new(Algorithm::English).stem(word).into_owned();
+        let Some(short) = padded(word) else { return *word = stem_of(word) };
+        match self.stems.get(&short) {
+            Some(stem) if *stem == short => {}
+            Some(stem) => {
+                word.clear();
+                word.extend(stem.iter().take_while(|&&byte| byte != 0).map(|&byte| char::from(byte)));
+            }
+            None => {
+                if self.stems.len() >= REMEMBERED_STEMS_MAX {
+                    self.stems.clear();
+                }
+                *word = stem_of(word);
+                self.stems.extend(padded(word).map(|stem| (short, stem)));
+            }
         }
-        if self.stems.len() >= REMEMBERED_STEMS_MAX {
-            self.stems.clear();
-        }
-        let stem = Stemmer::new(Algorithm::English).stem(word).into_owned();
-        self.stems.insert(word.as_str().into(), (stem != *word).then(|| stem.as_str().into()));
-        *word = stem;
     }
 }
 

@@ -1,11 +1,9 @@
 //! How are the store's keys laid out? A letter for the table, then big-endian numbers, so that they sort.
 
-use annals_proto::Micros;
-
 pub(crate) const TOTALS: u8 = b'0';
-/// Author, time sent, message.
+/// Author, run of ids. See `timelines`.
 pub(crate) const BY_AUTHOR: u8 = b'a';
-/// Conversation, time sent, message.
+/// Conversation, run of ids.
 pub(crate) const BY_CONVERSATION: u8 = b'c';
 /// The fingerprint of a verified address, person.
 pub(crate) const BY_ADDRESS: u8 = b'e';
@@ -26,7 +24,7 @@ pub(crate) const TOUCHED: u8 = b'z';
 
 const BYTES_MAX: usize = 25;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Key {
     bytes: [u8; BYTES_MAX],
     length: u8,
@@ -41,9 +39,11 @@ impl Key {
         self.bytes(&number.to_be_bytes())
     }
 
-    /// An unknown time sorts first.
-    pub fn time(self, time: Option<Micros>) -> Self {
-        self.number(time.unwrap_or(Micros::MIN).wrapping_sub(Micros::MIN) as u64)
+    /// Sorts as the bytes do, without a call to compare them.
+    pub fn order(&self) -> (u128, u128, u8) {
+        let (first, last) = (self.bytes.first_chunk(), self.bytes.last_chunk());
+        let number = |bytes: Option<&[u8; 16]>| u128::from_be_bytes(*bytes.expect("a key has room for 16 bytes"));
+        (number(first), number(last), self.length)
     }
 
     pub fn bytes(mut self, bytes: &[u8]) -> Self {
@@ -62,9 +62,4 @@ impl AsRef<[u8]> for Key {
 /// The number that a key, or an identity's value, ends in.
 pub(crate) fn last_number(bytes: &[u8]) -> u64 {
     bytes.last_chunk().map_or(0, |last| u64::from_be_bytes(*last))
-}
-
-/// The time in a key of `BY_AUTHOR` or `BY_CONVERSATION`.
-pub(crate) fn time_in(key: &[u8]) -> Option<Micros> {
-    Some((last_number(key.get(..17)?) as Micros).wrapping_add(Micros::MIN)).filter(|&time| time != Micros::MIN)
 }

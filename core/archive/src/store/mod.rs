@@ -6,6 +6,7 @@
 mod keys;
 mod project;
 mod rows;
+mod timelines;
 
 use std::{path::Path, sync::Arc};
 

@@ -19,6 +19,7 @@ use rocksdb::{WriteBatch, WriteOptions};
 use super::{
     Rows, Store, failed,
     keys::{self, Key},
+    timelines,
 };
 use crate::{
     Bookmark, Changes, Message, Result,
@@ -30,7 +31,7 @@ struct Projection<'a> {
     before: &'a Rows,
     events: &'a Events,
     totals: StoreTotals,
-    messages: BTreeMap<u64, Draft>,
+    messages: BTreeMap<u64, Box<Draft>>,
     people: BTreeMap<u64, ProfileRow>,
     conversations: BTreeMap<u64, ProfileRow>,
     /// Where in `values` each key's value lies; `None` deletes the key.
@@ -40,8 +41,8 @@ struct Projection<'a> {
 
 #[derive(Default)]
 struct Draft {
-    /// Its state and secondary keys before this run.
-    was: Option<(State, Vec<Key>)>,
+    /// Its row before this run.
+    was: Option<Box<MessageRow>>,
     row: MessageRow,
     /// This run's events, which need not be opened again.
     fresh: Vec<(Position, MessageEvent)>,
@@ -61,7 +62,7 @@ impl Store {
             messages: BTreeMap::new(),
             people: BTreeMap::new(),
             conversations: BTreeMap::new(),
-            writes: Vec::with_capacity(run.len() * 5),
+            writes: Vec::with_capacity(run.len() * 3),
             values: Vec::with_capacity(run.len() * 96),
         };
         run.into_iter().try_for_each(|event| projection.event(event))?;
@@ -75,15 +76,9 @@ impl Store {
     }
 }
 
-fn secondary_keys(id: u64, row: &MessageRow) -> impl Iterator<Item = Key> + '_ {
-    let facts = row.facts();
-    let timeline = move |table: u8, owner: u64| Key::new(table).number(owner).time(facts.sent_at).number(id);
-    let conversations = facts.conversations.iter().chain(&facts.former_conversations);
-    let parents = [&facts.parent, &facts.thread].into_iter().filter(|fingerprint| fingerprint.len() == 16);
-    conversations
-        .map(move |&conversation| timeline(keys::BY_CONVERSATION, conversation))
-        .chain(row.author().map(|author| timeline(keys::BY_AUTHOR, author.0)))
-        .chain(parents.map(move |parent| Key::new(keys::REPLY).bytes(parent).number(id)))
+fn reply_keys(id: u64, row: &MessageRow) -> impl Iterator<Item = Key> + '_ {
+    let parents = [&row.facts().parent, &row.facts().thread].into_iter().filter(|fingerprint| fingerprint.len() == 16);
+    parents.map(move |parent| Key::new(keys::REPLY).bytes(parent).number(id))
 }
 
 /// A zero in an event's payload means that the event is the first of its subject.
@@ -211,11 +206,10 @@ impl Projection<'_> {
         }
         Ok(match self.messages.entry(id) {
             Entry::Occupied(draft) => draft.into_mut(),
-            Entry::Vacant(place) if id >= self.before.totals.position => place.insert(Draft::default()),
+            Entry::Vacant(place) if id >= self.before.totals.position => place.insert(Box::default()),
             Entry::Vacant(place) => {
                 let row = self.before.message(MessageId(id))?.unwrap_or_default();
-                let was = Some((row.state(), secondary_keys(id, &row).collect()));
-                place.insert(Draft { was, row, fresh: Vec::new() })
+                place.insert(Box::new(Draft { was: Some(Box::new(row.clone())), row, fresh: Vec::new() }))
             }
         })
     }
@@ -266,10 +260,13 @@ impl Projection<'_> {
 
     fn finish_messages(&mut self, changes: &mut Changes) -> Result<()> {
         changes.messages.reserve(self.messages.len());
-        for (id, Draft { was, row, fresh }) in std::mem::take(&mut self.messages) {
-            if let Some((state, keys)) = was {
-                self.count(state, -1);
-                self.writes.extend(keys.into_iter().map(|key| (key, None)));
+        let mut edits = Vec::with_capacity(self.messages.len() * 2);
+        for (id, draft) in std::mem::take(&mut self.messages) {
+            let Draft { was, row, fresh } = *draft;
+            if let Some(was) = was {
+                self.count(was.state(), -1);
+                self.writes.extend(reply_keys(id, &was).map(|key| (key, None)));
+                edits.extend(timelines::removals(id, &was));
             }
             if row.purged {
                 self.count(State::Purged, 1);
@@ -280,8 +277,15 @@ impl Projection<'_> {
             let message = self.fold(MessageId(id), row, fresh)?;
             self.count(message.row.state(), 1);
             self.put(Key::new(keys::MESSAGE).number(id), &message.row);
-            self.writes.extend(secondary_keys(id, &message.row).map(|key| (key, Some(0..0))));
+            self.writes.extend(reply_keys(id, &message.row).map(|key| (key, Some(0..0))));
+            edits.extend(timelines::additions(id, &message.row));
             changes.messages.push(message);
+        }
+        for (key, first_id, edits) in timelines::by_key(&mut edits) {
+            let old = if first_id < self.before.totals.position { self.before.bytes(key)? } else { Vec::new() };
+            let start = self.values.len();
+            timelines::apply(&old, edits, &mut self.values);
+            self.writes.push((key, Some(start..self.values.len()).filter(|value| !value.is_empty())));
         }
         Ok(())
     }
@@ -328,7 +332,7 @@ impl Projection<'_> {
 
     /// Sorted, because RocksDB then finds each key's place from the last one's. A key's last write counts.
     fn into_batch(mut self) -> WriteBatch {
-        self.writes.sort_by_key(|(key, _)| *key);
+        self.writes.sort_by_key(|(key, _)| key.order());
         let mut batch = WriteBatch::with_capacity_bytes(self.values.len() + self.writes.len() * 28);
         batch.put(Key::new(keys::TOTALS), self.totals.encode_to_vec());
         for writes in self.writes.chunk_by(|one, other| one.0 == other.0) {

@@ -16,6 +16,7 @@ use rocksdb::{DB, ReadOptions, Snapshot};
 use super::{
     failed,
     keys::{self, Key, last_number},
+    timelines,
 };
 use crate::{Bookmark, Digest, Result, Touch};
 
@@ -198,6 +199,11 @@ impl Rows {
         Ok(hasher.update(&pending).finalize().into())
     }
 
+    /// Empty if there is no such key.
+    pub(super) fn bytes(&self, key: Key) -> Result<Vec<u8>> {
+        Ok(self.pinned.borrow_owner().get_opt(key, &self.options).map_err(failed)?.unwrap_or_default())
+    }
+
     fn get<T: Message + Default>(&self, key: Key) -> Result<Option<T>> {
         self.pinned
             .borrow_owner()
@@ -214,14 +220,12 @@ impl Rows {
         until: Option<Micros>,
     ) -> Result<Vec<(Option<Micros>, MessageId)>> {
         let mut found = Vec::new();
-        self.scan(prefix, prefix.time(since), |key, _| {
-            let sent_at = keys::time_in(key);
-            if until.is_some() && sent_at >= until {
-                return Ok(Break(()));
-            }
-            found.push((sent_at, MessageId(last_number(key))));
+        let is_wanted = |(sent_at, _): &(Option<Micros>, _)| *sent_at >= since && (until.is_none() || *sent_at < until);
+        self.scan(prefix, prefix, |key, value| {
+            found.extend(timelines::entries(key, value).filter(is_wanted));
             Ok(Continue(()))
         })?;
+        found.sort_unstable();
         Ok(found)
     }
 
