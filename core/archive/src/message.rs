@@ -44,6 +44,11 @@ impl Message {
         self.current().map_or("", |version| &version.text)
     }
 
+    /// Whether it is a record that we could not interpret.
+    pub fn is_unrecognised(&self) -> bool {
+        self.row.facts().kind() == annals_proto::MessageKind::Unknown
+    }
+
     /// Every stored wording but the current one.
     pub fn earlier(&self) -> impl Iterator<Item = &Version> {
         self.versions.iter().rev().skip(1).chain(&self.set_aside).map(|stored| &stored.version)

@@ -6,7 +6,7 @@ use annals_proto::{Channel, MessageId, MessageRow, Selector, Version};
 
 use crate::{
     Import, Message,
-    words::{Words, texts_of},
+    words::{Words, texts_of, unread_original},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,8 +72,10 @@ impl Matcher {
     }
 
     pub fn matches(&self, message: &Message) -> bool {
-        let has_words =
-            |version: &Version| self.phrases.iter().all(|phrase| texts_of(version).any(|text| holds(text, phrase)));
+        let has_words = |version: &Version| {
+            let unread = unread_original(version).filter(|_| self.reach == Reach::Ever && message.is_unrecognised());
+            self.phrases.iter().all(|phrase| texts_of(version).chain(unread).any(|text| holds(text, phrase)))
+        };
         self.matches_row(message.id, &message.row)
             && (!self.needs_text()
                 || message.current().is_some_and(has_words)

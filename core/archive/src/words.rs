@@ -91,6 +91,13 @@ pub fn texts_of(version: &Version) -> impl Iterator<Item = &str> {
     [&version.subject, &version.text].into_iter().chain(files).map(String::as_str).filter(|text| !text.is_empty())
 }
 
+/// The original of a record in which we found no words. It may hold some all the same, and whoever purges or holds
+/// by a word must reach it.
+pub fn unread_original(version: &Version) -> Option<&str> {
+    let original = version.original.as_ref().filter(|_| texts_of(version).next().is_none())?;
+    str::from_utf8(&original.bytes).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,6 +1,9 @@
 //! What is indexed of a message? One document, with no stored text.
 
-use annals_archive::{Message, words::texts_of};
+use annals_archive::{
+    Message,
+    words::{texts_of, unread_original},
+};
 use annals_proto::{State, Version};
 use tantivy::{
     TantivyDocument,
@@ -15,7 +18,8 @@ pub(crate) const ID: Field = Field::from_field_id(0);
 pub(crate) const OWN: Field = Field::from_field_id(1);
 /// What it quotes or forwards, and its signature.
 pub(crate) const BORROWED: Field = Field::from_field_id(2);
-/// Earlier wordings, and all of a tombstoned message. Kept apart, so that it lends nothing to an ordinary search.
+/// Earlier wordings, unread originals, and all of a tombstoned message.
+/// Kept apart, so that it lends nothing to an ordinary search.
 pub(crate) const HIDDEN: Field = Field::from_field_id(3);
 pub(crate) const TEXT_FIELDS: [Field; 3] = [OWN, BORROWED, HIDDEN];
 
@@ -38,6 +42,10 @@ pub(crate) fn document(message: &Message) -> TantivyDocument {
         if message.row.state() == State::Live { (message.current(), None) } else { (None, message.current()) };
     shown.into_iter().for_each(|version| add_shown(&mut document, version));
     hidden.into_iter().chain(message.earlier()).flat_map(texts_of).for_each(|text| document.add_text(HIDDEN, text));
+    if message.is_unrecognised() {
+        let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);
+        originals.for_each(|text| document.add_text(HIDDEN, text));
+    }
     document
 }
 

@@ -4,7 +4,7 @@ use annals_archive::{
     Access, Archive, Reach,
     testing::{Fixture, act, edited, id_of, import, record},
 };
-use annals_proto::{Cause, Record, Selector, Span};
+use annals_proto::{Cause, MessageKind, Original, Record, Selector, Span};
 use annals_search::{TextIndexKind, TextSearch};
 
 fn fixture() -> Fixture {
@@ -140,6 +140,22 @@ fn candidates_include_old_versions_and_tombstones() {
     proposed.sort();
     assert_eq!(proposed, ids);
     assert_eq!(search.reader.select(&matcher, &Access::EVERYTHING, Some(proposed)).unwrap(), ids[..1]);
+}
+
+#[test]
+fn a_record_that_could_not_be_read_is_reached_by_the_words_of_its_original_but_not_shown() {
+    let fixture = fixture();
+    let archive = fixture.open();
+    let mut unread = Record { kind: MessageKind::Unknown.into(), ..record("1", "ops", "ada", 1, "") };
+    unread.versions[0].original = Some(Original { bytes: br#"{"novel":"hunter2"}"#.into(), ..Original::default() });
+    import(&archive, [unread]).unwrap();
+    let search = TextSearch::of(&archive).unwrap();
+    let selected = |reach| {
+        let matcher =
+            search.reader.matcher(&Selector { words: vec!["hunter2".into()], ..Selector::default() }, reach).unwrap();
+        search.reader.select(&matcher, &Access::EVERYTHING, Some(search.candidates(&matcher).unwrap())).unwrap().len()
+    };
+    assert_eq!((selected(Reach::Ever), selected(Reach::Current), found(&archive, "hunter2").len()), (1, 0, 0));
 }
 
 #[test]
