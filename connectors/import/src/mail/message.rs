@@ -4,13 +4,13 @@ use std::{collections::HashSet, sync::LazyLock};
 
 use annals_proto::{Conversation, Original, OriginalFormat, Person, Record, Version, Visibility};
 use jiff::civil::DateTime;
-use mail_parser::{Message, MessageParser, MimeHeaders, PartType};
+use mail_parser::{Message, MessageParser, MimeHeaders};
 
 use super::{
     MAIL_BYTES_MAX, body,
     dates::{self, Dating, Stamp},
     headers::{self, Headers, Subject},
-    identity, journal, pipermail, quotes,
+    identity, journal, nesting, pipermail, quotes,
 };
 use crate::contain::contain;
 
@@ -48,6 +48,8 @@ pub enum NotMail {
     Damaged,
     #[error("it is larger than the limit of {} MiB", MAIL_BYTES_MAX >> 20)]
     TooLarge,
+    #[error("it has mails within mails more than {} deep", nesting::DEPTH_MAX)]
+    TooDeep,
 }
 
 /// `raw` becomes the record's original. Of an Exchange journal report, the mail inside it does.
@@ -77,16 +79,12 @@ pub fn attachment_bytes(original: &[u8], mail_part: u32) -> Option<Vec<u8>> {
 
 fn with_parsed<T>(raw: &[u8], look: impl FnOnce(&Message<'_>) -> T) -> Result<T, NotMail> {
     let parse = || {
+        if nesting::is_too_deep(raw) {
+            return Err(NotMail::TooDeep);
+        }
         let message = PARSER.parse(raw).ok_or(NotMail::NoHeaders)?;
         let headers = message.parts.first().map_or(&[][..], |part| &part.headers);
         let found = headers.iter().any(|header| headers::is_of_mail(header.name().as_bytes())).then(|| look(&message));
-        // Dropping mails within mails would recurse as deep as their sender chose.
-        let mut parts = message.parts;
-        while let Some(part) = parts.pop() {
-            if let PartType::Message(inner) = part.body {
-                parts.extend(inner.parts);
-            }
-        }
         found.ok_or(NotMail::NoHeaders)
     };
     contain(parse).unwrap_or(Err(NotMail::Damaged))

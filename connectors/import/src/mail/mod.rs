@@ -12,6 +12,7 @@ mod journal;
 mod mailbox;
 mod mbox;
 mod message;
+mod nesting;
 mod outlook;
 mod pipermail;
 pub mod quotes;

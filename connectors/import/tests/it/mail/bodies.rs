@@ -79,9 +79,22 @@ fn damaged_structure_loses_no_words() {
 }
 
 #[test]
-fn mails_nested_without_end_are_harmless() {
-    let nested = "Content-Type: message/rfc822\n\n".repeat(30_000) + "Subject: deep\n\nx";
-    assert_eq!(version("Content-Type: message/rfc822", nested).attachments.len(), 1);
+fn mails_nested_too_deep_are_refused_however_they_are_wrapped() {
+    use annals_import::mail::{NotMail, Origin, parse};
+    use base64::{Engine, engine::general_purpose::STANDARD};
+
+    let nested = |depth| "Content-Type: Message/RFC822\n\n".repeat(depth) + "Subject: deep\n\nx";
+    assert_eq!(version("Content-Type: message/rfc822", nested(60)).attachments.len(), 1);
+
+    let encoded = format!("Content-Transfer-Encoding: base64\n\n{}\n", STANDARD.encode(nested(30_000)));
+    let origin = Origin { mailbox: &Default::default(), stored: None, pipermail: false };
+    for raw in [
+        nested(30_000),
+        format!("Content-Type: message/global\n{encoded}"),
+        format!("Content-Type: multipart/digest; boundary=b\n\n--b\n{encoded}--b--\n"),
+    ] {
+        assert_eq!(parse(raw.into_bytes(), origin).err(), Some(NotMail::TooDeep));
+    }
 }
 
 #[test]
