@@ -71,4 +71,7 @@ channels! {
     Slack in slack,
     Whatsapp in whatsapp,
     Telegram in telegram,
+    Teams in teams,
+    GoogleChat in google_chat,
+    Email in email,
 }

@@ -1,7 +1,11 @@
 //! Each connector against a double of its service, over loopback.
 
+mod email;
 mod framework;
+mod google_chat;
+mod signer;
 mod slack;
 mod support;
+mod teams;
 mod telegram;
 mod whatsapp;

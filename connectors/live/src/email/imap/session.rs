@@ -1,0 +1,253 @@
+//! How is an IMAP server spoken to?
+//!
+//! async-imap frames and parses. Its ready-made commands take a final NO for an empty answer, which would move a cursor
+//! past mail, so commands are run here.
+
+use std::{fmt::Debug, io, time::Duration};
+
+use async_imap::{
+    Authenticator, Client,
+    error::Error as ImapError,
+    imap_proto::{AttributeValue, Capability, MailboxDatum, RequestId, Response, ResponseCode, Status},
+};
+use jiff::{Timestamp, fmt::strtime};
+use rustls::pki_types::ServerName;
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::TcpStream,
+    time::{Instant, timeout, timeout_at},
+};
+
+use super::folder::Folder;
+use crate::{
+    Context, Error, Result,
+    email::{
+        account::{Account, Credential},
+        settings::{Imap, Security},
+    },
+};
+
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(60);
+/// For one response, which can be a whole mail.
+const RESPONSE_TIMEOUT: Duration = Duration::from_secs(600);
+
+trait Stream: AsyncRead + AsyncWrite + Debug + Unpin + Send + Sync {}
+
+impl<T: AsyncRead + AsyncWrite + Debug + Unpin + Send + Sync> Stream for T {}
+
+pub(super) struct Session {
+    inner: async_imap::Session<Box<dyn Stream>>,
+    pub can_idle: bool,
+    /// The open folder has gained mail since it was opened.
+    has_news: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Fetched {
+    pub uid: u32,
+    pub size: usize,
+    pub delivered: Option<Timestamp>,
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl Session {
+    pub async fn open(settings: &Imap, account: &Account) -> Result<Self> {
+        let inner = timeout(SIGN_IN_TIMEOUT, sign_in(settings, account)).await.map_err(|_| silent())??;
+        let (mut session, mut can_idle) = (Self { inner, can_idle: false, has_news: false }, false);
+        let is_idle = |it: &Capability<'_>| matches!(it, Capability::Atom(name) if name.eq_ignore_ascii_case("IDLE"));
+        let note = |response: &Response<'_>| {
+            can_idle |= matches!(response, Response::Capabilities(all) if all.iter().any(is_idle));
+        };
+        session.command("CAPABILITY", note).await?;
+        Ok(Self { can_idle, ..session })
+    }
+
+    pub async fn folders(&mut self) -> Result<Vec<Folder>> {
+        let mut folders = Vec::new();
+        let note = |response: &Response<'_>| {
+            if let Response::MailboxData(MailboxDatum::List(listed)) = response {
+                folders.extend(Folder::of(listed));
+            }
+        };
+        self.command(r#"LIST "" "*""#, note).await?;
+        Ok(folders)
+    }
+
+    /// Opens a folder read-only. Gives its UIDVALIDITY, and whether it is empty.
+    pub async fn examine(&mut self, folder: &Folder) -> Result<(u32, bool)> {
+        let (mut validity, mut is_empty) = (None, false);
+        let note = |response: &Response<'_>| match response {
+            Response::Data { outcome, .. } => {
+                if let Some(ResponseCode::UidValidity(stated)) = outcome.code {
+                    validity = Some(stated);
+                }
+            }
+            Response::MailboxData(MailboxDatum::Exists(count)) => is_empty = *count == 0,
+            _ => {}
+        };
+        self.command(&format!("EXAMINE {}", folder.quoted()), note).await?;
+        self.has_news = false;
+        Ok((validity.ok_or_else(|| Error::Refused("the IMAP server states no UIDVALIDITY".into()))?, is_empty))
+    }
+
+    /// In the order of their UIDs.
+    pub async fn fetch(&mut self, uids: &str, items: &str) -> Result<Vec<Fetched>> {
+        let mut all = Vec::new();
+        let note = |response: &Response<'_>| {
+            let Response::Fetch(_, attributes) = response else { return };
+            let mut mail = Fetched::default();
+            for attribute in attributes {
+                match attribute {
+                    AttributeValue::Uid(uid) => mail.uid = *uid,
+                    AttributeValue::Rfc822Size(size) => mail.size = *size as usize,
+                    AttributeValue::InternalDate(date) => {
+                        let time = strtime::parse("%d-%b-%Y %H:%M:%S %z", date.trim());
+                        mail.delivered = time.and_then(|time| time.to_timestamp()).ok();
+                    }
+                    AttributeValue::BodySection { data, .. } => mail.bytes = data.as_deref().map(<[u8]>::to_vec),
+                    _ => {}
+                }
+            }
+            // A change of flags is announced in the same form.
+            if mail.uid != 0 {
+                all.push(mail);
+            }
+        };
+        self.command(&format!("UID FETCH {uids} (UID {items})"), note).await?;
+        all.sort_by_key(|mail| (mail.uid, mail.bytes.is_none(), mail.size == 0));
+        all.dedup_by_key(|mail| mail.uid);
+        Ok(all)
+    }
+
+    /// Returns when the open folder gains mail, and at `deadline` at the latest.
+    pub async fn wait(&mut self, deadline: Instant, context: &Context) -> Result<()> {
+        if !self.can_idle {
+            return context.unless_stopped(tokio::time::sleep_until(deadline)).await;
+        }
+        if self.has_news {
+            return Ok(());
+        }
+        let tag = self.inner.run_command("IDLE").await.map_err(failure)?;
+        let mut has_begun = false;
+        while !(has_begun && self.has_news) {
+            let limit = if has_begun { deadline } else { Instant::now() + SIGN_IN_TIMEOUT };
+            let Ok(response) = context.unless_stopped(timeout_at(limit, self.inner.read_response())).await? else {
+                if has_begun {
+                    break;
+                }
+                return Err(silent());
+            };
+            match response.map_err(broken)?.ok_or_else(closed)?.parsed() {
+                Response::Continue(_) => has_begun = true,
+                Response::MailboxData(MailboxDatum::Exists(_)) => self.has_news = true,
+                Response::Done { .. } => {
+                    self.can_idle = false;
+                    return Ok(());
+                }
+                _ => {}
+            }
+        }
+        self.inner.run_command_untagged("DONE").await.map_err(failure)?;
+        timeout(SIGN_IN_TIMEOUT, self.finish(&tag, "IDLE", |_| {})).await.map_err(|_| silent())?
+    }
+
+    /// After `Refused` the session can go on.
+    async fn command(&mut self, line: &str, note: impl FnMut(&Response<'_>) + Send) -> Result<()> {
+        let tag = self.inner.run_command(line).await.map_err(failure)?;
+        self.finish(&tag, line.trim_start_matches("UID ").split(' ').next().unwrap_or_default(), note).await
+    }
+
+    async fn finish(&mut self, tag: &RequestId, verb: &str, mut note: impl FnMut(&Response<'_>) + Send) -> Result<()> {
+        loop {
+            let response = timeout(RESPONSE_TIMEOUT, self.inner.read_response()).await.map_err(|_| silent())?;
+            match response.map_err(broken)?.ok_or_else(closed)?.parsed() {
+                Response::Done { tag: ended, status: Status::Ok, .. } if ended == tag => return Ok(()),
+                Response::Done { .. } => return Err(Error::Refused(format!("the IMAP server refused {verb}"))),
+                response => {
+                    self.has_news |= matches!(response, Response::MailboxData(MailboxDatum::Exists(_)));
+                    note(response);
+                }
+            }
+        }
+    }
+}
+
+async fn sign_in(settings: &Imap, account: &Account) -> Result<async_imap::Session<Box<dyn Stream>>> {
+    let (host, security) = (settings.host.as_str(), settings.security);
+    let unreachable = |error: io::Error| Error::unavailable(format!("cannot reach {host}: {error}"));
+    let credential = account.credential().await?;
+    let port = settings.port.unwrap_or(if security == Security::Tls { 993 } else { 143 });
+    let mut stream: Box<dyn Stream> = Box::new(TcpStream::connect((host, port)).await.map_err(unreachable)?);
+    if security == Security::Starttls {
+        let mut client = Client::new(stream);
+        client.read_response().await.map_err(broken)?;
+        let begun = client.run_command_and_check_ok("STARTTLS", None).await;
+        begun.map_err(|_| Error::Refused(format!("{host} does not offer STARTTLS, so no credentials were sent")))?;
+        stream = client.into_inner();
+    }
+    if security != Security::None {
+        let name = ServerName::try_from(host.to_owned());
+        let name = name.map_err(|_| Error::Settings("`imap.host` is not a host's name".into()))?;
+        stream = Box::new(account.tls()?.connect(name, stream).await.map_err(unreachable)?);
+    }
+    let mut client = Client::new(stream);
+    if security != Security::Starttls {
+        client.read_response().await.map_err(broken)?;
+    }
+    let user = &account.user;
+    let signed_in = match credential.ok_or_else(|| Error::Settings("`imap` needs `password` or `oauth`".into()))? {
+        Credential::Token(token) => {
+            let proof = format!("user={user}\x01auth=Bearer {}\x01\x01", token.expose());
+            client.authenticate("XOAUTH2", Once(proof)).await
+        }
+        Credential::Password(password) if password.expose().is_ascii() && user.is_ascii() => {
+            client.login(user, password.expose()).await
+        }
+        // LOGIN's quoted strings hold only ASCII.
+        Credential::Password(password) => {
+            client.authenticate("PLAIN", Once(format!("\0{user}\0{}", password.expose()))).await
+        }
+    };
+    match signed_in.map_err(|(error, _)| error) {
+        Err(ImapError::No(_) | ImapError::Bad(_)) => {
+            account.was_refused().await;
+            Err(Error::Refused(format!("{host} refused the sign-in; check the user and the password or token")))
+        }
+        other => other.map_err(failure),
+    }
+}
+
+/// A second challenge carries the reason for a refusal, and must be answered with an empty line.
+struct Once(String);
+
+impl Authenticator for Once {
+    type Response = String;
+
+    fn process(&mut self, _challenge: &[u8]) -> String {
+        std::mem::take(&mut self.0)
+    }
+}
+
+/// The library's own text can quote what the server sent.
+fn broken(error: io::Error) -> Error {
+    match error.kind() {
+        io::ErrorKind::Other => Error::unavailable("cannot read the IMAP server's answer"),
+        kind => Error::unavailable(format!("the connection to the IMAP server failed: {kind}")),
+    }
+}
+
+fn failure(error: ImapError) -> Error {
+    match error {
+        ImapError::Io(error) => broken(error),
+        ImapError::ConnectionLost => closed(),
+        _ => Error::unavailable("cannot read the IMAP server's answer"),
+    }
+}
+
+fn closed() -> Error {
+    Error::unavailable("the IMAP server closed the connection")
+}
+
+fn silent() -> Error {
+    Error::unavailable("the IMAP server does not answer")
+}

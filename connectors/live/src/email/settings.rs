@@ -1,0 +1,123 @@
+//! How is a mail source set up?
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Grant, SecretRef, Setup};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    /// The mailbox that is read, and that replies come from.
+    pub address: Option<String>,
+    /// What to sign in as, if not `address`.
+    pub user: Option<String>,
+    pub password: Option<SecretRef>,
+    pub oauth: Option<Grant>,
+    /// PEM certificates to trust for `imap` and `smtp`, in place of the system's.
+    pub ca_file: Option<PathBuf>,
+    /// Whether new mail to `address` is passed on as a question.
+    #[serde(default)]
+    pub answer_questions: bool,
+    pub imap: Option<Imap>,
+    pub smtp: Option<Smtp>,
+    pub journal: Option<Journal>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Security {
+    #[default]
+    Tls,
+    Starttls,
+    /// For a server on this machine only.
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Imap {
+    pub host: String,
+    pub port: Option<u16>,
+    #[serde(default)]
+    pub security: Security,
+    /// With `/` between levels, each with the folders below it. Empty for all but drafts and junk.
+    #[serde(default)]
+    pub folders: Vec<String>,
+    /// How often the folders that IDLE does not watch are looked at.
+    #[serde(default = "poll_seconds")]
+    pub poll_seconds: u64,
+}
+
+fn poll_seconds() -> u64 {
+    60
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Smtp {
+    pub host: String,
+    pub port: Option<u16>,
+    #[serde(default)]
+    pub security: Security,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Journal {
+    pub listen: SocketAddr,
+    /// The only addresses that mail is taken for.
+    pub recipients: Vec<String>,
+    /// Addresses or CIDR ranges that may connect.
+    pub allowed_networks: Vec<String>,
+    /// Envelope senders: an address, `@domain`, or `<>`. Empty for any.
+    #[serde(default)]
+    pub allowed_senders: Vec<String>,
+    /// The PEM chain and key for STARTTLS, read anew for each connection.
+    pub certificate: Option<PathBuf>,
+    pub private_key: Option<PathBuf>,
+    #[serde(default = "require_tls")]
+    pub require_tls: bool,
+    #[serde(default = "mail_bytes_max")]
+    pub mail_bytes_max: usize,
+}
+
+fn require_tls() -> bool {
+    true
+}
+
+fn mail_bytes_max() -> usize {
+    annals_import::mail::MAIL_BYTES_MAX
+}
+
+pub fn setup(name: &str, _webhook_url: &str) -> Setup {
+    let settings = format!(
+        r#"channel = "email"
+# One mailbox, read by IMAP. Nothing in it is changed or marked as read.
+address = "archive@example.com"
+password = {{ file = "secrets/{name}-password" }}
+imap.host = "imap.example.com"
+# For replies:
+# smtp = {{ host = "smtp.example.com", security = "starttls" }}
+# A whole tenant, by journaling, with or without the mailbox above:
+# journal.listen = "0.0.0.0:25"
+# journal.recipients = ["journal-LONG-RANDOM-TEXT@annals.example.com"]
+# journal.allowed_networks = ["192.0.2.0/24"]
+# journal.certificate = "secrets/{name}-certificate.pem"
+# journal.private_key = "secrets/{name}-key.pem"
+"#
+    );
+    let steps = vec![
+        "For one mailbox, put its address and its IMAP server in the settings.".into(),
+        format!(
+            "Save its password, or an app password, as secrets/{name}-password. Microsoft 365 takes only OAuth: see \
+             docs/connectors/email.md."
+        ),
+        "For a whole tenant, fill in the journal settings, and add a journal rule (Exchange) or a routing rule (Google \
+         Workspace) that sends all mail to the journal's address. Import older mail from PST or mbox files."
+            .into(),
+        format!("Start `annals serve`, and run `annals source check {name}`."),
+    ];
+    Setup { settings, steps }
+}

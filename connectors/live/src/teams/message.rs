@@ -1,0 +1,76 @@
+//! What is stored of a message that Graph gives us?
+
+use annals_import::{json::Parsed, teams::graph};
+use annals_proto::{Channel, Conversation, Deletion, Item, Original, Person, Reaction, Record, item::Subject};
+use serde_json::{json, value::RawValue};
+
+use super::Teams;
+use crate::{Result, Stored, payload, unreadable};
+
+/// A `chatMessage`, with the post that it stands under if it is a reply.
+pub(super) struct Fetched {
+    pub bytes: Vec<u8>,
+    pub root: Option<String>,
+}
+
+impl Teams {
+    /// With their files.
+    pub(super) async fn store_messages(&self, conversation: &str, messages: &[Fetched]) -> Result<Stored> {
+        let (mut items, mut with_files) = (Vec::new(), Vec::new());
+        for Fetched { bytes, root } in messages {
+            match payload::parse(bytes).and_then(|message| record(&message, conversation, root.as_deref())) {
+                Ok(record) => {
+                    let has_files = record.versions.iter().any(|version| !version.attachments.is_empty());
+                    with_files.extend(has_files.then(|| record.clone()));
+                    items.push(self.context.item(Subject::Record(record)));
+                }
+                Err(_) => items.push(keep(conversation, root.as_deref(), bytes)),
+            }
+        }
+        let stored = self.context.store(items).await?;
+        for record in with_files {
+            self.store_files(record, &[]).await?;
+        }
+        Ok(stored)
+    }
+}
+
+/// The message need not say where it is, so that is kept with it.
+fn keep(conversation: &str, root: Option<&str>, bytes: &[u8]) -> Item {
+    let text = String::from_utf8_lossy(bytes);
+    let message =
+        serde_json::from_str::<&RawValue>(&text).map_or_else(|_| json!(text).to_string(), RawValue::to_string);
+    let kept = format!(r#"{{"in":{},"under":{},"chatMessage":{message}}}"#, json!(conversation), json!(root));
+    let original: Original = annals_import::json::original(kept.as_bytes(), &["chatMessage.replies"]);
+    unreadable::keep(Channel::Teams, original)
+}
+
+/// `None` unless [`keep`] made it.
+pub(super) fn read_kept(kept: &Parsed<'_>) -> Option<Result<Record, String>> {
+    let (message, fields) = (payload::parse(kept.member("chatMessage")?), kept.fields());
+    Some(message.and_then(|message| record(&message, fields.get("in").text(), fields.get("under").id().as_deref())))
+}
+
+fn record(message: &Parsed<'_>, conversation: &str, root: Option<&str>) -> Result<Record, String> {
+    let fields = message.fields();
+    let unnamed = Conversation { name: String::new(), ..graph::conversation(conversation) };
+    let mut record = graph::record(message, unnamed, root)?;
+    for entry in fields.get("messageHistory").list().filter(|it| it.get("actions").text().contains("reactionRemoved")) {
+        let reaction = entry.get("reaction");
+        let emoji = match reaction.get("reactionType").text() {
+            "custom" => reaction.get("displayName").text(),
+            kind => annals_import::teams::body::reaction_emoji(kind),
+        };
+        let person = reaction.at(&["user", "user", "id"]).id().map(|key| Person { key, ..Person::default() });
+        let at = entry.get("modifiedDateTime").utc_time();
+        record.reactions.push(Reaction { person, emoji: emoji.into(), at, removed: true });
+    }
+    // Graph does not say that a deletion was undone. It shows as a change that is neither an edit nor a reaction.
+    let modified = fields.get("lastModifiedDateTime").utc_time();
+    let explained = record.reactions.iter().map(|it| it.at).chain(record.versions.iter().map(|it| it.edited_at));
+    let explained = explained.chain([record.sent_at]).max().flatten().unwrap_or_default();
+    if record.deletion.is_none() && modified.is_some_and(|modified| modified > explained + 1_000_000) {
+        record.deletion = Some(Deletion { at: modified, undone: true, original: None });
+    }
+    Ok(record)
+}

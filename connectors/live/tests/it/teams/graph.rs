@@ -1,0 +1,193 @@
+use std::time::Duration;
+
+use annals_live::{GapKind, Source, Verdict};
+use annals_proto::{Visibility, item::Subject};
+use axum::{Router, http::HeaderMap};
+use jiff::{SignedDuration, Timestamp};
+use tokio::net::TcpListener;
+
+use super::{double::CHAT, *};
+use crate::{
+    signer::{recorded, with},
+    support::{serve, until},
+};
+
+fn reply(id: u64, root: u64, day: u8, text: &str) -> Value {
+    with(post(id, day, text), json!({"replyToId": root.to_string()}))
+}
+
+fn change(kind: &str, path: &str) -> Value {
+    json!({"changeType": kind, "resource": format!("teams('crew')/channels('{CHANNEL}')/{path}")})
+}
+
+/// Runs a source that knows its own address, until it has subscribed and read the history.
+async fn subscribed(microsoft: &Microsoft, bench: &Bench, more: &str, count: usize) -> Source {
+    let socket = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let more = format!("webhook_url = 'http://{}/hooks/test'\n{more}", socket.local_addr().unwrap());
+    let source =
+        Source::connect("test", &toml::from_str(&settings(microsoft, &more)).unwrap(), bench.host()).await.unwrap();
+    tokio::spawn(axum::serve(socket, source.router()).into_future());
+    tokio::spawn(source.clone().run());
+    until("it subscribes", || microsoft.0.lock().subscriptions.len() == count).await;
+    source
+}
+
+fn passes_done(bench: &Bench) -> usize {
+    let state = bench.state.0.lock();
+    state.values().filter(|value| String::from_utf8_lossy(value).contains(r#""pass":null"#)).count()
+}
+
+#[tokio::test]
+async fn backfill_reads_every_page_and_later_only_what_changed() {
+    let (microsoft, bench) = start().await;
+    (1..=12).for_each(|id| microsoft.put(post(id, id as u8, &format!("post {id}"))));
+    (100..130).for_each(|id| microsoft.put(reply(id, 12, 13, "reply")));
+    (200..205).for_each(|id| microsoft.put(with(post(id, 1, "chat"), json!({"chatId": CHAT}))));
+    let settings = settings(&microsoft, "teams = ['all']\nchats = ['all']");
+    let running = bench.start(&settings).await;
+    until("both are read", || passes_done(&bench) == 2).await;
+    until("the closed team shows", || running.source.health().last_error.is_some()).await;
+    running.shut_down().await;
+    assert_eq!(bench.sink.texts().len(), 47);
+    assert!(microsoft.0.lock().throttled > 0);
+    let items = bench.sink.items.lock().clone();
+    let described = items.into_iter().filter_map(|item| match item.subject {
+        Some(Subject::Conversation(it)) => Some((it.visibility(), it.name, it.members.len())),
+        _ => None,
+    });
+    let mut described: Vec<_> = described.collect();
+    described.sort();
+    assert_eq!(
+        described,
+        [(Visibility::Open, "Crew/General".into(), 2), (Visibility::Private, "Ada Park, Bo Lind".into(), 2)]
+    );
+
+    bench.sink.items.lock().clear();
+    microsoft.put(with(reply(300, 1, 1, "to an old post"), json!({"createdDateTime": Timestamp::now()})));
+    microsoft.change("200", json!({"deletedDateTime": Timestamp::now(), "body": {"content": ""}}));
+    let running = bench.start(&settings).await;
+    until("both changes come", || bench.sink.records().len() >= 3).await;
+    running.shut_down().await;
+    assert_eq!(bench.sink.texts(), ["post 1", "to an old post"]);
+    assert!(bench.sink.records_of(&format!("{CHAT}/200"))[0].deletion.is_some());
+}
+
+#[tokio::test]
+async fn a_notification_is_acknowledged_once_its_message_is_stored() {
+    let (microsoft, bench) = start().await;
+    let source = subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
+    microsoft.put(post(1, 1, "first"));
+    microsoft.put(reply(2, 1, 2, "second"));
+    let both = [change("created", "messages('1')/replies('2')"), change("created", "messages('1')")];
+    for wrong in [json!({"clientState": "guess"}), json!({"clientState": ""}), json!({"tenantId": "other"})] {
+        assert_eq!(microsoft.notify(&[with(both[0].clone(), wrong)]).await, 401);
+    }
+    bench.sink.set_broken(true);
+    assert_eq!(microsoft.notify(&both).await, 503);
+    bench.sink.set_broken(false);
+    microsoft.0.lock().generation += 1;
+    assert_eq!(microsoft.notify(&both).await, 202);
+    assert_eq!(bench.sink.texts(), ["first", "second"]);
+
+    microsoft.change("1", json!({"lastEditedDateTime": Timestamp::now(), "body": {"content": "edited"}}));
+    microsoft.0.lock().messages.remove("2");
+    let changes = [change("updated", "messages('1')"), change("deleted", "messages('1')/replies('2')")];
+    assert_eq!(microsoft.notify(&changes).await, 202);
+    assert_eq!(bench.sink.texts(), ["edited"]);
+
+    assert_eq!(microsoft.notify(&[change("created", "messages('3')")]).await, 503, "it is not readable yet");
+    microsoft.put(with(post(3, 3, "restored"), json!({"lastModifiedDateTime": Timestamp::now()})));
+    assert_eq!(microsoft.notify(&[change("created", "messages('3')")]).await, 202);
+    assert!(bench.sink.records_of(&key("3"))[0].deletion.as_ref().unwrap().undone);
+
+    assert_eq!(microsoft.notify(&[change("created", "holograms('1')")]).await, 202);
+    let state = microsoft.0.lock().subscriptions[0]["clientState"].clone();
+    assert!(source.health().counts.unreadable == 1 && !bench.sink.holds(state.as_str().unwrap()));
+}
+
+#[tokio::test]
+async fn a_slow_fetch_goes_on_after_graph_is_told_to_retry() {
+    let (microsoft, bench) = start().await;
+    subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
+    microsoft.put(post(1, 1, "slow"));
+    microsoft.0.lock().delay = Duration::from_secs(3);
+    let late = [change("created", "messages('1')")];
+    assert_eq!(microsoft.notify(&late).await, 503);
+    until("it is stored all the same", || bench.sink.holds("slow")).await;
+    assert_eq!(microsoft.notify(&late).await, 202, "the retry needs no second fetch");
+    microsoft.0.lock().delay = Duration::ZERO;
+    microsoft.change("1", json!({"lastEditedDateTime": Timestamp::now(), "body": {"content": "edited"}}));
+    assert_eq!((microsoft.notify(&late).await, bench.sink.texts()), (202, vec!["edited".into()]));
+}
+
+#[tokio::test]
+async fn lifecycle_events_renew_resubscribe_and_close_the_gap() {
+    let (microsoft, bench) = start().await;
+    subscribed(&microsoft, &bench, "chats = ['all']", 1).await;
+    assert_eq!(microsoft.0.lock().subscriptions[0]["resource"], "/chats/getAllMessages");
+    let first = microsoft.0.lock().subscriptions[0].clone();
+    let soon = json!(Timestamp::now() + SignedDuration::from_hours(60));
+    microsoft.0.lock().subscriptions[0]["expirationDateTime"] = soon.clone();
+    assert_eq!(microsoft.notify(&[json!({"lifecycleEvent": "reauthorizationRequired"})]).await, 202);
+    until("it is renewed", || microsoft.0.lock().subscriptions[0]["expirationDateTime"] != soon).await;
+
+    until("history is read", || passes_done(&bench) == 1).await;
+    microsoft.0.lock().subscriptions.clear();
+    microsoft.put(with(post(1, 1, "unannounced"), json!({"chatId": CHAT, "createdDateTime": Timestamp::now()})));
+    let removed = json!({"lifecycleEvent": "subscriptionRemoved", "subscriptionId": first["id"], "clientState": first["clientState"]});
+    let url = first["lifecycleNotificationUrl"].as_str().unwrap();
+    assert_eq!(crate::signer::post(url, "", &json!({"value": [removed]})).await, 202);
+    until("the gap is closed", || bench.sink.holds("unannounced") && microsoft.0.lock().subscriptions.len() == 1).await;
+}
+
+#[tokio::test]
+async fn only_a_message_s_own_pictures_and_files_are_fetched() {
+    let (microsoft, bench) = start().await;
+    let give = async |headers: HeaderMap| if headers.contains_key("authorization") { "leaked" } else { "minutes" };
+    let files = format!("http://{}", serve(Router::new().fallback(give)).await);
+    microsoft.0.lock().file_url = files.clone();
+    let picture = format!(r#"<img src="{}/v1.0/chats/{CHAT}/messages/1/hostedContents/p/$value">"#, microsoft.url());
+    microsoft.put(post(1, 3, &picture));
+    microsoft.put(post(2, 2, &picture));
+    let shared = json!({"contentType": "reference", "name": "notes.txt", "contentUrl": format!("{files}/notes.txt")});
+    microsoft.put(with(post(3, 1, ""), json!({"attachments": [shared]})));
+    let more = format!("teams = ['crew']\nfetch_shared_files = true\ncloud.file_urls = ['{files}']");
+    let _running = bench.start(&settings(&microsoft, &more)).await;
+    until("it is read", || passes_done(&bench) == 1).await;
+    let held = ["1", "2", "3"].map(|id| bench.sink.file(&key(id)));
+    assert_eq!(held, [Some("picture".into()), None, Some("minutes".into())]);
+}
+
+#[tokio::test]
+async fn check_and_coverage_name_what_is_lacking() {
+    let (microsoft, bench) = start().await;
+    microsoft.0.lock().roles.retain(|role| *role != "Chat.Read.All");
+    let settings = settings(&microsoft, "teams = ['all']\nchats = ['all']");
+    let source = bench.connect(&settings).await.source;
+    let failed: Vec<_> =
+        source.check().await.into_iter().filter(|it| it.verdict == Verdict::Failed).map(|it| it.subject).collect();
+    assert_eq!(failed, ["Chat.Read.All"]);
+    let missed: Vec<_> = source
+        .coverage()
+        .await
+        .into_iter()
+        .filter(|it| it.kind == GapKind::Conversation)
+        .map(|it| it.subject)
+        .collect();
+    assert_eq!(missed, ["team board"]);
+    let finding = Bench::new(&[("secret", "wrong")]).connect(&settings).await.source.check().await.remove(0);
+    assert!(finding.verdict == Verdict::Failed && finding.detail.contains("invalid_client"));
+}
+
+#[tokio::test]
+#[ignore = "needs the samples"]
+async fn a_recorded_thread_is_backfilled() {
+    let (microsoft, bench) = start().await;
+    let mut messages = recorded("teams/vercel+chat/api", |value| value["createdDateTime"].is_string());
+    let root = messages.remove(0);
+    microsoft.put(root.clone());
+    messages.into_iter().for_each(|reply| microsoft.put(with(reply, json!({"replyToId": root["id"]}))));
+    let running = bench.start(&settings(&microsoft, "teams = ['crew']")).await;
+    until("it is read", || passes_done(&bench) == 1).await;
+    assert_eq!((running.source.health().counts.added, running.source.health().counts.unreadable), (21, 0));
+}
