@@ -27,6 +27,14 @@ fn an_export_is_audited_and_can_be_checked_without_the_archive() {
     check(&text(&Annals::with(&[said("1", "ops", "Ada", 1, "one")]).one(&["key"])["key"])).exits(4);
     annals.file("ada/messages.jsonl", "{}\n");
     assert_eq!(check(&key).exits(4).object()["faults"], json!(["messages.jsonl has changed"]));
+    let purge = annals.one(&["purge", &annals.id("1"), "--reason", "no longer needed"])["entries"][0].to_string();
+    assert!(
+        annals
+            .json(&["receipt", "show", &purge])
+            .exits(0)
+            .stdout
+            .contains(&format!("\"position\":{}", listed["audit_entry"]))
+    );
     annals.assert_sound();
 }
 

@@ -90,9 +90,12 @@ pub(super) struct Wording<'a> {
     pub label: String,
     #[serde(skip)]
     pub is_earlier: bool,
-    /// A copy from an undone import or a corrected reading, and no edit.
+    /// A copy from an undone import, a corrected reading or a redaction, and no edit.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub set_aside: bool,
+    /// What a redaction replaced, and a guard still keeps.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unredacted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -217,10 +220,12 @@ impl<'a> Items<'a> {
         let mut places = row.conversations().map(|id| self.place(id)).collect::<Result<Vec<_>>>()?.into_iter();
         let (current, earlier) =
             message.versions.split_last().map_or((None, &[][..]), |(last, rest)| (Some(last), rest));
-        let others =
-            message.set_aside.iter().map(|stored| (stored, true)).chain(earlier.iter().map(|stored| (stored, false)));
+        // A redacted passage may be someone else's erased words, which are not for the subject of a request to see.
+        let set_aside = message.set_aside.iter().filter(|stored| self.subject.is_none() || !message.is_masked(stored));
+        let others = set_aside.map(|stored| (stored, true)).chain(earlier.iter().map(|stored| (stored, false)));
         let earlier_versions = others.filter(|_| self.access.hidden).zip(1..).map(|((stored, set_aside), number)| {
-            Wording { set_aside, is_earlier: true, ..wording(stored, format!("{id}-v{number}"), facts.channel()) }
+            let (unredacted, label) = (message.is_masked(stored), format!("{id}-v{number}"));
+            Wording { set_aside, unredacted, is_earlier: true, ..wording(stored, label, facts.channel()) }
         });
         let earlier_versions = earlier_versions.collect();
         let mut reactions = Vec::new();

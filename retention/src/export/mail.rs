@@ -20,6 +20,7 @@ use super::{
 
 fn shelf(item: &Item<'_>, wording: &Wording<'_>) -> &'static str {
     match (wording.is_earlier, item.state) {
+        _ if wording.unredacted => "unredacted",
         (true, _) => "earlier-versions",
         (_, State::Live) => "messages",
         _ => "tombstoned",

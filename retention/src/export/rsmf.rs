@@ -157,7 +157,10 @@ impl Day<'_> {
         });
         // A parent must be in the same file.
         let parent = item.reply_to.filter(|parent| self.ids.contains(parent));
-        let set_aside = item.earlier_versions.iter().filter(|wording| wording.set_aside);
+        let set_aside = |unredacted: bool| {
+            let wordings = item.earlier_versions.iter().filter(|it| it.set_aside && it.unredacted == unredacted);
+            Vec::from_iter(wordings.map(|wording| wording.text)).join("\n\n")
+        };
         let custom = [
             ("State", spelled(item.state)),
             ("Hidden because", item.causes()),
@@ -169,7 +172,8 @@ impl Day<'_> {
                 "Attachments not stored",
                 Vec::from_iter(files().filter(|file| file.file.is_none()).map(|file| file.name)).join("; "),
             ),
-            ("Copies set aside", Vec::from_iter(set_aside.map(|wording| wording.text)).join("\n\n")),
+            ("Copies set aside", set_aside(false)),
+            ("Unredacted", set_aside(true)),
         ];
         let custom = custom
             .iter()

@@ -63,6 +63,7 @@ impl Table {
         let named =
             |who: &Who| who.address.as_ref().map_or(who.name.clone(), |address| format!("{} <{address}>", who.name));
         let version = match (wording.set_aside, wording.is_earlier) {
+            _ if wording.unredacted => "unredacted",
             (true, _) => "set_aside",
             (_, true) => "earlier",
             _ => "current",

@@ -8,7 +8,10 @@ use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use super::{Plan, PlanId, Question, Snapshot, Standing, Terms, Trust, Work, clock, id, plan_within, work_out};
-use crate::policy::{PolicyError, period::DAY, telling, told, version};
+use crate::{
+    erasure::{self, Resumed},
+    policy::{PolicyError, period::DAY, telling, told, version},
+};
 
 const PLAN_AGE_MAX: Micros = 30 * DAY;
 const ANEW: &str = "nothing was changed; make a new plan with `annals retention plan`, and review it";
@@ -26,6 +29,8 @@ pub struct Applied {
     pub left: Vec<String>,
     /// The positions of the purges' audit entries.
     pub purges: Vec<Position>,
+    /// What erasures and redactions had withheld, and no guard keeps any longer. Their own entries authorise it.
+    pub erased: Resumed,
 }
 
 /// Whatever could spare a message without guarding it (a restore, a label, a looser rule) holds this while it writes,
@@ -66,7 +71,7 @@ pub fn apply(archive: &Archive, act: &Act, plan: &str) -> std::result::Result<Ap
     let run = RetentionRun { plan: id.to_string(), clock_doubted, approval: approval.unwrap_or(0) };
     let mut applied = carry_out(archive, act, run, &plan, &work)?;
     applied.left.extend(doubt.map(|doubt| doubt.to_string()));
-    Ok(applied)
+    Ok(Applied { erased: resume_erasures(archive, act, clock_doubted)?, ..applied })
 }
 
 /// A run that nobody reviews, for a scheduler that calls it about `every` so often. It tombstones and purges nothing
@@ -103,7 +108,12 @@ pub fn run_scheduled(archive: &Archive, act: &Act, every: Duration) -> Result<Ap
         true => carry_out(archive, act, run, &plan, &work)?,
         false => Applied { plan: run.plan, held: plan.counts.held, ..Applied::default() },
     };
-    Ok(Applied { left, ..applied })
+    Ok(Applied { left, erased: resume_erasures(archive, act, clock_doubted)?, ..applied })
+}
+
+/// Only the clock says that a keep period has ended.
+fn resume_erasures(archive: &Archive, act: &Act, clock_doubted: bool) -> Result<Resumed> {
+    if clock_doubted { Ok(Resumed::default()) } else { erasure::resume(archive, act) }
 }
 
 fn carry_out(archive: &Archive, act: &Act, run: RetentionRun, plan: &Plan, work: &Work) -> Result<Applied> {

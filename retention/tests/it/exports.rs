@@ -158,6 +158,21 @@ fn a_persons_export_has_their_words_and_dates_and_nobody_elses() {
 }
 
 #[test]
+fn the_held_original_of_a_redaction_is_marked_and_never_goes_to_its_subject() {
+    let (archive, _fixture) = guarded();
+    import(&archive, [record("a", "ops", "Ada", 0, "use hunter2 now")]).unwrap();
+    archive.write(|writer| writer.add_hold(&act(), "case", Selector::default())).unwrap();
+    crate::redacting::redact(&archive, "hunter2");
+    let earlier = &lines(&exported(&archive, everything(Format::Jsonl)).1)[0]["earlier_versions"][0];
+    assert_eq!((&earlier["text"], &earlier["unredacted"]), (&json!("use hunter2 now"), &json!(true)));
+    let about = Some(archive.reader().unwrap().people().unwrap()[0].id);
+    for request in [Request::default(), Request { about, ..everything(Format::Jsonl) }] {
+        let line = lines(&exported(&archive, request).1)[0].to_string();
+        assert!(line.contains("[redacted]") && !line.contains("hunter2"), "{line}");
+    }
+}
+
+#[test]
 fn a_cell_that_begins_like_a_formula_stays_text() {
     let (archive, _fixture) = archive();
     let (_, folder) = exported(&archive, everything(Format::Csv));

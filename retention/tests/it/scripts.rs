@@ -8,7 +8,7 @@ use annals_archive::{
 };
 use annals_proto::{Cause, Deletion, MessageId, Micros, PersonId, Record, Selector, Version};
 use annals_retention::{
-    PolicyGuard,
+    PolicyGuard, erasure,
     plan::{self, Question, Tally},
     policy::{self, labels, period, triggers},
 };
@@ -100,6 +100,14 @@ impl Script {
             ["hold", name, "matching", word] => {
                 let selector = Selector { words: vec![word.into()], ..Selector::default() };
                 archive.write(|writer| writer.add_hold(&act(), name, selector)).unwrap();
+            }
+            ["restrict", conversation] => {
+                archive.write(|writer| writer.restrict(&act(), conversation, self.within(conversation))).unwrap();
+            }
+            ["lift", name] => drop(archive.write(|writer| writer.lift_restriction(&act(), name)).unwrap()),
+            ["erase", who] => {
+                let terms = erasure::terms(now, None, None, false).unwrap();
+                erasure::erase(archive, &act(), &[self.person(who)].into(), terms).unwrap();
             }
             ["release", name] => drop(archive.write(|writer| writer.release_hold(&act(), name)).unwrap()),
             ["forget", key] => {
@@ -206,4 +214,4 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(precedence, reversible, dates, names, locks, never_record);
+scripts!(precedence, reversible, dates, names, locks, never_record, requests);

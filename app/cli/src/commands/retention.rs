@@ -11,6 +11,7 @@ use crate::{
     App,
     console::{Exit, tell},
     render::{counted, number, one_line, time},
+    traces::{receipts, resumed},
 };
 
 const LINES_SHOWN_MAX: usize = 40;
@@ -169,7 +170,7 @@ fn outcome(applied: &Applied) -> String {
     text.extend(
         applied.refusals.iter().take(10).map(|refusal| format!("\nRefused for {}: {}", refusal.id, refusal.ground)),
     );
-    text
+    text + &receipts(&applied.purges) + &resumed(&applied.erased)
 }
 
 fn explained(found: &Explanation) -> String {
