@@ -20,7 +20,13 @@ from typing import Any
 
 import corpus
 
-POLICY = 'grace = "30 days"\n\n[[rule]]\nname = "everything"\nkeep_for = "3 years"\ndelete_after = "3 years"\n'
+POLICY = 'grace = "30 days"\n' + "".join(
+    f'[[rule]]\nname = "rule-{number}"\n{scope}\nkeep_for = "{years} years"\ndelete_after = "{years} years"\n'
+    for number, (scope, years) in enumerate(
+        [("", 3), ('people = ["Person 1", "Person 2"]', 5), ('matching = ["invoice"]', 6)]
+        + [(f'conversations = ["room-{room}"]', 1 + room) for room in range(9)]
+    )
+)
 
 
 @dataclass
@@ -128,7 +134,8 @@ def chat_benchmark(binary: Path, work: Path, chat: Path) -> None:
         annals.measure(f"{command} one message", command, search.printed[0]["id"], "--reason", "benchmark")
     (work / "policy.toml").write_text(POLICY)
     annals.run("policy", "set", work / "policy.toml")
-    annals.measure("retention plan", "retention", "plan")
+    annals.run("hold", "add", "benchmark", "--person", "Person 3", "--reason", "benchmark")
+    annals.measure("retention plan, 12 rules, a hold", "retention", "plan")
     annals.measure("import again", "import", chat)
 
 
