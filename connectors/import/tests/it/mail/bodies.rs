@@ -86,10 +86,18 @@ fn mails_nested_too_deep_are_refused_however_they_are_wrapped() {
     let nested = |depth| "Content-Type: Message/RFC822\n\n".repeat(depth) + "Subject: deep\n\nx";
     assert_eq!(version("Content-Type: message/rfc822", nested(60)).attachments.len(), 1);
 
+    let digest = "--digest\n\nSubject: one\n\nx\n".repeat(100) + "--digest--\n";
+    assert_eq!(version("Content-Type: multipart/digest; boundary=digest", digest).attachments.len(), 100);
+
     let encoded = format!("Content-Transfer-Encoding: base64\n\n{}\n", STANDARD.encode(nested(30_000)));
     let origin = Origin { mailbox: &Default::default(), stored: None, pipermail: false };
     for raw in [
         nested(30_000),
+        format!(
+            "Content-Type: message/rfc822\nContent-Transfer-Encoding: quoted-printable\n\n{}",
+            nested(30_000).replace('8', "=38")
+        ),
+        format!("Content-Type: multipart/digest; boundary*=''%64igest\n\n--digest\n{encoded}--digest--\n"),
         format!("Content-Type: message/global\n{encoded}"),
         format!("Content-Type: multipart/digest; boundary=b\n\n--b\n{encoded}--b--\n"),
     ] {
