@@ -51,6 +51,11 @@ impl Finding {
         Self { verdict: Verdict::Passed, subject: subject.into(), detail: detail.into() }
     }
 
+    /// Passed with the detail, or failed with the error.
+    pub fn of(subject: &str, outcome: Result<String>) -> Self {
+        outcome.map_or_else(|error| Self::failed(subject, error.to_string()), |detail| Self::passed(subject, detail))
+    }
+
     pub fn warning(subject: &str, detail: impl Into<String>) -> Self {
         Self { verdict: Verdict::Warning, ..Self::passed(subject, detail) }
     }

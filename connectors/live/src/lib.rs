@@ -18,6 +18,7 @@ mod connector;
 mod context;
 pub mod email;
 mod error;
+mod files;
 pub mod google_chat;
 mod health;
 mod http;

@@ -61,16 +61,12 @@ impl Connector for Email {
     }
 
     async fn check(&self) -> Result<Vec<Finding>> {
-        let judge = |subject, outcome: Result<String>| match outcome {
-            Ok(detail) => Finding::passed(subject, detail),
-            Err(error) => Finding::failed(subject, error.to_string()),
-        };
         let mut findings = Vec::new();
         if let Some(mailbox) = self.mailbox() {
-            findings.extend(mailbox.check().await.unwrap_or_else(|error| vec![judge("IMAP", Err(error))]));
+            findings.extend(mailbox.check().await.unwrap_or_else(|error| vec![Finding::of("IMAP", Err(error))]));
         }
         if self.settings.smtp.is_some() {
-            findings.push(judge("SMTP", self.check_sending().await));
+            findings.push(Finding::of("SMTP", self.check_sending().await));
         }
         findings.extend(self.journal.as_ref().map(|journal| journal.check()));
         Ok(findings)

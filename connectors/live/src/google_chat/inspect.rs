@@ -9,25 +9,21 @@ const APP_ONLY: &str = "without `topic`, only direct messages to the app and men
 
 impl GoogleChat {
     pub(super) async fn findings(&self) -> Result<Vec<Finding>> {
-        let judge = |subject, outcome: Result<String>| match outcome {
-            Ok(detail) => Finding::passed(subject, detail),
-            Err(error) => Finding::failed(subject, error.to_string()),
-        };
         let mut findings = vec![
-            judge("service account", self.app.tokens.get().await.map(|_| "its key gives a token".into())),
-            judge("Chat's signing keys", self.chat_keys.check().await),
-            judge("Google's signing keys", self.google_keys.check().await),
+            Finding::of("service account", self.app.tokens.get().await.map(|_| "its key gives a token".into())),
+            Finding::of("Chat's signing keys", self.chat_keys.check().await),
+            Finding::of("Google's signing keys", self.google_keys.check().await),
         ];
         if self.settings.topic.is_none() {
             findings.push(Finding::warning("Workspace Events", APP_ONLY));
             return Ok(findings);
         }
         match self.spaces().await {
-            Err(error) => findings.push(judge("spaces", Err(error))),
+            Err(error) => findings.push(Finding::of("spaces", Err(error))),
             Ok((spaces, errors)) => {
-                findings.extend(errors.into_iter().map(|error| judge("spaces", Err(error))));
+                findings.extend(errors.into_iter().map(|error| Finding::of("spaces", Err(error))));
                 findings.push(match spaces.iter().find(|(name, _)| self.is_chosen(name)) {
-                    Some((name, space)) => judge("messages", self.try_reading(name, space.reader).await),
+                    Some((name, space)) => Finding::of("messages", self.try_reading(name, space.reader).await),
                     None => Finding::warning("spaces", "there is none to read; add the app to one, or name `users`"),
                 });
             }
@@ -35,7 +31,7 @@ impl GoogleChat {
         if let Some(subscription) = &self.settings.pull_subscription {
             findings.push(match self.may_pull(subscription).await {
                 Ok(false) => Finding::failed("Pub/Sub", "give the service account the role Pub/Sub Subscriber"),
-                outcome => judge("Pub/Sub", outcome.map(|_| "the subscription can be pulled".into())),
+                outcome => Finding::of("Pub/Sub", outcome.map(|_| "the subscription can be pulled".into())),
             });
         }
         Ok(findings)

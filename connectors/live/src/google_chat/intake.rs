@@ -54,24 +54,14 @@ impl GoogleChat {
     /// A file that cannot be had is listed as missing, and holds up nothing.
     async fn store_uploads(&self, Message { mut record, uploads }: Message, reader: Option<&Api>) -> Result<()> {
         let reader = reader.unwrap_or_else(|| self.reader_of(space_of(&record.key).unwrap_or_default()));
-        let (monitor, mut has_gained) = (&self.context.monitor, false);
+        let mut has_gained = false;
         for (index, name) in uploads {
             let Some(file) = record.versions.first_mut().and_then(|it| it.attachments.get_mut(index)) else { continue };
             let id = format!("file {} of {}", index + 1, record.key);
             let url = self.chat_url(&format!("media/{name}"), &[("alt", "media")]);
-            let fetching = async {
-                self.context
-                    .download(file, reader.success("cannot fetch the file", Method::GET, &url, None).await?)
-                    .await
-            };
-            match fetching.await {
-                Ok(()) => {
-                    monitor.attachment_fetched(&id);
-                    has_gained = true;
-                }
-                Err(error @ (Error::Stopped | Error::Sink(_))) => return Err(error),
-                Err(error) => monitor.attachment_missing(&id, &error),
-            }
+            let request = || reader.success("cannot fetch the file", Method::GET, &url, None);
+            self.context.try_for_file(&id, file, request).await?;
+            has_gained |= file.body.is_some();
         }
         if has_gained {
             self.context.store(vec![self.context.item(Subject::Record(record))]).await?;

@@ -74,17 +74,17 @@ pull_subscription = "projects/PROJECT_ID/subscriptions/annals"
 "#
     );
     let steps = vec![
-        "In a Google Cloud project, enable the Chat, Workspace Events and Pub/Sub APIs, and copy its number and id into \
-         the settings."
+        "In a Google Cloud project, enable the Chat, Workspace Events and Pub/Sub APIs, and copy its number and id \
+         into the settings."
             .into(),
         format!("Create a service account, and save its JSON key as secrets/{name}-key.json."),
         format!("Under Chat API > Configuration, name the app, let it join spaces, and enter the URL {webhook_url}."),
         "Create the Pub/Sub topic, and let chat-api-push@system.gserviceaccount.com publish to it. Give it a pull \
          subscription, with the service account as Pub/Sub Subscriber."
             .into(),
-        "Have a Workspace admin approve the scopes chat.app.messages.readonly, chat.app.spaces and chat.app.memberships, \
-         and add the app to each space. To read as `users`, delegate chat.messages.readonly, chat.spaces.readonly and \
-         chat.memberships.readonly to the service account instead."
+        "Have a Workspace admin approve the scopes chat.app.messages.readonly, chat.app.spaces and \
+         chat.app.memberships, and add the app to each space. To read as `users`, delegate chat.messages.readonly, \
+         chat.spaces.readonly and chat.memberships.readonly to the service account instead."
             .into(),
         format!("Start `annals serve`, and run `annals source check {name}`."),
     ];

@@ -9,6 +9,7 @@ use annals_proto::Micros;
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, timeout_at};
 
 use super::{
     Teams,
@@ -18,6 +19,8 @@ use super::{
 use crate::{Error, Result, payload};
 
 const EVERY: Duration = Duration::from_secs(24 * 3600);
+const RETRIED_AFTER: Duration = Duration::from_secs(1);
+const RETRIED_AFTER_MAX: Duration = Duration::from_secs(3600);
 /// For clocks that differ, and changes that are listed late.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
 const OWNERS_AT_ONCE: usize = 8;
@@ -34,31 +37,43 @@ struct Position {
 
 impl Teams {
     pub(super) async fn keep_caught_up(&self) -> Result<()> {
+        let (monitor, is_polling) = (&self.context.monitor, self.settings.webhook_url.is_none());
         loop {
-            let began = Timestamp::now();
-            let each = stream::iter(self.owners().await?).map(|owner| self.backfill(owner));
-            let outcomes: Vec<_> = each.buffer_unordered(OWNERS_AT_ONCE).collect().await;
-            let (mut is_whole, mut transient) = (true, None);
-            for error in outcomes.into_iter().flatten() {
-                is_whole = false;
-                match error {
-                    Error::Refused(_) => self.context.monitor.error(&error),
-                    error => transient = Some(error),
+            let (began, due) = (Timestamp::now(), Instant::now() + EVERY);
+            let (mut owners, mut pause, mut is_whole) = (self.owners().await?, RETRIED_AFTER, true);
+            // Until the next pass, only what failed for a passing reason is read again.
+            loop {
+                let each = stream::iter(std::mem::take(&mut owners)).map(|owner| self.backfill(owner));
+                for (owner, errors) in each.buffer_unordered(OWNERS_AT_ONCE).collect::<Vec<_>>().await {
+                    for error in errors {
+                        match error {
+                            Error::Stopped => return Err(error),
+                            _ if is_polling && error.is_transient() => monitor.failing(&error),
+                            _ => monitor.error(&error),
+                        }
+                        is_whole &= error.is_transient();
+                        owners.extend(error.is_transient().then(|| owner.clone()));
+                    }
                 }
+                if owners.is_empty() && is_polling {
+                    monitor.working();
+                }
+                if owners.is_empty() && is_whole {
+                    monitor.made_up(Timestamp::MIN, began);
+                }
+                let until = if owners.is_empty() { due } else { due.min(Instant::now() + pause) };
+                if self.context.unless_stopped(timeout_at(until, self.catch_up.notified())).await?.is_ok()
+                    || until == due
+                {
+                    break;
+                }
+                pause = (pause * 2).min(RETRIED_AFTER_MAX);
             }
-            transient.map_or(Ok(()), Err)?;
-            if self.settings.webhook_url.is_none() {
-                self.context.monitor.working();
-            }
-            if is_whole {
-                self.context.monitor.made_up(Timestamp::MIN, began);
-            }
-            let _ = self.context.unless_stopped(tokio::time::timeout(EVERY, self.catch_up.notified())).await?;
         }
     }
 
     /// One room's failure does not keep the others from being read.
-    async fn backfill(&self, owner: Owner) -> Vec<Error> {
+    async fn backfill(&self, owner: Owner) -> (Owner, Vec<Error>) {
         let mut errors = Vec::new();
         match self.describe(&owner).await {
             Ok(rooms) => {
@@ -68,7 +83,7 @@ impl Teams {
             }
             Err(error) => errors.push(error),
         }
-        errors
+        (owner, errors)
     }
 
     async fn backfill_room(&self, room: &Room) -> Result<()> {

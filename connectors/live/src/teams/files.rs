@@ -1,25 +1,26 @@
 //! Where are a message's pictures and files to be had?
 
-use annals_proto::{Attachment, Record, item::Subject};
+use annals_proto::{Record, item::Subject};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use reqwest::Method;
 use url::Url;
 
 use super::Teams;
-use crate::{Error, Result, http::is_among};
+use crate::{Result, http::is_among, oauth::Api};
 
 impl Teams {
-    /// Stores `record` again, with those of its files that can be had. The others are listed as missing, since one
-    /// broken file must not hold up a conversation. `links` are those that need no token, by attachment.
+    /// Stores `record` again, with those of its files that can be had. `links` are those that need no token, by
+    /// attachment.
     pub(super) async fn store_files(&self, mut record: Record, links: &[(usize, String)]) -> Result<()> {
-        let (monitor, mut has_gained) = (&self.context.monitor, false);
+        let mut has_gained = false;
         for (index, file) in record.versions.iter_mut().flat_map(|it| &mut it.attachments).enumerate() {
             let id = format!("file {} of {}", index + 1, record.key);
-            let link = links.iter().find(|(of, _)| *of == index).map(|(_, link)| link.as_str());
-            match self.fetch(file, link, &record.origin_id).await {
-                Ok(()) => monitor.attachment_fetched(&id),
-                Err(error @ (Error::Stopped | Error::Sink(_))) => return Err(error),
-                Err(error) => monitor.attachment_missing(&id, &error),
+            if let Some((_, link)) = links.iter().find(|(of, _)| *of == index) {
+                let request = || async { self.files.success(self.files.get(link)?).await };
+                self.context.try_for_file(&id, file, request).await?;
+            } else if let Some((api, url)) = self.keeper_of(&file.url, &record.origin_id) {
+                let request = || api.success("cannot fetch the file", Method::GET, url.as_str(), None);
+                self.context.try_for_file(&id, file, request).await?;
             }
             has_gained |= file.body.is_some();
         }
@@ -29,26 +30,17 @@ impl Teams {
         Ok(())
     }
 
-    /// A link to anywhere else is only a link.
-    async fn fetch(&self, file: &mut Attachment, link: Option<&str>, message: &str) -> Result<()> {
-        const DOING: &str = "cannot fetch the file";
-        let cloud = &self.settings.cloud;
-        let response = match (link, Url::parse(&file.url)) {
-            (Some(link), _) => self.files.success(self.files.get(link)?).await?,
-            (None, Ok(url)) if self.settings.fetch_shared_files && is_among(&url, &cloud.file_urls) => {
-                let share = format!("u!{}", URL_SAFE_NO_PAD.encode(&file.url));
-                let url = self.graph_url(&["shares", &share, "driveItem", "content"]);
-                self.shares.success(DOING, Method::GET, url.as_str(), None).await?
-            }
-            (None, Ok(url)) if is_among(&url, std::slice::from_ref(&cloud.graph_url)) && is_pasted(&url, message) => {
-                self.graph.success(DOING, Method::GET, url.as_str(), None).await?
-            }
-            (None, Ok(url)) if is_among(&url, &cloud.service_urls) && url.path().contains("/v3/attachments/") => {
-                self.bot.success(DOING, Method::GET, url.as_str(), None).await?
-            }
-            _ => return Ok(()),
-        };
-        self.context.download(file, response).await
+    /// Whom to ask for a file, and where. A link to anywhere else is only a link.
+    fn keeper_of(&self, link: &str, message: &str) -> Option<(&Api, Url)> {
+        let (cloud, url) = (&self.settings.cloud, Url::parse(link).ok()?);
+        if self.settings.fetch_shared_files && is_among(&url, &cloud.file_urls) {
+            let share = format!("u!{}", URL_SAFE_NO_PAD.encode(link));
+            Some((&self.shares, self.graph_url(&["shares", &share, "driveItem", "content"])))
+        } else if is_among(&url, std::slice::from_ref(&cloud.graph_url)) && is_pasted(&url, message) {
+            Some((&self.graph, url))
+        } else {
+            (is_among(&url, &cloud.service_urls) && url.path().contains("/v3/attachments/")).then_some((&self.bot, url))
+        }
     }
 }
 

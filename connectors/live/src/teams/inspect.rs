@@ -7,13 +7,9 @@ use crate::{Error, Finding, Gap, GapKind, Result, jwt};
 
 impl Teams {
     pub(super) async fn findings(&self) -> Result<Vec<Finding>> {
-        let judge = |subject, outcome: Result<String>| match outcome {
-            Ok(detail) => Finding::passed(subject, detail),
-            Err(error) => Finding::failed(subject, error.to_string()),
-        };
         let mut findings = vec![
-            judge("client secret", self.bot.tokens.get().await.map(|_| "it gives a token".into())),
-            judge("signing keys", self.bot_keys.check().await),
+            Finding::of("client secret", self.bot.tokens.get().await.map(|_| "it gives a token".into())),
+            Finding::of("signing keys", self.bot_keys.check().await),
         ];
         if !self.reads_graph() {
             findings.push(Finding::warning("Graph", "`teams` and `chats` are empty, so there is no history"));
@@ -21,16 +17,16 @@ impl Teams {
         }
         match self.graph.tokens.get().await {
             Ok(token) => findings.extend(self.permissions(token.expose())),
-            Err(error) => return Ok([findings, vec![judge("Graph", Err(error))]].concat()),
+            Err(error) => return Ok([findings, vec![Finding::of("Graph", Err(error))]].concat()),
         }
-        findings.push(judge("Graph", self.owners().await.map(|all| format!("teams and chats: {}", all.len()))));
+        findings.push(Finding::of("Graph", self.owners().await.map(|all| format!("teams and chats: {}", all.len()))));
         findings.push(match self.notification_url() {
             None => Finding::warning("subscriptions", "without `webhook_url`, Graph is read only once a day"),
             Some(url) => match self.subscriptions(&url).await.map(|all| all.len()) {
                 Ok(0) => {
                     Finding::warning("subscriptions", "none yet; `annals serve` makes them once it can be reached")
                 }
-                count => judge("subscriptions", count.map(|count| format!("{count} in force"))),
+                count => Finding::of("subscriptions", count.map(|count| format!("{count} in force"))),
             },
         });
         Ok(findings)

@@ -63,7 +63,13 @@ fn record(message: &Parsed<'_>, conversation: &str, root: Option<&str>) -> Resul
         };
         let person = reaction.at(&["user", "user", "id"]).id().map(|key| Person { key, ..Person::default() });
         let at = entry.get("modifiedDateTime").utc_time();
-        record.reactions.push(Reaction { person, emoji: emoji.into(), at, removed: true });
+        // Without an emoji it would withdraw all of that person's reactions.
+        record.reactions.extend((!emoji.is_empty()).then(|| Reaction {
+            person,
+            emoji: emoji.into(),
+            at,
+            removed: true,
+        }));
     }
     // Graph does not say that a deletion was undone. It shows as a change that is neither an edit nor a reaction.
     let modified = fields.get("lastModifiedDateTime").utc_time();

@@ -81,10 +81,10 @@ chats = []
 "#
     );
     let steps = vec![
-        "Register a single-tenant app in Microsoft Entra, and copy its tenant's id and its own into the settings.".into(),
+        "Register a single-tenant app in Microsoft Entra, and copy its id and its tenant's into the settings.".into(),
         format!("Create a client secret for it, and save the value as secrets/{name}-client-secret."),
-        "Grant it these Graph application permissions, with admin consent: ChannelMessage.Read.All, Team.ReadBasic.All, \
-         Channel.ReadBasic.All, TeamMember.Read.All and ChannelMember.Read.All. For chats, add \
+        "Grant it these Graph application permissions, with admin consent: ChannelMessage.Read.All, \
+         Team.ReadBasic.All, Channel.ReadBasic.All, TeamMember.Read.All and ChannelMember.Read.All. For chats, add \
          Chat.Read.All and User.Read.All."
             .into(),
         format!(

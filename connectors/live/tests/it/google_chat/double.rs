@@ -33,6 +33,7 @@ pub struct Workspace {
     /// By request id.
     pub posted: BTreeMap<String, Value>,
     pub has_throttled: bool,
+    has_faltered: bool,
     pub lacks_approval: bool,
     pub listings: usize,
 }
@@ -118,6 +119,9 @@ async fn answer(State(double): State<Google>, method: Method, uri: Uri, headers:
         (_, ["chat", "spaces", "S"]) => return done(space),
         (_, ["chat", "spaces", "S", "members"]) => {
             ("memberships", state.members.iter().map(|name| json!({"member": {"name": name}})).collect())
+        }
+        (_, ["chat", "media", ..]) if !std::mem::replace(&mut state.has_faltered, true) => {
+            return error(500, "INTERNAL");
         }
         (_, ["chat", "media", "up", "load="]) if query["alt"] == "media" => return "minutes".into_response(),
         ("POST", ["chat", "spaces", "S", "messages"])

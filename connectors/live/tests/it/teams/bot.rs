@@ -77,7 +77,7 @@ async fn every_part_of_the_token_is_checked() {
     let within_skew = SERVICE.sign("teams", &with(claims, json!({"exp": signer::now() - 100})));
     assert_eq!(signer::post(url, &within_skew, &good).await, 200);
 
-    microsoft.0.lock().has_no_keys = true;
+    microsoft.0.lock().broken = Some("/keys");
     let restarted = bench.connect(&settings(&microsoft, "")).await;
     assert_eq!(microsoft.deliver(&restarted.webhook_url, &good).await, 503);
 }

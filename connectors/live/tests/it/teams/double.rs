@@ -37,8 +37,9 @@ pub struct Tenant {
     /// Tokens of earlier generations are refused.
     pub generation: u32,
     pub delay: Duration,
-    pub has_no_keys: bool,
     pub throttled: u32,
+    /// Requests whose address holds this fail.
+    pub broken: Option<&'static str>,
 }
 
 #[derive(Clone)]
@@ -117,7 +118,7 @@ async fn answer(
     let token = headers.get("authorization").and_then(|value| SERVICE.claims(&value.to_str().unwrap()[7..]));
     let scope = token.filter(|token| token["generation"] == tenant.generation).map(|token| token["scope"].clone());
     match path[..] {
-        ["keys"] if tenant.has_no_keys => error(500, "Down"),
+        _ if tenant.broken.is_some_and(|part| uri.to_string().contains(part)) => error(500, "Down"),
         ["keys"] => {
             Json(json!({"keys": [SERVICE.jwk("teams", "msteams"), SERVICE.jwk("skype", "skype")]})).into_response()
         }
@@ -138,7 +139,7 @@ async fn answer(
             Json(json!({"id": (9000 + tenant.replies.len()).to_string()})).into_response()
         }
         ["v1.0", ..] if scope == Some(format!("{}/.default", tenant.url).into()) => {
-            if tenant.calls.len() % 7 == 0 {
+            if tenant.calls.len().is_multiple_of(7) {
                 tenant.throttled += 1;
                 return ([("retry-after", "0")], error(429, "TooManyRequests")).into_response();
             }

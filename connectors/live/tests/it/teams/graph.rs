@@ -73,6 +73,21 @@ async fn backfill_reads_every_page_and_later_only_what_changed() {
 }
 
 #[tokio::test]
+async fn a_broken_pass_resumes_at_its_page_and_reads_nothing_else_again() {
+    let (microsoft, bench) = start().await;
+    (1..=9).for_each(|id| microsoft.put(post(id, id as u8, "post")));
+    microsoft.0.lock().broken = Some("skiptoken=2");
+    let running = bench.start(&settings(&microsoft, &format!("teams = ['crew']\nchats = ['{CHAT}']"))).await;
+    until("it fails", || running.source.health().failing_since.is_some()).await;
+    assert_eq!(bench.sink.texts().len(), 3);
+    microsoft.0.lock().calls.clear();
+    microsoft.0.lock().broken = None;
+    until("it recovers", || running.source.health().failing_since.is_none()).await;
+    assert_eq!((bench.sink.texts().len(), bench.sink.records().len()), (9, 9));
+    assert!(!microsoft.0.lock().calls.iter().any(|call| call.contains("/chats/")));
+}
+
+#[tokio::test]
 async fn a_notification_is_acknowledged_once_its_message_is_stored() {
     let (microsoft, bench) = start().await;
     let source = subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
