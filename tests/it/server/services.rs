@@ -62,6 +62,7 @@ impl Services {
             "conversations.info" => json!({"ok": true, "channel": general}),
             "conversations.members" => json!({"ok": true, "members": ["U1"]}),
             "conversations.history" => json!({"ok": true, "messages": []}),
+            "keys" => super::channels::tokens::published_keys(),
             "subscribed_apps" => json!({"data": [{"id": "1"}]}),
             "getme" => telegram(json!({"id": 7, "is_bot": true, "first_name": "Annals", "username": "annals_bot"})),
             "getwebhookinfo" => telegram(json!({"url": "", "pending_update_count": 0})),

@@ -1,7 +1,11 @@
 //! Each channel, from what its service sends to a search result. These senders share no code with the connectors.
 
+mod email;
+mod google_chat;
 pub mod slack;
+mod teams;
 mod telegram;
+pub mod tokens;
 pub mod whatsapp;
 
 use std::fs;
@@ -40,13 +44,22 @@ pub struct Sender {
     flaws: &'static [Proof],
 }
 
-pub const SENDERS: &[Sender] = &[slack::EVENTS, whatsapp::WEBHOOK, telegram::WEBHOOK, telegram::POLL];
+pub const SENDERS: &[Sender] = &[
+    slack::EVENTS,
+    whatsapp::WEBHOOK,
+    telegram::WEBHOOK,
+    telegram::POLL,
+    teams::BOT,
+    google_chat::APP,
+    email::JOURNAL,
+];
 
 /// An archive with sources whose services are all on loopback.
 pub struct Scene {
     pub annals: Annals,
     pub services: Services,
     pub admin: String,
+    journal_port: u16,
     /// Set while a test knows the server to be dead, so that nothing waits for it to poll.
     pub is_down: std::sync::atomic::AtomicBool,
 }
@@ -55,7 +68,8 @@ impl Scene {
     pub fn with(senders: &[Sender]) -> Self {
         let annals = configured("");
         let (admin, services) = (token(&annals, "admin", &[]), Services::start());
-        let scene = Self { annals, services, admin, is_down: false.into() };
+        let journal_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let scene = Self { annals, services, admin, journal_port, is_down: false.into() };
         let table =
             |it: &Sender| format!("[sources.{}]\nchannel = '{}'\n{}\n", it.name, it.channel, (it.settings)(&scene));
         fs::write(scene.annals.data.join("annals.toml"), senders.iter().map(table).collect::<String>()).unwrap();
@@ -91,6 +105,10 @@ fn now() -> i64 {
 fn sent_at() -> i64 {
     static TIME: std::sync::LazyLock<i64> = std::sync::LazyLock::new(|| now() + 3600);
     *TIME
+}
+
+fn sent_on() -> jiff::Timestamp {
+    jiff::Timestamp::from_second(sent_at()).unwrap()
 }
 
 #[test]

@@ -1,0 +1,26 @@
+use serde_json::json;
+
+use super::{Proof, Sender, deliver, hook, sent_on, tokens};
+
+pub const APP: Sender = Sender {
+    name: "workspace",
+    channel: "google_chat",
+    settings: |scene| {
+        let account = json!({"client_email": "annals@example.com", "private_key": *tokens::KEY_PEM});
+        std::fs::write(scene.annals.data.join("account.json"), account.to_string()).unwrap();
+        let urls = ["token", "chat", "events", "pubsub", "chat_keys", "google_keys"];
+        let urls = urls.map(|name| format!("urls.{name} = '{}/keys'", scene.services.url)).join("\n");
+        format!("project_number = 42\nservice_account_key = {{ file = 'account.json' }}\n{urls}")
+    },
+    send: |_, caller, number, text, proof| {
+        let message = json!({
+            "name": format!("spaces/OPS/messages/T{number}.T{number}"), "createTime": sent_on(), "text": text,
+            "sender": {"name": "users/1", "displayName": "Ada", "type": "HUMAN"},
+        });
+        let space = json!({"name": "spaces/OPS", "displayName": "ops", "spaceType": "SPACE"});
+        let event = json!({"type": "MESSAGE", "eventTime": sent_on(), "space": space, "message": message});
+        let claims = json!({"iss": "chat@system.gserviceaccount.com", "aud": "42"});
+        deliver(hook(caller, "workspace", event.to_string()), proof, "authorization", tokens::bearer(claims, proof))
+    },
+    flaws: &[Proof::Wrong, Proof::Stale, Proof::Missing],
+};
