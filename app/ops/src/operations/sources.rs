@@ -87,7 +87,7 @@ impl Operation for AddSource {
         let file = fs::OpenOptions::new().create(true).append(true).open(&path);
         file.and_then(|mut file| file.write_all(format!("\n{table}").as_bytes()).and_then(|()| file.sync_all()))
             .map_err(DiskError::of("write", &path))?;
-        let secrets = layout.root().join("secrets");
+        let secrets = layout.keys().join("sources");
         let made =
             std::os::unix::fs::DirBuilderExt::mode(fs::DirBuilder::new().recursive(true), 0o700).create(&secrets);
         made.map_err(DiskError::of("create", &secrets))?;

@@ -96,7 +96,7 @@ pub fn setup(name: &str, _webhook_url: &str) -> Setup {
         r#"channel = "email"
 # One mailbox, read by IMAP. Nothing in it is changed or marked as read.
 address = "archive@example.com"
-password = {{ file = "secrets/{name}-password" }}
+password = {{ file = "keys/sources/{name}-password" }}
 imap.host = "imap.example.com"
 # For replies:
 # smtp = {{ host = "smtp.example.com", security = "starttls" }}
@@ -104,14 +104,14 @@ imap.host = "imap.example.com"
 # journal.listen = "0.0.0.0:25"
 # journal.recipients = ["journal-LONG-RANDOM-TEXT@annals.example.com"]
 # journal.allowed_networks = ["192.0.2.0/24"]
-# journal.certificate = "secrets/{name}-certificate.pem"
-# journal.private_key = "secrets/{name}-key.pem"
+# journal.certificate = "keys/sources/{name}-certificate.pem"
+# journal.private_key = "keys/sources/{name}-key.pem"
 "#
     );
     let steps = vec![
         "For one mailbox, put its address and its IMAP server in the settings.".into(),
         format!(
-            "Save its password, or an app password, as secrets/{name}-password. Microsoft 365 takes only OAuth: see \
+            "Save its password, or an app password, as keys/sources/{name}-password. Microsoft 365 takes only OAuth: see \
              docs/connectors/email.md."
         ),
         "For a whole tenant, fill in the journal settings, and add a journal rule (Exchange) or a routing rule (Google \

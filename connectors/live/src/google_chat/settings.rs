@@ -65,7 +65,7 @@ pub fn setup(name: &str, webhook_url: &str) -> Setup {
         r#"channel = "google_chat"
 # On the Google Cloud console's front page.
 project_number = 123456789012
-service_account_key = {{ file = "secrets/{name}-key.json" }}
+service_account_key = {{ file = "keys/sources/{name}-key.json" }}
 webhook_url = "{webhook_url}"
 topic = "projects/PROJECT_ID/topics/annals"
 pull_subscription = "projects/PROJECT_ID/subscriptions/annals"
@@ -77,7 +77,7 @@ pull_subscription = "projects/PROJECT_ID/subscriptions/annals"
         "In a Google Cloud project, enable the Chat, Workspace Events and Pub/Sub APIs, and copy its number and id \
          into the settings."
             .into(),
-        format!("Create a service account, and save its JSON key as secrets/{name}-key.json."),
+        format!("Create a service account, and save its JSON key as keys/sources/{name}-key.json."),
         format!("Under Chat API > Configuration, name the app, let it join spaces, and enter the URL {webhook_url}."),
         "Create the Pub/Sub topic, and let chat-api-push@system.gserviceaccount.com publish to it. Give it a pull \
          subscription, with the service account as Pub/Sub Subscriber."

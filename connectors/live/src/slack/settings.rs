@@ -60,11 +60,11 @@ fn socket_urls() -> Vec<Url> {
 pub fn setup(name: &str, webhook_url: &str) -> Setup {
     let settings = format!(
         r#"channel = "slack"
-bot_token = {{ file = "secrets/{name}-bot-token" }}
+bot_token = {{ file = "keys/sources/{name}-bot-token" }}
 # Socket Mode needs no public address.
-app_token = {{ file = "secrets/{name}-app-token" }}
+app_token = {{ file = "keys/sources/{name}-app-token" }}
 # To be called at {webhook_url} instead, replace app_token with:
-# signing_secret = {{ file = "secrets/{name}-signing-secret" }}
+# signing_secret = {{ file = "keys/sources/{name}-signing-secret" }}
 # Each channel sees the bot join. Without this, it captures only where it is invited.
 join_public_channels = true
 "#
@@ -75,10 +75,10 @@ join_public_channels = true
             "At https://api.slack.com/apps choose Create New App > From a manifest, and paste this YAML:\n\n{}\n",
             manifest.join("\n")
         ),
-        format!("Install the app, and save its Bot User OAuth Token (xoxb-…) as secrets/{name}-bot-token."),
+        format!("Install the app, and save its Bot User OAuth Token (xoxb-…) as keys/sources/{name}-bot-token."),
         format!(
             "Under Basic Information > App-Level Tokens, make one with the scope connections:write, and save it \
-             (xapp-…) as secrets/{name}-app-token."
+             (xapp-…) as keys/sources/{name}-app-token."
         ),
         "In each private channel that should be recorded, type /invite @Annals.".into(),
         format!("Run `annals source check {name}`, then `annals serve`."),

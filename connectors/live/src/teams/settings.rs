@@ -73,7 +73,7 @@ pub fn setup(name: &str, webhook_url: &str) -> Setup {
 # Both ids are on the app registration's Overview page.
 tenant_id = "TENANT_ID"
 app_id = "APP_ID"
-client_secret = {{ file = "secrets/{name}-client-secret" }}
+client_secret = {{ file = "keys/sources/{name}-client-secret" }}
 webhook_url = "{webhook_url}"
 # What to read through Graph, history included: "all", or ids. With neither, only what the bot hears is captured.
 teams = ["all"]
@@ -82,7 +82,7 @@ chats = []
     );
     let steps = vec![
         "Register a single-tenant app in Microsoft Entra, and copy its id and its tenant's into the settings.".into(),
-        format!("Create a client secret for it, and save the value as secrets/{name}-client-secret."),
+        format!("Create a client secret for it, and save the value as keys/sources/{name}-client-secret."),
         "Grant it these Graph application permissions, with admin consent: ChannelMessage.Read.All, \
          Team.ReadBasic.All, Channel.ReadBasic.All, TeamMember.Read.All and ChannelMember.Read.All. For chats, add \
          Chat.Read.All and User.Read.All."

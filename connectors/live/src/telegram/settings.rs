@@ -32,14 +32,14 @@ fn api_url() -> Url {
 pub fn setup(name: &str, webhook_url: &str) -> Setup {
     let settings = format!(
         r#"channel = "telegram"
-bot_token = {{ file = "secrets/{name}-bot-token" }}
+bot_token = {{ file = "keys/sources/{name}-bot-token" }}
 # The source polls, which needs no public address. To be called instead:
 # webhook.url = "{webhook_url}"
-# webhook.secret = {{ file = "secrets/{name}-webhook-secret" }}
+# webhook.secret = {{ file = "keys/sources/{name}-webhook-secret" }}
 "#
     );
     let steps = vec![
-        format!("Send /newbot to @BotFather, and save the token as secrets/{name}-bot-token."),
+        format!("Send /newbot to @BotFather, and save the token as keys/sources/{name}-bot-token."),
         "Send it /setprivacy and choose Disable, before the bot joins any group.".into(),
         "Add the bot to each group and channel. Make it an administrator, or it misses reactions and members.".into(),
         format!("Run `annals source check {name}`, then `annals serve`."),

@@ -37,9 +37,9 @@ pub fn setup(name: &str, webhook_url: &str) -> Setup {
 # Both ids are on the app's WhatsApp > API Setup page.
 business_account_id = "ACCOUNT_ID"
 phone_number_id = "PHONE_NUMBER_ID"
-access_token = {{ file = "secrets/{name}-access-token" }}
-app_secret = {{ file = "secrets/{name}-app-secret" }}
-verify_token = {{ file = "secrets/{name}-verify-token" }}
+access_token = {{ file = "keys/sources/{name}-access-token" }}
+app_secret = {{ file = "keys/sources/{name}-app-secret" }}
+verify_token = {{ file = "keys/sources/{name}-verify-token" }}
 "#
     );
     let steps = vec![
@@ -47,10 +47,10 @@ verify_token = {{ file = "secrets/{name}-verify-token" }}
         "Copy the account's and the phone number's ids into the settings.".into(),
         format!(
             "Give a system user whatsapp_business_messaging and whatsapp_business_management, and save its token as \
-             secrets/{name}-access-token."
+             keys/sources/{name}-access-token."
         ),
-        format!("Save the app secret (App settings > Basic) as secrets/{name}-app-secret."),
-        format!("Save any long random text as secrets/{name}-verify-token, and start `annals serve`."),
+        format!("Save the app secret (App settings > Basic) as keys/sources/{name}-app-secret."),
+        format!("Save any long random text as keys/sources/{name}-verify-token, and start `annals serve`."),
         format!("Under WhatsApp > Configuration, enter {webhook_url} and that text. The URL needs trusted HTTPS."),
         "Subscribe to the field messages and, for a number also used in the WhatsApp Business app, to \
          smb_message_echoes, smb_app_state_sync and history."
