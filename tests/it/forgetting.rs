@@ -100,6 +100,40 @@ fn a_purged_word_is_nowhere_and_does_not_come_back() {
     annals.json(&["verify"]).exits(4);
 }
 
+fn mail(annals: &Annals, name: &str, body: &str) -> String {
+    let head = "From: bo@example.com\nTo: ada@example.com\nDate: 2 Mar 2026 10:00 +0000\nMessage-ID: <1@example.com>";
+    annals.file(name, format!("{head}\nSubject: Lease\n\n{body}\n"))
+}
+
+#[test]
+fn a_purged_mail_is_refused_even_with_a_notice_added_on_its_way() {
+    let annals = Annals::new();
+    annals.one(&["import", &mail(&annals, "sent.eml", "zebrax")]);
+    annals.one(&["purge", "--matching", "zebrax", "--reason", "test"]);
+    let copy = mail(&annals, "received.eml", "zebrax\n\nChecked by the gateway.");
+    assert_eq!(counts(&annals.one(&["import", &copy])), [0, 0, 0, 1, 0]);
+    annals.assert_sound();
+}
+
+#[test]
+fn held_mail_keeps_its_erased_recipient_and_explains_its_erased_author() {
+    let annals = Annals::new();
+    annals.one(&["import", &mail(&annals, "sent.eml", "terms")]);
+    let message = annals.all(&["list"]).remove(0);
+    annals.one(&["hold", "add", "case-1", "--matching", "terms", "--reason", "test"]);
+    annals.json(&["erase", "--person", "ada@example.com", "--reason", "test"]);
+    assert_eq!(annals.all(&["list"])[0]["recipients"], message["recipients"]);
+    let trail = annals.all(&["audit", "list"]);
+    let erasure = trail.iter().find(|entry| entry["action"] == "erase").unwrap();
+    assert_eq!(erasure["targets"][0], message["recipients"][0]["id"]);
+
+    annals.json(&["erase", "--person", "bo@example.com", "--reason", "test"]);
+    let reasons = annals.one(&["retention", "explain", &text(&message["id"])])["reasons"].to_string();
+    assert!(reasons.contains("erased") && reasons.contains("case-1"), "{reasons}");
+    annals.one(&["hold", "release", "case-1", "--reason", "test"]);
+    assert!(!annals.json(&["people"]).stdout.contains("example.com"));
+}
+
 #[test]
 fn a_purge_reaches_a_wiki_whose_views_were_deleted() {
     let annals = archive();

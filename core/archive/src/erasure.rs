@@ -68,6 +68,10 @@ impl Grounds {
     }
 }
 
+fn end(ground: &Ground) -> Micros {
+    ground.until.unwrap_or(Micros::MAX)
+}
+
 impl Guards {
     /// The table of guards, for erasure and redaction. The preview and the writer both ask it.
     pub fn decide(&self, reader: &Reader, owed: &Owed, now: Micros) -> Result<Decision> {
@@ -87,7 +91,6 @@ impl Guards {
                     }
                     continue;
                 };
-                let end = |ground: &Ground| ground.until.unwrap_or(Micros::MAX);
                 if (is_whole || owed.reactions.contains(&id))
                     && longest.as_ref().is_none_or(|it| end(it) < end(&ground))
                 {
@@ -97,11 +100,29 @@ impl Guards {
                 if is_whole { &mut withheld.messages } else { &mut withheld.parts }.push(id.0);
             }
         }
+        let longest = longest.into_iter().chain(self.on_mail_to(reader, &owed.profiles, now)?).max_by_key(end);
         match self.against_erasing(&owed.profiles).or(longest).filter(|_| !owed.profiles.is_empty()) {
             Some(ground) => grounds.of(ground).people.extend(owed.profiles.iter().map(|id| id.0)),
             None => free.profiles = owed.profiles.clone(),
         }
         Ok(Decision { free, withheld: grounds.into_list() })
+    }
+
+    /// The longest guard on a message addressed to any of these people, which would lose a recipient with their profile.
+    fn on_mail_to(&self, reader: &Reader, people: &BTreeSet<PersonId>, now: Micros) -> Result<Option<Ground>> {
+        let (mut received, mut longest) = (Vec::new(), None);
+        if !people.is_empty() {
+            reader.each_row(|id, row| {
+                received.extend(row.facts().recipients.iter().any(|&to| people.contains(&PersonId(to))).then_some(id));
+                Ok(Continue(()))
+            })?;
+        }
+        for ids in received.chunks(CHUNK_MESSAGES) {
+            for message in reader.messages(ids, &Access::EVERYTHING)? {
+                longest = longest.into_iter().chain(self.against_erasure(&message, now)?).max_by_key(end);
+            }
+        }
+        Ok(longest)
     }
 }
 

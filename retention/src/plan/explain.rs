@@ -1,7 +1,7 @@
 //! Why is this message kept, or gone?
 
 use annals_archive::{Access, Archive, Error, Reader, Result};
-use annals_proto::{Action, MessageId, Micros, State};
+use annals_proto::{Action, Cause, MessageId, Micros, State};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -75,7 +75,17 @@ pub fn explain(archive: &Archive, id: MessageId) -> Result<Explanation> {
     explanation.labels = rules.labels().on(id).map(str::to_owned).collect();
     explanation.reasons = vec![keeping(&case, &decision)];
     explanation.reasons.extend(deleting(&case, &decision, now));
-    explanation.reasons.extend(purging(&rules, &case, &decision, &explanation.holds));
+    if !message.row.is_hidden_by(Cause::Erasure) {
+        explanation.reasons.extend(purging(&rules, &case, &decision, &explanation.holds));
+        return Ok(explanation);
+    }
+    // An erasure waits for no grace, and for no keep rule that is not binding.
+    let ground = archive.guards(&reader)?.against_erasure(&message, now)?;
+    explanation.purge_at = ground.as_ref().map_or(Some(now), |ground| ground.until).and_then(timestamp);
+    explanation.reasons.push(match ground {
+        Some(ground) => format!("Its author was erased, and it is purged as soon as this ends: {}.", ground.ground),
+        None => "Its author was erased and no guard keeps it, so the next run purges it.".into(),
+    });
     Ok(explanation)
 }
 

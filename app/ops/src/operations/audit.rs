@@ -43,7 +43,11 @@ fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
     let AuditEntry { position, at, audit, detail } = entry;
     let (action, note) = (audit.action(), reader.note(audit.note)?.unwrap_or_default());
     let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
-    let prefix = if action == Action::SetVisibility { 'c' } else { 'm' };
+    let prefix = match action {
+        Action::SetVisibility => 'c',
+        Action::Erase | Action::PeopleLink | Action::PeopleUnlink => 'p',
+        _ => 'm',
+    };
     Ok(ShownEntry {
         position,
         at: timestamp(at),

@@ -41,6 +41,13 @@ pub(super) fn key(id: &str, message: &Message<'_>, version: &Version) -> String 
     format!("{} {}", reference(id), &blake3::hash(&stable).to_hex()[..32])
 }
 
+/// What copies share whatever was added to their bodies. Empty for a mail with no id or no date.
+pub(super) fn likeness(id: &str, message: &Message<'_>, version: &Version) -> String {
+    let sent = Headers(message).raw("Date").and_then(|date| dates::parse(&date)).filter(|_| !id.is_empty());
+    let Some(sent) = sent else { return String::new() };
+    format!("like {} {} {}", reference(id), sent.roughly().as_second(), Subject::of(&version.subject).topic)
+}
+
 fn digest(part: &MessagePart<'_>, attachment: &Attachment) -> [u8; 32] {
     if let PartType::Binary(bytes) | PartType::InlineBinary(bytes) = &part.body {
         return blake3::hash(bytes).into();

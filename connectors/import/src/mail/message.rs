@@ -119,6 +119,7 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
         parent: parent.as_deref().map(identity::reference).unwrap_or_default(),
         thread: root.as_deref().map(identity::reference).unwrap_or_default(),
         recipients: ["To", "Cc", "Bcc"].iter().flat_map(|name| headers.people(name)).collect(),
+        likeness: identity::likeness(&id, message, &version),
         versions: vec![version],
         handle: if id.is_empty() { String::new() } else { identity::reference(&id) },
         origin_id: id,

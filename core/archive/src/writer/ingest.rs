@@ -227,10 +227,18 @@ impl Ingest<'_> {
             }
             identities.extend(fingerprint);
         }
-        if !record.handle.is_empty() {
-            let handle = self.fingerprint(channel, &record.handle);
-            if self.identified_by(&handle)?.is_none_or(|owner| owner == id) {
-                identities.extend(handle);
+        for (name, suppresses) in [(&record.handle, false), (&record.likeness, true)] {
+            if name.is_empty() {
+                continue;
+            }
+            let fingerprint = self.fingerprint(channel, name);
+            match self.identified_by(&fingerprint)?.filter(|&owner| owner != id) {
+                None => identities.extend(fingerprint),
+                Some(owner) if suppresses && id == 0 && self.existing(owner)?.row.purged => {
+                    counts.suppressed += 1;
+                    return Ok(());
+                }
+                Some(_) => {}
             }
         }
         if self.reader.totals().erasures > 0 && !self.admits(channel, &mut record, id, &existing)? {
