@@ -151,7 +151,9 @@ impl Finder {
             let run = &tokens[words.clone()];
             let is_quoted = in_quotation_marks(text.text, run[0].place.start..run[run.len() - 1].place.end);
             let is_marked = run.iter().filter(|word| word.is_marked).count() * 2 > run.len();
-            let (length, telling) = (count(run.iter()), count(run.iter().filter(|word| word.is_telling())));
+            // Anyone may come by the same address or call, so where nothing marks it as a quote it is one word.
+            let counted = || run.iter().filter(|word| is_marked || word.is_letter || !word.is_joined);
+            let (length, telling) = (count(counted()), count(counted().filter(|word| word.is_telling())));
             let fills_lines = run[0].begins_line && tokens.get(words.end).is_none_or(|next| next.begins_line);
             let (length_min, telling_min) = match (is_marked, standing.is_related) {
                 (true, _) if fills_lines => (0, 1),

@@ -32,6 +32,8 @@ pub(super) struct Token {
     pub begins_line: bool,
     /// A letter of a script without spaces, which says about half as much as a word.
     pub is_letter: bool,
+    /// No space parts it from the word before, as in a web address or a line of code.
+    pub is_joined: bool,
 }
 
 impl Token {
@@ -72,7 +74,9 @@ impl<'a> Text<'a> {
                 let place = offset + marks + place.start..offset + marks + place.end;
                 while spans.next_if(|span| span.end as usize <= place.start).is_some() {}
                 let is_in_span = spans.peek().is_some_and(|span| span.start as usize <= place.start);
+                let gap = tokens[first..].last().map(|last: &Token| &self.text[last.place.end..place.start]);
                 tokens.push(Token {
+                    is_joined: gap.is_some_and(|gap| !gap.contains(char::is_whitespace)),
                     hash: hash(word.as_str()),
                     is_marked: is_answer || is_in_span || (marks > 0 && !trusts_spans),
                     begins_line: tokens.len() == first,

@@ -7,8 +7,12 @@ mod status;
 
 use std::{collections::BTreeSet, ops::Range};
 
-use annals_archive::{Act, Archive, ErasureRequest, Error, Message, Result, Settled, passage::Field};
-use annals_proto::{ErasureRequested, ErasureSearched, MessageId, Micros, PersonId, Position, Version};
+use annals_archive::{
+    Act, Archive, AuditEntry, ErasureRequest, Error, Message, Reader, Result, Settled, passage::Field,
+};
+use annals_proto::{
+    Action, ErasureRequested, ErasureSearched, MessageId, Micros, PersonId, Position, Version, retention_detail::About,
+};
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 pub(crate) use status::timestamp;
@@ -16,6 +20,7 @@ pub use status::{RequestState, RequestStatus, Withholding, requests};
 
 use crate::{
     copies::{Copies, Traces},
+    policy::told,
     redaction::rewrite::{Censor, mask},
 };
 
@@ -93,7 +98,7 @@ pub fn plan(archive: &Archive, people: &BTreeSet<PersonId>, with_copies: bool) -
 pub fn erase(archive: &Archive, act: &Act, people: &BTreeSet<PersonId>, terms: ErasureRequested) -> Result<Erased> {
     let position = archive.write(|writer| writer.request_erasure(act, people, terms))?;
     let request = archive.reader()?.erasure_requests()?.into_iter().find(|request| request.position == position);
-    let (searched, settled) = advance(archive, &act.without_note(), request.expect("it was just logged"))?;
+    let (searched, settled) = advance(archive, &act.without_note(), request.expect("it was just logged"), None)?;
     let ids = |ids: Vec<u64>| ids.into_iter().map(MessageId).collect();
     let erasure = Erasure {
         people: people.iter().copied().collect(),
@@ -110,14 +115,24 @@ pub fn erase(archive: &Archive, act: &Act, people: &BTreeSet<PersonId>, terms: E
 }
 
 /// Purges whatever erasures and redactions had to withhold and no guard keeps any longer, and finishes any that were
-/// interrupted. It logs nothing if there is nothing to do, so call it whenever a guard may have ended.
+/// interrupted. It logs nothing if there is nothing to do, so every retention run that believes the clock calls it.
 pub fn resume(archive: &Archive, act: &Act) -> Result<Resumed> {
+    resume_as_of(archive, act, Some(archive.now()))
+}
+
+/// As `resume`, for when a hold or a restriction has ended. Nobody has checked the clock, so a keep period counts as
+/// ended only if a retention run has passed it.
+pub fn resume_after_release(archive: &Archive, act: &Act) -> Result<Resumed> {
+    resume_as_of(archive, act, last_believed_run(&archive.reader()?)?)
+}
+
+fn resume_as_of(archive: &Archive, act: &Act, believed: Option<Micros>) -> Result<Resumed> {
     let (reader, act, mut all) = (archive.reader()?, act.without_note(), Vec::new());
     for request in reader.erasure_requests()? {
-        all.push(advance(archive, &act, request)?.1);
+        all.push(advance(archive, &act, request, believed)?.1);
     }
     for entry in reader.redactions()? {
-        all.push(archive.settle(&act, entry)?);
+        all.push(archive.settle(&act, entry, believed)?);
     }
     let mut resumed = Resumed::default();
     for Settled { decision, entries } in all {
@@ -129,12 +144,27 @@ pub fn resume(archive: &Archive, act: &Act) -> Result<Resumed> {
     Ok(resumed)
 }
 
-fn advance(archive: &Archive, act: &Act, request: ErasureRequest) -> Result<(ErasureSearched, Settled)> {
+fn last_believed_run(reader: &Reader) -> Result<Option<Micros>> {
+    for position in reader.audit_positions_of(Action::RetentionRun)?.into_iter().rev() {
+        let believed = |entry: &AuditEntry| matches!(told(entry), Some(About::Run(run)) if !run.clock_doubted);
+        if let Some(run) = reader.audit_entry(position)?.filter(believed) {
+            return Ok(Some(run.at));
+        }
+    }
+    Ok(None)
+}
+
+fn advance(
+    archive: &Archive,
+    act: &Act,
+    request: ErasureRequest,
+    believed: Option<Micros>,
+) -> Result<(ErasureSearched, Settled)> {
     let searched = match &request.searched {
         Some(searched) => searched.clone(),
         None => search(archive, act, &request)?,
     };
-    Ok((searched, archive.settle(act, request.position)?))
+    Ok((searched, archive.settle(act, request.position, believed)?))
 }
 
 /// Masks the person's reactions and, if asked, the copies of their words.

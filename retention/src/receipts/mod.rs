@@ -6,7 +6,7 @@
 mod page;
 mod signed;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{AuditEntry, Error, Reader, Result, ViewStatus};
 use annals_proto::{Action, Cause, ConversationId, MessageId, PersonId, Position, detail::About};
@@ -203,13 +203,16 @@ fn remaining(reader: &Reader, intent: &AuditEntry) -> Result<Option<Traces>> {
 }
 
 fn exports(reader: &Reader, before: Position, purged: &BTreeSet<u64>) -> Result<Vec<Export>> {
-    let mut found = Vec::new();
+    let mut found = BTreeMap::new();
     for position in reader.audit_positions_of(Action::Export)?.into_iter().take_while(|&position| position < before) {
         let Some(AuditEntry { at, audit, detail, .. }) = reader.audit_entry(position)? else { continue };
-        let messages = audit.targets.iter().filter(|id| purged.contains(id)).count() as u64;
-        found.extend((messages > 0).then(|| Export { position, at: timestamp(at), actor: detail.actor, messages }));
+        // A large export takes several entries, which name the first.
+        let position = if audit.subject == 0 { position } else { audit.subject };
+        let export =
+            found.entry(position).or_insert(Export { position, at: timestamp(at), actor: detail.actor, messages: 0 });
+        export.messages += audit.targets.iter().filter(|id| purged.contains(id)).count() as u64;
     }
-    Ok(found)
+    Ok(found.into_values().filter(|export| export.messages > 0).collect())
 }
 
 fn not_checked(cause: Cause) -> Vec<String> {

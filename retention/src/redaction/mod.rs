@@ -76,7 +76,7 @@ pub fn redact(archive: &Archive, act: &Act, passage: &Passage<'_>, messages: &[M
     if entry == 0 {
         return Ok(Redacted::default());
     }
-    let settled = archive.settle(&act.without_note(), entry)?;
+    let settled = archive.settle(&act.without_note(), entry, None)?;
     Ok(Redacted {
         entry,
         messages: holding,

@@ -9,6 +9,7 @@ use crate::erasing::{assert_sound, erase, fixture};
 
 const HERS: &str = "The turbine bearings overheat whenever coolant pressure drops below four bar.";
 const STOCK: &str = "Please do not hesitate to contact me if you have any further questions.";
+const ADDRESS: &str = "https://manuals.example.com/pumps/series-9/cooling/chapter-4/index.html";
 const NOTICE: &str =
     "This transmission contains confidential material intended solely for its named addressee and nobody else.";
 
@@ -56,13 +57,14 @@ fn quotes_and_forwards_go_however_they_are_wrapped_and_the_rest_stays() {
 
 #[test]
 fn what_others_wrote_first_or_by_themselves_stays() {
-    let hers = format!("{HERS}\n{STOCK}\n{NOTICE}");
+    let hers = format!("{HERS}\n{STOCK}\n{NOTICE}\n{ADDRESS}");
     let others = [
         record("1", "ops", "Bo", 1, NOTICE),
         record("2", "ops", "Cy", 11, &format!("> {NOTICE}\nMust you?")),
         record("3", "sales", "Di", 12, &format!("The offer is attached. {STOCK}")),
         answer("4", "Ed", 13, &format!("I will look. {STOCK}")),
         record("5", "plant", "Flo", 14, "The turbine bearings overheat in summer too."),
+        record("6", "plant", "Gus", 15, &format!("Found this: {ADDRESS}")),
     ];
     let texts: Vec<_> = others.iter().map(|record| record.versions[0].text.clone()).collect();
     assert_eq!(left_of(&hers, others), texts);

@@ -8,8 +8,10 @@ use annals_disk::Failure;
 use annals_proto::{Action, Audit, Cause, Person, PersonId, Reaction, Record, Selector};
 use annals_retention::{
     erasure::{self, Erased, RequestState},
-    receipts,
+    policy, receipts,
 };
+
+use crate::scripts::{guarded, run, time};
 
 const NOW: i64 = 1000;
 
@@ -40,7 +42,7 @@ pub fn hold(archive: &Archive, selector: Selector) {
 
 pub fn release(archive: &Archive) -> erasure::Resumed {
     archive.write(|writer| writer.release_hold(&act(), "case")).unwrap();
-    erasure::resume(archive, &act()).unwrap()
+    erasure::resume_after_release(archive, &act()).unwrap()
 }
 
 pub fn matching(words: &str) -> Selector {
@@ -209,4 +211,25 @@ fn an_erasure_that_loses_power_at_any_step_is_finished_by_the_next_run() {
         ends.insert(was_logged);
     }
     assert_eq!(ends.len(), 2);
+}
+
+#[test]
+fn only_a_binding_rule_withholds_and_no_jump_of_the_clock_ends_it() {
+    let (archive, fixture) = guarded();
+    let rules = "[[rule]]\nname = 'all'\nkeep_for = '9 years'\n\
+                 [[rule]]\nname = 'trades'\nmatching = ['order']\nkeep_for = '1 year'\nlegal_basis = 'a statute'\n";
+    import(&archive, [record("1", "ops", "ada", 0, "lunch"), record("2", "ops", "ada", 0, "an order")]).unwrap();
+    policy::set(&archive, &act(), rules, None).unwrap();
+    let erased = erase(&archive, "ada", false).unwrap().erasure;
+    let withheld = &erased.withheld[0];
+    assert_eq!((erased.purged.len(), withheld.until.unwrap().as_microsecond()), (1, time("1 year")));
+    assert!(withheld.ground.contains("a statute"), "{}", withheld.ground);
+
+    fixture.clock.set(time("2 years"));
+    let left_after_a_run = |trust_clock| {
+        run(&archive, trust_clock);
+        erasure::resume_after_release(&archive, &act()).unwrap();
+        all(&archive, &Access::EVERYTHING).len()
+    };
+    assert_eq!([left_after_a_run(false), left_after_a_run(true)], [1, 0]);
 }

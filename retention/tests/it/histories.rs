@@ -42,6 +42,7 @@ struct Modelled {
     redacted: bool,
     /// The words of a redaction are still stored.
     masked: bool,
+    masked_on: i64,
     edits: i64,
 }
 
@@ -55,6 +56,9 @@ struct Model {
     keep: Keep,
     deletes: bool,
     day: i64,
+    erased_on: [i64; AUTHORS.len()],
+    /// A keep period ends for what was withheld only once a run has passed it.
+    applied_on: i64,
 }
 
 fn secret(number: usize) -> String {
@@ -91,12 +95,14 @@ impl Model {
     }
 
     fn resume(&mut self) {
-        for number in 0..MESSAGES {
-            if self.is_stored(number) && !self.is_bound(number) {
-                self.messages[number].masked = false;
-                self.messages[number].purged = self.erased.contains(&(number % 3));
-            }
+        let today = self.day;
+        for number in (0..MESSAGES).filter(|&number| self.is_stored(number)).collect::<Vec<_>>() {
+            self.day = self.applied_on.max(self.messages[number].masked_on);
+            self.messages[number].masked &= self.is_bound(number);
+            self.day = self.applied_on.max(self.erased_on[number % 3]);
+            self.messages[number].purged = self.erased.contains(&(number % 3)) && !self.is_bound(number);
         }
+        self.day = today;
     }
 }
 
@@ -115,7 +121,7 @@ impl World {
         let selector = Selector { words: vec![name.into()], ..Selector::default() };
         let (is_stored, is_bound) = (model.is_stored(number), model.is_bound(number));
         let resume = |model: &mut Model| {
-            erasure::resume(archive, &act()).unwrap();
+            erasure::resume_after_release(archive, &act()).unwrap();
             model.resume();
         };
         match self.random.u32(..24) {
@@ -130,7 +136,9 @@ impl World {
                 let is_refused = model.erased.contains(&(number % 3)) && !is_bound;
                 let message = &mut model.messages[number];
                 message.edits += 1;
-                message.masked |= message.redacted && is_bound && !is_refused;
+                if message.redacted && (is_bound || message.masked) && !is_refused {
+                    (message.masked, message.masked_on) = (true, model.day);
+                }
                 let text = format!("{} edit {}", original(number).versions[0].text, message.edits);
                 import(archive, [edited(&original(number), message.edits, &text)]).unwrap();
                 "edit"
@@ -174,13 +182,14 @@ impl World {
                 redact(archive, &secret(number));
                 let message = &mut model.messages[number];
                 if is_stored && !message.redacted {
-                    (message.redacted, message.masked) = (true, is_bound);
+                    (message.redacted, message.masked, message.masked_on) = (true, is_bound, model.day);
                 }
                 "redact"
             }
             17 if !model.erased.contains(&(number % 3)) && person(archive, AUTHORS[number % 3]).is_some() => {
                 erase(archive, AUTHORS[number % 3], true).unwrap();
                 model.erased.insert(number % 3);
+                model.erased_on[number % 3] = model.day;
                 resume(model);
                 "erase"
             }
@@ -197,6 +206,7 @@ impl World {
             21 => {
                 let plan = plan::plan(archive, Question { at: None, trust_clock: true }).unwrap().0;
                 plan::apply(archive, &act(), &plan.id.unwrap()).unwrap();
+                model.applied_on = model.day;
                 resume(model);
                 // When a rule purges is the policy tests' matter. Here it only must not purge what is guarded.
                 for number in (0..MESSAGES).filter(|&it| model.deletes && !model.is_guarded(it)).collect::<Vec<_>>() {

@@ -2,6 +2,7 @@ mod copies;
 mod erasing;
 mod exports;
 mod histories;
+mod list_archive;
 mod plans;
 mod policy_files;
 mod redacting;

@@ -92,7 +92,7 @@ impl Operation for ReleaseHold {
     fn run(self, context: &Context<'_>) -> Result<Released> {
         let act = context.actor.act(&self.reason, "")?;
         let position = context.archive().write(|writer| writer.release_hold(&act, &self.name))?;
-        Ok(Released { name: self.name, position, purged: erasure::resume(context.archive(), &act)? })
+        Ok(Released { name: self.name, position, purged: erasure::resume_after_release(context.archive(), &act)? })
     }
 }
 

@@ -1,7 +1,7 @@
 //! Saying that identities are one person, and taking that back.
 
 use annals_proto::{PersonId, Position};
-use annals_retention::people;
+use annals_retention::{people, plan::between_runs};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection};
@@ -67,6 +67,8 @@ impl Operation for UnlinkPeople {
     fn run(self, context: &Context<'_>) -> Result<Linked> {
         let (person, act) = (identity(context, &self.person)?, context.actor.act(&self.reason, "")?);
         let from = self.from.as_ref().map(|name| identity(context, name)).transpose()?;
+        // It may take messages out from under a rule that deletes.
+        let _no_run = between_runs();
         linked(context, context.archive().write(|writer| writer.unlink(&act, person, from))?, person)
     }
 }

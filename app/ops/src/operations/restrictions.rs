@@ -68,7 +68,7 @@ impl Operation for LiftRestriction {
         }
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, &format!("notice: {}", self.notice))?);
         let outcome = archive.write(|writer| writer.lift_restriction(&act, &self.name))?;
-        let purged = erasure::resume(archive, &act)?;
+        let purged = erasure::resume_after_release(archive, &act)?;
         Ok(Lifted { name: self.name, position: outcome.entries[0], changed: outcome.changed, purged })
     }
 }

@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use annals_proto::{
-    Action, Audit, Cause, ErasureRequested, ErasureSearched, MessageId, PersonId, Position, detail::About,
+    Action, Audit, Cause, ErasureRequested, ErasureSearched, MessageId, Micros, PersonId, Position, detail::About,
 };
 
 use super::{Act, TARGETS_PER_ENTRY_MAX, Writer, purge::Intent};
@@ -21,10 +21,11 @@ pub struct Settled {
 
 impl Archive {
     /// Purges what the erasure request or redaction at `entry` asks for, and hides what a guard keeps.
-    pub fn settle(&self, act: &Act, entry: Position) -> Result<Settled> {
+    /// Keep periods are judged as of the entry, or of `believed` if that is later, so a jump of the clock ends none.
+    pub fn settle(&self, act: &Act, entry: Position, believed: Option<Micros>) -> Result<Settled> {
         let mut settled = Settled::default();
         if !self.reader()?.owed(entry)?.is_empty() {
-            while self.destroy(|writer| writer.intend_erasure(act, entry, &mut settled))? {}
+            while self.destroy(|writer| writer.intend_erasure(act, entry, believed, &mut settled))? {}
             self.settle_views()?;
         }
         Ok(settled)
@@ -50,10 +51,18 @@ impl Writer {
     }
 
     /// Says whether more is left than one entry takes.
-    fn intend_erasure(&mut self, act: &Act, entry: Position, settled: &mut Settled) -> Result<bool> {
+    fn intend_erasure(
+        &mut self,
+        act: &Act,
+        entry: Position,
+        believed: Option<Micros>,
+        settled: &mut Settled,
+    ) -> Result<bool> {
         let reader = self.reader()?;
         let guards = self.guards(&reader)?;
-        let Decision { mut free, withheld } = guards.decide(&reader, &reader.owed(entry)?, self.now())?;
+        let asked = reader.rows().audit(entry)?.unwrap_or_default();
+        let now = asked.recorded_at.max(believed.unwrap_or(Micros::MIN)).min(self.now());
+        let Decision { mut free, withheld } = guards.decide(&reader, &reader.owed(entry)?, now)?;
         let kept: Vec<_> = withheld.iter().flat_map(|withheld| &withheld.messages).copied().map(MessageId).collect();
         self.forget(act, &kept, Cause::Erasure)?;
         let later = free.messages.iter().nth(TARGETS_PER_ENTRY_MAX).copied();
@@ -61,8 +70,7 @@ impl Writer {
             free.messages.retain(|&id| id < later);
             free = Owed { messages: free.messages, ..Owed::default() };
         }
-        let is_request =
-            reader.rows().audit(entry)?.and_then(|row| row.audit).is_some_and(|it| it.action() == Action::Erase);
+        let is_request = asked.audit.is_some_and(|audit| audit.action() == Action::Erase);
         let mut intent = Intent::new(if is_request { Cause::Erasure } else { Cause::Redaction }, entry, &guards);
         let ids: BTreeSet<_> = free.messages.iter().chain(&free.passages).chain(&free.reactions).copied().collect();
         for ids in Vec::from_iter(ids).chunks(CHUNK_MESSAGES) {
