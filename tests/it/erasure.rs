@@ -147,3 +147,12 @@ fn a_restriction_hides_and_keeps_until_it_is_lifted_with_notice() {
     assert!(annals.all(&["restrict", "list"]).is_empty());
     annals.assert_sound();
 }
+
+#[test]
+fn a_retention_plan_lists_the_copies_that_its_purges_would_leave() {
+    let annals = Annals::with(&chat());
+    let rules = "grace = '0 days'\n[[rule]]\nname = 'hers'\npeople = ['Plantq9']\ndelete_after = '1 day'\n";
+    annals.one(&["policy", "set", &annals.file("policy.toml", rules)]);
+    let plan = annals.one(&["retention", "plan", "--ids", "--at", "2100-01-01"]);
+    assert_eq!((&plan["purge"], &plan["traces"]["copies"]), (&json!(2), &json!([annals.id("3")])));
+}

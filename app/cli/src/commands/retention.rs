@@ -11,7 +11,7 @@ use crate::{
     App,
     console::{Exit, tell},
     render::{counted, number, one_line, time},
-    traces::{receipts, resumed},
+    traces::{receipts, resumed, traces},
 };
 
 const LINES_SHOWN_MAX: usize = 40;
@@ -23,7 +23,7 @@ pub enum Retention {
         /// Look ahead to this date or time, supposing that runs take place until then
         #[arg(long, value_name = "TIME")]
         at: Option<String>,
-        /// Name every message
+        /// Name every message, and the quotes of those that would be purged
         #[arg(long)]
         ids: bool,
         /// You have checked this machine's clock, although the last run seems long ago
@@ -143,13 +143,14 @@ fn described(plan: &Plan) -> String {
     lines.join("\n")
 }
 
-fn planned(Planned { plan, ids }: &Planned) -> String {
+fn planned(Planned { plan, ids, traces: left }: &Planned) -> String {
     let mut text = described(plan);
     if let Some(work) = ids {
         for (step, ids) in [("tombstone", &work.tombstone), ("purge", &work.purge), ("restore", &work.restore)] {
             text.extend(ids.iter().map(|id| format!("\n{step} {id}")));
         }
     }
+    text.extend(left.iter().map(|left| traces(left, "What is purged stays, quoted or forwarded, in")));
     match &plan.id {
         Some(id) if plan.needs_approval => {
             format!(

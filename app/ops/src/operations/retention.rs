@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use annals_proto::MessageId;
+use annals_retention::copies::{self, Traces};
 use annals_retention::plan::{self, Applied, Explanation, Plan, Question, Work};
 use serde::{Deserialize, Serialize};
 
@@ -15,7 +16,7 @@ pub struct PlanRetention {
     /// A time, or a date for the start of that day in UTC. Now, if absent.
     pub at: Option<String>,
     pub trust_clock: bool,
-    /// Also name every message.
+    /// Also name every message, and the copies that its purges would leave.
     pub with_ids: bool,
 }
 
@@ -25,6 +26,8 @@ pub struct Planned {
     pub plan: Plan,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ids: Option<Work>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub traces: Option<Traces>,
 }
 
 impl Operation for PlanRetention {
@@ -35,7 +38,10 @@ impl Operation for PlanRetention {
     fn run(self, context: &Context<'_>) -> Result<Planned> {
         let at = self.at.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let (plan, work) = plan::plan(context.archive(), Question { at, trust_clock: self.trust_clock })?;
-        Ok(Planned { plan, ids: self.with_ids.then_some(work) })
+        // That may mean reading every message, which a plan otherwise avoids.
+        let is_wanted = self.with_ids && !work.purge.is_empty();
+        let traces = if is_wanted { copies::preview(context.archive(), &work.purge, &[])? } else { None };
+        Ok(Planned { plan, traces, ids: self.with_ids.then_some(work) })
     }
 }
 
