@@ -18,12 +18,16 @@ const TABLE: [(&str, &str); 6] = [
          search select read show list_messages list_changes list_conversations list_people",
     ),
     ("admin ingest", "POST:/api/v1/messages start_import ingest finish_import"),
-    ("admin compliance auditor", "GET:/metrics status list_audit list_imports checkpoint key verify"),
+    (
+        "admin compliance auditor",
+        "GET:/metrics status list_audit list_imports checkpoint key verify list_erasures list_receipts get_receipt",
+    ),
     (
         "admin compliance",
         "preview apply add_hold release_hold set_visibility undo_import purge_reason source_coverage list_holds \
          list_exports check_policy set_policy show_policy plan_retention recall_plan approve_plan apply_plan \
-         run_retention explain_retention change_label list_labels set_trigger list_triggers",
+         run_retention explain_retention change_label list_labels set_trigger list_triggers preview_erasure erase \
+         link_people unlink_people preview_redaction redact restrict lift_restriction list_restrictions",
     ),
     ("admin", "create_token revoke_token list_tokens compile replay add_source check_source reprocess_source"),
 ];
