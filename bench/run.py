@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -111,7 +112,9 @@ def chat_benchmark(binary: Path, work: Path, chat: Path) -> None:
     with chat.open("rb") as lines:
         count = sum(1 for _ in lines)
     annals = Annals(binary, work / "archive")
-    peer_seconds = load_fts5(work / "fts5", chat)
+    # In a process of its own, since a child's peak memory starts at its parent's.
+    with ProcessPoolExecutor(1) as peer:
+        peer_seconds = peer.submit(load_fts5, work / "fts5", chat).result()
     print(f"{'SQLite FTS5 load':<34}{peer_seconds:8.2f} s, {size_of(work / 'fts5') / count:.0f} bytes a message")
     imported = annals.import_all("import", chat, count)
     print(

@@ -8,21 +8,21 @@ use std::sync::Arc;
 use annals_log::Positions;
 use annals_proto::{
     Action, Audit, Cause, Channel, Counts, EventRef, Item, MessageEvent, MessageId, MessageRow, Person, Position,
-    RECORD_BYTES_MAX, Reading, Record, Redaction, Resupply, SourceId, StoredReaction, attachment, item::Subject,
-    message_event::Change, payload::Body,
+    Reading, Record, Redaction, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change,
+    payload::Body,
 };
-use annals_vault::{Fingerprint, Staging};
+use annals_vault::Fingerprint;
 use foldhash::HashMap;
-use prost::Message as _;
 
 use super::{
     Act, Transaction, Writer,
+    admission::check_records,
     profiles::KnownProfiles,
     redaction::cuts_of,
     screening::{Screening, states_an_address},
 };
 use crate::{
-    Arrival, Error, Guard, Message, Reader, Result, Rules,
+    Arrival, Guard, Message, Reader, Result, Rules,
     message::{files_held, same_wording},
 };
 
@@ -104,50 +104,6 @@ impl Writer {
             deleted: Vec::new(),
             undeleted: Vec::new(),
         })
-    }
-
-    fn check(&mut self, reader: &Reader, source: SourceId, items: &[Item]) -> Result<()> {
-        let introduced = reader
-            .rows()
-            .audit(source.0)?
-            .and_then(|row| row.audit)
-            .filter(|audit| matches!(audit.action(), Action::Import | Action::SourceAdd));
-        let key = self.signer(source.0)?.key.verifying_key();
-        if introduced.is_none_or(|audit| audit.public_key != key.as_bytes()) || !self.is_open(reader, source)? {
-            return Err(Error::invalid(format!("import {source} has finished, or never began"), "start a new import"));
-        }
-        let staging = Staging::new(self.core.options.disk.clone(), &self.core.options.layout.payloads());
-        check_records(items, &|staged| staging.holds(staged))
-    }
-}
-
-fn check_records(items: &[Item], is_staged: &dyn Fn(&str) -> bool) -> Result<()> {
-    let records = items.iter().filter_map(|item| match &item.subject {
-        Some(Subject::Record(record)) => Some(record),
-        _ => None,
-    });
-    match records.enumerate().find_map(|(index, record)| Some((index + 1, flaw(record, is_staged)?))) {
-        Some((number, flaw)) => {
-            Err(Error::invalid(format!("record {number} of the batch {flaw}"), "nothing of the batch was stored"))
-        }
-        None => Ok(()),
-    }
-}
-
-fn flaw(record: &Record, is_staged: &dyn Fn(&str) -> bool) -> Option<&'static str> {
-    let mut files = record.versions.iter().flat_map(|version| &version.attachments);
-    if record.key.is_empty() {
-        Some("has no key")
-    } else if record.conversation.as_ref().is_none_or(|conversation| conversation.key.is_empty()) {
-        Some("has no conversation")
-    } else if record.versions.is_empty() && record.deletion.is_none() && record.reactions.is_empty() {
-        Some("says nothing")
-    } else if record.encoded_len() > RECORD_BYTES_MAX {
-        Some("is larger than 192 MiB")
-    } else if files.any(|file| matches!(&file.body, Some(attachment::Body::Blob(blob)) if !is_staged(&blob.staged))) {
-        Some("names an attachment that is not staged")
-    } else {
-        None
     }
 }
 

@@ -1,5 +1,6 @@
 //! Who may extend the log? One writer at a time, which decides against the store at the log's head.
 
+mod admission;
 mod erasure;
 mod holds;
 mod imports;

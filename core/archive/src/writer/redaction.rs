@@ -5,10 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_log::Positions;
 use annals_proto::{
     Action, Audit, Cause, EventRef, MessageEvent, MessageId, PersonId, Piece, Position, Redaction, Replaced, Resupply,
-    SourceId, Version, message_event::Change, payload::Body,
+    Version, message_event::Change, payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
 
@@ -103,7 +102,7 @@ impl Writer {
         let entry = transaction.replace(act, cause, subject, replacements);
         // Other imports that supplied an old event too now supply the new one, so that undoing one of them spares it.
         for import in reader.imports()? {
-            let supplied = resupplied(&reader, import.id)?;
+            let supplied = reader.resupplied_by(import.id)?;
             let new = old.iter().zip(entry + 1..).filter(|(old, _)| supplied.contains(**old)).map(|(_, new)| new);
             let gaps: Vec<_> = new.scan(0, |last, new| Some(new - std::mem::replace(last, new))).collect();
             if !gaps.is_empty() {
@@ -195,17 +194,4 @@ fn add_pieces(redaction: &mut Redaction, pieces: &[Piece]) {
     redaction.pieces.extend_from_slice(pieces);
     redaction.pieces.sort_unstable_by(|one, other| one.fingerprint.cmp(&other.fingerprint));
     redaction.pieces.dedup();
-}
-
-/// The events that an import would have supplied, had they not been there.
-fn resupplied(reader: &Reader, import: SourceId) -> Result<Positions> {
-    let mut positions = Positions::new();
-    for body in reader.events().open_many(&reader.rows().resupplies(import)?)? {
-        let Some(Body::Resupply(resupply)) = body else { continue };
-        positions.extend(resupply.gaps.iter().scan(0, |position, gap| {
-            *position += gap;
-            Some(*position)
-        }));
-    }
-    Ok(positions)
 }
