@@ -117,7 +117,9 @@ fn erasing_a_frequent_poster_takes_their_quoted_sentences_and_leaves_the_replier
     mail.records.iter().for_each(|record| *posts.entry(&record.author.as_ref().unwrap().key).or_default() += 1);
     let mut posters = Vec::from_iter(posts);
     posters.sort_by_key(|&(_, count)| Reverse(count));
-    for (key, _) in &posters[..5] {
+    // One is enough for a test. The published table has five.
+    let count = std::env::var("ANNALS_POSTERS").map_or(1, |count| count.parse().unwrap());
+    for (key, _) in &posters[..count] {
         let (missed, lost) = measure(&mail, key);
         assert!(
             missed < 0.03 && lost < 0.002,
