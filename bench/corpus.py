@@ -1,4 +1,7 @@
-"""Seeded, invented input for the benchmarks: words, authors and rooms are all Zipf-distributed."""
+"""Seeded, invented input for the benchmarks: words, authors and rooms are all Zipf-distributed.
+
+The commonest words are English, so that stemming, stop words and the wiki's rules have their usual work.
+"""
 
 import base64
 import datetime as dt
@@ -14,6 +17,12 @@ FIVE_YEARS = dt.timedelta(days=5 * 365)
 VOCABULARY = 60_000
 AUTHORS = 2_000
 ROOMS = 200
+ENGLISH = """the to I a it you is and that of in for have with on but not be this if can do so what or are there we was
+just how my like use it's an at will from when as would your don't no one think then get all about they know some
+does using need want should which more any out up me work now I'm why has by only here also see way because something
+could make try same other new did good thanks yes still time right file than them sure into running where really first
+problem change version error maybe looks been these after works before going probably again fixed test team meeting
+release customer server build update tomorrow today please check decided agreed review plan deployed report""".split()
 
 
 class Talk:
@@ -21,7 +30,8 @@ class Talk:
         spelling = random.Random(0)
         syllables = [onset + vowel for onset in "bcdfghklmnprstvw" for vowel in "aeiou"]
         # As in real text, the commonest words are the shortest.
-        self.words = ["".join(spelling.choices(syllables, k=min(len(str(rank)), 4))) for rank in range(VOCABULARY)]
+        ranks = range(len(ENGLISH), VOCABULARY)
+        self.words = ENGLISH + ["".join(spelling.choices(syllables, k=min(len(str(rank)), 4))) for rank in ranks]
         self.skew = list(itertools.accumulate(1 / rank for rank in range(1, VOCABULARY + 1)))
         self.author_skew, self.room_skew = self.skew[:AUTHORS], self.skew[:ROOMS]
         self.random = random.Random(seed)
@@ -30,7 +40,8 @@ class Talk:
         return " ".join(self.random.choices(self.words, cum_weights=self.skew, k=words))
 
     def remark(self) -> str:
-        return self.text(1 + int(self.random.expovariate(1 / 17)))
+        lengths = [3 + int(self.random.expovariate(1 / 9)) for _ in range(self.random.choice((1, 1, 2, 3)))]
+        return " ".join(self.text(words).capitalize() + self.random.choice("....?") for words in lengths)
 
     def author(self) -> int:
         return self.random.choices(range(AUTHORS), cum_weights=self.author_skew)[0]
@@ -39,7 +50,7 @@ class Talk:
         return self.random.choices(range(ROOMS), cum_weights=self.room_skew)[0]
 
 
-def write_chat(path: Path, count: int) -> None:
+def write_chat(path: Path, count: int) -> Path:
     talk = Talk(1)
     latest: dict[int, int] = {}
     with path.open("w") as out:
@@ -56,6 +67,26 @@ def write_chat(path: Path, count: int) -> None:
                 row["reply_to"] = str(latest[room])
             latest[room] = number
             out.write(json.dumps(row) + "\n")
+    return path
+
+
+def write_maildir(root: Path, count: int) -> Path:
+    """Threads of four, in which each reply quotes the start of the mail before it."""
+    talk = Talk(4)
+    for folder in ("cur", "new", "tmp"):
+        (root / folder).mkdir(parents=True)
+    subject, lines = "", list[str]()
+    for number in range(count):
+        headers = f"From: Person {(author := talk.author())} <p{author}@example.com>\nTo: p{talk.author()}@example.com\n"
+        if number % 4 == 0:
+            subject, lines = talk.text(5), []
+        else:
+            headers += f"In-Reply-To: <{number - 1}@example.com>\nReferences: <{number - number % 4}@example.com>\n"
+        lines = [talk.text(12) for _ in range(talk.random.randint(4, 40))] + [f"> {line}" for line in lines[:30]]
+        sent = email.utils.format_datetime(START + dt.timedelta(hours=number))
+        headers += f"Date: {sent}\nMessage-ID: <{number}@example.com>\nSubject: {'Re: ' if number % 4 else ''}{subject}\n"
+        (root / "cur" / f"{number}.invented:2,S").write_text("\n".join([headers, *lines, ""]))
+    return root
 
 
 def mails() -> Iterator[str]:
