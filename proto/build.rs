@@ -1,8 +1,8 @@
 //! Compiles the definitions in pure Rust, so that no `protoc` is needed.
 
 /// These hold words, names or keys, and must not print them. See `src/redacted_debug.rs`.
-const NEVER_PRINTED: [&str; 9] =
-    ["Version", "Original", "Attachment", "Blob", "Person", "Note", "PageKey", "Secrets", "SigningKey"];
+const NEVER_PRINTED: [&str; 10] =
+    ["DerivedEvent", "Version", "Original", "Attachment", "Blob", "Person", "Note", "PageKey", "Secrets", "SigningKey"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=annals");
@@ -13,7 +13,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.skip_debug(NEVER_PRINTED.map(|name| format!(".annals.v1.{name}")));
     // Few events have one, and every event would pay for its size.
     config.boxed(".annals.v1.MessageEvent.redaction");
-    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "Role"] {
+    config.boxed(".annals.v1.MessageEvent.sighting");
+    config.boxed(".annals.v1.Version.memo");
+    config.boxed(".annals.v1.Summary.memo");
+    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "DerivedKind", "Role"] {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);
     }

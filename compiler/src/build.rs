@@ -1,87 +1,131 @@
 //! Which pages must be written again?
 //!
-//! A full build is the same pass with no ledger to start from, so the two cannot give different pages unless a page
-//! is wrongly kept. Each `keep` below therefore lists all that its page depends on.
+//! A full build is the same pass with no ledger to start from. Only chapters are kept by knowing what they depend on,
+//! which `chapters` lists. Every other page is drafted afresh, and written if its draft has changed.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     mem::take,
+    path::Path,
 };
 
 use annals_archive::{Reader, Result};
 use foldhash::HashSet;
 
 use crate::{
+    additions::Additions,
+    analysis,
     census::{self, Cell, Pending},
+    chapter::{self, Place},
+    corrections::Corrections,
     folder::{Edition, Folder, Work},
-    ledger::{Chapter, Ledger, Share},
+    ledger::{Found, Ledger, Tally},
     names::Names,
-    pages::{self, Author, Book, Page, Place, Sources},
+    notes::Kind,
+    pages::{self, Context, Page},
     parallel,
     period::Period,
+    schema::{self, Scope},
+    shelf::Shelf,
+    short_hash,
+    survey::Survey,
 };
 
-struct Build<'a> {
-    sources: Sources<'a>,
-    edition: Edition<'a>,
-    /// Those whose pages must be written again.
-    people: HashSet<u64>,
-    conversations: HashSet<u64>,
+/// A period with more is split, down to a month.
+const CHAPTER_MESSAGES_MAX: u64 = 500;
+
+/// One wiki, and where it goes.
+pub(crate) struct Target<'a> {
+    pub scope: &'a Scope,
+    pub pages: &'a Folder,
+    /// The view's own folder.
+    pub home: &'a Path,
+    /// Pages are not taken on trust to be as they were left.
+    pub mend: bool,
 }
 
-/// Makes the pages in `folder` those of the reader's position, durably.
+struct Build<'a> {
+    names: &'a Names<'a>,
+    corrections: Corrections,
+    edition: Edition<'a>,
+    shelf: Shelf,
+}
+
+/// Makes the target's pages those of the reader's position, durably.
 pub(crate) fn update(
     reader: &Reader,
+    target: &Target,
     before: Option<Ledger>,
     pending: &Pending,
-    folder: &Folder,
-    mend: bool,
 ) -> Result<(Ledger, Work)> {
-    let names = Names::new(reader)?;
-    let tallies = match &before {
-        Some(ledger) => census::count_changed(reader, &names, &ledger.volumes, pending)?,
-        None => census::count_all(reader, &names)?,
+    let (names, scope) = (Names::new(reader, target.scope)?, target.scope.fingerprint());
+    let mut before = before;
+    let written = before.as_mut().map(|ledger| take(&mut ledger.pages)).unwrap_or_default();
+    let corrections = Corrections::at(reader)?;
+    let build = Build {
+        names: &names,
+        corrections,
+        edition: target.pages.edit(written, target.mend)?,
+        shelf: Shelf::open(target.home)?,
     };
-    let mut ledger = before.unwrap_or_default();
-    for (&(conversation, month), &tally) in &tallies {
-        let months = &mut ledger.volumes.entry(conversation).or_default().months;
-        let _ = if tally.roll.highest == 0 { months.remove(&month) } else { months.insert(month, tally) };
-    }
-    let mut build = Build {
-        sources: Sources { reader, names: &names },
-        edition: folder.edit(take(&mut ledger.pages), mend)?,
-        people: pending.authors.clone(),
-        conversations: tallies.keys().map(|cell| cell.0).collect(),
+
+    let attempt = match before.filter(|ledger| ledger.scope == scope) {
+        Some(ledger) => build.survey(census::count_changed(reader, &names, &ledger.volumes, pending)?, ledger)?,
+        None => None,
     };
-    build.chapters(&mut ledger, &tallies.into_keys().collect())?;
-    ledger.volumes.retain(|_, volume| !volume.months.is_empty());
-    ledger.people = build.summaries(&ledger)?;
-    let (pages, work) = build.edition.finish()?;
-    Ok((Ledger { pages, ..ledger }, work))
+    let (mut ledger, survey) = match attempt {
+        Some(done) => done,
+        None => build.survey(census::count_all(reader, &names)?, Ledger { scope, ..Ledger::default() })?.ok_or_else(
+            || annals_archive::Error::in_view(crate::VIEW_NAME)("notes that were just written cannot be read back"),
+        )?,
+    };
+    build.summaries(&ledger, &survey)?;
+    build.shelf.finish(ledger.chapters().map(|(conversation, chapter)| (conversation, chapter.period)))?;
+    let found = |kind| survey.whole.findings(kind).total;
+    ledger.found = Found {
+        decisions: found(Kind::Decision),
+        commitments: found(Kind::Commitment),
+        answered_questions: found(Kind::Answered),
+        open_questions: found(Kind::Open),
+        superseded: survey.standings.values().filter(|standing| standing.is_superseded).count() as u64,
+        disputed: survey.standings.values().filter(|standing| !standing.is_superseded).count() as u64,
+    };
+    ledger.people = survey.authors.keys().map(|&id| Ok((id, names.person_hash(id)?))).collect::<Result<_>>()?;
+    ledger.topics_without_page = survey.missed_topics.iter().cloned().collect();
+    // Freeing a large survey takes longer than all that is left to do.
+    std::thread::spawn(move || drop(survey));
+    let (pages, mut work) = build.edition.finish()?;
+    Ok((Ledger { pages, pages_by_folder: take(&mut work.pages_by_folder), ..ledger }, work))
 }
 
 impl Build<'_> {
-    fn put(&self, page: &Page) -> Result<()> {
-        self.edition.put(&page.path, page.text.as_bytes())
+    /// Brings the chapters up to date with `tallies`, and reads their notes. `None` if some are damaged.
+    fn survey(&self, tallies: BTreeMap<Cell, Tally>, mut ledger: Ledger) -> Result<Option<(Ledger, Survey)>> {
+        for (&(conversation, month), &tally) in &tallies {
+            let months = &mut ledger.volumes.entry(conversation).or_default().months;
+            let _ = if tally.roll.highest == 0 { months.remove(&month) } else { months.insert(month, tally) };
+        }
+        ledger.volumes.retain(|_, volume| !volume.months.is_empty());
+        self.chapters(&mut ledger, &tallies.into_keys().collect())?;
+        Ok(Survey::of(&ledger, &self.shelf, self.names, &self.corrections)?.map(|survey| (ledger, survey)))
     }
 
     fn renamed(&self, ledger: &Ledger) -> Result<HashSet<u64>> {
-        let compare = |&(&id, &hash): &(&u64, &u64)| Ok((self.sources.names.person_hash(id)? != hash).then_some(id));
+        let compare = |&(&id, &hash): &(&u64, &u64)| Ok((self.names.person_hash(id)? != hash).then_some(id));
         Ok(parallel::map(&Vec::from_iter(&ledger.people), compare)?.into_iter().flatten().collect())
     }
 
-    fn chapters(&mut self, ledger: &mut Ledger, changed: &BTreeSet<Cell>) -> Result<()> {
+    fn chapters(&self, ledger: &mut Ledger, changed: &BTreeSet<Cell>) -> Result<()> {
         let renamed = self.renamed(ledger)?;
         let mut jobs = Vec::new();
         for (&id, volume) in &mut ledger.volumes {
             let mut former: BTreeMap<_, _> =
                 take(&mut volume.chapters).into_iter().map(|chapter| (chapter.period, chapter)).collect();
-            let label = self.sources.names.conversation(id);
-            volume.open = label.is_some();
-            let periods =
-                Period::covering(&volume.months.iter().map(|(&month, tally)| (month, tally.messages)).collect());
-            let elsewhere = volume.elsewhere();
-            for place in label.into_iter().flat_map(|label| Place::all(id, label, &periods, elsewhere)) {
+            let label = self.names.conversation(id);
+            (volume.open, volume.is_outside) = (label.is_some(), self.names.is_outside(id));
+            let messages = volume.months.iter().map(|(&month, tally)| (month, tally.messages)).collect();
+            let periods = Period::covering(&messages, CHAPTER_MESSAGES_MAX);
+            for place in label.into_iter().flat_map(|label| Place::all(id, label, &periods)) {
                 let months = place.period.months();
                 match former.remove(&place.period) {
                     Some(chapter)
@@ -89,63 +133,49 @@ impl Build<'_> {
                             && changed.range((id, months.start)..(id, months.end)).next().is_none()
                             && (renamed.is_empty()
                                 || !chapter.shares.iter().any(|share| renamed.contains(&share.person)))
-                            && self.edition.keep(&place.path())? =>
+                            && self.edition.keep(&place.path(), 0)? =>
                     {
                         volume.chapters.push(chapter);
                     }
-                    former => jobs.push((place, former)),
+                    _ => jobs.push(place),
                 }
             }
-            former.values().for_each(|gone| self.note_difference(id, Some(gone), None));
         }
         // Messages of one time lie close together on the disk, whatever their conversation.
-        jobs.sort_by_key(|(place, _)| place.period);
-        let written = parallel::map(&jobs, |(place, _)| {
-            let (page, chapter) = pages::chapter(self.sources, place)?;
-            self.put(&page).map(|()| chapter)
+        jobs.sort_by_key(|place| place.period);
+        let written = parallel::map(&jobs, |place| {
+            let mut entries = chapter::read(self.names, place)?;
+            let (page, quoted) = pages::transcript(self.names, &self.corrections, place, &mut entries)?;
+            self.edition.put(&page.path, page.draft(&self.names.scope.schema).as_bytes(), 0)?;
+            let (counts, notes) = analysis::notes(self.names, place, &entries)?;
+            let shelved = self.shelf.put(place.conversation, place.period, &counts, &notes)?;
+            Ok(chapter::summarise(place, &entries, quoted, shelved))
         })?;
-        for ((place, former), chapter) in jobs.into_iter().zip(written) {
-            self.note_difference(place.conversation, former.as_ref(), Some(&chapter));
+        for (place, chapter) in jobs.into_iter().zip(written) {
             let chapters = &mut ledger.volumes.entry(place.conversation).or_default().chapters;
             chapters.insert(chapters.partition_point(|other| other.period < chapter.period), chapter);
         }
-        self.people.extend(renamed);
         Ok(())
     }
 
-    /// A person's page depends on their own messages, and on their share of each chapter.
-    fn note_difference(&mut self, conversation: u64, former: Option<&Chapter>, present: Option<&Chapter>) {
-        self.conversations.insert(conversation);
-        for (one, other) in [(former, present), (present, former)] {
-            let Some(one) = one else { continue };
-            let others = other.filter(|other| other.setting == one.setting).map_or(&[][..], |other| &other.shares);
-            let is_in_both = |share: &Share| {
-                others.binary_search_by_key(&share.person, |other| other.person).is_ok_and(|at| others[at] == *share)
-            };
-            self.people.extend(one.shares.iter().filter(|share| !is_in_both(share)).map(|share| share.person));
+    fn publish(&self, page: &Page) -> Result<()> {
+        let draft = page.draft(&self.names.scope.schema);
+        let hash = short_hash(&draft);
+        if self.edition.keep(&page.path, hash)? {
+            return Ok(());
         }
+        self.edition.put(&page.path, page.fill(&draft, self.names)?.as_bytes(), hash)
     }
 
-    /// Writes the pages that are made from the chapters' summaries, and gives a hash of each author's name.
-    fn summaries(&self, ledger: &Ledger) -> Result<BTreeMap<u64, u64>> {
-        let (sources, names) = (self.sources, self.sources.names);
-        let books = Book::all(ledger, names);
-        let authors = Author::all(&books);
-        parallel::map(&books, |book| {
-            // The only chapter of a small conversation is its page.
-            let is_done = book.volume.chapters.first().is_some_and(|chapter| chapter.period == Period::WHOLE)
-                || (!self.conversations.contains(&book.id) && self.edition.keep(&book.label.path())?);
-            if is_done { Ok(()) } else { self.put(&pages::conversation(sources, book)?) }
+    /// Writes the pages that are made from the notes.
+    fn summaries(&self, ledger: &Ledger, survey: &Survey) -> Result<()> {
+        let additions = Additions::at(self.names.reader, self.names.scope)?;
+        let context = Context::new(self.names, &self.corrections, &additions, ledger, survey)?;
+        let rows = parallel::map(&context.jobs(), |draft| {
+            let (page, row) = draft()?;
+            self.publish(&page).map(|()| row)
         })?;
-        let hashes = parallel::map(&authors, |author| {
-            let Some(label) = names.person(author.id)? else { return Ok((author.id, 0)) };
-            if self.people.contains(&author.id) || !self.edition.keep(&label.path())? {
-                self.put(&pages::person(sources, &label, author)?)?;
-            }
-            Ok((author.id, label.hash()))
-        })?;
-        self.put(&pages::log(sources, &books, &authors)?)?;
-        pages::index(sources, &books, &authors)?.iter().try_for_each(|page| self.put(page))?;
-        Ok(hashes.into_iter().collect())
+        parallel::map(&pages::index(&context, rows.into_iter().flatten().collect()), |page| self.publish(page))?;
+        self.edition.put(schema::PAGE_PATH, schema::page(&self.names.scope.schema).as_bytes(), 0)
     }
 }

@@ -27,14 +27,12 @@ pub(crate) struct Pending {
     cells: HashSet<Cell>,
     /// Of older messages, which may have left a cell: a change does not say where a message was before.
     blocks: BTreeSet<u64>,
-    pub authors: HashSet<u64>,
 }
 
 impl Pending {
     pub fn note(&mut self, changes: &Changes, saved: Position) {
         for message in &changes.messages {
             self.cells.extend(cells_of(&message.row));
-            self.authors.insert(message.row.facts().author);
         }
         let ids = changes.messages.iter().map(|message| &message.id).chain(&changes.purged);
         self.blocks.extend(ids.filter(|id| id.0 < saved).map(|id| id.0 / IDS_PER_BLOCK));
@@ -48,7 +46,8 @@ impl Pending {
 /// Everywhere that the store lists it.
 fn cells_of(row: &MessageRow) -> impl Iterator<Item = Cell> + '_ {
     let (facts, month) = (row.facts(), month_of(row.sent_at()));
-    facts.conversations.iter().chain(&facts.former_conversations).map(move |&conversation| (conversation, month))
+    let places = facts.conversations.iter().chain(&facts.former_conversations);
+    places.filter(|_| !row.is_memo()).map(move |&conversation| (conversation, month))
 }
 
 /// A message that is in several conversations appears once, in the first that is open.
@@ -59,7 +58,10 @@ fn is_filed_under(conversation: u64, row: &MessageRow, names: &Names) -> bool {
 
 /// Whether this conversation's pages, if it has any, are made from this message.
 pub(crate) fn belongs_to(conversation: u64, row: &MessageRow, names: &Names) -> bool {
-    row.state() == State::Live && row.facts().kind() == MessageKind::Message && is_filed_under(conversation, row, names)
+    row.state() == State::Live
+        && row.facts().kind() == MessageKind::Message
+        && is_filed_under(conversation, row, names)
+        && names.scope.admits(row)
 }
 
 impl Roll {
@@ -81,9 +83,10 @@ impl Tally {
         self.shared |= facts.conversations.len() > 1;
         if row.state() == State::Live && facts.conversations.contains(&conversation) {
             match (is_filed_under(conversation, row, names), facts.kind()) {
+                (true, MessageKind::Message) if !names.scope.admits(row) => self.outside += 1,
                 (true, MessageKind::Message) => self.messages += 1,
                 (true, _) => self.system += 1,
-                (false, MessageKind::Message) => self.elsewhere += 1,
+                (false, MessageKind::Message) if names.scope.admits(row) => self.elsewhere += 1,
                 (false, _) => {}
             }
         }

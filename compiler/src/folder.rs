@@ -1,6 +1,6 @@
 //! Which files are the wiki's, and how do they reach the disk?
 //!
-//! It owns `index.md`, `log.md` and what is in its two folders, dot files aside. Nothing else is read or removed.
+//! It owns `index.md`, `log.md`, `SCHEMA.md` and what is in its folders, dot files aside. Nothing else is read or removed.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -14,12 +14,36 @@ use annals_archive::{Digest, Result};
 use annals_disk::{Disk, DiskError, RealDisk};
 use parking_lot::Mutex;
 
-use crate::{ledger::Written, short_hash};
+use crate::{ledger::Written, schema::PAGE_PATH, short_hash};
 
 pub(crate) const INDEX: &str = "index.md";
 pub(crate) const LOG: &str = "log.md";
 pub(crate) const CONVERSATIONS: &str = "conversations";
 pub(crate) const PEOPLE: &str = "people";
+pub(crate) const TOPICS: &str = "topics";
+pub(crate) const TRANSCRIPTS: &str = "transcripts";
+pub(crate) const THREADS: &str = "threads";
+pub(crate) const QUESTIONS: &str = "questions";
+pub(crate) const DECISIONS: &str = "decisions";
+pub(crate) const COMMITMENTS: &str = "commitments";
+pub(crate) const DIGESTS: &str = "digests";
+pub(crate) const TICKETS: &str = "tickets";
+pub(crate) const COMPARISONS: &str = "comparisons";
+pub(crate) const ANSWERS: &str = "answers";
+pub(crate) const FOLDERS: [&str; 12] = [
+    CONVERSATIONS,
+    PEOPLE,
+    TOPICS,
+    TRANSCRIPTS,
+    THREADS,
+    QUESTIONS,
+    DECISIONS,
+    COMMITMENTS,
+    DIGESTS,
+    TICKETS,
+    COMPARISONS,
+    ANSWERS,
+];
 /// With more, one sync of the whole file system is cheaper than one of each file.
 const FILES_SYNCED_SINGLY_MAX: usize = 16;
 
@@ -31,6 +55,8 @@ pub(crate) struct Work {
     pub written: u64,
     pub removed: u64,
     pub edited: Vec<String>,
+    /// All that there are now.
+    pub pages_by_folder: BTreeMap<String, u64>,
 }
 
 fn unless_missing<T>(result: io::Result<T>, action: &'static str, path: &Path) -> Result<Option<T>> {
@@ -58,7 +84,7 @@ fn stamp(metadata: &fs::Metadata) -> u64 {
 fn read(path: &Path) -> Result<Option<(Vec<u8>, Written)>> {
     let Some(metadata) = metadata(path)?.filter(fs::Metadata::is_file) else { return Ok(None) };
     Ok(unless_missing(fs::read(path), "read", path)?.map(|bytes| {
-        let written = Written { content: short_hash(&bytes), stamp: stamp(&metadata) };
+        let written = Written { content: short_hash(&bytes), stamp: stamp(&metadata), draft: 0 };
         (bytes, written)
     }))
 }
@@ -70,13 +96,13 @@ fn remove(path: &Path) -> Result<()> {
 
 impl Folder {
     /// Each by its path from here, with forward slashes, and its whole path. Temporary files are among them.
-    fn files(&self) -> Result<BTreeMap<String, PathBuf>> {
+    pub fn files(&self) -> Result<BTreeMap<String, PathBuf>> {
         let mut files = BTreeMap::new();
-        for name in [INDEX, LOG] {
+        for name in [INDEX, LOG, PAGE_PATH] {
             let path = self.0.join(name);
             files.extend(metadata(&path)?.map(|_| (name.into(), path)));
         }
-        for name in [CONVERSATIONS, PEOPLE] {
+        for name in FOLDERS {
             let folder = self.0.join(name);
             for entry in unless_missing(fs::read_dir(&folder), "list", &folder)?.into_iter().flatten() {
                 let entry = entry.map_err(DiskError::of("list", &folder))?;
@@ -112,15 +138,16 @@ impl Folder {
 
     /// `before` is how the last edition left the pages. With `mend`, they are not taken on trust.
     pub fn edit(&self, before: BTreeMap<u64, Written>, mend: bool) -> Result<Edition<'_>> {
-        [CONVERSATIONS, PEOPLE].iter().try_for_each(|name| RealDisk.create_folder(&self.0.join(name)))?;
+        RealDisk.create_folder(&self.0.join(CONVERSATIONS))?;
         Ok(Edition { folder: self, before, mend, temporaries: AtomicU64::new(0), so_far: Mutex::default() })
     }
 
-    /// Makes the pages here those of `other`, and removes `other`.
-    pub fn take_over(&self, other: &Self) -> Result<BTreeMap<u64, Written>> {
+    /// Makes the pages here those of `other`, which were left as `written`, and removes `other`.
+    pub fn take_over(&self, other: &Self, written: &BTreeMap<u64, Written>) -> Result<BTreeMap<u64, Written>> {
         let edition = self.edit(BTreeMap::new(), false)?;
         for (name, path) in other.files()? {
-            edition.put(&name, &fs::read(&path).map_err(DiskError::of("read", &path))?)?;
+            let draft = written.get(&short_hash(&name)).map_or(0, |written| written.draft);
+            edition.put(&name, &fs::read(&path).map_err(DiskError::of("read", &path))?, draft)?;
         }
         let (pages, _) = edition.finish()?;
         remove(&other.0)?;
@@ -145,13 +172,16 @@ struct Progress {
 }
 
 impl Edition<'_> {
-    /// Keeps a page whose sources have not changed. False if it has to be put all the same.
-    pub fn keep(&self, name: &str) -> Result<bool> {
-        let Some(mut written) = self.before.get(&short_hash(name)).copied() else { return Ok(false) };
+    /// Keeps a page that was put with this hash of its draft. False if it has to be put.
+    pub fn keep(&self, name: &str, draft: u64) -> Result<bool> {
+        let Some(mut written) = self.before.get(&short_hash(name)).copied().filter(|written| written.draft == draft)
+        else {
+            return Ok(false);
+        };
         let path = self.folder.0.join(name);
         if self.mend && metadata(&path)?.is_none_or(|metadata| stamp(&metadata) != written.stamp) {
             match read(&path)? {
-                Some((_, found)) if found.content == written.content => written = found,
+                Some((_, found)) if found.content == written.content => written.stamp = found.stamp,
                 _ => return Ok(false),
             }
         }
@@ -160,14 +190,14 @@ impl Edition<'_> {
     }
 
     /// Leaves the file alone if it holds these bytes already.
-    pub fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+    pub fn put(&self, name: &str, bytes: &[u8], draft: u64) -> Result<()> {
         let (path, before) = (self.folder.0.join(name), self.before.get(&short_hash(name)));
         let found = read(&path)?;
         if let Some((_, found)) = found.as_ref().filter(|(found, _)| found == bytes) {
             let mut so_far = self.so_far.lock();
-            so_far.pages.insert(name.into(), *found);
+            so_far.pages.insert(name.into(), Written { draft, ..*found });
             // A pass that was cut short may have written it and never synced.
-            so_far.unsynced.extend((before != Some(found)).then_some(path));
+            so_far.unsynced.extend(before.is_none_or(|before| before.stamp != found.stamp).then_some(path));
             return Ok(());
         }
         // In a folder that we own, so that one left by a crash is removed like any other stray.
@@ -175,9 +205,12 @@ impl Edition<'_> {
         fs::write(&temporary, bytes).map_err(DiskError::of("write", &temporary))?;
         if found.is_none() {
             remove(&path)?;
+            // A folder is made when it has a page, so that readers meet no empty ones.
+            let folder = path.parent().unwrap_or(&self.folder.0);
+            fs::create_dir_all(folder).map_err(DiskError::of("create", folder))?;
         }
         fs::rename(&temporary, &path).map_err(DiskError::of("rename", &temporary))?;
-        let written = Written { content: short_hash(bytes), stamp: metadata(&path)?.as_ref().map_or(0, stamp) };
+        let written = Written { content: short_hash(bytes), stamp: metadata(&path)?.as_ref().map_or(0, stamp), draft };
         let mut so_far = self.so_far.lock();
         so_far.pages.insert(name.into(), written);
         so_far.unsynced.insert(path);
@@ -195,15 +228,27 @@ impl Edition<'_> {
             remove(&path)?;
             work.removed += 1;
         }
-        if unsynced.len() <= FILES_SYNCED_SINGLY_MAX || !sync_file_system(root) {
-            for path in &unsynced {
-                let file = fs::File::options().write(cfg!(windows)).read(true).open(path);
-                file.and_then(|file| file.sync_all()).map_err(DiskError::of("sync", path))?;
-            }
+        sync_files(root, &unsynced)?;
+        for folder in FOLDERS.map(|name| root.join(name)).into_iter().filter(|folder| folder.is_dir()) {
+            RealDisk.sync_folder(&folder)?;
         }
-        [CONVERSATIONS, PEOPLE, ""].iter().try_for_each(|name| RealDisk.sync_folder(&root.join(name)))?;
+        RealDisk.sync_folder(root)?;
+        for (folder, _) in pages.keys().filter_map(|name| name.split_once('/')) {
+            *work.pages_by_folder.entry(folder.into()).or_default() += 1;
+        }
         Ok((pages.into_iter().map(|(name, written)| (short_hash(name), written)).collect(), work))
     }
+}
+
+/// All are under `root`.
+pub(crate) fn sync_files(root: &Path, paths: &BTreeSet<PathBuf>) -> Result<()> {
+    if paths.len() <= FILES_SYNCED_SINGLY_MAX || !sync_file_system(root) {
+        for path in paths {
+            let file = fs::File::options().write(cfg!(windows)).read(true).open(path);
+            file.and_then(|file| file.sync_all()).map_err(DiskError::of("sync", path))?;
+        }
+    }
+    Ok(())
 }
 
 /// False if it could not be done.

@@ -1,12 +1,13 @@
 //! What must be remembered so that one change does not mean reading everything again?
 //!
-//! Counts, ids and hashes, by month and by page. It holds no text, name or path, and nothing for each message.
+//! Counts, ids and hashes, by month and by page. Its only text is the names of a few topics that got no page.
 
 use std::{collections::BTreeMap, path::Path};
 
 use annals_archive::{Bookmark, Result};
 use annals_disk::{Access, Disk, RealDisk};
 use prost::Message;
+use serde::{Deserialize, Serialize};
 
 use crate::{
     period::{Day, Month, Period},
@@ -28,13 +29,44 @@ pub(crate) struct Ledger {
     /// By a hash of the path.
     #[prost(btree_map = "fixed64, message", tag = 3)]
     pub pages: BTreeMap<u64, Written>,
+    /// The fingerprint of the scope that all this is of.
+    #[prost(fixed64, tag = 4)]
+    pub scope: u64,
+    #[prost(btree_map = "string, uint64", tag = 5)]
+    pub pages_by_folder: BTreeMap<String, u64>,
+    #[prost(message, required, tag = 6)]
+    pub found: Found,
+    /// With their numbers of threads.
+    #[prost(btree_map = "string, uint32", tag = 7)]
+    pub topics_without_page: BTreeMap<String, u32>,
+}
+
+/// What the analysis found. Busy months list only the clearest.
+#[derive(Clone, Copy, Message, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    #[prost(uint64, tag = 1)]
+    pub decisions: u64,
+    #[prost(uint64, tag = 2)]
+    pub commitments: u64,
+    #[prost(uint64, tag = 3)]
+    pub answered_questions: u64,
+    #[prost(uint64, tag = 4)]
+    pub open_questions: u64,
+    #[prost(uint64, tag = 5)]
+    pub superseded: u64,
+    #[prost(uint64, tag = 6)]
+    pub disputed: u64,
 }
 
 /// One conversation.
 #[derive(Message, PartialEq)]
 pub(crate) struct Volume {
+    /// The wiki covers it.
     #[prost(bool, tag = 1)]
     pub open: bool,
+    /// The schema lists other conversations.
+    #[prost(bool, tag = 4)]
+    pub is_outside: bool,
     #[prost(btree_map = "uint32, message", tag = 2)]
     pub months: BTreeMap<Month, Tally>,
     /// Oldest first. None unless it is open.
@@ -58,6 +90,9 @@ pub(crate) struct Tally {
     pub shared: bool,
     #[prost(message, required, tag = 5)]
     pub roll: Roll,
+    /// Would be among `messages`, but for their source or author.
+    #[prost(uint64, tag = 6)]
+    pub outside: u64,
 }
 
 /// Which messages the store lists for a month, in any state.
@@ -72,7 +107,7 @@ pub(crate) struct Roll {
     pub highest: u64,
 }
 
-/// One page of a conversation's messages.
+/// One period of a conversation's messages.
 #[derive(Message, PartialEq)]
 pub(crate) struct Chapter {
     #[prost(message, required, tag = 1)]
@@ -84,12 +119,23 @@ pub(crate) struct Chapter {
     pub activity: Activity,
     #[prost(uint64, tag = 4)]
     pub quoted: u64,
-    /// In the order of people's ids.
-    #[prost(message, repeated, tag = 5)]
-    pub shares: Vec<Share>,
-    /// Its main threads, and the main one of each month. The liveliest first.
-    #[prost(message, repeated, tag = 6)]
-    pub highlights: Vec<Highlight>,
+    #[prost(message, required, tag = 5)]
+    pub shares: Shares,
+    #[prost(message, required, tag = 6)]
+    pub shelved: Shelved,
+}
+
+/// A chapter's file on the shelf: its counts, then its notes.
+#[derive(Clone, Copy, Message, PartialEq)]
+pub(crate) struct Shelved {
+    #[prost(uint64, tag = 1)]
+    pub counts_bytes: u64,
+    #[prost(uint64, tag = 2)]
+    pub notes_bytes: u64,
+    #[prost(fixed64, tag = 3)]
+    pub counts_hash: u64,
+    #[prost(fixed64, tag = 4)]
+    pub notes_hash: u64,
 }
 
 #[derive(Clone, Copy, Message, PartialEq)]
@@ -102,31 +148,17 @@ pub(crate) struct Activity {
     pub last: Option<Day>,
 }
 
-/// One author's part in a chapter.
-#[derive(Clone, Copy, Message, PartialEq)]
-pub(crate) struct Share {
-    #[prost(uint64, tag = 1)]
-    pub person: u64,
-    #[prost(message, required, tag = 2)]
-    pub activity: Activity,
-    /// The liveliest thread that they began there.
-    #[prost(message, optional, tag = 3)]
-    pub began: Option<Highlight>,
+/// Each author's part in a chapter, in the order of their ids. They are most of the ledger, and so are kept packed.
+#[derive(Message, PartialEq)]
+pub(crate) struct Shares {
+    #[prost(bytes, tag = 1)]
+    packed: Vec<u8>,
 }
 
-/// A thread that drew an answer.
-#[derive(Clone, Copy, Message, PartialEq)]
-pub(crate) struct Highlight {
-    /// The id of the message that stands for it.
-    #[prost(uint64, tag = 1)]
-    pub opening: u64,
-    #[prost(sint32, optional, tag = 2)]
-    pub day: Option<Day>,
-    #[prost(uint32, tag = 3)]
-    pub messages: u32,
-    /// Bots do not count.
-    #[prost(uint32, tag = 4)]
-    pub people: u32,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Share {
+    pub person: u64,
+    pub activity: Activity,
 }
 
 /// A page as we left it.
@@ -137,6 +169,9 @@ pub(crate) struct Written {
     /// Of its size and times. While that stays the same, the file need not be read.
     #[prost(fixed64, tag = 2)]
     pub stamp: u64,
+    /// Of the draft that it was made from.
+    #[prost(fixed64, tag = 3)]
+    pub draft: u64,
 }
 
 impl Volume {
@@ -146,6 +181,31 @@ impl Volume {
 
     pub fn elsewhere(&self) -> u64 {
         self.months.values().map(|tally| tally.elsewhere).sum()
+    }
+}
+
+impl Shares {
+    /// The person, the messages, and the first and last day.
+    const BYTES: usize = 24;
+    const UNDATED: Day = Day::MIN;
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Share> + '_ {
+        self.packed.as_chunks::<{ Self::BYTES }>().0.iter().map(|bytes| {
+            let number = |at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
+            let day = |at: usize| Some(Day::from_le_bytes(bytes.as_chunks().0[at])).filter(|&day| day != Self::UNDATED);
+            Share { person: number(0), activity: Activity { messages: number(1), first: day(4), last: day(5) } }
+        })
+    }
+}
+
+impl FromIterator<Share> for Shares {
+    fn from_iter<I: IntoIterator<Item = Share>>(shares: I) -> Self {
+        let mut packed = Vec::new();
+        for Share { person, activity: Activity { messages, first, last } } in shares {
+            packed.extend([person, messages].map(u64::to_le_bytes).as_flattened());
+            packed.extend([first, last].map(|day| day.unwrap_or(Self::UNDATED).to_le_bytes()).as_flattened());
+        }
+        Self { packed }
     }
 }
 
@@ -169,14 +229,12 @@ impl std::iter::Sum for Activity {
     }
 }
 
-impl Highlight {
-    /// The liveliest sorts first: more people, then more messages, then the earlier.
-    pub fn rank(&self) -> impl Ord + use<> {
-        (std::cmp::Reverse((self.people, self.messages)), self.day, self.opening)
-    }
-}
-
 impl Ledger {
+    /// Each with its conversation, in the order of those and then of time.
+    pub fn chapters(&self) -> impl Iterator<Item = (u64, &Chapter)> {
+        self.volumes.iter().flat_map(|(&id, volume)| volume.chapters.iter().map(move |chapter| (id, chapter)))
+    }
+
     /// Reads only the file's first bytes.
     pub fn bookmark(folder: &Path) -> Result<Option<Bookmark>> {
         let Some(file) = RealDisk.open(&folder.join(FILE), Access::Read)? else { return Ok(None) };
@@ -204,5 +262,20 @@ impl Ledger {
     pub fn withdraw(folder: &Path) -> Result<()> {
         RealDisk.remove(&folder.join(FILE))?;
         Ok(RealDisk.sync_folder(folder)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_come_back_as_they_were_packed() {
+        let shares = [
+            Share { person: 7, activity: Activity::on(None) },
+            Share { person: u64::MAX, activity: Activity { messages: 1 << 40, first: Some(-3), last: Some(0) } },
+        ];
+        let stored = Shares::from_iter(shares).encode_to_vec();
+        assert_eq!(Vec::from_iter(Shares::decode(&stored[..]).unwrap().iter()), shares);
     }
 }

@@ -1,32 +1,54 @@
 //! What do these messages come to, as pages that people can read?
 //!
-//! The wiki is a view: a function of the live messages of open conversations, with no clock and no model. Each
-//! conversation is cut into *chapters* by period. A chapter is the only page that reads many messages, and it leaves
-//! a summary in the *ledger*, from which every other page is written. So one change costs one chapter.
+//! The wiki is a view: a function of the live messages in its scope, with no clock and no model. Each conversation is
+//! cut into *chapters* by period. Reading one gives its transcript and, through `analysis`, its *notes*. A *survey* of
+//! all the notes gives every other page. So one change costs one chapter's messages, and one pass over the notes.
 
+pub mod additions;
+mod analysis;
+pub mod answers;
 mod build;
 mod census;
+mod chapter;
+pub mod claims;
 mod compiled;
+pub mod corrections;
+pub mod evaluation;
 mod folder;
+pub mod grounding;
 mod ledger;
+mod library;
+pub mod lint;
 mod markdown;
 mod names;
+mod notes;
 mod pages;
-mod parallel;
 mod period;
 mod projector;
+pub mod prose;
 mod quote;
-mod threads;
+pub mod reading;
+pub mod schema;
+mod shelf;
+mod survey;
+pub mod threads;
+pub mod written;
 
-use annals_archive::{Archive, Result};
+use annals_archive::{Archive, Result, parallel};
 pub use compiled::{Compiled, LeftOut};
-pub use projector::WikiKind;
+pub use ledger::Found;
+pub use library::WikiKind;
 
 pub const VIEW_NAME: &str = "wiki";
 
-/// Brings the wiki up to date, and replaces any page that is missing or was edited by hand.
+/// Brings every wiki up to date, and replaces any page that is missing or was edited by hand.
 pub fn compile(archive: &Archive) -> Result<Compiled> {
-    archive.without_purges(|| archive.view(VIEW_NAME, |wiki: &mut projector::Wiki, reader| wiki.account(&reader)))
+    archive.without_purges(|| archive.view(VIEW_NAME, |wikis: &mut library::Library, reader| wikis.account(&reader)))
+}
+
+/// Brings every wiki up to date, and leaves alone what was edited by hand on pages that have not changed.
+pub fn catch_up(archive: &Archive) -> Result<()> {
+    archive.without_purges(|| archive.view(VIEW_NAME, |_: &mut library::Library, _| Ok(())))
 }
 
 /// For telling whether something has changed.

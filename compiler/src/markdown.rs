@@ -2,7 +2,10 @@
 //!
 //! Only code keeps its form. Addresses become code too, so that they can be copied exactly and lead nowhere.
 
-use std::fmt::Write;
+use std::{borrow::Cow, fmt::Write};
+
+use annals_proto::wording::counted;
+pub(crate) use annals_proto::wording::number;
 
 const INDENT_COLUMNS_MAX: usize = 40;
 
@@ -41,10 +44,27 @@ pub(crate) fn inline(line: &str) -> String {
     out
 }
 
+/// Prose first, then code and prose by turns. Looking for a fence is much cheaper than splitting at one.
+pub(crate) fn between_fences(text: &str) -> impl Iterator<Item = &str> {
+    let pieces = text.contains("```").then(|| text.split("```"));
+    pieces.is_none().then_some(text).into_iter().chain(pieces.into_iter().flatten())
+}
+
+/// Without a branch for each byte, so that it compiles to vector instructions.
+fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |all, byte| all & (b' '..=b'~').contains(&byte))
+}
+
 /// Appends `text` as lines that each begin with `prefix`.
 pub(crate) fn push_block(out: &mut String, prefix: &str, text: &str) {
-    let text = text.replace("\r\n", "\n");
+    let text: Cow<str> = if text.contains("\r\n") { text.replace("\r\n", "\n").into() } else { text.into() };
     let start = out.len();
+    if !text.contains("```") {
+        if !text.trim().is_empty() {
+            push_prose(out, prefix, &text);
+        }
+        return;
+    }
     // Fences pair up, and one with no partner is prose.
     let paired = text.matches("```").count() / 2 * 2;
     for (index, piece) in text.splitn(paired + 1, "```").enumerate() {
@@ -71,7 +91,8 @@ fn push_code(out: &mut String, prefix: &str, code: &str) {
 fn push_prose(out: &mut String, prefix: &str, prose: &str) {
     let is_blank = |letter: char| letter.is_whitespace() || is_unprintable(letter);
     let (mut is_first, mut after_blank) = (true, false);
-    for line in prose.trim_matches(is_blank).split(is_line_break) {
+    let lines_max = if is_printable_ascii(prose) { 1 } else { usize::MAX };
+    for line in prose.trim_matches(is_blank).splitn(lines_max, is_line_break) {
         let words = line.trim_matches(is_blank);
         if words.is_empty() {
             after_blank = true;
@@ -95,7 +116,7 @@ fn push_prose(out: &mut String, prefix: &str, prose: &str) {
 
 fn push_line(out: &mut String, line: &str) {
     let cleaned;
-    let line = if line.contains(is_unprintable) {
+    let line = if !is_printable_ascii(line) && line.contains(is_unprintable) {
         cleaned = line.replace('\t', " ").replace(is_unprintable, "");
         cleaned.trim()
     } else {
@@ -104,7 +125,16 @@ fn push_line(out: &mut String, line: &str) {
     let digits = line.bytes().take_while(u8::is_ascii_digit).count();
     // Two spans of code must not touch, or their backticks would run together.
     let (mut at, mut before, mut code_ended) = (0, ' ', None);
+    let may_have_address = line.contains("://") || line.contains("www.");
     while let Some(letter) = line[at..].chars().next() {
+        let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b' ' | b',' | b'\'');
+        let plain = if may_have_address { 0 } else { line[at..].bytes().take_while(is_plain).count() };
+        if plain > 0 {
+            out.push_str(&line[at..at + plain]);
+            at += plain;
+            before = line.as_bytes()[at - 1].into();
+            continue;
+        }
         let (rest, next) = (&line[at..], at + letter.len_utf8());
         let may_be_code = letter == '`' || (letter.is_ascii_alphabetic() && !before.is_ascii_alphabetic());
         if let Some((code, length)) = (may_be_code && code_ended != Some(at)).then(|| code_at(rest)).flatten() {
@@ -130,6 +160,9 @@ fn push_line(out: &mut String, line: &str) {
         }
         if letter == '<' {
             out.push_str("&lt;")
+        } else if letter == '—' && line[..at].trim_end().ends_with('”') {
+            // These end a claim's quotation, so no text may have them.
+            out.push_str("&mdash;")
         } else {
             out.push(letter)
         }
@@ -141,7 +174,10 @@ fn push_line(out: &mut String, line: &str) {
 fn code_at(text: &str) -> Option<(&str, usize)> {
     // These act even in code: in a table, in Obsidian or in one of its common plug-ins.
     let is_inert = |code: &str| {
-        !code.starts_with(['=', '$', ' ']) && !code.contains(['|', '<']) && !code.contains("[[") && !code.contains("%%")
+        !code.starts_with(['=', '$', ' '])
+            && !code.contains(['|', '<', '”'])
+            && !code.contains("[[")
+            && !code.contains("%%")
     };
     if let Some(rest) = text.strip_prefix('`') {
         let code = &rest[..rest.find('`')?];
@@ -151,7 +187,7 @@ fn code_at(text: &str) -> Option<(&str, usize)> {
     if !text[scheme..].starts_with("://") && !text.starts_with("www.") {
         return None;
     }
-    let end = text.find(|letter: char| letter.is_whitespace() || "`|<>[]\"".contains(letter)).unwrap_or(text.len());
+    let end = text.find(|letter: char| letter.is_whitespace() || "`|<>[]\"”".contains(letter)).unwrap_or(text.len());
     let address = text[..end].split("%%").next()?.trim_end_matches(['.', ',', ';', ':', '!', '?', ')']);
     Some((address, address.len()))
 }
@@ -171,16 +207,7 @@ pub(crate) fn yaml_string(line: &str) -> String {
     out + "\""
 }
 
-/// Such as `12,345`.
-pub(crate) fn number(number: u64) -> String {
-    if number < 1000 { number.to_string() } else { format!("{},{:03}", self::number(number / 1000), number % 1000) }
-}
-
 /// Such as `2 messages`.
 pub(crate) fn count(how_many: u64, noun: &str) -> String {
-    match (how_many, noun) {
-        (1, _) => format!("1 {noun}"),
-        (_, "person") => format!("{} people", number(how_many)),
-        _ => format!("{} {noun}s", number(how_many)),
-    }
+    if noun == "person" && how_many != 1 { format!("{} people", number(how_many)) } else { counted(how_many, noun) }
 }

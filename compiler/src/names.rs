@@ -1,19 +1,22 @@
 //! What is a person or a conversation called, and where is its page?
 //!
-//! A file name is lower-case ASCII and ends in its subject's id, so it is unique, and legal on every system.
+//! A file name is lower-case ASCII, and ends in its subject's id where it has one. It is legal on every system.
 
 use std::sync::Arc;
 
 use annals_archive::{Access, Reader, Result};
-use annals_proto::{Channel, ConversationId, PersonId, Visibility};
-use foldhash::HashMap;
+use annals_proto::{Channel, ConversationId, PersonId};
+use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 use crate::{
-    folder::{CONVERSATIONS, PEOPLE},
+    analysis::Vocabulary,
+    folder::{CONVERSATIONS, PEOPLE, TRANSCRIPTS},
     markdown::{inline, one_line},
     period::Period,
+    reading::is_directory,
+    schema::Scope,
     short_hash,
 };
 
@@ -30,23 +33,29 @@ pub(crate) struct Label {
     /// A conversation's topic as Markdown.
     pub topic: String,
     pub bot: bool,
-    /// The path of its page, without the ending.
+    folder: &'static str,
+    /// The name of its page, without the ending.
     stem: String,
 }
 
 impl Label {
-    fn new(folder: &str, id: &str, name: &str, channel: Channel) -> Self {
-        let stem = format!("{folder}/{}{id}", slug(name));
+    fn new(folder: &'static str, id: &str, name: &str, channel: Channel) -> Self {
+        let stem = format!("{}{id}", slug(name));
         let name = Some(one_line(name, NAME_CHARS_MAX)).filter(|name| !name.is_empty()).unwrap_or_else(|| id.into());
-        Self { shown: inline(&name), name, channel, topic: String::new(), bot: false, stem }
+        Self { shown: inline(&name), name, channel, topic: String::new(), bot: false, folder, stem }
     }
 
     pub fn path(&self) -> String {
-        format!("{}.md", self.stem)
+        format!("{}/{}.md", self.folder, self.stem)
     }
 
-    pub fn chapter_path(&self, period: Period) -> String {
-        format!("{}{}.md", self.stem, period.suffix())
+    pub fn transcript_path(&self, period: Period) -> String {
+        format!("{TRANSCRIPTS}/{}{}.md", self.stem, period.suffix())
+    }
+
+    /// Also one that only its name gives away, since many sources do not say.
+    pub fn is_machine(&self) -> bool {
+        self.bot || ["Bot", "-bot", "_bot", " bot", "[bot]"].iter().any(|ending| self.name.ends_with(ending))
     }
 
     /// Changes whenever a page that shows this label would.
@@ -65,12 +74,13 @@ impl Label {
             Channel::GoogleChat => "Google Chat",
             Channel::Email => "Mail",
             Channel::Document => "Documents",
+            Channel::Agent => "Agents",
         })
     }
 }
 
 /// Empty, or words that each end in a hyphen.
-fn slug(name: &str) -> String {
+pub(crate) fn slug(name: &str) -> String {
     let mut slug = String::new();
     for letter in name.chars().take(NAME_CHARS_MAX).nfkd().filter(|&letter| !is_combining_mark(letter)) {
         if letter.is_ascii_alphanumeric() {
@@ -86,29 +96,71 @@ fn slug(name: &str) -> String {
     slug
 }
 
+/// Gives out the paths in one folder of pages whose subjects have no id.
+pub(crate) struct Paths {
+    folder: &'static str,
+    taken: HashSet<String>,
+}
+
+impl Paths {
+    pub fn under(folder: &'static str) -> Self {
+        Self { folder, taken: HashSet::default() }
+    }
+
+    /// A hash of the title is added where its letters alone would not do.
+    pub fn take(&mut self, title: &str) -> String {
+        let slug = slug(title);
+        let mut stem = slug.trim_end_matches('-').to_owned();
+        let is_device = matches!(
+            stem.trim_end_matches(|letter: char| letter.is_ascii_digit()),
+            "con" | "prn" | "aux" | "nul" | "com" | "lpt"
+        );
+        let (mut is_fit, mut hash) =
+            (!stem.is_empty() && !is_device && !is_directory(&format!("/{stem}.md")), short_hash(title));
+        while !is_fit || !self.taken.insert(stem.clone()) {
+            (stem, is_fit, hash) = (format!("{slug}x{:08x}", hash as u32), true, hash.wrapping_add(1));
+        }
+        format!("{}/{stem}.md", self.folder)
+    }
+}
+
 /// As of one position, for one build.
 pub(crate) struct Names<'a> {
-    reader: &'a Reader,
-    /// Only those that are open.
+    pub reader: &'a Reader,
+    pub scope: &'a Scope,
+    pub vocabulary: Vocabulary,
+    /// Only those that the wiki covers.
     conversations: HashMap<u64, Label>,
+    /// Those that the schema does not list.
+    outside: HashSet<u64>,
     people: RwLock<HashMap<u64, Option<Arc<Label>>>>,
     /// What the wiki may read.
     pub access: Access,
 }
 
 impl<'a> Names<'a> {
-    pub fn new(reader: &'a Reader) -> Result<Self> {
-        let mut conversations = HashMap::default();
-        for info in reader.conversations()?.into_iter().filter(|info| info.visibility == Visibility::Open) {
-            let label = Label::new(CONVERSATIONS, &info.id.to_string(), &info.name, info.channel);
-            conversations.insert(info.id.0, Label { topic: inline(&one_line(&info.topic, TOPIC_CHARS_MAX)), ..label });
+    pub fn new(reader: &'a Reader, scope: &'a Scope) -> Result<Self> {
+        let (mut conversations, mut outside) = (HashMap::default(), HashSet::default());
+        for info in reader.conversations()? {
+            if scope.covers(&info) {
+                let label = Label::new(CONVERSATIONS, &info.id.to_string(), &info.name, info.channel);
+                conversations
+                    .insert(info.id.0, Label { topic: inline(&one_line(&info.topic, TOPIC_CHARS_MAX)), ..label });
+            } else if !scope.names(&info) {
+                outside.insert(info.id.0);
+            }
         }
         let access =
             Access { conversations: Some(conversations.keys().copied().map(ConversationId).collect()), hidden: false };
-        Ok(Self { reader, conversations, people: RwLock::default(), access })
+        let vocabulary = Vocabulary::new(&scope.schema);
+        Ok(Self { reader, scope, vocabulary, conversations, outside, people: RwLock::default(), access })
     }
 
-    /// `None` unless it is open.
+    pub fn is_outside(&self, conversation: u64) -> bool {
+        self.outside.contains(&conversation)
+    }
+
+    /// `None` unless the wiki covers it.
     pub fn conversation(&self, id: u64) -> Option<&Label> {
         self.conversations.get(&id)
     }

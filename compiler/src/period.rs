@@ -9,9 +9,6 @@ use jiff::{
     tz::Offset,
 };
 
-/// A period with more is split, down to a month.
-const PAGE_MESSAGES_MAX: u64 = 500;
-
 const DAY: Micros = 86_400_000_000;
 /// The years 1 to 9998. A time outside them counts as the nearest one inside.
 const CALENDAR: Range<Micros> = -62_135_596_800_000_000..253_370_764_800_000_000;
@@ -41,6 +38,12 @@ pub(crate) fn start_of(day: Day) -> Micros {
     Micros::from(day) * DAY
 }
 
+/// Of the week that has this day.
+pub(crate) fn monday_of(day: Day) -> Day {
+    // 1970 began on a Thursday.
+    day - (day + 3).rem_euclid(7)
+}
+
 /// Such as `2026-03-14`.
 pub(crate) fn day_name(day: Option<Day>) -> String {
     day.map_or_else(|| "undated".into(), |day| civil(start_of(day)).date().to_string())
@@ -65,18 +68,18 @@ impl Period {
         Self { first, length: 1 }
     }
 
-    /// The longest periods that fit a page: the whole, years, quarters or months. Empty ones are left out.
-    pub fn covering(messages: &BTreeMap<Month, u64>) -> Vec<Self> {
+    /// The longest periods with at most `limit`: the whole, years, quarters or months. Empty ones are left out.
+    pub fn covering(messages: &BTreeMap<Month, u64>, limit: u64) -> Vec<Self> {
         let mut periods = Vec::new();
-        Self::WHOLE.split(messages, &mut periods);
+        Self::WHOLE.split(messages, limit, &mut periods);
         periods
     }
 
-    fn split(self, messages: &BTreeMap<Month, u64>, periods: &mut Vec<Self>) {
+    fn split(self, messages: &BTreeMap<Month, u64>, limit: u64, periods: &mut Vec<Self>) {
         let months = || messages.range(self.months()).filter(|(_, messages)| **messages > 0);
         match months().map(|(_, messages)| messages).sum::<u64>() {
             0 => {}
-            total if total <= PAGE_MESSAGES_MAX || self.length == 1 => periods.push(self),
+            total if total <= limit || self.length == 1 => periods.push(self),
             _ => {
                 let length = [12, 3].into_iter().find(|&length| length < self.length).unwrap_or(1);
                 let part = |month| match month {
@@ -85,7 +88,7 @@ impl Period {
                 };
                 let mut parts: Vec<_> = months().map(|(&month, _)| part(month)).collect();
                 parts.dedup();
-                parts.into_iter().for_each(|part| part.split(messages, periods));
+                parts.into_iter().for_each(|part| part.split(messages, limit, periods));
             }
         }
     }
@@ -134,7 +137,7 @@ mod tests {
     #[test]
     fn a_period_is_split_only_as_far_as_it_must_be() {
         let suffixes = |messages: &[(Month, u64)]| -> Vec<_> {
-            Period::covering(&messages.iter().copied().collect()).into_iter().map(Period::suffix).collect()
+            Period::covering(&messages.iter().copied().collect(), 500).into_iter().map(Period::suffix).collect()
         };
         let january = 2026 * 12;
         assert_eq!(suffixes(&[(UNDATED, 1), (january - 1, 249), (january, 250)]), [""]);

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind};
+use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result};
 use annals_disk::{Disk, RealDisk};
 
 use crate::{
@@ -13,49 +13,15 @@ use crate::{
     census::Pending,
     folder::{Folder, INDEX, Work},
     ledger::Ledger,
+    schema::Scope,
 };
 
-pub struct WikiKind {
-    main: Folder,
-}
-
-impl WikiKind {
-    /// Pages go to `main/` in `wiki_folder`.
-    pub fn new(wiki_folder: PathBuf) -> Self {
-        Self { main: Folder(wiki_folder.join("main")) }
-    }
-}
-
-impl ViewKind for WikiKind {
-    fn name(&self) -> &'static str {
-        VIEW_NAME
-    }
-
-    fn version(&self) -> u32 {
-        2
-    }
-
-    fn follows_closely(&self) -> bool {
-        false
-    }
-
-    fn open(&self, folder: &Path, placement: Placement) -> Result<Box<dyn Projector>> {
-        Ok(Box::new(Wiki {
-            saved: Ledger::bookmark(folder)?,
-            pages: match placement {
-                Placement::Live => self.main.clone(),
-                Placement::Aside => Folder(folder.join("pages")),
-            },
-            published: self.main.clone(),
-            home: folder.into(),
-            pending: Pending::default(),
-            last_save: Work::default(),
-        }))
-    }
-}
+/// Raise it when the same log would give other pages or notes.
+pub(crate) const VERSION: u32 = 10;
 
 pub(crate) struct Wiki {
-    /// The view's own folder, which holds the ledger.
+    name: String,
+    /// The view's own folder, which holds the ledger and the notes.
     home: PathBuf,
     pages: Folder,
     /// Where readers look. It is `pages`, except during a replay.
@@ -66,6 +32,18 @@ pub(crate) struct Wiki {
 }
 
 impl Wiki {
+    pub fn open(name: &str, home: &Path, published: PathBuf, placement: Placement) -> Result<Self> {
+        Ok(Self {
+            name: name.into(),
+            saved: Ledger::bookmark(home)?,
+            pages: Folder(if placement == Placement::Live { published.clone() } else { home.join("pages") }),
+            published: Folder(published),
+            home: home.into(),
+            pending: Pending::default(),
+            last_save: Work::default(),
+        })
+    }
+
     /// After a save: mends the pages, and reports on both.
     pub fn account(&mut self, reader: &Reader) -> Result<Compiled> {
         let mut work = std::mem::take(&mut self.last_save);
@@ -83,9 +61,10 @@ impl Wiki {
     }
 
     fn update(&mut self, reader: &Reader, mend: bool) -> Result<(Ledger, Work)> {
-        let before = Ledger::load(&self.home)?;
+        let (before, scope) = (Ledger::load(&self.home)?, Scope::of(reader, &self.name)?);
         Ledger::withdraw(&self.home)?;
-        let (ledger, work) = build::update(reader, before, &std::mem::take(&mut self.pending), &self.pages, mend)?;
+        let target = build::Target { scope: &scope, pages: &self.pages, home: &self.home, mend };
+        let (ledger, work) = build::update(reader, &target, before, &std::mem::take(&mut self.pending))?;
         ledger.store(&self.home, reader.bookmark())?;
         self.saved = Some(reader.bookmark());
         Ok((ledger, work))
@@ -99,6 +78,10 @@ impl Projector for Wiki {
 
     fn is_dormant(&self) -> bool {
         self.saved.is_none() && self.pages.holds_pages().is_ok_and(|holds| !holds)
+    }
+
+    fn needs_changes(&self) -> bool {
+        self.saved.is_some()
     }
 
     fn apply(&mut self, changes: &Changes) -> Result<()> {
@@ -121,7 +104,7 @@ impl Projector for Wiki {
         Ok(())
     }
 
-    /// The save before this replaced every page and the ledger whole, and removed every stray among the pages.
+    /// The save before this replaced pages, notes and the ledger whole, and removed every stray among them.
     fn scrub(&mut self, _: &Purged) -> Result<()> {
         Ok(RealDisk.remove_temporaries(&self.home)?)
     }
@@ -134,7 +117,7 @@ impl Projector for Wiki {
     fn promote(&mut self) -> Result<()> {
         let damaged = || annals_archive::Error::in_view(VIEW_NAME)("the ledger of its replay is damaged");
         let mut ledger = Ledger::load(&self.home)?.ok_or_else(damaged)?;
-        ledger.pages = self.published.take_over(&self.pages)?;
+        ledger.pages = self.published.take_over(&self.pages, &ledger.pages)?;
         self.pages = self.published.clone();
         ledger.store(&self.home, self.saved())
     }

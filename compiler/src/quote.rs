@@ -1,19 +1,18 @@
 //! Which of a message's words does a page show?
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use annals_archive::{Message, Reader, Result};
-use annals_proto::{MessageId, MessageRow, Micros, Version};
+use annals_archive::{Message, Result};
+use annals_proto::{MessageId, Micros, PersonId, Version};
 
-use crate::{markdown::one_line, names::Names};
+use crate::{chapter::identity, markdown::one_line, names::Names};
 
 const WORDS_BYTES_MAX: usize = 32 << 10;
 const SUBJECT_CHARS_MAX: usize = 150;
-const GIST_CHARS_MAX: usize = 160;
 const FILES_MAX: usize = 10;
 const REACTIONS_MAX: usize = 10;
 /// A message may come with megabytes of attachments, which are dropped at once.
-const OPENED_AT_ONCE_MAX: usize = 128;
+pub(crate) const OPENED_AT_ONCE_MAX: usize = 128;
 
 /// Nothing in it is escaped yet.
 pub(crate) struct Quote {
@@ -21,41 +20,37 @@ pub(crate) struct Quote {
     pub author: u64,
     pub sent_at: Option<Micros>,
     pub edited: bool,
+    /// Without "Re:" or a list's tag.
     pub subject: String,
+    /// Its subject began with "Re:".
+    pub subject_answers: bool,
     /// The author's own.
     pub words: String,
+    /// Where in `words` something quoted or forwarded was left out.
+    pub seams: Vec<usize>,
     pub is_cut: bool,
     /// It has text, but all of it is quoted, forwarded or a signature.
     pub is_borrowed: bool,
     pub files: Vec<String>,
     pub reactions: Vec<(String, u64)>,
+    pub mentions: Vec<PersonId>,
+    /// By which replies name it.
+    pub identities: Vec<u64>,
 }
 
 impl Quote {
     /// Through the gate, so a message that the wiki may not show is missing from the result.
-    pub fn open(
-        reader: &Reader,
-        names: &Names,
-        rows: impl IntoIterator<Item = (MessageId, MessageRow)>,
-    ) -> Result<Vec<Self>> {
-        let (mut rows, mut quotes) = (rows.into_iter().peekable(), Vec::new());
-        while rows.peek().is_some() {
-            let messages = reader.open(rows.by_ref().take(OPENED_AT_ONCE_MAX).collect(), &names.access)?;
-            quotes.extend(messages.iter().filter_map(|message| Self::of(message, names)));
+    pub fn read(names: &Names, ids: impl IntoIterator<Item = u64>) -> Result<Vec<Self>> {
+        let mut quotes = Vec::new();
+        for ids in Vec::from_iter(ids.into_iter().map(MessageId)).chunks(OPENED_AT_ONCE_MAX) {
+            quotes.extend(names.reader.messages(ids, &names.access)?.iter().filter_map(Self::of));
         }
         Ok(quotes)
     }
 
-    pub fn read(reader: &Reader, names: &Names, id: MessageId) -> Result<Option<Self>> {
-        Ok(reader.message(id, &names.access)?.and_then(|message| Self::of(&message, names)))
-    }
-
-    fn of(message: &Message, names: &Names) -> Option<Self> {
+    pub fn of(message: &Message) -> Option<Self> {
         let version = message.current()?;
-        let words = own_words(version);
-        let home = message.row.conversations().find_map(|id| names.conversation(id.0))?;
-        // A mailing list puts its own name into every subject.
-        let subject = version.subject.replace(&format!("[{}]", home.name), "");
+        let ((words, seams), (subject, subject_answers)) = (own_words(version), bare(&version.subject));
         let mut files: Vec<_> =
             version.attachments.iter().take(FILES_MAX).map(|file| one_line(&file.name, SUBJECT_CHARS_MAX)).collect();
         files.iter_mut().filter(|name| name.is_empty()).for_each(|name| *name = "a file".into());
@@ -71,56 +66,117 @@ impl Quote {
             author: message.row.facts().author,
             sent_at: message.row.sent_at(),
             edited: version.edited_at.is_some() || message.versions.len() > 1,
-            subject: one_line(&subject, SUBJECT_CHARS_MAX),
+            subject: one_line(subject, SUBJECT_CHARS_MAX),
+            subject_answers,
             is_borrowed: words.is_empty() && !version.text.trim().is_empty(),
             is_cut: false,
             words,
+            seams,
             files,
             reactions: reactions.into_iter().take(REACTIONS_MAX).collect(),
+            mentions: message.mentions.clone(),
+            identities: message.identities.as_chunks().0.iter().map(identity).collect(),
         };
         quote.cut(WORDS_BYTES_MAX);
-        quote.words.shrink_to_fit();
         Some(quote)
     }
 
-    /// Keeps the words that end within `bytes_max`.
+    /// The words that end within `bytes_max`.
+    pub fn within(&self, bytes_max: usize) -> &str {
+        if self.words.len() <= bytes_max {
+            return &self.words;
+        }
+        let end = self.words.floor_char_boundary(bytes_max);
+        &self.words[..self.words[..end].rfind(char::is_whitespace).filter(|&at| at > end / 2).unwrap_or(end)]
+    }
+
     pub fn cut(&mut self, bytes_max: usize) {
         if self.words.len() > bytes_max {
-            let end = self.words.floor_char_boundary(bytes_max);
-            self.words.truncate(self.words[..end].rfind(char::is_whitespace).filter(|&at| at > end / 2).unwrap_or(end));
+            self.words = self.within(bytes_max).to_owned();
             self.is_cut = true;
         }
     }
 
-    /// What it is about, on one line: its subject, or how it begins.
-    pub fn gist(&self) -> String {
-        let candidates = [&self.subject, &self.words].into_iter().chain(&self.files);
-        let mut lines = candidates.map(|text| one_line(text, GIST_CHARS_MAX));
-        lines.find(|line| !line.is_empty()).unwrap_or_else(|| "(no text)".into())
+    /// These bytes of its words. An empty range stands for the subject.
+    pub fn excerpt(&self, range: Range<usize>) -> Option<&str> {
+        if range.is_empty() { Some(&self.subject) } else { self.words.get(range) }
+    }
+
+    /// Where it says this, however the words are spaced. The range is empty if that is in the subject.
+    pub fn find(&self, quotation: &str) -> Option<Range<usize>> {
+        let wanted: String = quotation.split_whitespace().collect();
+        let kept = || self.words.char_indices().filter(|(_, letter)| !letter.is_whitespace());
+        let squeezed: String = kept().map(|(_, letter)| letter).collect();
+        let Some(at) = squeezed.find(&wanted) else {
+            return self.subject.split_whitespace().collect::<String>().contains(&wanted).then_some(0..0);
+        };
+        let mut found = kept().skip(squeezed[..at].chars().count()).take(wanted.chars().count()).peekable();
+        let start = found.peek()?.0;
+        found.last().map(|(last, letter)| start..last + letter.len_utf8()).filter(|range| self.is_unbroken(range))
+    }
+
+    /// Whether these bytes of its words are one stretch of the message.
+    pub fn is_unbroken(&self, range: &Range<usize>) -> bool {
+        !self.seams.iter().any(|seam| range.contains(seam))
+    }
+}
+
+/// A subject without what mail programs and lists put before it, and whether that marked a reply.
+fn bare(subject: &str) -> (&str, bool) {
+    let (mut rest, mut answers) = (subject.trim(), false);
+    loop {
+        let prefix = rest
+            .split_once(':')
+            .filter(|(prefix, _)| prefix.len() <= 3)
+            .map(|(prefix, after)| (prefix.to_ascii_lowercase(), after));
+        // A tag with a digit may be a ticket.
+        let tag = rest.strip_prefix('[').and_then(|rest| rest.split_once(']'));
+        rest = match (prefix, tag) {
+            (Some((prefix, after)), _) if matches!(&prefix[..], "re" | "aw" | "sv" | "res") => {
+                answers = true;
+                after
+            }
+            (Some((prefix, after)), _) if matches!(&prefix[..], "fw" | "fwd" | "wg" | "tr") => after,
+            (_, Some((tag, after)))
+                if !after.trim().is_empty() && !tag.contains(|letter: char| letter.is_ascii_digit()) =>
+            {
+                after
+            }
+            _ => return (rest, answers),
+        }
+        .trim_start();
     }
 }
 
 /// Quoting the rest would repeat other people, and keep their words on a page after their own message is forgotten.
-fn own_words(version: &Version) -> String {
+pub(crate) fn own_words(version: &Version) -> (String, Vec<usize>) {
     let (mut pieces, mut at) = (Vec::new(), 0);
     for span in &version.spans {
         pieces.extend(version.text.get(at..span.start as usize));
         at = at.max(span.end as usize);
     }
     pieces.extend(version.text.get(at..));
-    Vec::from_iter(pieces.into_iter().map(str::trim).filter(|piece| !piece.is_empty())).join("\n\n")
+    let (mut words, mut seams) = (String::new(), Vec::new());
+    for piece in pieces.into_iter().map(str::trim).filter(|piece| !piece.is_empty()) {
+        if !words.is_empty() {
+            seams.push(words.len());
+            words.push_str("\n\n");
+        }
+        words.push_str(piece);
+    }
+    (words, seams)
 }
 
-/// Shortens the longest quotes, and only those, until all fit in `bytes_max`.
-pub(crate) fn fit(quotes: &mut [Quote], bytes_max: usize) {
-    let mut lengths: Vec<_> = quotes.iter().map(|quote| quote.words.len()).collect();
+/// The length to cut the longest texts to, and only those, so that all fit in `bytes_max`.
+pub(crate) fn fitting_length(mut lengths: Vec<usize>, bytes_max: usize) -> usize {
     lengths.sort_unstable();
     let mut left = bytes_max;
-    for (index, length) in lengths.into_iter().enumerate() {
-        let even_share = left / (quotes.len() - index);
+    for (index, &length) in lengths.iter().enumerate() {
+        let even_share = left / (lengths.len() - index);
         if length > even_share {
-            return quotes.iter_mut().for_each(|quote| quote.cut(even_share));
+            return even_share;
         }
         left -= length;
     }
+    usize::MAX
 }

@@ -58,6 +58,7 @@ macro_rules! id {
 id!(MessageId, 'm', "a message");
 id!(PersonId, 'p', "a person");
 id!(ConversationId, 'c', "a conversation");
+id!(DerivedId, 'd', "a derived item");
 id!(SourceId, 'i', "an import");
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ mod ids;
 mod names;
 mod redacted_debug;
 mod rows;
+pub mod wording;
 
 #[allow(clippy::large_enum_variant, reason = "the large variants are the common ones")]
 mod generated {
@@ -13,7 +14,7 @@ mod generated {
 }
 
 pub use generated::*;
-pub use ids::{BadId, ConversationId, MessageId, PersonId, SourceId};
+pub use ids::{BadId, ConversationId, DerivedId, MessageId, PersonId, SourceId};
 pub use rows::State;
 
 /// An event's place in the log, from 0.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Action, Cause, Channel, Role, Visibility};
+use crate::{Action, Cause, Channel, DerivedKind, Role, Visibility};
 
 macro_rules! spelled_in_lower_case {
     ($($name:ident without $prefix:literal),*) => {$(
@@ -14,7 +14,7 @@ macro_rules! spelled_in_lower_case {
     )*};
 }
 
-spelled_in_lower_case!(Action without "ACTION_", Cause without "CAUSE_", Channel without "CHANNEL_", Role without "ROLE_", Visibility without "VISIBILITY_");
+spelled_in_lower_case!(Action without "ACTION_", Cause without "CAUSE_", Channel without "CHANNEL_", DerivedKind without "DERIVED_KIND_", Role without "ROLE_", Visibility without "VISIBILITY_");
 
 impl Channel {
     /// The channel that `name` spells, in any letter case.

@@ -29,6 +29,7 @@ static NO_SUMMARY: Summary = Summary {
     thread: Vec::new(),
     has_text: false,
     implied: None,
+    memo: None,
 };
 
 impl MessageRow {
@@ -51,6 +52,11 @@ impl MessageRow {
 
     pub fn is_hidden_by(&self, cause: Cause) -> bool {
         self.all_tombstones().any(|tombstone| tombstone.cause() == cause)
+    }
+
+    /// Whether it is, or was, an agent's note or outcome.
+    pub fn is_memo(&self) -> bool {
+        self.purged_memo || self.facts().memo.is_some()
     }
 
     /// Empty for a purged message.

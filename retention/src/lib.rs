@@ -1,5 +1,7 @@
 //! What must be kept, what may be forgotten, and what shows that it was?
 
+pub mod approval;
+pub mod aside;
 pub mod copies;
 pub mod erasure;
 pub mod export;

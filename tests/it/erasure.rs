@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use crate::{
     scanner::scan,
-    support::{Annals, counts, said, text},
+    support::{Annals, Ran, counts, said, text},
 };
 
 const SENTENCE: &str = "the plantq1 turbine bearings overheat whenever coolant pressure drops";
@@ -155,4 +155,71 @@ fn a_retention_plan_lists_the_copies_that_its_purges_would_leave() {
     annals.one(&["policy", "set", &annals.file("policy.toml", rules)]);
     let plan = annals.one(&["retention", "plan", "--ids", "--at", "2100-01-01"]);
     assert_eq!((&plan["purge"], &plan["traces"]["copies"]), (&json!(2), &json!([annals.id("3")])));
+}
+
+/// A correction and a saved question that hold `words`, as no message that they were made from does.
+fn type_beside_the_messages(annals: &Annals, words: &str) -> [Value; 2] {
+    annals.one(&[
+        "import",
+        &annals.lines("kiln.jsonl", &[said("9", "kiln", "Cy", 9, "the kiln fires at dawn on Fridays")]),
+    ]);
+    annals.one(&["compile"]);
+    let correction = annals.one(&["correct", &annals.id("9"), &format!("ask\n{words}")])["id"].take();
+    let question = format!("When does the kiln fire on Fridays at dawn, {words}?");
+    [correction, annals.one(&["ask", &question, "--save"])["saved"]["id"].take()]
+}
+
+#[test]
+fn a_redaction_reaches_corrections_and_saved_questions_once_no_guard_keeps_them() {
+    let annals = Annals::with(&[said("1", "ops", "Ada", 1, "plantq1 again"), said("2", "ops", "Bo", 2, "plantq1 too")]);
+    let items = json!(type_beside_the_messages(&annals, "plantq1"));
+    annals.one(&["hold", "add", "case-1", "--conversation", "kiln", "--reason", "a claim"]);
+    let redact = |selector: &[&str]| {
+        annals.one(&[&["redact", "--passage", "plantq1", "--reason", "a password"], selector].concat())
+    };
+
+    assert_eq!(redact(&[&annals.id("1")])["details"]["derived_left"], items);
+    assert_eq!(redact(&[])["withdrawn"], items);
+    assert_eq!(scan(&annals, "plantq1"), [""; 0]);
+    assert_eq!(annals.all(&["derived", "list"]).len(), 2);
+
+    annals.one(&["hold", "release", "case-1", "--reason", "settled"]);
+    let last = redact(&[]);
+    assert_eq!((&last["details"]["derived"], last["receipts"].as_array().unwrap().len()), (&items, 2));
+    assert!(annals.all(&["derived", "list"]).is_empty());
+    annals.assert_sound();
+}
+
+#[test]
+fn an_erasure_lists_where_the_name_stays_outside_the_messages_and_the_notes_that_go() {
+    let annals = Annals::with(&chat());
+    let derived = type_beside_the_messages(&annals, "Plantq9");
+    annals.one(&["correct", &annals.id("1"), "Plantq9 erred, which goes with the message"]);
+    let note = annals.one(&["remember", "mind the bearings", "--rests-on", &annals.id("1")])["id"].take();
+    let rules = "grace = '0 days'\n[[rule]]\nname = 'hers'\npeople = ['Plantq9']\ndelete_after = '1 day'\n";
+    annals.one(&["policy", "set", &annals.file("policy.toml", rules)]);
+    assert_eq!(annals.one(&["retention", "plan", "--at", "2100-01-01"])["notes"], 1);
+    let entry = annals.one(&["forget", &annals.id("2"), "--reason", "Plantq9 asked"])["entries"].take();
+
+    let erase = ["erase", "--person", "Plantq9", "--reason", "request 17"];
+    for result in [annals.one(&[&erase[..], &["--dry-run"]].concat()), annals.one(&erase)] {
+        assert_eq!(result["aside"], json!({"derived": derived, "reasons": entry, "policies": [1]}));
+        assert_eq!(result["notes"], json!([note]));
+    }
+}
+
+#[test]
+fn a_profile_that_a_hold_keeps_is_shown_only_on_the_record() {
+    let annals = Annals::new();
+    let mail = "From: bo@example.com\nTo: Plantq9 <ada@example.com>\nDate: Sun, 1 Mar 2026 10:00:00 +0000\n\nHello\n";
+    annals.one(&["import", &annals.file("inbox.eml", mail)]);
+    annals.one(&["hold", "add", "case-1", "--matching", "hello", "--reason", "a claim"]);
+    annals.one(&["erase", "--person", "Plantq9", "--reason", "request 17"]);
+    let reader = crate::server::running::token(&annals, "reader", &[]);
+    let read = |arguments: &[&str]| Ran::from(annals.command(arguments).env("ANNALS_TOKEN", &reader).output().unwrap());
+
+    let listed = read(&["list", "--json"]).exits(0).stdout;
+    assert!(listed.contains("Hello") && !listed.contains("Plantq9") && !listed.contains("ada@"), "{listed}");
+    read(&["list", "--involving", "Plantq9"]).fails(2, "no person is called");
+    assert_eq!(annals.one(&["list", "--include-hidden", "--reason", "review"])["recipients"][0]["name"], "Plantq9");
 }

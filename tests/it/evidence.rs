@@ -75,7 +75,7 @@ fn an_auditor_verifies_a_copy_of_the_log_alone_and_learns_no_names_from_it() {
     put_back(&auditor, "log", &log);
     let report = auditor.one(&["verify", "--key", &text(&annals.one(&["key"])["key"])]);
     assert!(
-        report["checked"].to_string().contains("1 completed purges")
+        report["checked"].to_string().contains("1 completed purge ")
             && report["not_checked"].to_string().contains("payloads")
     );
     assert_eq!(auditor.files("").len(), log.len(), "nothing is written");
@@ -102,9 +102,11 @@ fn deleting_every_view_and_replaying_gives_the_same_digests_and_wiki() {
 fn alter_a_stored_time(folder: &Path) {
     let store = rocksdb::DB::open_default(folder).unwrap();
     let (key, value) = store.prefix_iterator(b"m").next().unwrap().unwrap();
-    let mut row = MessageRow::decode(&*value).unwrap();
+    // A page of rows, each after its offset.
+    let (offset, mut rest) = value.split_at(1);
+    let mut row = MessageRow::decode_length_delimited(&mut rest).unwrap();
     *row.summary.as_mut().unwrap().sent_at.as_mut().unwrap() += 1;
-    store.put(key, row.encode_to_vec()).unwrap();
+    store.put(key, [offset, &row.encode_length_delimited_to_vec(), rest].concat()).unwrap();
     store.flush().unwrap();
 }
 

@@ -122,7 +122,7 @@ fn held_mail_keeps_its_erased_recipient_and_explains_its_erased_author() {
     let message = annals.all(&["list"]).remove(0);
     annals.one(&["hold", "add", "case-1", "--matching", "terms", "--reason", "test"]);
     annals.json(&["erase", "--person", "ada@example.com", "--reason", "test"]);
-    assert_eq!(annals.all(&["list"])[0]["recipients"], message["recipients"]);
+    assert_eq!(annals.one(&["list", "--include-hidden", "--reason", "review"])["recipients"], message["recipients"]);
     let trail = annals.all(&["audit", "list"]);
     let erasure = trail.iter().find(|entry| entry["action"] == "erase").unwrap();
     assert_eq!(erasure["targets"][0], message["recipients"][0]["id"]);

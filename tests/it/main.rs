@@ -1,16 +1,34 @@
 //! Whole-program tests, through the binary.
 
+mod asking;
+mod auditing;
+mod backups;
+#[cfg(feature = "kafka")]
+mod cluster;
+mod docs;
 mod erasure;
 mod evidence;
 mod example;
 mod exports;
 mod forgetting;
+mod formats;
 mod importing;
+mod memory;
+mod models;
+mod monitors;
 mod policies;
 mod processes;
+mod processors;
 mod reading;
 mod rights;
+mod rotation;
 mod samples;
 mod scanner;
+mod searching;
+mod second_opinion;
 mod server;
+#[path = "../shared/snapshot.rs"]
+mod snapshot;
 mod support;
+mod wikis;
+mod witnessing;

@@ -134,3 +134,44 @@ fn what_is_never_to_be_recorded_is_only_counted() {
         assert!(!std::fs::read(&file).unwrap().windows(5).any(|bytes| bytes == b"ombat"), "{}", file.display());
     }
 }
+
+#[test]
+fn the_second_approver_is_also_needed_to_purge_erase_or_redact_by_hand() {
+    let annals = archive("purge_needs_approval = true");
+    let token = |name| text(&annals.one(&["token", "create", name, "--role", "compliance"])["token"]);
+    let (first, second) = (token("first"), token("second"));
+    let by = |token: &str, words: &[&str], more: &[&str]| -> Ran {
+        let words = [words, more, &["--json", "--yes", "--reason", "asked"]].concat();
+        annals.command(&words).env("ANNALS_TOKEN", token).output().unwrap().into()
+    };
+    let (trade, brief) = (annals.id("2"), annals.id("3"));
+    let deeds: [(&[&str], &[&str]); 3] = [
+        (&["purge", &trade], &["purge", &trade, &brief]),
+        (&["redact", "--passage", "quokka"], &["redact", "--passage", "brief"]),
+        (&["erase", "--person", "Ada"], &["erase", "--person", "Ada", "--with-copies"]),
+    ];
+    for (deed, wider) in deeds {
+        by(&first, deed, &["--approve"]).exits(0);
+        by(&first, deed, &[]).fails(5, "second approver");
+        let approval = by(&second, deed, &["--approve"]).exits(0).object()["entries"][0].clone();
+        by(&first, wider, &[]).fails(5, "second approver");
+        by(&first, deed, &[]).exits(0);
+        let receipt = annals.all(&["receipt", "list"]).pop().unwrap()["receipt"].to_string();
+        assert_eq!(annals.one(&["receipt", "show", &receipt])["authority"]["approval"], approval);
+        if deed[0] == "redact" {
+            by(&first, &["redact", "--passage", "lunch"], &[]).fails(5, "second approver");
+        }
+    }
+    assert_eq!(annals.one(&["status"])["messages"]["purged"], 3);
+    annals.assert_sound();
+}
+
+#[test]
+fn a_plan_lists_the_quotes_that_its_purges_would_leave() {
+    let sentence = "the quokka contract renews in March at nine percent above last year";
+    let annals = Annals::with(&[old("1", "general", sentence), old("2", "trading", &format!("> {sentence}\nnoted"))]);
+    annals.one(&["policy", "set", &annals.file("policy.toml", POLICY)]);
+    for command in [&["retention", "plan"][..], &["retention", "apply", "--dry-run"]] {
+        assert_eq!(annals.one(command)["traces"]["copies"], json!([annals.id("2")]));
+    }
+}

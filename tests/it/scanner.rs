@@ -51,6 +51,12 @@ pub fn scan(annals: &Annals, word: &str) -> Vec<String> {
     found.map(|path| path.strip_prefix(&annals.data).unwrap().display().to_string()).collect()
 }
 
+/// For what is not a word, such as a vector.
+pub fn holds_bytes(annals: &Annals, bytes: &[u8]) -> bool {
+    let holds = |contents: Vec<u8>| contents.windows(bytes.len()).any(|window| window == bytes);
+    files_under(&annals.data).into_iter().any(|path| holds(fs::read(path).unwrap()))
+}
+
 pub fn is_under(found: &[String], folder: &str) -> bool {
     found.iter().any(|path| path.starts_with(folder))
 }

@@ -218,6 +218,15 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Its files, and so no empty folder.
+pub fn copy_folder(from: &Path, to: &Path) {
+    for path in files_under(from) {
+        let copy = to.join(path.strip_prefix(from).unwrap());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(path, copy).unwrap();
+    }
+}
+
 /// A path under the public samples.
 pub fn sample(path: &str) -> String {
     format!("{}/{path}", std::env::var("ANNALS_SAMPLES").expect("ANNALS_SAMPLES names the samples folder"))

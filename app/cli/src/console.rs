@@ -73,6 +73,17 @@ impl Console {
         self.check(written)
     }
 
+    /// One line for people. On a terminal its marked parts are bold, unless NO_COLOR is set.
+    pub fn print_marked(&mut self, parts: &[(String, bool)]) -> Result<()> {
+        let is_styled = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|set| set.is_empty());
+        let line = parts.iter().map(|(text, is_marked)| match printable(text) {
+            text if *is_marked && is_styled => format!("\u{1b}[1m{text}\u{1b}[0m"),
+            text => text.into(),
+        });
+        let written = writeln!(self.out, "{}", line.collect::<String>());
+        self.check(written)
+    }
+
     /// A listing. If it is empty, people are told `if_none`.
     pub fn list<T: Serialize>(&mut self, values: &[T], if_none: &str, text: impl Fn(&T) -> String) -> Result<()> {
         if values.is_empty() && !self.json && !if_none.is_empty() {
@@ -151,7 +162,8 @@ impl Console {
             ));
         }
         match failure.code {
-            Code::Failed | Code::NotFound | Code::DiskFull | Code::Damaged => Exit::Failed,
+            Code::Unavailable | Code::NotWriter => Exit::Failed,
+            Code::Failed | Code::NotFound | Code::DiskFull | Code::Damaged | Code::ViewFailed => Exit::Failed,
             Code::Usage | Code::Settings | Code::NoArchive | Code::UnreadableInput => Exit::Usage,
             Code::Unauthenticated | Code::Forbidden | Code::Refused => Exit::Refused,
         }

@@ -4,6 +4,8 @@ mod commands;
 mod console;
 mod render;
 mod selector;
+#[cfg(test)]
+mod tests;
 mod traces;
 
 use std::{path::PathBuf, process::ExitCode};

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use annals_ops::ShownMessage;
 use annals_proto::State;
+pub use annals_proto::wording::{counted, number};
 use jiff::Timestamp;
 
 const EXCERPT_LETTERS: usize = 200;
@@ -19,16 +20,6 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     } else {
         text.into()
     }
-}
-
-/// With a comma between thousands.
-pub fn number(count: u64) -> String {
-    indicatif::HumanCount(count).to_string()
-}
-
-/// Such as "1 message" or "1,200 messages".
-pub fn counted(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
 /// To the minute, in UTC.
@@ -53,12 +44,30 @@ fn excerpt(text: &str, words: &[String]) -> String {
 
 /// One message on one line. `words` are in lower case.
 pub fn message_line(message: &ShownMessage, words: &[String]) -> String {
+    let said = one_line(&format!("{}{}", excerpt(&message.text, words), files(message)));
+    format!("{}{said}", line_head(message, true)).trim_end().into()
+}
+
+/// A search result on one line, in parts, each with whether it matched.
+pub fn hit_line(message: &ShownMessage) -> Vec<(String, bool)> {
+    let snippet: String = message.snippet.iter().map(|part| part.text.as_str()).collect();
+    let parts = message.snippet.iter().map(|part| (part.text.clone(), part.matched));
+    let head = line_head(message, snippet != one_line(&message.subject));
+    let tail = if one_line(&files(message)) == format!("[{snippet}]") { String::new() } else { files(message) };
+    [(head, false)].into_iter().chain(parts).chain([(tail, false)]).collect()
+}
+
+/// What comes before a message's text.
+fn line_head(message: &ShownMessage, with_subject: bool) -> String {
     let ShownMessage { id, conversation, author, subject, .. } = message;
     let state = if message.state == State::Live { "" } else { "[hidden] " };
-    let subject = if subject.is_empty() { String::new() } else { format!("{subject} | ") };
-    let files: String = message.attachments.iter().map(|file| format!(" [{}]", file.name)).collect();
-    let said = one_line(&format!("{}: {state}{subject}{}{files}", author.name, excerpt(&message.text, words)));
-    format!("{:<8} {}  {}  {said}", id.to_string(), time(message.sent_at), one_line(&conversation.name))
+    let subject = if subject.is_empty() || !with_subject { String::new() } else { format!("{subject} |") };
+    let who = one_line(&format!("{}: {state}{subject}", author.name));
+    format!("{:<8} {}  {}  {who} ", id.to_string(), time(message.sent_at), one_line(&conversation.name))
+}
+
+fn files(message: &ShownMessage) -> String {
+    message.attachments.iter().map(|file| format!(" [{}]", one_line(&file.name))).collect()
 }
 
 pub fn message_in_full(message: &ShownMessage) -> String {
@@ -77,10 +86,15 @@ pub fn message_in_full(message: &ShownMessage) -> String {
             if file.stored { indicatif::HumanBytes(file.size).to_string() } else { "not in the export".into() }
         )
     });
+    let sightings = message.sightings.iter().map(|it| match it.ended_at {
+        Some(at) => format!("{} (left by {})", it.conversation.name, time(Some(at))),
+        None => it.conversation.name.clone(),
+    });
     let fields = [
         ("id", format!("{}{}", message.id, if message.state == State::Live { "" } else { " (hidden)" })),
         ("origin", format!("{} {}", message.channel, message.origin_id)),
         ("in", format!("{} ({})", conversation.name, conversation.visibility)),
+        ("seen in", joined(sightings.collect())),
         ("from", person(&message.author)),
         ("to", joined(message.recipients.iter().map(person).collect())),
         ("sent", message.sent_at.map_or_else(|| "no date".into(), |at| at.to_string())),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Access, Act, Reader};
-use annals_proto::{ConversationId, PersonId, Position, Role};
+use annals_archive::{Access, Act, Agent, PersonInfo, Reader};
+use annals_proto::{Channel, ConversationId, PersonId, Position, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::{Code, Failure, Result, operations::tokens};
@@ -16,7 +16,7 @@ pub enum Credential {
     Token(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Actor {
     /// As the audit trail gives it.
     pub name: String,
@@ -32,6 +32,8 @@ pub enum Right {
     /// Live messages in the actor's scope.
     Read,
     Ingest,
+    /// Writing notes and outcomes.
+    Remember,
     /// Status, evidence and the audit trail, with no message content.
     Audit,
     /// Forgetting, holds, rules, and audited reads of what is hidden.
@@ -45,6 +47,7 @@ impl Right {
         match self {
             Self::Read => &[Role::Admin, Role::Compliance, Role::Reader, Role::Agent],
             Self::Ingest => &[Role::Admin, Role::Ingest],
+            Self::Remember => &[Role::Admin, Role::Agent],
             Self::Audit => &[Role::Admin, Role::Compliance, Role::Auditor],
             Self::Govern => &[Role::Admin, Role::Compliance],
             Self::Operate => &[Role::Admin],
@@ -106,6 +109,21 @@ impl Actor {
     /// For ordinary reads.
     pub fn access(&self) -> Access {
         Access { conversations: self.scope.clone(), hidden: false }
+    }
+
+    /// For notes and outcomes. An agent is its token's name, so a replaced token keeps them.
+    pub fn agent(&self) -> Agent {
+        let (key, name) = match self.name.strip_prefix("token:").filter(|_| self.token.is_some()) {
+            Some(name) => (self.name.clone(), name),
+            None => (format!("owner:{}", self.name), self.name.as_str()),
+        };
+        Agent { key, name: name.into(), scope: self.scope.clone() }
+    }
+
+    /// That an agent has a profile says that it has written something, perhaps in private. One that is
+    /// withheld has been erased, as far as readers may know.
+    pub fn may_know_of(&self, person: &PersonInfo) -> bool {
+        (person.channel != Channel::Agent && !person.withheld) || self.may(Right::Govern)
     }
 
     /// For acts that need no reason.

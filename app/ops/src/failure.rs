@@ -5,6 +5,8 @@ use std::fmt;
 use annals_disk::{DiskError, StorageError};
 use serde::{Deserialize, Serialize};
 
+const MAKE_ROOM: &str = "nothing acknowledged was lost; make room and try again";
+
 pub type Result<T> = std::result::Result<T, Failure>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +16,8 @@ pub enum Code {
     NotFound,
     DiskFull,
     Damaged,
+    /// The log is unharmed.
+    ViewFailed,
     /// The request, as opposed to the archive, is at fault.
     Usage,
     Settings,
@@ -23,6 +27,10 @@ pub enum Code {
     Forbidden,
     /// A guard stands against it.
     Refused,
+    /// Kafka, or the node that writes, is away. The same request may work soon.
+    Unavailable,
+    /// This node stopped being the writer while it worked on the request.
+    NotWriter,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,14 +61,15 @@ impl std::error::Error for Failure {}
 impl From<&StorageError> for Failure {
     fn from(error: &StorageError) -> Self {
         let (code, help) = match error {
-            StorageError::Disk(error) if error.is_full() => {
-                (Code::DiskFull, "nothing acknowledged was lost; make room and try again")
-            }
+            StorageError::Disk(error) if error.is_full() => (Code::DiskFull, MAKE_ROOM),
             StorageError::Disk(_) => (Code::Failed, "check the disk and the folder's permissions, then try again"),
             StorageError::Damaged(_) => {
-                (Code::Damaged, "run `annals verify` for a report, and put the damaged files back from a copy")
+                (Code::Damaged, "run `annals verify` for a report, and `annals backup recover` if it finds faults")
             }
             StorageError::Newer { .. } => (Code::Settings, "use a later release of annals"),
+            StorageError::Unavailable(_) => (Code::Unavailable, "nothing acknowledged was lost; try again shortly"),
+            StorageError::NotWriter => (Code::NotWriter, "try again, and it goes to the node that is"),
+            StorageError::Misconfigured { help, .. } => (Code::Settings, help.as_str()),
             StorageError::Locked(_) => {
                 (Code::Settings, "check [keys] in annals.toml; without its master key the archive cannot be read")
             }
@@ -76,9 +85,14 @@ impl From<&annals_archive::Error> for Failure {
             Error::Storage(error) => error.into(),
             Error::Shared(error) => (&**error).into(),
             Error::Invalid { problem, help } => Self::usage(problem, help),
-            Error::View { .. } => {
-                Self::new(Code::Failed, error.to_string(), "the log is unharmed; `annals replay` rebuilds the views")
+            Error::View { .. } if error.is_view_out_of_room() => {
+                Self::new(Code::DiskFull, error.to_string(), MAKE_ROOM)
             }
+            Error::View { .. } => Self::new(
+                Code::ViewFailed,
+                error.to_string(),
+                "the log is unharmed; `annals replay` rebuilds the views",
+            ),
         }
     }
 }

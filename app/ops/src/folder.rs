@@ -8,14 +8,23 @@ use std::{
 use annals_archive::Layout;
 use annals_disk::{Disk, DiskError, RealDisk};
 
-use crate::{Failure, Result, settings};
+use crate::{Code, Failure, Result, settings};
 
 pub fn has_archive(layout: &Layout) -> bool {
     layout.settings().is_file() || layout.log().join(format!("{:020}.log", 0)).is_file()
 }
 
+pub(crate) fn refuse_half_recovered(layout: &Layout) -> Result<()> {
+    if layout.root().is_dir() && annals_backup::is_unfinished(&RealDisk, layout)? {
+        let problem = format!("the recovery into {} has not finished", layout.root().display());
+        return Err(Failure::new(Code::NoArchive, problem, "wait for it, or run `annals backup recover` again"));
+    }
+    Ok(())
+}
+
 /// Marks the folder as an archive, unless it is one. Whoever opens it first fills it.
 pub fn create_archive(layout: &Layout) -> Result<()> {
+    refuse_half_recovered(layout)?;
     let ours = [layout.log(), layout.payloads(), layout.keys(), layout.views(), layout.wiki(), layout.state()];
     // Looked for first: another process that is making the archive writes its settings before these.
     let taken = ours.iter().find(|path| path.exists());

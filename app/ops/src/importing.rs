@@ -25,8 +25,8 @@ use crate::{
     operations::imports::{FinishImport, Ingest, StartImport},
 };
 
-const BATCH_ITEMS_MAX: usize = 4096;
-const BATCH_BYTES_TARGET: usize = 4 << 20;
+pub(crate) const BATCH_ITEMS_MAX: usize = 4096;
+pub(crate) const BATCH_BYTES_TARGET: usize = 4 << 20;
 const LISTED_REJECTIONS_MAX: usize = 1000;
 
 pub struct Import {
@@ -240,12 +240,16 @@ impl Committer<'_> {
             self.import = Some(self.session.call(StartImport { source, label: std::mem::take(&mut self.label) })?);
         }
         let more = self.session.call(Ingest { import: self.import, batch: items.into() })?;
-        let total = &mut self.counts;
-        total.added += more.added;
-        total.updated += more.updated;
-        total.duplicate += more.duplicate;
-        total.suppressed += more.suppressed;
-        total.excluded += more.excluded;
+        add_counts(&mut self.counts, more);
         Ok(())
     }
+}
+
+/// Rejections are counted by whoever reads the files.
+pub(crate) fn add_counts(total: &mut Counts, more: Counts) {
+    total.added += more.added;
+    total.updated += more.updated;
+    total.duplicate += more.duplicate;
+    total.suppressed += more.suppressed;
+    total.excluded += more.excluded;
 }

@@ -4,20 +4,29 @@
 //! server are thin faces on them. A [`Session`] runs them in whichever process holds the data folder.
 
 mod actor;
+pub mod attachments;
+pub mod auditing;
 mod authenticator;
+mod bots;
+pub mod cluster;
+mod embeddings;
 mod engine;
 mod failure;
 mod fetch;
 pub mod folder;
 pub mod importing;
+pub mod models;
+pub mod monitors;
 mod operation;
 pub mod operations;
 pub mod schedules;
 mod schema;
+mod scratch;
 mod selection;
 mod session;
 mod settings;
 mod shown;
+pub mod sign_ins;
 pub mod sources;
 
 pub use actor::{Actor, Credential, Right};
@@ -27,6 +36,7 @@ pub use failure::{Code, Failure, Result};
 pub use fetch::HttpFetcher;
 pub use operation::{Context, Operation};
 pub use schema::Schema;
+pub use scratch::Scratch;
 pub use selection::{Purpose, Selection};
 pub use session::Session;
 pub use settings::{LogLevel, ServerSettings, Settings};

@@ -1,5 +1,10 @@
 //! What is an operation? A request that can cross a socket, the right that it takes, and a result.
 
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    time::Instant,
+};
+
 use annals_archive::Archive;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
@@ -24,6 +29,11 @@ pub trait Operation: Serialize + DeserializeOwned {
 
     /// Call it through [`Context::perform`], which checks the right.
     fn run(self, context: &Context<'_>) -> Result<Self::Output>;
+
+    /// The staged attachments that it names, which must go with it to another node.
+    fn staged(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 impl Context<'_> {
@@ -33,7 +43,29 @@ impl Context<'_> {
 
     pub fn perform<O: Operation>(&self, operation: O) -> Result<O::Output> {
         self.actor.require(O::RIGHT)?;
-        operation.run(self)
+        self.run_anywhere(operation)
+    }
+
+    /// If a view turns out to be damaged, has it rebuilt and runs the operation once more.
+    pub(crate) fn run_mending<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        // An ingest is too large to keep a copy of, and the archive mends what it needs for the next.
+        let Some(copy) = (O::RIGHT != Right::Ingest).then(|| serde_json::to_string(&operation).ok()).flatten() else {
+            return operation.run(self);
+        };
+        let began = Instant::now();
+        let first = catch_unwind(AssertUnwindSafe(|| operation.run(self)));
+        let may_be_view = match &first {
+            Ok(outcome) => outcome.as_ref().is_err_and(|it| matches!(it.code, Code::ViewFailed | Code::DiskFull)),
+            // Tantivy may panic on a damaged file.
+            Err(_) => true,
+        };
+        if may_be_view
+            && self.archive().mend_views(began).unwrap_or(false)
+            && let Ok(again) = serde_json::from_str::<O>(&copy)
+        {
+            return again.run(self);
+        }
+        first.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     pub(crate) fn perform_json<O: Operation>(&self, request: &str) -> Result<Box<RawValue>> {
@@ -45,7 +77,7 @@ impl Context<'_> {
                 "check its fields' names and types",
             )
         })?;
-        serde_json::value::to_raw_value(&operation.run(self)?)
+        serde_json::value::to_raw_value(&self.run_anywhere(operation)?)
             .map_err(|error| Failure::new(Code::Failed, error.to_string(), "this is a bug"))
     }
 }

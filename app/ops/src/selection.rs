@@ -3,7 +3,6 @@
 use annals_archive::{Access, Archive, ConversationInfo, Matcher, PersonInfo, Reach, Reader, words::Words};
 use annals_proto::{Channel, MessageId, Micros, Selector, SourceId};
 use annals_search::TextSearch;
-use jiff::{Timestamp, ToSpan, civil, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Failure, Result, timestamp};
@@ -78,7 +77,11 @@ impl Selection {
         if selector.since.zip(selector.until).is_some_and(|(since, until)| since >= until) {
             return Err(Failure::usage("--since is later than --until", "swap them"));
         }
-        Ok(selector)
+        if actor.scope.is_none() || selector.involving.is_empty() {
+            Ok(selector)
+        } else {
+            without_blind_copies(selector, reader, &actor.access())
+        }
     }
 
     /// The matching messages that `access` admits, oldest first, and a reader as of which they matched.
@@ -124,7 +127,7 @@ impl Selection {
         parts.into_iter().flatten().collect::<Vec<_>>().join("; ")
     }
 
-    pub fn conversations_named(
+    pub(crate) fn conversations_named(
         names: &[String],
         reader: &Reader,
         actor: &Actor,
@@ -136,7 +139,7 @@ impl Selection {
             let is = |other: &String| same_name(other.trim_start_matches('#'), name.trim_start_matches('#'));
             [
                 conversation.id.to_string() == name,
-                is(&conversation.name) || conversation.key == name,
+                is(&conversation.name) || conversation.has_key(name),
                 conversation.names.iter().any(is),
             ]
         };
@@ -144,7 +147,12 @@ impl Selection {
         best_fits(names, &known, fit, label, ("conversation", "conversations"), purpose)
     }
 
-    pub fn people_named(names: &[String], reader: &Reader, actor: &Actor, purpose: Purpose) -> Result<Vec<PersonInfo>> {
+    pub(crate) fn people_named(
+        names: &[String],
+        reader: &Reader,
+        actor: &Actor,
+        purpose: Purpose,
+    ) -> Result<Vec<PersonInfo>> {
         let known = if names.is_empty() { Vec::new() } else { reader.people()? };
         let fit = |person: &PersonInfo, name: &str| {
             let is = |other: &String| same_name(other, name.trim_start_matches('@'));
@@ -159,7 +167,7 @@ impl Selection {
         for person in
             known.into_iter().filter(|person| names.iter().any(|name| fit(person, name.trim()).contains(&true)))
         {
-            if actor.scope.is_none() || is_seen_by(reader, actor, &person)? {
+            if actor.may_know_of(&person) && (actor.scope.is_none() || is_seen_by(reader, actor, &person)?) {
                 seen.push(person);
             }
         }
@@ -195,6 +203,23 @@ impl Selection {
     }
 }
 
+/// Leaves out the mails in which only a copy outside the scope names the person, or the filter would give a Bcc away.
+fn without_blind_copies(selector: Selector, reader: &Reader, access: &Access) -> Result<Selector> {
+    let matcher = reader.matcher(&Selector { words: Vec::new(), ..selector.clone() }, Reach::Current)?;
+    let (matching, mut messages) = (reader.select(&matcher, access, None)?, Vec::new());
+    for &id in &matching {
+        let row = reader.row(id)?.unwrap_or_default();
+        let mut involved = reader.recipients(id, &row, access)?.into_iter().chain(row.author());
+        messages.extend(involved.any(|person| matcher.selector().involving.contains(&person.0)).then_some(id.0));
+    }
+    if messages.len() == matching.len() {
+        return Ok(selector);
+    }
+    // No ids would mean any message. Position 0 is never one.
+    messages.push(0);
+    Ok(Selector { messages, ..selector })
+}
+
 fn is_seen_by(reader: &Reader, actor: &Actor, person: &PersonInfo) -> Result<bool> {
     let access = actor.access();
     for (_, id) in reader.by_author(person.id, None, None)? {
@@ -223,7 +248,10 @@ fn best_fits<T: Clone>(
         let mut ways = (0..3).map(|way| known.iter().filter(|known| fit(known, name)[way]).collect::<Vec<_>>());
         let fits = ways.find(|fits| !fits.is_empty());
         let fits = fits.ok_or_else(|| {
-            Failure::usage(format!("no {what} is called {name}"), format!("`annals {command}` lists them"))
+            Failure::usage(
+                format!("no {what} is called {name}"),
+                format!("give the whole name, or an id; `annals {command}` lists them"),
+            )
         })?;
         if fits.len() > 1 && purpose == Purpose::Change {
             let labels: Vec<_> = fits.into_iter().map(&label).collect();
@@ -239,17 +267,7 @@ fn best_fits<T: Clone>(
 
 /// Where a day or an instant begins, and where the next does.
 pub(crate) fn period(text: &str) -> Result<(Micros, Micros)> {
-    let utc = |time: civil::DateTime| Some(time.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond());
-    let read = |text: &str| {
-        if text.len() <= "2026-03-14".len() {
-            let day: civil::Date = text.parse().ok()?;
-            return utc(day.into()).zip(utc(day.checked_add(1.day()).ok()?.into()));
-        }
-        let instant =
-            text.parse::<Timestamp>().ok().map(Timestamp::as_microsecond).or_else(|| utc(text.parse().ok()?))?;
-        Some((instant, instant + 1))
-    };
-    read(text.trim()).ok_or_else(|| {
+    annals_search::period(text.trim()).map(|period| (period.start, period.end)).ok_or_else(|| {
         Failure::usage(format!("{text} is not a date or time"), "write 2026-03-14 or 2026-03-14T21:05:07Z")
     })
 }

@@ -19,7 +19,14 @@ pub struct Settings {
     keys: Keys,
     pub server: ServerSettings,
     pub(crate) schedules: Schedules,
+    pub(crate) backup: Option<BackupSettings>,
     pub sources: BTreeMap<String, annals_live::Settings>,
+    pub monitors: BTreeMap<String, crate::monitors::Monitor>,
+    pub(crate) witnesses: Vec<crate::auditing::WitnessSettings>,
+    pub(crate) bots: BTreeMap<String, crate::bots::BotSettings>,
+    pub kafka: Option<crate::cluster::KafkaSettings>,
+    pub model: Option<crate::models::ModelSettings>,
+    pub embeddings: Option<crate::embeddings::EmbeddingSettings>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -68,13 +75,32 @@ pub(crate) struct Schedules {
     pub compile: Every,
     pub checkpoint: Every,
     pub retention: Every,
+    pub embed: Every,
+    pub monitors: Every,
+    pub processors: Every,
+    pub backup: Every,
 }
 
 impl Default for Schedules {
     fn default() -> Self {
         let minutes = |count| Every(Some(Duration::from_mins(count)));
-        Self { compile: minutes(15), checkpoint: minutes(5), retention: Every(None) }
+        Self {
+            compile: minutes(15),
+            checkpoint: minutes(5),
+            retention: Every(None),
+            backup: minutes(60),
+            embed: Every(Some(Duration::from_secs(10))),
+            monitors: minutes(1),
+            processors: minutes(15),
+        }
     }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BackupSettings {
+    pub to: String,
+    pub recovery_key_file: PathBuf,
 }
 
 /// `None` is off.
@@ -131,8 +157,18 @@ impl Settings {
         if settings.server.tls_certificate.is_some() != settings.server.tls_key.is_some() {
             return Err("[server] needs both tls_certificate and tls_key, or neither".into());
         }
+        settings.kafka.iter().try_for_each(crate::cluster::KafkaSettings::check)?;
         settings.server.public_url.iter().try_for_each(|url| Self::check_public_url(url))?;
         settings.sources.iter().try_for_each(|(name, source)| Self::check_source_name(name, source.channel()))?;
+        if let Some(name) = settings.bots.keys().find(|name| !settings.sources.contains_key(*name)) {
+            return Err(format!("there is [bots.{name}], but no [sources.{name}]"));
+        }
+        for name in settings.monitors.keys() {
+            Self::check_source_name(name, Channel::Document)?;
+            if settings.sources.contains_key(name) {
+                return Err(format!("{name} names both a source and a monitor"));
+            }
+        }
         Ok(settings)
     }
 
@@ -178,8 +214,11 @@ mod tests {
     #[test]
     fn the_commented_server_settings_are_real() {
         let lines = EXAMPLE.lines().skip_while(|line| *line != "[server]");
-        let uncommented: Vec<_> =
-            lines.map(|line| line.strip_prefix("# ").filter(|line| line.contains(" = ")).unwrap_or(line)).collect();
+        let uncommented: Vec<_> = lines
+            .map(|line| {
+                line.strip_prefix("# ").filter(|line| line.contains(" = ") || line.starts_with('[')).unwrap_or(line)
+            })
+            .collect();
         let settings = Settings::parse(&uncommented.join("\n")).unwrap();
         let server = ServerSettings { public_url: None, tls_certificate: None, tls_key: None, ..settings.server };
         assert_eq!(format!("{server:?}"), format!("{:?}", ServerSettings::default()));

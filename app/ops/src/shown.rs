@@ -1,9 +1,10 @@
 //! How does a message look to users and programs?
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use annals_archive::{Access, Message, Reader};
 use annals_proto::{Channel, ConversationId, MessageId, MessageKind, Micros, PersonId, State, Version, Visibility};
+use annals_search::{FoundBy, SnippetPart};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,9 @@ pub struct ShownMessage {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unrecognised: bool,
     pub conversation: ShownConversation,
+    /// Every conversation that it was seen in, if there are several or it has left one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sightings: Vec<ShownSighting>,
     pub author: ShownPerson,
     pub sent_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,6 +44,16 @@ pub struct ShownMessage {
     pub earlier_versions: Vec<ShownVersion>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub score: Option<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found_by: Option<FoundBy>,
+    /// In a search: the passage that matches best.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub snippet: Vec<SnippetPart>,
+    /// Only `show` gives these two: its latest correction, and the pages that cite it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub correction: Option<crate::operations::corrections::ShownCorrection>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pages: Vec<annals_compiler::reading::PageName>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -47,6 +61,13 @@ pub struct ShownConversation {
     pub id: Option<ConversationId>,
     pub name: String,
     pub visibility: Visibility,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ShownSighting {
+    pub conversation: ShownConversation,
+    /// When it was noticed to have left that mailbox.
+    pub ended_at: Option<Timestamp>,
 }
 
 /// With no id and an empty name where the source names nobody.
@@ -92,18 +113,21 @@ pub fn timestamp(micros: Micros) -> Option<Timestamp> {
 pub struct Names<'a> {
     reader: &'a Reader,
     people: HashMap<u64, ShownPerson>,
+    /// Those of `people` who asked to be erased, and whose profile only a guard keeps.
+    withheld: HashSet<u64>,
     conversations: HashMap<ConversationId, ShownConversation>,
 }
 
 impl<'a> Names<'a> {
     pub fn new(reader: &'a Reader) -> Self {
-        Self { reader, people: HashMap::new(), conversations: HashMap::new() }
+        Self { reader, people: HashMap::new(), withheld: HashSet::new(), conversations: HashMap::new() }
     }
 
     /// Zero is nobody.
     pub fn person(&mut self, id: u64) -> Result<ShownPerson> {
         if !self.people.contains_key(&id) {
             let found = self.reader.person(PersonId(id))?;
+            self.withheld.extend(found.as_ref().filter(|person| person.withheld).map(|_| id));
             let shown = found.map(|person| ShownPerson {
                 id: Some(person.id),
                 name: person.name,
@@ -126,13 +150,37 @@ impl<'a> Names<'a> {
         Ok(self.conversations[&id].clone())
     }
 
+    /// Someone who is withheld looks as they will once they are purged, except in an audited read.
+    fn recipients(&mut self, message: &Message, access: &Access) -> Result<Vec<ShownPerson>> {
+        let shown = self.reader.recipients(message.id, &message.row, access)?.into_iter().map(|PersonId(id)| {
+            let person = self.person(id)?;
+            Ok(if access.hidden || !self.withheld.contains(&id) { person } else { ShownPerson::default() })
+        });
+        shown.collect()
+    }
+
+    /// Those that it has not left come first.
+    fn sightings(&mut self, message: &Message, access: &Access) -> Result<Vec<ShownSighting>> {
+        let mut all = Vec::new();
+        for id in message.row.conversations().filter(|&id| access.covers(id)) {
+            let ended_at = message.left.iter().find(|(left, _)| *left == id).and_then(|&(_, at)| timestamp(at));
+            all.push(ShownSighting { conversation: self.conversation(id)?, ended_at });
+        }
+        all.sort_by(|one, other| {
+            (one.ended_at.is_some(), &one.conversation.name).cmp(&(other.ended_at.is_some(), &other.conversation.name))
+        });
+        Ok(all)
+    }
+
     /// `access` is that under which the message was read.
     pub fn message(&mut self, message: &Message, access: &Access) -> Result<ShownMessage> {
         let (facts, no_text) = (message.row.facts(), Version::default());
         let current = message.current().unwrap_or(&no_text);
-        let places = message.row.conversations().filter(|&id| access.covers(id)).map(|id| self.conversation(id));
-        let conversation =
-            places.collect::<Result<Vec<_>>>()?.into_iter().min_by(|one, other| one.name.cmp(&other.name));
+        let mut sightings = self.sightings(message, access)?;
+        let conversation = match &sightings[..] {
+            [ShownSighting { ended_at: None, .. }] => sightings.pop().map(|only| only.conversation),
+            all => all.first().map(|first| first.conversation.clone()),
+        };
         let parent = self.reader.identified_by(&facts.parent)?;
         let parent_row = parent.map(|parent| self.reader.row(parent)).transpose()?.flatten();
         let masked = message.set_aside.iter().filter(|stored| message.is_masked(stored));
@@ -149,6 +197,7 @@ impl<'a> Names<'a> {
             kind: if facts.kind() == MessageKind::Message { MessageKind::Message } else { MessageKind::System },
             unrecognised: facts.kind() == MessageKind::Unknown,
             conversation: conversation.unwrap_or_default(),
+            sightings,
             author: self.person(facts.author)?,
             sent_at: facts.sent_at.and_then(timestamp),
             edited_at: facts.edited_at.and_then(timestamp),
@@ -157,7 +206,7 @@ impl<'a> Names<'a> {
             state: message.row.state(),
             reply_to: parent
                 .filter(|&parent| parent != message.id && parent_row.is_some_and(|row| access.admits(&row))),
-            recipients: facts.recipients.iter().map(|&id| self.person(id)).collect::<Result<_>>()?,
+            recipients: self.recipients(message, access)?,
             attachments: Vec::from_iter(current.attachments.iter().map(|file| ShownAttachment {
                 name: file.name.clone(),
                 media_type: file.media_type.clone(),
@@ -171,6 +220,10 @@ impl<'a> Names<'a> {
                 text: stored.version.text.clone(),
             })),
             score: None,
+            found_by: None,
+            snippet: Vec::new(),
+            correction: None,
+            pages: Vec::new(),
         })
     }
 }

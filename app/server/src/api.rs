@@ -111,7 +111,7 @@ pub fn routes() -> Vec<Route> {
             "get_search",
             "Find messages, best first",
             read,
-            query(&["q", "limit"], &SELECTORS),
+            query(&["q", "limit", "as_of", "words_only"], &SELECTORS),
             Some(Schema::of::<Found>),
             search,
         ),
@@ -181,6 +181,7 @@ pub fn router(engine: Arc<Engine>, settings: &ServerSettings, metrics: Arc<Metri
         Problem::new(StatusCode::METHOD_NOT_ALLOWED, "the route takes another method", "the Allow header says which")
     };
     router
+        .route_service("/mcp", crate::mcp::over_http(api.engine.clone()))
         .method_not_allowed_fallback(wrong_method)
         .route_layer(middleware::from_fn_with_state(api.clone(), admission::admit))
         // Admission has applied the limit from the settings.
@@ -210,6 +211,8 @@ fn search(call: Call<'_>) -> Result<Response> {
         limit: asked.optional("limit")?.unwrap_or(SEARCH_RESULTS_DEFAULT),
         selection: asked.selection()?,
         hidden_reason: None,
+        as_of: asked.optional("as_of")?,
+        words_only: asked.optional("words_only")?.unwrap_or(false),
     };
     asked.finish()?;
     Ok(Json(Found { results: call.context.perform(search)? }).into_response())

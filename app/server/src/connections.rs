@@ -3,7 +3,8 @@
 use std::{convert::Infallible, net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
 use annals_live::CancellationToken;
-use axum::{body::Body, extract::ConnectInfo};
+use annals_ops::ServerSettings;
+use axum::{body::Body, extract::ConnectInfo, response::Response};
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
@@ -21,12 +22,38 @@ const GRACE: Duration = Duration::from_secs(15);
 const HEAD_BYTES_MAX: usize = 64 << 10;
 const ACCEPT_RETRY_AFTER: Duration = Duration::from_millis(100);
 
+/// What stands behind a listener.
+pub trait Service: Send + Sync + 'static {
+    fn settings(&self) -> &ServerSettings;
+
+    fn answer(&self, request: Request<Body>) -> impl Future<Output = Response> + Send;
+
+    fn patience(&self) -> Duration {
+        Duration::from_secs(self.settings().client_timeout_seconds.get().into())
+    }
+}
+
+impl Service for Front {
+    fn settings(&self) -> &ServerSettings {
+        &self.settings
+    }
+
+    fn answer(&self, request: Request<Body>) -> impl Future<Output = Response> + Send {
+        Front::answer(self, request)
+    }
+}
+
 /// Returns after `stop`, once the requests in hand are answered.
-pub async fn accept(listener: TcpListener, tls: Option<TlsAcceptor>, front: Arc<Front>, stop: CancellationToken) {
+pub async fn accept(
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    front: Arc<impl Service>,
+    stop: CancellationToken,
+) {
     let mut clients = JoinSet::new();
     loop {
         // At the limit, newcomers wait in the kernel's queue.
-        let has_room = clients.len() < front.settings.connections_max.get() as usize;
+        let has_room = clients.len() < front.settings().connections_max.get() as usize;
         tokio::select! {
             () = stop.cancelled() => break,
             Some(_) = clients.join_next() => {}
@@ -47,7 +74,7 @@ async fn greet(
     socket: TcpStream,
     peer: SocketAddr,
     tls: Option<TlsAcceptor>,
-    front: Arc<Front>,
+    front: Arc<impl Service>,
     stop: CancellationToken,
 ) {
     // Otherwise a reply's last segment waits for the acknowledgement of the one before.
@@ -62,7 +89,7 @@ async fn greet(
 async fn converse(
     socket: impl AsyncRead + AsyncWrite + Unpin,
     peer: SocketAddr,
-    front: Arc<Front>,
+    front: Arc<impl Service>,
     stop: CancellationToken,
 ) {
     let patience = front.patience();

@@ -1,16 +1,16 @@
 //! Where does a request go, and what is noted of it?
 //!
-//! Health checks are answered here, and a webhook goes to its source, which authenticates it. Nothing else is served
-//! without a token. A route is noted by its pattern, since paths and queries can hold words and secrets.
+//! Health checks are answered here, and a webhook goes to its source, which authenticates it. The console has its own
+//! sign-in, and nothing else is served without a token. A route is noted by its pattern, since paths and queries can hold words and secrets.
 
 use std::{
     collections::HashMap,
     sync::{Arc, OnceLock},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use annals_live::Source;
-use annals_ops::{Engine, ServerSettings};
+use annals_ops::{Engine, Failure, ServerSettings};
 use axum::{
     Router,
     extract::Request,
@@ -20,14 +20,14 @@ use axum::{
 use parking_lot::RwLock;
 use tower::ServiceExt;
 
-use crate::{admission::Admitted, api, body::Bodies, metrics::Metrics, problem::Problem};
+use crate::{admission::Admitted, api, body::Bodies, console::Console, metrics::Metrics, problem::Problem};
 
 pub struct Front {
     pub settings: ServerSettings,
     pub metrics: Arc<Metrics>,
     bodies: Bodies,
     /// Set once the archive is open.
-    open: OnceLock<(Arc<Engine>, Router)>,
+    open: OnceLock<(Arc<Engine>, Router, Arc<Console>)>,
     hooks: RwLock<HashMap<String, Router>>,
 }
 
@@ -37,16 +37,17 @@ impl Front {
         Self { settings, metrics: Arc::default(), bodies, open, hooks: RwLock::default() }
     }
 
-    pub fn patience(&self) -> Duration {
-        Duration::from_secs(self.settings.client_timeout_seconds.get().into())
-    }
-
     pub fn open(&self, engine: Arc<Engine>) {
-        let _ = self.open.set((engine.clone(), api::router(engine, &self.settings, self.metrics.clone())));
+        let api = api::router(engine.clone(), &self.settings, self.metrics.clone());
+        let _ = self.open.set((engine.clone(), api, Arc::new(Console::new(engine, &self.settings))));
     }
 
     pub fn mount(&self, source: &Source) {
         self.hooks.write().insert(source.name().into(), source.router());
+    }
+
+    pub fn unmount_all(&self) {
+        self.hooks.write().clear();
     }
 
     pub async fn answer(&self, request: Request) -> Response {
@@ -71,30 +72,46 @@ impl Front {
     async fn route(&self, request: Request) -> (String, Response) {
         const OTHER: &str = "other";
         let path = request.uri().path();
-        let Some((engine, api)) = self.open.get().filter(|_| path != "/livez") else {
+        let Some((engine, api, console)) = self.open.get().filter(|_| path != "/livez") else {
             return match path {
                 "/livez" => (path.into(), "live\n".into_response()),
                 _ => (OTHER.into(), Problem::unavailable("the archive is not open yet").into_response()),
             };
         };
         if path == "/readyz" {
-            return (path.into(), "ready\n".into_response());
+            // A node that is behind or cut off gives no reader.
+            let ready = engine.archive.reader().map(|_| "ready\n").map_err(|error| Problem::from(Failure::from(error)));
+            return (path.into(), ready.into_response());
         }
-        let source = path.strip_prefix("/hooks/").and_then(|rest| rest.split('/').next());
-        let Some(source) = source.filter(|&source| engine.settings.sources.contains_key(source)) else {
+        if path == "/" || path == "/console" || path.starts_with("/console/") {
+            return ("/console".into(), console.clone().answer(request).await);
+        }
+        let Some(source) = source_at(path).filter(|&source| engine.settings.sources.contains_key(source)) else {
             let Ok(response) = api.clone().oneshot(request).await;
             return (OTHER.into(), response);
         };
-        let (route, hooks) = (annals_live::webhook::path(source), self.hooks.read().get(source).cloned());
-        (route, self.deliver(hooks, request).await.into_response())
+        (annals_live::webhook::path(source), self.deliver(engine, request).await.into_response())
     }
 
-    async fn deliver(&self, hooks: Option<Router>, request: Request) -> Result<Response, Problem> {
+    async fn deliver(&self, engine: &Arc<Engine>, request: Request) -> Result<Response, Problem> {
         let (request, _room) = self.bodies.read(request).await?;
+        match if engine.is_writer() { Err(request) } else { crate::cluster::relay(engine, request).await? } {
+            Ok(relayed) => Ok(relayed),
+            Err(request) => self.deliver_here(request).await,
+        }
+    }
+
+    /// For a webhook whose body has been read.
+    pub async fn deliver_here(&self, request: Request) -> Result<Response, Problem> {
+        let hooks = source_at(request.uri().path()).and_then(|source| self.hooks.read().get(source).cloned());
         let Ok(response) =
             hooks.ok_or_else(|| Problem::unavailable("the source is not running"))?.oneshot(request).await;
         Ok(response)
     }
+}
+
+fn source_at(path: &str) -> Option<&str> {
+    path.strip_prefix("/hooks/")?.split('/').next()
 }
 
 /// A method is any word that the client likes.

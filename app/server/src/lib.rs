@@ -6,10 +6,13 @@
 mod admission;
 mod api;
 mod body;
+mod cluster;
 mod connections;
+mod console;
 mod front;
 mod holding;
 mod jobs;
+mod mcp;
 mod metrics;
 mod openapi;
 mod problem;
@@ -17,6 +20,7 @@ mod query;
 mod rate;
 mod stall;
 mod tls;
+pub mod witness;
 
 use std::{net::TcpListener, sync::Arc, time::Duration};
 
@@ -24,6 +28,7 @@ use annals_archive::Layout;
 use annals_live::CancellationToken;
 use annals_ops::{Code, Credential, Engine, Failure, LogLevel, Result, Session, Settings};
 use front::Front;
+pub use mcp::serve_mcp;
 use tokio::{
     runtime::Builder,
     signal::unix::{SignalKind, signal},
@@ -32,14 +37,14 @@ use tokio::{
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-/// Serves until SIGINT or SIGTERM. `on_ready` is given the server's URL.
+/// Serves until SIGINT or SIGTERM. `on_ready` is given the server's URL, and a link to the console.
 pub fn serve(
     layout: Layout,
     credential: Credential,
     listen: Option<String>,
-    on_ready: impl FnOnce(&str),
+    on_ready: impl FnOnce(&str, &str),
 ) -> Result<()> {
-    let mut session = Session::new(layout.clone(), credential, Arc::new(|text| tracing::warn!("{text}")));
+    let mut session = Session::new(layout.clone(), credential.clone(), Arc::new(|text| tracing::warn!("{text}")));
     let claim = holding::Claim::make(&mut session)?;
     let settings = Settings::load(&layout)?.server;
     let tls = tls::acceptor(&settings, layout.root())?;
@@ -47,6 +52,7 @@ pub fn serve(
     let address = listener.local_addr().map_err(cannot_start)?;
     let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
     claim.announce(&url);
+    let console_url = format!("{}/console", settings.public_url.as_deref().unwrap_or(&url).trim_end_matches('/'));
     start_logging(settings.log);
     if tls.is_none() && !address.ip().is_loopback() {
         tracing::warn!("listening beyond loopback without TLS: tokens travel in clear unless a proxy encrypts them");
@@ -58,11 +64,13 @@ pub fn serve(
     // Opening the archive can take long after a crash, and /livez is answered meanwhile.
     let accepting = runtime.spawn(connections::accept(listener, tls, front.clone(), stop.clone()));
     if let Some(engine) = holding::take_archive(&mut session, &stop)? {
+        let _peers = cluster::serve(&engine, &front, runtime.handle())?;
         runtime.block_on(async {
             let (mut tasks, stop_tasks) = (JoinSet::new(), CancellationToken::new());
             start(&engine, &front, &mut tasks, &stop_tasks).await;
             tracing::info!(url, "ready");
-            on_ready(&url);
+            let _ = engine.sign_ins.console_url.set(console_url);
+            on_ready(&url, &engine.sign_ins.link_for(&credential).unwrap_or_default());
             let _ = accepting.await;
             // Only now, since the requests in hand needed their sources.
             stop_tasks.cancel();
@@ -76,8 +84,20 @@ pub fn serve(
     Ok(())
 }
 
-/// Returns once each source has had its chance to connect, so that no webhook meets a ready server without it.
 async fn start(engine: &Arc<Engine>, front: &Arc<Front>, tasks: &mut JoinSet<()>, stop: &CancellationToken) {
+    for job in annals_ops::schedules::jobs(engine) {
+        tasks.spawn(jobs::repeat(job, engine.clone(), front.metrics.clone(), stop.clone()));
+    }
+    if engine.cluster.is_some() {
+        tasks.spawn(cluster::run_sources_while_writer(engine.clone(), front.clone(), stop.clone()));
+    } else {
+        start_sources(engine, front, tasks, stop).await;
+    }
+    front.open(engine.clone());
+}
+
+/// Returns once each source has had its chance to connect, so that no webhook meets a ready server without it.
+async fn start_sources(engine: &Arc<Engine>, front: &Arc<Front>, tasks: &mut JoinSet<()>, stop: &CancellationToken) {
     const CONNECT_WAIT: Duration = Duration::from_secs(1);
     let (connected, mut all_connected) = tokio::sync::mpsc::channel::<()>(1);
     for name in engine.settings.sources.keys() {
@@ -87,12 +107,8 @@ async fn start(engine: &Arc<Engine>, front: &Arc<Front>, tasks: &mut JoinSet<()>
             drop(connected);
         }));
     }
-    for job in annals_ops::schedules::jobs(engine) {
-        tasks.spawn(jobs::repeat(job, engine.clone(), front.metrics.clone(), stop.clone()));
-    }
     drop(connected);
     let _ = tokio::time::timeout(CONNECT_WAIT, all_connected.recv()).await;
-    front.open(engine.clone());
 }
 
 fn bind(address: &str) -> Result<TcpListener> {

@@ -10,6 +10,7 @@ use std::{
 
 use annals_ops::{
     Engine, Result,
+    operations::cluster::NodeRole,
     sources::{SourceState, SourceStatus},
 };
 use parking_lot::Mutex;
@@ -77,6 +78,11 @@ impl Metrics {
         out.family("job_runs_total", "counter", "Runs of scheduled jobs.");
         for ((job, outcome), count) in self.jobs.lock().iter() {
             out.sample(format_args!(r#"{{schedule="{job}",outcome="{outcome}"}}"#), count);
+        }
+        if let Some(cluster) = &engine.cluster {
+            out.family("writer", "gauge", "1 on the node that writes.").sample("", u8::from(cluster.is_writer()));
+            let silent = cluster.nodes().iter().filter(|node| node.role == NodeRole::Silent).count();
+            out.family("silent_nodes", "gauge", "Servers that have stopped giving signs of life.").sample("", silent);
         }
         requests(&mut out, &self.routes.lock().clone());
         sources(&mut out, &engine.source_statuses());

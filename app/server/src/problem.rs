@@ -33,18 +33,22 @@ impl Problem {
     }
 }
 
+pub fn status_of(failure: &Failure) -> StatusCode {
+    match failure.code {
+        Code::Usage | Code::UnreadableInput => StatusCode::BAD_REQUEST,
+        Code::Unauthenticated => StatusCode::UNAUTHORIZED,
+        Code::Forbidden => StatusCode::FORBIDDEN,
+        Code::NotFound => StatusCode::NOT_FOUND,
+        Code::Refused => StatusCode::CONFLICT,
+        Code::Unavailable | Code::NotWriter => StatusCode::SERVICE_UNAVAILABLE,
+        Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        let status = match failure.code {
-            Code::Usage | Code::UnreadableInput => StatusCode::BAD_REQUEST,
-            Code::Unauthenticated => StatusCode::UNAUTHORIZED,
-            Code::Forbidden => StatusCode::FORBIDDEN,
-            Code::NotFound => StatusCode::NOT_FOUND,
-            Code::Refused => StatusCode::CONFLICT,
-            Code::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
-            _ => StatusCode::INTERNAL_SERVER_ERROR,
-        };
-        Self { status, failure }
+        Self { status: status_of(&failure), failure }
     }
 }
 

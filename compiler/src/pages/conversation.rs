@@ -1,70 +1,72 @@
-//! What is a conversation about, who is in it, and where are its messages?
+//! What is a conversation about, who is in it, what has come of it, and where are its messages?
 
-use annals_archive::Result;
 use annals_proto::ConversationId;
 use foldhash::HashMap;
 
-use super::{Book, Page, Sources, best, page::span};
+use super::{Context, Job, Page, Row, counted, index::Section, job, page::span};
 use crate::{
-    ledger::Activity,
+    ledger::{Activity, Chapter},
     markdown::{count, number},
     names::Label,
+    notes::Kind,
+    period::Period,
+    survey::Dossier,
 };
 
-const MAIN_THREADS_MAX: usize = 10;
+const VOICES_MAX: usize = 12;
 
-pub(super) fn heading(id: u64, label: &Label, activity: Activity, people: u64, elsewhere: u64) -> Page {
-    let fields = [
-        format!("id: {}", ConversationId(id)),
-        format!("channel: {}", label.channel),
-        format!("messages: {}", activity.messages),
-    ];
-    let mut page = Page::new(label.path(), "conversation", &label.name, &fields);
-    page.block(&page.index_link());
+pub(super) fn jobs<'a>(context: &'a Context) -> Vec<Job<'a>> {
+    context.conversations().map(|(id, label, chapters)| job(move || Ok(page(context, id, label, chapters)))).collect()
+}
+
+fn page(context: &Context, id: u64, label: &Label, chapters: &[Chapter]) -> (Page, Row) {
+    let activity: Activity = chapters.iter().map(|chapter| chapter.activity).sum();
+    let mut people = HashMap::<u64, u64>::default();
+    for share in chapters.iter().flat_map(|chapter| chapter.shares.iter()) {
+        *people.entry(share.person).or_default() += share.activity.messages;
+    }
+    let mut page = Page::new(label.path(), "conversation", &label.name);
+    page.id = ConversationId(id).to_string();
+    page.fields = vec![format!("channel: {}", label.channel), format!("messages: {}", activity.messages)];
     if !label.topic.is_empty() {
         page.block(&format!("Topic: {}", label.topic));
     }
     let platform = label.platform().map_or(String::new(), |platform| format!("{platform}: "));
-    page.block(&format!(
-        "{platform}{} by {}{}.",
+    let size = format!(
+        "{} by {}{}",
         count(activity.messages, "message"),
-        count(people, "person"),
+        count(people.len() as u64, "person"),
         span(activity)
-    ));
+    );
+    page.block(&format!("{platform}{size}."));
+    let elsewhere = context.ledger.volumes[&id].elsewhere();
     if elsewhere > 0 {
         page.block(&format!(
             "Filed under other conversations that have them too: {}.",
             count(elsewhere, "more message")
         ));
     }
-    page
-}
+    let nothing = Dossier::default();
+    let dossier = context.survey.conversations.get(&id).unwrap_or(&nothing);
+    page.series("Topics", context.topic_links(&page, dossier, 20));
+    page.series("People", counted(&people, VOICES_MAX, |id| context.person_link(&page, id)));
+    page.series("Tickets", context.ticket_links(&page, dossier, 10));
+    context.findings(&mut page, "Decisions", dossier, Kind::Decision, 8);
+    context.findings(&mut page, "Commitments", dossier, Kind::Commitment, 5);
+    context.findings(&mut page, "Answered questions", dossier, Kind::Answered, 5);
+    context.findings(&mut page, "Open questions", dossier, Kind::Open, 5);
+    context.threads(&mut page, "Main threads", dossier, 10);
 
-/// For a conversation that is cut into periods.
-pub(crate) fn conversation(sources: Sources, book: &Book) -> Result<Page> {
-    let mut people = HashMap::<u64, u64>::default();
-    for share in book.volume.chapters.iter().flat_map(|chapter| &chapter.shares) {
-        *people.entry(share.person).or_default() += share.activity.messages;
-    }
-    let mut page = heading(book.id, book.label, book.activity, people.len() as u64, book.volume.elsewhere());
-    page.voices(sources.names, people.into_iter().collect())?;
-    let mut main = Vec::new();
-    for (_, chapter, thread) in best(book.highlights(), MAIN_THREADS_MAX, |(.., thread)| thread.rank()) {
-        main.extend(page.thread(sources, &book.path_of(chapter), thread)?);
-    }
-    page.list("Main threads", &main);
-    page.block("## By period\n\n| Period | Messages | Quoted | People | Main thread |\n|---|--:|--:|--:|---|");
-    for chapter in book.volume.chapters.iter().rev() {
-        let path = book.path_of(chapter);
-        let main = chapter.highlights.first().map(|thread| page.thread(sources, &path, thread)).transpose()?;
+    page.block("## Transcripts\n\n| Period | Messages | Quoted | People |\n|---|--:|--:|--:|");
+    for chapter in chapters.iter().rev() {
+        let name = if chapter.period == Period::WHOLE { "All".into() } else { chapter.period.name() };
+        let [messages, quoted, people] =
+            [chapter.activity.messages, chapter.quoted, chapter.shares.iter().len() as u64].map(number);
         page.line(&format!(
-            "| {} | {} | {} | {} | {} |",
-            page.link(&chapter.period.name(), &path),
-            number(chapter.activity.messages),
-            number(chapter.quoted),
-            number(chapter.shares.len() as u64),
-            main.flatten().unwrap_or_default(),
+            "| {} | {messages} | {quoted} | {people} |",
+            page.link(&name, &label.transcript_path(chapter.period))
         ));
     }
-    Ok(page)
+    let row = Row::new(Section::Conversations, &page, &label.name, size, activity.messages);
+    (page, row)
 }

@@ -1,98 +1,163 @@
-//! Where does a newcomer start? Every other page can be reached from here.
+//! Where does a newcomer start? Every page has a line here, or in a directory that is linked from here.
 
 use std::cmp::Reverse;
 
-use annals_archive::Result;
-
-use super::{
-    Author, Book, Page, Sources, best,
-    page::{activity_cells, span},
-};
+use super::{Context, Page, best, page::span};
 use crate::{
-    folder::{CONVERSATIONS, INDEX, LOG, PEOPLE},
+    folder::{INDEX, LOG},
     ledger::Activity,
-    markdown::count,
-    names::Label,
+    markdown::{count, inline, number, one_line},
+    notes::Kind,
+    period::Period,
+    schema::PAGE_PATH,
 };
 
-const MAIN_THREADS_MAX: usize = 8;
-/// Of conversations, and of people. The rest are in directories.
-const LISTED_MAX: usize = 50;
-const DIRECTORY_ROWS_MAX: usize = 1000;
+const DIRECTORY_ROWS_MAX: usize = 500;
+const TITLE_CHARS_MAX: usize = 150;
+const DESCRIPTION_CHARS_MAX: usize = 1000;
 
-type Row<'a> = (&'a Label, Activity);
+/// In the order in which the index has them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Section {
+    Topics,
+    Decisions,
+    Commitments,
+    Answered,
+    Open,
+    Comparisons,
+    Answers,
+    Conversations,
+    People,
+    Digests,
+    Threads,
+    Documents,
+    Tickets,
+    Transcripts,
+}
+
+impl Section {
+    /// Its heading, what its directories' names begin with, and how many lines the index gives it.
+    fn layout(self) -> (&'static str, &'static str, usize) {
+        match self {
+            Self::Topics => ("Topics", "all", 40),
+            Self::Decisions => ("Decisions", "all", 4),
+            Self::Commitments => ("Commitments", "all", 3),
+            Self::Answered => ("Answered questions", "all-answered", 3),
+            Self::Open => ("Open questions", "all-open", 3),
+            Self::Comparisons => ("Comparisons", "all", 5),
+            Self::Answers => ("Saved answers", "all", 5),
+            Self::Conversations => ("Conversations", "all", 15),
+            Self::People => ("People", "all", 15),
+            Self::Digests => ("Weekly digests", "all", 4),
+            Self::Threads => ("Threads", "all", 8),
+            Self::Documents => ("Documents", "all-documents", 8),
+            Self::Tickets => ("Tickets", "all", 5),
+            Self::Transcripts => ("Transcripts", "all", 4),
+        }
+    }
+}
+
+/// A page's line.
+pub(crate) struct Row {
+    pub(super) section: Section,
+    pub(super) path: String,
+    /// Not yet escaped.
+    pub(super) title: String,
+    pub(super) note: String,
+    /// The index lists the heaviest.
+    pub(super) weight: u64,
+    /// Directories go by this and then by title, so that new pages mostly join the last.
+    pub(super) time: Option<i64>,
+}
+
+impl Row {
+    pub(super) fn new(section: Section, page: &Page, title: &str, note: String, weight: u64) -> Self {
+        Self { section, path: page.path.clone(), title: title.into(), note, weight, time: None }
+    }
+
+    fn write(&self, page: &mut Page) {
+        let link = page.link(&inline(&self.title), &self.path);
+        page.line(&if self.note.is_empty() { format!("- {link}") } else { format!("- {link}: {}", self.note) });
+    }
+}
 
 /// The index, and then any directories.
-pub(crate) fn index(sources: Sources, books: &[Book], authors: &[Author]) -> Result<Vec<Page>> {
-    let activity: Activity = books.iter().map(|book| book.activity).sum();
-    let mut page = Page::new(INDEX.into(), "index", "Index", &[format!("messages: {}", activity.messages)]);
+pub(crate) fn index(context: &Context, mut rows: Vec<Row>) -> Vec<Page> {
+    for (_, label, chapters) in context.conversations() {
+        rows.extend(chapters.iter().map(|chapter| {
+            let (period, first) = (chapter.period, chapter.period.months().start);
+            let title =
+                if period == Period::WHOLE { label.name.clone() } else { format!("{}, {}", label.name, period.name()) };
+            let (path, note) = (label.transcript_path(period), count(chapter.activity.messages, "message"));
+            Row { section: Section::Transcripts, path, title, note, weight: first.into(), time: Some(first.into()) }
+        }));
+    }
+    rows.sort_by_cached_key(|row| (row.section, row.time, row.title.to_lowercase(), row.path.clone()));
+
+    let (schema, whole) = (&context.names.scope.schema, &context.survey.whole);
+    let activity: Activity = context.ledger.chapters().map(|(_, chapter)| chapter.activity).sum();
+    let title = Some(one_line(&schema.title, TITLE_CHARS_MAX)).filter(|title| !title.is_empty());
+    let mut page = Page::new(INDEX.into(), "index", title.as_deref().unwrap_or("Index"));
+    page.fields.push(format!("messages: {}", activity.messages));
+    if !schema.description.is_empty() {
+        page.block(&inline(&one_line(&schema.description, DESCRIPTION_CHARS_MAX)));
+    }
     page.block(&format!(
-        "{} by {} in {}{}. The {} tells what happened month by month.",
+        "{} by {} in {}{}. The {} tells what happened month by month, and the {} what these pages are made from.",
         count(activity.messages, "message"),
-        count(authors.len() as u64, "person"),
-        count(books.len() as u64, "conversation"),
+        count(context.survey.authors.len() as u64, "person"),
+        count(context.conversations().count() as u64, "conversation"),
         span(activity),
         page.link("log", LOG),
+        page.link("schema", PAGE_PATH),
     ));
-    let mut main = Vec::new();
-    for (book, chapter, thread) in
-        best(books.iter().flat_map(Book::highlights), MAIN_THREADS_MAX, |(.., thread)| thread.rank())
-    {
-        let line = page.thread(sources, &book.path_of(chapter), thread)?;
-        let place = (books.len() > 1).then(|| format!(" in {}", page.link(&book.label.shown, &book.label.path())));
-        main.extend(line.map(|line| line + &place.unwrap_or_default()));
+    page.section("Latest decisions", |page| {
+        let months = context.survey.months.values().rev();
+        let latest = months.flat_map(|month| month.findings(Kind::Decision).latest_first(usize::MAX));
+        latest.take(5).for_each(|decision| context.claim(page, 0, "", &decision.said, &[]));
+    });
+    context.threads(&mut page, "Main threads", whole, 5);
+
+    let mut directories = Vec::new();
+    for rows in rows.chunk_by(|one, other| one.section == other.section) {
+        directories.extend(section(&mut page, rows));
     }
-    page.list("Main threads", &main);
-
-    let conversations = books.iter().map(|book| (book.label, book.activity)).collect();
-    let mut directories = section(&mut page, "Conversations", CONVERSATIONS, conversations);
-    let labels = authors.iter().map(|author| sources.names.person(author.id)).collect::<Result<Vec<_>>>()?;
-    let people = labels.iter().zip(authors).filter_map(|(label, author)| Some((label.as_deref()?, author.activity)));
-    directories.extend(section(&mut page, "People", PEOPLE, people.collect()));
-
     page.block(
         "## About these pages\n\n\
-         Every quotation names its author, its time in UTC and its id, which `annals show` takes. Private and direct \
-         conversations are left out; `annals conversations set-visibility NAME open --reason TEXT` brings one in. \
-         `annals compile` writes these pages from the archive, and replaces any that was edited by hand.",
+         Every quotation names its author, its date in UTC and its id, which `annals show` takes. Rules chose them, and \
+         rules err: a date leads to the transcript, where the rest can be read. `annals compile` writes these pages \
+         from the archive, and replaces any that was edited by hand.",
     );
-    Ok([page].into_iter().chain(directories).collect())
+    [page].into_iter().chain(directories).collect()
 }
 
-/// Lists the busiest on `index`, and gives the directories that list them all, if those are needed.
-fn section(index: &mut Page, heading: &str, folder: &str, mut rows: Vec<Row>) -> Vec<Page> {
-    if rows.is_empty() {
+/// Lists the heaviest on `index`, and gives the directories that list them all, if those are needed.
+fn section(index: &mut Page, rows: &[Row]) -> Vec<Page> {
+    let (heading, stem, limit) = rows[0].section.layout();
+    index.section(heading, |index| {
+        let heaviest = best(rows.iter().enumerate(), limit, |(place, row)| (Reverse(row.weight), *place));
+        heaviest.into_iter().for_each(|(_, row)| row.write(index));
+    });
+    if rows.len() <= limit {
         return Vec::new();
     }
-    index.block(&format!("## {heading}"));
-    rows.sort_by_cached_key(|(label, _)| label.name.to_lowercase());
-    let mut directories = Vec::new();
-    if rows.len() > LISTED_MAX {
-        let mut links = Vec::new();
-        for (number, part) in (1..).zip(rows.chunks(DIRECTORY_ROWS_MAX)) {
-            let title = format!("{heading} by name, part {number}");
-            let mut page = Page::new(format!("{folder}/all-{number}.md"), "directory", &title, &[]);
-            page.block(&page.index_link());
-            table(&mut page, part);
-            links.push(index.link(&format!("{} to {}", part[0].0.shown, part[part.len() - 1].0.shown), &page.path));
-            directories.push(page);
-        }
-        index
-            .block(&format!("These are the {LISTED_MAX} with the most messages. All, by name: {}.", links.join(" · ")));
+    let folder = rows[0].path.split('/').next().unwrap_or_default();
+    let (mut directories, mut links) = (Vec::new(), Vec::new());
+    for (part, some) in (1..).zip(rows.chunks(DIRECTORY_ROWS_MAX)) {
+        let is_all = some.len() == rows.len();
+        let title = if is_all { heading.into() } else { format!("{heading}, part {part}") };
+        let mut page = Page::new(format!("{folder}/{stem}-{part}.md"), "directory", &title);
+        page.line("");
+        some.iter().for_each(|row| row.write(&mut page));
+        let label = if is_all {
+            format!("All {}", number(rows.len() as u64))
+        } else {
+            format!("from {}", inline(&one_line(&some[0].title, 30)))
+        };
+        links.push(index.link(&label, &page.path));
+        directories.push(page);
     }
-    rows.sort_by_key(|(_, activity)| Reverse(activity.messages));
-    table(index, &rows[..rows.len().min(LISTED_MAX)]);
+    let all = if directories.len() > 1 { format!("All {}: ", number(rows.len() as u64)) } else { String::new() };
+    index.block(&(all + &links.join(" · ")));
     directories
-}
-
-fn table(page: &mut Page, rows: &[Row]) {
-    page.block("| Name | Messages | First | Last |\n|---|--:|---|---|");
-    // One name may be in use on several platforms.
-    let is_mixed = rows.iter().any(|(label, _)| label.channel != rows[0].0.channel);
-    for (label, activity) in rows {
-        let remarks: Vec<_> =
-            label.platform().filter(|_| is_mixed).into_iter().chain(label.bot.then_some("bot")).collect();
-        let remarks = if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join(" ")) };
-        page.line(&format!("| {}{remarks} | {} |", page.link(&label.shown, &label.path()), activity_cells(*activity)));
-    }
 }

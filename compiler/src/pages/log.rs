@@ -3,54 +3,53 @@
 //! It goes by when messages were sent, and not by when they were imported, compiled or forgotten. That is the audit
 //! trail's story, and telling it here would leave a trace of what was forgotten.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::BTreeMap;
 
-use annals_archive::Result;
+use foldhash::HashMap;
 
-use super::{Author, Book, Page, Sources, best};
+use super::{Context, Page, counted, digest, heaviest};
 use crate::{
     folder::LOG,
-    ledger::{Chapter, Highlight},
-    markdown::{count, number},
-    period::{Day, Month, Period, UNDATED, month_of, start_of},
+    markdown::count,
+    notes::Kind,
+    period::{Day, Month, Period, UNDATED, day_name, month_of, start_of},
 };
 
-const MONTHS_MAX: usize = 240;
+const MONTHS_MAX: usize = 120;
 const NAMES_MAX: usize = 5;
-const THREADS_MAX: usize = 3;
+const CLAIMS_MAX: usize = 2;
 
 #[derive(Default)]
-struct Happenings<'a> {
-    /// With the chapter that holds the month, and its number of messages.
-    conversations: Vec<(&'a Book<'a>, &'a Chapter, u64)>,
-    threads: Vec<(&'a Book<'a>, &'a Chapter, &'a Highlight)>,
-    newcomers: Vec<&'a Author<'a>>,
+struct Happenings {
+    /// Their numbers of messages.
+    conversations: HashMap<u64, u64>,
+    newcomers: HashMap<u64, u64>,
+    weeks: Vec<Day>,
 }
 
-pub(crate) fn log(sources: Sources, books: &[Book], authors: &[Author]) -> Result<Page> {
+pub(super) fn log(context: &Context) -> Page {
     let month_with = |day: Option<Day>| month_of(day.map(start_of));
     let mut months = BTreeMap::<Month, Happenings>::new();
-    for book in books {
-        for chapter in &book.volume.chapters {
-            for (&month, tally) in
-                book.volume.months.range(chapter.period.months()).filter(|(_, tally)| tally.messages > 0)
-            {
-                months.entry(month).or_default().conversations.push((book, chapter, tally.messages));
-            }
+    for (id, ..) in context.conversations() {
+        for (&month, tally) in context.ledger.volumes[&id].months.iter().filter(|(_, tally)| tally.messages > 0) {
+            months.entry(month).or_default().conversations.insert(id, tally.messages);
         }
-        book.highlights().for_each(|thread| months.entry(month_with(thread.2.day)).or_default().threads.push(thread));
     }
-    authors
-        .iter()
-        .for_each(|author| months.entry(month_with(author.activity.first)).or_default().newcomers.push(author));
+    for (&id, activity) in &context.survey.authors {
+        months.entry(month_with(activity.first)).or_default().newcomers.insert(id, activity.messages);
+    }
+    for (monday, _) in digest::weeks(context) {
+        let month =
+            [monday, monday + 6].into_iter().map(|day| month_with(Some(day))).find(|month| months.contains_key(month));
+        month.and_then(|month| months.get_mut(&month)).into_iter().for_each(|month| month.weeks.push(monday));
+    }
 
-    let mut page = Page::new(LOG.into(), "log", "Log", &[]);
-    page.block(&page.index_link());
-    page.block("What was said in the open conversations, latest month first.");
+    let mut page = Page::new(LOG.into(), "log", "Log");
+    page.block("What was said, the latest month first.");
     let earlier = months.len().saturating_sub(MONTHS_MAX) as u64;
     for (month, happenings) in months.into_iter().rev().take(MONTHS_MAX) {
         page.block(&format!("## {}", if month == UNDATED { "Undated".into() } else { Period::month(month).name() }));
-        tell(&mut page, sources, happenings)?;
+        tell(context, &mut page, month, happenings);
     }
     if earlier > 0 {
         page.block(&format!(
@@ -58,33 +57,34 @@ pub(crate) fn log(sources: Sources, books: &[Book], authors: &[Author]) -> Resul
             count(earlier, "earlier month")
         ));
     }
-    Ok(page)
+    page
 }
 
-fn tell(page: &mut Page, sources: Sources, Happenings { conversations, threads, newcomers }: Happenings) -> Result<()> {
-    let listed = |mut names: Vec<String>, all: usize| {
-        names.extend((all > NAMES_MAX).then(|| format!("and {}", count((all - NAMES_MAX) as u64, "other"))));
-        names.join(", ")
+fn tell(context: &Context, page: &mut Page, month: Month, Happenings { conversations, newcomers, weeks }: Happenings) {
+    let places = match conversations.keys().next() {
+        Some(&only) if conversations.len() == 1 => vec![context.conversation_link(page, only)],
+        _ => counted(&conversations, NAMES_MAX, |id| context.conversation_link(page, id)),
     };
-    let messages = conversations.iter().map(|(.., messages)| messages).sum();
-    let busiest = best(&conversations, NAMES_MAX, |(book, _, messages)| (Reverse(*messages), book.id));
-    let busiest = busiest.into_iter().map(|(book, chapter, messages)| {
-        let link = page.link(&book.label.shown, &book.path_of(chapter));
-        if conversations.len() == 1 { link } else { format!("{link} ({})", number(*messages)) }
-    });
-    let mut summary = format!("{} in {}.", count(messages, "message"), listed(busiest.collect(), conversations.len()));
-    if !newcomers.is_empty() {
-        let main = best(&newcomers, NAMES_MAX, |author| (Reverse(author.activity.messages), author.id));
-        let links = main.into_iter().map(|author| page.person_link(sources.names, author.id)).collect::<Result<_>>()?;
-        summary += &format!(" First heard from: {}.", listed(links, newcomers.len()));
+    let mut summary = format!("{} in {}.", count(conversations.values().sum(), "message"), places.join(", "));
+    let dossier = context.survey.months.get(&month);
+    let others = newcomers.len().saturating_sub(NAMES_MAX) as u64;
+    let first_heard = heaviest(&newcomers, NAMES_MAX).into_iter().map(|(id, _)| context.person_link(page, id));
+    let series = [
+        ("Topics", dossier.map_or(Vec::new(), |dossier| context.topic_links(page, dossier, NAMES_MAX))),
+        (
+            "First heard from",
+            first_heard.chain((others > 0).then(|| format!("and {}", count(others, "other")))).collect(),
+        ),
+        ("Weeks", weeks.into_iter().map(|monday| page.link(&day_name(Some(monday)), &digest::path(monday))).collect()),
+    ];
+    for (label, items) in series.into_iter().filter(|(_, items)| !items.is_empty()) {
+        summary += &format!(" {label}: {}.", items.join(", "));
     }
     page.block(&summary);
-    for (index, (book, chapter, thread)) in
-        best(threads, THREADS_MAX, |(.., thread)| thread.rank()).into_iter().enumerate()
-    {
-        let Some(line) = page.thread(sources, &book.path_of(chapter), thread)? else { continue };
-        let place = if conversations.len() == 1 { String::new() } else { format!(" in {}", book.label.shown) };
-        page.line(&format!("{}- {line}{place}", if index == 0 { "\n" } else { "" }));
+    let Some(dossier) = dossier.filter(|it| it.threads.total + it.findings(Kind::Decision).total > 0) else { return };
+    page.line("");
+    for decision in dossier.findings(Kind::Decision).latest_first(CLAIMS_MAX) {
+        context.claim(page, 0, "Decided", &decision.said, &[]);
     }
-    Ok(())
+    dossier.threads.items.iter().take(CLAIMS_MAX).for_each(|thread| context.thread(page, thread));
 }

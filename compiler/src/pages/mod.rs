@@ -1,87 +1,164 @@
-//! What does each kind of page say? These functions only read; `build` decides which of them to call.
+//! What does each kind of page say? These functions only read; `build` writes what they give.
 
-mod chapter;
+mod added;
+mod claims;
 mod conversation;
+mod digest;
 mod index;
+mod lists;
 mod log;
 mod page;
 mod person;
+mod thread;
+mod ticket;
+mod topic;
+mod transcript;
 
-use annals_archive::Reader;
-pub(crate) use chapter::{Place, chapter};
-pub(crate) use conversation::conversation;
+use std::cmp::Reverse;
+
+use annals_archive::Result;
 use foldhash::HashMap;
-pub(crate) use index::index;
-pub(crate) use log::log;
+pub(crate) use index::{Row, index};
 pub(crate) use page::Page;
-pub(crate) use person::person;
+pub(crate) use transcript::transcript;
 
 use crate::{
-    ledger::{Activity, Chapter, Highlight, Ledger, Share, Volume},
+    additions::Additions,
+    corrections::Corrections,
+    ledger::{Activity, Chapter, Ledger},
+    markdown::{count, inline, number},
     names::{Label, Names},
+    notes::Excerpt,
+    period::month_of,
+    survey::{Dossier, Survey},
 };
 
-#[derive(Clone, Copy)]
-pub(crate) struct Sources<'a> {
-    pub reader: &'a Reader,
+/// All that the pages other than transcripts are made from.
+pub(crate) struct Context<'a> {
     pub names: &'a Names<'a>,
+    pub corrections: &'a Corrections,
+    pub additions: &'a Additions,
+    pub ledger: &'a Ledger,
+    pub survey: &'a Survey,
+    /// The name of everyone who wrote, and the path of their page if they have one.
+    authors: HashMap<u64, (String, Option<String>)>,
+    /// Each author's part in each conversation.
+    shares: HashMap<u64, Vec<(u64, Activity)>>,
+    added: Vec<added::Added<'a>>,
 }
 
-/// A conversation that has pages.
-pub(crate) struct Book<'a> {
-    pub id: u64,
-    pub label: &'a Label,
-    pub volume: &'a Volume,
-    pub activity: Activity,
+/// Drafts one page, and gives its line in the index.
+pub(crate) type Job<'a> = Box<dyn Fn() -> Result<(Page, Option<Row>)> + Sync + 'a>;
+
+fn job<'a>(draft: impl Fn() -> Result<(Page, Row)> + Sync + 'a) -> Job<'a> {
+    Box::new(move || draft().map(|(page, row)| (page, Some(row))))
 }
 
-/// Someone who wrote in one.
-pub(crate) struct Author<'a> {
-    pub id: u64,
-    pub activity: Activity,
-    /// By conversation, then by period.
-    pub shares: Vec<(&'a Book<'a>, &'a Chapter, &'a Share)>,
-}
-
-impl<'a> Book<'a> {
-    /// In the order of their ids.
-    pub fn all(ledger: &'a Ledger, names: &'a Names) -> Vec<Self> {
-        let written = ledger.volumes.iter().filter(|(_, volume)| !volume.chapters.is_empty());
-        let books = written.filter_map(|(&id, volume)| {
-            let activity = volume.chapters.iter().map(|chapter| chapter.activity).sum();
-            Some(Self { id, label: names.conversation(id)?, volume, activity })
-        });
-        books.collect()
-    }
-
-    fn path_of(&self, chapter: &Chapter) -> String {
-        self.label.chapter_path(chapter.period)
-    }
-
-    fn highlights(&self) -> impl Iterator<Item = (&Self, &'a Chapter, &'a Highlight)> {
-        let chapters = self.volume.chapters.iter();
-        chapters.flat_map(move |chapter| chapter.highlights.iter().map(move |highlight| (self, chapter, highlight)))
-    }
-}
-
-impl<'a> Author<'a> {
-    /// In the order of their ids.
-    pub fn all(books: &'a [Book<'a>]) -> Vec<Self> {
-        let mut authors = HashMap::default();
-        for book in books {
-            for chapter in &book.volume.chapters {
-                for share in &chapter.shares {
-                    let new = || Self { id: share.person, activity: Activity::default(), shares: Vec::new() };
-                    let author = authors.entry(share.person).or_insert_with(new);
-                    author.activity.add(share.activity);
-                    author.shares.push((book, chapter, share));
+impl<'a> Context<'a> {
+    pub fn new(
+        names: &'a Names,
+        corrections: &'a Corrections,
+        additions: &'a Additions,
+        ledger: &'a Ledger,
+        survey: &'a Survey,
+    ) -> Result<Self> {
+        let (mut authors, mut shares) = (HashMap::default(), HashMap::<u64, Vec<(u64, Activity)>>::default());
+        for &id in survey.authors.keys() {
+            let label = names.person(id)?;
+            authors.extend(
+                label.map(|label| (id, (label.shown.clone(), survey.people.contains_key(&id).then(|| label.path())))),
+            );
+        }
+        for (conversation, chapter) in ledger.chapters() {
+            for share in chapter.shares.iter() {
+                let parts = shares.entry(share.person).or_default();
+                match parts.last_mut() {
+                    Some((last, activity)) if *last == conversation => activity.add(share.activity),
+                    _ => parts.push((conversation, share.activity)),
                 }
             }
         }
-        let mut authors: Vec<_> = authors.into_values().collect();
-        authors.sort_unstable_by_key(|author| author.id);
-        authors
+        let mut context = Self { names, corrections, additions, ledger, survey, authors, shares, added: Vec::new() };
+        context.added = added::check(&context)?;
+        Ok(context)
     }
+
+    /// Every page but the transcripts and the index. The index lists them in this order.
+    pub fn jobs(&self) -> Vec<Job<'_>> {
+        let kinds = [
+            topic::jobs,
+            conversation::jobs,
+            person::jobs,
+            lists::jobs,
+            digest::jobs,
+            thread::jobs,
+            ticket::jobs,
+            added::jobs,
+        ];
+        let mut jobs: Vec<_> = kinds.into_iter().flat_map(|jobs| jobs(self)).collect();
+        jobs.push(Box::new(|| Ok((log::log(self), None))));
+        jobs
+    }
+
+    /// The conversations that have pages, in the order of their ids.
+    fn conversations(&self) -> impl Iterator<Item = (u64, &'a Label, &'a [Chapter])> {
+        let written = self.ledger.volumes.iter().filter(|(_, volume)| !volume.chapters.is_empty());
+        written.filter_map(|(&id, volume)| Some((id, self.names.conversation(id)?, &volume.chapters[..])))
+    }
+
+    fn transcript_of(&self, excerpt: &Excerpt) -> Option<String> {
+        let (chapters, month) = (&self.ledger.volumes.get(&excerpt.conversation)?.chapters, month_of(excerpt.sent_at));
+        let chapter = chapters.get(chapters.partition_point(|chapter| chapter.period.months().end <= month))?;
+        Some(self.names.conversation(excerpt.conversation)?.transcript_path(chapter.period))
+    }
+
+    fn person_link(&self, page: &Page, id: u64) -> String {
+        match self.authors.get(&id) {
+            Some((shown, Some(path))) if *path != page.path => page.link(shown, path),
+            Some((shown, _)) => shown.clone(),
+            None => "Unknown author".into(),
+        }
+    }
+
+    fn conversation_link(&self, page: &Page, id: u64) -> String {
+        self.names.conversation(id).map_or(String::new(), |label| page.link(&label.shown, &label.path()))
+    }
+
+    fn topic_links(&self, page: &Page, dossier: &Dossier, limit: usize) -> Vec<String> {
+        self.survey
+            .topics_of(dossier, limit)
+            .into_iter()
+            .map(|topic| page.link(&inline(&topic.title), &topic.path))
+            .collect()
+    }
+
+    fn people_links(&self, page: &Page, dossier: &Dossier, limit: usize) -> Vec<String> {
+        let known = dossier.people.iter().filter(|(id, _)| self.authors.contains_key(id));
+        heaviest(known, limit).into_iter().map(|(id, _)| self.person_link(page, id)).collect()
+    }
+
+    fn conversation_links(&self, page: &Page, dossier: &Dossier, limit: usize) -> Vec<String> {
+        heaviest(&dossier.conversations, limit).into_iter().map(|(id, _)| self.conversation_link(page, id)).collect()
+    }
+
+    fn ticket_links(&self, page: &Page, dossier: &Dossier, limit: usize) -> Vec<String> {
+        let tickets = heaviest(&dossier.tickets, limit).into_iter().map(|(place, _)| &self.survey.tickets[place]);
+        tickets.map(|ticket| page.link(&inline(&ticket.name), &ticket.path)).collect()
+    }
+}
+
+/// The first few of some things, each with its number, and then how many others there are.
+fn counted(weights: &HashMap<u64, u64>, limit: usize, name: impl Fn(u64) -> String) -> Vec<String> {
+    let first = heaviest(weights, limit).into_iter().map(|(id, weight)| format!("{} ({})", name(id), number(weight)));
+    let others = weights.len().saturating_sub(limit) as u64;
+    first.chain((others > 0).then(|| format!("and {}", count(others, "other")))).collect()
+}
+
+fn heaviest<'a, K: Copy + Ord + 'a>(
+    weights: impl IntoIterator<Item = (&'a K, &'a u64)>,
+    limit: usize,
+) -> Vec<(K, u64)> {
+    best(weights.into_iter().map(|(key, weight)| (*key, *weight)), limit, |&(key, weight)| (Reverse(weight), key))
 }
 
 /// The first `limit` by `key`, which must leave no ties.

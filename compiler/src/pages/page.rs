@@ -1,27 +1,45 @@
-//! How are frontmatter, links, citations and quotations written? In one way, on every page.
+//! How is a page put together?
+//!
+//! It is drafted first, with a mark in place of each quotation. A draft needs no message opened, and says all that
+//! the page will, so a page whose draft has the same hash as last time is left alone.
 
-use std::cmp::Reverse;
+use std::{collections::BTreeSet, fmt::Write};
 
 use annals_archive::Result;
 use annals_proto::MessageId;
+use foldhash::{HashMap, HashSet};
 
-use super::{Sources, best};
 use crate::{
     folder::INDEX,
-    ledger::{Activity, Highlight},
-    markdown::{count, inline, number, push_block, yaml_string},
+    ledger::Activity,
+    markdown::{inline, one_line, yaml_string},
     names::Names,
-    period::{Day, civil, day_name},
+    notes::Excerpt,
+    period::day_name,
     quote::Quote,
+    schema::Schema,
 };
 
-const VOICES_MAX: usize = 12;
+/// Escaping removes every control character, so no text has one.
+const MARK: char = '\u{1}';
+const QUOTATION_CHARS_MAX: usize = 450;
 
 /// Whatever its methods take as Markdown has been escaped by the caller.
 pub(crate) struct Page {
     /// From the wiki's root, and at most one folder deep.
     pub path: String,
-    pub text: String,
+    pub id: String,
+    kind: &'static str,
+    title: String,
+    /// Further lines of YAML.
+    pub(super) fields: Vec<String>,
+    pub(super) is_by_model: bool,
+    /// In place of the messages that it cites.
+    pub(super) source: Option<String>,
+    pub(super) cited: BTreeSet<u64>,
+    /// The message and the first byte of each quotation.
+    pub(super) quoted: HashSet<(u64, u32)>,
+    pub(super) text: String,
 }
 
 /// Such as ` from 2026-01-05 to 2026-03-14`.
@@ -33,17 +51,41 @@ pub(super) fn span(activity: Activity) -> String {
     }
 }
 
-/// The cells under `Messages | First | Last`.
-pub(super) fn activity_cells(activity: Activity) -> String {
-    format!("{} | {} | {}", number(activity.messages), day_name(activity.first), day_name(activity.last))
+pub(super) fn yaml_list<'a>(name: &str, items: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let items: Vec<_> = items.into_iter().map(|item| yaml_string(&one_line(item, usize::MAX))).collect();
+    (!items.is_empty()).then(|| format!("{name}: [{}]", items.join(", ")))
+}
+
+/// Someone's words as Markdown on one line.
+pub(super) fn quotation(words: &str) -> String {
+    inline(&one_line(&words.replace("```", "`"), QUOTATION_CHARS_MAX))
 }
 
 impl Page {
-    /// `title` is plain text on one line. `fields` are further lines of YAML.
-    pub(super) fn new(path: String, kind: &str, title: &str, fields: &[String]) -> Self {
-        let fields: String = fields.iter().flat_map(|field| [field, "\n"]).collect();
-        let text = format!("---\ntype: {kind}\ntitle: {}\n{fields}---\n\n# {}\n", yaml_string(title), inline(title));
-        Self { path, text }
+    /// `title` is plain text on one line.
+    pub(super) fn new(path: String, kind: &'static str, title: &str) -> Self {
+        let mut page = Self {
+            id: path.trim_end_matches(".md").into(),
+            path,
+            kind,
+            title: title.into(),
+            fields: Vec::new(),
+            is_by_model: false,
+            source: None,
+            cited: BTreeSet::new(),
+            quoted: HashSet::default(),
+            text: format!("\n# {}\n", inline(title)),
+        };
+        if page.path != INDEX {
+            page.block(&page.link("Index", INDEX));
+        }
+        page
+    }
+
+    /// Adds to the line of links under the title, before anything else is written.
+    pub(super) fn lead_to(&mut self, markdown: &str) {
+        self.text.pop();
+        self.text.extend([" · ", markdown, "\n"]);
     }
 
     /// Begins a new block.
@@ -56,11 +98,21 @@ impl Page {
         self.text.extend([markdown, "\n"]);
     }
 
-    /// A heading and its list, or nothing if the list is empty.
-    pub(super) fn list(&mut self, heading: &str, items: &[String]) {
+    /// A heading and what `write` lists under it, or nothing if that is nothing.
+    pub(super) fn section(&mut self, heading: &str, write: impl FnOnce(&mut Self)) {
+        let before = self.text.len();
+        self.text.extend(["\n## ", heading, "\n\n"]);
+        let empty = self.text.len();
+        write(self);
+        if self.text.len() == empty {
+            self.text.truncate(before);
+        }
+    }
+
+    /// One line, such as `Topics: a, b`, or nothing if there are no items.
+    pub(super) fn series(&mut self, label: &str, items: Vec<String>) {
         if !items.is_empty() {
-            self.block(&format!("## {heading}\n"));
-            items.iter().for_each(|item| self.text.extend(["- ", item, "\n"]));
+            self.block(&format!("**{label}:** {}", items.join(", ")));
         }
     }
 
@@ -72,67 +124,48 @@ impl Page {
         }
     }
 
-    /// To the heading of a day in a chapter. GitHub and Obsidian spell the anchor of such a heading alike.
-    pub(super) fn day_link(&self, day: Option<Day>, chapter_path: &str) -> String {
-        let day = day_name(day);
-        self.link(&day, &format!("{chapter_path}#{day}"))
+    pub(super) fn has_quoted(&self, excerpt: &Excerpt) -> bool {
+        self.quoted.contains(&(excerpt.id, excerpt.start))
     }
 
-    pub(super) fn index_link(&self) -> String {
-        self.link("Index", INDEX)
+    /// What stands for these words until `fill`.
+    pub(super) fn mark(&mut self, excerpt: &Excerpt) -> String {
+        self.cited.insert(excerpt.id);
+        self.quoted.insert((excerpt.id, excerpt.start));
+        format!("{MARK}{} {} {} {}{MARK}", excerpt.id, excerpt.start, excerpt.end, excerpt.hash)
     }
 
-    pub(super) fn person_link(&self, names: &Names, id: u64) -> Result<String> {
-        Ok(names.person(id)?.map_or_else(|| "Unknown author".into(), |label| self.link(&label.shown, &label.path())))
-    }
-
-    /// Who wrote most, from each person's id and number of messages.
-    pub(super) fn voices(&mut self, names: &Names, people: Vec<(u64, u64)>) -> Result<()> {
-        let others = people.len().saturating_sub(VOICES_MAX) as u64;
-        let mut voices = Vec::new();
-        for (id, messages) in best(people, VOICES_MAX, |&(id, messages)| (Reverse(messages), id)) {
-            voices.push(format!("{} ({})", self.person_link(names, id)?, number(messages)));
+    /// With its frontmatter.
+    pub fn draft(&self, schema: &Schema) -> String {
+        let (title, author) = (yaml_string(&self.title), if self.is_by_model { "model" } else { "extractive" });
+        let mut draft = format!("---\ntype: {}\ntitle: {title}\nid: {}\nauthor_kind: {author}\n", self.kind, self.id);
+        for field in self.fields.iter().chain(&yaml_list("tags", schema.tags_for(&self.title))) {
+            draft.extend([field, "\n"]);
         }
-        voices.extend((others > 0).then(|| format!("and {}", count(others, "other"))));
-        if !voices.is_empty() {
-            self.block(&format!("Written by {}.", voices.join(", ")));
+        draft.extend(["sources: [", self.source.as_deref().unwrap_or("")]);
+        for (index, &id) in self.cited.iter().enumerate() {
+            write!(draft, "{}{}", if index == 0 { "" } else { ", " }, MessageId(id)).expect("a String grows");
         }
-        Ok(())
+        draft + "]\n---\n" + &self.text
     }
 
-    /// A thread on one line: what it is about, who began it and when, and how far it went.
-    pub(super) fn thread(&self, sources: Sources, chapter_path: &str, thread: &Highlight) -> Result<Option<String>> {
-        let Some(quote) = Quote::read(sources.reader, sources.names, MessageId(thread.opening))? else {
-            return Ok(None);
+    /// Puts the quotations into its draft. They come through the gate, and from nowhere else.
+    pub fn fill(&self, draft: &str, names: &Names) -> Result<String> {
+        let quotes: HashMap<_, _> =
+            Quote::read(names, self.cited.iter().copied())?.into_iter().map(|quote| (quote.id.0, quote)).collect();
+        let words = |mark: &str| {
+            let mut numbers = mark.split(' ').map(|number| number.parse::<u64>().ok());
+            let (id, start, end) = (numbers.next()??, numbers.next()??, numbers.next()??);
+            quotes.get(&id)?.excerpt(start as usize..end as usize).map(quotation)
         };
-        Ok(Some(format!(
-            "“{}” — {}, {}, `{}` · {} by {}",
-            inline(&quote.gist()),
-            self.person_link(sources.names, quote.author)?,
-            self.day_link(thread.day, chapter_path),
-            quote.id,
-            count(thread.messages.into(), "message"),
-            count(thread.people.into(), "person"),
-        )))
-    }
-
-    /// A citation and the words under it. `notes` are Markdown. A `nested` quote stands under the one before.
-    pub(super) fn quote(&mut self, author: &str, quote: &Quote, notes: &[String], nested: bool) {
-        let time = quote.sent_at.map(civil);
-        let time = time.map_or("undated".into(), |at| format!("{} {:02}:{:02}", at.date(), at.hour(), at.minute()));
-        let (start, indent) = if nested { ("- ", "  ") } else { ("", "") };
-        self.text.push_str(&format!("\n{start}**{author}** · {time} · `{}`", quote.id));
-        let reactions = quote.reactions.iter().map(|(emoji, people)| format!("{} ×{people}", inline(emoji)));
-        for note in notes.iter().cloned().chain(quote.edited.then(|| "edited".into())).chain(reactions) {
-            self.text.extend([" · ", &note]);
+        let mut text = String::with_capacity(draft.len() * 2);
+        for (index, piece) in draft.split(MARK).enumerate() {
+            match index % 2 {
+                0 => text.push_str(piece),
+                // Only a purge under way takes a message from the reader, and that has the page written again.
+                _ => text.push_str(words(piece).as_deref().unwrap_or("…")),
+            }
         }
-        self.text.push('\n');
-        push_block(&mut self.text, if nested { "  > " } else { "> " }, &quote.words);
-        let files = (!quote.files.is_empty()).then(|| format!("Attached: {}", inline(&quote.files.join(", "))));
-        let cut = quote.is_cut.then(|| format!("Cut short; `annals show {}` has the rest.", quote.id));
-        let borrowed = quote.is_borrowed.then(|| "It only quotes or forwards other text.".into());
-        for remark in [cut, borrowed, files].into_iter().flatten() {
-            self.text.extend(["\n", indent, &remark, "\n"]);
-        }
+        Ok(text)
     }
 }

@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 
-use annals_archive::testing::{import, record};
-use annals_compiler::compile;
+use annals_archive::{
+    Access,
+    testing::{import, record},
+};
+use annals_compiler::{claims::essence, compile};
 use annals_proto::Attachment;
 use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
@@ -12,7 +15,7 @@ const PIECES: &[&str] = &[
     "<script>", "<img src=x>", "<!--", "![x](https://example.com/x.png)", "[[Page]]", "![[Page]]", "[x](../../y)", "[^1]",
     "[x]: /y", "#tag", "# ", "%%", "==", "$x$", "^id", "**", "_", "~~", "|", "\\", "`", "```", "```mermaid\n", "~~~", "&lt;",
     "&#35;", "\n", "\n", "\n\n", "\r", "\u{2028}", "    ", "\t", " ", " ", "---", "===", "- ", "+ ", "1. ", "> ", ": ", "[!note]",
-    "https://example.com/a_b", "file:///etc", "www.example.com", "\"", "../", "\u{202e}", "\0", "word", "é", "漢",
+    "https://example.com/a_b", "file:///etc", "www.example.com", "\"", "../", "\u{202e}", "\0", "” — ", "“", "`m1`", "word", "é", "漢",
 ];
 
 /// What a reader sees of each quotation. Panics at any markup that is not the page's own.
@@ -58,7 +61,10 @@ fn nothing_in_a_message_or_a_name_takes_effect() {
     let mut text = || (0..random.usize(1..9)).map(|_| PIECES[random.usize(..PIECES.len())]).collect::<String>();
     let (mut records, mut texts) = (Vec::new(), Vec::new());
     for n in 0..600 {
-        texts.push(text());
+        // Some become claims, titles and file names, and not only lines of a transcript.
+        let frame = ["", "Decision: we use Quokka for ", "How do I fix the kiln with ", "You can try OPS-1 or "]
+            [n as usize % 4];
+        texts.push(frame.to_owned() + &text());
         let mut message = record(&n.to_string(), &format!("c{}", n / 4), &format!("p{}", n / 3), n, &texts[n as usize]);
         message.author.as_mut().unwrap().name = text();
         let conversation = message.conversation.as_mut().unwrap();
@@ -75,6 +81,15 @@ fn nothing_in_a_message_or_a_name_takes_effect() {
     compile(&archive).unwrap();
     let pages = site.pages();
     assert_well_linked(&pages);
+    for claim in pages
+        .values()
+        .flat_map(|page| annals_compiler::claims::claims(page))
+        .filter(|claim| !claim.quotation.is_empty())
+    {
+        let message = archive.reader().unwrap().message(claim.id.unwrap(), &Access::LIVE).unwrap().unwrap();
+        let source = essence(&format!("{} {}", message.text(), message.current().unwrap().subject));
+        assert!(claim.quotation.iter().all(|words| source.contains(&essence(words))), "{claim:?} from {source}");
+    }
     let visible = |text: &str| text.replace(|c: char| c.is_whitespace() || "`\0\u{202e}".contains(c), "");
     let seen: BTreeSet<_> = pages.values().flat_map(|page| quotations(page)).map(|seen| visible(&seen)).collect();
     for text in texts.iter().filter(|text| !visible(text).is_empty()) {
@@ -92,8 +107,12 @@ fn file_names_are_plain_and_differ_in_more_than_case() {
     import(&archive, names.map(|name| record(name, name, name, 0, "Hello"))).unwrap();
     compile(&archive).unwrap();
     let pages = site.pages();
-    assert_eq!(pages.len(), 2 + 2 * names.len());
-    for name in pages.keys().map(|path| path.rsplit('/').next().unwrap().strip_suffix(".md").unwrap()) {
+    assert_eq!(pages.len(), 4 + 3 * names.len(), "with the index, the log, the schema and a directory");
+    for name in pages
+        .keys()
+        .filter(|path| path.contains('/'))
+        .map(|path| path.rsplit('/').next().unwrap().strip_suffix(".md").unwrap())
+    {
         assert!(name.len() < 70 && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-')), "{name}");
     }
     assert!(site.page("people/zoe-angstrom-p").1.contains("title: \"Zoë Ångström\""));

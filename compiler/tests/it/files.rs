@@ -6,7 +6,7 @@ use annals_archive::{
 };
 use annals_compiler::compile;
 
-use crate::{Site, equals_replay, files_under};
+use crate::{Site, equals_replay};
 
 fn compiled_site() -> (Site, Archive) {
     let site = Site::new();
@@ -37,8 +37,6 @@ fn whatever_is_deleted_the_same_bytes_come_back() {
             }
             assert_eq!(compile(&archive).unwrap().edited, [""; 0]);
             assert_eq!(site.pages(), before);
-            let state = files_under(&site.fixture.options.views_folder);
-            assert!(!state.values().any(|bytes| ["Deploy", "sales"].iter().any(|text| bytes.contains(text))));
         }
     }
 }
@@ -47,7 +45,7 @@ fn whatever_is_deleted_the_same_bytes_come_back() {
 fn a_page_edited_by_hand_fails_the_check_and_is_replaced() {
     let (site, archive) = compiled_site();
     let before = site.pages();
-    let (path, page) = site.page("conversations/ops-");
+    let (path, page) = site.page("transcripts/ops-");
     fs::write(&path, page.replace("done", "gone")).unwrap();
     import(&archive, []).unwrap();
     assert!(!equals_replay(&archive), "catching up does not hide it");

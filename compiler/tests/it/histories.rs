@@ -11,6 +11,18 @@ use fastrand::Rng;
 use crate::{DAY_MINUTES, Site, assert_well_linked, equals_replay, set_visibility};
 
 const STEPS: i64 = 45;
+const SUBJECTS: [&str; 4] = ["Quokka", "the kiln", "the tariff", "Osprey"];
+/// Enough to fill every kind of page. `%` and `&` stand for subjects, and `#` for a number.
+const TALK: [&str; 8] = [
+    "How do I restart % without losing &?",
+    "You can restart % from the panel, says",
+    "We decided to use % instead of & under",
+    "I'll fix % tomorrow for OPS-# and",
+    "The fee limit is # pounds,",
+    "Agreed. Thanks,",
+    "I disagree about",
+    "",
+];
 
 struct History {
     random: Rng,
@@ -26,7 +38,10 @@ impl History {
     fn say(&mut self, conversation: &str, days: i64) -> Record {
         let (key, author) = (self.said.len().to_string(), format!("user{}", self.random.u8(..5) * self.random.u8(..3)));
         let minute = self.random.i64(0..days) * DAY_MINUTES + self.random.i64(0..90);
-        let mut message = record(&key, conversation, &author, minute, &format!("word{key}x"));
+        let [one, other] = [(); 2].map(|()| SUBJECTS[self.random.usize(..SUBJECTS.len())]);
+        let talk = TALK[self.random.usize(..TALK.len())].replace('%', one).replace('&', other);
+        let talk = talk.replace('#', &self.random.u8(1..4).to_string());
+        let mut message = record(&key, conversation, &author, minute, &format!("{talk} word{key}x"));
         match self.random.u8(..12) {
             0 => message.sent_at = None,
             1 => message.set_kind(MessageKind::System),

@@ -1,8 +1,12 @@
 mod escaping;
 mod files;
+mod findings;
 mod forgetting;
 mod histories;
+mod lint;
 mod pages;
+mod threads;
+mod topics;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -61,7 +65,7 @@ impl Site {
 
     fn ledger(&self) -> PathBuf {
         let view = self.fixture.options.views_folder.join("wiki");
-        view.join(fs::read_to_string(view.join("CURRENT")).unwrap()).join("ledger")
+        view.join(fs::read_to_string(view.join("CURRENT")).unwrap()).join("main/ledger")
     }
 
     fn delete_views(&self) {

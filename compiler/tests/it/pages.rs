@@ -17,10 +17,10 @@ fn a_small_conversation_is_quoted_in_full_and_in_threads() {
     ];
     import(&archive, records).unwrap();
     compile(&archive).unwrap();
-    let (_, page) = site.page("conversations/ops-");
+    let (_, page) = site.page("transcripts/ops-");
     let [q, a, aside] = ["q", "a", "aside"].map(|key| id_of(&archive, key));
     let expected = [
-        format!("· 2026-01-01 00:00 · `{q}` · edited\n> Shall we ship on Friday?\n\n- **[Bo]("),
+        format!("· 2026-01-01 00:00 · `{q}` · edited\n> Shall we ship on Friday?\n\n- **Bo**"),
         format!("· 2026-01-02 00:00 · `{a}`\n  > Yes\n"),
         format!("· `{aside}`\n> Lunch is here\n"),
     ];
@@ -46,10 +46,10 @@ fn every_message_is_accounted_for() {
     assert!(!site.main.exists(), "forgetting does not build a wiki that nobody asked for");
 
     let compiled = compile(&archive).unwrap();
-    assert_eq!((compiled.messages, compiled.quoted, compiled.pages, compiled.written), (1, 1, 4, 4));
+    assert_eq!((compiled.messages, compiled.quoted, compiled.pages, compiled.written), (1, 1, 6, 6));
     assert_eq!(
         compiled.left_out,
-        LeftOut { private: 1, private_conversations: 1, system: 1, tombstoned: 1, purged: 1 }
+        LeftOut { private: 1, private_conversations: 1, outside_scope: 0, system: 1, tombstoned: 1, purged: 1 }
     );
     assert!(compiled.to_string().contains("annals conversations set-visibility NAME open --reason TEXT"));
     assert!(!["boardroom", "zelda", "takeover", "bo joined"].iter().any(|word| site.holds(word)));
@@ -79,7 +79,7 @@ fn mail_shows_its_subject_and_only_the_author_s_own_words() {
     let source = archive.write(|writer| writer.start_import(&act(), "mail")).unwrap();
     archive.ingest(source, mail.collect()).unwrap();
     compile(&archive).unwrap();
-    let (_, page) = site.page("conversations/list-");
+    let (_, page) = site.page("transcripts/list-");
     assert!(
         page.contains("\n### Heating\n") && !page.contains("subject") && page.ends_with("`\n  > Since noon.\n"),
         "{page}"
@@ -106,7 +106,9 @@ fn a_busy_conversation_is_split_and_a_busy_month_says_what_it_leaves_out() {
     let compiled = compile(&archive).unwrap();
     assert_eq!((compiled.messages, compiled.quoted), (2104, 1954));
     let pages = site.pages();
-    let ending = |end: &str| pages.iter().find(|(path, _)| path.ends_with(end)).expect(end).1;
+    let ending = |end: &str| {
+        pages.iter().find(|(path, _)| path.starts_with("transcripts/") && path.ends_with(end)).expect(end).1
+    };
     assert!(ending("-2026-01.md").contains("leaves out 150") && ending("-2026-01.md").contains("Reception has them"));
     assert!(ending("-2026-q2.md").contains("Spring cleaning") && ending("-undated.md").contains("Some day"));
     assert!(pages.contains_key("people/all-1.md"));
@@ -134,8 +136,9 @@ fn an_exchange_is_listed_by_its_question_and_bots_make_none_a_main_thread() {
         report
     });
     let talk = [
-        record("1", "ops", "Ada", 0, "morning"),
+        record("1", "ops", "Bo", 0, "morning"),
         record("2", "ops", "Bo", 1, "Does anyone know why the backups have been so slow this week?"),
+        record("3", "ops", "Ada", 2, "Bo: the backups share a disk now"),
     ];
     import(&archive, talk.into_iter().chain(builds)).unwrap();
     compile(&archive).unwrap();
@@ -151,7 +154,7 @@ fn long_messages_are_cut_so_that_short_ones_need_not_be() {
     let short = "word ".repeat(1000) + "last";
     import(&archive, long.chain([record("short", "ops", "Bo", 99, &short)])).unwrap();
     compile(&archive).unwrap();
-    let (_, page) = site.page("conversations/");
+    let (_, page) = site.page("transcripts/");
     assert!(page.len() < 420 << 10 && page.contains(&short));
     assert_eq!(page.matches("Cut short").count(), 20);
 }

@@ -60,7 +60,7 @@ impl Sink for Collected {
             }
             Some(Subject::Person(person)) => self.people.push(person),
             Some(Subject::Conversation(conversation)) => self.conversations.push(conversation),
-            None => {}
+            Some(Subject::Departure(_) | Subject::Succession(_)) | None => {}
         }
         Ok(())
     }

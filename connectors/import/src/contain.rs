@@ -14,7 +14,7 @@ thread_local! {
 }
 
 /// `None` if `parse` panicked. Panics elsewhere, and on other threads, are reported as before.
-pub(crate) fn contain<T>(parse: impl FnOnce() -> T) -> Option<T> {
+pub fn contain<T>(parse: impl FnOnce() -> T) -> Option<T> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let report = panic::take_hook();

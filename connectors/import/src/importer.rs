@@ -58,10 +58,10 @@ pub struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    pub const BYTES: usize = 16 << 10;
+    pub(crate) const BYTES: usize = 16 << 10;
 
     /// Whether the file begins like JSON and has this key near its start, at any depth and in any letter case.
-    pub fn has_json_key(&self, key: &str) -> bool {
+    pub(crate) fn has_json_key(&self, key: &str) -> bool {
         let is_key = |colon: usize| {
             let before = self.text[..colon].trim_end().as_bytes();
             let quoted = before.len().checked_sub(key.len() + 2).map(|start| &before[start..]);

@@ -116,7 +116,7 @@ impl<'a> Job<'a> {
     }
 
     /// A wall-clock time in [`Self::zone`]. Of an hour that occurs twice, the first is taken.
-    pub fn local_time(&mut self, time: DateTime) -> Option<(Micros, Reading)> {
+    pub(crate) fn local_time(&mut self, time: DateTime) -> Option<(Micros, Reading)> {
         let (zone, reading) = self.zone();
         Some((zone.to_timestamp(time).ok()?.as_microsecond(), reading))
     }
@@ -131,7 +131,7 @@ impl<'a> Job<'a> {
     }
 
     /// The same for a file of the export, as found by [`Tree::beside`].
-    pub fn attach_file(&mut self, attachment: &mut Attachment, file: &File) -> Result<(), Stopped> {
+    pub(crate) fn attach_file(&mut self, attachment: &mut Attachment, file: &File) -> Result<(), Stopped> {
         file.mark_used();
         match file.open() {
             Ok(mut bytes) => return self.attach(attachment, &mut bytes),

@@ -32,6 +32,7 @@ mod tree;
 mod whatsapp;
 
 pub use collect::Collected;
+pub use contain::contain;
 pub use importer::{Importer, Outcome, Probe};
 pub use job::Job;
 pub use options::{DateOrder, Fetcher, Format, Options};

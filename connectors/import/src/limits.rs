@@ -8,9 +8,9 @@ pub const RECORD_BYTES_MAX: usize = 32 << 20;
 pub const NESTING_MAX: usize = 6;
 pub const FILES_MAX: usize = 5_000_000;
 /// Input from a pipe is held in memory.
-pub const PIPE_BYTES_MAX: usize = 512 << 20;
+pub(crate) const PIPE_BYTES_MAX: usize = 512 << 20;
 /// A larger attachment is kept, but its text is not read.
-pub const ATTACHMENT_READ_BYTES_MAX: usize = 64 << 20;
+pub(crate) const ATTACHMENT_READ_BYTES_MAX: usize = 64 << 20;
 
 /// Chat exports shrink about 10 to 30 times; Deflate's own ceiling is 1,032.
 const INFLATION_RATIO_MAX: u64 = 250;

@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, io::Read};
 
-use crate::{File, Format, ImportError, Importer, Options, Probe, Rejection, Tree, importer::IMPORTERS, text::Text};
+use crate::{
+    File, Format, ImportError, Importer, Options, Probe, Rejection, Tree, importer::IMPORTERS, text::Text,
+    tree::map_files,
+};
 
 pub(crate) struct Survey {
     pub tree: Tree,
@@ -23,8 +26,9 @@ enum Finding {
 impl Survey {
     pub fn of(label: &str, tree: Tree, options: &Options) -> Result<Self, ImportError> {
         // So far only containers are marked.
-        let plain = tree.files().iter().filter(|file| !file.is_used());
-        let findings: Vec<_> = plain.map(|file| (file.clone(), examine(file, &tree, options))).collect();
+        let plain = Vec::from_iter(tree.files().iter().filter(|file| !file.is_used()).cloned());
+        let format = options.format;
+        let findings = map_files(&plain, |_, file| (file.clone(), examine(file, &tree, format)));
         let mut owners = HashMap::new();
         for (file, finding) in &findings {
             if let Finding::Export(index) = *finding {
@@ -91,7 +95,7 @@ fn owners_of<'a>(file: &'a File, owners: &'a HashMap<String, usize>) -> impl Ite
     around.chain([path]).filter_map(|claimed| owners.get(claimed).copied())
 }
 
-fn examine(file: &File, tree: &Tree, options: &Options) -> Finding {
+fn examine(file: &File, tree: &Tree, format: Option<Format>) -> Finding {
     let bytes = match file.head(Probe::BYTES) {
         Ok(bytes) => bytes,
         Err(error) => return Finding::Unreadable(error.to_string()),
@@ -100,11 +104,12 @@ fn examine(file: &File, tree: &Tree, options: &Options) -> Finding {
     if let Err(error) = Text::sample(&bytes).read_to_end(&mut text) {
         return Finding::Unreadable(error.to_string());
     }
-    let text = String::from_utf8_lossy(&text);
-    let probe = Probe { file, tree, bytes: &bytes, text: &text, told: options.format.is_some() };
+    // The strict check is much the faster.
+    let text = String::from_utf8(text).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    let probe = Probe { file, tree, bytes: &bytes, text: &text, told: format.is_some() };
     let wanted = || {
         let all = IMPORTERS.iter().enumerate();
-        all.filter(|(_, importer)| options.format.is_none_or(|format| format == importer.format()))
+        all.filter(|(_, importer)| format.is_none_or(|format| format == importer.format()))
     };
     if let Some((index, _)) = wanted().find(|(_, importer)| importer.recognises(&probe)) {
         return Finding::Export(index);

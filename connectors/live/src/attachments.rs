@@ -37,7 +37,7 @@ impl Context {
     }
 
     /// Runs an importer's function on a blocking thread, with a sink that stages attachments and takes nothing else.
-    pub async fn with_staging<T: Send + 'static>(
+    pub(crate) async fn with_staging<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut dyn annals_import::Sink) -> Result<T, Stopped> + Send + 'static,
     ) -> Result<T> {

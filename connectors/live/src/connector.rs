@@ -21,6 +21,11 @@ pub trait Connector: Reply {
     /// nothing more to do.
     async fn run(self: Arc<Self>) -> Result<()>;
 
+    /// False if nothing is sent again or fetched later, so that even a restart is an outage.
+    fn survives_short_breaks(&self) -> bool {
+        true
+    }
+
     /// Tests credentials and scopes, and changes nothing. An error counts as one failed finding.
     async fn check(&self) -> Result<Vec<Finding>>;
 
@@ -90,6 +95,14 @@ pub enum GapKind {
 impl Gap {
     pub fn new(kind: GapKind, subject: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { kind, subject: subject.into(), detail: detail.into() }
+    }
+
+    pub fn limit(subject: &str, detail: &str) -> Self {
+        Self::new(GapKind::Limit, subject, detail)
+    }
+
+    pub fn conversation(subject: &str, detail: &str) -> Self {
+        Self::new(GapKind::Conversation, subject, detail)
     }
 }
 

@@ -6,7 +6,7 @@ use annals_proto::{Channel, Counts, Item, item::Subject};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Cursor, Error, Memo, Monitor, Question, Result, Secret, SecretRef, Sink, State, Stored};
+use crate::{Cursor, Error, Memo, Monitor, Result, Secret, SecretRef, Sink, State, Stored, questions::Asked};
 
 /// What the server lends one source.
 #[derive(Clone)]
@@ -26,11 +26,18 @@ pub struct Context {
     pub channel: Channel,
     pub monitor: Arc<Monitor>,
     pub(crate) host: Arc<Host>,
+    pub(crate) asked: Arc<Asked>,
 }
 
 impl Context {
     pub fn new(name: &str, channel: Channel, host: Host) -> Self {
-        Self { name: name.into(), channel, monitor: Arc::new(Monitor::new(name)), host: Arc::new(host) }
+        Self {
+            name: name.into(),
+            channel,
+            monitor: Arc::new(Monitor::new(name)),
+            host: Arc::new(host),
+            asked: Arc::default(),
+        }
     }
 
     pub fn secret(&self, reference: &SecretRef) -> Result<Secret> {
@@ -51,16 +58,9 @@ impl Context {
             return Ok(Stored::durable(Counts::default()));
         }
         let batch = Monitor::survey(&items);
-        let stored = self.host.sink.accept(items).await?;
+        let stored = self.host.sink.accept(items).await.inspect_err(|_| self.monitor.unstored())?;
         self.monitor.stored(batch, stored.counts());
         Ok(stored)
-    }
-
-    /// Passes a question on, unless its receipt shows that this was a redelivery.
-    pub fn ask(&self, question: Question, receipt: &Stored) {
-        if receipt.counts().added > 0 {
-            self.host.sink.asked(question);
-        }
     }
 
     /// `name` is any text. Only a plain lower-case prefix of it is kept readable.

@@ -2,24 +2,48 @@
 
 use std::time::Duration;
 
-use annals_proto::Attachment;
-use reqwest::Response;
+use annals_proto::{Attachment, Record, item::Subject};
+use reqwest::{Method, Response};
 
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Http, Result, oauth::Api};
 
 const PAUSES: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(2)];
 
+/// Whom to ask for a file, and at which URL.
+pub(crate) enum Keeper<'a> {
+    Open(&'a Http, String),
+    WithToken(&'a Api, String),
+}
+
+impl Keeper<'_> {
+    async fn ask(&self) -> Result<Response> {
+        match self {
+            Self::Open(http, url) => http.success(http.get(url)?).await,
+            Self::WithToken(api, url) => api.success("cannot fetch the file", Method::GET, url, None).await,
+        }
+    }
+}
+
 impl Context {
-    /// Fills `file` from what `request` gives, or lists it as missing under `id`. Fails only for reasons of our own.
-    pub(crate) async fn try_for_file<F: Future<Output = Result<Response>>>(
-        &self,
-        id: &str,
-        file: &mut Attachment,
-        request: impl Fn() -> F,
-    ) -> Result<()> {
+    /// Stores `record` again, with those of its files that can be had, and lists the others as missing. `keepers` go by
+    /// the attachment's index. Fails only for reasons of our own.
+    pub(crate) async fn store_files(&self, mut record: Record, keepers: Vec<(usize, Keeper<'_>)>) -> Result<()> {
+        let mut has_gained = false;
+        for (index, keeper) in keepers {
+            let Some(file) = record.versions.first_mut().and_then(|it| it.attachments.get_mut(index)) else { continue };
+            self.try_for_file(&format!("file {} of {}", index + 1, record.key), file, &keeper).await?;
+            has_gained |= file.body.is_some();
+        }
+        if has_gained {
+            self.store(vec![self.item(Subject::Record(record))]).await?;
+        }
+        Ok(())
+    }
+
+    async fn try_for_file(&self, id: &str, file: &mut Attachment, keeper: &Keeper<'_>) -> Result<()> {
         let mut pauses = PAUSES.into_iter();
         loop {
-            let error = match async { self.download(file, request().await?).await }.await {
+            let error = match async { self.download(file, keeper.ask().await?).await }.await {
                 Ok(()) => {
                     self.monitor.attachment_fetched(id);
                     return Ok(());

@@ -11,8 +11,11 @@ use crate::{Error, Gap, GapKind, unreadable};
 
 /// Of outages, and of missing attachments. The oldest are dropped.
 const LISTED_MAX: usize = 1000;
-/// Every service retries for longer than this, so a shorter break loses nothing.
+/// Where a service retries at all, it does so for longer than this, so a shorter break loses nothing.
 const OUTAGE_MIN: SignedDuration = SignedDuration::from_mins(2);
+const UNSTORED: &str = "the archive could not store what arrived";
+/// Failed commits that are closer together than this are one outage.
+const UNSTORED_APART_MAX: SignedDuration = SignedDuration::from_mins(30);
 
 /// Saved in the source's state every half minute, so counts can fall short after a crash.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -96,7 +99,7 @@ impl Monitor {
         let mut health = self.health.lock();
         if let Some(from) = health.failing_since.take() {
             let cause = health.last_error.as_ref().map(|error| error.message.clone()).unwrap_or_default();
-            health.note_outage(from, cause);
+            health.note_outage(from, cause, OUTAGE_MIN);
             tracing::info!(source = self.source, "working again");
         }
     }
@@ -122,6 +125,22 @@ impl Monitor {
         push(&mut self.health.lock().outages, Outage { from, until, cause: cause.into(), made_up: false });
     }
 
+    /// A commit failed. The sender is told so, but may give up before one succeeds.
+    pub(crate) fn unstored(&self) {
+        let (now, mut health) = (Timestamp::now(), self.health.lock());
+        let open = health.outages.iter_mut().rfind(|outage| outage.cause == UNSTORED && !outage.made_up);
+        match open.filter(|outage| now.duration_since(outage.until) < UNSTORED_APART_MAX) {
+            Some(outage) => outage.until = now,
+            None => push(&mut health.outages, Outage { from: now, until: now, cause: UNSTORED.into(), made_up: false }),
+        }
+    }
+
+    /// All is well, and the service sends again whatever failed in this last while.
+    pub fn redelivered_for(&self, kept: SignedDuration) {
+        let now = Timestamp::now();
+        self.made_up(now - kept, now);
+    }
+
     /// The messages of the time from `from` to `until` have been fetched, or will be redelivered.
     pub fn made_up(&self, from: Timestamp, until: Timestamp) {
         for outage in &mut self.health.lock().outages {
@@ -129,13 +148,13 @@ impl Monitor {
         }
     }
 
-    pub fn attachment_missing(&self, id: &str, cause: &Error) {
+    pub(crate) fn attachment_missing(&self, id: &str, cause: &Error) {
         self.attachment_fetched(id);
         let missing = MissingAttachment { id: id.into(), at: Timestamp::now(), cause: cause.to_string() };
         push(&mut self.health.lock().missing_attachments, missing);
     }
 
-    pub fn attachment_fetched(&self, id: &str) {
+    pub(crate) fn attachment_fetched(&self, id: &str) {
         self.health.lock().missing_attachments.retain(|missing| missing.id != id);
     }
 
@@ -178,12 +197,13 @@ impl Monitor {
     }
 
     /// The time since the last sign of life, or since an earlier failure began, was an outage.
-    pub(crate) fn started(&self) {
+    pub(crate) fn started(&self, is_retried: bool) {
         let mut health = self.health.lock();
         let began = health.alive_at.unwrap_or_else(Timestamp::now);
         self.newest.fetch_max(began.as_microsecond() - OUTAGE_MIN.as_micros() as i64, Ordering::Relaxed);
         if let Some(from) = health.failing_since.take().or(health.alive_at) {
-            health.note_outage(from, "the source was not running".into());
+            let shortest = if is_retried { OUTAGE_MIN } else { SignedDuration::ZERO };
+            health.note_outage(from, "the source was not running".into(), shortest);
         }
     }
 
@@ -195,9 +215,9 @@ impl Monitor {
 }
 
 impl Health {
-    fn note_outage(&mut self, from: Timestamp, cause: String) {
+    fn note_outage(&mut self, from: Timestamp, cause: String, shortest: SignedDuration) {
         let until = Timestamp::now();
-        if until.duration_since(from) >= OUTAGE_MIN {
+        if until.duration_since(from) >= shortest {
             push(&mut self.outages, Outage { from, until, cause, made_up: false });
         }
     }

@@ -147,6 +147,10 @@ impl Http {
     }
 }
 
+pub(crate) fn known_url(text: &str) -> Url {
+    Url::parse(text).expect("a valid URL")
+}
+
 pub(crate) fn is_among(url: &Url, origins: &[Url]) -> bool {
     let host = url.host_str().unwrap_or_default();
     origins.iter().any(|origin| {

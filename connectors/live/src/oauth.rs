@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tokio::{sync::Mutex, time::Instant};
 use url::Url;
 
-use crate::{Context, Error, Http, Result, Secret, SecretRef};
+use crate::{Context, Error, Http, Result, Secret, SecretRef, http::known_url};
 
 const RENEWED_BEFORE: Duration = Duration::from_secs(300);
 const LIFE_SECONDS: i64 = 3600;
@@ -34,10 +34,6 @@ pub enum Grant {
 
 pub(crate) fn google_token_url() -> Url {
     known_url("https://oauth2.googleapis.com/token")
-}
-
-pub(crate) fn known_url(text: &str) -> Url {
-    Url::parse(text).expect("a valid URL")
 }
 
 pub(crate) struct Tokens {

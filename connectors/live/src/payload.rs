@@ -2,6 +2,7 @@
 
 use annals_import::json::{self, Loose, Parsed};
 use annals_proto::Micros;
+use serde_json::{Value, value::RawValue};
 
 /// Lets half a surrogate pair pass, as services send when they cut a text short. The error quotes nothing.
 pub fn parse(raw: &[u8]) -> Result<Parsed<'_>, String> {
@@ -13,6 +14,12 @@ pub fn parse(raw: &[u8]) -> Result<Parsed<'_>, String> {
             Ok(Parsed { value: serde_json::from_slice(&bytes).map_err(|_| json::reason(&error))?, bytes: bytes.into() })
         }
     }
+}
+
+/// To be put inside other JSON: as it is if it is JSON, and otherwise as a string.
+pub fn embedded(raw: &[u8]) -> String {
+    let text = String::from_utf8_lossy(raw);
+    serde_json::from_str::<&RawValue>(&text).map_or_else(|_| Value::from(&*text).to_string(), RawValue::to_string)
 }
 
 /// Seconds since 1970, as a number or a string. Zero is no time.

@@ -1,6 +1,7 @@
-//! Is this question new, when its message can also arrive by a route that does not mark it as one?
+//! Is this question new?
 //!
-//! The receipt cannot say: the other route may have come first. So the latest questions are remembered.
+//! The receipt cannot say: its message may have come first by a route that does not mark questions, or just before a
+//! crash. So the latest are remembered. After a restart, the sink must know which it has answered.
 
 use std::collections::VecDeque;
 
@@ -11,18 +12,19 @@ use crate::{Context, Question, Stored};
 const REMEMBERED_MAX: usize = 1000;
 
 #[derive(Default)]
-pub(crate) struct Questions(Mutex<VecDeque<blake3::Hash>>);
+pub(crate) struct Asked(Mutex<VecDeque<blake3::Hash>>);
 
-impl Questions {
-    pub fn ask(&self, context: &Context, question: Question, receipt: &Stored) {
-        let to = &question.reply_to;
-        let (id, counts) = (blake3::hash(format!("{} {}", to.conversation, to.origin_id).as_bytes()), receipt.counts());
-        let mut asked = self.0.lock();
-        if counts.suppressed + counts.excluded > 0 || asked.contains(&id) {
-            return;
+impl Context {
+    /// Passes each question on once. `receipt` is for a commit that held their messages.
+    pub fn ask(&self, questions: impl IntoIterator<Item = Question>, receipt: &Stored) {
+        let counts = receipt.counts();
+        for question in questions.into_iter().filter(|_| counts.added + counts.updated + counts.duplicate > 0) {
+            let (id, mut asked) = (blake3::hash(question.key.as_bytes()), self.asked.0.lock());
+            if !asked.contains(&id) {
+                asked.truncate(REMEMBERED_MAX - 1);
+                asked.push_front(id);
+                self.host.sink.asked(question);
+            }
         }
-        asked.truncate(REMEMBERED_MAX - 1);
-        asked.push_front(id);
-        context.host.sink.asked(question);
     }
 }

@@ -47,15 +47,19 @@ impl fmt::Debug for ReplyTo {
 pub struct Question {
     /// Without the mention or command that addressed the bot.
     pub text: String,
+    /// The key of its record.
+    pub key: String,
+    /// Nobody but its author will see the reply.
+    pub is_private: bool,
     /// The author's key.
     pub asker: String,
     pub reply_to: ReplyTo,
 }
 
 impl Question {
-    pub fn of(record: &Record, text: &str) -> Self {
+    pub fn of(record: &Record, text: &str, is_private: bool) -> Self {
         let asker = record.author.as_ref().map(|author| author.key.clone()).unwrap_or_default();
-        Self { text: text.trim().into(), asker, reply_to: ReplyTo::of(record) }
+        Self { text: text.trim().into(), key: record.key.clone(), is_private, asker, reply_to: ReplyTo::of(record) }
     }
 }
 

@@ -18,8 +18,8 @@ pub trait Sink: Send + Sync {
     /// thread. The inner error is a failure to read `bytes`.
     fn stage(&self, bytes: &mut dyn Read) -> Result<io::Result<(Blob, u64)>, SinkError>;
 
-    /// Someone addressed the bot, in a message that is now stored. Must return at once; answer through
-    /// [`Reply`](crate::Reply).
+    /// Someone addressed the bot, in a message that is now stored. After a restart it may come again. Must return at
+    /// once; answer through [`Reply`](crate::Reply).
     fn asked(&self, _question: Question) {}
 }
 

@@ -17,7 +17,7 @@ const HEARTBEAT: Duration = Duration::from_secs(30);
 const GRACE: Duration = Duration::from_secs(5);
 
 pub(crate) async fn supervise(connector: &Arc<dyn Connector>, context: &Context) {
-    context.monitor.started();
+    context.monitor.started(connector.survives_short_breaks());
     let heartbeat = async {
         save(context).await;
         while context.sleep(HEARTBEAT).await.is_ok() {

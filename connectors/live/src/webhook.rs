@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use crate::{Context, Result, Stored};
+use crate::{Context, Error, Result, Stored};
 
 /// The largest that any service sends is 3 MB.
 pub const BODY_BYTES_MAX: usize = 16 << 20;
@@ -22,6 +22,11 @@ pub fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
+/// Runs `work` in a task of its own, which goes on if the sender tires of waiting and the request is dropped.
+pub(crate) async fn detached(work: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
+    tokio::spawn(work).await.unwrap_or_else(|_| Err(Error::unavailable("handling a delivery failed unexpectedly")))
+}
+
 /// 401, for a request that does not prove where it came from.
 pub fn refuse(context: &Context, cause: &'static str) -> Response {
     context.monitor.refused(cause);
@@ -29,7 +34,7 @@ pub fn refuse(context: &Context, cause: &'static str) -> Response {
 }
 
 /// 200 for a receipt; otherwise 503, which every service retries.
-pub fn acknowledge(context: &Context, outcome: Result<Stored>) -> Response {
+pub(crate) fn acknowledge(context: &Context, outcome: Result<Stored>) -> Response {
     match outcome {
         Ok(_) => StatusCode::OK.into_response(),
         Err(error) => {

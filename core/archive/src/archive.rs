@@ -2,7 +2,7 @@
 //!
 //! Locks are taken in one order: `purging`, the writer, a view.
 
-use std::{any::Any, path::PathBuf, sync::Arc};
+use std::{any::Any, path::PathBuf, sync::Arc, time::Instant};
 
 use annals_disk::{Clock, Disk, Fault, RealDisk, SystemClock};
 use annals_log::{Checkpoint, note::VerifierKey};
@@ -11,11 +11,11 @@ use annals_vault::{MasterKeySource, SecretStore, Staging};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use crate::{
-    Bookmark, Error, Guard, Guards, Layout, Projector, Reader, Result, ViewKind, ViewStatus, Writer,
+    Bookmark, Error, Guard, Guards, Layout, Projector, Reader, Result, Storage, ViewKind, ViewStatus, Writer,
     event::Events,
     storage::{FileSizes, FileStorage},
     store::{self, Store},
-    views::{Follower, Slot, ViewFolders},
+    views::{Follower, Mending, Slot, ViewFolders},
     writer::IngestQueue,
 };
 
@@ -26,6 +26,8 @@ pub struct Options {
     pub disk: Arc<dyn Disk>,
     /// Always on the real disk.
     pub views_folder: PathBuf,
+    /// Makes, swaps and removes the views' folders.
+    pub views_disk: Arc<dyn Disk>,
     pub clock: Arc<dyn Clock>,
     pub master_key: MasterKeySource,
     pub file_sizes: FileSizes,
@@ -43,6 +45,7 @@ impl Options {
         Self {
             disk: Arc::new(RealDisk),
             views_folder: layout.views(),
+            views_disk: Arc::new(RealDisk),
             clock: Arc::new(SystemClock),
             master_key: MasterKeySource::File(layout.master_key()),
             file_sizes: FileSizes::default(),
@@ -64,6 +67,8 @@ pub(crate) struct Core {
     pub store_folders: ViewFolders,
     pub slots: Vec<Slot>,
     pub replaying: Mutex<()>,
+    pub backing_up: Mutex<()>,
+    pub mending: Mutex<Mending>,
 }
 
 /// Only one process may have an archive open; the caller sees to that.
@@ -74,7 +79,8 @@ pub struct Archive {
     ingests: IngestQueue,
     /// Shared by jobs that a purge must wait for.
     pub(crate) purging: RwLock<()>,
-    key: VerifierKey,
+    /// Changes only while `purging` is held for writing.
+    pub(crate) key: RwLock<VerifierKey>,
 }
 
 impl Core {
@@ -88,6 +94,15 @@ impl Core {
 
     pub fn is_in_history(&self, bookmark: Bookmark) -> Result<bool> {
         is_in_history(&self.events, bookmark)
+    }
+
+    /// The caller holds the writer, and `store` is at the log's head.
+    pub fn swap_store(&self, folder: &std::path::Path, store: Store) -> Result<()> {
+        self.store_folders.point_to(folder, || {
+            let mut live = self.store.write();
+            live.give_way_to(&store);
+            *live = Arc::new(store);
+        })
     }
 
     pub fn tidy_views(&self) -> Result<()> {
@@ -122,6 +137,7 @@ fn open_store(folders: &ViewFolders, events: &Events, options: &Options) -> Resu
             false => Err(Error::in_view(store::NAME)("it was made from another log")),
         });
     match existing {
+        Err(error) if error.is_view_out_of_room() => Err(error),
         Err(Error::View { cause, .. }) => {
             (options.on_notice)(&format!("rebuilding the store: {cause}"));
             catch_up(Store::open(&folders.start_afresh()?)?)
@@ -138,13 +154,16 @@ impl Archive {
         if let Some(fault) = storage.damage() {
             (options.on_notice)(&format!("the archive is damaged, and can only be read: {fault}"));
         }
-        let events = Events { archive: secrets.archive(), storage: Arc::new(storage) };
-        let views = &options.views_folder;
+        Self::open_on(options, Arc::new(storage), secrets)
+    }
+
+    pub fn open_on(options: Options, storage: Arc<dyn Storage>, secrets: SecretStore) -> Result<Self> {
+        let events = Events { archive: secrets.archive(), storage };
         let names: Vec<_> = options.views.iter().map(|kind| kind.name()).chain([store::NAME]).collect();
-        ViewFolders::remove_unknown(views, &names)?;
-        let store_folders = ViewFolders::new(views, store::NAME, store::VERSION);
+        ViewFolders::remove_unknown(&options, &names)?;
+        let store_folders = ViewFolders::new(&options, store::NAME, store::VERSION);
         let slots = options.views.iter().map(|kind| Slot {
-            folders: ViewFolders::new(views, kind.name(), kind.version()),
+            folders: ViewFolders::new(&options, kind.name(), kind.version()),
             kind: kind.clone(),
             open: Mutex::new(None),
         });
@@ -152,6 +171,8 @@ impl Archive {
             store: RwLock::new(Arc::new(open_store(&store_folders, &events, &options)?)),
             slots: slots.collect(),
             replaying: Mutex::new(()),
+            backing_up: Mutex::new(()),
+            mending: Mutex::default(),
             store_folders,
             events,
             secrets,
@@ -160,9 +181,9 @@ impl Archive {
         core.tidy_views()?;
         let follower = Arc::new(Follower::start(core.clone()));
         let mut writer = Writer::new(core.clone(), Arc::downgrade(&follower));
-        let key = writer.found_or_identify().and_then(|key| check_published(&core, key));
+        let key = writer.found_or_identify().and_then(|()| check_published(&core));
         let key = match key {
-            Ok(key) => key,
+            Ok(key) => RwLock::new(key),
             Err(error) => {
                 Arc::into_inner(follower).into_iter().for_each(Follower::stop);
                 return Err(error);
@@ -173,6 +194,9 @@ impl Archive {
         // The archive must open all the same, or no replay could mend the view that stands in the way.
         if let Err(error) = archive.finish_purges().and_then(|()| archive.settle_views()) {
             archive.core.notice(&format!("something forgotten may still be in a view or on the disk: {error}"));
+        }
+        if let Err(error) = archive.finish_rotations() {
+            archive.core.notice(&format!("a key that was rotated out may still be on the disk: {error}"));
         }
         archive.staging().discard_abandoned(archive.now())?;
         Ok(archive)
@@ -188,11 +212,26 @@ impl Archive {
 
     /// The archive as it is now. Keep it no longer than one operation.
     pub fn reader(&self) -> Result<Reader> {
+        self.check_current()?;
         self.core.reader()
     }
 
     pub fn guards(&self, reader: &Reader) -> Result<Guards> {
         Guards::at(reader, self.core.options.guard.as_deref())
+    }
+
+    /// The message, in any state, that a record with this key went to.
+    pub fn message_with_key(
+        &self,
+        channel: annals_proto::Channel,
+        key: &str,
+    ) -> Result<Option<annals_proto::MessageId>> {
+        self.reader()?.identified_by(&crate::writer::key_fingerprint(self.core.secrets.fingerprinter(), channel, key))
+    }
+
+    /// Whatever is said in a channel in the archive's name must pass through this, or it would come back as evidence.
+    pub fn marked_as_ours(&self, answer: &str) -> String {
+        crate::echo::marked(self.core.secrets.fingerprinter(), answer)
     }
 
     pub fn staging(&self) -> Staging {
@@ -202,12 +241,18 @@ impl Archive {
     /// Stores what is new in `items`, and returns once that is durable. Calls that overlap share one commit.
     /// Deletions among them reach the lagging views at the next `settle_views`.
     pub fn ingest(&self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
-        self.ingests.submit(self, source, items)
+        let began = Instant::now();
+        self.ingests.submit(self, source, items).inspect_err(|error| {
+            // So that the source's next try works.
+            if error.is_in_view() {
+                let _ = self.mend_views(began);
+            }
+        })
     }
 
     /// Runs `work` as the only writer, and then takes whatever it hid out of every view.
     pub fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let result = work(&mut *self.lock_writer()?);
+        let result = work(&mut *self.lock_to_change()?);
         let settled = self.settle_views();
         result.and_then(|result| settled.map(|()| result))
     }
@@ -219,6 +264,7 @@ impl Archive {
         name: &'static str,
         work: impl FnOnce(&mut P, Reader) -> Result<T>,
     ) -> Result<T> {
+        self.check_current()?;
         let unknown = || Error::in_view(name)("the archive was opened without it");
         let slot = self.core.slots.iter().find(|slot| slot.kind.name() == name).ok_or_else(unknown)?;
         if let Some(follower) = self.follower.as_ref().filter(|_| slot.kind.follows_closely()) {
@@ -229,10 +275,28 @@ impl Archive {
         })
     }
 
+    /// As `view`, but the view catches up only if it may show what has been forgotten, so the reader may be ahead of it.
+    pub fn view_as_saved<P: Projector, T>(
+        &self,
+        name: &'static str,
+        work: impl FnOnce(&P, Reader) -> Result<T>,
+    ) -> Result<T> {
+        let unknown = || Error::in_view(name)("the archive was opened without it");
+        let slot = self.core.slots.iter().find(|slot| slot.kind.name() == name).ok_or_else(unknown)?;
+        slot.with(&self.core, |view| {
+            let reader = self.reader()?;
+            if view.projector.saved().position < reader.totals().hidden_until && !view.projector.is_dormant() {
+                view.catch_up(&reader)?;
+                view.projector.save(&reader)?;
+            }
+            Ok(work((&*view.projector as &dyn Any).downcast_ref().ok_or_else(unknown)?, reader))
+        })?
+    }
+
     /// Brings up to date any lagging view that may still show what has been forgotten. The views that follow
     /// closely need not be, since they catch up before every read.
     pub fn settle_views(&self) -> Result<()> {
-        let hidden_until = self.reader()?.totals().hidden_until;
+        let hidden_until = self.core.reader()?.totals().hidden_until;
         for slot in self.core.slots.iter().filter(|slot| hidden_until > 0 && !slot.kind.follows_closely()) {
             if slot.with(&self.core, |view| {
                 Ok(!view.projector.is_dormant() && view.projector.saved().position < hidden_until)
@@ -253,19 +317,20 @@ impl Archive {
         Ok(views)
     }
 
-    /// Runs a job that reads content and keeps it somewhere. A purge waits for it.
+    /// Runs a job that reads content and keeps it somewhere. A purge waits for it, and so does a rotation of any key.
     pub fn without_purges<T>(&self, job: impl FnOnce() -> T) -> T {
         let _no_purge = self.purging.read_recursive();
         job()
     }
 
-    pub fn verifier_key(&self) -> &VerifierKey {
-        &self.key
+    /// The key that signs now. It does not change during `without_purges`.
+    pub fn verifier_key(&self) -> VerifierKey {
+        self.key.read().clone()
     }
 
     /// Signs the present head as a C2SP checkpoint, and keeps a copy beside the log.
     pub fn checkpoint(&self) -> Result<String> {
-        self.lock_writer()?.publish(&self.key)
+        self.lock_writer()?.publish()
     }
 
     /// Signs `text` as a C2SP note, which `verifier_key` opens. It must end in a newline, and hold no other control
@@ -278,11 +343,12 @@ impl Archive {
         let mut lines = text.lines().filter(|line| !line.trim().is_empty());
         if !text.ends_with('\n') || text.contains(|letter| letter < ' ' && letter != '\n') {
             refuse("it must end in a newline, and hold no other control character")
-        } else if lines.next().is_none_or(|first| first.trim() == self.key.name()) || lines.next().is_some_and(is_size)
+        } else if lines.next().is_none_or(|first| first.trim() == self.key.read().name())
+            || lines.next().is_some_and(is_size)
         {
             refuse("it could pass as a checkpoint, which begins with the archive's name and then a number")
         } else {
-            self.lock_writer()?.sign(&self.key, text)
+            self.lock_writer()?.sign(text)
         }
     }
 
@@ -305,6 +371,11 @@ impl Archive {
         &self.core
     }
 
+    /// Holds commits off, even if the store is too damaged to take them.
+    pub(crate) fn stop_writer(&self) -> MutexGuard<'_, Writer> {
+        self.writer.lock()
+    }
+
     pub(crate) fn lock_writer(&self) -> Result<MutexGuard<'_, Writer>> {
         let mut writer = self.writer.lock();
         writer.catch_up_store()?;
@@ -313,13 +384,15 @@ impl Archive {
 }
 
 /// The next checkpoint would replace a forged one, and with it the evidence.
-fn check_published(core: &Core, key: VerifierKey) -> Result<VerifierKey> {
-    if let Some(Err(error)) = core.events.storage.checkpoint()?.map(|note| Checkpoint::open(&note, &key)) {
+fn check_published(core: &Core) -> Result<VerifierKey> {
+    let reader = core.reader()?;
+    let keys = Vec::from_iter(reader.archive_keys()?.into_iter().map(|held| held.key));
+    if let Some(Err(error)) = core.events.storage.checkpoint()?.map(|note| Checkpoint::open_with(&note, &keys)) {
         return Err(Fault::new(format!("the checkpoint is not this log's: {error}"))
             .in_file(&core.options.layout.log())
             .into());
     }
-    Ok(key)
+    reader.archive_key()
 }
 
 impl Drop for Archive {

@@ -155,6 +155,11 @@ impl Reader {
         Ok(self.events().storage.entries(position)?.first().map(|entry| entry.hash))
     }
 
+    /// Of every entry, oldest first.
+    pub fn audit_positions(&self) -> Result<Vec<Position>> {
+        self.rows().audit_positions(0, usize::MAX)
+    }
+
     pub fn audit_positions_of(&self, action: Action) -> Result<Vec<Position>> {
         self.rows().audit_positions_of(action)
     }

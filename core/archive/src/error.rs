@@ -23,6 +23,19 @@ impl Error {
         move |cause| Self::View { view, cause: cause.to_string() }
     }
 
+    /// Then the view is not damaged, and building it again would not help. RocksDB and Tantivy give only words.
+    pub fn is_view_out_of_room(&self) -> bool {
+        let words = ["No space left", "StorageFull", "uota exceeded"];
+        matches!(self, Self::View { cause, .. } if words.iter().any(|words| cause.contains(words)))
+    }
+
+    pub fn is_in_view(&self) -> bool {
+        match self {
+            Self::Shared(error) => error.is_in_view(),
+            other => matches!(other, Self::View { .. }),
+        }
+    }
+
     pub fn invalid(problem: impl Into<String>, help: impl Into<String>) -> Self {
         Self::Invalid { problem: problem.into(), help: help.into() }
     }

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_proto::{Cause, Channel, MessageId, Micros, PersonId, Position, Record, SourceId};
+use annals_proto::{Cause, Channel, Item, MessageId, Micros, PersonId, Position, Record, SourceId};
 use serde::{Deserialize, Serialize};
 
 use crate::{Hold, Matcher, Message, Reach, Reader, Result};
@@ -26,6 +26,9 @@ pub trait Rules {
     fn binds(&self, message: &Message, now: Micros) -> Result<Option<Ground>> {
         Ok(self.keeps(message, now)?.map(|ground| Ground { ground, until: None }))
     }
+
+    /// These are about to arrive. A name that one of them gives counts for the others, which may have only a key.
+    fn expect(&mut self, _items: &[Item]) {}
 
     /// Whether an arriving record must be dropped before it is sealed.
     fn never_records(&self, arrival: &Arrival<'_>) -> bool;

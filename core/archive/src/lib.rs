@@ -5,6 +5,9 @@
 
 mod archive;
 mod audit;
+mod backups;
+mod derived;
+mod echo;
 mod erasure;
 mod error;
 mod event;
@@ -12,11 +15,14 @@ mod feed;
 mod guard;
 mod layout;
 mod links;
+mod memos;
 mod message;
+pub mod parallel;
 pub mod passage;
 mod profile;
 mod reader;
 mod selector;
+mod signers;
 pub mod storage;
 mod store;
 #[cfg(feature = "testing")]
@@ -28,18 +34,23 @@ mod writer;
 
 pub use archive::{Archive, Options};
 pub use audit::{AuditEntry, Hold, Import};
+pub use backups::{Backup, Moment, Predating};
+pub use derived::{Derived, Inputs, Standing};
 pub use erasure::{Decision, ErasureRequest, Owed};
 pub use error::{Error, Result};
 pub use feed::Touch;
 pub use guard::{Arrival, Ground, Guard, Guards, Refusal, Rules};
 pub use layout::Layout;
 pub use links::Links;
+pub use memos::Agent;
 pub use message::{Message, StoredVersion};
 pub use profile::{ConversationInfo, PersonInfo};
 pub use reader::{Access, Reader};
 pub use selector::{Matcher, Reach};
+pub use signers::SourceKey;
 pub use storage::Storage;
+pub use views::live_folder_beside;
 pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
 };
-pub use writer::{Act, Outcome, Rewrite, Settled, Writer};
+pub use writer::{Act, Derivation, Kept, MemoDraft, Outcome, Repeated, Rewrite, Settled, Writer};

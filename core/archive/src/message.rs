@@ -3,11 +3,11 @@
 //! Events arrive twice and out of order, so [`Message::fold`] goes by what they say and not by when they came. The
 //! exception is a reading that the user corrected, where the last word counts.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_proto::{
-    Cause, EventRef, MessageEvent, MessageId, MessageRow, PersonId, Position, Reading, StoredReaction, Summary,
-    Tombstone, Version, message_event::Change,
+    Cause, ConversationId, EventRef, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Reading,
+    StoredReaction, Summary, Tombstone, Version, message_event::Change,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -31,6 +31,8 @@ pub struct Message {
     pub mentions: Vec<PersonId>,
     /// The fingerprints of its keys, by which replies name it, end to end.
     pub identities: Vec<u8>,
+    /// The mailboxes that it has left, and when that was noticed. It is still filed in them.
+    pub left: Vec<(ConversationId, Micros)>,
 }
 
 type Fact = (EventRef, MessageEvent);
@@ -87,13 +89,14 @@ impl Message {
         let mentions = union(facts.iter().map(|(_, event)| &event.mentions)).into_iter().map(PersonId).collect();
         let origin_id = most_telling(&facts, |event| !event.origin_id.is_empty());
         let origin_id = origin_id.map(|event| event.origin_id.clone()).unwrap_or_default();
-        let reactions = reactions(&facts);
+        let (reactions, left) = (reactions(&facts), left(&facts));
         let (versions, mut set_aside) = versions(facts);
         set_aside.extend(withdrawn.into_iter().chain(masked).filter_map(stored_version));
         summary.has_text = !versions.is_empty();
+        summary.memo = versions.last().and_then(|stored| stored.version.memo.clone());
         summary.edited_at = versions.last().and_then(|stored| stored.version.edited_at);
         row.summary = Some(summary);
-        Self { id, row, origin_id, versions, set_aside, reactions, mentions, identities }
+        Self { id, row, origin_id, versions, set_aside, reactions, mentions, identities, left }
     }
 }
 
@@ -178,6 +181,18 @@ fn deletion(facts: &[Fact]) -> Option<Tombstone> {
     });
     let (place, latest) = deletions.max_by_key(|(_, deletion)| (deletion.at, !deletion.undone))?;
     (!latest.undone).then(|| implied(Cause::Source, place))
+}
+
+/// A place is never taken again, so its end counts whenever it arrives.
+fn left(facts: &[Fact]) -> Vec<(ConversationId, Micros)> {
+    let mut ends = BTreeMap::<_, BTreeMap<_, Option<Micros>>>::new();
+    for (conversation, sighting) in facts.iter().filter_map(|(_, it)| Some((it.conversation, it.sighting.as_ref()?))) {
+        let end = ends.entry(ConversationId(conversation)).or_default().entry(&sighting.place).or_default();
+        *end = sighting.ended_at.max(*end);
+    }
+    let last =
+        |places: BTreeMap<_, Option<Micros>>| places.into_values().collect::<Option<Vec<_>>>()?.into_iter().max();
+    ends.into_iter().filter_map(|(conversation, places)| Some((conversation, last(places)?))).collect()
 }
 
 fn reactions(facts: &[Fact]) -> Vec<StoredReaction> {

@@ -27,6 +27,8 @@ pub struct ConversationInfo {
     pub id: ConversationId,
     pub channel: Channel,
     pub key: String,
+    /// Under which it went on, or began.
+    pub other_keys: Vec<String>,
     /// Its key where no name is known.
     pub name: String,
     /// Every name that it has had.
@@ -74,14 +76,22 @@ impl PersonInfo {
     }
 }
 
+/// The latest under each of its keys, and of those the most restrictive: a group that goes on in public does not
+/// publish what was said before.
 pub(crate) fn stated_visibility(profiles: &[ConversationProfile]) -> Visibility {
-    let stated = profiles.iter().filter(|profile| profile.visibility() != Visibility::Unstated);
-    stated
-        .max_by_key(|profile| (profile.as_of, profile.visibility()))
-        .map_or(Visibility::Unstated, ConversationProfile::visibility)
+    let mut latest = std::collections::BTreeMap::new();
+    for profile in profiles.iter().filter(|profile| profile.visibility() != Visibility::Unstated) {
+        let stated = (profile.as_of, profile.visibility());
+        latest.entry(&profile.key).and_modify(|known| *known = stated.max(*known)).or_insert(stated);
+    }
+    latest.into_values().map(|(_, visibility)| visibility).max().unwrap_or_default()
 }
 
 impl ConversationInfo {
+    pub fn has_key(&self, key: &str) -> bool {
+        self.key == key || self.other_keys.iter().any(|other| other == key)
+    }
+
     pub(crate) fn fold(id: ConversationId, row: &ProfileRow, profiles: &[ConversationProfile]) -> Option<Self> {
         let first = profiles.first()?;
         let listed_at =
@@ -93,6 +103,7 @@ impl ConversationInfo {
             id,
             channel: first.channel(),
             key: first.key.clone(),
+            other_keys: distinct(profiles.iter().map(|profile| &profile.key).filter(|key| **key != first.key)),
             name: latest(profiles.iter().map(|profile| (profile.as_of, &profile.name)))
                 .unwrap_or_else(|| first.key.clone()),
             names: distinct(profiles.iter().map(|profile| &profile.name)),

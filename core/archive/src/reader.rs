@@ -23,7 +23,8 @@ pub(crate) const CHUNK_MESSAGES: usize = 1024;
 pub struct Access {
     /// `None` for all.
     pub conversations: Option<BTreeSet<ConversationId>>,
-    /// Also messages that are tombstoned, or whose text has not arrived. Showing those to anyone must be audited.
+    /// Also messages that are tombstoned or whose text has not arrived, and agents' memos. Showing those to anyone
+    /// must be audited.
     pub hidden: bool,
 }
 
@@ -34,7 +35,7 @@ impl Access {
     /// The gate.
     pub fn admits(&self, row: &MessageRow) -> bool {
         let by_state = match row.state() {
-            State::Live => true,
+            State::Live => self.hidden || !row.is_memo(),
             State::Tombstoned | State::Awaited => self.hidden,
             State::Purged => false,
         };
@@ -77,6 +78,11 @@ impl Reader {
         self.rows.message(id)
     }
 
+    /// As `row`, for those that have one. Much faster than one by one where ids lie close.
+    pub fn rows_of(&self, ids: &[MessageId]) -> Result<Vec<(MessageId, MessageRow)>> {
+        self.rows.messages_of(ids)
+    }
+
     /// Every row in the order of ids, purged ones too, until `visit` breaks.
     pub fn each_row(&self, visit: impl FnMut(MessageId, MessageRow) -> Result<ControlFlow<()>>) -> Result<()> {
         self.rows.messages(MessageId(0), visit)
@@ -88,8 +94,7 @@ impl Reader {
 
     /// Those that the gate admits, in the order asked for. Much faster than one by one where ids lie close.
     pub fn messages(&self, ids: &[MessageId], access: &Access) -> Result<Vec<Message>> {
-        let rows = ids.iter().filter_map(|&id| self.row(id).map(|row| Some((id, row?))).transpose());
-        self.open(rows.collect::<Result<_>>()?, access)
+        self.open(self.rows_of(ids)?, access)
     }
 
     /// As `messages`, for rows that came from this reader.
@@ -115,6 +120,25 @@ impl Reader {
             }
         }
         Ok(messages)
+    }
+
+    /// Those whom the copies that `access` covers name. The sender's copy of a mail, or a journal's, also has its Bcc.
+    pub fn recipients(&self, id: MessageId, row: &MessageRow, access: &Access) -> Result<Vec<PersonId>> {
+        let mut recipients = row.facts().recipients.clone();
+        if !recipients.is_empty() && !row.conversations().all(|conversation| access.covers(conversation)) {
+            let mut named = BTreeSet::new();
+            for place in &row.events {
+                match self.events.open(place.position)? {
+                    Some(Body::Message(event)) if access.covers(ConversationId(event.conversation)) => {
+                        named.extend(event.recipients)
+                    }
+                    Some(_) => {}
+                    None => self.check_purged_meanwhile(id, place.position)?,
+                }
+            }
+            recipients.retain(|recipient| named.contains(recipient));
+        }
+        Ok(recipients.into_iter().map(PersonId).collect())
     }
 
     /// The bytes of an attachment that is sealed in a file of its own. Having the [`Blob`] means having passed the gate.
@@ -144,8 +168,10 @@ impl Reader {
         self.rows.people()?.into_iter().filter_map(|id| self.person(id).transpose()).collect()
     }
 
+    /// Without the one that holds agents' memos, so that no wiki, token or setting can name it.
     pub fn conversations(&self) -> Result<Vec<ConversationInfo>> {
-        self.rows.conversations()?.into_iter().filter_map(|id| self.conversation(id).transpose()).collect()
+        let all = self.rows.conversations()?.into_iter().filter_map(|id| self.conversation(id).transpose());
+        all.filter(|found| !found.as_ref().is_ok_and(|it| it.channel == annals_proto::Channel::Agent)).collect()
     }
 
     /// Messages in any state but purged that are or were in a conversation, oldest first. `until` is not included.
@@ -187,6 +213,11 @@ impl Reader {
         }
         replies.remove(&message.id);
         Ok(replies)
+    }
+
+    /// As `replies_to`, for a summary's `parent` or `thread`, whether or not that message has arrived.
+    pub fn naming(&self, fingerprint: &[u8]) -> Result<Vec<MessageId>> {
+        fingerprint.try_into().map_or(Ok(Vec::new()), |fingerprint| self.rows.replies(fingerprint))
     }
 
     /// A person in the selector stands for all the identities that are linked to them now.

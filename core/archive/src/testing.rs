@@ -30,7 +30,7 @@ impl Fixture {
             disk: Arc::new(disk.clone()),
             clock: clock.clone(),
             views_folder: folder.path().join("views"),
-            file_sizes: FileSizes { log: 1500, payloads: 1500 },
+            file_sizes: FileSizes { log: 1500, payloads: 1500, ..FileSizes::default() },
             founder: "tester".into(),
             views,
             ..Options::new(Layout::new("/archive"))

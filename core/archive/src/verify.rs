@@ -5,27 +5,17 @@
 use std::{collections::BTreeSet, io};
 
 use annals_disk::{Fault, StorageError};
+pub use annals_log::Verification;
 use annals_log::{Entry, LogFiles, Trust, Verified};
-use annals_proto::{Payload, Position, attachment, message_event::Change, payload::Body};
-use annals_vault::{Attachments, EventKey, Keyring, Payloads, SecretStore, unseal};
-use serde::{Deserialize, Serialize};
+use annals_proto::{Payload, Position, attachment, message_event::Change, payload::Body, wording::counted};
+use annals_vault::{Attachments, EventKey, Keyring, MasterKey, Payloads, SecretStore, unseal};
 
-use crate::{Archive, Options, Result, storage::Acknowledged};
+use crate::{Archive, Options, Result, parallel, storage::Acknowledged};
 
-const FAULTS_MAX: usize = 20;
 const READ_BYTES_MAX: usize = 4 << 20;
+const LOG_FILES_AT_ONCE: usize = 32;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Verification {
-    pub ok: bool,
-    pub events: u64,
-    /// The key that the log is signed under.
-    pub key: Option<String>,
-    pub checked: Vec<String>,
-    pub not_checked: Vec<String>,
-    /// At most 20, in the order of the log.
-    pub faults: Vec<Fault>,
-}
+type Checked<T> = std::result::Result<T, StorageError>;
 
 impl Archive {
     pub fn verify(&self, trust: &Trust, progress: &dyn Fn(u64, u64)) -> Result<Verification> {
@@ -42,46 +32,45 @@ pub fn verify(
 ) -> Result<Verification> {
     let mut report = Verification::default();
     let log = LogFiles::new(options.disk.clone(), &options.layout.log());
-    let outcome = log.verify(trust, size, &mut |_| Ok(())).and_then(|verified| {
-        (report.events, report.key) = (verified.head.size(), Some(verified.key.to_string()));
-        (report.checked, report.not_checked) = (verified.checked(trust), verified.not_checked(trust));
-        if options.disk.list(&options.layout.keys()).is_ok_and(|names| !names.is_empty()) {
-            VaultCheck::open(options, &verified, &mut report)?.run(&log, progress)
-        } else {
-            report.not_checked.push("payloads and keys, since keys/ is not here or cannot be read".into());
-            Ok(())
+    let Some(verified) = log.examine(trust, size, &mut report, &mut |_| {})? else { return Ok(report.concluded()) };
+    if options.disk.list(&options.layout.keys()).is_ok_and(|names| !names.is_empty()) {
+        match VaultCheck::open(options, &verified, &mut report).and_then(|check| check.run(&log, &mut report, progress))
+        {
+            Err(StorageError::Damaged(fault)) => report.faults.push(fault),
+            other => other?,
         }
-    });
-    match outcome {
-        Err(StorageError::Damaged(fault)) => report.faults.push(fault),
-        other => other?,
+    } else {
+        report.not_checked.push("payloads and keys, since keys/ is not here or cannot be read".into());
     }
-    report.faults.truncate(FAULTS_MAX);
-    report.ok = report.faults.is_empty();
-    Ok(report)
+    Ok(report.concluded())
 }
 
 struct VaultCheck<'a> {
     verified: &'a Verified,
-    report: &'a mut Verification,
     keyring: Keyring,
     payloads: Payloads,
     attachments: Attachments,
+    /// A rotation of the master key writes every page anew.
+    is_renewing_keys: bool,
+}
+
+#[derive(Default)]
+struct Findings {
+    faults: Vec<Fault>,
     with_attachments: BTreeSet<Position>,
 }
 
 impl<'a> VaultCheck<'a> {
-    fn open(
-        options: &Options,
-        verified: &'a Verified,
-        report: &'a mut Verification,
-    ) -> std::result::Result<Self, StorageError> {
+    fn open(options: &Options, verified: &'a Verified, report: &mut Verification) -> Checked<Self> {
         let (disk, layout, size) = (&options.disk, &options.layout, verified.head.size());
         let master = options.master_key.load(&**disk, false)?;
         if SecretStore::open(disk.clone(), &layout.keys(), master.clone(), false)?.archive() != verified.head.archive {
             return Err(Fault::new("the keys belong to another archive than the log").in_file(&layout.keys()).into());
         }
         let keyring = Keyring::open(disk.clone(), &layout.keys(), master, false)?;
+        if MasterKey::is_handing_over(&**disk, &layout.keys())? {
+            report.not_checked.push("that the old master key opens nothing: its rotation has not finished".into());
+        }
         if verified.is_whole_log {
             let acknowledged = Acknowledged::read(&**disk, layout)?;
             if acknowledged > size {
@@ -94,48 +83,67 @@ impl<'a> VaultCheck<'a> {
         Ok(Self {
             payloads: Payloads::open(disk.clone(), &layout.payloads(), size, 0)?,
             attachments: Attachments::new(disk.clone(), &layout.payloads()),
-            with_attachments: BTreeSet::new(),
+            is_renewing_keys: MasterKey::is_handing_over(&**disk, &layout.keys())?,
             keyring,
             verified,
-            report,
         })
     }
 
-    fn run(mut self, log: &LogFiles, progress: &dyn Fn(u64, u64)) -> std::result::Result<(), StorageError> {
-        let (mut next, size) = (0, self.verified.head.size());
-        while next < size && self.report.faults.len() < FAULTS_MAX {
-            progress(next, size);
-            let entries = log.entries(next, size)?;
-            next += entries.len() as u64;
-            let mut rest = &entries[..];
-            while let Some(first) = rest.first().map(|entry| entry.header.position) {
-                let payloads = self.payloads.read(first..next, READ_BYTES_MAX)?;
-                let keys = self.keyring.read(first..first + payloads.len() as u64)?;
-                for ((key, bytes), entry) in keys.into_iter().zip(payloads).zip(rest) {
-                    match self.event(entry, key, bytes) {
-                        Err(StorageError::Damaged(fault)) => self.report.faults.push(fault),
-                        other => other?,
-                    }
-                    rest = &rest[1..];
-                }
+    fn run(self, log: &LogFiles, report: &mut Verification, progress: &dyn Fn(u64, u64)) -> Checked<()> {
+        let (size, mut with_attachments) = (self.verified.head.size(), BTreeSet::new());
+        let mut firsts = log.firsts()?;
+        firsts.retain(|&first| first < size);
+        for firsts in firsts.chunks(LOG_FILES_AT_ONCE) {
+            progress(firsts[0], size);
+            for mut found in parallel::try_map(firsts, |&first| self.events(&log.entries(first, size)?))? {
+                report.faults.append(&mut found.faults);
+                with_attachments.extend(found.with_attachments);
+            }
+            if report.faults.len() >= Verification::FAULTS_MAX {
+                break;
             }
         }
-        if self.report.faults.is_empty() {
-            self.leftovers()?;
+        if report.faults.is_empty() {
+            report.faults = self.leftovers(&with_attachments)?;
         }
-        if self.report.faults.is_empty() {
+        if report.faults.is_empty() {
             let purged = self.verified.purged.len();
-            self.report
+            report
                 .checked
                 .push(format!("{} payloads match their headers and open, with their attachments", size - purged));
-            self.report
-                .checked
-                .push(format!("{purged} purged events have neither key nor ciphertext, and no other is missing"));
+            report.checked.push(format!(
+                "no key or ciphertext is left of {}, and no other is missing",
+                counted(purged, "purged event")
+            ));
         }
         Ok(())
     }
 
-    fn event(&mut self, entry: &Entry, key: Option<EventKey>, bytes: Vec<u8>) -> std::result::Result<(), StorageError> {
+    fn events(&self, mut entries: &[Entry]) -> Checked<Findings> {
+        let mut found = Findings::default();
+        while let Some(first) = entries.first().map(|entry| entry.header.position) {
+            let read = self.payloads.read(first..first + entries.len() as u64, READ_BYTES_MAX).and_then(|payloads| {
+                Ok(self.keyring.read(first..first + payloads.len() as u64)?.into_iter().zip(payloads))
+            });
+            let sealed = match read {
+                Err(StorageError::Damaged(fault)) => {
+                    found.faults.push(fault);
+                    break;
+                }
+                other => other?,
+            };
+            for ((key, bytes), entry) in sealed.zip(entries) {
+                match self.event(entry, key, bytes, &mut found) {
+                    Err(StorageError::Damaged(fault)) => found.faults.push(fault),
+                    other => other?,
+                }
+                entries = &entries[1..];
+            }
+        }
+        Ok(found)
+    }
+
+    fn event(&self, entry: &Entry, key: Option<EventKey>, bytes: Vec<u8>, found: &mut Findings) -> Checked<()> {
         let position = entry.header.position;
         let fault = |problem: &str| Err(Fault::at(position, problem).in_file(&self.payloads.file_of(position)).into());
         if self.verified.being_purged.contains(position) {
@@ -151,18 +159,18 @@ impl<'a> VaultCheck<'a> {
                 fault("its payload does not match its header")
             }
             (false, Some(key)) => match unseal(&self.verified.head.archive, position, &key, bytes) {
-                Ok(payload) => self.attachments_of(position, payload),
+                Ok(payload) => self.attachments_of(position, payload, found),
                 Err(_) => fault("its key does not open its payload"),
             },
         }
     }
 
-    fn attachments_of(&mut self, position: Position, payload: Payload) -> std::result::Result<(), StorageError> {
+    fn attachments_of(&self, position: Position, payload: Payload, found: &mut Findings) -> Checked<()> {
         let Some(Body::Message(message)) = payload.body else { return Ok(()) };
         let Some(Change::Version(version)) = message.change else { return Ok(()) };
         for (index, file) in version.attachments.iter().enumerate() {
             let Some(attachment::Body::Blob(blob)) = &file.body else { continue };
-            self.with_attachments.insert(position);
+            found.with_attachments.insert(position);
             let mut hasher = blake3::Hasher::new();
             let read = io::copy(&mut self.attachments.read(position, index, blob)?, &mut hasher);
             if read.is_err() || hasher.finalize().as_bytes()[..] != blob.hash {
@@ -172,23 +180,23 @@ impl<'a> VaultCheck<'a> {
         Ok(())
     }
 
-    fn leftovers(&mut self) -> std::result::Result<(), StorageError> {
+    fn leftovers(&self, with_attachments: &BTreeSet<Position>) -> Checked<Vec<Fault>> {
+        let mut faults = Vec::new();
         let Verified { head, being_purged, purged, .. } = self.verified;
         for (position, path) in self.attachments.list(0)? {
-            if position < head.size() && !self.with_attachments.contains(&position) && !being_purged.contains(position)
-            {
-                self.report.faults.push(
+            if position < head.size() && !with_attachments.contains(&position) && !being_purged.contains(position) {
+                faults.push(
                     Fault::at(position, "an attachment is on the disk that was purged, or that no event names")
                         .in_file(&path),
                 );
             }
         }
-        if being_purged.is_empty() && !purged.is_empty() {
+        if being_purged.is_empty() && !purged.is_empty() && !self.is_renewing_keys {
             let old_pages = self.keyring.replaced_pages()?.into_iter();
-            self.report.faults.extend(
+            faults.extend(
                 old_pages.map(|path| Fault::new("a replaced page of the keyring is on the disk").in_file(&path)),
             );
         }
-        Ok(())
+        Ok(faults)
     }
 }

@@ -20,6 +20,12 @@ pub fn stands_alone(letter: char) -> bool {
         | 0xF900..=0xFAFF | 0xFF66..=0xFF9F | 0x2_0000..=0x3_23AF)
 }
 
+/// A note's type or tag as it is stored and compared: in lower case, without a leading `#`, with hyphens for spaces.
+pub fn tag_of(written: &str) -> String {
+    let words: Vec<_> = written.trim().trim_start_matches('#').split_whitespace().collect();
+    words.join("-").nfc().collect::<String>().to_lowercase()
+}
+
 fn is_accent(mark: char) -> bool {
     // Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; the Arabic stretching line; the soft hyphen.
     matches!(u32::from(mark), 0x0300..=0x036F | 0x0591..=0x05C7 | 0x064B..=0x065F | 0x0670 | 0x0640 | 0x00AD)
@@ -32,46 +38,79 @@ impl<'a> Words<'a> {
 
     /// Puts the next word into `word`, and says where in the text it stood.
     pub fn next_into(&mut self, word: &mut String) -> Option<Range<usize>> {
+        loop {
+            let place = self.next_place()?;
+            make_plain(&self.text[place.clone()], word);
+            if !word.is_empty() {
+                return Some(place);
+            }
+        }
+    }
+
+    /// Where the next word stands as it is written. One that is only accents comes to nothing in `next_into`.
+    #[inline]
+    pub fn next_place(&mut self) -> Option<Range<usize>> {
         let bytes = self.text.as_bytes();
         loop {
-            let start = self.offset
-                + bytes[self.offset..].iter().position(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())?;
-            self.offset = start + bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
-            word.clear();
-            if bytes.get(self.offset).is_none_or(u8::is_ascii) {
-                word.push_str(&self.text[start..self.offset]);
-                word.make_ascii_lowercase();
-            } else {
-                self.take_unicode(start, word);
-            }
-            if !word.is_empty() {
+            let start = self.offset + bytes[self.offset..].iter().position(|&byte| !PARTS_WORDS[usize::from(byte)])?;
+            self.offset = start + ascii_word_length(&bytes[start..]);
+            if bytes.get(self.offset).is_none_or(u8::is_ascii) || self.take_unicode(start) {
                 return Some(start..self.offset);
             }
         }
     }
 
-    fn take_unicode(&mut self, start: usize, word: &mut String) {
+    /// False if no word begins there.
+    fn take_unicode(&mut self, start: usize) -> bool {
         let rest = &self.text[start..];
         let first = rest.chars().next().expect("there is a letter at the start");
         let (head, tail) = rest.split_at(first.len_utf8());
-        if !first.is_alphanumeric() {
-            self.offset = start + head.len();
-            return;
-        }
+        self.offset = start + head.len();
         let continues = |letter: char| {
             is_combining_mark(letter)
                 || letter == '\u{AD}'
                 || (letter.is_alphanumeric() && !stands_alone(letter) && !stands_alone(first))
         };
-        self.offset = start + head.len() + tail.find(|letter| !continues(letter)).unwrap_or(tail.len());
-        let plain =
-            self.text[start..self.offset].nfkd().flat_map(char::to_lowercase).filter(|&letter| !is_accent(letter));
-        for letter in plain.nfc() {
-            match letter {
-                'ß' => word.push_str("ss"),
-                'ς' => word.push('σ'),
-                _ => word.push(letter),
-            }
+        if first.is_alphanumeric() {
+            self.offset += tail.find(|letter| !continues(letter)).unwrap_or(tail.len());
+        }
+        first.is_alphanumeric()
+    }
+}
+
+/// By byte: ASCII that is neither a letter nor a digit.
+const PARTS_WORDS: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = !byte.is_ascii_alphanumeric();
+        byte += 1;
+    }
+    table
+};
+
+/// Sixteen bytes at a time, which compiles to vector instructions and spares a mispredicted branch for each word.
+#[inline]
+fn ascii_word_length(bytes: &[u8]) -> usize {
+    let is_within = |byte: u8| (byte.wrapping_sub(b'0') < 10) | ((byte | 0x20).wrapping_sub(b'a') < 26);
+    let ends =
+        bytes.first_chunk::<16>().map(|window| u128::from_le_bytes(window.map(|byte| u8::from(!is_within(byte)))));
+    match ends {
+        Some(ends) if ends != 0 => ends.trailing_zeros() as usize / 8,
+        _ => bytes.iter().take_while(|&&byte| is_within(byte)).count(),
+    }
+}
+
+fn make_plain(written: &str, word: &mut String) {
+    word.clear();
+    if written.is_ascii() {
+        word.push_str(written);
+        return word.make_ascii_lowercase();
+    }
+    for letter in written.nfkd().flat_map(char::to_lowercase).filter(|&letter| !is_accent(letter)).nfc() {
+        match letter {
+            'ß' => word.push_str("ss"),
+            'ς' => word.push('σ'),
+            _ => word.push(letter),
         }
     }
 }

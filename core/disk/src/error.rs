@@ -61,14 +61,46 @@ impl fmt::Display for Fault {
 
 impl std::error::Error for Fault {}
 
+/// Something that a later release wrote. It reads as the end of a sentence about that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("is in format {found}, and this release reads up to format {known}")]
+pub struct LaterFormat {
+    found: u32,
+    known: u32,
+}
+
+impl LaterFormat {
+    pub fn than(known: u32, found: u32) -> Option<Self> {
+        (found > known).then_some(Self { found, known })
+    }
+
+    /// For a text whose first line would be `heading`, which ends in a version such as ` v1`.
+    pub fn of_text(heading: &str, text: &str) -> Option<Self> {
+        let (name, known) = heading.trim_end().rsplit_once(" v")?;
+        let found = text.lines().next()?.strip_prefix(name)?.strip_prefix(" v")?;
+        Self::than(known.parse().ok()?, found.parse().ok()?)
+    }
+
+    pub fn in_file(self, path: impl Into<PathBuf>) -> StorageError {
+        StorageError::Newer { path: path.into(), format: self }
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum StorageError {
     #[error(transparent)]
     Disk(#[from] DiskError),
     #[error("the archive is damaged: {0}")]
     Damaged(#[from] Fault),
-    #[error("{} is in format {found}, and this release reads up to format {known}", path.display())]
-    Newer { path: PathBuf, found: u32, known: u32 },
+    #[error("{} {format}", path.display())]
+    Newer { path: PathBuf, format: LaterFormat },
     #[error("{0}")]
     Locked(String),
+    /// Something on the network is away, and may be back soon.
+    #[error("{0}")]
+    Unavailable(String),
+    #[error("this node is not the writer")]
+    NotWriter,
+    #[error("{problem}")]
+    Misconfigured { problem: String, help: String },
 }

@@ -15,10 +15,10 @@ use std::{
 };
 
 pub use clock::{Clock, ManualClock, SystemClock};
-pub use error::{DiskError, Fault, StorageError};
+pub use error::{DiskError, Fault, LaterFormat, StorageError};
 pub use real::RealDisk;
 #[cfg(feature = "simulated")]
-pub use simulated::{Failure, SimulatedDisk};
+pub use simulated::{Failure, IgnoredSyncs, SimulatedDisk};
 
 pub type DiskResult<T> = Result<T, DiskError>;
 
@@ -38,6 +38,8 @@ pub trait Disk: Send + Sync {
     fn link(&self, from: &Path, to: &Path) -> DiskResult<()>;
     /// Succeeds if there is no such file.
     fn remove(&self, path: &Path) -> DiskResult<()>;
+    /// A file, or a folder with all that is in it. Succeeds if there is neither.
+    fn remove_all(&self, path: &Path) -> DiskResult<()>;
     fn sync_folder(&self, path: &Path) -> DiskResult<()>;
 
     /// Syncs several files, side by side where that is faster.
@@ -51,6 +53,12 @@ pub trait Disk: Send + Sync {
 
     /// Durable on return. A crash leaves the old contents or the new, and perhaps a temporary file.
     fn replace(&self, path: &Path, bytes: &[u8]) -> DiskResult<()> {
+        self.replace_unsynced(path, bytes)?;
+        self.sync_folder(path.parent().unwrap_or(Path::new(".")))
+    }
+
+    /// As `replace`, but durable only after `sync_folder`, which many files can share.
+    fn replace_unsynced(&self, path: &Path, bytes: &[u8]) -> DiskResult<()> {
         let temporary = temporary_for(path);
         let written = self.create(&temporary).and_then(|file| {
             file.write_at(0, bytes)?;
@@ -61,8 +69,7 @@ pub trait Disk: Send + Sync {
             let _ = self.remove(&temporary);
             return Err(error);
         }
-        self.rename(&temporary, path)?;
-        self.sync_folder(path.parent().unwrap_or(Path::new(".")))
+        self.rename(&temporary, path)
     }
 
     /// Removes what an interrupted `replace` left in `folder`.

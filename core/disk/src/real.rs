@@ -69,6 +69,11 @@ impl Disk for RealDisk {
         unless_missing(fs::remove_file(path)).map(drop).map_err(DiskError::of("remove", path))
     }
 
+    fn remove_all(&self, path: &Path) -> DiskResult<()> {
+        let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+        unless_missing(removed).map(drop).map_err(DiskError::of("remove", path))
+    }
+
     fn sync_folder(&self, path: &Path) -> DiskResult<()> {
         fs::File::open(path).and_then(|folder| folder.sync_all()).map_err(DiskError::of("sync", path))
     }

@@ -82,6 +82,20 @@ pub struct SignedCommit {
     pub head: Head,
 }
 
+impl SignedCommit {
+    /// One that was made elsewhere, with its `entries`. `None` unless their positions and links go on from `head`.
+    pub fn following(mut head: Head, bytes: &[u8], entries: &[Entry]) -> Option<Self> {
+        let first = head.size();
+        for entry in entries {
+            if entry.header.position != head.size() || entry.header.previous != head.last_header {
+                return None;
+            }
+            head.advance(entry.hash, entry.audit.is_some());
+        }
+        Some(Self { first, bytes: bytes.into(), head })
+    }
+}
+
 pub struct CommitBuilder {
     commit: SignedCommit,
     batch: Option<OpenBatch>,

@@ -21,10 +21,26 @@ impl Checkpoint {
         key.open(note)?.parse()
     }
 
+    /// With the key that signed it, whose name must be its origin.
+    pub fn open_with<'k>(note: &str, keys: &'k [VerifierKey]) -> Result<(Self, &'k VerifierKey), NoteError> {
+        let (text, key) = note::open(note, keys)?;
+        let checkpoint: Self = text.parse()?;
+        if checkpoint.origin == key.name() {
+            Ok((checkpoint, key))
+        } else {
+            Err(NoteError::Unsigned(checkpoint.origin))
+        }
+    }
+
     /// What a note claims, whoever signed it.
     pub fn claimed_by(note: &str) -> Result<Self, NoteError> {
         note::split(note)?.0.parse()
     }
+}
+
+/// With no sign and no leading zero.
+pub(crate) fn decimal(digits: &str) -> Option<u64> {
+    digits.parse::<u64>().ok().filter(|number| number.to_string() == digits)
 }
 
 impl fmt::Display for Checkpoint {
@@ -40,7 +56,7 @@ impl FromStr for Checkpoint {
         let read = || {
             let mut lines = text.strip_suffix('\n')?.split('\n');
             let (origin, digits, root) = (lines.next()?, lines.next()?, lines.next()?);
-            let size = digits.parse::<u64>().ok().filter(|size| size.to_string() == digits)?;
+            let size = decimal(digits)?;
             let root = BASE64.decode(root).ok()?.try_into().ok()?;
             (!origin.is_empty() && lines.all(|line| !line.is_empty())).then(|| Self {
                 origin: origin.into(),

@@ -8,6 +8,7 @@ use prost::Message;
 use crate::Hash;
 
 pub(crate) const SIGNATURE_BYTES: usize = 64;
+const THREAD_ENTRIES_MIN: usize = 512;
 
 /// An event as the log holds it.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,6 +17,13 @@ pub struct Entry {
     /// Of the header's stored bytes.
     pub hash: Hash,
     pub audit: Option<Box<Audit>>,
+}
+
+impl Entry {
+    /// Those in a commit's bytes: at least one. Checks neither links nor signatures.
+    pub fn all_in(commit: &[u8]) -> Option<Vec<Self>> {
+        parse(commit).ok()?.iter().flat_map(|batch| &batch.entries).map(RawEntry::decode).collect()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -27,6 +35,19 @@ pub(crate) struct RawEntry<'a> {
 pub(crate) struct RawBatch<'a> {
     pub entries: Vec<RawEntry<'a>>,
     pub signature: &'a [u8; SIGNATURE_BYTES],
+}
+
+impl RawBatch<'_> {
+    /// Each entry, unless it is unreadable. Decoding and hashing need no order, so a long batch takes two threads.
+    pub fn decode(&self) -> impl Iterator<Item = Option<Entry>> + use<> {
+        let decode = |entries: &[RawEntry<'_>]| Vec::from_iter(entries.iter().map(RawEntry::decode));
+        let (early, late) = self.entries.split_at(self.entries.len() / 2);
+        let (early, late) = std::thread::scope(|scope| {
+            let other = (late.len() >= THREAD_ENTRIES_MIN).then(|| scope.spawn(|| decode(late)));
+            (decode(early), other.map_or_else(|| decode(late), |other| other.join().expect("decoding does not panic")))
+        });
+        early.into_iter().chain(late)
+    }
 }
 
 impl RawEntry<'_> {

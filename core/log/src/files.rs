@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use annals_disk::{Disk, Fault, StorageError};
+use annals_disk::{Disk, Fault, LaterFormat, StorageError};
 use annals_proto::{FORMAT_VERSION, Position, Preamble};
 use prost::Message;
 
@@ -31,6 +31,26 @@ pub(crate) struct LogFile {
 
 pub(crate) fn file_start(head: &Head) -> Vec<u8> {
     [&MAGIC[..], &frame::encode(&head.preamble().encode_to_vec())].concat()
+}
+
+fn file_name(first: Position) -> String {
+    format!("{first:020}.log")
+}
+
+impl LogFile {
+    /// The stored headers of the commits that begin before position `size`, and where the last of those ends.
+    pub fn headers(&self, size: u64) -> Result<(Vec<&[u8]>, usize), StorageError> {
+        let (mut headers, mut offset) = (Vec::new(), self.first_commit_offset);
+        while offset < self.bytes.len() && self.head.size() + (headers.len() as u64) < size {
+            let damaged = Fault::at(self.head.size() + headers.len() as u64, "the log is damaged or cut short");
+            let frame = frame::decode(&self.bytes[offset..]).filter(|frame| frame.intact);
+            let commit = frame.and_then(|frame| Some((commit::parse(frame.body).ok()?, frame.bytes)));
+            let (batches, bytes) = commit.ok_or_else(|| damaged.in_file(&self.path))?;
+            headers.extend(batches.iter().flat_map(|batch| &batch.entries).map(|entry| entry.header));
+            offset += bytes;
+        }
+        Ok((headers, offset))
+    }
 }
 
 impl LogFiles {
@@ -117,7 +137,7 @@ impl LogFiles {
             while offset < file.bytes.len() && !is_done(&verifier) {
                 let (position, frame) = (verifier.head().size(), frame::decode(&file.bytes[offset..]));
                 let may_be_torn = index + 1 == firsts.len() && position >= acknowledged;
-                if may_be_torn && !frame.as_ref().is_some_and(|frame| frame.intact) {
+                if may_be_torn && frame::is_torn(&file.bytes[offset..]) {
                     unacknowledged_bytes = (file.bytes.len() - offset) as u64;
                     break;
                 }
@@ -140,16 +160,53 @@ impl LogFiles {
         Ok(Verified { unacknowledged_bytes, is_whole_log: size.is_none(), ..verifier.finish()? })
     }
 
+    /// Shows `take` the name and bytes of each log file, as it was when the log had `size` events.
+    pub fn copy<E: From<StorageError>>(
+        &self,
+        size: u64,
+        take: &mut impl FnMut(&str, &[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        for first in self.firsts()?.into_iter().take_while(|&first| first < size) {
+            let file = self.load(first)?;
+            take(&file_name(first), &file.bytes[..file.headers(size)?.1])?;
+        }
+        Ok(())
+    }
+
+    /// Shows `visit` the first position and the bytes of each commit that begins within `positions`.
+    pub fn commits(
+        &self,
+        positions: std::ops::Range<Position>,
+        visit: &mut impl FnMut(Position, &[u8]) -> Result<(), StorageError>,
+    ) -> Result<(), StorageError> {
+        let firsts = self.firsts()?;
+        for &first in &firsts[firsts.partition_point(|&first| first <= positions.start).saturating_sub(1)..] {
+            let file = self.load(first)?;
+            let (mut position, mut offset) = (first, file.first_commit_offset);
+            while position < positions.end && offset < file.bytes.len() {
+                let damaged = || Fault::at(position, "the log is damaged or cut short").in_file(&file.path);
+                let frame = frame::decode(&file.bytes[offset..]).filter(|frame| frame.intact).ok_or_else(damaged)?;
+                let batches = commit::parse(frame.body).map_err(|_| damaged())?;
+                if position >= positions.start {
+                    visit(position, frame.body)?;
+                }
+                position += batches.iter().map(|batch| batch.entries.len() as u64).sum::<u64>();
+                offset += frame.bytes;
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn checkpoint_path(&self) -> PathBuf {
         self.folder.join(CHECKPOINT)
     }
 
     pub(crate) fn path(&self, first: Position) -> PathBuf {
-        self.folder.join(format!("{first:020}.log"))
+        self.folder.join(file_name(first))
     }
 
     /// The position at which each file begins, in order.
-    pub(crate) fn firsts(&self) -> Result<Vec<Position>, StorageError> {
+    pub fn firsts(&self) -> Result<Vec<Position>, StorageError> {
         let names = self.disk.list(&self.folder)?;
         Ok(names
             .iter()
@@ -164,8 +221,8 @@ impl LogFiles {
         let frame =
             bytes.strip_prefix(MAGIC).and_then(frame::decode).filter(|frame| frame.intact).ok_or_else(damaged)?;
         let preamble = Preamble::decode(frame.body).map_err(|_| damaged())?;
-        if preamble.format > FORMAT_VERSION {
-            return Err(StorageError::Newer { path, found: preamble.format, known: FORMAT_VERSION });
+        if let Some(later) = LaterFormat::than(FORMAT_VERSION, preamble.format) {
+            return Err(later.in_file(path));
         }
         let head = Head::resume(preamble).filter(|head| head.size() == first).ok_or_else(damaged)?;
         Ok(LogFile { first_commit_offset: MAGIC.len() + frame.bytes, head, bytes, path })

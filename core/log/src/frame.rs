@@ -28,3 +28,8 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<Frame<'_>> {
     let intact = u32::from_le_bytes(*rest.first_chunk()?) == crc32fast::hash(covered);
     Some(Frame { body: &covered[LENGTH_BYTES..], intact, bytes: covered.len() + CHECKSUM_BYTES })
 }
+
+/// Whether a crash could have left these bytes. It tears only the last frame, so no whole one can follow.
+pub(crate) fn is_torn(bytes: &[u8]) -> bool {
+    decode(bytes).is_none_or(|frame| !frame.intact && !decode(&bytes[frame.bytes..]).is_some_and(|next| next.intact))
+}

@@ -2,16 +2,27 @@
 //!
 //! The tree of RFC 6962, over SHA-256 so that other people's tools can check it.
 
-use sha2::{Digest, Sha256};
-
 use crate::Hash;
 
+#[cfg(feature = "ring")]
+fn sha256(parts: &[&[u8]]) -> Hash {
+    let mut hasher = ring::digest::Context::new(&ring::digest::SHA256);
+    parts.iter().for_each(|part| hasher.update(part));
+    hasher.finish().as_ref().try_into().expect("SHA-256 gives 32 bytes")
+}
+
+#[cfg(not(feature = "ring"))]
+fn sha256(parts: &[&[u8]]) -> Hash {
+    use sha2::{Digest, Sha256};
+    parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into()
+}
+
 pub fn leaf_hash(entry: &[u8]) -> Hash {
-    Sha256::new().chain_update([0]).chain_update(entry).finalize().into()
+    sha256(&[&[0], entry])
 }
 
 fn node_hash(left: &Hash, right: &Hash) -> Hash {
-    Sha256::new().chain_update([1]).chain_update(left).chain_update(right).finalize().into()
+    sha256(&[&[1], left, right])
 }
 
 /// All that must be kept of a tree to extend it: the roots of its complete subtrees, largest first.
@@ -31,7 +42,7 @@ impl Frontier {
         self.size
     }
 
-    pub fn subtrees(&self) -> &[Hash] {
+    pub(crate) fn subtrees(&self) -> &[Hash] {
         &self.subtrees
     }
 
@@ -42,9 +53,15 @@ impl Frontier {
         self.size += 1;
     }
 
+    /// The tree of the leaves from `start` on. `None` unless a complete subtree, or the next leaf, begins there.
+    pub fn since(&self, start: u64) -> Option<Self> {
+        let size = self.size.checked_sub(start).filter(|size| size.checked_ilog2() < Some(start.trailing_zeros()))?;
+        Some(Self { size, subtrees: self.subtrees[start.count_ones() as usize..].into() })
+    }
+
     pub fn root(&self) -> Hash {
         let smallest_first = self.subtrees.iter().rev().copied();
-        smallest_first.reduce(|right, left| node_hash(&left, &right)).unwrap_or_else(|| Sha256::digest([]).into())
+        smallest_first.reduce(|right, left| node_hash(&left, &right)).unwrap_or_else(|| sha256(&[]))
     }
 }
 

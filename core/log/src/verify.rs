@@ -6,11 +6,11 @@ use std::{
 };
 
 use annals_disk::Fault;
-use annals_proto::{EventKind, Position};
+use annals_proto::{Cause, EventKind, Position};
 use ed25519_dalek::Signature;
 
 use crate::{
-    ArchiveId, Checkpoint, Entry, Hash, Head, Positions,
+    ArchiveId, ArchiveKey, Checkpoint, Entry, Hash, Head, Positions, Trust,
     authority::Authority,
     chain::signed_bytes,
     commit::{self, RawBatch},
@@ -18,20 +18,18 @@ use crate::{
     note::VerifierKey,
 };
 
-/// What was kept outside the archive. Without it, a log can only be shown to agree with itself.
-#[derive(Clone, Default)]
-pub struct Trust {
-    pub key: Option<VerifierKey>,
-    /// Signed notes.
-    pub checkpoints: Vec<String>,
-}
-
 pub struct Verified {
     pub head: Head,
+    /// The archive's key at the log's end.
     pub key: VerifierKey,
+    /// That and the keys before it, oldest first.
+    pub keys: Vec<ArchiveKey>,
     pub batches: u64,
     pub audit_entries: u64,
     pub purges: u64,
+    /// How many purges began for each cause, and how many of them while a hold or restriction was in force.
+    pub purges_by_cause: BTreeMap<Cause, u64>,
+    pub purges_beside_holds: u64,
     /// Events whose purge is complete.
     pub purged: Positions,
     /// Events whose purge has begun.
@@ -44,40 +42,6 @@ pub struct Verified {
     pub is_whole_log: bool,
 }
 
-impl Verified {
-    /// What was shown, in sentences.
-    pub fn checked(&self, trust: &Trust) -> Vec<String> {
-        let mut checked = vec![
-            format!("{} events form one hash chain, under {} good signatures", self.head.size(), self.batches),
-            format!(
-                "{} audit entries form one chain, and authorise {} completed purges",
-                self.audit_entries, self.purges
-            ),
-        ];
-        checked.extend(
-            self.own_checkpoint.map(|size| format!("the log agrees with its own checkpoint, of {size} events")),
-        );
-        checked.extend(trust.key.as_ref().map(|_| "the log is signed under the key that was given".into()));
-        let given = trust.checkpoints.iter().filter_map(|note| Checkpoint::claimed_by(note).ok());
-        checked.extend(given.map(|given| format!("the log extends the given checkpoint, of {} events", given.size)));
-        checked
-    }
-
-    /// What was not, in sentences.
-    pub fn not_checked(&self, trust: &Trust) -> Vec<String> {
-        let gaps = [
-            (
-                trust.checkpoints.is_empty(),
-                "whether the key's holder cut or rewrote the log: that needs a checkpoint kept elsewhere",
-            ),
-            (trust.checkpoints.is_empty() && trust.key.is_none(), "whose log this is: that needs a key kept elsewhere"),
-            (!self.being_purged.is_empty(), "a purge that has begun and not finished; the next start finishes it"),
-            (self.unacknowledged_bytes > 0, "a torn commit at the log's end, which no checkpoint covers"),
-        ];
-        gaps.into_iter().filter(|(applies, _)| *applies).map(|(_, gap)| gap.into()).collect()
-    }
-}
-
 pub struct Verifier {
     head: Head,
     trust: Trust,
@@ -86,6 +50,8 @@ pub struct Verifier {
     roots: BTreeMap<u64, Option<Hash>>,
     authority: Authority,
     batches: u64,
+    /// How many of the archive's keys have signed. Anyone can name a key in a log; only its holder can sign one.
+    keys_proven: usize,
 }
 
 impl Verifier {
@@ -97,6 +63,7 @@ impl Verifier {
             roots: BTreeMap::new(),
             authority: Authority::default(),
             batches: 0,
+            keys_proven: 0,
         };
         trust.checkpoints.iter().for_each(|note| verifier.watch_for(note));
         verifier
@@ -123,26 +90,42 @@ impl Verifier {
         Ok(entries)
     }
 
-    pub fn finish(self) -> Result<Verified, Fault> {
-        let key = self.authority.archive_key.clone().ok_or_else(|| Fault::at(0, "the log is empty"))?;
-        if self.trust.key.as_ref().is_some_and(|trusted| *trusted != key) {
-            return Err(Fault::at(0, format!("the log is signed by another key than the one given: {key}")));
+    pub fn finish(mut self) -> Result<Verified, Fault> {
+        let keys = Vec::from_iter(self.authority.archive_keys.iter().map(|held| held.key.clone()));
+        let key = keys.last().cloned().ok_or_else(|| Fault::at(0, "the log is empty"))?;
+        let trust = std::mem::take(&mut self.trust);
+        if let Some(given) = trust.keys.iter().find(|given| !keys.contains(given)) {
+            let problem = format!("the log is signed by another key than the one given: {key}, not {given}");
+            return Err(Fault::at(0, problem));
         }
-        for note in &self.trust.checkpoints {
-            self.check_against(note, &key)?;
+        let mut given = Vec::from_iter(&trust.checkpoints);
+        // Smallest first, so that a rewrite is placed as closely as the checkpoints allow.
+        given.sort_by_key(|note| Checkpoint::claimed_by(note).map_or(0, |claim| claim.size));
+        given.into_iter().try_fold(0, |agreed, note| self.check_against(note, &keys, agreed))?;
+        let own = self.own_checkpoint.take();
+        let own = own.map(|(note, path)| self.check_against(&note, &keys, 0).map_err(|fault| fault.in_file(&path)));
+        let own_checkpoint = own.transpose()?;
+        if let Some(idle) =
+            self.authority.archive_keys[self.keys_proven..].iter().find(|it| trust.keys.contains(&it.key))
+        {
+            return Err(Fault::at(
+                idle.position,
+                "the log names the key that was given, but that key has signed nothing",
+            ));
         }
-        let own = self.own_checkpoint.as_ref();
-        let own_checkpoint =
-            own.map(|(note, path)| self.check_against(note, &key).map_err(|fault| fault.in_file(path))).transpose()?;
-        let Authority { audit_entries, purged, purges, unfinished, .. } = self.authority;
+        trust.witnesses.iter().try_for_each(|witness| trust.newest_seen_by(witness).map(drop))?;
+        let authority = self.authority;
         Ok(Verified {
             head: self.head,
             key,
+            keys: authority.archive_keys,
             batches: self.batches,
-            audit_entries: audit_entries.len(),
-            purges,
-            purged,
-            being_purged: unfinished.into_values().flatten().collect(),
+            audit_entries: authority.audit_entries.len(),
+            purges: authority.purges,
+            purges_by_cause: authority.purges_by_cause,
+            purges_beside_holds: authority.purges_beside_holds,
+            purged: authority.purged,
+            being_purged: authority.unfinished.into_values().flatten().collect(),
             own_checkpoint,
             unacknowledged_bytes: 0,
             is_whole_log: true,
@@ -155,16 +138,34 @@ impl Verifier {
         }
     }
 
-    fn check_against(&self, note: &str, key: &VerifierKey) -> Result<u64, Fault> {
-        let checkpoint = Checkpoint::open(note, key)
+    /// Gives the checkpoint's size. The first `agreed` events are known to be as they were.
+    fn check_against(&mut self, note: &str, keys: &[VerifierKey], agreed: u64) -> Result<u64, Fault> {
+        let (Checkpoint { size, root, origin }, key) = Checkpoint::open_with(note, keys)
             .map_err(|error| Fault::new(format!("the checkpoint is not this log's: {error}")))?;
-        let size = checkpoint.size;
-        match self.roots.get(&size).copied().flatten() {
-            _ if checkpoint.origin != key.name() => Err(Fault::new("the checkpoint names another log")),
-            None => Err(Fault::at(self.head.size(), format!("the log is cut short: a checkpoint shows {size} events"))),
-            Some(root) if root == checkpoint.root => Ok(size),
-            Some(_) => {
-                Err(Fault::new(format!("the log was rewritten: its first {size} events differ from the checkpoint's")))
+        let history = &self.authority.archive_keys;
+        let index = keys.iter().position(|known| known == key).expect("it is one of them");
+        match (history.get(index + 1).filter(|next| size > next.position), self.roots.get(&size).copied().flatten()) {
+            (Some(next), _) if next.key.name() != origin => {
+                let problem = format!("events were lost: the log was recovered here, and {origin} had shown {size}");
+                Err(Fault::at(next.position, problem))
+            }
+            (Some(next), _) => {
+                let problem = format!("the key that was replaced here signed a later checkpoint, of {size} events");
+                Err(Fault::at(next.position, problem))
+            }
+            (_, None) => {
+                Err(Fault::at(self.head.size(), format!("the log is cut short: a checkpoint shows {size} events")))
+            }
+            (_, Some(found)) if found != root => Err(Fault::new(format!(
+                "the log was rewritten: it differs from a checkpoint somewhere in events {agreed} to {}",
+                size.saturating_sub(1)
+            ))),
+            _ if index > 0 && size <= history[index].position => {
+                Err(Fault::at(history[index].position, "the key that begins here signed an earlier checkpoint"))
+            }
+            _ => {
+                self.keys_proven = self.keys_proven.max(index + 1);
+                Ok(size)
             }
         }
     }
@@ -172,8 +173,8 @@ impl Verifier {
     fn batch(&mut self, batch: &RawBatch<'_>) -> Result<Vec<Entry>, Fault> {
         let first = self.head.size();
         let mut entries = Vec::with_capacity(batch.entries.len());
-        for (position, raw) in (first..).zip(&batch.entries) {
-            let entry = raw.decode().ok_or_else(|| Fault::at(position, "the event is unreadable"))?;
+        for ((position, raw), entry) in (first..).zip(&batch.entries).zip(batch.decode()) {
+            let entry = entry.ok_or_else(|| Fault::at(position, "the event is unreadable"))?;
             let header = &entry.header;
             if header.position != position {
                 let found = header.position;
@@ -195,8 +196,15 @@ impl Verifier {
         let signed = self.check_signature(first, &entries, batch.signature);
         self.check_links(&entries, signed.is_ok())?;
         signed?;
+        let keys = self.authority.archive_keys.len();
+        if entries[0].header.signer == 0 {
+            self.keys_proven = keys;
+        }
         for entry in &entries {
             let position = entry.header.position;
+            if self.authority.archive_keys.len() > keys {
+                return Err(Fault::at(position, "it is signed by the key that the entry before it replaced"));
+            }
             if entry.header.signer != entries[0].header.signer {
                 return Err(Fault::at(position, "it names another signer than its batch"));
             }

@@ -1,6 +1,6 @@
 //! How do commits get into log/, and what is done about one that a crash cut short?
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use annals_disk::{Access, DiskError, Fault, File, StorageError};
 use annals_proto::Header;
@@ -101,6 +101,12 @@ impl LogWriter {
         self.end += frame.len() as u64;
         self.head = commit.head.clone();
         Ok(())
+    }
+
+    /// Each file's first position and path, and where the last whole commit ends in the last of them.
+    pub fn files(&self) -> Result<(Vec<(u64, PathBuf)>, u64), StorageError> {
+        let begun = self.files.firsts()?.into_iter().filter(|&first| !self.rolling || first < self.head.size());
+        Ok((begun.map(|first| (first, self.files.path(first))).collect(), self.end))
     }
 
     /// The size of the newest checkpoint in log/.

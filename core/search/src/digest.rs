@@ -1,24 +1,36 @@
 //! What does the index say, however it is cut into segments?
 //!
-//! The digest is the sum of a hash of every term's occurrence in every live document. It shows drift and damage. It
-//! is not proof against someone who crafts a collision.
+//! The digest is the sum of a hash of every live document's columns and of each term's occurrence in it. It shows
+//! drift and damage. It is not proof against someone who crafts a collision.
+
+use std::sync::Arc;
 
 use annals_archive::Digest;
-use tantivy::{DocSet, Searcher, TERMINATED, postings::Postings, schema::IndexRecordOption};
+use tantivy::{DocSet, TERMINATED, postings::Postings, schema::IndexRecordOption};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
-use crate::schema::{ID_NAME, TEXT_FIELDS};
+use crate::{
+    columns::Segment,
+    schema::{FLOW_DAY, TEXT_FIELDS},
+};
 
-pub(crate) fn of(searcher: &Searcher) -> tantivy::Result<Digest> {
+pub(crate) fn of(segments: &[Arc<Segment>]) -> tantivy::Result<Digest> {
     let (mut sum, mut occurrence, mut positions) = (0_u128, Vec::new(), Vec::new());
-    for segment in searcher.segment_readers() {
-        let ids = segment.fast_fields().u64(ID_NAME)?;
-        let ids: Vec<_> = (0..segment.max_doc()).map(|document| ids.first(document).unwrap_or(0)).collect();
+    for columns in segments {
+        let segment = &columns.reader;
+        let ids: Vec<_> = (0..segment.max_doc()).map(|document| columns.id(document).0).collect();
         for document in segment.doc_ids_alive() {
-            sum = sum.wrapping_add(xxh3_128(&ids[document as usize].to_le_bytes()));
+            let times = [columns.sent(document), columns.edited(document)];
+            let times = times.map(|time| time.unwrap_or(i64::MIN).cast_unsigned());
+            let facts = [ids[document as usize], columns.author(document), columns.marks(document).0];
+            occurrence.clear();
+            occurrence.extend(
+                facts.into_iter().chain(times).chain(columns.conversations(document)).flat_map(u64::to_le_bytes),
+            );
+            sum = sum.wrapping_add(xxh3_128(&occurrence));
         }
-        for field in TEXT_FIELDS {
-            let (index, lengths) = (segment.inverted_index(field)?, segment.get_fieldnorms_reader(field)?);
+        for field in TEXT_FIELDS.into_iter().chain([FLOW_DAY]) {
+            let (index, lengths) = (segment.inverted_index(field)?, segment.fieldnorms_readers().get_field(field)?);
             let mut terms = index.terms().stream()?;
             while let Some((term, info)) = terms.next() {
                 let term = xxh3_64_with_seed(term, field.field_id().into());
@@ -29,7 +41,7 @@ pub(crate) fn of(searcher: &Searcher) -> tantivy::Result<Digest> {
                         occurrence.clear();
                         occurrence.extend(term.to_le_bytes());
                         occurrence.extend(ids[document as usize].to_le_bytes());
-                        occurrence.push(lengths.fieldnorm_id(document));
+                        occurrence.extend(lengths.as_ref().map(|lengths| lengths.fieldnorm_id(document)));
                         postings.positions(&mut positions);
                         positions.iter().for_each(|position| occurrence.extend(position.to_le_bytes()));
                         sum = sum.wrapping_add(xxh3_128(&occurrence));

@@ -5,30 +5,16 @@ use std::{
     sync::Arc,
 };
 
-use annals_archive::{
-    Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind, words::texts_of,
-};
+use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind};
 use serde::{Deserialize, Serialize};
-use tantivy::{
-    Index, IndexWriter, ReloadPolicy, Searcher, directory::MmapDirectory, indexer::UserOperation,
-    merge_policy::NoMergePolicy,
-};
+use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, directory::MmapDirectory, merge_policy::NoMergePolicy};
 
 use crate::{
-    VIEW_NAME,
-    by_id::ById,
-    digest, failed,
-    schema::{self, TOKENIZER},
-    segments::{self, SEGMENT_DOCUMENTS_MAX},
-    statistics::Lengths,
-    terms::Terms,
+    VIEW_NAME, by_id::ById, columns::Segment, digest, draft::Draft, failed, people::Directory, schema, segments,
 };
 
-/// Also bounds a segment of long messages.
-const WRITER_MEMORY_BYTES: usize = 96 << 20;
-/// Tantivy queues documents without regard to their size, and a commit waits for the queue to empty.
-const UNCOMMITTED_TEXT_BYTES_MAX: usize = 48 << 20;
-const DOCUMENTS_PER_HANDOVER: usize = 256;
+/// The least that Tantivy accepts. Its indexer is never given a document.
+const WRITER_MEMORY_BYTES: usize = 15_000_000;
 
 pub struct TextIndexKind;
 
@@ -38,7 +24,7 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        1
+        4
     }
 
     fn follows_closely(&self) -> bool {
@@ -48,7 +34,6 @@ impl ViewKind for TextIndexKind {
     fn open(&self, folder: &Path, _: Placement) -> Result<Box<dyn Projector>> {
         let index =
             Index::open_or_create(MmapDirectory::open(folder).map_err(failed)?, schema::schema()).map_err(failed)?;
-        index.tokenizers().register(TOKENIZER, Terms::default());
         let payload = index.load_metas().map_err(failed)?.payload;
         let saved: Progress =
             payload.map(|json| serde_json::from_str(&json)).transpose().map_err(failed)?.unwrap_or_default();
@@ -57,10 +42,11 @@ impl ViewKind for TextIndexKind {
             index,
             writer: None,
             snapshot: None,
+            segments: Vec::new(),
+            directory: Arc::default(),
             saved,
             applied: saved,
-            uncommitted: 0,
-            uncommitted_bytes: 0,
+            draft: Draft::default(),
         };
         // Finds a missing file now, while the view can still be discarded and rebuilt.
         opened.snapshot()?;
@@ -82,16 +68,18 @@ pub(crate) struct TextIndex {
     /// Started on the first change, since it costs threads and memory that a search does not need.
     writer: Option<IndexWriter>,
     snapshot: Option<Snapshot>,
+    /// Of the last snapshot. The next one keeps those that are unchanged, with what they have worked out.
+    segments: Vec<Arc<Segment>>,
+    directory: Arc<Directory>,
     saved: Progress,
     applied: Progress,
-    uncommitted: usize,
-    uncommitted_bytes: usize,
+    draft: Draft,
 }
 
 #[derive(Clone)]
 pub(crate) struct Snapshot {
     pub searcher: Searcher,
-    pub lengths: Arc<Lengths>,
+    pub segments: Vec<Arc<Segment>>,
 }
 
 impl TextIndex {
@@ -102,7 +90,17 @@ impl TextIndex {
         }
         let reader: tantivy::IndexReader =
             self.index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into().map_err(failed)?;
-        Ok(self.snapshot.insert(Snapshot { searcher: reader.searcher(), lengths: Arc::default() }).clone())
+        let searcher = reader.searcher();
+        let segments = searcher.segment_readers().iter().map(|reader| {
+            let known = self.segments.iter().find(|segment| segment.is_read_by(reader)).cloned();
+            known.map_or_else(|| Segment::open(reader).map(Arc::new).map_err(failed), Ok)
+        });
+        self.segments = segments.collect::<Result<_>>()?;
+        Ok(self.snapshot.insert(Snapshot { searcher, segments: self.segments.clone() }).clone())
+    }
+
+    pub fn directory(&self) -> Arc<Directory> {
+        self.directory.clone()
     }
 
     fn writer(&mut self) -> Result<&mut IndexWriter> {
@@ -110,6 +108,8 @@ impl TextIndex {
             let writer = self.index.writer_with_num_threads(1, WRITER_MEMORY_BYTES).map_err(failed)?;
             // We merge, and wait for it. A merge in the background could carry terms past a scrub.
             writer.set_merge_policy(Box::new(NoMergePolicy));
+            // A commit that was cut short may have left a file under the very name that the next one needs.
+            writer.garbage_collect_files().wait().map_err(failed)?;
             self.writer = Some(writer);
         }
         Ok(self.writer.as_mut().expect("just started"))
@@ -118,12 +118,23 @@ impl TextIndex {
     fn commit(&mut self) -> Result<()> {
         let payload = serde_json::to_string(&self.applied).map_err(failed)?;
         self.snapshot = None;
+        // The writer first, since starting it removes every file that no commit names.
+        let segment = self.writer()?.new_segment();
+        let mut outdated = ById::of(self.draft.outdated());
+        let documents = self.draft.write(&segment).map_err(failed)?;
         let writer = self.writer()?;
+        if documents > 0 {
+            outdated.iter_mut().for_each(|outdated| outdated.spared = Some(segment.id()));
+            writer.add_segment(segment.with_max_doc(documents).meta().clone()).map_err(failed)?;
+        }
+        if let Some(outdated) = outdated {
+            writer.delete_query(Box::new(outdated)).map_err(failed)?;
+        }
         let mut commit = writer.prepare_commit().map_err(failed)?;
         commit.set_payload(&payload);
         commit.commit().map_err(failed)?;
         segments::merge_small(writer)?;
-        (self.saved, self.uncommitted, self.uncommitted_bytes) = (self.applied, 0, 0);
+        self.saved = self.applied;
         Ok(())
     }
 }
@@ -134,48 +145,49 @@ impl Projector for TextIndex {
     }
 
     fn apply(&mut self, changes: &Changes) -> Result<()> {
-        let would_overflow = self.uncommitted + changes.messages.len() > SEGMENT_DOCUMENTS_MAX as usize;
-        if (would_overflow && self.uncommitted > 0) || self.uncommitted_bytes > UNCOMMITTED_TEXT_BYTES_MAX {
-            self.commit()?;
+        if !changes.people.is_empty() {
+            self.directory = Arc::default();
         }
-        let ids = changes.messages.iter().map(|message| message.id).chain(changes.purged.iter().copied());
-        if let Some(outdated) = ById::of(ids.filter(|id| id.0 <= self.applied.highest_id)) {
-            self.writer()?.delete_query(Box::new(outdated)).map_err(failed)?;
+        let messages = changes.messages.iter().map(|message| (message.id, Some(message)));
+        for (id, message) in messages.chain(changes.purged.iter().map(|&id| (id, None))) {
+            if self.draft.is_full() {
+                self.commit()?;
+            }
+            if id.0 <= self.applied.highest_id {
+                self.draft.outdate(id);
+            }
+            if let Some(message) = message {
+                self.draft.add(message);
+                self.applied.highest_id = self.applied.highest_id.max(id.0);
+            }
         }
-        self.uncommitted += changes.messages.len() + changes.purged.len();
-        let versions = changes.messages.iter().flat_map(|message| &message.versions);
-        self.uncommitted_bytes += versions.flat_map(|stored| texts_of(&stored.version)).map(str::len).sum::<usize>();
-        // Each hand-over wakes the indexing thread, so it gets many documents at once.
-        for messages in changes.messages.chunks(DOCUMENTS_PER_HANDOVER) {
-            let additions = messages.iter().map(|message| UserOperation::Add(schema::document(message)));
-            self.writer()?.run(additions).map_err(failed)?;
-        }
-        let highest = changes.messages.iter().map(|message| message.id.0).max();
-        self.applied.highest_id = self.applied.highest_id.max(highest.unwrap_or(0));
         self.applied.bookmark = changes.reached.unwrap_or(self.applied.bookmark);
         Ok(())
     }
 
     fn save(&mut self, _: &Reader) -> Result<()> {
-        if self.uncommitted > 0 || self.applied != self.saved { self.commit() } else { Ok(()) }
+        if !self.draft.is_empty() || self.applied != self.saved { self.commit() } else { Ok(()) }
     }
 
     fn scrub(&mut self, purged: &Purged) -> Result<()> {
         let tainted = segments::with_deleted_documents_of(&self.snapshot()?.searcher, &purged.messages)?;
-        self.snapshot = None;
+        (self.snapshot, self.segments, self.directory) = Default::default();
         let folder = self.folder.clone();
         segments::rewrite(self.writer()?, &tainted, &folder)?;
-        // Its threads remember the stems of words that they have seen.
-        self.writer = None;
+        // It is empty, but remembers the words that it has seen.
+        self.draft = Draft::default();
         Ok(())
+    }
+
+    fn check(&mut self) -> Result<()> {
+        let damaged = self.index.validate_checksum().map_err(failed)?.into_iter().min();
+        damaged.map_or(Ok(()), |file| Err(failed(format!("{} is damaged", file.display()))))
     }
 
     fn digest(&mut self) -> Result<Digest> {
         // Tantivy trusts its files, and may panic on a damaged one.
-        if let Some(damaged) = self.index.validate_checksum().map_err(failed)?.iter().min() {
-            return Err(failed(format!("{} is damaged", damaged.display())));
-        }
-        self.snapshot = None;
-        digest::of(&self.snapshot()?.searcher).map_err(failed)
+        self.check()?;
+        (self.snapshot, self.segments) = Default::default();
+        digest::of(&self.snapshot()?.segments).map_err(failed)
     }
 }

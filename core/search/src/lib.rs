@@ -1,19 +1,32 @@
 //! Which messages hold these words, and which of them answer best?
 //!
-//! The index holds terms and message ids. It proposes; the archive's gate decides what is shown.
+//! The index holds terms, ids and times. It proposes; the archive's gate decides what is shown.
 
+mod arabic;
 mod by_id;
+mod columns;
 mod digest;
+mod draft;
 mod index;
+mod marks;
+mod people;
 mod query;
+mod ranking;
 mod schema;
+mod search;
 mod segments;
-mod statistics;
+mod sight;
+mod snippet;
 mod terms;
+mod vectors;
 
 use annals_archive::Error;
 pub use index::TextIndexKind;
-pub use query::{Hit, TextSearch};
+pub use query::{is_stop_word, period};
+pub use search::{FoundBy, Hit, TextSearch, Weight};
+pub use snippet::SnippetPart;
+pub use terms::term_for;
+pub use vectors::{Backlog, EmbedError, Vectors, VectorsKind};
 
 pub const VIEW_NAME: &str = "index";
 

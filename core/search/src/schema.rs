@@ -1,17 +1,13 @@
-//! What is indexed of a message? One document, with no stored text.
+//! What is indexed of a message? One document, with no stored text, and nothing of any other message.
 
 use annals_archive::{
     Message,
     words::{texts_of, unread_original},
 };
-use annals_proto::{State, Version};
-use tantivy::{
-    TantivyDocument,
-    schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions},
-};
+use annals_proto::{Micros, Summary, Version};
+use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
-pub(crate) const TOKENIZER: &str = "terms";
-pub(crate) const ID_NAME: &str = "id";
+use crate::marks::Marks;
 
 pub(crate) const ID: Field = Field::from_field_id(0);
 /// A live message's subject, own words and attachments.
@@ -21,41 +17,82 @@ pub(crate) const BORROWED: Field = Field::from_field_id(2);
 /// Earlier wordings, unread originals, and all of a tombstoned message.
 /// Kept apart, so that it lends nothing to an ordinary search.
 pub(crate) const HIDDEN: Field = Field::from_field_id(3);
+/// One term for each day of each flow, by which a message's neighbours are found in any segment.
+pub(crate) const FLOW_DAY: Field = Field::from_field_id(4);
+const CONVERSATIONS: Field = Field::from_field_id(5);
+const AUTHOR: Field = Field::from_field_id(6);
+const MARKS: Field = Field::from_field_id(7);
+const SENT: Field = Field::from_field_id(8);
+const EDITED: Field = Field::from_field_id(9);
 pub(crate) const TEXT_FIELDS: [Field; 3] = [OWN, BORROWED, HIDDEN];
 
+pub(crate) const ID_NAME: &str = "id";
+pub(crate) const CONVERSATIONS_NAME: &str = "conversations";
+pub(crate) const AUTHOR_NAME: &str = "author";
+pub(crate) const MARKS_NAME: &str = "marks";
+pub(crate) const SENT_NAME: &str = "sent";
+pub(crate) const EDITED_NAME: &str = "edited";
+
+pub(crate) const DAY: Micros = 86_400_000_000;
+const DAY_BITS: u32 = 24;
+
 pub(crate) fn schema() -> Schema {
-    let indexing = TextFieldIndexing::default()
-        .set_tokenizer(TOKENIZER)
-        .set_index_option(IndexRecordOption::WithFreqsAndPositions);
+    let indexing = TextFieldIndexing::default().set_index_option(IndexRecordOption::WithFreqsAndPositions);
     let mut schema = Schema::builder();
     assert_eq!(schema.add_u64_field(ID_NAME, FAST), ID);
     for (name, field) in ["own", "borrowed", "hidden"].into_iter().zip(TEXT_FIELDS) {
         assert_eq!(schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing.clone())), field);
     }
+    assert_eq!(schema.add_u64_field("flow_day", NumericOptions::default().set_indexed()), FLOW_DAY);
+    for (name, field) in [(CONVERSATIONS_NAME, CONVERSATIONS), (AUTHOR_NAME, AUTHOR), (MARKS_NAME, MARKS)] {
+        assert_eq!(schema.add_u64_field(name, FAST), field);
+    }
+    for (name, field) in [(SENT_NAME, SENT), (EDITED_NAME, EDITED)] {
+        assert_eq!(schema.add_i64_field(name, FAST), field);
+    }
     schema.build()
 }
 
-pub(crate) fn document(message: &Message) -> TantivyDocument {
-    let mut document = TantivyDocument::with_capacity(message.text().len() + 32);
-    document.add_u64(ID, message.id.0);
-    let (shown, hidden) =
-        if message.row.state() == State::Live { (message.current(), None) } else { (None, message.current()) };
-    shown.into_iter().for_each(|version| add_shown(&mut document, version));
-    hidden.into_iter().chain(message.earlier()).flat_map(texts_of).for_each(|text| document.add_text(HIDDEN, text));
-    if message.is_unrecognised() {
-        let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);
-        originals.for_each(|text| document.add_text(HIDDEN, text));
+/// A conversation's id, or for a topic 39 bits of its fingerprint under a bit that no id has.
+pub(crate) fn flow_of(facts: &Summary) -> u64 {
+    match facts.thread.first_chunk() {
+        Some(topic) => (u64::from_be_bytes(*topic) | 1 << 63) >> DAY_BITS,
+        None => facts.conversations.first().copied().unwrap_or(0),
     }
-    document
 }
 
-fn add_shown(document: &mut TantivyDocument, version: &Version) {
-    let mut add = |field, text: &str| {
+pub(crate) fn flow_day(flow: u64, time: Micros) -> u64 {
+    (flow << DAY_BITS) | (time.div_euclid(DAY).cast_unsigned() % (1 << DAY_BITS))
+}
+
+/// Shows `visit` each text of the message that is indexed, with its field.
+pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(Field, &str)) {
+    let (shown, hidden) = if marks.has(Marks::LIVE) { (message.current(), None) } else { (None, message.current()) };
+    for part in shown.into_iter().flat_map(parts_of) {
+        visit(if part.is_own { OWN } else { BORROWED }, part.text);
+    }
+    hidden.into_iter().chain(message.earlier()).flat_map(texts_of).for_each(|text| visit(HIDDEN, text));
+    if message.is_unrecognised() {
+        let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);
+        originals.for_each(|text| visit(HIDDEN, text));
+    }
+}
+
+pub(crate) struct Part<'a> {
+    pub text: &'a str,
+    /// Not a quotation, a forwarded text or a signature.
+    pub is_own: bool,
+}
+
+/// The subject, the pieces of the text, and the attachments. None is empty.
+pub(crate) fn parts_of<'a>(version: &'a Version) -> Vec<Part<'a>> {
+    let mut parts = Vec::new();
+    let mut add = |is_own, text: &'a str| {
         if !text.is_empty() {
-            document.add_text(field, text);
+            parts.push(Part { text, is_own });
         }
     };
-    add(OWN, &version.subject);
+    add(true, &version.subject);
     let (text, mut done) = (&version.text, 0);
     // A span that began or ended inside a word would hide that word from the index.
     let is_between_words = |at: usize| {
@@ -68,14 +105,15 @@ fn add_shown(document: &mut TantivyDocument, version: &Version) {
     };
     for (start, end) in version.spans.iter().map(|span| (span.start as usize, span.end as usize)) {
         if done <= start && start < end && is_between_words(start) && is_between_words(end) {
-            add(OWN, &text[done..start]);
-            add(BORROWED, &text[start..end]);
+            add(true, &text[done..start]);
+            add(false, &text[start..end]);
             done = end;
         }
     }
-    add(OWN, &text[done..]);
+    add(true, &text[done..]);
     for file in &version.attachments {
-        add(OWN, &file.name);
-        add(OWN, &file.text);
+        add(true, &file.name);
+        add(true, &file.text);
     }
+    parts
 }

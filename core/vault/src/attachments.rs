@@ -60,8 +60,16 @@ impl Staging {
         old.try_for_each(|name| self.disk.remove(&self.folder.join(name)))
     }
 
+    /// An empty file, for an attachment that another node has sealed.
+    pub fn receive(&self, staged: &str) -> Result<Arc<dyn annals_disk::File>, DiskError> {
+        self.disk.create_folder(&self.folder)?;
+        // An earlier try's file may have been linked into place, and must not be emptied.
+        self.discard(staged)?;
+        self.disk.create(&self.path(staged)?)
+    }
+
     /// The name comes in a request, and must not lead elsewhere.
-    fn path(&self, staged: &str) -> Result<PathBuf, DiskError> {
+    pub fn path(&self, staged: &str) -> Result<PathBuf, DiskError> {
         let is_ours = !staged.is_empty() && staged.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
         is_ours
             .then(|| self.folder.join(staged))
@@ -99,25 +107,26 @@ impl Attachments {
 
     /// Removes the attachments of the events from `from` on that `is_doomed` picks. Durable on return.
     pub fn remove(&self, from: Position, is_doomed: impl Fn(Position) -> bool) -> Result<(), DiskError> {
-        let doomed: Vec<_> = self.list(from)?.into_iter().filter(|(position, _)| is_doomed(*position)).collect();
-        doomed.iter().try_for_each(|(_, path)| self.disk.remove(path))?;
-        let folders: BTreeSet<_> = doomed.iter().map(|(position, _)| self.folder_of(*position)).collect();
-        folders.iter().try_for_each(|folder| self.disk.sync_folder(folder))
+        let mut doomed = self.list(from)?.into_iter().filter(|(position, _)| is_doomed(*position));
+        doomed.try_for_each(|(_, path)| self.disk.remove(&path))?;
+        // Even where nothing was left to remove: an earlier try may have removed it, and not got to its sync.
+        self.folders(from)?.iter().try_for_each(|folder| self.disk.sync_folder(folder))
     }
 
     /// The stored files of the events from `from` on.
     pub fn list(&self, from: Position) -> Result<Vec<(Position, PathBuf)>, DiskError> {
         let mut files = Vec::new();
-        for folder in self.disk.list(&self.folder)? {
-            if folder.parse::<u64>().is_ok_and(|number| number >= from / POSITIONS_PER_FOLDER) {
-                let folder = self.folder.join(folder);
-                let named = |name: String| Some((name.split_once('-')?.0.parse().ok()?, folder.join(&name)));
-                files.extend(
-                    self.disk.list(&folder)?.into_iter().filter_map(named).filter(|(position, _)| *position >= from),
-                );
-            }
+        for folder in self.folders(from)? {
+            let named = |name: String| Some((name.split_once('-')?.0.parse().ok()?, folder.join(&name)));
+            let stored = self.disk.list(&folder)?.into_iter().filter_map(named);
+            files.extend(stored.filter(|(position, _)| *position >= from));
         }
         Ok(files)
+    }
+
+    fn folders(&self, from: Position) -> Result<Vec<PathBuf>, DiskError> {
+        let is_wanted = |name: &String| name.parse::<u64>().is_ok_and(|number| number >= from / POSITIONS_PER_FOLDER);
+        Ok(self.disk.list(&self.folder)?.into_iter().filter(is_wanted).map(|name| self.folder.join(name)).collect())
     }
 
     fn folder_of(&self, position: Position) -> PathBuf {

@@ -11,17 +11,18 @@ use std::{
     sync::Arc,
 };
 
-use aes_kw::{KeyInit, KwAes256};
 use annals_disk::{Access, Disk, Fault, File, StorageError};
-use annals_proto::{KeyringRoot, PageKey, Position};
+use annals_proto::{KeyCopy, KeyringRoot, PageKey, Position};
 use parking_lot::RwLock;
 
-use crate::{EventKey, MasterKey, open_files::OpenFiles};
+use crate::{
+    EventKey, MasterKey, PinnedFile, copies,
+    open_files::OpenFiles,
+    wrapping::{DESTROYED, WRAPPED_BYTES as SLOT_BYTES, Wrapper},
+};
 
-const PURPOSE: &str = "root";
-const SLOTS_PER_PAGE: u64 = 16_384;
-const SLOT_BYTES: usize = 40;
-const DESTROYED: [u8; SLOT_BYTES] = [0; SLOT_BYTES];
+pub(crate) const PURPOSE: &str = "root";
+pub const SLOTS_PER_PAGE: u32 = 16_384;
 
 /// Any thread may read. One at a time may change it.
 pub struct Keyring {
@@ -30,47 +31,26 @@ pub struct Keyring {
     pages_folder: PathBuf,
     master: MasterKey,
     root: RwLock<KeyringRoot>,
+    slots_per_page: u64,
     open_pages: OpenFiles<Arc<Page>>,
 }
 
 struct Page {
     file: Arc<dyn File>,
     path: PathBuf,
-    wrapper: KwAes256,
+    wrapper: Wrapper,
 }
 
 fn fresh_page_key(generation: u64) -> PageKey {
     PageKey { key: crate::random::<32>().into(), generation }
 }
 
-fn wrapper(key: &PageKey) -> Result<KwAes256, Fault> {
-    KwAes256::new_from_slice(&key.key).map_err(|_| Fault::new("a page key has the wrong length"))
-}
-
-fn wrap(wrapper: &KwAes256, key: &EventKey) -> [u8; SLOT_BYTES] {
-    let mut slot = DESTROYED;
-    wrapper.wrap_key(&key.0, &mut slot).expect("a slot has the right length");
-    slot
-}
-
-fn unwrap(wrapper: &KwAes256, slot: &[u8]) -> Option<EventKey> {
-    let mut key = EventKey([0; 32]);
-    wrapper.unwrap_key(slot, &mut key.0).is_ok().then_some(key)
-}
-
-fn offset(position: Position) -> u64 {
-    position % SLOTS_PER_PAGE * SLOT_BYTES as u64
+fn wrapper(key: &PageKey) -> Result<Wrapper, Fault> {
+    key.key[..].try_into().map(Wrapper::new).map_err(|_| Fault::new("a page key has the wrong length"))
 }
 
 fn page_number(path: &Path) -> Option<u64> {
     path.file_stem()?.to_str()?.parse().ok()
-}
-
-/// Splits positions where pages end.
-fn by_page(positions: Range<Position>) -> impl Iterator<Item = (u64, Range<Position>)> {
-    (positions.start / SLOTS_PER_PAGE..positions.end.div_ceil(SLOTS_PER_PAGE)).map(move |page| {
-        (page, positions.start.max(page * SLOTS_PER_PAGE)..positions.end.min((page + 1) * SLOTS_PER_PAGE))
-    })
 }
 
 impl Keyring {
@@ -85,22 +65,44 @@ impl Keyring {
             }
             None => return Err(Fault::new("the keyring's root is missing").in_file(&root_path).into()),
         };
-        Ok(Self { disk, root_path, pages_folder, master, root: RwLock::new(root), open_pages: OpenFiles::new() })
+        let slots_per_page = if root.slots_per_page == 0 { SLOTS_PER_PAGE } else { root.slots_per_page }.into();
+        let (root, open_pages) = (RwLock::new(root), OpenFiles::new());
+        Ok(Self { disk, root_path, pages_folder, master, root, slots_per_page, open_pages })
+    }
+
+    /// Makes an empty keyring, over any that is there.
+    pub fn create(disk: &dyn Disk, keys: &Path, master: &MasterKey, slots_per_page: u32) -> Result<(), StorageError> {
+        disk.create_folder(&keys.join("pages"))?;
+        master.write(disk, &keys.join(PURPOSE), PURPOSE, &KeyringRoot { slots_per_page, ..KeyringRoot::default() })
+    }
+
+    /// The keys of the first `size` events: what the master key guards, and the pages.
+    pub fn pin(&self, size: u64) -> Result<(KeyCopy, Vec<PinnedFile>), StorageError> {
+        let mut root = self.root.read().clone();
+        root.pages.truncate(size.div_ceil(self.slots_per_page) as usize);
+        let pages = self.by_page(0..size).zip(&root.pages).map(|((number, positions), key)| {
+            let slots = positions.end - positions.start;
+            let bytes = (slots < self.slots_per_page).then_some(slots * SLOT_BYTES as u64);
+            PinnedFile { path: self.page_path(number, key), bytes, positions }
+        });
+        let (pages, keys) = (pages.collect(), self.root_path.parent().expect("the root is in keys/"));
+        let secrets = copies::read_secrets(&*self.disk, keys, &self.master)?;
+        Ok((KeyCopy { root: Some(root), secrets: Some(secrets) }, pages))
     }
 
     /// `None` for a key that was destroyed.
     pub fn read(&self, positions: Range<Position>) -> Result<Vec<Option<EventKey>>, StorageError> {
         let root = self.root.read();
         let mut keys = Vec::with_capacity((positions.end - positions.start) as usize);
-        for (number, run) in by_page(positions) {
+        for (number, run) in self.by_page(positions) {
             let page = self.page(&root, number, run.start)?;
-            let slots = page.file.read_at(offset(run.start), (run.end - run.start) as usize * SLOT_BYTES)?;
+            let slots = page.file.read_at(self.offset(run.start), (run.end - run.start) as usize * SLOT_BYTES)?;
             let mut slots = slots.chunks_exact(SLOT_BYTES);
             for position in run {
                 let fault = |problem| Fault::at(position, problem).in_file(&page.path);
                 let slot = slots.next().ok_or_else(|| fault("its key is missing"))?;
                 let key =
-                    (slot != DESTROYED).then(|| unwrap(&page.wrapper, slot).ok_or_else(|| fault("its key is damaged")));
+                    (slot != DESTROYED).then(|| page.wrapper.unwrap(slot).ok_or_else(|| fault("its key is damaged")));
                 keys.push(key.transpose()?);
             }
         }
@@ -110,14 +112,14 @@ impl Keyring {
     /// The keys are durable once the returned files are synced. The root changes only when a page begins.
     pub fn append(&self, first: Position, keys: &[EventKey]) -> Result<Vec<Arc<dyn File>>, StorageError> {
         let mut written = Vec::new();
-        for (number, run) in by_page(first..first + keys.len() as u64) {
-            if offset(run.start) == 0 {
+        for (number, run) in self.by_page(first..first + keys.len() as u64) {
+            if self.offset(run.start) == 0 {
                 self.begin_page(number)?;
             }
             let page = self.page(&self.root.read(), number, run.start)?;
             let keys = &keys[(run.start - first) as usize..(run.end - first) as usize];
-            let slots: Vec<_> = keys.iter().map(|key| wrap(&page.wrapper, key)).collect();
-            page.file.write_at(offset(run.start), slots.as_flattened())?;
+            let slots: Vec<_> = keys.iter().map(|key| page.wrapper.wrap(key)).collect();
+            page.file.write_at(self.offset(run.start), slots.as_flattened())?;
             written.push(page.file.clone());
         }
         Ok(written)
@@ -126,20 +128,34 @@ impl Keyring {
     /// Durable on return, and safe to repeat.
     pub fn destroy(&self, positions: &[Position]) -> Result<(), StorageError> {
         let mut touched = BTreeMap::<u64, Vec<Position>>::new();
-        positions.iter().for_each(|&position| touched.entry(position / SLOTS_PER_PAGE).or_default().push(position));
+        positions
+            .iter()
+            .for_each(|&position| touched.entry(position / self.slots_per_page).or_default().push(position));
+        self.rewrite(touched)
+    }
+
+    /// Gives every page of a log of `size` events a fresh page key, so that no earlier root opens any.
+    /// Durable on return, and safe to repeat.
+    pub fn renew(&self, size: u64) -> Result<(), StorageError> {
+        self.rewrite(self.by_page(0..size).map(|(number, _)| (number, Vec::new())).collect())
+    }
+
+    /// Writes these pages anew, without the keys at those positions.
+    fn rewrite(&self, touched: BTreeMap<u64, Vec<Position>>) -> Result<(), StorageError> {
         let mut root = self.root.read().clone();
         for (number, doomed) in touched {
-            let old = self.page(&self.root.read(), number, doomed[0])?;
+            let old =
+                self.page(&self.root.read(), number, doomed.first().copied().unwrap_or(number * self.slots_per_page))?;
             let key = fresh_page_key(root.pages[number as usize].generation + 1);
             let new_wrapper = wrapper(&key)?;
             let mut slots = old.file.read_at(0, old.file.size()? as usize)?;
             for position in doomed {
-                slots.iter_mut().skip(offset(position) as usize).take(SLOT_BYTES).for_each(|byte| *byte = 0);
+                slots.iter_mut().skip(self.offset(position) as usize).take(SLOT_BYTES).for_each(|byte| *byte = 0);
             }
             // A damaged slot is carried over as it is, so that it stays reported and does not block the purge.
             for slot in slots.chunks_exact_mut(SLOT_BYTES).filter(|slot| **slot != DESTROYED) {
-                if let Some(event_key) = unwrap(&old.wrapper, slot) {
-                    slot.copy_from_slice(&wrap(&new_wrapper, &event_key));
+                if let Some(event_key) = old.wrapper.unwrap(slot) {
+                    slot.copy_from_slice(&new_wrapper.wrap(&event_key));
                 }
             }
             let file = self.disk.create(&self.page_path(number, &key))?;
@@ -156,12 +172,13 @@ impl Keyring {
     pub fn check_tail(&self, size: u64) -> Result<(), StorageError> {
         self.read(size.saturating_sub(1)..size)?;
         let root = self.root.read();
-        for (number, run) in by_page(size..root.pages.len() as u64 * SLOTS_PER_PAGE) {
+        for (number, run) in self.by_page(size..root.pages.len() as u64 * self.slots_per_page) {
             let key = &root.pages[number as usize];
             let Some(file) = self.disk.open(&self.page_path(number, key), Access::Read)? else { continue };
-            let slots = file.read_at(offset(run.start), file.size()?.saturating_sub(offset(run.start)) as usize)?;
+            let slots =
+                file.read_at(self.offset(run.start), file.size()?.saturating_sub(self.offset(run.start)) as usize)?;
             let wrapper = wrapper(key)?;
-            let begins_commit = |slot| unwrap(&wrapper, slot).is_some_and(|key| key.begins_commit());
+            let begins_commit = |slot| wrapper.unwrap(slot).is_some_and(|key| key.begins_commit());
             if run.zip(slots.chunks_exact(SLOT_BYTES)).any(|(position, slot)| position > size && begins_commit(slot)) {
                 return Err(Fault::at(size, "the log is cut short: the keyring holds keys for later commits").into());
             }
@@ -174,12 +191,12 @@ impl Keyring {
         // A failed replacement may have reached the disk all the same, and then the disk is right.
         let root: Option<KeyringRoot> = self.master.read(&*self.disk, &self.root_path, PURPOSE)?;
         let root = root.ok_or_else(|| Fault::new("the keyring's root is missing").in_file(&self.root_path))?;
-        for (number, run) in by_page(size..root.pages.len() as u64 * SLOTS_PER_PAGE) {
+        for (number, run) in self.by_page(size..root.pages.len() as u64 * self.slots_per_page) {
             let file = self.disk.open(&self.page_path(number, &root.pages[number as usize]), Access::Write)?;
             if let Some(file) = file
-                && file.size()? > offset(run.start)
+                && file.size()? > self.offset(run.start)
             {
-                file.truncate(offset(run.start))?;
+                file.truncate(self.offset(run.start))?;
                 file.sync()?;
             }
         }
@@ -246,6 +263,17 @@ impl Keyring {
         let mut current = self.root.write();
         *current = root;
         self.open_pages.close_all();
+    }
+
+    fn offset(&self, position: Position) -> u64 {
+        position % self.slots_per_page * SLOT_BYTES as u64
+    }
+
+    /// Splits positions where pages end.
+    fn by_page(&self, positions: Range<Position>) -> impl Iterator<Item = (u64, Range<Position>)> + use<> {
+        let slots = self.slots_per_page;
+        (positions.start / slots..positions.end.div_ceil(slots))
+            .map(move |page| (page, positions.start.max(page * slots)..positions.end.min((page + 1) * slots)))
     }
 
     fn page_path(&self, number: u64, key: &PageKey) -> PathBuf {

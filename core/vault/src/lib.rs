@@ -4,20 +4,27 @@
 //! purges; dropping the ciphertext follows. This crate does as it is told, and leaves who may purge to the archive.
 
 mod attachments;
+mod copies;
 mod keyring;
 mod master;
 mod open_files;
 mod payloads;
 mod seal;
 mod secrets;
+mod sharing;
 mod stream;
+mod wrapping;
 
+pub use annals_proto::wording::hex;
 pub use attachments::{Attachments, Staging};
-pub use keyring::Keyring;
+pub use copies::{PinnedFile, install_keys};
+pub use keyring::{Keyring, SLOTS_PER_PAGE};
 pub use master::{MasterKey, MasterKeySource};
 pub use payloads::Payloads;
 pub use seal::{EventKey, Sealer, Unsealable, unseal};
 pub use secrets::{Fingerprint, Fingerprinter, SecretStore};
+pub use sharing::SharingKeys;
+pub use wrapping::WRAPPED_BYTES;
 
 /// Bytes from the operating system's generator.
 pub fn random<const N: usize>() -> [u8; N] {
@@ -28,8 +35,4 @@ pub fn random<const N: usize>() -> [u8; N] {
 
 fn fill_random(bytes: &mut [u8]) {
     getrandom::fill(bytes).expect("the operating system gives no random bytes, so no key can be made");
-}
-
-pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -1,13 +1,13 @@
 //! Which files stay open between reads? A bounded few, since an archive can have more than a process may hold.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use annals_disk::StorageError;
 use parking_lot::Mutex;
 
 const OPEN_FILES_MAX: usize = 128;
 
-pub(crate) struct OpenFiles<T>(Mutex<HashMap<u64, T>>);
+pub(crate) struct OpenFiles<T>(Mutex<BTreeMap<u64, T>>);
 
 impl<T: Clone> OpenFiles<T> {
     pub fn new() -> Self {
@@ -20,7 +20,12 @@ impl<T: Clone> OpenFiles<T> {
             return Ok(file.clone());
         }
         if files.len() >= OPEN_FILES_MAX {
-            files.clear();
+            // Reads mostly move through the archive in order, so the farthest is least likely to be wanted.
+            let ends = files.keys().next().zip(files.keys().next_back());
+            match ends.is_some_and(|(first, last)| first.abs_diff(number) > last.abs_diff(number)) {
+                true => files.pop_first(),
+                false => files.pop_last(),
+            };
         }
         Ok(files.entry(number).insert_entry(open()?).get().clone())
     }

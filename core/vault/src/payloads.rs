@@ -6,17 +6,19 @@
 use std::{
     ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
-use annals_disk::{Access, Disk, Fault, File, StorageError};
+use annals_disk::{Access, Disk, Fault, File, LaterFormat, StorageError};
 use annals_proto::{FORMAT_VERSION, Position};
 use parking_lot::RwLock;
 
-use crate::open_files::OpenFiles;
+use crate::{PinnedFile, open_files::OpenFiles};
 
 const START_BYTES: u32 = 20;
 const WORD: usize = size_of::<u32>();
+/// Every command scans the open file, in pieces that fit the processor's cache.
+const SCANNED_BYTES_MAX: usize = 64 << 10;
 
 /// Any thread may read. One at a time may change it.
 pub struct Payloads {
@@ -24,7 +26,13 @@ pub struct Payloads {
     folder: PathBuf,
     file_bytes_target: u32,
     state: RwLock<State>,
-    open_files: OpenFiles<Arc<dyn File>>,
+    open_files: OpenFiles<Arc<Opened>>,
+}
+
+struct Opened {
+    file: Arc<dyn File>,
+    /// Read on first use, once the file is closed.
+    table: OnceLock<Vec<u32>>,
 }
 
 struct State {
@@ -38,6 +46,16 @@ fn file_start(first: Position) -> Vec<u8> {
     [&b"ANNALSPL"[..], &FORMAT_VERSION.to_le_bytes(), &first.to_le_bytes()].concat()
 }
 
+/// Nothing authenticates these bytes, so a later format cannot be told from damage, and fails verification as that.
+fn check_start(start: &[u8], first: Position) -> Result<(), Fault> {
+    if start == file_start(first) {
+        return Ok(());
+    }
+    let version = start.get(8..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u32::from_le_bytes(*bytes));
+    let or_later = LaterFormat::than(FORMAT_VERSION, version).map(|later| format!(", or the file {later}"));
+    Err(Fault::at(first, format!("the start of its payload file is damaged{}", or_later.unwrap_or_default())))
+}
+
 fn table(offsets: &[u32]) -> Vec<u8> {
     offsets.iter().flat_map(|offset| offset.to_le_bytes()).collect()
 }
@@ -45,6 +63,24 @@ fn table(offsets: &[u32]) -> Vec<u8> {
 fn push_record(bytes: &mut Vec<u8>, payload: &[u8]) {
     bytes.extend((payload.len() as u32).to_le_bytes());
     bytes.extend(payload);
+}
+
+/// Where each of the first `count` records ends, as far as they are whole.
+fn record_ends(file: &dyn File, count: u64) -> Result<Vec<u32>, StorageError> {
+    let (size, mut ends, mut end) = (file.size()?, Vec::new(), u64::from(START_BYTES));
+    let (mut piece_start, mut piece) = (end, Vec::new());
+    for _ in 0..count {
+        if end + WORD as u64 > piece_start + piece.len() as u64 {
+            (piece_start, piece) = (end, file.read_at(end, SCANNED_BYTES_MAX)?);
+        }
+        let Some(length) = piece[(end - piece_start) as usize..].first_chunk() else { break };
+        end += WORD as u64 + u64::from(u32::from_le_bytes(*length));
+        if end > size {
+            break;
+        }
+        ends.push(end as u32);
+    }
+    Ok(ends)
 }
 
 impl Payloads {
@@ -55,16 +91,10 @@ impl Payloads {
         let state = State { firsts: firsts.filter(|&first| first <= size).collect(), offsets: vec![START_BYTES] };
         let (state, open_files) = (RwLock::new(state), OpenFiles::new());
         let mut payloads = Self { disk, folder: folder.to_owned(), file_bytes_target, state, open_files };
-        if let Some(&first) = payloads.state.get_mut().firsts.last() {
-            let bytes = payloads.disk.read(&payloads.path(first))?.unwrap_or_default();
-            let mut end = START_BYTES as usize;
-            for _ in first..size {
-                let Some(length) = bytes.get(end..).and_then(|rest| rest.first_chunk()) else { break };
-                end += WORD + u32::from_le_bytes(*length) as usize;
-                if end <= bytes.len() {
-                    payloads.state.get_mut().offsets.push(end as u32);
-                }
-            }
+        if let Some(&first) = payloads.state.get_mut().firsts.last()
+            && let Some(file) = payloads.disk.open(&payloads.path(first), Access::Read)?
+        {
+            payloads.state.get_mut().offsets.extend(record_ends(&*file, size - first)?);
         }
         Ok(payloads)
     }
@@ -78,14 +108,14 @@ impl Payloads {
         let index = index.ok_or_else(|| Fault::at(from, "its payload is missing").in_file(&self.folder))?;
         let first = state.firsts[index];
         let fault = |position, problem| Fault::at(position, problem).in_file(&self.path(first));
-        let file = self.file(first, from)?;
-        let offsets = self.offsets(&state, index, &*file, positions)?;
+        let opened = self.opened(first, from)?;
+        let offsets = self.offsets(&state, index, &opened, positions)?;
         if offsets.len() < 2 {
             return Err(fault(from, "its payload is missing").into());
         }
         let count =
             offsets[1..].iter().take_while(|&&end| end.wrapping_sub(offsets[0]) as usize <= bytes_max).count().max(1);
-        let bytes = file.read_at(offsets[0].into(), offsets[count].saturating_sub(offsets[0]) as usize)?;
+        let bytes = opened.file.read_at(offsets[0].into(), offsets[count].saturating_sub(offsets[0]) as usize)?;
         let records = offsets[..=count].windows(2).map(|ends| {
             let record =
                 bytes.get(ends[0].checked_sub(offsets[0])? as usize..ends[1].checked_sub(offsets[0])? as usize)?;
@@ -190,6 +220,17 @@ impl Payloads {
         Ok(self.disk.remove_temporaries(&self.folder)?)
     }
 
+    /// The files of the `size` events that are stored.
+    pub fn pin(&self, size: u64) -> Vec<PinnedFile> {
+        let state = self.state.read();
+        let file = |(index, &first): (usize, &Position)| {
+            let next = state.firsts.get(index + 1).copied();
+            let bytes = state.offsets.last().filter(|_| next.is_none()).map(|&end| end.into());
+            PinnedFile { path: self.path(first), bytes, positions: first..next.unwrap_or(size) }
+        };
+        state.firsts.iter().enumerate().map(file).collect()
+    }
+
     /// The file that holds a position, for reports.
     pub fn file_of(&self, position: Position) -> PathBuf {
         self.state
@@ -220,27 +261,31 @@ impl Payloads {
     }
 
     /// Where those of `positions` that are in this file begin, and where the last of them ends.
-    fn offsets(
+    fn offsets<'a>(
         &self,
-        state: &State,
+        state: &'a State,
         index: usize,
-        file: &dyn File,
+        opened: &'a Opened,
         positions: Range<Position>,
-    ) -> Result<Vec<u32>, StorageError> {
+    ) -> Result<&'a [u32], StorageError> {
         let first = state.firsts[index];
         let (from, to) = ((positions.start - first) as usize, (positions.end - first) as usize);
-        let Some(next) = state.firsts.get(index + 1) else {
-            return Ok(state.offsets.iter().take(to + 1).skip(from).copied().collect());
-        };
-        let count = (next - first) as usize;
+        let wanted = |all: &'a [u32]| all.get(from..all.len().min(to.saturating_add(1))).unwrap_or_default();
+        let Some(next) = state.firsts.get(index + 1) else { return Ok(wanted(&state.offsets)) };
+        if let Some(table) = opened.table.get() {
+            return Ok(wanted(table));
+        }
+        let bytes = (next - first + 1).saturating_mul(WORD as u64);
         let damaged = || Fault::at(positions.start, "its payload file's table is damaged").in_file(&self.path(first));
-        let table_start = file.size()?.checked_sub(((count + 1) * WORD) as u64).ok_or_else(damaged)?;
-        let words = file.read_at(table_start + (from * WORD) as u64, (to.min(count) - from + 1) * WORD)?;
-        let offsets: Vec<_> = words.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect();
-        let is_sound = offsets.iter().all(|&offset| u64::from(offset) <= table_start)
-            && (from > 0 || offsets.first() == Some(&START_BYTES))
-            && (to < count || offsets.last().map(|&end| u64::from(end)) == Some(table_start));
-        if is_sound { Ok(offsets) } else { Err(damaged().into()) }
+        let start = opened.file.size()?.checked_sub(bytes).ok_or_else(damaged)?;
+        let words = opened.file.read_at(start, bytes as usize)?;
+        let table = Vec::from_iter(words.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)));
+        if table.first() != Some(&START_BYTES) || table.last().map(|&end| u64::from(end)) != Some(start) {
+            return Err(damaged().into());
+        }
+        // An offset between them that is wrong spoils only the two records that it parts.
+        let end = start as u32;
+        Ok(wanted(opened.table.get_or_init(|| table.into_iter().map(|offset| offset.min(end)).collect())))
     }
 
     fn path(&self, first: Position) -> PathBuf {
@@ -248,15 +293,17 @@ impl Payloads {
     }
 
     fn file(&self, first: Position, wanted: Position) -> Result<Arc<dyn File>, StorageError> {
+        Ok(self.opened(first, wanted)?.file.clone())
+    }
+
+    fn opened(&self, first: Position, wanted: Position) -> Result<Arc<Opened>, StorageError> {
         self.open_files.get(first, || {
             let path = self.path(first);
             // An auditor may have no right to write.
             let file = self.disk.open(&path, Access::Write).or_else(|_| self.disk.open(&path, Access::Read))?;
             let file = file.ok_or_else(|| Fault::at(wanted, "its payload is missing").in_file(&path))?;
-            if file.read_at(0, START_BYTES as usize)? != file_start(first) {
-                return Err(Fault::at(first, "the start of its payload file is damaged").in_file(&path).into());
-            }
-            Ok(file)
+            check_start(&file.read_at(0, START_BYTES as usize)?, first).map_err(|fault| fault.in_file(&path))?;
+            Ok(Arc::new(Opened { file, table: OnceLock::new() }))
         })
     }
 }

@@ -17,6 +17,11 @@ const KEYS_PER_DRAW: usize = 128;
 pub struct EventKey(pub(crate) [u8; 32]);
 
 impl EventKey {
+    /// Stands in for one that was purged before a node could copy it. The keyring keeps nothing for it.
+    pub fn destroyed() -> Self {
+        Self([0; 32])
+    }
+
     pub(crate) fn begins_commit(&self) -> bool {
         self.0[0] & 1 == 1
     }
@@ -57,6 +62,11 @@ pub struct Sealer {
 impl Sealer {
     pub fn new(archive: [u8; 16]) -> Self {
         Self { archive, unused_keys: Zeroizing::default(), encoded: Vec::new(), compressed: Vec::new(), is_first: true }
+    }
+
+    /// For the later events of a commit that another sealer begins.
+    pub fn continuing(archive: [u8; 16]) -> Self {
+        Self { is_first: false, ..Self::new(archive) }
     }
 
     pub fn seal(&mut self, position: Position, payload: &Payload) -> (EventKey, Vec<u8>) {

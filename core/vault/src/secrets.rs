@@ -79,6 +79,25 @@ impl SecretStore {
         &self.fingerprinter
     }
 
+    pub fn master(&self) -> &MasterKey {
+        &self.master
+    }
+
+    /// Takes the signing keys from the file again, which another node's has replaced.
+    pub fn reload(&self) -> Result<(), StorageError> {
+        let read = self.master.read::<Secrets>(&*self.disk, &self.path, PURPOSE)?;
+        let read = read.filter(|secrets| secrets.archive == self.archive);
+        *self.secrets.lock() =
+            read.ok_or_else(|| Fault::new("the secrets are not this archive's").in_file(&self.path))?;
+        Ok(())
+    }
+
+    /// Writes the file anew, under the master key as it is now.
+    pub fn reseal(&self) -> Result<(), StorageError> {
+        self.update(|_| {})
+    }
+
+    /// `signer` is the position of the entry that introduced the key, or rotated it in.
     pub fn signing_seed(&self, signer: Position) -> Option<Zeroizing<[u8; 32]>> {
         let secrets = self.secrets.lock();
         let key = secrets.signing_keys.iter().find(|key| key.signer == signer)?;

@@ -2,7 +2,7 @@ use std::{io::Read, path::Path, sync::Arc};
 
 use annals_disk::{Access, Disk, SimulatedDisk};
 use annals_proto::{Note, Payload, payload::Body};
-use annals_vault::{Attachments, Keyring, MasterKeySource, Sealer, Staging, Unsealable, unseal};
+use annals_vault::{Attachments, Keyring, MasterKeySource, Payloads, Sealer, Staging, Unsealable, unseal};
 
 fn note(text: &str) -> Payload {
     Payload { body: Some(Body::Note(Note { reason: text.into(), scope: text.into() })) }
@@ -77,4 +77,19 @@ fn a_master_key_can_come_from_a_command() {
     assert!(load(&["echo", &"ab".repeat(32)]).is_ok());
     assert!(load(&["echo", "hunter2"]).err().is_some_and(|error| !error.to_string().contains("hunter2")));
     assert!(load(&["false"]).is_err());
+}
+
+#[test]
+fn reopened_payloads_are_found_wherever_their_lengths_fall() {
+    // The second length lies before, across and after the end of the first 64 KiB that are scanned.
+    for first_bytes in 65_526..65_536 {
+        let (disk, folder) = (Arc::new(SimulatedDisk::default()), Path::new("/payloads"));
+        disk.create_folder(folder).unwrap();
+        let stored = [vec![1; first_bytes], vec![2; 200_000], vec![], vec![3; 5]];
+        let file = Payloads::open(disk.clone(), folder, 0, 1 << 20).unwrap().append(0, &stored).unwrap();
+        let reopened = || Payloads::open(disk.clone(), folder, 4, 1 << 20).unwrap().read(0..4, usize::MAX).unwrap();
+        assert!(reopened() == stored, "after {first_bytes} bytes");
+        file.truncate(file.size().unwrap() - 1).unwrap();
+        assert!(reopened() == stored[..3], "cut short, after {first_bytes} bytes");
+    }
 }

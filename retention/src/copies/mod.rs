@@ -15,13 +15,13 @@ use annals_archive::{Access, Archive, Matcher, Message, Reach, Reader, Result, p
 use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Selector, Version};
 use annals_search::TextSearch;
 use finder::{Finder, SHINGLE_WORDS, Standing};
-use mentions::Names;
+pub(crate) use mentions::Names;
 use serde::{Deserialize, Serialize};
 use tokens::Text;
 
 pub(crate) const CHUNK_MESSAGES: usize = 1024;
-/// A purge's preview does not look for copies of more messages than this. An erasure always does.
-const PREVIEW_SOURCES_MAX: usize = 20_000;
+/// A preview holds the shingles of this many messages at a time, and reads the archive once for each such part.
+pub const PASS_SOURCES_MAX: usize = 50_000;
 /// Up to here, asking the index about each shingle beats reading an archive a hundred times as large.
 const INDEXED_SHINGLES_MAX: usize = 2000;
 const THREAD_DEPTH_MAX: usize = 200;
@@ -43,21 +43,28 @@ pub struct Copies {
     standings: BTreeMap<MessageId, Standing>,
 }
 
-/// For the preview of a purge. `None` if there are too many messages to look for.
-pub fn preview(archive: &Archive, sources: &[MessageId], people: &[PersonId]) -> Result<Option<Traces>> {
-    if sources.len() > PREVIEW_SOURCES_MAX {
-        return Ok(None);
-    }
+/// For the preview of a purge.
+pub fn preview(archive: &Archive, sources: &[MessageId], people: &[PersonId]) -> Result<Traces> {
+    preview_in_parts(archive, sources, people, PASS_SOURCES_MAX)
+}
+
+pub fn preview_in_parts(archive: &Archive, sources: &[MessageId], people: &[PersonId], part: usize) -> Result<Traces> {
     let (reader, sources) = (archive.reader()?, BTreeSet::from_iter(sources.iter().copied()));
     let people = reader.links()?.groups_of(people.iter().copied())?;
     let proposed = if people.is_empty() { proposed_by_index(archive, &reader, &sources)? } else { None };
-    Ok(Some(Copies::among(&reader, &sources, &people, proposed)?.traces))
+    let (mut traces, mut copies) = (Traces::default(), BTreeSet::new());
+    for learned in Vec::from_iter(sources.iter().copied()).chunks(part) {
+        let learned = learned.iter().copied().collect();
+        traces = Copies::among(&reader, &sources, &learned, &people, proposed.as_ref())?.traces;
+        copies.extend(traces.copies.drain(..));
+    }
+    Ok(Traces { copies: copies.into_iter().collect(), ..traces })
 }
 
 impl Copies {
     /// Reads every unpurged message.
     pub fn of(reader: &Reader, sources: &BTreeSet<MessageId>, people: &BTreeSet<PersonId>) -> Result<Self> {
-        Self::among(reader, sources, people, None)
+        Self::among(reader, sources, sources, people, None)
     }
 
     /// The copied ranges in one text of one of `traces.copies`.
@@ -65,24 +72,25 @@ impl Copies {
         self.finder.find(message, version, field, text, self.standings.get(&message.id).copied().unwrap_or_default())
     }
 
+    /// Finds the copies of `learned`, which are some or all of `sources`.
     fn among(
         reader: &Reader,
         sources: &BTreeSet<MessageId>,
+        learned: &BTreeSet<MessageId>,
         people: &BTreeSet<PersonId>,
-        proposed: Option<BTreeSet<MessageId>>,
+        proposed: Option<&BTreeSet<MessageId>>,
     ) -> Result<Self> {
         let mut copies = Self { traces: Traces::default(), finder: Finder::default(), standings: BTreeMap::new() };
         let mut authors = people.clone();
-        each_message(reader, Some(sources), |source| {
+        each_message(reader, Some(learned), |source| {
             copies.finder.learn(&source);
             authors.extend(source.row.author());
             Ok(())
         })?;
         let (names, authors) = (Names::of(reader, people)?, Names::of(reader, &authors)?);
         copies.traces.conversations = names.conversations(reader)?;
-        each_message(reader, proposed.as_ref(), |message| match sources.contains(&message.id) {
-            true => Ok(()),
-            false => copies.weigh(reader, &message, sources, &names, &authors),
+        each_message_but(reader, proposed, sources, |message| {
+            copies.weigh(reader, &message, sources, &names, &authors)
         })?;
         let suspects = BTreeSet::from_iter(copies.standings.keys().copied());
         let mut found = Vec::new();
@@ -107,7 +115,10 @@ impl Copies {
     ) -> Result<()> {
         let texts = message.unmasked().flat_map(|stored| Text::all(&message.row, &stored.version));
         let texts: Vec<_> = texts.map(|text| (text, text.tokens())).collect();
-        if names.are_referred_to(message) || texts.iter().any(|(_, tokens)| names.occur_in(tokens)) {
+        if names.are_referred_to(message)
+            || names.occur_in_unread(message)
+            || texts.iter().any(|(_, tokens)| names.occur_in(tokens))
+        {
             self.traces.mentions.push(message.id);
         }
         let has_quotes = texts.iter().any(|(_, tokens)| tokens.iter().any(|token| token.is_marked));
@@ -175,10 +186,19 @@ fn proposed_by_index(
 pub(crate) fn each_message(
     reader: &Reader,
     ids: Option<&BTreeSet<MessageId>>,
+    visit: impl FnMut(Message) -> Result<()>,
+) -> Result<()> {
+    each_message_but(reader, ids, &BTreeSet::new(), visit)
+}
+
+fn each_message_but(
+    reader: &Reader,
+    ids: Option<&BTreeSet<MessageId>>,
+    skipped: &BTreeSet<MessageId>,
     mut visit: impl FnMut(Message) -> Result<()>,
 ) -> Result<()> {
     if let Some(ids) = ids {
-        let ids = Vec::from_iter(ids.iter().copied());
+        let ids = Vec::from_iter(ids.difference(skipped).copied());
         return ids
             .chunks(CHUNK_MESSAGES)
             .try_for_each(|ids| reader.messages(ids, &Access::EVERYTHING)?.into_iter().try_for_each(&mut visit));
@@ -186,7 +206,7 @@ pub(crate) fn each_message(
     let mut rows = Vec::new();
     let mut open = |rows| reader.open(rows, &Access::EVERYTHING)?.into_iter().try_for_each(&mut visit);
     reader.each_row(|id, row| {
-        rows.push((id, row));
+        rows.extend((!skipped.contains(&id)).then_some((id, row)));
         if rows.len() >= CHUNK_MESSAGES {
             open(std::mem::take(&mut rows))?;
         }

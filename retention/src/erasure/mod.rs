@@ -19,7 +19,8 @@ pub(crate) use status::timestamp;
 pub use status::{RequestState, RequestStatus, Withholding, requests};
 
 use crate::{
-    copies::{Copies, Traces},
+    aside::Aside,
+    copies::{Copies, Names, Traces},
     policy::told,
     redaction::rewrite::{Censor, mask},
 };
@@ -34,6 +35,10 @@ pub struct Erasure {
     pub reactions: Vec<MessageId>,
     pub withheld: Vec<Withholding>,
     pub traces: Traces,
+    /// Where their name stays outside the messages.
+    pub aside: Aside,
+    /// Agents' notes and outcomes that rest on their messages, and follow them.
+    pub notes: Vec<MessageId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,21 +92,35 @@ pub fn plan(archive: &Archive, people: &BTreeSet<PersonId>, with_copies: bool) -
     owed.passages.extend(traces.copies.iter().filter(|_| with_copies));
     let decision = archive.guards(&reader)?.decide(&reader, &owed, now)?;
     Ok(Erasure {
-        people: people.iter().copied().collect(),
         purged: decision.free.messages.into_iter().collect(),
         reactions: owed.reactions.into_iter().collect(),
         withheld: Withholding::list(&decision.withheld),
         traces,
+        ..surroundings(&reader, people, &owed.messages)?
+    })
+}
+
+/// What can be told only while their names and `messages` are still here.
+fn surroundings(reader: &Reader, people: &BTreeSet<PersonId>, messages: &BTreeSet<MessageId>) -> Result<Erasure> {
+    let names = Names::of(reader, people)?;
+    Ok(Erasure {
+        people: people.iter().copied().collect(),
+        aside: Aside::find(reader, &|text| names.occur_in_text(text), messages)?,
+        notes: reader.memos_going_with(&Vec::from_iter(messages.iter().copied()))?,
+        ..Erasure::default()
     })
 }
 
 pub fn erase(archive: &Archive, act: &Act, people: &BTreeSet<PersonId>, terms: ErasureRequested) -> Result<Erased> {
     let position = archive.write(|writer| writer.request_erasure(act, people, terms))?;
-    let request = archive.reader()?.erasure_requests()?.into_iter().find(|request| request.position == position);
+    let reader = archive.reader()?;
+    let request = reader.erasure_requests()?.into_iter().find(|request| request.position == position);
+    let surroundings = surroundings(&reader, people, &reader.owed(position)?.messages)?;
+    // An open reader would keep old rows in the store through the purge.
+    drop(reader);
     let (searched, settled) = advance(archive, &act.without_note(), request.expect("it was just logged"), None)?;
     let ids = |ids: Vec<u64>| ids.into_iter().map(MessageId).collect();
     let erasure = Erasure {
-        people: people.iter().copied().collect(),
         purged: settled.decision.free.messages.into_iter().collect(),
         withheld: Withholding::list(&settled.decision.withheld),
         reactions: ids(searched.reactions),
@@ -110,6 +129,7 @@ pub fn erase(archive: &Archive, act: &Act, people: &BTreeSet<PersonId>, terms: E
             mentions: ids(searched.mentions),
             conversations: searched.conversations.into_iter().map(annals_proto::ConversationId).collect(),
         },
+        ..surroundings
     };
     Ok(Erased { request: position, erasure, receipts: settled.entries })
 }
@@ -128,6 +148,9 @@ pub fn resume_after_release(archive: &Archive, act: &Act) -> Result<Resumed> {
 
 fn resume_as_of(archive: &Archive, act: &Act, believed: Option<Micros>) -> Result<Resumed> {
     let (reader, act, mut all) = (archive.reader()?, act.without_note(), Vec::new());
+    if reader.retention_pause()?.is_some() {
+        return Ok(Resumed::default());
+    }
     for request in reader.erasure_requests()? {
         all.push(advance(archive, &act, request, believed)?.1);
     }
@@ -140,6 +163,10 @@ fn resume_as_of(archive: &Archive, act: &Act, believed: Option<Micros>) -> Resul
         resumed.parts += decision.free.passages.union(&decision.free.reactions).count() as u64;
         resumed.profiles += decision.free.profiles.len() as u64;
         resumed.receipts.extend(entries);
+    }
+    if let Some((receipt, memos)) = archive.purge_orphaned_memos(&act, believed)? {
+        resumed.messages += memos;
+        resumed.receipts.push(receipt);
     }
     Ok(resumed)
 }

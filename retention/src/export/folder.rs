@@ -13,7 +13,7 @@ use super::manifest::ListedFile;
 
 const NAME_BYTES_MAX: usize = 100;
 
-pub(super) struct Folder {
+pub struct Folder {
     root: PathBuf,
     begun: RefCell<Vec<PathBuf>>,
     finished: RefCell<Vec<ListedFile>>,
@@ -26,7 +26,7 @@ pub(super) struct Hashing<W> {
     size: u64,
 }
 
-pub(super) struct OpenFile {
+pub struct OpenFile {
     pub path: String,
     out: BufWriter<Hashing<File>>,
 }
@@ -89,7 +89,7 @@ impl<W> Hashing<W> {
 
     /// The size, and the hash in hexadecimal.
     pub fn finish(self) -> (u64, String) {
-        (self.size, self.hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        (self.size, annals_log::hex(&self.hasher.finalize()))
     }
 }
 

@@ -138,24 +138,34 @@ impl Item<'_> {
 impl Attached<'_> {
     /// Only for one that has a `file`.
     pub fn open(&self, reader: &Reader) -> Result<Box<dyn Read + '_>> {
-        let (position, version) = (self.version.position, &self.version.version);
-        let original = version.original.as_ref().map_or(&[][..], |original| &original.bytes);
-        let Some(index) = self.index else { return Ok(Box::new(original)) };
-        Ok(match &version.attachments[index].body {
-            Some(Body::Inline(bytes)) => Box::new(&bytes[..]),
-            Some(Body::Blob(blob)) => reader.attachment(position, index, blob)?,
-            Some(Body::MailPart(part)) => {
-                let unreadable = || {
-                    Error::invalid(
-                        format!("an attachment at position {position} cannot be read from its mail"),
-                        "export it as eml",
-                    )
-                };
-                Box::new(Cursor::new(annals_import::mail::attachment_bytes(original, *part).ok_or_else(unreadable)?))
-            }
-            None => Box::new(std::io::empty()),
-        })
+        match self.index {
+            Some(index) => attachment_bytes(reader, self.version, index),
+            None => Ok(Box::new(original_of(self.version))),
+        }
     }
+}
+
+fn original_of(stored: &StoredVersion) -> &[u8] {
+    stored.version.original.as_ref().map_or(&[], |original| &original.bytes)
+}
+
+/// Empty for an attachment that was never stored.
+pub fn attachment_bytes<'a>(reader: &Reader, stored: &'a StoredVersion, index: usize) -> Result<Box<dyn Read + 'a>> {
+    let (position, version, original) = (stored.position, &stored.version, original_of(stored));
+    Ok(match &version.attachments[index].body {
+        Some(Body::Inline(bytes)) => Box::new(&bytes[..]),
+        Some(Body::Blob(blob)) => reader.attachment(position, index, blob)?,
+        Some(Body::MailPart(part)) => {
+            let unreadable = || {
+                Error::invalid(
+                    format!("an attachment at position {position} cannot be read from its mail"),
+                    "export it as eml",
+                )
+            };
+            Box::new(Cursor::new(annals_import::mail::attachment_bytes(original, *part).ok_or_else(unreadable)?))
+        }
+        None => Box::new(std::io::empty()),
+    })
 }
 
 /// Opens messages, and counts what it has handed out.

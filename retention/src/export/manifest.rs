@@ -1,14 +1,13 @@
 //! Is this folder what the archive exported? The manifest lists every file's hash, and a signed note gives the manifest's.
 
 use std::{
-    collections::BTreeSet,
-    fs::{self, File},
+    fs,
     io::{self, Write},
     path::Path,
 };
 
 use annals_archive::Archive;
-use annals_log::note::VerifierKey;
+use annals_log::{LaterFormat, listing, note::VerifierKey};
 use annals_proto::Position;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -18,8 +17,9 @@ use super::{
     folder::{Folder, Hashing},
 };
 
+const HEADING: &str = "annals export manifest v1";
 const MANIFEST: &str = "manifest.json";
-const NOTE: &str = "manifest.note";
+pub const NOTE: &str = "manifest.note";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -71,7 +71,7 @@ pub struct Checked {
 fn signed_text(manifest: &[u8]) -> String {
     let mut hashing = Hashing::new(io::sink());
     hashing.write_all(manifest).expect("a sink takes everything");
-    format!("annals export manifest v1\nsha256 {}\n", hashing.finish().1)
+    format!("{HEADING}\nsha256 {}\n", hashing.finish().1)
 }
 
 impl Manifest {
@@ -88,18 +88,8 @@ pub fn check(folder: &Path, key: &VerifierKey) -> Checked {
     match signed_manifest(folder, key) {
         Err(fault) => Checked { ok: false, files: 0, faults: vec![fault] },
         Ok(manifest) => {
-            let (mut present, mut faults) = (BTreeSet::new(), Vec::new());
-            faults.extend(list(folder, "", &mut present).err().map(|error| format!("cannot list the folder: {error}")));
-            present.retain(|path| path != MANIFEST && path != NOTE);
-            for listed in &manifest.files {
-                let found = present.take(&listed.path).map(|path| hash(&folder.join(path)));
-                faults.extend(match found {
-                    None => Some(format!("{} is missing", listed.path)),
-                    Some(Err(error)) => Some(format!("cannot read {}: {error}", listed.path)),
-                    Some(Ok(found)) => (found.1 != listed.sha256).then(|| format!("{} has changed", listed.path)),
-                });
-            }
-            faults.extend(present.iter().map(|path| format!("{path} is not part of the export")));
+            let listed = manifest.files.iter().map(|file| (file.path.clone(), file.sha256.clone())).collect();
+            let faults = listing::compare(folder, &listed, &[MANIFEST, NOTE]);
             Checked { ok: faults.is_empty(), files: manifest.files.len(), faults }
         }
     }
@@ -109,27 +99,12 @@ fn signed_manifest(folder: &Path, key: &VerifierKey) -> std::result::Result<Mani
     let read = |name: &str| fs::read(folder.join(name)).map_err(|error| format!("cannot read {name}: {error}"));
     let (json, note) = (read(MANIFEST)?, read(NOTE)?);
     let note = String::from_utf8_lossy(&note);
-    if key.open(&note).map_err(|error| format!("{NOTE}: {error}"))? != signed_text(&json) {
+    let signed = key.open(&note).map_err(|error| format!("{NOTE}: {error}"))?;
+    if let Some(later) = LaterFormat::of_text(HEADING, signed) {
+        return Err(format!("{NOTE} {later}"));
+    }
+    if signed != signed_text(&json) {
         return Err(format!("{MANIFEST} is not the one that was signed"));
     }
     serde_json::from_slice(&json).map_err(|_| format!("{MANIFEST} was written by a later release"))
-}
-
-fn hash(path: &Path) -> io::Result<(u64, String)> {
-    let mut hashing = Hashing::new(io::sink());
-    io::copy(&mut File::open(path)?, &mut hashing)?;
-    Ok(hashing.finish())
-}
-
-fn list(folder: &Path, prefix: &str, found: &mut BTreeSet<String>) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
-        if entry.file_type()?.is_dir() {
-            list(&entry.path(), &format!("{path}/"), found)?;
-        } else {
-            found.insert(path);
-        }
-    }
-    Ok(())
 }

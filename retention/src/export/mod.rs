@@ -16,10 +16,12 @@ use std::{collections::BTreeSet, fmt, io, path::Path};
 
 use annals_archive::{Access, Act, Archive, Reach, Reader};
 use annals_proto::{Action, Audit, ExportDetail, MessageId, MessageRow, PersonId, Position, Selector, detail::About};
-use folder::Folder;
+pub use folder::Folder;
+pub use item::attachment_bytes;
 use item::{Item, Items};
-pub use manifest::{Checked, Counts, Manifest, check};
+pub use manifest::{Checked, Counts, Manifest, NOTE, check};
 use serde::{Deserialize, Serialize};
+pub use table::cell;
 
 use crate::{plan::Snapshot, policy::period::timestamp};
 

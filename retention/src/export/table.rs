@@ -113,7 +113,7 @@ fn joined(values: impl IntoIterator<Item = impl Display>) -> String {
 
 /// A spreadsheet runs what begins like a formula, quoted or not, unless an apostrophe comes first. Text that begins
 /// with one gets another, so that a program can undo this by dropping the first.
-fn cell(text: &str) -> String {
+pub fn cell(text: &str) -> String {
     let visible = text.trim_start_matches(|letter: char| letter.is_whitespace() || letter.is_control());
     let is_formula =
         visible.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) || text.starts_with(['\t', '\r', '\'']);

@@ -12,8 +12,3 @@ pub use coverage::{Coverage, Identity};
 pub fn linked(reader: &Reader, person: PersonId) -> Result<BTreeSet<PersonId>> {
     reader.links()?.group_of(person)
 }
-
-/// Also those that were linked once: for keeping, since unlinking must never reduce protection.
-pub fn ever_linked(reader: &Reader, person: PersonId) -> Result<BTreeSet<PersonId>> {
-    reader.links_since(0)?.group_of(person)
-}

@@ -17,7 +17,7 @@ use annals_proto::{ConversationId, MessageId, Micros, Position, State};
 pub use explain::{Explanation, RuleFinding, explain};
 use id::{PlanId, Trust};
 use jiff::Timestamp;
-pub use run::{Applied, apply, approve, between_runs, recall, run_scheduled};
+pub use run::{Applied, PAUSED, apply, approve, between_runs, recall, run_erasures, run_scheduled};
 use serde::{Deserialize, Serialize};
 pub(crate) use snapshot::Snapshot;
 pub(crate) use standing::Standing;
@@ -39,6 +39,8 @@ pub struct Plan {
     pub at: Timestamp,
     #[serde(flatten)]
     pub counts: Tally,
+    /// Agents' notes and outcomes that are not due themselves, but rest on what is purged and follow it.
+    pub notes: usize,
     /// Tombstoned, with the grace still running.
     pub in_grace: u64,
     /// Past their delete date, with a keep period still running.
@@ -159,6 +161,9 @@ fn work_out(snapshot: &Snapshot<'_>, standing: &mut Standing, terms: Terms) -> R
         Ok(())
     })?;
     [&mut work.tombstone, &mut work.purge, &mut work.restore].into_iter().for_each(|ids| ids.sort_unstable());
+    if !work.purge.is_empty() {
+        plan.notes = reader.memos_going_with(&work.purge)?.len();
+    }
     plan.needs_approval = !work.purge.is_empty() && needs_approval(reader, now)?;
     plan.lines = lines.into_iter().map(|(key, counts)| line(reader, &rules, key, counts)).collect::<Result<_>>()?;
     Ok((plan, work))
@@ -176,6 +181,7 @@ impl Plan {
             id: None,
             at: timestamp(at).unwrap_or(Timestamp::MAX),
             counts: Tally::default(),
+            notes: 0,
             in_grace: 0,
             kept: 0,
             undated: 0,

@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Plan, PlanId, Question, Snapshot, Standing, Terms, Trust, Work, clock, id, plan_within, work_out};
 use crate::{
+    approval::APPROVAL_AGE_MAX,
     erasure::{self, Resumed},
     policy::{PolicyError, period::DAY, telling, told, version},
 };
 
-const PLAN_AGE_MAX: Micros = 30 * DAY;
+pub const PAUSED: &str = "retention is paused, since holds placed after the recovered backup may be missing; \
+    enter them again, then run `annals retention resume --reason TEXT`";
 const ANEW: &str = "nothing was changed; make a new plan with `annals retention plan`, and review it";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +58,9 @@ pub fn approve(archive: &Archive, act: &Act, plan: &str) -> std::result::Result<
 /// Does what the plan with this id showed, or nothing.
 pub fn apply(archive: &Archive, act: &Act, plan: &str) -> std::result::Result<Applied, PolicyError> {
     let _running = between_runs();
+    if archive.reader()?.retention_pause()?.is_some() {
+        return Err(PolicyError::refused(PAUSED, "nothing was changed"));
+    }
     let (id, plan, work) = reviewed(archive, plan)?;
     let reader = archive.reader()?;
     let approval = approval(&reader, &id.to_string(), &act.actor)?;
@@ -78,9 +83,10 @@ pub fn apply(archive: &Archive, act: &Act, plan: &str) -> std::result::Result<Ap
 /// if together they would pass the policy's ceiling, and purges nothing that needs approval or rests on a doubted clock.
 pub fn run_scheduled(archive: &Archive, act: &Act, every: Duration) -> Result<Applied> {
     let _running = between_runs();
-    let every = Micros::try_from(every.as_micros()).unwrap_or(Micros::MAX);
-    let (mut plan, mut work) =
-        plan_within(archive, Question::default(), every.saturating_mul(2).saturating_add(2 * DAY))?;
+    if archive.reader()?.retention_pause()?.is_some() {
+        return Ok(Applied { left: vec![PAUSED.into()], ..Applied::default() });
+    }
+    let (mut plan, mut work) = plan_within(archive, Question::default(), silence_max(every))?;
     let reader = archive.reader()?;
     let mut left = Vec::from_iter(plan.clock_doubt.clone());
     if plan.needs_approval {
@@ -111,6 +117,28 @@ pub fn run_scheduled(archive: &Archive, act: &Act, every: Duration) -> Result<Ap
     Ok(Applied { left, erased: resume_erasures(archive, act, clock_doubted)?, ..applied })
 }
 
+/// For a scheduler that runs no rules: purges only what erasures and redactions withheld, once its ground has ended.
+pub fn run_erasures(archive: &Archive, act: &Act, every: Duration) -> Result<Applied> {
+    let (_running, reader, now) = (between_runs(), archive.reader()?, archive.now());
+    if reader.totals().erasures == 0 && reader.redactions()?.is_empty() && reader.orphaned_memos()?.is_empty() {
+        return Ok(Applied::default());
+    }
+    let timeline = clock::Timeline::read(&reader)?;
+    // The first run may come long after the policy was set, so it is allowed as much as one by hand.
+    if let Some(doubt) = timeline.doubt(now, silence_max(every).max(clock::SILENCE_MAX)) {
+        return Ok(Applied { left: vec![doubt.to_string()], ..Applied::default() });
+    }
+    if timeline.last().is_some_and(|last| now >= last.saturating_add(DAY)) {
+        let audit = Audit { action: Action::RetentionRun.into(), ..Audit::default() };
+        archive.write(|writer| writer.log(act, audit, telling(About::Run(RetentionRun::default()))))?;
+    }
+    Ok(Applied { erased: erasure::resume(archive, act)?, ..Applied::default() })
+}
+
+fn silence_max(every: Duration) -> Micros {
+    Micros::try_from(every.as_micros()).unwrap_or(Micros::MAX).saturating_mul(2).saturating_add(2 * DAY)
+}
+
 /// Only the clock says that a keep period has ended.
 fn resume_erasures(archive: &Archive, act: &Act, clock_doubted: bool) -> Result<Resumed> {
     if clock_doubted { Ok(Resumed::default()) } else { erasure::resume(archive, act) }
@@ -123,9 +151,10 @@ fn carry_out(archive: &Archive, act: &Act, run: RetentionRun, plan: &Plan, work:
         let audit = Audit { action: Action::RetentionRun.into(), subject: run.approval, ..Audit::default() };
         writer.log(&act, audit, telling(About::Run(run)))?;
         applied.restore = writer.restore(&act, &work.restore, Cause::Rule)?.changed;
-        let live = writer.reader()?.totals().live;
+        let count_live = |reader: annals_archive::Reader| reader.totals().live + reader.totals().live_memos;
+        let live = count_live(writer.reader()?);
         writer.forget(&act, &work.tombstone, Cause::Rule)?;
-        applied.tombstone = live - writer.reader()?.totals().live;
+        applied.tombstone = live - count_live(writer.reader()?);
         Ok(())
     })?;
     let purged = archive.purge(&act, &work.purge, Cause::Rule)?;
@@ -140,7 +169,7 @@ fn reviewed(archive: &Archive, text: &str) -> std::result::Result<(PlanId, Plan,
             "`annals retention plan` prints one; a plan made with --at has none",
         )
     })?;
-    if !(0..=PLAN_AGE_MAX).contains(&archive.now().saturating_sub(id.at)) {
+    if !(0..=APPROVAL_AGE_MAX).contains(&archive.now().saturating_sub(id.at)) {
         return Err(PolicyError::refused(
             "the plan is over 30 days old, or the clock has gone back since it was made",
             ANEW,

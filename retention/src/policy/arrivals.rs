@@ -4,7 +4,7 @@ use annals_archive::{
     Arrival, Reader, Result,
     words::{Words, texts_of},
 };
-use annals_proto::{Channel, Named, Person, Policy, SourceId, Version};
+use annals_proto::{Channel, Item, Named, Person, Policy, SourceId, Version, item::Subject};
 use foldhash::HashSet;
 
 use super::{
@@ -13,9 +13,11 @@ use super::{
 };
 
 /// The `never_record` rules.
+#[derive(Clone)]
 pub(super) struct Exclusions(Vec<Exclusion>);
 
 /// `None` where the rule does not ask.
+#[derive(Clone)]
 struct Exclusion {
     sources: Option<(Vec<Channel>, Vec<SourceId>)>,
     conversations: Option<Wanted>,
@@ -25,6 +27,7 @@ struct Exclusion {
     matching: Vec<Vec<Vec<String>>>,
 }
 
+#[derive(Clone)]
 struct Wanted {
     names: HashSet<String>,
     /// Of those that the archive knows by one of the names, since a record need not repeat it.
@@ -33,7 +36,7 @@ struct Wanted {
 
 impl Wanted {
     fn new(names: &[Named], fits: Fits, directory: &Directory) -> Option<Self> {
-        let keys = fits.keys().filter_map(|&id| directory.key_of(id)).cloned().collect();
+        let keys = fits.keys().flat_map(|&id| directory.keys_of(id)).cloned().collect();
         (!names.is_empty()).then(|| Self { names: names.iter().map(|named| plain(&named.name)).collect(), keys })
     }
 
@@ -69,6 +72,41 @@ impl Exclusions {
             });
         }
         Ok(Self(exclusions))
+    }
+
+    /// Also by the keys that `items` put to a wanted name. `None` if they add nothing.
+    pub fn with_keys_from(&self, items: &[Item]) -> Option<Self> {
+        let mut wider: Option<Self> = None;
+        for (index, exclusion) in self.0.iter().enumerate() {
+            for item in items {
+                let (conversation, person, others) = match &item.subject {
+                    Some(Subject::Record(it)) => (it.conversation.as_ref(), it.author.as_ref(), &it.recipients[..]),
+                    Some(Subject::Conversation(it)) => (Some(it), None, &it.members[..]),
+                    Some(Subject::Person(it)) => (None, Some(it), &[][..]),
+                    _ => continue,
+                };
+                let channel = item.channel();
+                let is_new = |wanted: &Option<Wanted>, key: &str, names: &[&str]| {
+                    wanted.as_ref().is_some_and(|it| it.has(channel, key, names) && !it.has(channel, key, &[]))
+                };
+                let mut add = |list: fn(&mut Exclusion) -> &mut Option<Wanted>, key: &str| {
+                    let wanted = list(&mut wider.get_or_insert_with(|| self.clone()).0[index]);
+                    wanted.iter_mut().for_each(|wanted| wanted.keys.extend([(channel, key.to_owned())]));
+                };
+                if let Some(place) = conversation.filter(|it| is_new(&exclusion.conversations, &it.key, &[&it.name])) {
+                    add(|it| &mut it.conversations, &place.key);
+                }
+                for Person { key, name, address, .. } in person.into_iter().chain(others) {
+                    if is_new(&exclusion.people, key, &[name, address]) {
+                        add(|it| &mut it.people, key);
+                    }
+                    if is_new(&exclusion.involving, key, &[name, address]) {
+                        add(|it| &mut it.involving, key);
+                    }
+                }
+            }
+        }
+        wider
     }
 
     pub fn cover(&self, arrival: &Arrival<'_>) -> bool {

@@ -2,6 +2,7 @@
 
 use annals_archive::{Act, Archive, Reader, Result};
 use annals_proto::{Action, Audit, Micros, Named, Policy, RetentionRule, State, retention_detail::About};
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -24,6 +25,8 @@ pub struct Review {
     /// What it changes outside its rules, by key.
     pub changed_settings: Vec<String>,
     pub effect: Effect,
+    /// Now, and in each of the next ten years, if no message is added and no hold ends.
+    pub forecast: Vec<Forecast>,
     pub warnings: Vec<Mistake>,
 }
 
@@ -35,6 +38,34 @@ pub struct RuleReview {
     pub change: String,
     /// The unpurged messages that it covers.
     pub messages: u64,
+}
+
+/// How many of today's unpurged messages are due by a time: under the new policy, and under that in force.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Forecast {
+    pub at: Timestamp,
+    /// Tombstoned by a rule, or purged.
+    pub expired: u64,
+    pub purged: u64,
+    pub expired_before: u64,
+    pub purged_before: u64,
+}
+
+impl Forecast {
+    fn years_from(now: Micros) -> Vec<Self> {
+        let today = crate::erasure::timestamp(now).to_zoned(TimeZone::UTC);
+        let times = (0..=10).filter_map(|years| today.checked_add(years.years()).ok());
+        times.map(|time| Self { at: time.timestamp(), ..Self::default() }).collect()
+    }
+
+    fn count(&mut self, was: &Decision, is: &Decision) {
+        let at = self.at.as_microsecond();
+        let is_expired = |it: &Decision| it.purge_at <= at || it.delete.is_some_and(|delete| delete.at <= at);
+        self.expired += u64::from(is_expired(is));
+        self.expired_before += u64::from(is_expired(was));
+        self.purged += u64::from(is.purge_at <= at);
+        self.purged_before += u64::from(was.purge_at <= at);
+    }
 }
 
 /// In messages, against the policy in force.
@@ -61,19 +92,21 @@ pub fn review(archive: &Archive, text: &str) -> std::result::Result<Review, Poli
     let (before, after) = (old.policy(), new.policy());
 
     let (mut covered, mut effect) = (vec![0; after.rules.len()], Effect::default());
-    let mut standing = Standing::at(reader)?;
+    let (mut standing, mut forecast) = (Standing::at(reader)?, Forecast::years_from(now));
     snapshot.each(&[&old, &new], &mut standing, |standing, id, row, text| {
         let mut case = standing.case(reader, &old, id, row, text)?;
         let was = decide(before, &case, now);
         case.rules = new.covering(id, row, text);
         case.rules.iter().for_each(|covering| covered[covering.index] += 1);
-        effect.count(&was, &decide(after, &case, now), row.state(), now);
+        let is = decide(after, &case, now);
+        effect.count(&was, &is, row.state(), now);
+        forecast.iter_mut().for_each(|year| year.count(&was, &is));
         Ok(())
     })?;
 
     let earlier = |rule: &RetentionRule| before.rules.iter().find(|old| plain(&old.name) == plain(&rule.name));
     let mut review =
-        Review { replaces, effect, changed_settings: changed_settings(before, after), ..Review::default() };
+        Review { replaces, effect, forecast, changed_settings: changed_settings(before, after), ..Review::default() };
     let has_holds = !reader.holds()?.is_empty();
     for ((rule, line), messages) in after.rules.iter().zip(lines).zip(covered) {
         let change =

@@ -21,7 +21,9 @@ impl Tier {
         let RetentionRule { sources, conversations, people, involving, matching, .. } = rule;
         if !rule.labels.is_empty() {
             Self::Label
-        } else if sources.len() + conversations.len() + people.len() + involving.len() + matching.len() > 0 {
+        } else if sources.len() + conversations.len() + people.len() + involving.len() + matching.len() > 0
+            || rule.types.len() + rule.tags.len() > 0
+        {
             Self::Scoped
         } else {
             Self::Everything

@@ -2,7 +2,7 @@
 //!
 //! Anything that could be read in two ways is a mistake: a misspelt key that was ignored would widen a rule that deletes.
 
-use annals_archive::words::Words;
+use annals_archive::words::{Words, tag_of};
 use annals_proto::{CountedFrom, Named, Period, Policy, RetentionRule};
 use toml::{
     Spanned,
@@ -15,7 +15,7 @@ pub const FILE_BYTES_MAX: usize = 1 << 20;
 const RULES_MAX: usize = 1000;
 const CEILING_DEFAULT: u32 = 50_000;
 const POLICY_KEYS: [&str; 5] = ["grace", "restored_for", "purge_needs_approval", "ceiling", "rule"];
-const RULE_KEYS: [&str; 16] = [
+const RULE_KEYS: [&str; 19] = [
     "name",
     "sources",
     "conversations",
@@ -32,6 +32,9 @@ const RULE_KEYS: [&str; 16] = [
     "never_record",
     "locked",
     "legal_basis",
+    "fade_after",
+    "types",
+    "tags",
 ];
 
 type Value<'a> = Spanned<DeValue<'a>>;
@@ -123,6 +126,9 @@ impl Reading<'_> {
                 "delete_after" => rule.delete_after = self.finite_period(key, value),
                 "purge_deleted_after" => rule.purge_deleted_after = self.finite_period(key, value),
                 "purge_forgotten_after" => rule.purge_forgotten_after = self.finite_period(key, value),
+                "fade_after" => rule.fade_after = self.finite_period(key, value),
+                "types" => rule.types = self.tags(key, value),
+                "tags" => rule.tags = self.tags(key, value),
                 "from" => from = self.start(value),
                 "trigger" => rule.trigger = plain(&self.words(key, value)),
                 "never_record" => rule.never_record = self.flag(key, value),
@@ -170,6 +176,10 @@ impl Reading<'_> {
             DeValue::Array(values) => values.iter().map(|value| self.words(key, value)).collect(),
             _ => vec![self.words(key, value)],
         }
+    }
+
+    fn tags(&mut self, key: &str, value: &Value<'_>) -> Vec<String> {
+        self.list(key, value).iter().map(|tag| tag_of(tag)).collect()
     }
 
     fn matching(&mut self, value: &Value<'_>) -> Vec<String> {
@@ -229,12 +239,13 @@ impl Reading<'_> {
 
 fn senseless(rule: &RetentionRule) -> Option<&'static str> {
     let periods = [rule.keep_for, rule.delete_after, rule.purge_deleted_after, rule.purge_forgotten_after];
-    let has_period = periods.iter().any(Option::is_some);
+    let keeps_or_deletes = periods.iter().any(Option::is_some);
+    let has_period = keeps_or_deletes || rule.fade_after.is_some();
     let checks = [
         (rule.name.is_empty(), "the rule needs a `name`"),
         (
             !has_period && !rule.never_record,
-            "the rule does nothing; give it `keep_for`, `delete_after` or `never_record`",
+            "the rule does nothing; give it `keep_for`, `delete_after`, `fade_after` or `never_record`",
         ),
         (
             rule.never_record && (has_period || rule.from() != CountedFrom::Sent),
@@ -248,6 +259,11 @@ fn senseless(rule: &RetentionRule) -> Option<&'static str> {
             rule.never_record && Tier::of(rule) == Tier::Everything,
             "this rule would record nothing at all; name sources, conversations, people or words",
         ),
+        (
+            rule.types.len() + rule.tags.len() > 0 && (keeps_or_deletes || rule.never_record),
+            "`types` and `tags` choose only what fades; to keep or delete notes, use sources = [\"agent\"]",
+        ),
+        (rule.fade_after.is_some() && !rule.matching.is_empty(), "`fade_after` cannot go by `matching`; use a label"),
         (rule.locked && rule.keep_for.is_none(), "only a rule with `keep_for` can be locked"),
         (!rule.trigger.is_empty() && rule.from() != CountedFrom::Trigger, "give `from` or `trigger`, but not both"),
         (rule.from() == CountedFrom::Labelling && rule.labels.is_empty(), "from = \"labelling\" needs `labels`"),

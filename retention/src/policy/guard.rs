@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use annals_archive::{Arrival, Bookmark, Ground, Guard, Message, Reader, Result, Rules};
-use annals_proto::{MessageId, Micros};
+use annals_proto::{Item, MessageId, Micros};
 use parking_lot::Mutex;
 
-use super::{InForce, in_force::Settings};
+use super::{InForce, arrivals::Exclusions, in_force::Settings};
 
 /// Past this many new events, looking the names up again costs less than asking what each event was.
 const PROBES_MAX: u64 = 256;
@@ -52,11 +52,18 @@ fn only_new_messages(reader: &Reader, since: Bookmark) -> Result<bool> {
 
 impl Guard for PolicyGuard {
     fn rules(&self, reader: &Reader) -> Result<Box<dyn Rules>> {
-        Ok(Box::new(Shared(self.in_force(reader)?)))
+        Ok(Box::new(Shared(self.in_force(reader)?, None)))
     }
 }
 
-struct Shared(Arc<InForce>);
+/// With the exclusions of one commit, if its items add to them.
+struct Shared(Arc<InForce>, Option<Exclusions>);
+
+impl Shared {
+    fn exclusions(&self) -> &Exclusions {
+        self.1.as_ref().unwrap_or(&self.0.exclusions)
+    }
+}
 
 impl Rules for Shared {
     fn hash(&self) -> [u8; 32] {
@@ -71,7 +78,13 @@ impl Rules for Shared {
         Ok(self.0.binding_keep(message, now).map(|keep| Ground { ground: keep.ground, until: keep.until }))
     }
 
+    fn expect(&mut self, items: &[Item]) {
+        if let Some(wider) = self.exclusions().with_keys_from(items) {
+            self.1 = Some(wider);
+        }
+    }
+
     fn never_records(&self, arrival: &Arrival<'_>) -> bool {
-        self.0.exclusions.cover(arrival)
+        self.exclusions().cover(arrival)
     }
 }

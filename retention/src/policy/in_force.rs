@@ -57,7 +57,7 @@ pub struct Keep {
 
 impl Keep {
     /// Whether it stands even against an erasure or a redaction.
-    pub fn is_binding(&self) -> bool {
+    pub(crate) fn is_binding(&self) -> bool {
         self.locked || self.legal_basis.is_some()
     }
 }
@@ -132,7 +132,7 @@ impl InForce {
     }
 
     /// The keep periods that stand on a message at `now`, the longest first.
-    pub fn keeps_on(&self, message: &Message, now: Micros) -> Vec<Keep> {
+    pub(crate) fn keeps_on(&self, message: &Message, now: Micros) -> Vec<Keep> {
         let covering = self.covering(message.id, &message.row, Some(message));
         let mut keeps: Vec<_> = covering.iter().filter_map(|rule| Some((rule.keep_until()?, rule))).collect();
         keeps.retain(|(until, _)| *until > now);
@@ -141,7 +141,7 @@ impl InForce {
     }
 
     /// The longest of them that is locked or has a legal basis.
-    pub fn binding_keep(&self, message: &Message, now: Micros) -> Option<Keep> {
+    pub(crate) fn binding_keep(&self, message: &Message, now: Micros) -> Option<Keep> {
         self.keeps_on(message, now).into_iter().find(Keep::is_binding)
     }
 
@@ -191,6 +191,7 @@ impl InForce {
         let has_label = rule.labels.is_empty() || self.labelled_at(rule, id).is_some();
         match author.min(involved) {
             _ if !is_from_source || !has_label => None,
+            _ if rule.types.len() + rule.tags.len() > 0 && !row.is_memo() => None,
             Fit::No => None,
             Fit::Doubtful => Some(0),
             Fit::Sure => Some(surely_in),

@@ -29,7 +29,7 @@ impl Labels {
         Ok(Self(labels))
     }
 
-    pub fn given_at(&self, label: &str, id: MessageId) -> Option<Micros> {
+    pub(crate) fn given_at(&self, label: &str, id: MessageId) -> Option<Micros> {
         self.0.get(label)?.get(&id.0).copied()
     }
 

@@ -7,6 +7,7 @@ mod arrivals;
 mod change;
 mod decide;
 mod error;
+mod fading;
 mod file;
 mod guard;
 mod in_force;
@@ -18,7 +19,7 @@ pub mod triggers;
 
 use annals_archive::{AuditEntry, Reader, Result};
 use annals_proto::{Action, Micros, Policy, Position, RetentionDetail, detail::About, retention_detail};
-pub use change::{Effect, Review, RuleReview, review, set};
+pub use change::{Effect, Forecast, Review, RuleReview, review, set};
 pub use decide::{Begins, Case, Covering, Decision, Ruling, Tier, Wait, decide};
 pub use error::{Mistake, PolicyError};
 pub use file::{FILE_BYTES_MAX, parse};

@@ -30,7 +30,7 @@ struct Bearer {
 #[derive(Default)]
 pub(super) struct Directory {
     by_name: HashMap<String, Vec<Bearer>>,
-    keys: HashMap<u64, (Channel, String)>,
+    keys: HashMap<u64, Vec<(Channel, String)>>,
 }
 
 impl Directory {
@@ -39,9 +39,11 @@ impl Directory {
         let mut directory = Self::default();
         if policy.rules.iter().any(|rule| !rule.conversations.is_empty()) {
             for found in reader.conversations()? {
-                let lasting = [found.id.to_string(), found.key.clone()];
+                let lasting = [vec![found.id.to_string(), found.key], found.other_keys].concat();
                 directory.add(found.id.0, &lasting, &found.name, &found.names);
-                directory.keys.insert(found.id.0, (found.channel, found.key));
+                directory
+                    .keys
+                    .insert(found.id.0, lasting[1..].iter().map(|key| (found.channel, key.clone())).collect());
             }
         }
         Ok(directory)
@@ -54,7 +56,7 @@ impl Directory {
             for found in reader.people()? {
                 let lasting = [&[found.id.to_string(), found.key.clone()][..], &found.addresses].concat();
                 directory.add(found.id.0, &lasting, &found.name, &found.names);
-                directory.keys.insert(found.id.0, (found.channel, found.key));
+                directory.keys.insert(found.id.0, vec![(found.channel, found.key)]);
             }
         }
         Ok(directory)
@@ -81,8 +83,8 @@ impl Directory {
     }
 
     /// What its source calls it.
-    pub fn key_of(&self, id: u64) -> Option<&(Channel, String)> {
-        self.keys.get(&id)
+    pub fn keys_of(&self, id: u64) -> impl Iterator<Item = &(Channel, String)> {
+        self.keys.get(&id).into_iter().flatten()
     }
 
     pub fn fits(&self, names: &[Named]) -> Fits {

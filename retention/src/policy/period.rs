@@ -55,7 +55,7 @@ pub fn end(period: Period, start: Micros) -> Micros {
 }
 
 /// Whether there is any day from which `one` ends before `other`: 365 days can be shorter than a year.
-pub fn can_be_shorter(one: Period, other: Period) -> bool {
+pub(crate) fn can_be_shorter(one: Period, other: Period) -> bool {
     if one.forever || other.forever {
         return !one.forever;
     }
@@ -91,7 +91,7 @@ pub fn timestamp(time: Micros) -> Option<Timestamp> {
 }
 
 /// To the second, for a sentence.
-pub fn time_in_words(time: Micros) -> String {
+pub(crate) fn time_in_words(time: Micros) -> String {
     timestamp(time).map_or_else(|| "never".into(), |time| format!("{time:.0}"))
 }
 

@@ -1,15 +1,19 @@
 //! What did this purge take, on whose authority, and what could it not reach?
 //!
-//! A receipt is a function of the log up to the purge's completion, so it can be made again at any time and comes out
-//! the same. It holds ids, positions and times, and never content, names of people erased, or reasons.
+//! A receipt is a function of the log, so it can be made again at any time. It comes out the same, except that a
+//! backup which it names moves to those that were cleared. It holds ids, positions and times, and never content, names of people erased, or reasons.
 
+mod backups;
 mod page;
 mod signed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{AuditEntry, Error, Reader, Result, ViewStatus};
-use annals_proto::{Action, Cause, ConversationId, MessageId, PersonId, Position, detail::About};
+use annals_proto::{
+    Action, Cause, ConversationId, DerivedId, MessageId, PersonId, Position, detail::About, wording::hex,
+};
+pub use backups::EarlierBackup;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use signed::{BadReceipt, SignedReceipt, check, issue};
@@ -30,11 +34,18 @@ pub struct Receipt {
     pub purged: Went,
     /// Each was scrubbed, as of its position.
     pub views: Vec<ViewStatus>,
+    /// For an archive in Kafka, the nodes that had scrubbed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub nodes: Vec<String>,
     pub withheld: Vec<Withholding>,
     /// For an erasure, what other people's messages still hold.
     pub remaining: Option<Traces>,
     /// Made before the purge, and holding some of what it took.
     pub exports: Vec<Export>,
+    /// Those that still predate the purge, and can yield what it took.
+    pub backups: Vec<EarlierBackup>,
+    /// Those that did, and have been refreshed or retired since.
+    pub backups_cleared: Vec<EarlierBackup>,
     pub not_checked: Vec<String>,
 }
 
@@ -50,12 +61,12 @@ pub struct Logged {
 pub struct Authority {
     pub cause: Cause,
     pub actor: String,
-    /// The erasure request, redaction or retention run that it carries out, or the entry whose reason it purges.
+    /// The erasure request, redaction, retention run or recovery that it carries out, or the entry whose reason it purges.
     pub entry: Option<Position>,
     pub requested_by: Option<String>,
     pub received_at: Option<Timestamp>,
     pub due_at: Option<Timestamp>,
-    /// The entry in which a second person approved the plan.
+    /// The entry in which a second person approved it.
     pub approval: Option<Position>,
     /// The entry that set the policy in force.
     pub policy: Option<Position>,
@@ -69,6 +80,8 @@ pub struct Went {
     /// Messages that lost a passage or a reaction, and otherwise stay.
     pub parts: Vec<MessageId>,
     pub profiles: Vec<PersonId>,
+    /// Model output, saved answers and corrections that were made from any of it.
+    pub derived: Vec<DerivedId>,
     /// Whose keys and ciphertext were destroyed.
     pub events: u64,
 }
@@ -124,20 +137,25 @@ impl Receipt {
                     "`annals replay` mends the views and finishes it",
                 )
             })?;
-        let views = match &completion.detail.about {
-            Some(About::PurgeCompleted(completed)) => &completed.views[..],
-            _ => &[],
+        let (views, cluster) = match &completion.detail.about {
+            Some(About::PurgeCompleted(completed)) => (&completed.views[..], completed.cluster.as_ref()),
+            _ => (&[][..], None),
         };
         let touched: BTreeSet<_> = sealed.messages.iter().map(|identities| identities.message).collect();
         let whole: BTreeSet<_> = intent.audit.targets.iter().copied().collect();
         let remaining = remaining(reader, &intent)?;
+        let (backups, backups_cleared) =
+            backups::before(reader, &intent)?.into_iter().partition(|it| it.cleared.is_none());
         Ok(Self {
+            backups,
+            backups_cleared,
             archive: archive.into(),
             authority: authority(reader, &intent)?,
             purged: Went {
                 messages: whole.iter().copied().map(MessageId).collect(),
                 parts: touched.difference(&whole).copied().map(MessageId).collect(),
                 profiles: sealed.people.iter().map(|profile| PersonId(profile.person)).collect(),
+                derived: sealed.derived.iter().copied().map(DerivedId).collect(),
                 events: intent.audit.positions.len() as u64,
             },
             views: Vec::from_iter(views.iter().map(|it| ViewStatus {
@@ -147,16 +165,13 @@ impl Receipt {
             })),
             withheld: Withholding::list(&sealed.withheld),
             exports: exports(reader, position, &touched)?,
-            not_checked: not_checked(intent.audit.cause()),
+            nodes: cluster.map(|cluster| cluster.nodes.clone()).unwrap_or_default(),
+            not_checked: [not_checked(intent.audit.cause()), cluster.map(beyond_nodes).unwrap_or_default()].concat(),
             remaining,
             intent: logged(reader, &intent)?,
             completion: logged(reader, &completion)?,
         })
     }
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn logged(reader: &Reader, entry: &AuditEntry) -> Result<Logged> {
@@ -166,7 +181,8 @@ fn logged(reader: &Reader, entry: &AuditEntry) -> Result<Logged> {
 
 fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
     let last = |action| Result::Ok(reader.audit_positions_of(action)?.into_iter().rfind(|&it| it < intent.position));
-    let is_by_rule = intent.audit.cause() == Cause::Rule;
+    // One that a recovery repeats has that as its subject.
+    let is_by_rule = intent.audit.cause() == Cause::Rule && intent.audit.subject == 0;
     let entry = if is_by_rule { last(Action::RetentionRun)? } else { Some(intent.audit.subject).filter(|&it| it != 0) };
     let earlier = entry.map(|entry| reader.audit_entry(entry)).transpose()?.flatten();
     let earlier = earlier.filter(|_| intent.audit.cause() != Cause::Manual);
@@ -174,13 +190,17 @@ fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
         Some(About::Erasure(terms)) => Some(terms),
         _ => None,
     });
+    let approval = match &earlier {
+        Some(run) if is_by_rule => Some(run.audit.subject).filter(|&approval| approval != 0),
+        asked => crate::approval::behind(reader, asked.as_ref().unwrap_or(intent))?,
+    };
     Ok(Authority {
         cause: intent.audit.cause(),
         actor: intent.detail.actor.clone(),
         entry,
         received_at: terms.map(|terms| timestamp(terms.received_at)),
         due_at: terms.map(|terms| timestamp(terms.due_at)),
-        approval: earlier.as_ref().map(|run| run.audit.subject).filter(|&approval| is_by_rule && approval != 0),
+        approval,
         requested_by: earlier.map(|earlier| earlier.detail.actor),
         policy: last(Action::PolicySet)?,
         rules_hash: hex(&intent.audit.rules_hash),
@@ -215,6 +235,17 @@ fn exports(reader: &Reader, before: Position, purged: &BTreeSet<u64>) -> Result<
     Ok(found.into_values().filter(|export| export.messages > 0).collect())
 }
 
+fn beyond_nodes(cluster: &annals_proto::ClusterScrubbed) -> Vec<String> {
+    let always = [
+        "The disks of Kafka's replicas were not inspected. An uncommitted read of the topics from their start no \
+         longer found the keys or payloads.",
+        "Mirrors and backups of the topics, and versions that the attachments' bucket keeps.",
+    ];
+    let removed =
+        cluster.removed_nodes.iter().map(|node| format!("The node {node}, which was removed and did not scrub."));
+    always.into_iter().map(String::from).chain(removed).collect()
+}
+
 fn not_checked(cause: Cause) -> Vec<String> {
     let others = match cause {
         Cause::Erasure => {
@@ -227,8 +258,9 @@ fn not_checked(cause: Cause) -> Vec<String> {
     };
     let always = [
         "The systems that the messages came from, and the files that were imported.",
-        "Exports, copies of the wiki, and whatever readers were shown.",
-        "Backups and other earlier copies of the keyring, for as long as their master key exists.",
+        "Exports, copies of the wiki, answers that a bot sent, and whatever readers, a model or a processor were shown.",
+        "What people typed themselves: reasons, rules, the names of holds and tokens, and corrections of other messages.",
+        "Copies of a backup or of the keyring that Annals did not make, for as long as their key exists.",
         "Blocks that the file system or the drive has freed and not overwritten.",
     ];
     [others].into_iter().chain(always).map(String::from).collect()

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use annals_proto::Cause;
 
-use super::{Authority, Logged, SignedReceipt};
+use super::{Authority, EarlierBackup, Logged, SignedReceipt};
 
 const STYLE: &str = "body{font:11pt/1.45 system-ui,sans-serif;max-width:46em;margin:2em auto;padding:0 1em}\
     h2{font-size:1.05em;border-bottom:1px solid #999;margin-top:1.6em;break-after:avoid}\
@@ -48,6 +48,10 @@ fn section(title: &str, if_none: &str, rows: impl IntoIterator<Item = Option<Row
     format!("<h2>{title}</h2>\n{body}\n")
 }
 
+fn backups(all: &[EarlierBackup]) -> impl Iterator<Item = Option<Row>> {
+    all.iter().map(|backup| row(&backup.id, backup.in_words()))
+}
+
 fn authority(authority: &Authority) -> String {
     let ground = match authority.cause {
         Cause::Erasure => "An erasure request",
@@ -78,6 +82,7 @@ impl SignedReceipt {
             ids("Messages", &purged.messages),
             ids("Parts of messages", &purged.parts),
             ids("Profiles", &purged.profiles),
+            ids("Derived items", &purged.derived),
             row("Events", format!("{}, each with its key and its ciphertext", purged.events)),
         ];
         let views = receipt
@@ -114,10 +119,12 @@ impl SignedReceipt {
             format!("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{title}</title>\n<style>{STYLE}</style>\n<h1>{title}</h1>\n"),
             section("What was destroyed", "", went),
             authority(&receipt.authority),
-            section("Views", "None.", views),
+            section("Views", "None.", views.chain(receipt.nodes.iter().map(|node| row("Scrubbed on node", node.clone())))),
             section("Withheld", "Nothing.", withheld),
             remaining.unwrap_or_default(),
             section("Earlier exports that hold some of it", "None is known.", exports),
+            section("Backups that still hold some of it", "None is known.", backups(&receipt.backups)),
+            section("Backups that no longer do", "None.", backups(&receipt.backups_cleared)),
             format!("<h2>Not checked</h2>\n<ul>\n{not_checked}</ul>\n"),
             format!("<h2>Signature</h2>\n<p>To check this page without the archive: <code>annals receipt check FILE --key KEY</code></p>\n<pre>{}</pre>\n", escaped(&self.key)),
             format!("{SIGNATURE_OPENS}{}</pre>\n</html>\n", escaped(&self.signature)),

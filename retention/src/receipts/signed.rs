@@ -4,7 +4,10 @@
 //! can check it too.
 
 use annals_archive::{Archive, Result};
-use annals_log::note::{NoteError, VerifierKey};
+use annals_log::{
+    LaterFormat,
+    note::{NoteError, VerifierKey},
+};
 use annals_proto::Position;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,10 +33,17 @@ pub enum BadReceipt {
     Signature(#[from] NoteError),
     #[error("what it shows differs from what was signed")]
     Altered,
+    #[error("it {0}")]
+    Later(LaterFormat),
 }
 
 /// `position` is that of the purge's audit entry.
 pub fn issue(archive: &Archive, position: Position) -> Result<SignedReceipt> {
+    // So that the key is not rotated in between.
+    archive.without_purges(|| sign(archive, position))
+}
+
+fn sign(archive: &Archive, position: Position) -> Result<SignedReceipt> {
     let key = archive.verifier_key();
     let receipt = Receipt::of(&archive.reader()?, key.name(), position)?;
     let json = serde_json::to_string(&receipt).expect("a receipt is plain data");
@@ -49,7 +59,11 @@ pub fn check(text: &str, key: &VerifierKey) -> std::result::Result<Receipt, BadR
         None => page::signature_in(&text),
     };
     let signature = signature.ok_or(BadReceipt::Unreadable)?;
-    let json = key.open(&signature)?.strip_prefix(HEADING).ok_or(BadReceipt::Unreadable)?;
+    let signed = key.open(&signature)?;
+    if let Some(later) = LaterFormat::of_text(HEADING, signed) {
+        return Err(BadReceipt::Later(later));
+    }
+    let json = signed.strip_prefix(HEADING).ok_or(BadReceipt::Unreadable)?;
     let receipt = serde_json::from_str(json).map_err(|_| BadReceipt::Unreadable)?;
     let signed = SignedReceipt { receipt, key: key.to_string(), signature };
     let is_same = match shown {

@@ -7,12 +7,12 @@ pub(crate) mod rewrite;
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Act, Archive, Error, Owed, Reader, Result};
-use annals_proto::{ConversationId, MessageId, Position};
+use annals_archive::{Access, Act, Archive, Error, Owed, Result};
+use annals_proto::{ConversationId, DerivedId, MessageId, Position};
 pub use passage::{PASSAGE_BYTES_MAX, Passage};
 use serde::{Deserialize, Serialize};
 
-use crate::{copies::each_message, erasure::Withholding};
+use crate::{aside::Aside, copies::each_message, erasure::Withholding};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RedactionPlan {
@@ -26,6 +26,12 @@ pub struct RedactionPlan {
     pub conversations: Vec<ConversationId>,
     /// Audit entries whose reason holds it. Each reason can be purged.
     pub reasons: Vec<Position>,
+    /// Derived items that hold it, and were made from none of `messages`. They are purged whole.
+    pub derived: Vec<DerivedId>,
+    /// Such items that stay, because only some messages are selected.
+    pub derived_left: Vec<DerivedId>,
+    /// Versions of the policy that hold it, and go on doing so.
+    pub policies: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +40,10 @@ pub struct Redacted {
     pub entry: Position,
     pub messages: Vec<MessageId>,
     pub withheld: Vec<Withholding>,
+    /// Derived items that were purged.
+    pub derived: Vec<DerivedId>,
+    /// Those that a guard on one of their messages keeps. They were withdrawn instead.
+    pub derived_withdrawn: Vec<DerivedId>,
     /// The positions of the purges, each of which has a receipt.
     pub receipts: Vec<Position>,
 }
@@ -59,7 +69,9 @@ pub fn plan(
     let conversations = reader.conversations()?;
     let named = conversations.iter().filter(|it| it.names.iter().chain([&it.topic]).any(|text| passage.is_in(text)));
     plan.conversations = named.map(|conversation| conversation.id).collect();
-    plan.reasons = reasons_holding(&reader, passage)?;
+    let aside = Aside::find(&reader, &|text| passage.is_in(text), &owed.passages)?;
+    (plan.reasons, plan.policies) = (aside.reasons, aside.policies);
+    *(if with_copies || selected.is_none() { &mut plan.derived } else { &mut plan.derived_left }) = aside.derived;
     Ok(plan)
 }
 
@@ -82,7 +94,36 @@ pub fn redact(archive: &Archive, act: &Act, passage: &Passage<'_>, messages: &[M
         messages: holding,
         withheld: Withholding::list(&settled.decision.withheld),
         receipts: settled.entries,
+        ..Redacted::default()
     })
+}
+
+impl Redacted {
+    /// Also purges those of these derived items that hold the passage. A part cannot be cut from one.
+    pub fn with_derived(
+        mut self,
+        archive: &Archive,
+        act: &Act,
+        passage: &Passage<'_>,
+        ids: &[DerivedId],
+    ) -> Result<Self> {
+        check_reason(act, passage)?;
+        for &id in BTreeSet::from_iter(ids) {
+            let item = archive.reader()?.derived_item(id, &Access::EVERYTHING)?;
+            if !item.is_some_and(|item| passage.is_in_json(&item.body)) {
+                continue;
+            }
+            let act = Act { scope: format!("derived item {id}, for a redaction"), ..act.clone() };
+            if let Ok(receipt) = archive.purge_derived(&act, id)? {
+                self.derived.push(id);
+                self.receipts.push(receipt);
+            } else {
+                archive.write(|writer| writer.withdraw_derived(&act, &[id]))?;
+                self.derived_withdrawn.push(id);
+            }
+        }
+        Ok(self)
+    }
 }
 
 pub fn check_reason(act: &Act, passage: &Passage<'_>) -> Result<()> {
@@ -91,20 +132,5 @@ pub fn check_reason(act: &Act, passage: &Passage<'_>) -> Result<()> {
             Err(Error::invalid("the reason holds the passage, and would be recorded", "say why without repeating it"))
         }
         false => Ok(()),
-    }
-}
-
-fn reasons_holding(reader: &Reader, passage: &Passage<'_>) -> Result<Vec<Position>> {
-    let (mut found, mut from) = (Vec::new(), 0);
-    loop {
-        let entries = reader.audit_trail(from, 1024)?;
-        let Some(last) = entries.last() else { return Ok(found) };
-        from = last.position + 1;
-        for entry in entries.iter().filter(|entry| entry.audit.note != 0) {
-            let note = reader.note(entry.audit.note)?;
-            found.extend(
-                note.filter(|note| passage.is_in(&note.reason) || passage.is_in(&note.scope)).map(|_| entry.position),
-            );
-        }
     }
 }

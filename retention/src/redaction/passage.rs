@@ -9,7 +9,6 @@ use annals_archive::{
 };
 use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
 use mail_parser::{MessageParser, PartType};
-use serde_json::Value;
 
 use super::rewrite::{Censor, open_file, unreadable};
 
@@ -85,10 +84,7 @@ impl<'a> Passage<'a> {
             OriginalFormat::Rfc822 => {
                 MessageParser::new().parse(&original.bytes).is_some_and(|mail| self.is_in_mail(&mail, 0))
             }
-            OriginalFormat::Json => match serde_json::from_slice(&original.bytes) {
-                Ok(json) => self.is_in_json(&json),
-                Err(_) => self.is_in_bytes(&original.bytes),
-            },
+            OriginalFormat::Json => self.is_in_json(&original.bytes),
             OriginalFormat::Text | OriginalFormat::Binary => self.is_in_bytes(&original.bytes),
         }
     }
@@ -109,13 +105,8 @@ impl<'a> Passage<'a> {
         })
     }
 
-    fn is_in_json(&self, json: &Value) -> bool {
-        match json {
-            Value::String(text) => self.is_in(text),
-            Value::Array(values) => values.iter().any(|value| self.is_in_json(value)),
-            Value::Object(fields) => fields.values().any(|value| self.is_in_json(value)),
-            _ => false,
-        }
+    pub(super) fn is_in_json(&self, bytes: &[u8]) -> bool {
+        crate::aside::is_in_json(bytes, &|text| self.is_in(text))
     }
 }
 

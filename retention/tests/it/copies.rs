@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use annals_archive::testing::{Fixture, id_of, import, live_texts, record};
-use annals_proto::Record;
+use annals_proto::{MessageKind, Original, Record};
 use annals_retention::copies;
 use annals_search::TextIndexKind;
 
@@ -99,9 +99,36 @@ fn the_index_proposes_the_copies_that_reading_everything_finds() {
         let filler = (0..1200).map(|key| record(&key.to_string(), "ops", "Cy", 1, "lunch"));
         let quoted = [record("hers", "ops", "Ada", 10, HERS), record("copy", "board", "Bo", 11, &format!("> {HERS}"))];
         import(&archive, filler.chain(quoted)).unwrap();
-        let traces = copies::preview(&archive, &[id_of(&archive, "hers")], &[]).unwrap().unwrap();
+        let traces = copies::preview(&archive, &[id_of(&archive, "hers")], &[]).unwrap();
         assert_eq!(traces.copies, [id_of(&archive, "copy")]);
     };
     found(Fixture::new(vec![Arc::new(TextIndexKind)]));
     found(Fixture::new(vec![]));
+}
+
+#[test]
+fn a_preview_in_several_passes_finds_the_copies_of_every_part() {
+    let fixture = fixture();
+    let archive = fixture.open();
+    let sources = [record("hers", "ops", "Ada", 10, HERS), record("his", "ops", "Bo", 10, NOTICE)];
+    let quotes = [answer("1", "Cy", 11, &format!("> {HERS}")), answer("2", "Cy", 12, &format!("> {NOTICE}"))];
+    import(&archive, sources.into_iter().chain(quotes)).unwrap();
+    let [sources, quotes] = [["hers", "his"], ["1", "2"]].map(|keys| keys.map(|key| id_of(&archive, key)));
+    assert_eq!(copies::preview_in_parts(&archive, &sources, &[], 1).unwrap().copies, quotes);
+}
+
+#[test]
+fn a_payload_that_could_not_be_read_is_listed_if_it_holds_their_account_id() {
+    let fixture = fixture();
+    let archive = fixture.open();
+    let mut hers = record("hers", "ops", "U0042", 10, HERS);
+    hers.author.as_mut().unwrap().name = "Ada".into();
+    let unread = |key: &str| {
+        let mut record = Record { author: None, kind: MessageKind::Unknown.into(), ..record(key, "x", "", 11, "") };
+        record.versions[0].original =
+            Some(Original { bytes: format!(r#"{{"by":"{key}"}}"#).into(), ..Original::default() });
+        record
+    };
+    import(&archive, [hers, unread("U0042"), unread("U00421")]).unwrap();
+    assert_eq!(erase(&archive, "U0042", false).unwrap().erasure.traces.mentions, [id_of(&archive, "U0042")]);
 }

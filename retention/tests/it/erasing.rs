@@ -160,7 +160,7 @@ fn a_receipt_names_what_was_withheld_and_the_exports_that_came_before_and_never_
     hold(&archive, matching("merger"));
     let erased = erase(&archive, "ada", false).unwrap();
     let issued = receipts::issue(&archive, erased.receipts[0]).unwrap();
-    let receipt = receipts::check(&issued.page(), archive.verifier_key()).unwrap();
+    let receipt = receipts::check(&issued.page(), &archive.verifier_key()).unwrap();
     assert_eq!((receipt.authority.cause, receipt.authority.entry), (Cause::Erasure, Some(erased.request)));
     assert_eq!((&receipt.purged.messages[..], &receipt.withheld[0].messages[..]), (&[one][..], &[two][..]));
     assert_eq!(Vec::from_iter(receipt.exports.iter().map(|it| (it.position, it.messages))), [(overlapping, 1)]);

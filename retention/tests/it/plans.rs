@@ -1,7 +1,7 @@
 //! Is a plan exact, and is only a reviewed one carried out?
 
 use annals_archive::{
-    Act, Archive, Guard,
+    Act, Agent, Archive, Guard, MemoDraft,
     testing::{START, act, edited, id_of, import, record},
 };
 use annals_proto::{Cause, Selector};
@@ -175,4 +175,61 @@ fn a_plan_for_a_later_day_is_what_daily_runs_then_do() {
         };
     }
     assert!(totals.purge > 0 && totals.restore > 0 && totals.held > 0, "the histories try too little: {totals:?}");
+}
+
+#[test]
+fn a_name_anywhere_in_a_batch_keeps_out_the_records_that_have_only_its_key() {
+    let (archive, _fixture) = guarded();
+    let rules = "[[rule]]\nname = 'a'\nconversations = 'hr'\nnever_record = true\n\
+                 [[rule]]\nname = 'b'\npeople = 'Wombat'\nnever_record = true";
+    policy::set(&archive, &act(), rules, None).unwrap();
+    let mut records =
+        [("1", "C1", "Ada"), ("2", "C1", "Ada"), ("3", "C2", "U7"), ("4", "C2", "U7"), ("5", "C2", "Ada")]
+            .map(|(key, conversation, author)| record(key, conversation, author, 0, key));
+    records[1].conversation.as_mut().unwrap().name = "HR".into();
+    records[3].author.as_mut().unwrap().name = "Wombat".into();
+    let counts = import(&archive, records).unwrap().1;
+    assert_eq!((counts.excluded, counts.added), (4, 1));
+}
+
+#[test]
+fn what_an_erasure_withheld_goes_on_its_date_although_no_rule_is_run() {
+    let (archive, fixture) = guarded();
+    import(&archive, [record("a", "general", "Ada", 0, "hers"), record("b", "general", "Bo", 0, "his")]).unwrap();
+    policy::set(&archive, &act(), &format!("{SHORT}keep_for = '1 day'\nlegal_basis = 'a statute'"), None).unwrap();
+    crate::erasing::erase(&archive, "Ada", false).unwrap();
+    let run_at = |when| {
+        fixture.clock.set(time(when));
+        let applied = plan::run_erasures(&archive, &act(), std::time::Duration::from_hours(24)).unwrap();
+        (applied.erased.messages, applied.left.len())
+    };
+    assert_eq!([run_at("0 days"), run_at("5 years"), run_at("2 days")], [(0, 0), (0, 1), (1, 0)]);
+    assert_eq!(archive.reader().unwrap().totals().live, 1);
+}
+
+#[test]
+fn a_note_that_outlived_its_message_goes_on_its_date_although_no_rule_is_run() {
+    let (archive, fixture) = guarded();
+    import(&archive, [record("a", "general", "Ada", 0, "hers")]).unwrap();
+    let rules = "[[rule]]\nname = 'notes'\nsources = 'agent'\nkeep_for = '1 day'\nlegal_basis = 'a statute'";
+    policy::set(&archive, &act(), rules, None).unwrap();
+    let (source, message) = (archive.write(|writer| writer.add_source(&act(), "agent")).unwrap(), id_of(&archive, "a"));
+    let agent = Agent { key: "clerk".into(), name: "clerk".into(), scope: None };
+    let [identity, subject, text] = ["a note"; 3].map(String::from);
+    let note = MemoDraft {
+        identity,
+        subject,
+        text,
+        shared: false,
+        rests_on: vec![message],
+        supersedes: None,
+        succeeded: None,
+    };
+    archive.store_memo(source, &agent, note).unwrap();
+    archive.purge(&act(), &[message], Cause::Manual).unwrap();
+    let run_at = |when| {
+        fixture.clock.set(time(when));
+        plan::run_erasures(&archive, &act(), std::time::Duration::from_hours(24)).unwrap().erased.messages
+    };
+    assert_eq!([run_at("0 days"), run_at("2 days")], [0, 1]);
 }

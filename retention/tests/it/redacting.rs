@@ -158,3 +158,26 @@ fn an_encoded_original_is_dropped_and_the_innocent_attachments_are_kept() {
     assert!(!fixture.disk.files().keys().any(|path| path.starts_with("/archive/payloads/staging")));
     assert_sound(&archive);
 }
+
+#[test]
+fn a_later_copy_of_a_redacted_mail_loses_the_passage_too() {
+    let copy = |body| mail("1", &[("Content-Type: text/plain", body)]);
+    for is_held in [false, true] {
+        let fixture = fixture();
+        let archive = fixture.open();
+        import(&archive, [copy("use hunter2 now")]).unwrap();
+        redact(&archive, "hunter2");
+        if is_held {
+            hold(&archive, matching("gateway"));
+        }
+        assert_eq!(import(&archive, [copy("Scanned by the gateway. use hunter2 now")]).unwrap().1.added, 1);
+        assert!(live_texts(&archive)[1].contains("gateway. use [redacted] now"));
+        assert_eq!(is_stored(&archive, "hunter2"), is_held);
+        if is_held {
+            release(&archive);
+        }
+        assert_eq!(import(&archive, [copy("Scanned by the gateway. use hunter2 now")]).unwrap().1.duplicate, 1);
+        assert!(!is_stored(&archive, "hunter2"));
+        assert_sound(&archive);
+    }
+}

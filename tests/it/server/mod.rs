@@ -1,12 +1,15 @@
 //! `annals serve`, over real sockets on loopback.
 
 mod api;
-mod channels;
+pub mod channels;
+mod console;
 mod crashes;
 mod feed;
 mod lifecycle;
 mod limits;
+pub mod mcp;
 mod roles;
 pub mod running;
-mod services;
+pub mod services;
+mod snapshots;
 mod sources;

@@ -10,26 +10,40 @@ use crate::support::{Annals, said};
 const ROLES: [&str; 6] = ["admin", "compliance", "auditor", "reader", "agent", "ingest"];
 
 /// Who may call each route, written out apart from the code. A bare word is an operation.
-const TABLE: [(&str, &str); 6] = [
+const TABLE: [(&str, &str); 14] = [
     ("admin compliance auditor reader agent ingest", "GET:/api/v1/openapi.json"),
     (
         "admin compliance reader agent",
         "GET:/api/v1/search GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
-         search select read show list_messages list_changes list_conversations list_people",
+         ask evaluate search select read show read_thread pack_context count_activity propose_correction list_messages list_changes list_conversations list_people \
+         list_wikis list_pages read_page search_pages list_corrections",
     ),
+    ("admin compliance", "list_derived show_derived review_derived purge_derived"),
+    ("admin", "save_answer write_prose check_schema set_schema show_schema remove_wiki lint"),
+    ("admin agent", "remember record_outcome"),
+    ("admin compliance reader agent", "recommend list_notes count_outcomes list_findings"),
+    ("admin", "list_monitors run_monitors list_processors run_processors remove_processor"),
+    ("admin", "remove_node"),
+    ("admin compliance", "await_purges"),
+    ("admin compliance auditor", "cluster_status"),
     ("admin ingest", "POST:/api/v1/messages start_import ingest finish_import"),
     (
         "admin compliance auditor",
-        "GET:/metrics status list_audit list_imports checkpoint key verify list_erasures list_receipts get_receipt",
+        "GET:/metrics status list_backups list_latest_audit list_audit list_imports checkpoint key verify \
+         list_keys prove_event prove_consistency cosign list_erasures list_receipts get_receipt",
     ),
     (
         "admin compliance",
-        "preview apply add_hold release_hold set_visibility undo_import purge_reason source_coverage list_holds \
+        "approve list_bin preview apply add_hold release_hold set_visibility undo_import purge_reason source_coverage list_holds \
          list_exports check_policy set_policy show_policy plan_retention recall_plan approve_plan apply_plan \
-         run_retention explain_retention change_label list_labels set_trigger list_triggers preview_erasure erase \
-         link_people unlink_people preview_redaction redact restrict lift_restriction list_restrictions",
+         run_retention resume_retention explain_retention change_label list_labels set_trigger list_triggers preview_erasure erase \
+         link_people unlink_people preview_redaction redact restrict lift_restriction list_restrictions correct \
+        ",
     ),
-    ("admin", "create_token revoke_token list_tokens compile replay add_source check_source reprocess_source"),
+    (
+        "admin",
+        "rotate_key retire_key create_token revoke_token list_tokens retire_backup embed compile replay add_source check_source reprocess_source",
+    ),
 ];
 
 #[test]
@@ -125,4 +139,30 @@ fn a_members_token_follows_their_memberships_from_one_request_to_the_next() {
     assert!(ada.search("budget").is_empty());
     export("after", &["U1", "U2"], "welcome");
     assert_eq!(ada.search("budget"), ["budget cuts"]);
+}
+
+#[test]
+fn a_blind_copy_is_known_only_in_the_mailbox_whose_copy_names_it() {
+    let annals = Annals::new();
+    let import = |mailbox: &str, id: u32, headers: &str| {
+        let mail =
+            format!("{headers}\nMessage-ID: <{id}@example.com>\nDate: Sun, 1 Mar 2026 10:00:00 +0000\n\nbudget {id}\n");
+        annals.one(&["import", &annals.file("mail.eml", mail), "--name", mailbox]);
+    };
+    import("sent", 1, "From: ada@example.com\nTo: bo@example.com\nBcc: boss@example.com");
+    import("inbox", 1, "From: ada@example.com\nTo: bo@example.com");
+    import("inbox", 2, "From: boss@example.com\nTo: bo@example.com");
+    let server = Server::start(&annals);
+    let recipients = |caller: &super::running::Caller, route: &str| {
+        let found = caller.get(&format!("/api/v1/{route}")).ok();
+        Vec::from_iter(found["results"].as_array().unwrap().iter().map(|it| it["recipients"].as_array().unwrap().len()))
+    };
+    let bo = server.caller(&token(&annals, "reader", &["--conversation", "inbox"]));
+    let both = server.caller(&token(&annals, "agent", &["--conversation", "inbox", "--conversation", "sent"]));
+
+    assert_eq!([recipients(&both, "messages"), recipients(&bo, "messages")], [[2, 1], [1, 1]]);
+    for route in ["messages?involving=boss@example.com", "search?q=budget&involving=boss@example.com"] {
+        assert_eq!([recipients(&both, route).len(), recipients(&bo, route).len()], [2, 1], "{route}");
+    }
+    assert!(recipients(&bo, "messages?involving=boss@example.com&person=ada@example.com").is_empty());
 }

@@ -16,13 +16,15 @@ pub struct Services {
     pub updates: Arc<Mutex<Vec<Value>>>,
     /// Answers by the path's last segment, where the usual ones will not do.
     pub answers: Arc<Mutex<Value>>,
+    /// The path and body of every reply that was sent.
+    pub replies: Arc<Mutex<Vec<(String, Value)>>>,
 }
 
 impl Services {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let services = Self { url, updates: Arc::default(), answers: Arc::default() };
+        let services = Self { url, updates: Arc::default(), answers: Arc::default(), replies: Arc::default() };
         let shared = services.clone();
         std::thread::spawn(move || {
             for socket in listener.incoming().flatten() {
@@ -41,9 +43,30 @@ impl Services {
         input.read_exact(&mut body)?;
         let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
         let request = serde_json::from_slice(&body).unwrap_or_default();
-        let answer = self.answer(path.rsplit('/').next().unwrap_or_default(), &request).to_string();
+        let answer = match self.take_reply(path, &request) {
+            Some(sent) => sent.to_string(),
+            None => self.answer(path.rsplit('/').next().unwrap_or_default(), &request).to_string(),
+        };
         let head = "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nConnection: close";
         socket.write_all(format!("{head}\r\nContent-Length: {}\r\n\r\n{answer}", answer.len()).as_bytes())
+    }
+
+    fn take_reply(&self, path: &str, request: &Value) -> Option<Value> {
+        let (text, mut replies) = (request.get("text")?, self.replies.lock().unwrap());
+        replies.push((path.into(), request.clone()));
+        let (id, now) = (9000 + replies.len(), jiff::Timestamp::now());
+        Some(if request.get("chat_id").is_some() {
+            let (chat, from) = (
+                json!({"id": request["chat_id"], "type": "supergroup"}),
+                json!({"id": 7, "is_bot": true, "first_name": "Annals"}),
+            );
+            json!({"ok": true, "result": {"message_id": id, "chat": chat, "from": from, "date": now.as_second(), "text": text}})
+        } else if path.contains("/spaces/") {
+            let sender = json!({"name": "users/7", "type": "BOT"});
+            json!({"name": format!("spaces/OPS/messages/T{id}.T{id}"), "sender": sender, "createTime": now, "text": text})
+        } else {
+            json!({"ok": true, "id": id.to_string(), "messages": [{"id": format!("wamid.{id}")}]})
+        })
     }
 
     fn answer(&self, method: &str, request: &Value) -> Value {
@@ -62,7 +85,11 @@ impl Services {
             "conversations.info" => json!({"ok": true, "channel": general}),
             "conversations.members" => json!({"ok": true, "members": ["U1"]}),
             "conversations.history" => json!({"ok": true, "messages": []}),
-            "keys" => super::channels::tokens::published_keys(),
+            "keys" | "token" => {
+                let mut answer = super::channels::tokens::published_keys();
+                (answer["access_token"], answer["expires_in"]) = ("not-a-real-token".into(), 3600.into());
+                answer
+            }
             "subscribed_apps" => json!({"data": [{"id": "1"}]}),
             "getme" => telegram(json!({"id": 7, "is_bot": true, "first_name": "Annals", "username": "annals_bot"})),
             "getwebhookinfo" => telegram(json!({"url": "", "pending_update_count": 0})),

@@ -94,6 +94,7 @@ fn a_payload_that_an_earlier_release_could_not_read_becomes_its_messages() {
     assert_eq!(scene.annals.one(&["source", "reprocess"])["added"], 1);
     assert_eq!(scene.annals.texts(&["list", "--source", "office"]), ["kumquat"]);
     assert_eq!(scene.annals.one(&["source", "reprocess"])["read"], 0);
+    assert_eq!(scene.annals.one(&["status"])["messages"], json!({"live": 1, "tombstoned": 0, "purged": 1}));
 }
 
 #[test]

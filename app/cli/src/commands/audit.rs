@@ -1,10 +1,17 @@
-use annals_ops::{
-    Result,
-    operations::audit::{ListAudit, PurgeReason, ShownEntry},
-};
-use annals_proto::{Cause, Position};
-use clap::Subcommand;
+use std::path::{Path, PathBuf};
 
+use annals_ops::{
+    Operation, Result,
+    operations::{
+        audit::{AuditFilter, ListAudit, PurgeReason, ShownEntry},
+        bundles::{BundleAudit, ExportAudit, TrailFormat, Written},
+        exports::Destination,
+    },
+};
+use annals_proto::{Action, Cause, Position};
+use clap::{Args, Subcommand};
+
+use super::word;
 use crate::{
     App,
     console::Exit,
@@ -15,8 +22,14 @@ const LISTED_TARGETS_MAX: usize = 5;
 
 #[derive(Subcommand)]
 pub enum Audit {
-    /// List every entry, oldest first
-    List,
+    /// List entries, oldest first, or export them under a signed head
+    List(List),
+    /// Gather what an auditor needs: the log, checkpoints, policies, holds, names and receipts. It holds no message
+    Bundle {
+        /// A new or empty folder to write to
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
     /// Purge the reason given with an entry, if it says more than it should. The entry stays
     PurgeReason {
         /// The entry's position, as `audit list` gives it
@@ -27,17 +40,66 @@ pub enum Audit {
     },
 }
 
+#[derive(Args)]
+pub struct List {
+    /// Such as purge or hold_add. May be repeated, as may --actor and --target
+    #[arg(long, value_parser = word::<Action>)]
+    action: Vec<Action>,
+    /// A name, or the id that the log gives it
+    #[arg(long, value_name = "WHO")]
+    actor: Vec<String>,
+    /// A message, person or conversation that was acted on, such as m4821
+    #[arg(long, value_name = "ID")]
+    target: Vec<String>,
+    /// Recorded at or after this time, or on or after this day in UTC
+    #[arg(long, value_name = "TIME")]
+    since: Option<String>,
+    /// Recorded at or before this time, or on or before this day in UTC
+    #[arg(long, value_name = "TIME")]
+    until: Option<String>,
+    /// Export to this new or empty folder. `annals verify DIR` checks it
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Of the export: jsonl, the default, or csv
+    #[arg(long, requires = "out", value_parser = word::<TrailFormat>)]
+    format: Option<TrailFormat>,
+}
+
+impl List {
+    fn run(self, app: &mut App) -> Result<()> {
+        let Self { action: actions, actor: actors, target: targets, since, until, out, format } = self;
+        let (filter, format) = (AuditFilter { actions, actors, targets, since, until }, format.unwrap_or_default());
+        if let Some(out) = out {
+            return write_out(app, &out, |destination| ExportAudit { destination, filter, format });
+        }
+        let mut from = Some(0);
+        while let Some(next) = from.filter(|_| !app.console.is_closed()) {
+            let page = app.session.call(ListAudit { from: next, filter: filter.clone() })?;
+            app.console.list(&page, if next == 0 { "No entry matches." } else { "" }, listed)?;
+            from = page.last().map(|entry| entry.position + 1);
+        }
+        Ok(())
+    }
+}
+
+fn write_out<O: Operation<Output = Written>>(
+    app: &mut App,
+    out: &Path,
+    request: impl FnOnce(Destination) -> O,
+) -> Result<()> {
+    let destination = Destination::prepare(out, app.session.layout())?;
+    let written = app.session.call(request(destination.clone())).inspect_err(|_| destination.abandon())?;
+    app.console.print(&written, |Written { entries, size, .. }| {
+        let (entries, size) = (number(*entries), number(*size));
+        format!("Wrote to {}, signed at {size} events. Audit entries: {entries}.", out.display())
+    })
+}
+
 impl Audit {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::List => {
-                let mut from = Some(0);
-                while let Some(next) = from.filter(|_| !app.console.is_closed()) {
-                    let page = app.session.call(ListAudit { from: next })?;
-                    app.console.list(&page, "", listed)?;
-                    from = page.last().map(|entry| entry.position + 1);
-                }
-            }
+            Self::List(list) => list.run(app)?,
+            Self::Bundle { out } => write_out(app, &out, |destination| BundleAudit { destination })?,
             Self::PurgeReason { position, reason } => {
                 app.console.confirm(&format!("Purge the reason of entry {position}? This cannot be undone."))?;
                 let logged = app.session.call(PurgeReason { entry: position, reason })?;
@@ -61,7 +123,7 @@ fn listed(entry: &ShownEntry) -> String {
         entry.reason.as_ref().map(|reason| format!("\"{reason}\"")),
     ];
     let what = one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
-    format!("{:>7}  {}  {:<16} {}  {what}", entry.position, time(entry.at), entry.action, one_line(&entry.actor))
+    format!("{:>7}  {}  {:<18} {}  {what}", entry.position, time(entry.at), entry.action, one_line(&entry.actor))
         .trim_end()
         .into()
 }

@@ -1,11 +1,15 @@
 use annals_ops::{
     Result,
-    operations::erasure::{self, Erased, ErasurePreview, ListErasures, PreviewErasure},
+    operations::{
+        approvals::Approve,
+        erasure::{self, Erased, ErasurePreview, ListErasures, PreviewErasure},
+    },
 };
-use annals_retention::erasure::RequestStatus;
+use annals_retention::{approval::Deed, erasure::RequestStatus};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
+use super::approval::approve;
 use crate::{
     App,
     console::{Exit, tell},
@@ -33,6 +37,9 @@ pub struct Erase {
     /// When it must be answered, if not a month after it came
     #[arg(long, value_name = "DATE")]
     due: Option<String>,
+    /// As the second approver, acting by your own token: agree to it, and leave it for someone else to do
+    #[arg(long, conflicts_with = "dry_run")]
+    approve: bool,
     /// Show what would be done, and stop
     #[arg(long)]
     dry_run: bool,
@@ -53,17 +60,21 @@ struct DryRun {
 
 impl Erase {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { command, person: people, with_copies, reason, received, due, dry_run } = self;
+        let Self { command, person: people, with_copies, reason, received, due, approve: is_approval, dry_run } = self;
         if let Some(EraseCommand::List) = command {
             app.console.list(&app.session.call(ListErasures {})?, "No erasure requests.", request)?;
             return Ok(Exit::Done);
         }
         let mut shown = None;
-        if dry_run || app.console.will_ask() {
+        if dry_run || is_approval || app.console.will_ask() {
             let previewed = app.session.call(PreviewErasure { people: people.clone(), with_copies })?;
             if dry_run {
                 app.console.print(&DryRun { dry_run, preview: previewed }, |it| preview(&it.preview))?;
                 return Ok(Exit::Done);
+            }
+            if is_approval {
+                let (deed, people) = (Deed::erasure(with_copies), previewed.erased.people.clone());
+                return approve(app, &preview(&previewed), Approve { deed, people, ids: Vec::new(), reason });
             }
             tell(&preview(&previewed));
             app.console.confirm("Erase them? This cannot be undone.")?;
@@ -89,7 +100,7 @@ fn preview(preview: &ErasurePreview) -> String {
         identities("", &preview.identities),
         identities("not linked, so left alone: ", &preview.similar),
         withheld(&erased.grounds),
-        traces(&erased.traces, copies)
+        traces(&erased.traces, copies) + &beyond_messages(erased)
     )
 }
 
@@ -104,10 +115,17 @@ fn outcome(erased: &Erased) -> String {
         traces(
             &erased.traces,
             if erased.copies_redacted { "Redacted their words from" } else { "Their words stay in" }
-        ),
+        ) + &beyond_messages(erased),
         listed("Not linked, so left alone:", "look-alike", &erased.look_alikes),
         receipts(&erased.receipts)
     )
+}
+
+fn beyond_messages(Erased { aside, notes, .. }: &Erased) -> String {
+    listed("What agents wrote on their messages follows them, in", "note", notes)
+        + &listed("`annals derived purge` takes the name out of", "derived item", &aside.derived)
+        + &listed("`annals audit purge-reason` takes the name out of", "audit reason", &aside.reasons)
+        + &listed("The name stays for good in", "policy version", &aside.policies)
 }
 
 fn request(status: &RequestStatus) -> String {

@@ -1,9 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use annals_archive::verify::Verification;
+use annals_log::note::as_printed;
 use annals_ops::{
-    Code, Failure, Result,
-    operations::evidence::{self, GetCheckpoint, GetKey},
+    Code, Failure, Result, folder,
+    operations::{
+        evidence::{self, GetCheckpoint, GetKey},
+        witnesses::Cosign,
+    },
 };
 use clap::Args;
 
@@ -11,59 +14,84 @@ use crate::{App, console::Exit};
 
 #[derive(Args)]
 pub struct Verify {
+    /// Instead of the archive: a copy of its log, an audit bundle or export, a proof, or a signed note
+    path: Option<PathBuf>,
     /// An earlier checkpoint, kept elsewhere, that the log must extend. May be repeated
     #[arg(long, value_name = "FILE")]
     checkpoint: Vec<PathBuf>,
-    /// The key that the log must be signed under, or a file that holds it
+    /// A key that the log must be or have been signed under, or a file of such keys. May be repeated
     #[arg(long)]
-    key: Option<String>,
+    key: Vec<String>,
+    /// The key of a witness that must have cosigned a checkpoint, or a file that holds it. May be repeated
+    #[arg(long, value_name = "KEY")]
+    witness: Vec<String>,
 }
 
 /// What `checkpoint` or `key` printed, with or without `--json`.
 pub fn printed(path: &Path, field: &str) -> Result<String> {
-    let text = std::fs::read_to_string(path).map_err(|error| {
+    let text = as_printed(&std::fs::read(path).map_err(|error| {
         Failure::new(
             Code::UnreadableInput,
             format!("cannot read {}: {error}", path.display()),
             format!("give a file that holds what `annals {field}` printed"),
         )
-    })?;
-    let in_json = serde_json::from_str::<serde_json::Value>(&text)
-        .ok()
-        .and_then(|json| Some(json.get(field)?.as_str()?.to_owned()));
+    })?);
+    let in_json = serde_json::from_str::<serde_json::Value>(&text).ok().and_then(|json| {
+        let several = json.get(format!("{field}s")).and_then(|list| serde_json::from_value(list.clone()).ok());
+        several.map(|list: Vec<String>| list.join("\n")).or_else(|| Some(json.get(field)?.as_str()?.to_owned()))
+    });
     Ok(in_json.unwrap_or(text))
+}
+
+/// A key, or the keys in a file.
+pub fn given_keys(key: String) -> Result<String> {
+    if Path::new(&key).is_file() { printed(Path::new(&key), "key") } else { Ok(key) }
+}
+
+/// One a line.
+pub fn given_or_own_keys(app: &mut App, key: Option<String>) -> Result<String> {
+    match key {
+        Some(key) => given_keys(key),
+        None if folder::has_archive(app.session.layout()) => Ok(app.session.call(GetKey {})?.keys.join("\n")),
+        None => Err(Failure::usage("there is no archive here to take the key from", "give its key with --key")),
+    }
 }
 
 impl Verify {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let checkpoints = self.checkpoint.iter().map(|path| printed(path, "checkpoint")).collect::<Result<_>>()?;
-        let key = self
-            .key
-            .map(|key| if Path::new(&key).is_file() { printed(Path::new(&key), "key") } else { Ok(key) })
-            .transpose()?;
+        let request = evidence::Verify {
+            checkpoints: self.checkpoint.iter().map(|path| printed(path, "checkpoint")).collect::<Result<_>>()?,
+            keys: self.key.into_iter().map(given_keys).collect::<Result<_>>()?,
+            witnesses: self.witness.into_iter().map(given_keys).collect::<Result<_>>()?,
+        };
         let progress = app.console.progress_bar("verifying");
-        let report =
-            evidence::Verify { checkpoints, key }.run_in(&mut app.session, &|done, total| progress.set(done, total))?;
+        let report = match self.path {
+            Some(path) => request.run_on(&path),
+            None => request.run_in(&mut app.session, &|done, total| progress.set(done, total)),
+        }?;
         drop(progress);
-        app.console.print(&report, describe)?;
+        app.console.print(&report, ToString::to_string)?;
         Ok(if report.ok { Exit::Done } else { Exit::FaultsFound })
     }
 }
 
-fn describe(report: &Verification) -> String {
-    let checked = report.checked.iter().map(|line| format!("checked      {line}\n"));
-    let not_checked = report.not_checked.iter().map(|line| format!("not checked  {line}\n"));
-    let faults = report.faults.iter().map(|fault| format!("FAULT        {fault}\n"));
-    let verdict = if report.ok { "Verified." } else { "Verification failed." };
-    checked.chain(not_checked).chain(faults).chain([verdict.into()]).collect()
+#[derive(Args)]
+pub struct Checkpoint {
+    /// Have the witnesses in annals.toml cosign it now, as a server does on its schedule
+    #[arg(long)]
+    cosign: bool,
 }
 
-pub fn checkpoint(app: &mut App) -> Result<Exit> {
-    app.console.print(&app.session.call(GetCheckpoint {})?, |signed| signed.checkpoint.clone())?;
-    Ok(Exit::Done)
-}
-
-pub fn key(app: &mut App) -> Result<Exit> {
-    app.console.print(&app.session.call(GetKey {})?, |public| public.key.clone())?;
-    Ok(Exit::Done)
+impl Checkpoint {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        if !self.cosign {
+            app.console.print(&app.session.call(GetCheckpoint {})?, |signed| signed.checkpoint.clone())?;
+            return Ok(Exit::Done);
+        }
+        let cosigned = app.session.call(Cosign {})?;
+        app.console.print(&cosigned, |cosigned| cosigned.checkpoint.clone())?;
+        let Some(failure) = cosigned.failure() else { return Ok(Exit::Done) };
+        let exit = app.console.fail(&failure);
+        Ok(if failure.code == Code::Damaged { Exit::FaultsFound } else { exit })
+    }
 }

@@ -1,17 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use annals_ops::{
-    Failure, Result, folder,
-    operations::{
-        evidence::GetKey,
-        exports::{self, Destination, ListExports, ListedExport},
-    },
+    Result, auditing,
+    operations::exports::{self, Destination, ListExports, ListedExport},
 };
-use annals_retention::export::{self, Checked, Format, Manifest};
+use annals_retention::export::{Checked, Format, Manifest};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{evidence::printed, word};
+use super::{evidence::given_or_own_keys, word};
 use crate::{
     App,
     console::Exit,
@@ -48,7 +45,7 @@ enum Other {
     /// Check an export against its signed manifest. With --key, this needs no archive
     Verify {
         folder: PathBuf,
-        /// What `annals key` printed, or a file that holds it
+        /// The archive's public key, or a file of what `annals key --all` printed
         #[arg(long)]
         key: Option<String>,
     },
@@ -106,15 +103,7 @@ fn report(app: &mut App, out: &Path, manifest: &Manifest) -> Result<()> {
 }
 
 fn verify(app: &mut App, export: &Path, key: Option<String>) -> Result<Exit> {
-    let key = match key {
-        Some(key) if Path::new(&key).is_file() => printed(Path::new(&key), "key")?,
-        Some(key) => key,
-        None if folder::has_archive(app.session.layout()) => app.session.call(GetKey {})?.key,
-        None => return Err(Failure::usage("there is no archive here to take the key from", "give its key with --key")),
-    };
-    let key =
-        key.parse().map_err(|error| Failure::usage(format!("--key is {error}"), "give what `annals key` printed"))?;
-    let checked = export::check(export, &key);
+    let checked = auditing::check_export(export, &given_or_own_keys(app, key)?)?;
     app.console.print(&checked, |Checked { ok, files, faults }| match ok {
         true => format!("Verified: the signature, and {}.", counted(*files as u64, "file")),
         false => {

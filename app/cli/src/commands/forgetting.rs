@@ -1,13 +1,17 @@
 use annals_archive::{Refusal, words::Words};
 use annals_ops::{
     Result, Selection,
-    operations::forgetting::{Applied, Apply, Choose, Preview, Previewed, Step},
+    operations::{
+        approvals::Approve,
+        forgetting::{Applied, Apply, Choose, Preview, Previewed, Step},
+    },
 };
 use annals_proto::MessageId;
-use annals_retention::copies::Traces;
+use annals_retention::{approval::Deed, copies::Traces};
 use clap::Args;
 use serde::Serialize;
 
+use super::approval::approve;
 use crate::{
     App,
     console::{Exit, tell},
@@ -28,6 +32,26 @@ pub struct Change {
     dry_run: bool,
     #[command(flatten)]
     selector: Selector,
+}
+
+#[derive(Args)]
+pub struct Purge {
+    /// As the second approver, acting by your own token: agree to it, and leave it for someone else to do
+    #[arg(long, conflicts_with = "dry_run")]
+    approve: bool,
+    #[command(flatten)]
+    change: Change,
+}
+
+impl Purge {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        if !self.approve {
+            return self.change.run(app, Step::Purge);
+        }
+        let previewed = app.session.call(Preview { step: Step::Purge, selection: self.change.selector.into() })?;
+        let shown = preview(Step::Purge, &previewed) + &refused(&previewed.refusals);
+        approve(app, &shown, Approve::of_messages(Deed::Purge, previewed.ids, self.change.reason))
+    }
 }
 
 #[derive(Serialize)]
@@ -106,12 +130,13 @@ fn preview(step: Step, previewed: &Previewed) -> String {
     let unshown = count - previewed.sample.len() as u64;
     let more =
         if unshown > 0 && !sample.is_empty() { format!("\n  and {} more", number(unshown)) } else { String::new() };
-    let left = match &previewed.traces {
-        Some(found) => traces(found, "Their words stay, quoted or forwarded, in"),
-        None if step == Step::Purge && count > 0 => "\nThey are too many to look for copies of.".into(),
-        None => String::new(),
+    let left: String =
+        previewed.traces.iter().map(|it| traces(it, "Their words stay, quoted or forwarded, in")).collect();
+    let notes = match previewed.notes.len() as u64 {
+        0 => String::new(),
+        notes => format!("\nAgents' notes and outcomes that rest on them, and follow them: {}.", number(notes)),
     };
-    format!("This would {verb} {}{of_them}.{sample}{more}{left}", counted(count, "message"))
+    format!("This would {verb} {}{of_them}.{sample}{more}{notes}{left}", counted(count, "message"))
 }
 
 fn refused(refusals: &[Refusal]) -> String {
@@ -130,6 +155,14 @@ fn refused(refusals: &[Refusal]) -> String {
 fn outcome(step: Step, applied: &Applied) -> String {
     let messages = counted(applied.changed, "message");
     let done = match step {
+        _ if applied.changed == 0 && applied.refusals.is_empty() => {
+            let state = match step {
+                Step::Forget => "live",
+                Step::Restore => "forgotten",
+                Step::Purge => "live or forgotten",
+            };
+            format!("Nothing was changed: no {state} message matches.")
+        }
         _ if applied.changed == 0 => "Nothing was changed.".into(),
         Step::Forget => format!("Forgot {messages}. `annals restore` undoes this."),
         Step::Restore => format!("Restored {messages}."),

@@ -1,25 +1,43 @@
 //! Every command, by subject.
 
+mod approval;
+mod ask;
 mod audit;
+mod backup;
+mod cluster;
+mod correct;
+mod derived;
 mod directory;
 mod erase;
+mod eval;
 mod evidence;
 mod export;
 mod forgetting;
 mod hold;
 mod import;
+mod key;
 mod label;
+mod lint;
+mod manual;
+mod memory;
+mod monitor;
 mod people;
 mod policy;
+mod processor;
+mod prose;
+mod prove;
 mod reading;
 mod receipt;
 mod redact;
 mod restrict;
 mod retention;
+mod search;
 mod serve;
 mod source;
 mod token;
 mod views;
+mod wiki;
+mod witness;
 
 use annals_ops::{Result, operations::forgetting::Step};
 use clap::Subcommand;
@@ -28,8 +46,8 @@ use crate::{App, console::Exit};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Make an empty archive. The first import does this too
-    Init,
+    /// Make an empty archive, as the first import does too; or make or join one in Kafka
+    Init(cluster::InKafka),
     /// Import exports, recognising each by its content; or list, undo or redo imports
     Import(import::Import),
     /// Show what the archive holds and how far each view has got
@@ -39,7 +57,13 @@ pub enum Command {
     /// Show one message
     Show(reading::Show),
     /// Find messages, best first
-    Search(reading::Search),
+    Search(search::Search),
+    /// Give messages their vectors, newest first, so that search also goes by meaning
+    Embed(search::Embed),
+    /// Answer a question from the wiki and the messages, with citations
+    Ask(ask::Ask),
+    /// Find out where the wiki fails questions whose evidence is known
+    Eval(eval::Eval),
     /// List conversations, or set who may see one
     Conversations(directory::Conversations),
     /// List people, or link one person's identities
@@ -49,7 +73,7 @@ pub enum Command {
     /// Bring forgotten messages back
     Restore(forgetting::Change),
     /// Destroy messages for good, unless a hold or rule keeps them
-    Purge(forgetting::Change),
+    Purge(forgetting::Purge),
     /// Keep messages from being purged
     #[command(subcommand)]
     Hold(hold::Hold),
@@ -77,24 +101,72 @@ pub enum Command {
     /// List, print and check the signed receipts of purges
     #[command(subcommand)]
     Receipt(receipt::Receipt),
-    /// Bring the wiki up to date
+    /// Bring every wiki up to date
     Compile,
+    /// List, read and search wikis and their pages; check and set their schemas
+    #[command(subcommand)]
+    Wiki(wiki::Wiki),
+    /// Check every link, citation and quotation in the wikis. Exits 4 on a fault, and 0 on advice
+    Lint(lint::Lint),
+    /// Append a correction to a message. The pages that cite it follow
+    Correct(correct::Correct),
+    /// Have a model write summaries of topics and people, and comparisons
+    Prose(prose::Prose),
+    /// Review, withdraw or purge a model's prose, saved answers and corrections
+    #[command(subcommand)]
+    Derived(derived::Derived),
     /// Rebuild every view from the log, and swap it in
     Replay(views::Replay),
     /// Check that history is intact and that everything missing was purged with authority
     Verify(evidence::Verify),
     /// Print a signed checkpoint, to keep elsewhere
-    Checkpoint,
-    /// Print the public key that checkpoints are signed with
-    Key,
-    /// Read the audit trail
+    Checkpoint(evidence::Checkpoint),
+    /// Print the public key that checkpoints are signed with; or list, rotate or retire keys
+    Key(key::Key),
+    /// Print a proof that a message is in the log, or that the log extends an earlier checkpoint
+    Prove(prove::Prove),
+    /// Run a witness, which cosigns an archive's checkpoints for as long as its history only grows
+    Witness(witness::Witness),
+    /// Read or export the audit trail, or bundle it for an auditor
     #[command(subcommand)]
     Audit(audit::Audit),
+    /// Back the archive up to a folder or S3, or recover it
+    #[command(subcommand)]
+    Backup(backup::Backup),
     /// Run the live sources, the schedules and the HTTP API. Other commands work beside it
     Serve(serve::Serve),
+    /// Print a link that signs you in to the running server's web console
+    Console,
+    /// Give an agent the archive as MCP tools, on standard input and output
+    Mcp,
+    /// Move this archive from files to Kafka
+    Migrate(cluster::InKafka),
+    /// See to the nodes of an archive in Kafka
+    #[command(subcommand)]
+    Cluster(cluster::Cluster),
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command
+    #[command(hide = true)]
+    ManPages { folder: std::path::PathBuf },
     /// Connect a channel, test it, and see what it misses
     #[command(subcommand)]
     Source(source::Source),
+    /// Keep a note as an agent, privately or for all
+    Remember(memory::Remember),
+    /// Record that an action worked or failed
+    #[command(alias = "record_outcome")]
+    RecordOutcome(memory::RecordOutcome),
+    /// Rank agents' notes on a topic by what has worked, with the evidence
+    Recommend(memory::Recommend),
+    /// List agents' notes or outcomes, or count them
+    Notes(memory::Notes),
+    /// Check the watched folders, feeds and pages
+    #[command(subcommand)]
+    Monitor(monitor::Monitor),
+    /// Trust and run your own programs that label messages
+    #[command(subcommand)]
+    Processor(processor::Processor),
     /// Manage the tokens that people and agents act by
     #[command(subcommand)]
     Token(token::Token),
@@ -102,18 +174,41 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, app: &mut App) -> Result<Exit> {
+        let concerns_purges = matches!(
+            self,
+            Self::Purge(_)
+                | Self::Erase(_)
+                | Self::Redact(_)
+                | Self::Retention(_)
+                | Self::Receipt(receipt::Receipt::List)
+        );
+        let exit = self.dispatch(app)?;
+        if concerns_purges {
+            cluster::mention_pending(app);
+        }
+        Ok(exit)
+    }
+
+    fn dispatch(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Init => views::init(app),
+            Self::Init(command) => views::init(app, command.place()),
+            Self::Completions { shell } => manual::completions(app, shell),
+            Self::ManPages { folder } => manual::pages(&folder),
+            Self::Migrate(command) => command.migrate(app),
+            Self::Cluster(command) => command.run(app),
             Self::Import(command) => command.run(app),
             Self::Status => views::status(app),
             Self::List(command) => command.run(app),
             Self::Show(command) => command.run(app),
             Self::Search(command) => command.run(app),
+            Self::Embed(command) => command.run(app),
+            Self::Ask(command) => command.run(app),
+            Self::Eval(command) => command.run(app),
             Self::Conversations(command) => command.run(app),
             Self::People(command) => command.run(app),
             Self::Forget(command) => command.run(app, Step::Forget),
             Self::Restore(command) => command.run(app, Step::Restore),
-            Self::Purge(command) => command.run(app, Step::Purge),
+            Self::Purge(command) => command.run(app),
             Self::Hold(command) => command.run(app),
             Self::Policy(command) => command.run(app),
             Self::Retention(command) => command.run(app),
@@ -125,13 +220,29 @@ impl Command {
             Self::Redact(command) => command.run(app),
             Self::Receipt(command) => command.run(app),
             Self::Compile => views::compile(app),
+            Self::Wiki(command) => command.run(app),
+            Self::Lint(command) => command.run(app),
+            Self::Correct(command) => command.run(app),
+            Self::Prose(command) => command.run(app),
+            Self::Derived(command) => command.run(app),
             Self::Replay(command) => command.run(app),
             Self::Verify(command) => command.run(app),
-            Self::Checkpoint => evidence::checkpoint(app),
-            Self::Key => evidence::key(app),
+            Self::Checkpoint(command) => command.run(app),
+            Self::Key(command) => command.run(app),
+            Self::Prove(command) => command.run(app),
+            Self::Witness(command) => command.run(app),
             Self::Audit(command) => command.run(app),
+            Self::Backup(command) => command.run(app),
             Self::Serve(command) => command.run(app),
+            Self::Console => serve::console(app),
+            Self::Mcp => serve::mcp(app),
             Self::Source(command) => command.run(app),
+            Self::Remember(command) => command.run(app),
+            Self::RecordOutcome(command) => command.run(app),
+            Self::Recommend(command) => command.run(app),
+            Self::Notes(command) => command.run(app),
+            Self::Monitor(command) => command.run(app),
+            Self::Processor(command) => command.run(app),
             Self::Token(command) => command.run(app),
         }
     }

@@ -71,7 +71,7 @@ fn read(path: &Path) -> Result<(String, usize)> {
 }
 
 /// Windows programs save UTF-16. Any other encoding would be a guess, and a misread name protects nothing.
-fn utf8_or_utf16(bytes: Vec<u8>) -> Option<String> {
+pub fn utf8_or_utf16(bytes: Vec<u8>) -> Option<String> {
     let unit = match bytes[..] {
         [0xFF, 0xFE, ..] => u16::from_le_bytes,
         [0xFE, 0xFF, ..] => u16::from_be_bytes,

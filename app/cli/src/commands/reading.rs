@@ -19,7 +19,7 @@ pub struct Hidden {
     include_hidden: bool,
     /// Why, for the audit trail
     #[arg(long, value_name = "TEXT", requires = "include_hidden")]
-    reason: Option<String>,
+    pub reason: Option<String>,
 }
 
 #[derive(Args)]
@@ -60,9 +60,17 @@ impl Show {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         let showing = app.session.call(reading::Show { id: self.id, hidden_reason: self.hidden.reason })?;
         app.console.print(&showing, |showing| match showing {
-            Showing::Message(message) => message_in_full(message),
+            Showing::Message(message) => {
+                let correction =
+                    message.correction.as_ref().map(|found| format!("\n\n{}", super::correct::in_words(found)));
+                let pages = super::wiki::section("Cited by", &message.pages);
+                format!("{}{}{pages}", message_in_full(message), correction.unwrap_or_default())
+            }
             Showing::Hidden { id, state: State::Purged, .. } => {
                 format!("{id} was purged. `annals audit list` says when, by whom and why.")
+            }
+            Showing::Hidden { id, state: State::Live, .. } => {
+                format!("{id} is an agent's note or outcome. --include-hidden reads it, and is audited.")
             }
             Showing::Hidden { id, state: State::Awaited, .. } => {
                 format!("Something refers to {id}, but its text has not arrived.")
@@ -71,35 +79,6 @@ impl Show {
                 "{id} is tombstoned. `annals restore` brings it back; --include-hidden reads it, and is audited."
             ),
         })?;
-        Ok(Exit::Done)
-    }
-}
-
-#[derive(Args)]
-pub struct Search {
-    /// Any text. Not every word need match
-    #[arg(allow_hyphen_values = true)]
-    query: String,
-    /// How many results, at most 10,000
-    #[arg(long, default_value_t = 10, value_name = "N")]
-    limit: usize,
-    #[command(flatten)]
-    hidden: Hidden,
-    #[command(flatten)]
-    selector: Selector,
-}
-
-impl Search {
-    pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { query, limit, hidden, selector } = self;
-        let words: Vec<_> = annals_archive::words::Words::of(&query).filter(|word| word.len() > 3).collect();
-        let found = app.session.call(reading::Search {
-            query,
-            selection: selector.into(),
-            limit,
-            hidden_reason: hidden.reason,
-        })?;
-        app.console.list(&found, "Nothing found.", |message| message_line(message, &words))?;
         Ok(Exit::Done)
     }
 }

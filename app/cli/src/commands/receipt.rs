@@ -8,7 +8,7 @@ use annals_proto::Position;
 use clap::Subcommand;
 use serde_json::json;
 
-use super::evidence::printed;
+use super::evidence::{given_or_own_keys, printed};
 use crate::{
     App,
     console::Exit,
@@ -19,19 +19,19 @@ use crate::{
 pub enum Receipt {
     /// List the purges, each of which has a receipt
     List,
-    /// Print a purge's signed receipt, as JSON. It comes out the same every time
+    /// Print a purge's signed receipt, as JSON. It changes only when a backup that it names is cleared
     Show {
         position: Position,
         /// As an HTML page to print
         #[arg(long)]
         page: bool,
     },
-    /// Check a receipt, in either form, without the archive
+    /// Check a receipt, in either form. With --key, this needs no archive
     Check {
         file: PathBuf,
-        /// The archive's public key, or a file that holds it
+        /// The archive's public key, or a file of what `annals key --all` printed
         #[arg(long)]
-        key: String,
+        key: Option<String>,
     },
 }
 
@@ -56,8 +56,8 @@ impl Receipt {
     }
 }
 
-fn check(app: &mut App, file: &Path, key: String) -> Result<Exit> {
-    let key = if Path::new(&key).is_file() { printed(Path::new(&key), "key")? } else { key };
+fn check(app: &mut App, file: &Path, key: Option<String>) -> Result<Exit> {
+    let key = given_or_own_keys(app, key)?;
     let text = printed(file, "page").map_err(|failure| {
         Failure::new(
             Code::UnreadableInput,

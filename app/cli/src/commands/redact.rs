@@ -6,13 +6,20 @@ use std::{
 
 use annals_ops::{
     Code, Failure, Result,
-    operations::redaction::{self, PreviewRedaction},
+    operations::{
+        approvals::Approve,
+        redaction::{self, PreviewRedaction},
+    },
 };
-use annals_proto::Position;
-use annals_retention::redaction::{PASSAGE_BYTES_MAX, RedactionPlan};
+use annals_proto::{DerivedId, Position};
+use annals_retention::{
+    approval::Deed,
+    redaction::{PASSAGE_BYTES_MAX, RedactionPlan},
+};
 use clap::Args;
 use serde::Serialize;
 
+use super::approval::approve;
 use crate::{
     App,
     console::{Exit, tell},
@@ -35,6 +42,9 @@ pub struct Redact {
     /// Why, for the audit trail
     #[arg(long, value_name = "TEXT", required_unless_present = "dry_run")]
     reason: Option<String>,
+    /// As the second approver, acting by your own token: agree to it, and leave it for someone else to do
+    #[arg(long, conflicts_with = "dry_run")]
+    approve: bool,
     /// Show what would be done, and stop
     #[arg(long)]
     dry_run: bool,
@@ -51,6 +61,8 @@ struct Report {
     /// Messages outside the selection that still hold it.
     copies: u64,
     details: RedactionPlan,
+    /// Derived items that a guard keeps.
+    withdrawn: Vec<DerivedId>,
     receipts: Vec<Position>,
 }
 
@@ -73,12 +85,16 @@ fn read_passage(path: &Path) -> Result<String> {
 
 impl Redact {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { passage, passage_file, with_copies, reason, dry_run, selector } = self;
+        let Self { passage, passage_file, with_copies, reason, approve: is_approval, dry_run, selector } = self;
         let passage = passage_file.as_deref().map_or(Ok(passage.unwrap_or_default()), read_passage)?;
         let mut plan =
             app.session.call(PreviewRedaction { passage: passage.clone(), selection: selector.into(), with_copies })?;
-        let mut purges = Vec::new();
-        if !dry_run && !plan.messages.is_empty() {
+        if is_approval {
+            let shown = describe("This would redact the passage from", &plan);
+            return approve(app, &shown, Approve::of_messages(Deed::Redact, plan.messages, reason));
+        }
+        let (mut purges, mut withdrawn) = (Vec::new(), Vec::new());
+        if !dry_run && plan.messages.len() + plan.derived.len() > 0 {
             if app.console.will_ask() {
                 tell(&describe("This would redact the passage from", &plan));
             }
@@ -86,9 +102,11 @@ impl Redact {
             let done = app.session.call(redaction::Redact {
                 passage,
                 ids: plan.messages,
+                derived: plan.derived,
                 reason: reason.unwrap_or_default(),
             })?;
             (plan.messages, plan.withheld, purges) = (done.messages, done.withheld, done.receipts);
+            (plan.derived, withdrawn) = (done.derived, done.derived_withdrawn);
         }
         let report = Report {
             dry_run,
@@ -96,10 +114,19 @@ impl Redact {
             withheld: plan.withheld.iter().map(|withheld| withheld.parts.len() as u64).sum(),
             copies: plan.copies.len() as u64,
             details: plan,
+            withdrawn,
             receipts: purges,
         };
         let lead = if dry_run { "This would redact the passage from" } else { "Redacted the passage from" };
-        app.console.print(&report, |report| describe(lead, &report.details) + &receipts(&report.receipts))?;
+        app.console.print(&report, |report| {
+            describe(lead, &report.details)
+                + &listed(
+                    "Until its guard ends and you redact again, it is kept, withdrawn, in",
+                    "derived item",
+                    &report.withdrawn,
+                )
+                + &receipts(&report.receipts)
+        })?;
         Ok(Exit::Done)
     }
 }
@@ -110,7 +137,10 @@ fn describe(lead: &str, plan: &RedactionPlan) -> String {
         count => format!("{lead} {}: {}", counted(count as u64, "message"), ids(&plan.messages)),
     };
     head + &withheld(&plan.withheld)
+        + &listed("It takes with it the whole of", "derived item", &plan.derived)
         + &listed("Without --with-copies it stays in", "other message", &plan.copies)
+        + &listed("Without --with-copies it stays in", "derived item", &plan.derived_left)
+        + &listed("It stays for good in", "policy version", &plan.policies)
         + &listed("It stays in the name or topic of", "conversation", &plan.conversations)
         + &listed("`annals audit purge-reason` takes it out of", "audit reason", &plan.reasons)
 }

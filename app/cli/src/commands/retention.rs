@@ -1,9 +1,13 @@
 use annals_ops::{
     Result,
+    operations::backups::ResumeRetention,
     operations::retention::{ApplyPlan, ApprovePlan, ExplainRetention, PlanRetention, Planned, RecallPlan},
 };
 use annals_proto::MessageId;
-use annals_retention::plan::{Applied, Explanation, Plan, Tally};
+use annals_retention::{
+    copies::Traces,
+    plan::{Applied, Explanation, Plan, Tally},
+};
 use clap::Subcommand;
 use serde_json::json;
 
@@ -23,7 +27,7 @@ pub enum Retention {
         /// Look ahead to this date or time, supposing that runs take place until then
         #[arg(long, value_name = "TIME")]
         at: Option<String>,
-        /// Name every message, and the quotes of those that would be purged
+        /// Name every message, and look for quotes of those that would be purged however many they are
         #[arg(long)]
         ids: bool,
         /// You have checked this machine's clock, although the last run seems long ago
@@ -52,6 +56,12 @@ pub enum Retention {
     },
     /// Say which rules cover a message, which won, and its dates
     Explain { id: MessageId },
+    /// End the pause that a recovery began, once any lost holds and rules are entered again
+    Resume {
+        /// Why, for the audit trail
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
 }
 
 impl Retention {
@@ -74,6 +84,9 @@ impl Retention {
                     format!("Approved the purge of {purged}. Someone else may now run `annals retention apply {plan}`.")
                 })
             }
+            Self::Resume { reason } => {
+                app.console.print(&app.session.call(ResumeRetention { reason })?, |_| "Retention may run again.".into())
+            }
             Self::Explain { id } => app.console.print(&app.session.call(ExplainRetention { id })?, explained),
         }?;
         Ok(Exit::Done)
@@ -81,25 +94,26 @@ impl Retention {
 }
 
 fn apply(app: &mut App, id: Option<String>, reason: Option<String>, dry_run: bool, trust_clock: bool) -> Result<Exit> {
-    let plan = match &id {
+    let planned = match &id {
         Some(_) if !dry_run && !app.console.will_ask() => None,
-        Some(id) => Some(app.session.call(RecallPlan { plan: id.clone() })?),
-        None => Some(app.session.call(PlanRetention { trust_clock, ..PlanRetention::default() })?.plan),
+        Some(id) => Some(Planned { plan: app.session.call(RecallPlan { plan: id.clone() })?, ids: None, traces: None }),
+        None => Some(app.session.call(PlanRetention { trust_clock, ..PlanRetention::default() })?),
     };
-    if let Some(plan) = &plan {
+    if let Some(whole @ Planned { plan, traces, .. }) = &planned {
+        let shown = described(plan) + &copies_left(plan, traces.as_ref());
         if dry_run {
-            let mut result = json!(plan);
+            let mut result = json!(whole);
             result["dry_run"] = true.into();
-            app.console.print(&result, |_| described(plan))?;
+            app.console.print(&result, |_| shown.clone())?;
             return Ok(Exit::Done);
         }
         let Tally { tombstone, purge, restore, .. } = plan.counts;
         if app.console.will_ask() && (purge > 0 || (tombstone + restore > 0 && app.console.is_interactive())) {
-            tell(&described(plan));
+            tell(&shown);
             app.console.confirm(if purge > 0 { "Go ahead? A purge cannot be undone." } else { "Go ahead?" })?;
         }
     }
-    let plan = id.or(plan.and_then(|plan| plan.id)).unwrap_or_default();
+    let plan = id.or(planned.and_then(|planned| planned.plan.id)).unwrap_or_default();
     let applied = app.session.call(ApplyPlan { plan, reason })?;
     applied.left.iter().for_each(|left| app.console.warn(left));
     app.console.print(&applied, outcome)?;
@@ -117,6 +131,7 @@ fn described(plan: &Plan) -> String {
         counted(plan.messages, "message")
     )];
     let waiting = [
+        (plan.notes as u64, "agents' notes and outcomes rest on what is purged, and follow it"),
         (held, "have expired, but are held"),
         (plan.kept, "have expired, but a rule still keeps them"),
         (plan.in_grace, "then wait for the grace to run"),
@@ -143,6 +158,16 @@ fn described(plan: &Plan) -> String {
     lines.join("\n")
 }
 
+fn copies_left(plan: &Plan, left: Option<&Traces>) -> String {
+    match left {
+        Some(left) => traces(left, "What is purged stays, quoted or forwarded, in"),
+        None if plan.counts.purge > 0 => {
+            "\n`annals retention plan --ids` also lists the quotes that a purge leaves.".into()
+        }
+        None => String::new(),
+    }
+}
+
 fn planned(Planned { plan, ids, traces: left }: &Planned) -> String {
     let mut text = described(plan);
     if let Some(work) = ids {
@@ -150,7 +175,7 @@ fn planned(Planned { plan, ids, traces: left }: &Planned) -> String {
             text.extend(ids.iter().map(|id| format!("\n{step} {id}")));
         }
     }
-    text.extend(left.iter().map(|left| traces(left, "What is purged stays, quoted or forwarded, in")));
+    text += &copies_left(plan, left.as_ref());
     match &plan.id {
         Some(id) if plan.needs_approval => {
             format!(

@@ -1,4 +1,4 @@
-use annals_ops::Result;
+use annals_ops::{Result, Session, sign_ins::MakeSignInLink};
 use clap::Args;
 use serde_json::json;
 
@@ -13,11 +13,32 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        annals_server::serve(app.session.layout().clone(), crate::credential(), self.listen, |url| {
+        annals_server::serve(app.session.layout().clone(), crate::credential(), self.listen, |url, console| {
             // The server is of use even if nobody reads this.
-            let _ = app.console.print(&json!({ "url": url }), |_| format!("Listening at {url}"));
+            let _ = app.console.print(&json!({"url": url, "console": console}), |_| {
+                format!("Listening at {url}\n{}", signing_in(console))
+            });
             let _ = app.console.flush();
         })?;
         Ok(Exit::Done)
     }
+}
+
+pub fn mcp(app: &mut App) -> Result<Exit> {
+    annals_server::serve_mcp(Session::new(app.session.layout().clone(), crate::credential(), app.console.notifier()))?;
+    Ok(Exit::Done)
+}
+
+pub fn console(app: &mut App) -> Result<Exit> {
+    app.console.print(&app.session.call(MakeSignInLink {})?, |link| signing_in(&link.console))?;
+    Ok(Exit::Done)
+}
+
+fn signing_in(link: &str) -> String {
+    let note = if link.contains('?') {
+        "It works once, for 15 minutes; `annals console` makes another."
+    } else {
+        "Sign in with your token."
+    };
+    format!("Console: {link}\n{note}")
 }

@@ -1,7 +1,9 @@
 use annals_archive::Replayed;
 use annals_ops::{
-    Result, folder,
-    operations::views::{self, ArchiveStatus, Compile, Status},
+    Result,
+    cluster::{self, KafkaPlace},
+    folder,
+    operations::views::{self, ArchiveStatus, Compile, MessageCounts, Status},
 };
 use clap::Args;
 
@@ -11,11 +13,18 @@ use crate::{
     render::{counted, number},
 };
 
-pub fn init(app: &mut App) -> Result<Exit> {
+pub fn init(app: &mut App, place: Option<KafkaPlace>) -> Result<Exit> {
     let layout = app.session.layout().clone();
     let did = if folder::has_archive(&layout) { "There already is an" } else { "Made an empty" };
-    folder::create_archive(&layout)?;
-    app.console.print(&app.session.call(Status {})?, |_| {
+    cluster::init(&app.session, place)?;
+    app.console.print(&app.session.call(Status {})?, |status| {
+        if let Some(node) = &status.node {
+            let (folder, events) = (layout.root().display(), counted(status.events, "event"));
+            return format!(
+                "{folder} is the node {node} of an archive in Kafka, which has {events}.\n\
+                 Another node needs annals.toml and the master key. Keep that safe: losing it loses the archive."
+            );
+        }
         format!(
             "{did} archive in {}.\nKeep {} safe: losing it loses the archive.",
             layout.root().display(),
@@ -26,7 +35,10 @@ pub fn init(app: &mut App) -> Result<Exit> {
 }
 
 pub fn status(app: &mut App) -> Result<Exit> {
-    app.console.print(&app.session.call(Status {})?, describe)?;
+    let status = app.session.call(Status {})?;
+    app.console.print(&status, describe)?;
+    app.console.flush()?;
+    status.warnings.iter().for_each(|warning| app.console.warn(warning));
     Ok(Exit::Done)
 }
 
@@ -43,13 +55,21 @@ fn describe(status: &ArchiveStatus) -> String {
         ),
         format!("holds     {}", number(status.holds)),
     ];
+    let MessageCounts { live, tombstoned, purged } = status.notes;
+    if live + tombstoned + purged > 0 {
+        let [live, tombstoned, purged] = [live, tombstoned, purged].map(number);
+        lines.push(format!("notes     {live} live, {tombstoned} tombstoned, {purged} purged"));
+    }
     lines.extend(status.views.iter().map(|view| match status.events.saturating_sub(view.position) {
         0 => format!("{:<10}up to date", view.name),
         _ if view.position == 0 => format!("{:<10}not built yet", view.name),
         behind => format!("{:<10}{} behind", view.name, counted(behind, "event")),
     }));
     lines.extend(status.sources.iter().map(super::source::describe));
-    if status.unfinished_purges > 0 {
+    lines.extend(status.backups.iter().map(|backup| format!("backup    {}", super::backup::describe(backup))));
+    if let Some(node) = &status.node {
+        lines.push(format!("node      {node}, with {} pending", counted(status.unfinished_purges, "purge")));
+    } else if status.unfinished_purges > 0 {
         lines.push(format!(
             "Unfinished: {}. `annals replay` clears the way.",
             counted(status.unfinished_purges, "purge")
@@ -59,7 +79,11 @@ fn describe(status: &ArchiveStatus) -> String {
 }
 
 pub fn compile(app: &mut App) -> Result<Exit> {
-    app.console.print(&app.session.call(Compile {})?, ToString::to_string)?;
+    super::wiki::warn_of_edits(app)?;
+    app.console.print(&app.session.call(Compile {})?, |main| match &main.others[..] {
+        [] => main.to_string(),
+        others => [main].into_iter().chain(others).map(|one| format!("{}:\n{one}\n\n", one.wiki)).collect(),
+    })?;
     Ok(Exit::Done)
 }
 
@@ -72,6 +96,9 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, app: &mut App) -> Result<Exit> {
+        if !self.check {
+            super::wiki::warn_of_edits(app)?;
+        }
         let progress = app.console.progress_bar("replaying");
         let replayed = app
             .session

@@ -1,13 +1,16 @@
 //! Reading the audit trail.
 
+use std::ops::Range;
+
 use annals_archive::{AuditEntry, Reader};
-use annals_proto::{Action, Cause, Position, detail::About};
+use annals_proto::{Action, Cause, Micros, Position, detail::About};
 use annals_vault::hex;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Operation, Result, Right, timestamp};
+use crate::{Context, Failure, Operation, Result, Right, selection::period, timestamp};
 
+pub const LATEST_ENTRIES: usize = 50;
 const PAGE_ENTRIES: usize = 200;
 
 /// One page, oldest first. An empty page is the last.
@@ -15,6 +18,62 @@ const PAGE_ENTRIES: usize = 200;
 #[serde(default, deny_unknown_fields)]
 pub struct ListAudit {
     pub from: Position,
+    pub filter: AuditFilter,
+}
+
+/// An entry must meet every field that is set, and any one value of a list.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AuditFilter {
+    pub actions: Vec<Action>,
+    /// Names, or ids as the log gives them.
+    pub actors: Vec<String>,
+    /// Ids of messages, people or conversations.
+    pub targets: Vec<String>,
+    /// A day in UTC or a time. Both ends are included.
+    pub since: Option<String>,
+    pub until: Option<String>,
+}
+
+impl AuditFilter {
+    pub(crate) fn matcher(&self) -> Result<impl Fn(&AuditEntry) -> bool + '_> {
+        let since = self.since.as_deref().map(period).transpose()?.map_or(Micros::MIN, |(start, _)| start);
+        let until = self.until.as_deref().map(period).transpose()?.map_or(Micros::MAX, |(_, end)| end);
+        let ids = self.targets.iter().map(|id| {
+            let read = id.split_at_checked(1).filter(|(kind, _)| "mpcd".contains(kind));
+            let read = read.and_then(|(kind, number)| kind.chars().next().zip(number.parse::<u64>().ok()));
+            read.ok_or_else(|| Failure::usage(format!("{id} is not an id"), "ids look like m4821, p12 or c7"))
+        });
+        let ids = ids.collect::<Result<Vec<_>>>()?;
+        Ok(move |AuditEntry { at, audit, detail, .. }: &AuditEntry| {
+            let is_actor =
+                |actor: &String| actor.to_lowercase() == detail.actor.to_lowercase() || *actor == hex(&audit.actor);
+            let is_target =
+                |(kind, id): &(char, u64)| *kind == target_kind(audit.action()) && audit.targets.contains(id);
+            (since..until).contains(at)
+                && (self.actions.is_empty() || self.actions.contains(&audit.action()))
+                && (self.actors.is_empty() || self.actors.iter().any(is_actor))
+                && (ids.is_empty() || ids.iter().any(is_target))
+        })
+    }
+}
+
+/// Shows `visit` each entry at these positions, oldest first, until it answers false.
+pub(crate) fn each_entry(
+    reader: &Reader,
+    mut positions: Range<Position>,
+    mut visit: impl FnMut(AuditEntry) -> Result<bool>,
+) -> Result<()> {
+    loop {
+        let page = reader.audit_trail(positions.start, PAGE_ENTRIES)?;
+        let Some(last) = page.last() else { return Ok(()) };
+        positions.start = last.position + 1;
+        for entry in page {
+            if entry.position >= positions.end || !visit(entry)? {
+                return Ok(());
+            }
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,15 +98,25 @@ pub struct ShownEntry {
     pub rules_hash: Option<String>,
 }
 
-fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
+fn target_kind(action: Action) -> char {
+    match action {
+        Action::SetVisibility => 'c',
+        Action::Erase | Action::PeopleLink | Action::PeopleUnlink => 'p',
+        Action::DerivedApprove | Action::DerivedWithdraw => 'd',
+        _ => 'm',
+    }
+}
+
+fn approves_erasure(detail: &annals_proto::RetentionDetail) -> bool {
+    matches!(&detail.about, Some(annals_proto::retention_detail::About::Approval(it)) if it.plan.starts_with("erase"))
+}
+
+pub(crate) fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
     let AuditEntry { position, at, audit, detail } = entry;
     let (action, note) = (audit.action(), reader.note(audit.note)?.unwrap_or_default());
     let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
-    let prefix = match action {
-        Action::SetVisibility => 'c',
-        Action::Erase | Action::PeopleLink | Action::PeopleUnlink => 'p',
-        _ => 'm',
-    };
+    let is_of_erasure = matches!(&detail.about, Some(About::Retention(it)) if approves_erasure(it));
+    let prefix = if is_of_erasure { 'p' } else { target_kind(action) };
     Ok(ShownEntry {
         position,
         at: timestamp(at),
@@ -58,7 +127,9 @@ fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
         scope: unless_empty(note.scope),
         name: match detail.about {
             Some(About::Hold(hold)) => Some(hold.name),
+            Some(About::Wiki(wiki)) => Some(wiki.name),
             Some(About::Token(token)) => Some(token.name),
+            Some(About::Processor(it)) => Some(format!("{} sha256:{}", it.name, hex(&it.hash))),
             Some(About::ImportStarted(import)) => Some(import.source),
             _ => None,
         },
@@ -75,8 +146,41 @@ impl Operation for ListAudit {
     type Output = Vec<ShownEntry>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let reader = context.archive().reader()?;
-        reader.audit_trail(self.from, PAGE_ENTRIES)?.into_iter().map(|entry| shown(&reader, entry)).collect()
+        let (reader, matches, mut page) = (context.archive().reader()?, self.filter.matcher()?, Vec::new());
+        each_entry(&reader, self.from..Position::MAX, |entry| {
+            if matches(&entry) {
+                page.push(shown(&reader, entry)?);
+            }
+            Ok(page.len() < PAGE_ENTRIES)
+        })?;
+        Ok(page)
+    }
+}
+
+/// Up to 50 entries, newest first.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ListLatestAudit {
+    pub before: Option<Position>,
+    pub filter: AuditFilter,
+}
+
+impl Operation for ListLatestAudit {
+    const NAME: &'static str = "list_latest_audit";
+    const RIGHT: Right = Right::Audit;
+    type Output = Vec<ShownEntry>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let (reader, matches, mut page) = (context.archive().reader()?, self.filter.matcher()?, Vec::new());
+        let mut positions = match self.filter.actions[..] {
+            [only] => reader.audit_positions_of(only)?,
+            _ => reader.audit_positions()?,
+        };
+        positions.retain(|&position| self.before.is_none_or(|before| position < before));
+        while let Some(position) = positions.pop().filter(|_| page.len() < LATEST_ENTRIES) {
+            page.extend(reader.audit_entry(position)?.filter(&matches).map(|entry| shown(&reader, entry)).transpose()?);
+        }
+        Ok(page)
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, ops::ControlFlow::Continue};
 
+use annals_archive::PersonInfo;
 use annals_proto::{Channel, ConversationId, MessageRow, PersonId, Visibility};
 use serde::{Deserialize, Serialize};
 
@@ -80,7 +81,8 @@ impl Operation for ListPeople {
         let reader = context.archive().reader()?;
         let is_seen = |id: &PersonId| counts.contains_key(&id.0) || context.actor.scope.is_none();
         let (links, mut listed) = (reader.links()?, Vec::new());
-        for found in reader.people()?.into_iter().filter(|found| is_seen(&found.id) && !found.withheld) {
+        let is_shown = |found: &PersonInfo| is_seen(&found.id) && !found.withheld && context.actor.may_know_of(found);
+        for found in reader.people()?.into_iter().filter(is_shown) {
             listed.push(ListedPerson {
                 messages: counts.get(&found.id.0).copied().unwrap_or(0),
                 linked: links.group_of(found.id)?.into_iter().filter(|id| *id != found.id && is_seen(id)).collect(),

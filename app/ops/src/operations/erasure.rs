@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use annals_proto::{PersonId, Position, Selector};
+use annals_proto::{MessageId, PersonId, Position, Selector};
 use annals_retention::{
+    approval::{self, Deed},
+    aside::Aside,
     erasure::{self, Erasure, RequestStatus, Withholding},
     people::{Coverage, Identity},
 };
@@ -30,6 +32,10 @@ pub struct Erased {
     pub look_alikes: Vec<PersonId>,
     pub grounds: Vec<Withholding>,
     pub traces: annals_retention::copies::Traces,
+    /// Where their name stays outside the messages.
+    pub aside: Aside,
+    /// Agents' notes and outcomes that rest on their messages, and follow them.
+    pub notes: Vec<MessageId>,
     /// Absent in a preview.
     pub request: Option<Position>,
     pub due_at: Option<Timestamp>,
@@ -49,6 +55,8 @@ impl Erased {
             look_alikes: coverage.look_alikes.iter().map(|identity| identity.id).collect(),
             grounds: erasure.withheld,
             traces: erasure.traces,
+            aside: erasure.aside,
+            notes: erasure.notes,
             request: None,
             due_at: None,
             receipts: Vec::new(),
@@ -135,6 +143,7 @@ impl Operation for Erase {
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
         let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
+        approval::require(archive, &act, Deed::erasure(self.with_copies), selector.authors)?;
         if let Some(shown) = self.shown
             && shown != digest(&erasure::plan(archive, &people, self.with_copies)?, self.with_copies)
         {

@@ -1,5 +1,7 @@
 //! Verifying, and what an auditor takes away: a checkpoint and the key.
 
+use std::path::Path;
+
 use annals_archive::{
     Layout,
     verify::{Verification, verify},
@@ -8,14 +10,17 @@ use annals_log::{Checkpoint, Trust};
 use base64::{Engine as _, engine::general_purpose::STANDARD as BASE64};
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Context, Engine, Failure, Operation, Result, Right, Session, Settings};
+use crate::{Code, Context, Engine, Failure, Operation, Result, Right, Session, Settings, auditing};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Verify {
     /// Signed notes that were kept elsewhere.
     pub checkpoints: Vec<String>,
-    pub key: Option<String>,
+    /// Any that the archive has had.
+    pub keys: Vec<String>,
+    /// The keys of witnesses, each of which must have cosigned one of the checkpoints.
+    pub witnesses: Vec<String>,
 }
 
 impl Verify {
@@ -24,7 +29,7 @@ impl Verify {
         let layout = session.layout().clone();
         self.trust()?;
         if layout.log().is_dir() && !layout.keys().is_dir() {
-            return self.closed(&layout, progress);
+            return self.run_on(layout.root());
         }
         match session.connect() {
             Ok(()) => session.call_with_progress(self, progress),
@@ -40,23 +45,19 @@ impl Verify {
         }
     }
 
+    /// Checks a log, bundle, audit export, proof or signed note, with no archive.
+    pub fn run_on(&self, path: &Path) -> Result<Verification> {
+        auditing::check(path, &self.trust()?)
+    }
+
     fn closed(&self, layout: &Layout, progress: &dyn Fn(u64, u64)) -> Result<Verification> {
         Ok(verify(&Engine::options(layout, &Settings::load(layout)?), &self.trust()?, None, progress)?)
     }
 
     fn trust(&self) -> Result<Trust> {
-        let key = self.key.as_deref().map(str::parse).transpose();
-        let key =
-            key.map_err(|error| Failure::usage(format!("the key is {error}"), "give what `annals key` printed"))?;
-        // Mail and Windows editors change line endings and the last newline, which are not the signer's doing.
-        let tidy = |note: &String| format!("{}\n", note.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim());
-        let checkpoints: Vec<_> = self.checkpoints.iter().map(tidy).collect();
-        for note in &checkpoints {
-            Checkpoint::claimed_by(note).map_err(|error| {
-                Failure::usage(format!("the checkpoint is {error}"), "give what `annals checkpoint` printed")
-            })?;
-        }
-        Ok(Trust { key, checkpoints })
+        Trust::read(&self.keys, &self.checkpoints, &self.witnesses).map_err(|problem| {
+            Failure::usage(problem, "give what `annals key`, `annals checkpoint` or `annals witness key` printed")
+        })
     }
 }
 
@@ -66,8 +67,32 @@ impl Operation for Verify {
     type Output = Verification;
 
     fn run(self, context: &Context<'_>) -> Result<Verification> {
-        Ok(context.archive().verify(&self.trust()?, context.progress)?)
+        let verification = context.archive().verify(&self.trust()?, context.progress)?;
+        let last = LastVerification { at: jiff::Timestamp::now(), ok: verification.ok, events: verification.events };
+        // Without the note, the status only shows an older one.
+        let _ = annals_disk::Disk::replace(
+            &annals_disk::RealDisk,
+            &last_path(context),
+            serde_json::json!(last).to_string().as_bytes(),
+        );
+        Ok(verification)
     }
+}
+
+/// A reminder for the operator, and no evidence.
+#[derive(Serialize, Deserialize)]
+pub struct LastVerification {
+    pub at: jiff::Timestamp,
+    pub ok: bool,
+    pub events: u64,
+}
+
+fn last_path(context: &Context<'_>) -> std::path::PathBuf {
+    context.archive().options().layout.state().join("last-verification")
+}
+
+pub(super) fn last_verification(context: &Context<'_>) -> Option<LastVerification> {
+    serde_json::from_slice(&std::fs::read(last_path(context)).ok()?).ok()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,6 +125,8 @@ pub struct GetKey {}
 #[derive(Serialize, Deserialize)]
 pub struct PublicKey {
     pub key: String,
+    /// That and the archive's earlier keys, oldest first.
+    pub keys: Vec<String>,
 }
 
 impl Operation for GetKey {
@@ -108,6 +135,8 @@ impl Operation for GetKey {
     type Output = PublicKey;
 
     fn run(self, context: &Context<'_>) -> Result<PublicKey> {
-        Ok(PublicKey { key: context.archive().verifier_key().to_string() })
+        let reader = context.archive().reader()?;
+        let keys = reader.archive_keys()?.iter().map(|held| held.key.to_string()).collect();
+        Ok(PublicKey { key: reader.archive_key()?.to_string(), keys })
     }
 }

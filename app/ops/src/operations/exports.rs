@@ -63,9 +63,17 @@ impl Destination {
         if fs::read_dir(&absolute).map_err(|error| unusable(&error))?.next().is_some() {
             return Err(unusable(&"it is not empty"));
         }
-        let destination = Self { folder: absolute, ticket: random() };
-        fs::write(destination.ticket_path(), "").map_err(|error| unusable(&error))?;
-        Ok(destination)
+        Self::with_ticket(absolute).map_err(|error| unusable(&error))
+    }
+
+    /// For a download.
+    pub fn within(scratch: &crate::Scratch) -> Result<Self> {
+        Ok(Self::with_ticket(scratch.path().into()).map_err(annals_disk::DiskError::of("write in", scratch.path()))?)
+    }
+
+    fn with_ticket(folder: PathBuf) -> std::io::Result<Self> {
+        let destination = Self { folder, ticket: random() };
+        fs::write(destination.ticket_path(), "").map(|()| destination)
     }
 
     /// After a failure: leaves no ticket, and no folder if it is empty.
@@ -78,7 +86,7 @@ impl Destination {
         self.folder.join(format!(".annals-export-{}", hex(&self.ticket)))
     }
 
-    fn claim(&self) -> Result<&Path> {
+    pub(crate) fn claim(&self) -> Result<&Path> {
         fs::remove_file(self.ticket_path()).map(|()| self.folder.as_path()).map_err(|_| {
             let help =
                 "run `annals export` on the archive's machine, into a new folder; one with no manifest is incomplete";
@@ -125,6 +133,7 @@ impl Operation for Export {
             context.actor.act(&self.reason, &scope)?,
             Request { selector, about, format: self.format, hidden: self.hidden },
         );
+        archive.check_writer()?;
         let manifest = export::export(archive, &act, &request, self.destination.claim()?, context.progress)?;
         Ok(Manifest { files: Vec::new(), ..manifest })
     }

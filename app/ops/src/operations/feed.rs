@@ -110,6 +110,7 @@ fn standing(touch: Touch, row: &MessageRow, access: &Access) -> Option<Standing>
     let is_here = access.conversations.is_none() || row.conversations().any(|place| access.covers(place));
     let was_here = row.facts().former_conversations.iter().any(|&place| access.covers(ConversationId(place)));
     match row.state() {
+        _ if row.is_memo() => None,
         _ if access.admits(row) => Some(Standing::Live),
         // The consumer has not heard of it yet. If it is restored, that is a later touch.
         _ if touch.position == touch.message.0 => None,

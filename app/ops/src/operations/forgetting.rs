@@ -2,7 +2,10 @@
 
 use annals_archive::{Access, Reach, Refusal};
 use annals_proto::{Cause, MessageId, Position, State};
-use annals_retention::copies::{self, Traces};
+use annals_retention::{
+    approval::{self, Deed},
+    copies::{self, Traces},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
@@ -38,6 +41,8 @@ pub struct Previewed {
     pub scope: String,
     /// What a purge would leave in other messages. Absent if that was not looked for.
     pub traces: Option<Traces>,
+    /// Agents' notes and outcomes that rest on them, and so follow them.
+    pub notes: Vec<MessageId>,
 }
 
 impl Operation for Preview {
@@ -51,7 +56,7 @@ impl Operation for Preview {
         if step == Step::Purge && !previewed.ids.is_empty() {
             let people = Selection::people_named(&names, &context.archive().reader()?, context.actor, Purpose::Change)?;
             let people: Vec<_> = people.iter().map(|person| person.id).collect();
-            previewed.traces = copies::preview(context.archive(), &previewed.ids, &people)?;
+            previewed.traces = Some(copies::preview(context.archive(), &previewed.ids, &people)?);
         }
         Ok(previewed)
     }
@@ -104,6 +109,7 @@ impl Preview {
                 }
             }
         }
+        previewed.notes = reader.memos_going_with(&previewed.ids)?;
         Ok(previewed)
     }
 }
@@ -145,6 +151,9 @@ impl Operation for Apply {
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, &self.scope)?);
+        if self.step == Step::Purge {
+            approval::require(archive, &act, Deed::Purge, self.ids.iter().map(|id| id.0))?;
+        }
         let _no_run = (self.step == Step::Restore).then(annals_retention::plan::between_runs);
         let outcome = match self.step {
             Step::Forget => archive.write(|writer| writer.forget(&act, &self.ids, Cause::Manual)),

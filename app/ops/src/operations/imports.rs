@@ -67,6 +67,10 @@ impl Operation for Ingest {
     const RIGHT: Right = Right::Ingest;
     type Output = Counts;
 
+    fn staged(&self) -> Vec<String> {
+        crate::sources::staged_files(&self.batch.0.items)
+    }
+
     fn run(self, context: &Context<'_>) -> Result<Counts> {
         let (archive, items) = (context.archive(), self.batch.0.items);
         let live_sources = archive.reader()?.audit_positions_of(Action::SourceAdd)?;

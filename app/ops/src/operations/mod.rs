@@ -1,24 +1,47 @@
 //! Every operation, by subject.
 
+pub mod activity;
+pub mod approvals;
+pub mod asking;
 pub mod audit;
+pub mod backups;
+pub mod bin;
+pub mod bundles;
+pub mod cluster;
+pub mod corrections;
+pub mod derived;
 pub mod directory;
+pub mod embedding;
 pub mod erasure;
+pub mod evaluation;
 pub mod evidence;
 pub mod exports;
 pub mod feed;
 pub mod forgetting;
 pub mod holds;
 pub mod imports;
+pub mod keys;
 pub mod links;
+pub mod memory;
+pub mod monitors;
+pub mod packs;
+pub mod pages;
 pub mod policies;
+pub mod processors;
+pub mod proofs;
+pub mod prose;
 pub mod reading;
 pub mod receipts;
 pub mod redaction;
+pub mod remembering;
 pub mod restrictions;
 pub mod retention;
 pub mod sources;
+pub mod threads;
 pub mod tokens;
 pub mod views;
+pub mod wikis;
+pub mod witnesses;
 
 use serde_json::value::RawValue;
 
@@ -53,14 +76,39 @@ const fn registered<O: Operation>() -> Registered {
 }
 
 pub const ALL: &[Registered] = &[
+    registered::<activity::CountActivity>(),
+    registered::<approvals::Approve>(),
+    registered::<audit::ListLatestAudit>(),
+    registered::<bin::ListBin>(),
+    registered::<corrections::ProposeCorrection>(),
+    registered::<crate::sign_ins::MakeSignInLink>(),
+    registered::<asking::Ask>(),
+    registered::<asking::SaveAnswer>(),
     registered::<audit::ListAudit>(),
     registered::<audit::PurgeReason>(),
+    registered::<corrections::Correct>(),
+    registered::<corrections::ListCorrections>(),
+    registered::<bundles::BundleAudit>(),
+    registered::<bundles::ExportAudit>(),
+    registered::<derived::ListDerived>(),
+    registered::<derived::PurgeDerived>(),
+    registered::<derived::ReviewDerived>(),
+    registered::<derived::ShowDerived>(),
+    registered::<backups::CreateBackup>(),
+    registered::<backups::ListBackups>(),
+    registered::<backups::ResumeRetention>(),
+    registered::<backups::RetireBackup>(),
+    registered::<cluster::AwaitPurges>(),
+    registered::<cluster::ClusterStatus>(),
+    registered::<cluster::RemoveNode>(),
     registered::<directory::ListConversations>(),
     registered::<directory::ListPeople>(),
     registered::<directory::SetVisibility>(),
+    registered::<embedding::Embed>(),
     registered::<erasure::Erase>(),
     registered::<erasure::ListErasures>(),
     registered::<erasure::PreviewErasure>(),
+    registered::<evaluation::Evaluate>(),
     registered::<evidence::GetCheckpoint>(),
     registered::<evidence::GetKey>(),
     registered::<evidence::Verify>(),
@@ -79,8 +127,24 @@ pub const ALL: &[Registered] = &[
     registered::<imports::ListImports>(),
     registered::<imports::StartImport>(),
     registered::<imports::UndoImport>(),
+    registered::<keys::ListKeys>(),
+    registered::<keys::RetireKey>(),
+    registered::<keys::RotateKey>(),
+    registered::<keys::RotateMasterKey>(),
     registered::<links::LinkPeople>(),
     registered::<links::UnlinkPeople>(),
+    registered::<memory::CountOutcomes>(),
+    registered::<memory::ListNotes>(),
+    registered::<memory::Recommend>(),
+    registered::<monitors::ListMonitors>(),
+    registered::<monitors::RunMonitors>(),
+    registered::<packs::PackContext>(),
+    registered::<pages::Lint>(),
+    registered::<pages::ListEditedPages>(),
+    registered::<pages::ListPages>(),
+    registered::<pages::ListWikis>(),
+    registered::<pages::ReadPage>(),
+    registered::<pages::SearchPages>(),
     registered::<policies::ChangeLabel>(),
     registered::<policies::CheckPolicy>(),
     registered::<policies::ListLabels>(),
@@ -88,6 +152,14 @@ pub const ALL: &[Registered] = &[
     registered::<policies::SetPolicy>(),
     registered::<policies::SetTrigger>(),
     registered::<policies::ShowPolicy>(),
+    registered::<proofs::ProveConsistency>(),
+    registered::<proofs::ProveEvent>(),
+    registered::<prose::WriteProse>(),
+    registered::<processors::ListFindings>(),
+    registered::<processors::ListProcessors>(),
+    registered::<processors::RemoveProcessor>(),
+    registered::<processors::RunProcessors>(),
+    registered::<processors::TrustProcessor>(),
     registered::<reading::Read>(),
     registered::<reading::Search>(),
     registered::<reading::Select>(),
@@ -96,6 +168,8 @@ pub const ALL: &[Registered] = &[
     registered::<receipts::ListReceipts>(),
     registered::<redaction::PreviewRedaction>(),
     registered::<redaction::Redact>(),
+    registered::<remembering::RecordOutcome>(),
+    registered::<remembering::Remember>(),
     registered::<restrictions::LiftRestriction>(),
     registered::<restrictions::ListRestrictions>(),
     registered::<restrictions::Restrict>(),
@@ -109,15 +183,21 @@ pub const ALL: &[Registered] = &[
     registered::<sources::CheckSource>(),
     registered::<sources::ReprocessSource>(),
     registered::<sources::SourceCoverage>(),
+    registered::<threads::ReadThread>(),
     registered::<tokens::CreateToken>(),
     registered::<tokens::ListTokens>(),
     registered::<tokens::RevokeToken>(),
     registered::<views::Compile>(),
     registered::<views::Replay>(),
     registered::<views::Status>(),
+    registered::<wikis::CheckSchema>(),
+    registered::<wikis::RemoveWiki>(),
+    registered::<wikis::SetSchema>(),
+    registered::<wikis::ShowSchema>(),
+    registered::<witnesses::Cosign>(),
 ];
 
-pub fn perform_by_name(context: &Context<'_>, name: &str, request: &str) -> Result<Box<RawValue>> {
+pub(crate) fn perform_by_name(context: &Context<'_>, name: &str, request: &str) -> Result<Box<RawValue>> {
     let known = ALL.iter().find(|known| known.name == name);
     let known = known.ok_or_else(|| {
         Failure::usage(

@@ -5,10 +5,13 @@ use annals_proto::{Action, Audit, MessageId, State};
 use annals_search::TextSearch;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
+use crate::{
+    Code, Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage, selection::period,
+    timestamp,
+};
 
 pub const PAGE_MESSAGES_MAX: usize = 1000;
-pub const SEARCH_RESULTS_MAX: usize = 10_000;
+pub(crate) const SEARCH_RESULTS_MAX: usize = 10_000;
 
 /// With a reason, a read also takes in tombstoned messages and earlier versions, and is audited.
 fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> {
@@ -19,6 +22,12 @@ fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> 
     Ok(Access { hidden: hidden_reason.is_some(), ..context.actor.access() })
 }
 
+fn log_read(context: &Context<'_>, reason: &str, targets: Vec<u64>) -> Result<()> {
+    let audit = Audit { action: Action::ComplianceRead.into(), targets, ..Audit::default() };
+    let act = context.actor.act(reason, "")?;
+    Ok(context.archive().write(|writer| writer.log(&act, audit, None)).map(drop)?)
+}
+
 /// An audited read is logged before anything is shown, even if it found nothing.
 fn show(
     context: &Context<'_>,
@@ -27,12 +36,7 @@ fn show(
     hidden_reason: Option<&str>,
 ) -> Result<Vec<ShownMessage>> {
     if let Some(reason) = hidden_reason {
-        let targets = messages.iter().map(|message| message.id.0).collect();
-        let (act, audit) = (
-            context.actor.act(reason, "")?,
-            Audit { action: Action::ComplianceRead.into(), targets, ..Audit::default() },
-        );
-        context.archive().write(|writer| writer.log(&act, audit, None))?;
+        log_read(context, reason, messages.iter().map(|message| message.id.0).collect())?;
     }
     let (access, mut names) = (access(context, hidden_reason)?, Names::new(reader));
     messages.iter().map(|message| names.message(message, &access)).collect()
@@ -113,21 +117,21 @@ impl Operation for Show {
     fn run(self, context: &Context<'_>) -> Result<Showing> {
         let Self { id, hidden_reason } = self;
         if let Some(message) = context.perform(Read { ids: vec![id], hidden_reason })?.pop() {
-            return Ok(Showing::Message(Box::new(message)));
+            let correction = super::corrections::of(context, id)?;
+            // A wiki that cannot be read must not keep anyone from a message. Lint and replay report it.
+            let pages = super::pages::on_all(context, |shelf| shelf.citing(id)).unwrap_or_default();
+            return Ok(Showing::Message(Box::new(ShownMessage { correction, pages, ..message })));
         }
         let row = context.archive().reader()?.row(id)?.filter(|_| context.actor.may(Right::Govern));
-        let missing = || {
-            Failure::new(
-                Code::NotFound,
-                format!("there is no message {id}"),
-                "`annals search` and `annals list` show ids",
-            )
-        };
-        row.map(|row| Showing::Hidden { id, state: row.state(), text: () }).ok_or_else(missing)
+        row.map(|row| Showing::Hidden { id, state: row.state(), text: () }).ok_or_else(|| no_such_message(id))
     }
 }
 
-#[derive(Serialize, Deserialize)]
+pub(super) fn no_such_message(id: MessageId) -> Failure {
+    Failure::new(Code::NotFound, format!("there is no message {id}"), "`annals search` and `annals list` show ids")
+}
+
+#[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Search {
     pub query: String,
@@ -135,6 +139,11 @@ pub struct Search {
     pub selection: Selection,
     pub limit: usize,
     pub hidden_reason: Option<String>,
+    /// A time, or a day in UTC, which means its end. Only what had been sent by then is searched.
+    pub as_of: Option<String>,
+    /// Leaves the embedding model out.
+    #[serde(default)]
+    pub words_only: bool,
 }
 
 impl Operation for Search {
@@ -150,16 +159,28 @@ impl Operation for Search {
             ));
         }
         let reason = self.hidden_reason.as_deref();
-        let (access, search) = (access(context, reason)?, TextSearch::of(context.archive())?);
+        let access = access(context, reason)?;
+        let as_of = self.as_of.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
+        let mut search = if self.words_only { TextSearch::of(context.archive())? } else { context.engine.search()? };
+        if let Some(rules) = context.engine.fading(&search.reader)? {
+            let now = as_of.unwrap_or(context.archive().now());
+            search = search.weighted(Box::new(move |id, row| rules.fade(id, row, "", &[], now) as f32));
+        }
+        if let Some(time) = as_of {
+            search = search.as_of(time, context.actor.may(Right::Govern));
+        }
         let selector = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
         let filter = search.reader.matcher(&selector, if access.hidden { Reach::Ever } else { Reach::Current })?;
         let hits = search.search(&self.query, &filter, &access, self.limit)?;
-        let (messages, scores): (Vec<_>, Vec<_>) = hits.into_iter().map(|hit| (hit.message, hit.score)).unzip();
-        let shown = show(context, &search.reader, &messages, reason)?;
+        let superseded: Vec<_> = hits.iter().filter(|hit| hit.is_superseded).map(|hit| hit.message.id.0).collect();
+        if let Some(time) = as_of.and_then(timestamp).filter(|_| reason.is_none() && !superseded.is_empty()) {
+            log_read(context, &format!("earlier wordings, in a search as of {time}"), superseded)?;
+        }
+        let (messages, found): (Vec<_>, Vec<_>) =
+            hits.into_iter().map(|hit| (hit.message, (Some(hit.score), Some(hit.found_by), hit.snippet))).unzip();
+        let shown = show(context, &search.reader, &messages, reason)?.into_iter().zip(found);
         Ok(shown
-            .into_iter()
-            .zip(scores)
-            .map(|(message, score)| ShownMessage { score: Some(score), ..message })
+            .map(|(message, (score, found_by, snippet))| ShownMessage { score, found_by, snippet, ..message })
             .collect())
     }
 }

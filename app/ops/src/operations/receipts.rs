@@ -1,10 +1,11 @@
 //! Listing purges, and issuing and checking their receipts.
 
+use annals_log::note::{NoteError, VerifierKey};
 use annals_proto::Position;
-use annals_retention::receipts::{self, BadReceipt, Listed, SignedReceipt};
+use annals_retention::receipts::{self, BadReceipt, Listed, Receipt, SignedReceipt};
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Context, Failure, Operation, Result, Right};
+use crate::{Code, Context, Failure, Operation, Result, Right, auditing};
 
 #[derive(Serialize, Deserialize)]
 pub struct ListReceipts {}
@@ -32,6 +33,7 @@ impl Operation for GetReceipt {
     type Output = SignedReceipt;
 
     fn run(self, context: &Context<'_>) -> Result<SignedReceipt> {
+        super::cluster::refuse_pending(context, self.position)?;
         Ok(receipts::issue(context.archive(), self.position)?)
     }
 }
@@ -44,13 +46,19 @@ pub struct CheckedReceipt {
 }
 
 /// Needs no archive. `text` is a receipt's JSON or its page.
-pub fn check(text: &str, key: &str) -> Result<CheckedReceipt> {
-    let key = key.parse().map_err(|error| Failure::usage(format!("--key is {error}"), "`annals key` prints it"))?;
-    match receipts::check(text, &key) {
+pub fn check(text: &str, keys: &str) -> Result<CheckedReceipt> {
+    match check_with(text, &auditing::keys(keys)?) {
         Ok(receipt) => Ok(CheckedReceipt { ok: true, receipt: Some(receipt.intent.position), fault: None }),
         Err(error @ BadReceipt::Unreadable) => {
             Err(Failure::new(Code::UnreadableInput, error.to_string(), "give what `annals receipt show` printed"))
         }
         Err(fault) => Ok(CheckedReceipt { ok: false, receipt: None, fault: Some(fault.to_string()) }),
     }
+}
+
+/// Under whichever of the archive's keys signed it.
+pub(crate) fn check_with(text: &str, keys: &[VerifierKey]) -> std::result::Result<Receipt, BadReceipt> {
+    let mut outcomes = keys.iter().map(|key| receipts::check(text, key));
+    let by_signer = outcomes.find(|outcome| !matches!(outcome, Err(BadReceipt::Signature(NoteError::Unsigned(_)))));
+    by_signer.unwrap_or(Err(NoteError::Strangers.into()))
 }

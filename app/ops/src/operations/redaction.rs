@@ -1,8 +1,11 @@
 //! Redacting a passage. A preview names the messages, and applying it takes those and no others.
 
 use annals_archive::{Access, Reach};
-use annals_proto::{MessageId, Selector};
-use annals_retention::redaction::{self, Passage, Redacted, RedactionPlan};
+use annals_proto::{DerivedId, MessageId, Selector};
+use annals_retention::{
+    approval::{self, Deed},
+    redaction::{self, Passage, Redacted, RedactionPlan},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Operation, Purpose, Result, Right, Selection};
@@ -40,6 +43,8 @@ impl Operation for PreviewRedaction {
 pub struct Redact {
     pub passage: String,
     pub ids: Vec<MessageId>,
+    #[serde(default)]
+    pub derived: Vec<DerivedId>,
     pub reason: String,
 }
 
@@ -51,6 +56,13 @@ impl Operation for Redact {
     fn run(self, context: &Context<'_>) -> Result<Redacted> {
         let selector = Selector { messages: self.ids.iter().map(|id| id.0).collect(), ..Selector::default() };
         let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
-        Ok(redaction::redact(context.archive(), &act, &Passage::new(&self.passage)?, &self.ids)?)
+        approval::require(context.archive(), &act, Deed::Redact, selector.messages)?;
+        let (archive, passage) = (context.archive(), Passage::new(&self.passage)?);
+        Ok(redaction::redact(archive, &act, &passage, &self.ids)?.with_derived(
+            archive,
+            &act,
+            &passage,
+            &self.derived,
+        )?)
     }
 }

@@ -7,8 +7,8 @@ use annals_retention::copies::{self, Traces};
 use annals_retention::plan::{self, Applied, Explanation, Plan, Question, Work};
 use serde::{Deserialize, Serialize};
 
-use super::policies::act_of;
-use crate::{Code, Context, Failure, Operation, Result, Right, selection::period};
+use super::{approvals::approver, policies::act_of};
+use crate::{Context, Operation, Result, Right, selection::period};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,7 +16,7 @@ pub struct PlanRetention {
     /// A time, or a date for the start of that day in UTC. Now, if absent.
     pub at: Option<String>,
     pub trust_clock: bool,
-    /// Also name every message, and the copies that its purges would leave.
+    /// Also name every message, and look for copies however long that takes.
     pub with_ids: bool,
 }
 
@@ -26,6 +26,7 @@ pub struct Planned {
     pub plan: Plan,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ids: Option<Work>,
+    /// Absent if nothing is purged. Without `with_ids`, also if the plan looks ahead or purges over 50,000.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub traces: Option<Traces>,
 }
@@ -38,9 +39,9 @@ impl Operation for PlanRetention {
     fn run(self, context: &Context<'_>) -> Result<Planned> {
         let at = self.at.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let (plan, work) = plan::plan(context.archive(), Question { at, trust_clock: self.trust_clock })?;
-        // That may mean reading every message, which a plan otherwise avoids.
-        let is_wanted = self.with_ids && !work.purge.is_empty();
-        let traces = if is_wanted { copies::preview(context.archive(), &work.purge, &[])? } else { None };
+        let is_quick = plan.id.is_some() && work.purge.len() <= copies::PASS_SOURCES_MAX;
+        let is_wanted = (self.with_ids || is_quick) && !work.purge.is_empty();
+        let traces = is_wanted.then(|| copies::preview(context.archive(), &work.purge, &[])).transpose()?;
         Ok(Planned { plan, traces, ids: self.with_ids.then_some(work) })
     }
 }
@@ -75,12 +76,7 @@ impl Operation for ApprovePlan {
     type Output = Plan;
 
     fn run(self, context: &Context<'_>) -> Result<Plan> {
-        // The owner gives whatever name they like, so only a token shows that someone else has looked.
-        if context.actor.token.is_none() {
-            let help = "set ANNALS_TOKEN to the approver's own compliance or admin token";
-            return Err(Failure::new(Code::Forbidden, "an approver must act by a token", help));
-        }
-        Ok(plan::approve(context.archive(), &act_of(context.actor, self.reason.as_deref(), "")?, &self.plan)?)
+        Ok(plan::approve(context.archive(), &approver(context.actor, self.reason.as_deref())?, &self.plan)?)
     }
 }
 

@@ -5,7 +5,7 @@ use std::{fs, io::Write, sync::Weak};
 use annals_archive::{Access, Reach, Reader};
 use annals_disk::DiskError;
 use annals_live::{CHANNELS, CancellationToken, Finding, Gap, GapKind, Source, unreadable};
-use annals_proto::{Channel, MessageId, Selector};
+use annals_proto::{Cause, Channel, MessageId, Selector};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -137,15 +137,15 @@ impl Operation for SourceCoverage {
         };
         // The source counts those that it ever received. The archive knows which are left.
         gaps.retain(|gap| gap.kind != GapKind::Unreadable);
-        let left = placeholders(&context.archive().reader()?, &self.name)?.len();
+        let left = placeholders(&context.archive().reader()?, &self.name, &Access::LIVE)?.len();
         let detail = "kept sealed; run `annals source reprocess` after an upgrade";
         gaps.extend((left > 0).then(|| Gap::new(GapKind::Unreadable, format!("{left} received"), detail)));
         Ok(gaps)
     }
 }
 
-/// The live placeholders for payloads that a source could not read.
-fn placeholders(reader: &Reader, source: &str) -> Result<Vec<MessageId>> {
+/// The placeholders for payloads that a source could not read.
+fn placeholders(reader: &Reader, source: &str, access: &Access) -> Result<Vec<MessageId>> {
     let places = reader.conversations()?.into_iter().filter(|place| place.key == unreadable::CONVERSATION);
     let signers = reader.imports()?.into_iter().filter(|import| import.is_configured && import.source == source);
     let selector = Selector {
@@ -156,7 +156,7 @@ fn placeholders(reader: &Reader, source: &str) -> Result<Vec<MessageId>> {
     if selector.conversations.is_empty() || selector.imports.is_empty() {
         return Ok(Vec::new());
     }
-    Ok(reader.select(&reader.matcher(&selector, Reach::Current)?, &Access::LIVE, None)?)
+    Ok(reader.select(&reader.matcher(&selector, Reach::Current)?, access, None)?)
 }
 
 /// Reads again the authentic payloads that an earlier release could not.
@@ -168,7 +168,7 @@ pub struct ReprocessSource {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Reprocessed {
-    /// Payloads that are now read. Their placeholders are tombstoned.
+    /// Payloads that are now read. Their placeholders are purged, or only hidden if a guard keeps them.
     pub read: u64,
     pub added: u64,
     pub unreadable: Vec<StillUnreadable>,
@@ -188,7 +188,7 @@ impl Operation for ReprocessSource {
     fn run(self, context: &Context<'_>) -> Result<Reprocessed> {
         settings_of(context, &self.name)?;
         let (archive, mut outcome) = (context.archive(), Reprocessed::default());
-        for id in placeholders(&archive.reader()?, &self.name)? {
+        for id in placeholders(&archive.reader()?, &self.name, &Access::LIVE)? {
             // A placeholder that is being purged must not live on as the messages that it held.
             archive.without_purges(|| {
                 let Some(message) = archive.reader()?.message(id, &Access::LIVE)? else { return Ok(()) };
@@ -205,6 +205,14 @@ impl Operation for ReprocessSource {
                 Result::Ok(())
             })?;
         }
+        // Or purging one of the new messages would leave its words in the placeholder.
+        let withdrawn = placeholders(&archive.reader()?, &self.name, &Access::EVERYTHING)?.into_iter();
+        let mut spent = Vec::new();
+        for id in withdrawn {
+            let implied = archive.reader()?.row(id)?.and_then(|row| row.facts().implied);
+            spent.extend(implied.is_some_and(|tombstone| tombstone.cause() == Cause::Source).then_some(id));
+        }
+        archive.purge(&context.actor.act("reprocessed into messages", "")?, &spent, Cause::Manual)?;
         Ok(outcome)
     }
 }

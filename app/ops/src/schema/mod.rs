@@ -15,12 +15,13 @@ use serde_json::{Map, Value, json};
 const STEPS_MAX: usize = 12;
 
 /// Texts to try on a string, and the keyword that describes the first that it accepts.
-const SAMPLES: [(&str, &str, &str); 6] = [
+const SAMPLES: [(&str, &str, &str); 7] = [
     ("", "type", "string"),
     ("m1", "pattern", "^m[0-9]+$"),
     ("p1", "pattern", "^p[0-9]+$"),
     ("c1", "pattern", "^c[0-9]+$"),
     ("i1", "pattern", "^i[0-9]+$"),
+    ("d1", "pattern", "^d[0-9]+$"),
     ("2026-03-14T21:05:07Z", "format", "date-time"),
 ];
 

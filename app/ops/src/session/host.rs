@@ -34,6 +34,7 @@ struct Listening {
 
 impl Host {
     pub fn start(engine: Arc<Engine>, lock: File, layout: &Layout, notify: &Notify) -> Self {
+        engine.cluster.iter().for_each(|cluster| cluster.start(&engine));
         let listening = listen(engine.clone(), layout);
         let listening = listening.inspect_err(|error| {
             notify(&format!("other commands will wait for this one, since it cannot serve a socket: {error}"))
@@ -56,6 +57,7 @@ impl Host {
             drop(handle);
             let _ = thread.join();
         }
+        engine.cluster.iter().for_each(crate::cluster::Cluster::stop);
         let saved = engine.archive.save();
         drop(engine);
         drop(lock);
@@ -100,9 +102,13 @@ fn listen(engine: Arc<Engine>, layout: &Layout) -> io::Result<Listening> {
 
 fn serve(engine: &Engine, socket: &UnixStream) {
     let mut requests = BufReader::with_capacity(1 << 16, socket);
+    // A command sees whatever any node had acknowledged when it began.
+    let mut has_caught_up = false;
     while let Some(line) = wire::receive(&mut requests) {
         let progress = |done, total| drop(wire::send(socket, &<Reply>::Progress(done, total)));
-        if wire::send(socket, &answer(engine, &line, &progress).map_or_else(Reply::Failed, Reply::Done)).is_err() {
+        let answered = if has_caught_up { Ok(()) } else { engine.catch_up().inspect(|()| has_caught_up = true) };
+        let answered = answered.and_then(|()| answer(engine, &line, &progress));
+        if wire::send(socket, &answered.map_or_else(Reply::Failed, Reply::Done)).is_err() {
             break;
         }
     }

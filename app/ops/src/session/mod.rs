@@ -47,6 +47,10 @@ impl Session {
         &self.layout
     }
 
+    pub(crate) fn credential(&self) -> &Credential {
+        &self.credential
+    }
+
     pub fn call<O: Operation>(&mut self, operation: O) -> Result<O::Output> {
         self.call_with_progress(operation, &|_, _| {})
     }
@@ -79,6 +83,7 @@ impl Session {
             return Ok(());
         }
         let root = self.layout.root();
+        folder::refuse_half_recovered(&self.layout)?;
         if !folder::has_archive(&self.layout) {
             let help = "`annals import PATH` or `annals init` makes one; --data or ANNALS_DATA names another folder";
             return Err(Failure::new(Code::NoArchive, format!("there is no archive in {}", root.display()), help));

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use annals_live::{Sink, SinkError, Stored};
+use annals_live::{Question, Sink, SinkError, Stored};
 use annals_proto::{Blob, Channel, Counts, Item, Visibility, attachment::Body, item::Subject};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -44,7 +44,7 @@ fn may_hide(item: &Item) -> bool {
     }
 }
 
-fn staged_files(items: &[Item]) -> Vec<String> {
+pub(crate) fn staged_files(items: &[Item]) -> Vec<String> {
     let versions = items.iter().flat_map(|item| match &item.subject {
         Some(Subject::Record(record)) => &record.versions[..],
         _ => &[],
@@ -84,6 +84,12 @@ impl Sink for ArchiveSink {
     fn stage(&self, bytes: &mut dyn Read) -> std::result::Result<io::Result<(Blob, u64)>, SinkError> {
         let archive = &self.engine()?.archive;
         archive.staging().stage(bytes, archive.now()).map_err(|error| SinkError(error.to_string()))
+    }
+
+    fn asked(&self, question: Question) {
+        if let Some(engine) = self.engine.upgrade() {
+            crate::bots::hear(engine, self.source.clone(), question);
+        }
     }
 }
 
@@ -132,7 +138,8 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
                 }
             }
         }
-        let counts = if items.is_empty() { Counts::default() } else { take_in(context.engine, API_SOURCE, items)? };
+        let counts =
+            if items.is_empty() { Counts::default() } else { context.engine.take_in_anywhere(API_SOURCE, items)? };
         total.added += counts.added;
         total.updated += counts.updated;
         total.duplicate += counts.duplicate;

@@ -12,7 +12,7 @@ use std::{
 use annals_live::{CancellationToken, Health, Host, Source};
 use annals_proto::{Channel, SourceId};
 pub use intake::{API_SOURCE, AddedLines, add_lines};
-pub(crate) use intake::{ArchiveSink, take_in};
+pub(crate) use intake::{ArchiveSink, staged_files, take_in};
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -59,6 +59,11 @@ pub enum SourceState {
 }
 
 impl Sources {
+    /// After its key is retired. Should it come back, it gets a new one.
+    pub(crate) fn forget_signer(&self, name: &str) {
+        self.signers.lock().remove(name);
+    }
+
     /// With the runtime that its connections belong to.
     pub(crate) fn running(&self, name: &str) -> Option<(Source, Handle)> {
         match self.started.lock().get(name) {

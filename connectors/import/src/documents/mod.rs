@@ -13,7 +13,7 @@ pub(crate) use source::DocumentFiles;
 use crate::{charset, contain::contain, html};
 
 /// A larger file is stored, but its text is not searchable.
-pub const DOCUMENT_BYTES_MAX: usize = 64 << 20;
+pub(crate) const DOCUMENT_BYTES_MAX: usize = 64 << 20;
 
 /// Text past this point, some two thousand pages in, is not searchable.
 pub const TEXT_BYTES_MAX: usize = 4 << 20;
@@ -46,11 +46,6 @@ pub enum NoText {
 /// The file's words, or `None` if it has none that we can read. Either of `name` and `media_type` may be empty.
 pub fn text_of(name: &str, media_type: &str, bytes: &[u8]) -> Option<String> {
     read(name, media_type, bytes).ok()
-}
-
-/// Whether a file so labelled is worth holding in memory for [`text_of`].
-pub fn may_have_text(name: &str, media_type: &str) -> bool {
-    labelled_kind(name, media_type).is_some()
 }
 
 /// Like [`text_of`], with the reason.

@@ -85,7 +85,7 @@ impl<R: BufRead> Stream<R> {
     }
 
     /// Whether the array has another element, which must then be read, skipped or entered. If not, steps out of it.
-    pub fn has_element(&mut self) -> io::Result<bool> {
+    pub(crate) fn has_element(&mut self) -> io::Result<bool> {
         self.expect_more()?;
         Ok(!self.pass(b']')?)
     }

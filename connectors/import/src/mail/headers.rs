@@ -17,7 +17,7 @@ pub(super) fn field_name(line: &[u8]) -> Option<&[u8]> {
 pub(super) fn is_of_mail(name: &[u8]) -> bool {
     const NAMES: &str = "from to cc subject date message-id received return-path delivered-to mime-version \
                          content-type in-reply-to references reply-to sender";
-    NAMES.split(' ').any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+    NAMES.as_bytes().split(|&byte| byte == b' ').any(|known| name.eq_ignore_ascii_case(known))
 }
 
 #[derive(Clone, Copy)]

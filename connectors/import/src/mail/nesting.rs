@@ -60,10 +60,13 @@ fn content(mail: &[u8], part: &MessagePart<'_>) -> Vec<u8> {
 /// Where each of `words` ends, in any letter case.
 fn last_letters(bytes: &[u8], words: [&'static str; 3]) -> impl Iterator<Item = usize> {
     words.into_iter().flat_map(move |word| {
-        let first = word.as_bytes()[0];
+        // Each has one of these, which stop the search less often than its other letters would.
+        let offset = word.find(['8', 'g']).unwrap_or(0);
+        let rare = word.as_bytes()[offset];
         let is_word = move |at: &usize| {
             bytes.get(*at..at + word.len()).is_some_and(|found| found.eq_ignore_ascii_case(word.as_bytes()))
         };
-        memchr::memchr2_iter(first, first.to_ascii_uppercase(), bytes).filter(is_word).map(|at| at + word.len() - 1)
+        let starts = memchr::memchr2_iter(rare, rare.to_ascii_uppercase(), bytes);
+        starts.filter_map(move |at| at.checked_sub(offset)).filter(is_word).map(|at| at + word.len() - 1)
     })
 }

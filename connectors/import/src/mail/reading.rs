@@ -15,26 +15,40 @@ use super::{
     mbox::{self, Entry, Mbox},
     outlook, pipermail,
 };
-use crate::{Failure, File, ImportError, Job, Outcome, Probe, Stopped, text::Text};
+use crate::{Failure, File, ImportError, Job, Outcome, Probe, Stopped, text::Text, tree::map_files};
 
 /// How many of an mbox's first mails are looked at to tell whether it is a list's archive.
 const SAMPLE_MAILS: usize = 25;
 const SAMPLE_BYTES_MAX: usize = 4 << 20;
+/// So many files of one mail each are parsed at once, if they are this small.
+const READ_AHEAD_FILES: usize = 256;
+const READ_AHEAD_BYTES_MAX: u64 = 256 << 10;
 /// git writes this in every separator, whatever the date.
 const GIT_SEPARATOR_DATE: &str = "Mon Sep 17 00:00:00 2001";
 
 pub(super) fn read(files: &[File], job: &mut Job<'_>) -> Result<(), ImportError> {
-    let forms: Vec<_> = files.iter().map(form_of).collect();
+    let forms = map_files(files, |_, file| form_of(file));
     let options = job.options;
     let mailboxes = Mailboxes::of(files.iter().zip(forms.iter().copied()), options.name.as_deref());
     let mut reader = Reader { mailboxes, senders: pipermail::Senders::default(), counts: Counts::default() };
-    let mut forms = forms.into_iter();
-    job.each(files, |file, job| match forms.next().unwrap_or(Form::Single) {
-        Form::Mbox => reader.mbox(file, job),
-        Form::Pst => reader.pst(file, job),
-        Form::Msg => reader.msg(file, job),
-        form => reader.single(file, form, job),
-    })?;
+    for (files, forms) in files.chunks(READ_AHEAD_FILES).zip(forms.chunks(READ_AHEAD_FILES)) {
+        let ahead = map_files(files, |index, file| {
+            let is_single = matches!(forms[index], Form::Single | Form::Emlx);
+            let is_small = is_single && file.is_on_disk() && file.size() <= READ_AHEAD_BYTES_MAX;
+            (forms[index], is_small.then(|| reader.parse_single(file, forms[index])))
+        });
+        let mut ahead = ahead.into_iter();
+        job.each(files, |file, job| match ahead.next().expect("there is one for each file") {
+            (Form::Mbox, _) => reader.mbox(file, job),
+            (Form::Pst, _) => reader.pst(file, job),
+            (Form::Msg, _) => reader.msg(file, job),
+            (form, parsed) => {
+                let mail = parsed.unwrap_or_else(|| reader.parse_single(file, form))?;
+                reader.counts.partial += u64::from(mail.is_ok() && file.name().ends_with(".partial.emlx"));
+                Ok(reader.hand_over(mail, "whole file", job)?)
+            }
+        })?;
+    }
     reader.counts.tell(job);
     Ok(())
 }
@@ -110,8 +124,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn single(&mut self, file: &File, form: Form, job: &mut Job<'_>) -> Outcome {
-        let mut raw = Vec::new();
+    fn parse_single(&self, file: &File, form: Form) -> io::Result<Result<Mail, NotMail>> {
+        let mut raw = Vec::with_capacity(file.size().min(READ_AHEAD_BYTES_MAX) as usize + 1);
         open(file)?.take(MAIL_BYTES_MAX as u64 + 1).read_to_end(&mut raw)?;
         raw.drain(..raw.len() - raw.trim_ascii_start().len());
 
@@ -132,9 +146,8 @@ impl Reader<'_> {
         if let Ok(mail) = &mut mail {
             let flags = file.name().rsplit_once("2,").filter(|_| in_maildir);
             mail.discarded |= flags.is_some_and(|(_, flags)| flags.contains('T'));
-            self.counts.partial += u64::from(file.name().ends_with(".partial.emlx"));
         }
-        Ok(self.hand_over(mail, "whole file", job)?)
+        Ok(mail)
     }
 
     fn msg(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {

@@ -19,7 +19,7 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn from_html(markup: &str) -> Self {
+    pub(crate) fn from_html(markup: &str) -> Self {
         let mut body = Self::default();
         let own = REPLY_QUOTES.iter().find_map(|(open, close)| without_reply_quote(markup, open, close));
         let (answers, own) = own.unzip();

@@ -91,6 +91,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&st
         spans: body.spans,
         attachments,
         original: Some(message.original(&cuts)),
+        memo: None,
     };
 
     let parent = match (&root, &body.answers) {

@@ -46,7 +46,7 @@ impl Peer {
     }
 
     /// The id that the Bot API uses. As a string, it is a person's key, and a group's or channel's.
-    pub fn bot_api_id(self) -> i64 {
+    pub(crate) fn bot_api_id(self) -> i64 {
         match self {
             Self::User(id) => id,
             Self::Group(id) => id.saturating_neg(),

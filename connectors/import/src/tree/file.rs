@@ -12,6 +12,7 @@ use std::{
 
 use annals_proto::Micros;
 use encoding_rs::Encoding;
+use rayon::prelude::*;
 
 use super::{
     bytes::{Bytes, Reader, Slice, damaged},
@@ -78,12 +79,12 @@ impl File {
     }
 
     /// The name of the folder or container that holds the file, if the path has one.
-    pub fn folder_name(&self) -> &str {
+    pub(crate) fn folder_name(&self) -> &str {
         self.path().rsplit('/').nth(1).unwrap_or_default()
     }
 
     /// Whether the name ends in a dot and `extension`, in any letter case.
-    pub fn has_extension(&self, extension: &str) -> bool {
+    pub(crate) fn has_extension(&self, extension: &str) -> bool {
         self.name().rsplit_once('.').is_some_and(|(_, found)| found.eq_ignore_ascii_case(extension))
     }
 
@@ -118,7 +119,7 @@ impl File {
     }
 
     /// The whole of [`Self::text`], or an error beyond `bytes_max`.
-    pub fn read_text(&self, bytes_max: usize) -> io::Result<String> {
+    pub(crate) fn read_text(&self, bytes_max: usize) -> io::Result<String> {
         let bytes = read_whole(self.text()?, bytes_max)?;
         Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
@@ -133,12 +134,17 @@ impl File {
     }
 
     /// Keeps the file out of the report's list of files passed over.
-    pub fn mark_used(&self) {
+    pub(crate) fn mark_used(&self) {
         self.0.used.store(true, Relaxed);
     }
 
     pub(crate) fn is_used(&self) -> bool {
         self.0.used.load(Relaxed)
+    }
+
+    /// And not in a container, or in memory.
+    pub(crate) fn is_on_disk(&self) -> bool {
+        matches!(*self.0.source, Source::Disk(_))
     }
 
     pub(super) fn source(&self) -> &Arc<Source> {
@@ -157,6 +163,15 @@ impl File {
     pub(crate) fn guessed_charset(&self) -> Option<&'static str> {
         self.0.guessed_charset.get().map(|encoding| encoding.name())
     }
+}
+
+/// In order. Many plain files are shared between cores. A container's are not, since it is best read from end to end.
+pub(crate) fn map_files<T: Send>(files: &[File], work: impl Fn(usize, &File) -> T + Sync) -> Vec<T> {
+    const SHARED_FILES_MIN: usize = 64;
+    if files.len() >= SHARED_FILES_MIN && files.iter().all(File::is_on_disk) {
+        return files.par_iter().enumerate().map(|(index, file)| work(index, file)).collect();
+    }
+    files.iter().enumerate().map(|(index, file)| work(index, file)).collect()
 }
 
 pub(super) fn read_whole(input: impl Read, bytes_max: usize) -> io::Result<Vec<u8>> {

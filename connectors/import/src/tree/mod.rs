@@ -20,6 +20,7 @@ pub use bytes::Reader;
 use containers::Container;
 pub use file::File;
 use file::Source;
+pub(crate) use file::map_files;
 
 use crate::limits;
 

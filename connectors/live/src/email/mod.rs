@@ -17,7 +17,7 @@ use async_trait::async_trait;
 
 pub use self::settings::{Imap, Journal, Security, Settings, Smtp, setup};
 use self::{account::Account, imap::Mailbox, journal::Listener};
-use crate::{Connector, Context, Error, Finding, Gap, GapKind, Monitor, Result, supervisor::retrying};
+use crate::{Connector, Context, Error, Finding, Gap, Monitor, Result, supervisor::retrying};
 
 struct Email {
     context: Context,
@@ -73,16 +73,18 @@ impl Connector for Email {
     }
 
     async fn coverage(&self) -> Result<Vec<Gap>> {
-        let limit = |subject, detail| Gap::new(GapKind::Limit, subject, detail);
         let mut gaps = Vec::new();
         if let Some(mailbox) = self.mailbox() {
             gaps.extend(mailbox.unread_folders().await?);
-            gaps.push(limit("mail deleted before it is fetched", "IMAP shows only what is there; a journal has all"));
+            gaps.push(Gap::limit(
+                "mail deleted before it is fetched",
+                "IMAP shows only what is there; a journal has all",
+            ));
         }
         if self.journal.is_some() {
-            gaps.push(limit("mail from before the journal rule", "import PST or mbox files"));
+            gaps.push(Gap::limit("mail from before the journal rule", "import PST or mbox files"));
         }
-        gaps.push(limit("encrypted mail", "it is kept, but only its headers can be searched"));
+        gaps.push(Gap::limit("encrypted mail", "it is kept, but only its headers can be searched"));
         Ok(gaps)
     }
 }

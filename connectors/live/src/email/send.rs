@@ -64,6 +64,10 @@ impl Answerable {
         Ok(Self { author, subject: format!("Re: {}", topic.replace(char::is_control, " ")), references, id })
     }
 
+    pub fn goes_to(&self, address: &str) -> bool {
+        self.author.to_string().eq_ignore_ascii_case(address)
+    }
+
     fn answer(self, from: Address, text: &str) -> Result<Message> {
         let seed = format!("{:?} {} {text}", self.id, Timestamp::now().as_nanosecond());
         let own_id = format!("<{}@{}>", &blake3::hash(seed.as_bytes()).to_hex()[..32], from.domain());

@@ -16,9 +16,9 @@ use super::{
     spaces::page_url,
     subscriptions::event_types,
 };
-use crate::{Error, Result, oauth::Api, payload};
+use crate::{Cursor, Error, Result, oauth::Api, payload};
 
-const EVERY: Duration = Duration::from_secs(24 * 3600);
+const EVERY: SignedDuration = SignedDuration::from_hours(24);
 const EVENTS_KEPT_FOR: SignedDuration = SignedDuration::from_hours(27 * 24);
 /// For clocks that differ, and changes that are listed late.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
@@ -34,9 +34,8 @@ struct Position {
 impl GoogleChat {
     pub(super) async fn keep_caught_up(&self) -> Result<()> {
         loop {
-            let (began, spaces) = (Timestamp::now(), std::mem::take(&mut *self.to_read.lock()));
-            let is_everything = !spaces.is_empty() && self.followed.lock().keys().all(|space| spaces.contains(space));
-            let (mut is_whole, mut transient) = (is_everything, None);
+            let spaces = std::mem::take(&mut *self.to_read.lock());
+            let (mut is_whole, mut transient) = (true, None);
             for space in spaces {
                 let Err(error) = self.backfill(&space).await else { continue };
                 is_whole = false;
@@ -48,20 +47,38 @@ impl GoogleChat {
                 }
             }
             transient.map_or(Ok(()), Err)?;
-            if is_whole {
-                self.context.monitor.made_up(Timestamp::MIN, began);
+            if is_whole && let Some(until) = self.all_read_until().await? {
+                self.context.monitor.made_up(Timestamp::MIN, until);
             }
-            if self.context.unless_stopped(tokio::time::timeout(EVERY, self.catch_up.notified())).await?.is_err() {
-                let all: Vec<_> = self.followed.lock().keys().cloned().collect();
-                self.to_read.lock().extend(all);
-            }
+            self.context.unless_stopped(self.catch_up.notified()).await?;
         }
+    }
+
+    /// By its own cursor, so that no other space's pass puts its turn off.
+    pub(super) async fn is_due(&self, space: &str) -> Result<bool> {
+        Ok(self.read_until(space).await? < Some(Timestamp::now() - EVERY))
+    }
+
+    async fn all_read_until(&self) -> Result<Option<Timestamp>> {
+        let (spaces, mut times) = (Vec::from_iter(self.followed.lock().keys().cloned()), Vec::new());
+        for space in spaces {
+            times.push(self.read_until(&space).await?);
+        }
+        Ok(times.into_iter().min().flatten())
+    }
+
+    async fn read_until(&self, space: &str) -> Result<Option<Timestamp>> {
+        Ok(self.cursor_of(space).get().await?.map(|position| position.changes_until))
+    }
+
+    fn cursor_of(&self, space: &str) -> Cursor<Position> {
+        self.context.cursor(&format!("space {space}"))
     }
 
     async fn backfill(&self, space: &str) -> Result<()> {
         let (reader, began) = (self.reader_of(space), Timestamp::now());
         self.describe(space, reader).await?;
-        let cursor = self.context.cursor::<Position>(&format!("space {space}"));
+        let cursor = self.cursor_of(space);
         let known = cursor.get().await?.filter(|known| began.duration_since(known.changes_until) < EVENTS_KEPT_FOR);
         let changes_since = known.as_ref().map(|known| known.changes_until - OVERLAP);
         let mut position = known.unwrap_or(Position { listed_until: 0, changes_until: began });

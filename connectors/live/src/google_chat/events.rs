@@ -6,7 +6,7 @@ use annals_import::{
 };
 use annals_proto::{Conversation, Deletion, MessageKind, Micros, Original, Person, Reaction, Record, Version};
 use jiff::Timestamp;
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 
 use crate::{Question, payload};
 
@@ -17,6 +17,8 @@ const LINKS_WITH_TOKENS: [&str; 2] = ["downloadUri", "thumbnailUri"];
 #[derive(Default)]
 pub(super) struct Heard {
     pub messages: Vec<Message>,
+    /// Messages of which the event gives only the name.
+    pub named: Vec<String>,
     /// The spaces whose name or members may have changed.
     pub changed: Vec<String>,
     pub question: Option<Question>,
@@ -51,9 +53,7 @@ impl Event {
     }
 
     pub fn original(&self) -> Original {
-        let text = String::from_utf8_lossy(&self.data);
-        let data =
-            serde_json::from_str::<&RawValue>(&text).map_or_else(|_| json!(text).to_string(), RawValue::to_string);
+        let data = payload::embedded(&self.data);
         let (kind, id, at) = (json!(self.kind), json!(self.id), json!(self.at));
         without_secrets(format!(r#"{{"ce-type":{kind},"ce-id":{id},"micros":{at},"data":{data}}}"#).as_bytes())
     }
@@ -76,11 +76,18 @@ impl Event {
         let mut heard = Heard::default();
         for entry in if batch.is_empty() { vec![&data.bytes[..]] } else { batch } {
             let entry = payload::parse(entry)?;
+            // A listed event shows its subject as it is now, and so shows nothing of one that is gone.
+            if entry.value == json!({}) || entry.value[resource] == json!({}) {
+                continue;
+            }
             let subject = payload::parse(entry.member(resource).ok_or("the event lacks its subject")?)?;
             let name = subject.fields().get("name").text().to_owned();
             let space = space_of(&name).ok_or("the event names no space")?.to_owned();
             match resource {
-                "message" => heard.messages.extend(message(subject, self.at, change == "deleted")?),
+                "message" => match message(subject, self.at, change == "deleted")? {
+                    Some(message) => heard.messages.push(message),
+                    None => heard.named.push(name),
+                },
                 "reaction" => heard.messages.extend(reaction(subject.fields(), self.at, change == "deleted")),
                 "membership" => {
                     heard.messages.push(self.membership(&subject, &space, &change).into());
@@ -204,9 +211,10 @@ pub(super) fn to_app(event: &Parsed<'_>) -> Result<Heard, String> {
         fields.insert("space".into(), space.0.clone());
     }
     let asked = said.fields().get("argumentText").or(said.fields().get("text")).text().to_owned();
+    let is_private = said.fields().at(&["space", "singleUserBotDm"]).is_true();
     if let Some(message) = message(said, at.utc_time(), false)? {
         let is_human = message.record.author.as_ref().is_some_and(|author| !author.bot);
-        heard.question = is_human.then(|| Question::of(&message.record, &asked));
+        heard.question = is_human.then(|| Question::of(&message.record, &asked, is_private));
         heard.messages.push(message);
     }
     Ok(heard)

@@ -43,8 +43,7 @@ impl GoogleChat {
     }
 
     pub(super) async fn gaps(&self) -> Result<Vec<Gap>> {
-        let missed = |subject: &str, detail: &str| Gap::new(GapKind::Conversation, subject, detail);
-        let Some(topic) = &self.settings.topic else { return Ok(vec![missed("all spaces", APP_ONLY)]) };
+        let Some(topic) = &self.settings.topic else { return Ok(vec![Gap::conversation("all spaces", APP_ONLY)]) };
         let (spaces, errors) = self.spaces().await?;
         let mut gaps: Vec<_> = errors.iter().map(|it| Gap::new(GapKind::Unknown, "spaces", it.to_string())).collect();
         let mut subscriptions = BTreeMap::new();
@@ -55,29 +54,27 @@ impl GoogleChat {
         }
         for (name, space) in &spaces {
             if !self.is_chosen(name) {
-                gaps.push(missed(&space.label, "not named in `spaces`"));
+                gaps.push(Gap::conversation(&space.label, "not named in `spaces`"));
                 continue;
             }
             match self.try_reading(name, space.reader).await {
-                Err(Error::Refused(cause)) => gaps.push(missed(&space.label, &cause)),
+                Err(Error::Refused(cause)) => gaps.push(Gap::conversation(&space.label, &cause)),
                 Err(error) => return Err(error),
                 Ok(_) if subscriptions.get(name).is_none_or(|it| it["state"] != "ACTIVE") => {
-                    gaps.push(missed(&space.label, "it has no active subscription"));
+                    gaps.push(Gap::conversation(&space.label, "it has no active subscription"));
                 }
                 Ok(_) if !space.keeps_history => {
-                    gaps.push(Gap::new(
-                        GapKind::Limit,
-                        &space.label,
-                        "history is off, so a day's outage loses messages",
-                    ));
+                    gaps.push(Gap::limit(&space.label, "history is off, so a day's outage loses messages"));
                 }
                 Ok(_) => {}
             }
         }
         let absent = self.settings.spaces.iter().filter(|name| !spaces.contains_key(*name));
-        gaps.extend(absent.map(|name| missed(name, "neither the app nor any of `users` is known to be in it")));
-        gaps.push(Gap::new(GapKind::Limit, "spaces that no reader is in", "Chat lists only a member's own spaces"));
-        gaps.push(Gap::new(GapKind::Limit, "files in Google Drive", "kept as links"));
+        gaps.extend(
+            absent.map(|name| Gap::conversation(name, "neither the app nor any of `users` is known to be in it")),
+        );
+        gaps.push(Gap::limit("spaces that no reader is in", "Chat lists only a member's own spaces"));
+        gaps.push(Gap::limit("files in Google Drive", "kept as links"));
         Ok(gaps)
     }
 }

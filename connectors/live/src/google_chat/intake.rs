@@ -1,26 +1,27 @@
 //! What is stored for an event, before it may be acknowledged?
 
-use annals_proto::{Channel, item::Subject};
-use reqwest::Method;
+use annals_proto::{Channel, Item, item::Subject};
 
 use super::{
     GoogleChat,
-    events::{Event, Heard, Message, space_of},
+    events::{self, Event, Heard, Message, space_of},
 };
-use crate::{Error, Result, Stored, oauth::Api, unreadable};
+use crate::{Error, Result, Stored, files::Keeper, oauth::Api, unreadable};
 
 impl GoogleChat {
-    /// `reader` is one that is known to see them.
+    /// `reader` is the one that listed them, if they were not sent to us.
     pub(super) async fn take_events(&self, events: &[Event], reader: Option<&Api>) -> Result<Stored> {
-        let (mut all, mut unread) = (Heard::default(), Vec::new());
-        for event in events {
-            match event.read() {
-                Ok(heard) => {
-                    all.messages.extend(heard.messages);
-                    all.changed.extend(heard.changed);
-                    all.needs_review |= heard.needs_review;
-                }
-                Err(_) => unread.push(unreadable::keep(Channel::GoogleChat, event.original())),
+        let mut all = Heard::default();
+        let mut unread: Vec<_> = events.iter().filter_map(|event| gather(event, &mut all)).collect();
+        // A subscription that someone else made may be one without content.
+        let named = if reader.is_none() { std::mem::take(&mut all.named) } else { Vec::new() };
+        for name in named {
+            let reader = self.reader_of(space_of(&name).unwrap_or_default());
+            match reader.bytes("cannot fetch a message", &self.chat_url(&name, &[])).await {
+                Ok(bytes) => unread.extend(gather(&events::listed(&bytes), &mut all)),
+                // It is gone already, or not ours to read.
+                Err(error @ Error::Refused(_)) => self.context.monitor.error(&error),
+                Err(error) => return Err(error),
             }
         }
         all.changed.sort_unstable();
@@ -32,9 +33,7 @@ impl GoogleChat {
     pub(super) async fn take(&self, heard: Heard, reader: Option<&Api>) -> Result<Stored> {
         let items = heard.messages.iter().map(|message| self.context.item(Subject::Record(message.record.clone())));
         let stored = self.context.store(items.collect()).await?;
-        if let Some(question) = heard.question {
-            self.questions.ask(&self.context, question, &stored);
-        }
+        self.context.ask(heard.question, &stored);
         if heard.needs_review {
             self.review.notify_one();
         }
@@ -51,21 +50,21 @@ impl GoogleChat {
         Ok(stored)
     }
 
-    /// A file that cannot be had is listed as missing, and holds up nothing.
-    async fn store_uploads(&self, Message { mut record, uploads }: Message, reader: Option<&Api>) -> Result<()> {
+    async fn store_uploads(&self, Message { record, uploads }: Message, reader: Option<&Api>) -> Result<()> {
         let reader = reader.unwrap_or_else(|| self.reader_of(space_of(&record.key).unwrap_or_default()));
-        let mut has_gained = false;
-        for (index, name) in uploads {
-            let Some(file) = record.versions.first_mut().and_then(|it| it.attachments.get_mut(index)) else { continue };
-            let id = format!("file {} of {}", index + 1, record.key);
-            let url = self.chat_url(&format!("media/{name}"), &[("alt", "media")]);
-            let request = || reader.success("cannot fetch the file", Method::GET, &url, None);
-            self.context.try_for_file(&id, file, request).await?;
-            has_gained |= file.body.is_some();
-        }
-        if has_gained {
-            self.context.store(vec![self.context.item(Subject::Record(record))]).await?;
-        }
-        Ok(())
+        let keeper =
+            |name: String| Keeper::WithToken(reader, self.chat_url(&format!("media/{name}"), &[("alt", "media")]));
+        let keepers = uploads.into_iter().map(|(index, name)| (index, keeper(name))).collect();
+        self.context.store_files(record, keepers).await
     }
+}
+
+/// Adds what `event` says to `all`, or gives its placeholder.
+fn gather(event: &Event, all: &mut Heard) -> Option<Item> {
+    let Ok(heard) = event.read() else { return Some(unreadable::keep(Channel::GoogleChat, event.original())) };
+    all.messages.extend(heard.messages);
+    all.named.extend(heard.named);
+    all.changed.extend(heard.changed);
+    all.needs_review |= heard.needs_review;
+    None
 }

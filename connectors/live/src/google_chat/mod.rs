@@ -31,7 +31,7 @@ use url::Url;
 pub use self::settings::{Settings, Urls, setup};
 use crate::{
     Connector, Context, Error, Finding, Gap, Grant, Http, Monitor, Reply, ReplyTo, Result, jwt::Keys, oauth::Api,
-    payload, pieces, questions::Questions, supervisor::retrying,
+    payload, pieces, supervisor::retrying,
 };
 
 const APP_SCOPES: [&str; 4] = ["chat.bot", "chat.app.messages.readonly", "chat.app.spaces", "chat.app.memberships"];
@@ -54,7 +54,6 @@ struct GoogleChat {
     /// The spaces that may have a gap.
     to_read: Mutex<BTreeSet<String>>,
     is_subscribed: AtomicBool,
-    questions: Questions,
     review: Notify,
     catch_up: Notify,
 }
@@ -86,7 +85,6 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
         followed: Mutex::default(),
         to_read: Mutex::default(),
         is_subscribed: AtomicBool::new(false),
-        questions: Questions::default(),
         review: Notify::new(),
         catch_up: Notify::new(),
         settings: settings.clone(),
@@ -133,6 +131,10 @@ impl Connector for GoogleChat {
             retrying(context, Monitor::error, || self.keep_caught_up()),
         );
         pulled.and(subscribed).and(caught_up)
+    }
+
+    fn survives_short_breaks(&self) -> bool {
+        self.settings.topic.is_some()
     }
 
     async fn check(&self) -> Result<Vec<Finding>> {

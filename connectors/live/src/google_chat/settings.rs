@@ -3,10 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{
-    SecretRef, Setup,
-    oauth::{google_token_url, known_url},
-};
+use crate::{SecretRef, Setup, http::known_url, oauth::google_token_url};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

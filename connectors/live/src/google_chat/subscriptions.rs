@@ -58,7 +58,10 @@ impl GoogleChat {
             for (space, _) in followed.iter().filter(|(_, reader)| **reader == index) {
                 let outcome = self.subscribe(reader, space, topic, existing.remove(space)).await;
                 // History is read only now, so that nothing falls between it and the first event.
-                if matches!(outcome, Ok(true)) || !before.contains_key(space) {
+                if matches!(outcome, Ok(true))
+                    || !before.contains_key(space)
+                    || self.is_due(space).await.unwrap_or(true)
+                {
                     to_read.push(space.clone());
                 }
                 covered += usize::from(outcome.is_ok());

@@ -16,13 +16,16 @@ use tokio::time::{Instant, timeout_at};
 use super::{
     Slack,
     api::{Answer, PAGE_SIZE},
+    directory::is_member,
     event, files,
 };
-use crate::{Cursor, Result, Stored, unreadable};
+use crate::{Cursor, Error, Result, Stored, unreadable};
 
 /// Allows for our clock running ahead of Slack's.
 const OVERLAP: Micros = 5 * 60 * 1_000_000;
 const HISTORY_PAGE_SIZE: &str = "999";
+const RETRIED_AFTER: Duration = Duration::from_secs(1);
+const RETRIED_AFTER_MAX: Duration = Duration::from_secs(900);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Progress {
@@ -51,54 +54,83 @@ impl Slack {
             if self.app_token.is_none() {
                 self.context.monitor.working();
             }
-            let began = Timestamp::now();
-            if self.scan(entries).await? {
-                self.context.monitor.made_up(Timestamp::MIN, began);
-            }
-            let due = Instant::now() + interval;
-            while let Ok(Some(channel)) = self.context.unless_stopped(timeout_at(due, self.scans.next())).await? {
-                let mut pass = Some(self.begin(channel).await?);
-                while let Some(next) = pass {
-                    pass = self.tolerate(self.step(next).await)?.flatten();
+            let (began, missed_since) = (Timestamp::now(), self.missed_since());
+            let (channels, mut is_whole) = self.joined(entries).await?;
+            let mut waiting: Vec<_> = channels.into_iter().map(|channel| (channel, missed_since)).collect();
+            let (mut due, mut pause) = (None, RETRIED_AFTER);
+            // Until the next scan of all, only what is new or failed for a passing reason is read.
+            loop {
+                waiting = self.scan(waiting, &mut is_whole).await?;
+                if waiting.is_empty() && is_whole {
+                    self.context.monitor.made_up(Timestamp::MIN, began);
+                }
+                let due = *due.get_or_insert_with(|| Instant::now() + interval);
+                let until = if waiting.is_empty() { due } else { due.min(Instant::now() + pause) };
+                match self.context.unless_stopped(timeout_at(until, self.scans.next())).await? {
+                    Ok(Some(channel)) => waiting.push((channel, Timestamp::now().as_microsecond())),
+                    Err(_) if until < due => pause = (pause * 2).min(RETRIED_AFTER_MAX),
+                    Ok(None) | Err(_) => break,
                 }
             }
         }
     }
 
-    /// Says whether every conversation could be read.
-    async fn scan(&self, entries: Vec<Value>) -> Result<bool> {
-        let (mut passes, mut is_whole) = (VecDeque::new(), true);
+    /// A conversation that no event has told us of may have begun at any time in an outage.
+    fn missed_since(&self) -> Micros {
+        let outages = self.context.monitor.health().outages.into_iter().filter(|outage| !outage.made_up);
+        outages.map(|outage| outage.from).fold(Timestamp::now(), Timestamp::min).as_microsecond()
+    }
+
+    /// Stores their profiles. Gives those that the bot is in, and whether it is in all that it should be.
+    async fn joined(&self, entries: Vec<Value>) -> Result<(Vec<String>, bool)> {
+        let (mut channels, mut is_whole) = (Vec::new(), true);
         for entry in entries {
-            let channel = entry["id"].as_str().unwrap_or_default().to_owned();
-            match self.tolerate(self.profile(entry).await)? {
-                Some(true) => passes.push_back(self.begin(channel).await?),
-                Some(false) => {}
-                None => is_whole = false,
+            let (channel, mut is_in) = (entry["id"].as_str().unwrap_or_default().to_owned(), is_member(&entry));
+            match self.profile(entry).await {
+                Ok(is_in_now) => is_in = is_in_now,
+                Err(error) => {
+                    if self.tolerate(error)?.is_transient() {
+                        self.stale.add(channel.clone());
+                    }
+                    is_whole &= is_in;
+                }
             }
+            channels.extend(is_in.then_some(channel));
+        }
+        Ok((channels, is_whole))
+    }
+
+    /// Each conversation comes with the time from which it counts as seen. Gives back those to try again.
+    async fn scan(&self, channels: Vec<(String, Micros)>, is_whole: &mut bool) -> Result<Vec<(String, Micros)>> {
+        let (mut passes, mut again) = (VecDeque::new(), Vec::new());
+        for (channel, seen_at) in channels {
+            passes.push_back(self.begin(channel, seen_at).await?);
         }
         while let Some(pass) = passes.pop_front() {
-            match self.tolerate(self.step(pass).await)? {
-                Some(rest) => passes.extend(rest),
-                None => is_whole = false,
+            let attempt = (pass.channel.clone(), pass.since);
+            match self.step(pass).await {
+                Ok(rest) => passes.extend(rest),
+                Err(error) => match self.tolerate(error)?.is_transient() {
+                    true => again.push(attempt),
+                    false => *is_whole = false,
+                },
             }
         }
-        Ok(is_whole)
+        Ok(again)
     }
 
-    /// A conversation that Slack refuses us does not hold up the others.
-    fn tolerate<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
-        match outcome {
-            Err(error) if !error.is_transient() => {
-                self.context.monitor.error(&error);
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
+    /// One conversation's failure does not hold up the others. A failure of our own does, and so does a rate limit.
+    fn tolerate(&self, error: Error) -> Result<Error> {
+        if !matches!(error, Error::Refused(_) | Error::Unavailable { retry_after: None, .. }) {
+            return Err(error);
         }
+        self.context.monitor.error(&error);
+        Ok(error)
     }
 
-    async fn begin(&self, channel: String) -> Result<Pass> {
+    async fn begin(&self, channel: String, seen_at: Micros) -> Result<Pass> {
         let (cursor, now) = (self.context.cursor(&format!("history-{channel}")), Timestamp::now().as_microsecond());
-        let fresh = Progress { since: if self.settings.history { 0 } else { now }, unfinished: None };
+        let fresh = Progress { since: if self.settings.history { 0 } else { seen_at }, unfinished: None };
         let Progress { since, unfinished } = cursor.get().await?.unwrap_or(fresh);
         let (began, resumed_at) = unfinished.unzip();
         Ok(Pass { channel, cursor, since, began: began.unwrap_or(now), resumed_at, page: String::new() })
@@ -119,7 +151,7 @@ impl Slack {
         let Some(next) = page.next_cursor() else {
             let since = (pass.began - OVERLAP).max(pass.since);
             pass.cursor.advance(&Progress { since, unfinished: None }, stored).await?;
-            return Ok(if pass.resumed_at.is_some() { Some(self.begin(pass.channel).await?) } else { None });
+            return Ok(if pass.resumed_at.is_some() { Some(self.begin(pass.channel, since).await?) } else { None });
         };
         let times: Vec<_> = messages.filter_map(|message| slack::time(message.get("ts").0)).collect();
         // A pass can be taken up again only because pages run from newest to oldest.

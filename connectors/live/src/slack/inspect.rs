@@ -64,11 +64,10 @@ impl Slack {
             let name = entry["name"].as_str().or(entry["id"].as_str()).unwrap_or_default();
             gaps.push(Gap::new(GapKind::Conversation, format!("#{name}"), detail));
         }
-        let limit = |subject, detail| Gap::new(GapKind::Limit, subject, detail);
         gaps.extend([
-            limit("private channels without the bot", "it can neither read nor list them; invite it"),
-            limit("other people's direct messages", "no bot can read them; import an export"),
-            limit("deletions and earlier wordings from an outage", "history has only what a message says now"),
+            Gap::limit("private channels without the bot", "it can neither read nor list them; invite it"),
+            Gap::limit("other people's direct messages", "no bot can read them; import an export"),
+            Gap::limit("deletions and earlier wordings from an outage", "history has only what a message says now"),
         ]);
         Ok(gaps)
     }

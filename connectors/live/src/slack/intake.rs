@@ -91,9 +91,7 @@ impl Slack {
             true => self.store_with_files(record, envelope.member("event").unwrap_or_default(), false).await?,
             false => self.context.store(vec![self.context.item(Subject::Record(record))]).await?,
         };
-        if let Some(question) = question {
-            self.context.ask(question, &stored);
-        }
+        self.context.ask(question, &stored);
         Ok(stored)
     }
 
@@ -107,10 +105,11 @@ impl Slack {
         let authorized = envelope.get("authorizations").list().find(|it| it.get("is_bot").is_true());
         let bot = self.bot_id.get().cloned().or_else(|| authorized?.get("user_id").id()).unwrap_or_default();
         let text = &record.versions.last()?.text;
+        let is_private = event.get("channel_type").text() == "im";
         if record.mentions.iter().any(|person| person.key == bot) {
-            return Some(Question::of(record, &text.replacen(&format!("@{}", self.name_of(&bot)), "", 1)));
+            return Some(Question::of(record, &text.replacen(&format!("@{}", self.name_of(&bot)), "", 1), is_private));
         }
-        (event.get("channel_type").text() == "im" && !text.is_empty()).then(|| Question::of(record, text))
+        (is_private && !text.is_empty()).then(|| Question::of(record, text, true))
     }
 
     fn note_rate_limit(&self, notice: Loose<'_>) {

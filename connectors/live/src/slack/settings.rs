@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{SecretRef, Setup};
+use crate::{SecretRef, Setup, http::known_url};
 
 const MANIFEST: &str = include_str!("../../../../config/slack-manifest.yaml");
 
@@ -46,15 +46,15 @@ fn rescan_hours() -> NonZeroU32 {
 }
 
 fn api_url() -> Url {
-    Url::parse("https://slack.com/api").expect("a valid URL")
+    known_url("https://slack.com/api")
 }
 
 fn file_urls() -> Vec<Url> {
-    vec![Url::parse("https://files.slack.com").expect("a valid URL")]
+    vec![known_url("https://files.slack.com")]
 }
 
 fn socket_urls() -> Vec<Url> {
-    vec![Url::parse("wss://*.slack.com").expect("a valid URL")]
+    vec![known_url("wss://*.slack.com")]
 }
 
 pub fn setup(name: &str, webhook_url: &str) -> Setup {

@@ -32,6 +32,8 @@ pub(super) struct Heard {
 pub(super) struct Place {
     conversation: Conversation,
     root: Option<String>,
+    /// One person's chat with the bot, and not one between two people that the bot was added to.
+    is_own_chat: bool,
 }
 
 impl Place {
@@ -39,18 +41,19 @@ impl Place {
         let stated = activity.at(&["conversation", "id"]).id().ok_or("the activity names no conversation")?;
         let (id, root) =
             stated.split_once(";messageid=").map_or((&*stated, None), |(id, root)| (id, Some(root.into())));
-        let kind = activity.at(&["conversation", "conversationType"]).text();
+        let is_personal = activity.at(&["conversation", "conversationType"]).text() == "personal";
         let app = activity.at(&["recipient", "id"]).text().strip_prefix("28:");
-        let key = match (kind, activity.at(&["from", "aadObjectId"]).id(), app) {
-            ("personal", Some(user), Some(app)) => format!("19:{user}_{app}@unq.gbl.spaces"),
+        let is_own_chat = is_personal && (!id.starts_with("19:") || app.is_some_and(|app| id.contains(app)));
+        let key = match (is_own_chat, activity.at(&["from", "aadObjectId"]).id(), app) {
+            (true, Some(user), Some(app)) => format!("19:{user}_{app}@unq.gbl.spaces"),
             _ => id.to_owned(),
         };
         let mut conversation = Conversation { name: String::new(), ..graph::conversation(&key) };
-        if kind == "personal" {
+        if is_own_chat {
             conversation.set_visibility(Visibility::Direct);
             conversation.members.extend(person(activity.get("from")));
         }
-        Ok(Self { conversation, root })
+        Ok(Self { conversation, root, is_own_chat })
     }
 
     pub fn record(&self, id: &str) -> Record {
@@ -140,11 +143,11 @@ fn message(activity: &Parsed<'_>, place: &Place, id: &str) -> Result<Heard, Stri
     }
 
     let own = mentions.iter().find(|it| it.at(&["mentioned", "id"]).0 == fields.at(&["recipient", "id"]).0);
-    let is_addressed = own.is_some() || place.conversation.visibility() == Visibility::Direct;
+    let is_addressed = own.is_some() || place.is_own_chat;
     let name = own.map(|own| own.get("text").text().replace("<at>", "@").replace("</at>", "")).unwrap_or_default();
     let asked = version.text.replacen(&name, "", 1);
     let is_question = is_addressed && !is_edit && record.author.as_ref().is_some_and(|author| !author.bot);
-    let question = is_question.then(|| Question::of(&record, &asked));
+    let question = is_question.then(|| Question::of(&record, &asked, place.is_own_chat));
     Ok(Heard { subjects: vec![Subject::Record(record)], question, downloads })
 }
 

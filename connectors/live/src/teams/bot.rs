@@ -67,14 +67,10 @@ impl Teams {
             _ => None,
         });
         let stored = self.context.store(subjects.into_iter().map(|it| self.context.item(it)).collect()).await?;
-        if let Some(question) = question {
-            self.questions.ask(&self.context, question, &stored);
-        }
+        self.context.ask(question, &stored);
         if let Some(record) = with_files {
-            // A task of its own outlives the request, which Teams gives up on after fifteen seconds.
             let source = self.clone();
-            let fetching = tokio::spawn(async move { source.store_files(record, &downloads).await });
-            fetching.await.map_err(|_| Error::unavailable("fetching files failed unexpectedly"))??;
+            webhook::detached(async move { source.store_files(record, &downloads).await }).await?;
         }
         Ok(stored)
     }

@@ -63,13 +63,12 @@ impl Teams {
     }
 
     pub(super) async fn gaps(&self) -> Result<Vec<Gap>> {
-        let missed = |subject: &str, detail: &str| Gap::new(GapKind::Conversation, subject, detail);
         let mut gaps = Vec::new();
         let owners = if self.reads_graph() { self.owners().await? } else { Default::default() };
         for owner in &owners {
             let rooms = match self.rooms(owner).await {
                 Err(Error::Refused(cause)) => {
-                    gaps.push(missed(&owner.label(), &cause));
+                    gaps.push(Gap::conversation(&owner.label(), &cause));
                     continue;
                 }
                 rooms => rooms?,
@@ -77,33 +76,37 @@ impl Teams {
             for room in rooms {
                 let url = format!("{}?$top=1", self.graph_url(&room.path()));
                 match self.graph.bytes("cannot read its messages", &url).await {
-                    Err(Error::Refused(cause)) => gaps.push(missed(&room.conversation.name, &cause)),
+                    Err(Error::Refused(cause)) => gaps.push(Gap::conversation(&room.conversation.name, &cause)),
                     other => drop(other?),
                 }
             }
         }
+        let daily = |resource: &String| Gap::conversation(resource, "it has no subscription, so it is read once a day");
+        gaps.extend(self.unsubscribed().await?.iter().map(daily));
         const BOT_ONLY: &str = "only what the bot hears, with no history and no catching up";
         if self.settings.teams.is_empty() {
-            gaps.push(missed("channels", BOT_ONLY));
+            gaps.push(Gap::conversation("channels", BOT_ONLY));
         } else if !is_all(&self.settings.teams) {
             match self.list("cannot list the teams", self.graph_url(&["teams"])).await {
                 Ok(teams) => {
                     let other =
                         teams.iter().map(Loose).filter(|it| !owners.contains(&Owner::Team(it.get("id").text().into())));
-                    gaps.extend(other.map(|team| missed(team.get("displayName").text(), "not named in `teams`")));
+                    gaps.extend(
+                        other.map(|team| Gap::conversation(team.get("displayName").text(), "not named in `teams`")),
+                    );
                 }
                 Err(error) => gaps.push(Gap::new(GapKind::Unknown, "other teams", error.to_string())),
             }
         }
         if !is_all(&self.settings.chats) {
-            gaps.push(missed("chats not named in `chats`", BOT_ONLY));
+            gaps.push(Gap::conversation("chats not named in `chats`", BOT_ONLY));
         }
         if !self.settings.fetch_shared_files {
             let kept = "kept as links, unless `fetch_shared_files` is set";
             gaps.push(Gap::new(GapKind::Attachment, "files in SharePoint and OneDrive", kept));
         }
         let unseen = "Graph gives only a message's present wording";
-        gaps.push(Gap::new(GapKind::Limit, "wordings replaced or deleted before they are fetched", unseen));
+        gaps.push(Gap::limit("wordings replaced or deleted before they are fetched", unseen));
         Ok(gaps)
     }
 }

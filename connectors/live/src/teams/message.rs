@@ -2,7 +2,7 @@
 
 use annals_import::{json::Parsed, teams::graph};
 use annals_proto::{Channel, Conversation, Deletion, Item, Original, Person, Reaction, Record, item::Subject};
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 
 use super::Teams;
 use crate::{Result, Stored, payload, unreadable};
@@ -37,9 +37,7 @@ impl Teams {
 
 /// The message need not say where it is, so that is kept with it.
 fn keep(conversation: &str, root: Option<&str>, bytes: &[u8]) -> Item {
-    let text = String::from_utf8_lossy(bytes);
-    let message =
-        serde_json::from_str::<&RawValue>(&text).map_or_else(|_| json!(text).to_string(), RawValue::to_string);
+    let message = payload::embedded(bytes);
     let kept = format!(r#"{{"in":{},"under":{},"chatMessage":{message}}}"#, json!(conversation), json!(root));
     let original: Original = annals_import::json::original(kept.as_bytes(), &["chatMessage.replies"]);
     unreadable::keep(Channel::Teams, original)

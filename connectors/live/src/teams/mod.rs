@@ -29,7 +29,7 @@ use url::Url;
 pub use self::settings::{Cloud, Settings, setup};
 use crate::{
     Connector, Context, Finding, Gap, Grant, Http, Monitor, Result, Secret, jwt::Keys, oauth::Api, payload,
-    questions::Questions, supervisor::retrying,
+    supervisor::retrying,
 };
 
 struct Teams {
@@ -43,7 +43,6 @@ struct Teams {
     files: Http,
     /// Proves a notification. It is derived from the client secret, so there is nothing more to keep.
     client_state: Secret,
-    questions: Questions,
     late: notification::Late,
     /// The conversations whose names and members are stored or asked for.
     described: Mutex<HashSet<String>>,
@@ -75,7 +74,6 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
         shares: Api::new(&context, &for_graph, cloud.file_urls.iter().chain([&cloud.graph_url]))?,
         files: Http::new(&context, &cloud.file_urls)?,
         client_state: Secret::new(&hex::encode(client_state)),
-        questions: Questions::default(),
         late: notification::Late::default(),
         described: Mutex::default(),
         to_describe: Mutex::default(),
@@ -123,6 +121,10 @@ impl Connector for Teams {
         let report = if is_notified { Monitor::error } else { Monitor::failing };
         let (subscribed, caught_up) = tokio::join!(subscribing, retrying(context, report, || self.keep_caught_up()));
         subscribed.and(caught_up)
+    }
+
+    fn survives_short_breaks(&self) -> bool {
+        self.reads_graph()
     }
 
     async fn check(&self) -> Result<Vec<Finding>> {

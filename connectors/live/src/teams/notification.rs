@@ -43,23 +43,34 @@ pub(super) async fn receive(
     if let Some(token) = query.get("validationToken") {
         return ([(X_CONTENT_TYPE_OPTIONS, "nosniff")], token.clone()).into_response();
     }
-    // The proof is inside the body, so here parsing has to come first.
-    let batch = payload::parse(&body).map(|batch| batch.value).unwrap_or_default();
+    const UNPROVEN: &str = "the client state is wrong or missing";
+    // The proof is a string inside the body. It is looked for there first, since parsing takes many times the memory.
+    let (state, strings) = (&source.client_state, || body.split(|&byte| byte == b'"'));
+    let is_proof = |string: &[u8]| string.len() == state.expose().len() && state.matches(string);
+    if !strings().any(is_proof) {
+        return webhook::refuse(&source.context, UNPROVEN);
+    }
+    let Some(batch) = payload::parse(&body).ok().map(|it| it.value).filter(|batch| batch["value"].is_array()) else {
+        let unproven: Vec<_> = strings().map(|string| if is_proof(string) { &[] } else { string }).collect();
+        let original = json::original(&unproven.join(&b'"'), &["validationTokens"]);
+        let stored = source.context.store(vec![unreadable::keep(Channel::Teams, original)]).await;
+        return webhook::acknowledge(&source.context, stored);
+    };
     let is_ours = |item: &Loose<'_>| {
         source.client_state.matches(item.get("clientState").text().as_bytes())
             && item.get("tenantId").id().is_none_or(|tenant| tenant.eq_ignore_ascii_case(&source.settings.tenant_id))
     };
     let items: Vec<_> = Loose(&batch).get("value").list().filter(is_ours).map(|item| item.0.clone()).collect();
     if items.is_empty() {
-        return webhook::refuse(&source.context, "the client state is wrong or missing");
+        return webhook::refuse(&source.context, UNPROVEN);
     }
 
     let digest = payload::digest(Loose(&batch));
     let work = source.late.0.lock().remove(&digest).unwrap_or_default();
     let (worker, shared) = (source.clone(), work.clone());
-    let task = tokio::spawn(async move { shared.get_or_try_init(|| worker.follow_all(items)).await.copied() });
+    let task = webhook::detached(async move { shared.get_or_try_init(|| worker.follow_all(items)).await.copied() });
     let outcome = match tokio::time::timeout(ANSWERED_WITHIN, task).await {
-        Ok(ended) => ended.unwrap_or_else(|_| Err(Error::unavailable("reading a notification failed unexpectedly"))),
+        Ok(ended) => ended,
         Err(_) => {
             let mut late = source.late.0.lock();
             if late.len() >= LATE_MAX {

@@ -56,6 +56,16 @@ impl Teams {
         Ok(all)
     }
 
+    /// The resources whose changes Graph does not tell us of.
+    pub(super) async fn unsubscribed(&self) -> Result<BTreeSet<String>> {
+        let Some(url) = self.notification_url().filter(|_| self.reads_graph()) else { return Ok(BTreeSet::new()) };
+        let (mut wanted, _) = self.wanted().await?;
+        for subscription in self.subscriptions(&url).await?.iter().filter(|it| it["notificationUrl"] == url.as_str()) {
+            wanted.remove(Loose(subscription).get("resource").text().trim_start_matches('/'));
+        }
+        Ok(wanted)
+    }
+
     /// The resources to subscribe to, and whether some could not be listed.
     async fn wanted(&self) -> Result<(BTreeSet<String>, bool)> {
         let (mut wanted, mut is_partial) = (BTreeSet::new(), false);

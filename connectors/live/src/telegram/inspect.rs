@@ -1,39 +1,17 @@
 //! Can the bot hear everything in the groups that it is in?
-//!
-//! No call lists a bot's chats, so the source notes the id of each group or channel that it hears from.
 
-use std::collections::BTreeSet;
-
-use annals_import::json::Loose;
 use teloxide_core::{
-    payloads::{GetChat, GetChatMember, GetMe, GetWebhookInfo},
-    types::{ChatId, UserId},
+    payloads::{GetChat, GetMe, GetWebhookInfo},
+    types::ChatId,
 };
 
 use super::{Telegram, api::Outcome, receive};
-use crate::{Finding, Gap, GapKind, Memo, Result};
+use crate::{Finding, Gap, GapKind, Result};
 
 const PRIVACY_MODE: &str = "privacy mode is on, so the bot hears only commands where it is no administrator; send \
     /setprivacy to @BotFather, and add the bot to its groups again";
 
 impl Telegram {
-    fn groups_memo(&self) -> Memo<BTreeSet<i64>> {
-        self.context.memo("groups")
-    }
-
-    pub(super) async fn note_group(&self, chat: Loose<'_>) -> Result<()> {
-        let Some(id) = chat.get("id").number().filter(|_| chat.get("type").text() != "private") else { return Ok(()) };
-        let mut noted = self.groups.lock().await;
-        if !noted.contains(&id) {
-            let mut groups = self.groups_memo().get().await?.unwrap_or_default();
-            if groups.insert(id) {
-                self.groups_memo().set(&groups).await?;
-            }
-            *noted = groups;
-        }
-        Ok(())
-    }
-
     async fn hears_everything(&self) -> Result<bool> {
         Ok(self.api.value(&GetMe::new()).await?["can_read_all_group_messages"] == true)
     }
@@ -65,8 +43,7 @@ impl Telegram {
     pub(super) async fn gaps(&self) -> Result<Vec<Gap>> {
         let (hears_everything, mut gaps) = (self.hears_everything().await?, Vec::new());
         for id in self.groups_memo().get().await?.unwrap_or_default() {
-            let request = GetChatMember::new(ChatId(id), UserId(self.api.bot_id.unsigned_abs()));
-            let status = match self.api.call(&request).await {
+            let status = match self.membership(id).await {
                 Ok(Outcome::Done(member)) => crate::Http::parse(member.get().as_bytes())?,
                 Ok(Outcome::Migrated(_)) => continue,
                 Err(error) if error.is_transient() => return Err(error),
@@ -84,11 +61,10 @@ impl Telegram {
             let subject = chat["title"].as_str().map_or_else(|| id.to_string(), |title| format!("{title} ({id})"));
             gaps.push(Gap::new(GapKind::Conversation, subject, detail));
         }
-        let limit = |subject, detail| Gap::new(GapKind::Limit, subject, detail);
         gaps.extend([
-            limit("history, and chats without the bot", "a bot cannot read them; import an export"),
-            limit("deletions", "reported only for business chats"),
-            limit("other bots' messages", "not delivered to a bot"),
+            Gap::limit("history, and chats without the bot", "a bot cannot read them; import an export"),
+            Gap::limit("deletions", "reported only for business chats"),
+            Gap::limit("other bots' messages", "not delivered to a bot"),
         ]);
         Ok(gaps)
     }

@@ -30,27 +30,25 @@ impl Telegram {
                 items.push(keep());
                 continue;
             };
-            self.note_group(body.get("chat")).await?;
+            self.note_group(body).await?;
             let first = read.records.first();
             with_files.extend(first.filter(|_| !read.files.is_empty()).map(|record| (record.clone(), read.files)));
             for record in read.records {
-                let question = if kind == "message" { self.question(&record, body).await } else { None };
-                let item = self.context.item(Subject::Record(record));
-                match question {
-                    Some(question) => questions.push((item, question)),
-                    None => items.push(item),
+                if kind == "message" {
+                    questions.extend(self.question(&record, body).await);
                 }
+                items.push(self.context.item(Subject::Record(record)));
             }
         }
         let stored = self.context.store(items).await?;
-        // Each has a commit of its own, whose receipt shows whether it is new.
-        for (item, question) in questions {
-            self.context.ask(question, &self.context.store(vec![item]).await?);
-        }
+        self.context.ask(questions, &stored);
+        // Every file has its try in each round. One after another, their pauses could outlast the updates behind them.
+        let mut outcome = Ok(stored);
         for (record, files) in with_files {
-            self.fetch_files(record, &files).await?;
+            let fetched = self.fetch_files(record, &files).await;
+            outcome = outcome.and_then(|stored| fetched.map(|()| stored));
         }
-        Ok(stored)
+        outcome
     }
 
     pub(super) async fn receiver(&self, body: Loose<'_>) -> Result<Receiver> {
@@ -74,14 +72,15 @@ impl Telegram {
     async fn question(&self, record: &Record, message: Loose<'_>) -> Option<Question> {
         let text = &record.versions.first()?.text;
         let (first, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+        let is_private = message.at(&["chat", "type"]).text() == "private";
         let asked = match first.strip_prefix("/ask").unwrap_or(first).strip_prefix('@') {
             _ if record.kind() != MessageKind::Message || record.author.as_ref()?.bot => return None,
             _ if first == "/ask" => rest,
             Some(name) if name.eq_ignore_ascii_case(self.username().await.ok()?) => rest,
-            _ if message.at(&["chat", "type"]).text() == "private" && !first.starts_with('/') => text,
+            _ if is_private && !first.starts_with('/') => text,
             _ => return None,
         };
-        (!asked.trim().is_empty()).then(|| Question::of(record, asked))
+        (!asked.trim().is_empty()).then(|| Question::of(record, asked, is_private))
     }
 
     async fn fetch_files(&self, mut record: Record, files: &[File]) -> Result<()> {

@@ -4,6 +4,7 @@
 
 mod api;
 mod content;
+mod groups;
 mod inspect;
 mod intake;
 mod receive;

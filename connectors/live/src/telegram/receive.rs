@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use axum::{extract::State, http::HeaderMap, response::Response};
 use bytes::Bytes;
 use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use teloxide_core::{
     payloads::{DeleteWebhook, GetUpdates, GetWebhookInfo, SetWebhook},
@@ -13,7 +14,7 @@ use teloxide_core::{
 use url::Url;
 
 use super::Telegram;
-use crate::{Error, Http, Result, Secret, Stored, payload, webhook};
+use crate::{Error, Http, Result, Secret, Stored, webhook};
 
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(24);
 const POLL_SECONDS: u32 = 50;
@@ -94,14 +95,18 @@ impl Telegram {
 
     fn is_caught_up(&self) {
         self.context.monitor.working();
-        let now = Timestamp::now();
-        self.context.monitor.made_up(now - KEPT_FOR, now);
+        self.context.monitor.redelivered_for(KEPT_FOR);
     }
 }
 
 /// The offset that confirms `updates` for good.
 fn confirming(updates: &[&[u8]], _receipt: Stored) -> Result<Option<i32>> {
-    let ids = updates.iter().filter_map(|raw| payload::parse(raw).ok()?.fields().get("update_id").number());
+    /// All else is skipped, so that an update that cannot be read is confirmed too.
+    #[derive(Deserialize)]
+    struct Numbered {
+        update_id: i64,
+    }
+    let ids = updates.iter().filter_map(|raw| Some(serde_json::from_slice::<Numbered>(raw).ok()?.update_id));
     match ids.max().and_then(|highest| highest.checked_add(1)?.try_into().ok()) {
         None if !updates.is_empty() => Err(Error::unavailable("Telegram sent updates that have no usable id")),
         offset => Ok(offset),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{SecretRef, Setup};
+use crate::{SecretRef, Setup, http::known_url};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -26,7 +26,7 @@ pub struct Webhook {
 }
 
 fn api_url() -> Url {
-    Url::parse("https://api.telegram.org").expect("a valid URL")
+    known_url("https://api.telegram.org")
 }
 
 pub fn setup(name: &str, webhook_url: &str) -> Setup {

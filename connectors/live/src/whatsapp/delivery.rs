@@ -24,10 +24,10 @@ const COMMAND: &str = "/ask ";
 #[derive(Default)]
 pub(super) struct Delivery {
     pub items: Vec<Item>,
-    /// These records are not among the items.
-    pub questions: Vec<(Record, Question)>,
+    pub questions: Vec<Question>,
     pub media: Vec<Media>,
-    pub failed_sends: Vec<i64>,
+    /// What Meta says went wrong, by its code.
+    pub errors: Vec<(&'static str, i64)>,
     /// Why the last placeholder among the items could not be read.
     pub unreadable: Option<String>,
 }
@@ -102,8 +102,12 @@ impl Delivery {
             self.items.extend(named.map(|person| item(Subject::Person(person))));
         }
         let failed = scene.value.get("statuses").list().filter(|status| status.get("status").text() == "failed");
-        let errors = failed.flat_map(|status| status.get("errors").list());
-        self.failed_sends.extend(errors.filter_map(|error| error.get("code").number()));
+        let troubles = failed.map(|status| ("a message from us was not delivered", status));
+        let troubles = troubles.chain(scene.value.get("history").list().map(|chunk| ("history was not sent", chunk)));
+        for (what, holder) in troubles.chain([("WhatsApp reports a fault", scene.value)]) {
+            let codes = holder.get("errors").list().filter_map(|error| error.get("code").number());
+            self.errors.extend(codes.map(|code| (what, code)));
+        }
         Ok(())
     }
 
@@ -164,10 +168,9 @@ impl Delivery {
         let attachments = attachment.into_iter().collect();
         record.versions.push(Version { edited_at, text, attachments, original, ..Version::default() });
         self.media.extend(media_id.filter(|id| !id.is_empty()).map(|id| Media { id, record: record.clone() }));
-        match asked.map(|text| Question::of(&record, &text)) {
-            Some(question) => self.questions.push((record, question)),
-            None => self.items.push(item(Subject::Record(record))),
-        }
+        // Never private, since the business's staff can see its chats.
+        self.questions.extend(asked.map(|text| Question::of(&record, &text, false)));
+        self.items.push(item(Subject::Record(record)));
         Ok(())
     }
 
@@ -266,7 +269,7 @@ fn person(key: String) -> Person {
     }
 }
 
-pub(super) fn item(subject: Subject) -> Item {
+fn item(subject: Subject) -> Item {
     Item { channel: Channel::Whatsapp.into(), subject: Some(subject) }
 }
 

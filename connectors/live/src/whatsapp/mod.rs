@@ -14,14 +14,14 @@ use std::{collections::HashMap, sync::Arc};
 use annals_proto::{Item, Original, item::Subject};
 use async_trait::async_trait;
 use axum::{Router, routing::get};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use parking_lot::Mutex;
 use ring::hmac;
 use tokio::sync::OnceCell;
 
 pub use self::settings::{Settings, setup};
 use self::{delivery::Delivery, graph::Graph};
-use crate::{Connector, Context, Error, Finding, Gap, GapKind, Reply, ReplyTo, Result, Secret, pieces};
+use crate::{Connector, Context, Error, Finding, Gap, Reply, ReplyTo, Result, Secret, pieces};
 
 const RETRIED_FOR: SignedDuration = SignedDuration::from_hours(7 * 24);
 const TEXT_UNITS_MAX: usize = 4096;
@@ -48,9 +48,7 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
 }
 
 pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
-    let mut delivery = Delivery::read(&original.bytes);
-    let asked = delivery.questions.into_iter().map(|(record, _)| delivery::item(Subject::Record(record)));
-    delivery.items.extend(asked);
+    let delivery = Delivery::read(&original.bytes);
     delivery.unreadable.map_or(Ok(delivery.items), Err)
 }
 
@@ -61,8 +59,7 @@ impl Connector for Whatsapp {
     }
 
     async fn run(self: Arc<Self>) -> Result<()> {
-        let now = Timestamp::now();
-        self.context.monitor.made_up(now - RETRIED_FOR, now);
+        self.context.monitor.redelivered_for(RETRIED_FOR);
         Ok(())
     }
 
@@ -80,14 +77,19 @@ impl Connector for Whatsapp {
     }
 
     async fn coverage(&self) -> Result<Vec<Gap>> {
-        let limit = |subject, detail| Gap::new(GapKind::Limit, subject, detail);
         let mut gaps = vec![
-            limit("personal chats and existing groups", "the API serves business numbers only; import exports"),
-            limit("edits, deletions and history", "reported only for numbers also used in the WhatsApp Business app"),
-            limit("messages that other programs send from the number", "the API reports their status, not their text"),
+            Gap::limit("personal chats and existing groups", "the API serves business numbers only; import exports"),
+            Gap::limit(
+                "edits, deletions and history",
+                "reported only for numbers also used in the WhatsApp Business app",
+            ),
+            Gap::limit(
+                "messages that other programs send from the number",
+                "the API reports their status, not their text",
+            ),
         ];
         if !self.is_subscribed().await? {
-            gaps.insert(0, Gap::new(GapKind::Conversation, "all", NOT_SUBSCRIBED));
+            gaps.insert(0, Gap::conversation("all", NOT_SUBSCRIBED));
         }
         Ok(gaps)
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::{SecretRef, Setup};
+use crate::{SecretRef, Setup, http::known_url};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -24,11 +24,11 @@ pub struct Settings {
 }
 
 fn api_url() -> Url {
-    Url::parse("https://graph.facebook.com/v26.0").expect("a valid URL")
+    known_url("https://graph.facebook.com/v26.0")
 }
 
 fn media_urls() -> Vec<Url> {
-    vec![Url::parse("https://lookaside.fbsbx.com").expect("a valid URL")]
+    vec![known_url("https://lookaside.fbsbx.com")]
 }
 
 pub fn setup(name: &str, webhook_url: &str) -> Setup {

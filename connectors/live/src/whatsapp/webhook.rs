@@ -13,7 +13,7 @@ use futures_util::{StreamExt, stream};
 use ring::hmac;
 
 use super::{
-    Whatsapp,
+    RETRIED_FOR, Whatsapp,
     delivery::{Delivery, Media},
 };
 use crate::{Error, Result, Stored, webhook};
@@ -44,17 +44,13 @@ pub(super) async fn receive(State(source): State<Arc<Whatsapp>>, headers: Header
 impl Whatsapp {
     async fn take(self: &Arc<Self>, delivery: Delivery) -> Result<Stored> {
         let stored = self.context.store(delivery.items).await?;
-        // Each has a commit of its own, since a retry may come in another batch.
-        for (record, question) in delivery.questions {
-            self.context.ask(question, &self.context.store(vec![self.context.item(Subject::Record(record))]).await?);
-        }
-        for code in delivery.failed_sends {
-            self.context.monitor.error(&Error::Refused(format!("a message from us was not delivered (error {code})")));
+        self.context.monitor.redelivered_for(RETRIED_FOR);
+        self.context.ask(delivery.questions, &stored);
+        for (what, code) in delivery.errors {
+            self.context.monitor.error(&Error::Refused(format!("{what} (error {code})")));
         }
         if !delivery.media.is_empty() {
-            // A task of its own outlives the request, which Meta gives up on after a few seconds.
-            let fetching = tokio::spawn(self.clone().fetch_all(delivery.media));
-            fetching.await.map_err(|_| Error::unavailable("fetching media failed unexpectedly"))??;
+            webhook::detached(self.clone().fetch_all(delivery.media)).await?;
         }
         Ok(stored)
     }

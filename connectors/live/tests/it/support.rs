@@ -87,6 +87,24 @@ impl MemorySink {
         records(&self.items.lock()).cloned().collect()
     }
 
+    pub fn departures(&self) -> Vec<String> {
+        let place = |item: &Item| match &item.subject {
+            Some(Subject::Departure(departure)) => Some(departure.place.clone()),
+            _ => None,
+        };
+        self.items.lock().iter().filter_map(place).collect()
+    }
+
+    /// Each with how many records came before it.
+    pub fn successions(&self) -> Vec<(String, String, usize)> {
+        let items = self.items.lock();
+        let found = items.iter().enumerate().filter_map(|(at, item)| match &item.subject {
+            Some(Subject::Succession(it)) => Some((it.former.clone(), it.key.clone(), records(&items[..at]).count())),
+            _ => None,
+        });
+        found.collect()
+    }
+
     pub fn records_of(&self, key: &str) -> Vec<Record> {
         records(&self.items.lock()).filter(|record| record.key == key).cloned().collect()
     }

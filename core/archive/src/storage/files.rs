@@ -5,10 +5,10 @@ use std::{io::Read, ops::Range, sync::Arc};
 use annals_disk::{Disk, Fault, StorageError};
 use annals_log::{Entry, Head, LogFiles, LogWriter};
 use annals_proto::{Blob, Position};
-use annals_vault::{Attachments, Keyring, MasterKeySource, Payloads, SecretStore};
+use annals_vault::{Attachments, Keyring, MasterKeySource, Payloads, PinnedFile, SLOTS_PER_PAGE, SecretStore};
 use parking_lot::{Mutex, RwLock};
 
-use super::{Acknowledged, Commit, Sealed, Storage};
+use super::{Acknowledged, Commit, Pinned, Sealed, Storage};
 use crate::Layout;
 
 /// A file is closed by the first commit that finds it this large.
@@ -18,11 +18,13 @@ pub struct FileSizes {
     pub log: u64,
     /// A purge rewrites each payload file that it touches.
     pub payloads: u32,
+    /// And each page of the keyring. This counts only when the archive is made.
+    pub keys_per_page: u32,
 }
 
 impl Default for FileSizes {
     fn default() -> Self {
-        Self { log: 1 << 20, payloads: 8 << 20 }
+        Self { log: 1 << 20, payloads: 8 << 20, keys_per_page: SLOTS_PER_PAGE }
     }
 }
 
@@ -67,7 +69,10 @@ impl FileStorage {
         }
         let master = master.load(&*disk, is_new)?;
         let secrets = SecretStore::open(disk.clone(), &layout.keys(), master.clone(), is_new)?;
-        let keyring = Keyring::open(disk.clone(), &layout.keys(), master, is_new)?;
+        if is_new {
+            Keyring::create(&*disk, &layout.keys(), &master, sizes.keys_per_page)?;
+        }
+        let keyring = Keyring::open(disk.clone(), &layout.keys(), master, false)?;
         if is_new {
             disk.sync_folder(&layout.keys())?;
             LogWriter::create(&log, secrets.archive())?;
@@ -110,7 +115,9 @@ impl FileStorage {
     fn settle(&self, tail: &mut Tail) -> Result<(), StorageError> {
         let size = tail.log.head().size();
         self.keyring.check_tail(size)?;
-        self.payloads.check_tail(size, tail.last_payload_hash.as_deref())?;
+        // A node's copy may end, for a while, in an event that was purged before it could be copied.
+        let is_purged = self.keyring.read(size.saturating_sub(1)..size)? == [None];
+        self.payloads.check_tail(size, tail.last_payload_hash.as_deref().filter(|_| !is_purged))?;
         // The log first: a commit that is still in it must keep its keys.
         tail.log.drop_tail()?;
         self.keyring.drop_tail(size)?;
@@ -124,7 +131,7 @@ impl FileStorage {
         Ok(())
     }
 
-    fn change(&self, change: impl FnOnce(&mut Tail) -> Result<(), StorageError>) -> Result<(), StorageError> {
+    fn change<T>(&self, change: impl FnOnce(&mut Tail) -> Result<T, StorageError>) -> Result<T, StorageError> {
         if let Some(fault) = &self.damage {
             return Err(fault.clone().into());
         }
@@ -188,11 +195,29 @@ impl Storage for FileStorage {
         self.change(|_| self.keyring.destroy(positions))
     }
 
+    fn renew_keys(&self) -> Result<(), StorageError> {
+        self.change(|tail| self.keyring.renew(tail.log.head().size()))
+    }
+
     fn drop_payloads(&self, positions: &[Position]) -> Result<(), StorageError> {
         let Some(&first) = positions.first() else { return Ok(()) };
         self.change(|_| {
             self.attachments.remove(first, |position| positions.binary_search(&position).is_ok())?;
             self.payloads.remove(positions)
+        })
+    }
+
+    fn pin(&self) -> Result<Pinned, StorageError> {
+        self.change(|tail| {
+            let (head, (log, end)) = (tail.log.head().clone(), tail.log.files()?);
+            let (keys, mut files) = self.keyring.pin(head.size())?;
+            files.extend(self.payloads.pin(head.size()));
+            for (index, (first, path)) in log.iter().enumerate() {
+                let next = log.get(index + 1).map(|(next, _)| *next);
+                let (bytes, positions) = (next.is_none().then_some(end), *first..next.unwrap_or(head.size()));
+                files.push(PinnedFile { path: path.clone(), bytes, positions });
+            }
+            Ok(Pinned { head, keys, files })
         })
     }
 

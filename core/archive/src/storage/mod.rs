@@ -12,8 +12,8 @@ use std::{io::Read, ops::Range};
 pub(crate) use acknowledged::Acknowledged;
 use annals_disk::StorageError;
 use annals_log::{Entry, Head, SignedCommit};
-use annals_proto::{Blob, Position};
-use annals_vault::EventKey;
+use annals_proto::{Blob, KeyCopy, Position};
+use annals_vault::{EventKey, PinnedFile};
 pub use files::{FileSizes, FileStorage};
 
 pub struct Commit {
@@ -30,6 +30,14 @@ pub struct Sealed {
     pub key: Option<EventKey>,
     /// Empty once dropped.
     pub bytes: Vec<u8>,
+}
+
+/// The storage at one position, as files that a backup can copy while commits go on.
+pub struct Pinned {
+    pub head: Head,
+    pub keys: KeyCopy,
+    /// All but the attachments, which may be too many to list while the writer waits.
+    pub files: Vec<PinnedFile>,
 }
 
 /// Any thread may read. Only the writer calls the methods that change something.
@@ -51,12 +59,37 @@ pub trait Storage: Send + Sync {
     /// Durable on return, and safe to repeat. `positions` are sorted.
     fn destroy_keys(&self, positions: &[Position]) -> Result<(), StorageError>;
 
+    /// Wraps every key anew, under the master key as it is now. Durable on return, and safe to repeat.
+    fn renew_keys(&self) -> Result<(), StorageError>;
+
     /// Drops ciphertext and attachments. Durable on return, and safe to repeat. `positions` are sorted.
     fn drop_payloads(&self, positions: &[Position]) -> Result<(), StorageError>;
+
+    /// What it gives stays as it is until keys are destroyed or payloads dropped.
+    fn pin(&self) -> Result<Pinned, StorageError>;
 
     /// The newest published checkpoint.
     fn checkpoint(&self) -> Result<Option<String>, StorageError>;
 
     /// Keeps a signed checkpoint of the present head beside the log, unless there is one.
     fn publish(&self, note: &str) -> Result<(), StorageError>;
+
+    /// `None` unless other nodes have copies. Then destroying and dropping reach only this node's, and whoever calls
+    /// `Archive::complete_shared_purge` has seen to the rest.
+    fn sharing(&self) -> Option<&dyn Sharing> {
+        None
+    }
+}
+
+pub trait Sharing {
+    /// `Err` once this node may have missed something that was forgotten.
+    fn check_current(&self) -> Result<(), StorageError>;
+
+    /// Only saves work: `commit` is what keeps a second writer out.
+    fn check_writer(&self) -> Result<(), StorageError>;
+
+    /// This node has carried out every purge that was logged before this position.
+    fn scrubbed(&self) -> Position;
+
+    fn note_scrubbed(&self, position: Position) -> Result<(), StorageError>;
 }

@@ -5,12 +5,16 @@ pub(crate) const TOTALS: u8 = b'0';
 pub(crate) const BY_AUTHOR: u8 = b'a';
 /// Conversation, run of ids.
 pub(crate) const BY_CONVERSATION: u8 = b'c';
+pub(crate) const DERIVED: u8 = b'd';
 /// The fingerprint of a verified address, person.
 pub(crate) const BY_ADDRESS: u8 = b'e';
 /// The fingerprint of a message's, person's or conversation's key, to its id.
 pub(crate) const IDENTITY: u8 = b'i';
 pub(crate) const CONVERSATION: u8 = b'k';
+/// The first id of a page of rows. See `pages`.
 pub(crate) const MESSAGE: u8 = b'm';
+/// The id of an agent's note or outcome that is not purged.
+pub(crate) const MEMO: u8 = b'n';
 pub(crate) const PERSON: u8 = b'p';
 /// The fingerprint of a parent or a thread's root, message.
 pub(crate) const REPLY: u8 = b'r';

@@ -17,9 +17,11 @@ use prost::Message as _;
 use rocksdb::{WriteBatch, WriteOptions};
 
 use super::{
-    Rows, Store, failed,
+    Rows, Store,
+    derived::DerivedDrafts,
+    failed,
     keys::{self, Key},
-    timelines,
+    pages, timelines,
 };
 use crate::{
     Bookmark, Changes, Message, Result,
@@ -27,16 +29,20 @@ use crate::{
     profile::stated_visibility,
 };
 
-struct Projection<'a> {
-    before: &'a Rows,
+/// A run's changes, worked out and not yet written.
+pub(crate) struct Projection<'a> {
+    before: Rows,
+    changes: Changes,
     events: &'a Events,
     totals: StoreTotals,
     messages: BTreeMap<u64, Box<Draft>>,
     people: BTreeMap<u64, ProfileRow>,
     conversations: BTreeMap<u64, ProfileRow>,
+    derived: DerivedDrafts,
     /// Where in `values` each key's value lies; `None` deletes the key.
     writes: Vec<(Key, Option<Range<usize>>)>,
     values: Vec<u8>,
+    batch: WriteBatch,
 }
 
 #[derive(Default)]
@@ -51,28 +57,45 @@ struct Draft {
 impl Store {
     /// Applies the events that follow the store's position, all or none.
     pub fn project(&self, events: &Events, run: Vec<Event>, last_header: Hash) -> Result<Changes> {
+        self.write(self.prepare(events, run)?, last_header)
+    }
+
+    /// The first half of `project`. It opens none of the run's events, so they need not be stored yet.
+    pub fn prepare<'a>(&self, events: &'a Events, run: Vec<Event>) -> Result<Projection<'a>> {
         let before = self.rows()?;
         let from = before.bookmark();
         assert_eq!(run.first().map(|event| event.position), Some(from.position), "events are applied in order");
-        let reached = Bookmark { position: from.position + run.len() as u64, last_header };
         let mut projection = Projection {
-            totals: StoreTotals { position: reached.position, last_header: last_header.into(), ..before.totals },
-            before: &before,
+            totals: StoreTotals { position: from.position + run.len() as u64, ..before.totals.clone() },
+            changes: Changes { from: from.position, ..Changes::default() },
+            before,
             events,
             messages: BTreeMap::new(),
             people: BTreeMap::new(),
             conversations: BTreeMap::new(),
-            writes: Vec::with_capacity(run.len() * 3),
+            derived: DerivedDrafts::default(),
+            writes: Vec::with_capacity(run.len() * 2),
             values: Vec::with_capacity(run.len() * 96),
+            batch: WriteBatch::with_capacity_bytes(run.len() * 160),
         };
         run.into_iter().try_for_each(|event| projection.event(event))?;
-        let mut changes = Changes { from: from.position, reached: Some(reached), ..Changes::default() };
-        projection.finish_profiles(&mut changes)?;
-        projection.finish_messages(&mut changes)?;
+        projection.finish_messages()?;
+        projection.finish_derived();
+        projection.batch_writes();
+        Ok(projection)
+    }
+
+    /// The second half, once the run is durable.
+    pub fn write(&self, mut projection: Projection<'_>, last_header: Hash) -> Result<Changes> {
+        projection.finish_profiles()?;
+        projection.batch_writes();
+        projection.changes.reached = Some(Bookmark { position: projection.totals.position, last_header });
+        projection.totals.last_header = last_header.into();
+        projection.batch.put(Key::new(keys::TOTALS), projection.totals.encode_to_vec());
         let mut options = WriteOptions::default();
         options.disable_wal(true);
-        self.db.write_opt(projection.into_batch(), &options).map_err(failed)?;
-        Ok(changes)
+        self.db.write_opt(projection.batch, &options).map_err(failed)?;
+        Ok(projection.changes)
     }
 }
 
@@ -123,7 +146,9 @@ impl Projection<'_> {
                 let import = if resupply.import == 0 { signer } else { resupply.import };
                 self.put(Key::new(keys::RESUPPLY).number(import).number(position), &());
             }
+            (Some(Body::Derived(derived)), _) => self.derived.add(position, recorded_at, derived),
             (Some(Body::Detail(detail)), Some(audit)) => {
+                self.derived.audit(&self.before, &audit, &detail)?;
                 self.audit(position, recorded_at, &audit, &detail)?;
                 self.put(Key::new(keys::BY_ACTION).number(audit.action as u64).number(position), &());
                 self.put(Key::new(keys::AUDIT).number(position), &AuditRow { audit: Some(*audit), recorded_at });
@@ -136,6 +161,8 @@ impl Projection<'_> {
     fn audit(&mut self, position: Position, at: Micros, audit: &Audit, detail: &Detail) -> Result<()> {
         let (action, cause) = (audit.action(), audit.cause());
         let hides = matches!(action, Action::Forget | Action::Purge | Action::ImportUndo | Action::SetVisibility);
+        // A wiki whose scope has narrowed must not keep what it had.
+        let hides = hides || matches!(action, Action::WikiSet | Action::WikiRemove);
         if hides || matches!(action, Action::Redact | Action::Erase | Action::Restore | Action::ImportRedo) {
             self.totals.hidden_until = position + 1;
         }
@@ -173,6 +200,10 @@ impl Projection<'_> {
                         .retain(|event| audit.positions.binary_search(event).is_err());
                 }
                 self.each_target(audit, position, |row| *row = MessageRow { purged: true, ..MessageRow::default() })?;
+                for &id in &intent.memos {
+                    self.message(id, position)?.row.purged_memo = true;
+                    self.writes.push((Key::new(keys::MEMO).number(id), None));
+                }
             }
             (Action::Redact, _) => self.each_target(audit, position, |row| {
                 row.events.iter_mut().filter(|event| is_named(event)).for_each(|event| event.masked = true);
@@ -183,6 +214,7 @@ impl Projection<'_> {
                     self.person(id, position)?.erased = Some(Erased { request: position, until: at });
                 }
             }
+            (Action::DerivedApprove | Action::DerivedWithdraw, _) => self.totals.hidden_until = position + 1,
             (Action::Restrict, _) => self.totals.restrictions += 1,
             (Action::RestrictLift, _) => self.totals.restrictions = self.totals.restrictions.saturating_sub(1),
             (Action::SetVisibility, Some(About::Visibility(visibility))) => {
@@ -241,10 +273,10 @@ impl Projection<'_> {
         })
     }
 
-    fn finish_profiles(&mut self, changes: &mut Changes) -> Result<()> {
+    fn finish_profiles(&mut self) -> Result<()> {
         for (id, row) in std::mem::take(&mut self.people) {
             self.put(Key::new(keys::PERSON).number(id), &row);
-            changes.people.push(PersonId(id));
+            self.changes.people.push(PersonId(id));
         }
         for (id, mut row) in std::mem::take(&mut self.conversations) {
             let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
@@ -253,33 +285,38 @@ impl Projection<'_> {
             });
             row.set_stated(stated_visibility(&profiles.collect::<Vec<_>>()));
             self.put(Key::new(keys::CONVERSATION).number(id), &row);
-            changes.conversations.push(ConversationId(id));
+            self.changes.conversations.push(ConversationId(id));
         }
         Ok(())
     }
 
-    fn finish_messages(&mut self, changes: &mut Changes) -> Result<()> {
-        changes.messages.reserve(self.messages.len());
+    fn finish_messages(&mut self) -> Result<()> {
+        let mut other_rows = Vec::new();
+        self.changes.messages.reserve(self.messages.len());
         let mut edits = Vec::with_capacity(self.messages.len() * 2);
         for (id, draft) in std::mem::take(&mut self.messages) {
             let Draft { was, row, fresh } = *draft;
             if let Some(was) = was {
-                self.count(was.state(), -1);
+                self.count(&was, -1);
                 self.writes.extend(reply_keys(id, &was).map(|key| (key, None)));
                 edits.extend(timelines::removals(id, &was));
             }
             if row.purged {
-                self.count(State::Purged, 1);
-                self.put(Key::new(keys::MESSAGE).number(id), &row);
-                changes.purged.push(MessageId(id));
+                self.count(&row, 1);
+                self.changes.purged.extend((!row.is_memo()).then_some(MessageId(id)));
+                other_rows.push((MessageId(id), row));
                 continue;
             }
             let message = self.fold(MessageId(id), row, fresh)?;
-            self.count(message.row.state(), 1);
-            self.put(Key::new(keys::MESSAGE).number(id), &message.row);
+            self.count(&message.row, 1);
             self.writes.extend(reply_keys(id, &message.row).map(|key| (key, Some(0..0))));
             edits.extend(timelines::additions(id, &message.row));
-            changes.messages.push(message);
+            if message.row.is_memo() {
+                self.put(Key::new(keys::MEMO).number(id), &());
+                other_rows.push((message.id, message.row));
+            } else {
+                self.changes.messages.push(message);
+            }
         }
         for (key, first_id, edits) in timelines::by_key(&mut edits) {
             let old = if first_id < self.before.totals.position { self.before.bytes(key)? } else { Vec::new() };
@@ -287,7 +324,32 @@ impl Projection<'_> {
             timelines::apply(&old, edits, &mut self.values);
             self.writes.push((key, Some(start..self.values.len()).filter(|value| !value.is_empty())));
         }
+        self.put_rows(&other_rows)
+    }
+
+    /// Those of the changed messages, and `others`.
+    fn put_rows(&mut self, others: &[(MessageId, MessageRow)]) -> Result<()> {
+        let changed = self.changes.messages.iter().map(|message| (message.id, &message.row));
+        let mut rows = Vec::from_iter(changed.chain(others.iter().map(|(id, row)| (*id, row))));
+        rows.sort_by_key(|(id, _)| *id);
+        for rows in rows.chunk_by(|one, next| pages::first_id_beside(one.0.0) == pages::first_id_beside(next.0.0)) {
+            let (first, start) = (pages::first_id_beside(rows[0].0.0), self.values.len());
+            let is_new = first >= self.before.totals.position;
+            let old = if is_new { Vec::new() } else { self.before.bytes(pages::key_of(first))? };
+            pages::apply(&old, rows, &mut self.values)?;
+            self.writes.push((pages::key_of(first), Some(start..self.values.len())));
+        }
         Ok(())
+    }
+
+    fn finish_derived(&mut self) {
+        for (id, row) in std::mem::take(&mut self.derived.0) {
+            let key = Key::new(keys::DERIVED).number(id);
+            match row {
+                Some(row) => self.put(key, &row),
+                None => self.writes.push((key, None)),
+            }
+        }
     }
 
     fn fold(&self, id: MessageId, row: MessageRow, fresh: Vec<(Position, MessageEvent)>) -> Result<Message> {
@@ -303,9 +365,12 @@ impl Projection<'_> {
         Ok(Message::fold(id, row, facts))
     }
 
-    fn count(&mut self, state: State, by: i64) {
-        let total = match state {
+    fn count(&mut self, row: &MessageRow, by: i64) {
+        let total = match row.state() {
             State::Awaited => return,
+            State::Live if row.is_memo() => &mut self.totals.live_memos,
+            State::Tombstoned if row.is_memo() => &mut self.totals.tombstoned_memos,
+            State::Purged if row.is_memo() => &mut self.totals.purged_memos,
             State::Live => &mut self.totals.live,
             State::Tombstoned => &mut self.totals.tombstoned,
             State::Purged => &mut self.totals.purged,
@@ -330,17 +395,15 @@ impl Projection<'_> {
         self.writes.push((key, Some(start..self.values.len())));
     }
 
-    /// Sorted, because RocksDB then finds each key's place from the last one's. A key's last write counts.
-    fn into_batch(mut self) -> WriteBatch {
+    /// In order, so that RocksDB finds each key's place near the last one's. A key's last write counts.
+    fn batch_writes(&mut self) {
         self.writes.sort_by_key(|(key, _)| key.order());
-        let mut batch = WriteBatch::with_capacity_bytes(self.values.len() + self.writes.len() * 28);
-        batch.put(Key::new(keys::TOTALS), self.totals.encode_to_vec());
         for writes in self.writes.chunk_by(|one, other| one.0 == other.0) {
             match &writes[writes.len() - 1] {
-                (key, Some(value)) => batch.put(key, &self.values[value.clone()]),
-                (key, None) => batch.delete(key),
+                (key, Some(value)) => self.batch.put(key, &self.values[value.clone()]),
+                (key, None) => self.batch.delete(key),
             }
         }
-        batch
+        self.writes.clear();
     }
 }

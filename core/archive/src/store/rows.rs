@@ -7,16 +7,16 @@ use std::{
 };
 
 use annals_proto::{
-    Action, AuditRow, ConversationId, MessageId, MessageRow, Micros, PersonId, Position, ProfileRow, SourceId,
-    StoreTotals,
+    Action, AuditRow, ConversationId, DerivedId, DerivedRow, MessageId, MessageRow, Micros, PersonId, Position,
+    ProfileRow, SourceId, StoreTotals,
 };
 use prost::Message;
-use rocksdb::{DB, ReadOptions, Snapshot};
+use rocksdb::{DB, DBPinnableSlice, ReadOptions, Snapshot};
 
 use super::{
-    failed,
+    Store, failed,
     keys::{self, Key, last_number},
-    timelines,
+    pages, timelines,
 };
 use crate::{Bookmark, Digest, Result, Touch};
 
@@ -32,6 +32,7 @@ pub(crate) struct Rows {
     /// Points at the snapshot, so it is dropped first.
     options: ReadOptions,
     pinned: Pinned,
+    store: Store,
     pub totals: StoreTotals,
 }
 
@@ -47,17 +48,17 @@ fn decode<T: Message + Default>(bytes: &[u8]) -> Result<T> {
 }
 
 impl Rows {
-    pub(super) fn new(db: Arc<DB>) -> Result<Self> {
-        let (pinned, mut options) = (Pinned::new(db, |db| db.snapshot()), ReadOptions::default());
+    pub(super) fn new(store: Store) -> Result<Self> {
+        let (pinned, mut options) = (Pinned::new(store.db.clone(), |db| db.snapshot()), ReadOptions::default());
         options.set_snapshot(pinned.borrow_dependent());
-        let mut rows = Self { options, pinned, totals: StoreTotals::default() };
+        let mut rows = Self { options, pinned, store, totals: StoreTotals::default() };
         rows.totals = rows.get(Key::new(keys::TOTALS))?.unwrap_or_default();
         Ok(rows)
     }
 
-    /// The same store, as it is by now.
+    /// The store as it is by now, even if a replay has swapped this one out.
     pub fn refreshed(&self) -> Result<Self> {
-        Self::new(self.pinned.borrow_owner().clone())
+        self.store.newest().rows()
     }
 
     pub fn bookmark(&self) -> Bookmark {
@@ -68,7 +69,19 @@ impl Rows {
     }
 
     pub fn message(&self, id: MessageId) -> Result<Option<MessageRow>> {
-        self.get(Key::new(keys::MESSAGE).number(id.0))
+        self.pinned(pages::key_of(id.0))?.map_or(Ok(None), |page| pages::find(&page, id))
+    }
+
+    /// Those that have a row, in the order given. Neighbours cost one lookup.
+    pub fn messages_of(&self, ids: &[MessageId]) -> Result<Vec<(MessageId, MessageRow)>> {
+        let mut rows = Vec::with_capacity(ids.len());
+        for neighbours in ids.chunk_by(|one, next| pages::first_id_beside(one.0) == pages::first_id_beside(next.0)) {
+            let Some(page) = self.pinned(pages::key_of(neighbours[0].0))? else { continue };
+            for &id in neighbours {
+                rows.extend(pages::find(&page, id)?.map(|row| (id, row)));
+            }
+        }
+        Ok(rows)
     }
 
     pub fn person(&self, id: PersonId) -> Result<Option<ProfileRow>> {
@@ -83,10 +96,22 @@ impl Rows {
         self.get(Key::new(keys::AUDIT).number(position))
     }
 
+    pub fn derived(&self, id: DerivedId) -> Result<Option<DerivedRow>> {
+        self.get(Key::new(keys::DERIVED).number(id.0))
+    }
+
+    /// Oldest first.
+    pub fn derived_rows(&self, wanted: impl Fn(&DerivedRow) -> bool) -> Result<Vec<(DerivedId, DerivedRow)>> {
+        let (table, mut rows) = (Key::new(keys::DERIVED), Vec::new());
+        self.scan(table, table, |key, value| {
+            rows.extend(Some((DerivedId(last_number(key)), decode(value)?)).filter(|(_, row)| wanted(row)));
+            Ok(Continue(()))
+        })?;
+        Ok(rows)
+    }
+
     pub fn identity(&self, fingerprint: &[u8; 16]) -> Result<Option<u64>> {
-        let value =
-            self.pinned.borrow_owner().get_pinned_opt(Key::new(keys::IDENTITY).bytes(fingerprint), &self.options);
-        Ok(value.map_err(failed)?.map(|value| last_number(&value)))
+        Ok(self.pinned(Key::new(keys::IDENTITY).bytes(fingerprint))?.map(|value| last_number(&value)))
     }
 
     /// In the order of their ids, from `from` on.
@@ -95,8 +120,19 @@ impl Rows {
         from: MessageId,
         mut visit: impl FnMut(MessageId, MessageRow) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let table = Key::new(keys::MESSAGE);
-        self.scan(table, table.number(from.0), |key, value| visit(MessageId(last_number(key)), decode(value)?))
+        self.scan(Key::new(keys::MESSAGE), pages::key_of(from.0), |key, page| {
+            for row in pages::rows(key, page) {
+                let (id, row) = row?;
+                if id >= from && visit(id, decode(row)?)?.is_break() {
+                    return Ok(Break(()));
+                }
+            }
+            Ok(Continue(()))
+        })
+    }
+
+    pub fn memos(&self) -> Result<Vec<MessageId>> {
+        Ok(self.numbers(Key::new(keys::MEMO))?.into_iter().map(MessageId).collect())
     }
 
     pub fn people(&self) -> Result<Vec<PersonId>> {
@@ -204,13 +240,12 @@ impl Rows {
         Ok(self.pinned.borrow_owner().get_opt(key, &self.options).map_err(failed)?.unwrap_or_default())
     }
 
+    fn pinned(&self, key: Key) -> Result<Option<DBPinnableSlice<'_>>> {
+        self.pinned.borrow_owner().get_pinned_opt(key, &self.options).map_err(failed)
+    }
+
     fn get<T: Message + Default>(&self, key: Key) -> Result<Option<T>> {
-        self.pinned
-            .borrow_owner()
-            .get_pinned_opt(key, &self.options)
-            .map_err(failed)?
-            .map(|value| decode(&value))
-            .transpose()
+        self.pinned(key)?.map(|value| decode(&value)).transpose()
     }
 
     fn timeline(

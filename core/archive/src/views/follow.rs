@@ -10,7 +10,12 @@ use crossbeam_channel::Sender;
 use parking_lot::Mutex;
 
 use super::{Bookmark, Changes, Placement, Projector, ViewFolders, ViewKind};
-use crate::{Access, Reader, Result, archive::Core, reader::CHUNK_MESSAGES};
+use crate::{
+    Access, Error, Reader, Result,
+    archive::Core,
+    parallel::{self, LONG_EVENTS_MIN},
+    reader::CHUNK_MESSAGES,
+};
 
 const QUEUED_COMMITS_MAX: usize = 8;
 /// How long an import waits for a view before leaving it to catch up later.
@@ -41,12 +46,19 @@ impl Slot {
 
     /// Runs `work` on the view once it has caught up and saved, with a reader at the same position.
     pub fn current<T>(&self, core: &Core, work: impl FnOnce(&mut dyn Projector, Reader) -> Result<T>) -> Result<T> {
-        self.with(core, |view| {
-            let reader = core.reader()?;
+        let (mut open, reader) = (self.open.lock(), core.reader()?);
+        let caught_up = |mut view: OpenView| {
             view.catch_up(&reader)?;
-            view.projector.save(&reader)?;
-            work(&mut *view.projector, reader)
-        })
+            view.projector.save(&reader).map(|()| view)
+        };
+        let mut view = match open.take().map(caught_up) {
+            // What it was fed earlier may have failed unseen, as on a disk that was full then.
+            None | Some(Err(Error::View { .. })) => caught_up(self.open_or_discard(core)?)?,
+            Some(outcome) => outcome?,
+        };
+        let result = work(&mut *view.projector, reader)?;
+        *open = Some(view);
+        Ok(result)
     }
 
     pub fn is_dormant(&self, core: &Core) -> Result<bool> {
@@ -57,6 +69,7 @@ impl Slot {
         let opened = self.kind.open(&self.folders.live()?, Placement::Live);
         let projector = match opened {
             Ok(projector) if core.is_in_history(projector.saved())? => projector,
+            Err(error) if error.is_view_out_of_room() => return Err(error),
             unusable => {
                 let why = unusable.map_or_else(|error| error.to_string(), |_| "it was made from another log".into());
                 core.notice(&format!("rebuilding the {} view: {why}", self.kind.name()));
@@ -72,23 +85,10 @@ impl OpenView {
         if self.applied >= reader.bookmark().position {
             return Ok(());
         }
-        let touched = reader.rows().touched_since(self.applied)?;
-        let (people, conversations) =
-            (touched.people.into_iter().collect(), touched.conversations.into_iter().collect());
-        self.projector.apply(&Changes { people, conversations, ..Changes::default() })?;
-        let mut rows = Vec::new();
-        let mut take = |id: MessageId, row: MessageRow| {
-            rows.push((id, row));
-            if rows.len() >= CHUNK_MESSAGES {
-                self.projector.apply(&changes(reader, std::mem::take(&mut rows), None)?)?;
-            }
-            Ok(Continue(()))
-        };
-        for id in touched.messages {
-            let _ = reader.row(id)?.map(|row| take(id, row)).transpose()?;
+        if self.projector.needs_changes() {
+            let (from, is_long) = (self.applied, reader.bookmark().position - self.applied >= LONG_EVENTS_MIN);
+            parallel::pipe(is_long, |give| each_change(reader, from, give), |changes| self.projector.apply(&changes))?;
         }
-        reader.rows().messages(MessageId(self.applied), take)?;
-        self.projector.apply(&changes(reader, rows, Some(reader.bookmark()))?)?;
         self.applied = reader.bookmark().position;
         Ok(())
     }
@@ -106,7 +106,28 @@ impl OpenView {
     }
 }
 
-fn changes(reader: &Reader, rows: Vec<(MessageId, MessageRow)>, reached: Option<Bookmark>) -> Result<Changes> {
+/// All that has changed from that position on, a bounded part at a time.
+fn each_change(reader: &Reader, from: Position, give: &mut dyn FnMut(Changes) -> Result<()>) -> Result<()> {
+    let touched = reader.rows().touched_since(from)?;
+    let (people, conversations) = (touched.people.into_iter().collect(), touched.conversations.into_iter().collect());
+    give(Changes { people, conversations, ..Changes::default() })?;
+    let mut rows = Vec::new();
+    let mut take = |id: MessageId, row: MessageRow| {
+        rows.push((id, row));
+        if rows.len() >= CHUNK_MESSAGES {
+            give(changes(reader, std::mem::take(&mut rows), None)?)?;
+        }
+        Ok(Continue(()))
+    };
+    for id in touched.messages {
+        let _ = reader.row(id)?.map(|row| take(id, row)).transpose()?;
+    }
+    reader.rows().messages(MessageId(from), take)?;
+    give(changes(reader, rows, Some(reader.bookmark()))?)
+}
+
+fn changes(reader: &Reader, mut rows: Vec<(MessageId, MessageRow)>, reached: Option<Bookmark>) -> Result<Changes> {
+    rows.retain(|(_, row)| !row.is_memo());
     let purged = rows.iter().filter(|(_, row)| row.purged).map(|(id, _)| *id).collect();
     Ok(Changes { purged, messages: reader.open(rows, &Access::EVERYTHING)?, reached, ..Changes::default() })
 }

@@ -5,6 +5,7 @@
 
 mod folders;
 mod follow;
+mod mend;
 mod replay;
 
 use std::{any::Any, path::Path};
@@ -12,7 +13,9 @@ use std::{any::Any, path::Path};
 use annals_log::Hash;
 use annals_proto::{ConversationId, MessageId, PersonId, Position};
 pub(crate) use folders::ViewFolders;
+pub use folders::live_folder_beside;
 pub(crate) use follow::{Follower, Slot};
+pub(crate) use mend::Mending;
 pub use replay::{Replayed, ViewComparison};
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +37,7 @@ pub struct Changes {
     pub(crate) from: Position,
     /// Set if, with these, the view has every change up to that point.
     pub reached: Option<Bookmark>,
-    /// In any state but purged, in the order of ids. A view must hide those that are not live.
+    /// In any state but purged, in the order of ids. A view must hide those that are not live. Never an agent's memo.
     pub messages: Vec<Message>,
     pub purged: Vec<MessageId>,
     pub people: Vec<PersonId>,
@@ -75,6 +78,11 @@ pub trait Projector: Any + Send {
         false
     }
 
+    /// False if its next save reads everything anyway, so that catching up need open no message for it.
+    fn needs_changes(&self) -> bool {
+        true
+    }
+
     fn apply(&mut self, changes: &Changes) -> Result<()>;
 
     /// Every change up to the reader's position has been applied. Makes that durable and visible. It is also called
@@ -87,6 +95,11 @@ pub trait Projector: Any + Send {
 
     /// Of what is saved, read back from the disk.
     fn digest(&mut self) -> Result<Digest>;
+
+    /// Fails if what is saved is damaged. Reads wait meanwhile, so do less than `digest` if that can tell.
+    fn check(&mut self) -> Result<()> {
+        self.digest().map(drop)
+    }
 
     /// A view that was built aside and saved is about to replace the live one.
     fn promote(&mut self) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Do the views follow from the log? Builds them all again beside the live ones, compares, and perhaps swaps.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use annals_proto::Position;
 use annals_vault::hex;
@@ -10,6 +10,7 @@ use super::{Digest, Placement, Projector, Slot};
 use crate::{
     Archive, Reader, Result,
     archive::Core,
+    parallel,
     store::{self, Store},
 };
 
@@ -45,12 +46,13 @@ impl Archive {
     /// With `swap`, the rebuilt views replace the live ones. Writing goes on until the last step.
     pub fn replay(&self, swap: bool, progress: &dyn Fn(u64, u64)) -> Result<Replayed> {
         let core = self.core();
-        let _alone = core.replaying.lock();
+        let alone = core.replaying.lock();
         let replayed = self.without_purges(|| {
             let replayed = self.rebuild(swap, progress);
             // Before a purge may run, since what is left aside would escape its scrub.
             core.tidy_views().and(replayed)
         })?;
+        drop(alone);
         if swap {
             self.finish_purges()?;
         }
@@ -60,7 +62,8 @@ impl Archive {
     fn rebuild(&self, swap: bool, progress: &dyn Fn(u64, u64)) -> Result<Replayed> {
         let mut rebuild = Rebuild::begin(self.core(), swap)?;
         rebuild.catch_up(progress)?;
-        let _writer = self.lock_writer()?;
+        // A live store that cannot catch up is what a replay is for.
+        let _writer = self.lock_writer().unwrap_or_else(|_| self.stop_writer());
         let reader = rebuild.catch_up(progress)?;
         let views = rebuild.compare(&reader, swap)?;
         if swap {
@@ -99,11 +102,14 @@ impl<'a> Rebuild<'a> {
 
     fn catch_up(&mut self, progress: &dyn Fn(u64, u64)) -> Result<Reader> {
         let events = &self.core.events;
-        self.store.catch_up(events, &mut |changes| {
-            progress(changes.from, events.storage.head().size());
-            self.views.iter_mut().try_for_each(|(.., projector)| projector.apply(&changes))
-        })?;
-        self.store.save()?;
+        parallel::pipe(
+            events.storage.head().size() - self.store.rows()?.bookmark().position >= parallel::LONG_EVENTS_MIN,
+            |give| self.store.catch_up(events, give).and_then(|()| self.store.save()),
+            |changes| {
+                progress(changes.from, events.storage.head().size());
+                self.views.iter_mut().try_for_each(|(.., projector)| projector.apply(&changes))
+            },
+        )?;
         let reader = Reader::new(self.store.rows()?, events.clone());
         self.views.iter_mut().try_for_each(|(.., projector)| projector.save(&reader))?;
         Ok(reader)
@@ -136,14 +142,13 @@ impl<'a> Rebuild<'a> {
     }
 
     fn swap(self) -> Result<()> {
-        self.core.store_folders.point_to(&self.store_folder)?;
-        *self.core.store.write() = Arc::new(self.store);
+        self.core.swap_store(&self.store_folder, self.store)?;
         for (slot, folder, mut projector) in self.views {
             let mut open = slot.open.lock();
             *open = None;
             projector.promote()?;
             drop(projector);
-            slot.folders.point_to(&folder)?;
+            slot.folders.point_to(&folder, || ())?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! May this batch be taken at all? Its source must hold a key in force, and its records must be whole.
 
-use annals_proto::{Action, Item, RECORD_BYTES_MAX, Record, SourceId, attachment, item::Subject};
+use annals_proto::{Action, Channel, Item, RECORD_BYTES_MAX, Record, SourceId, attachment, item::Subject};
 use annals_vault::Staging;
 use prost::Message as _;
 
@@ -14,8 +14,8 @@ impl Writer {
             .audit(source.0)?
             .and_then(|row| row.audit)
             .filter(|audit| matches!(audit.action(), Action::Import | Action::SourceAdd));
-        let key = self.signer(source.0)?.key.verifying_key();
-        if introduced.is_none_or(|audit| audit.public_key != key.as_bytes()) || !self.is_open(reader, source)? {
+        self.signer(source.0)?;
+        if introduced.is_none() || !self.is_open(reader, source)? {
             return Err(Error::invalid(format!("import {source} has finished, or never began"), "start a new import"));
         }
         let staging = Staging::new(self.core.options.disk.clone(), &self.core.options.layout.payloads());
@@ -24,6 +24,9 @@ impl Writer {
 }
 
 pub(super) fn check_records(items: &[Item], is_staged: &dyn Fn(&str) -> bool) -> Result<()> {
+    if items.iter().any(|item| item.channel() == Channel::Agent) {
+        return Err(Error::invalid("only `remember` writes to the agent channel", "nothing of the batch was stored"));
+    }
     let records = items.iter().filter_map(|item| match &item.subject {
         Some(Subject::Record(record)) => Some(record),
         _ => None,
@@ -44,6 +47,8 @@ fn flaw(record: &Record, is_staged: &dyn Fn(&str) -> bool) -> Option<&'static st
         Some("has no conversation")
     } else if record.versions.is_empty() && record.deletion.is_none() && record.reactions.is_empty() {
         Some("says nothing")
+    } else if record.versions.iter().any(|version| version.memo.is_some()) {
+        Some("claims to be an agent's note")
     } else if record.encoded_len() > RECORD_BYTES_MAX {
         Some("is larger than 192 MiB")
     } else if files.any(|file| matches!(&file.body, Some(attachment::Body::Blob(blob)) if !is_staged(&blob.staged))) {

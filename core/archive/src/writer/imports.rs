@@ -19,10 +19,9 @@ impl Writer {
 
     /// The id under which a configured source signs for as long as it keeps its name. The first call gives it a key.
     pub fn add_source(&mut self, act: &Act, name: &str) -> Result<SourceId> {
-        let has_key = |import: &Import| self.core.secrets.signing_seed(import.id.0).is_some();
-        let mut known = self.reader()?.imports()?.into_iter().filter(|import| import.is_configured);
-        match known.rfind(|import| import.source == name && has_key(import)) {
-            Some(source) => Ok(source.id),
+        let mut known = self.reader()?.source_keys()?.into_iter().filter(|held| held.is_configured);
+        match known.rfind(|held| held.source == name && self.core.secrets.signing_seed(held.since).is_some()) {
+            Some(held) => Ok(held.id),
             None => self.introduce(act, Action::SourceAdd, name),
         }
     }

@@ -11,7 +11,7 @@ use annals_proto::{
     Reading, Record, Redaction, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change,
     payload::Body,
 };
-use annals_vault::Fingerprint;
+use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::HashMap;
 
 use super::{
@@ -57,9 +57,22 @@ impl Writer {
     pub(crate) fn ingest(&mut self, calls: Vec<(SourceId, Vec<Item>)>) -> Result<Vec<Result<Counts>>> {
         let reader = self.reader()?;
         let checks: Vec<_> = calls.iter().map(|(source, items)| self.check(&reader, *source, items)).collect();
+        self.ingest_checked(&reader, calls, checks)
+    }
+
+    /// `checks` has a verdict for each call.
+    pub(super) fn ingest_checked(
+        &mut self,
+        reader: &Reader,
+        calls: Vec<(SourceId, Vec<Item>)>,
+        checks: Vec<Result<()>>,
+    ) -> Result<Vec<Result<Counts>>> {
         // Taken, so that a failure leaves no trace of profiles that were never committed.
         let mut profiles = std::mem::take(&mut self.profiles);
-        let mut ingest = self.begin_ingest(&reader, &mut profiles, calls.iter().map(|(_, items)| items.len()).sum())?;
+        let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|(_, items)| items.len()).sum())?;
+        if let Some(rules) = &mut ingest.rules {
+            calls.iter().for_each(|(_, items)| rules.expect(items));
+        }
         let mut results = Vec::new();
         for ((source, items), check) in calls.into_iter().zip(checks) {
             results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call(source, items)?) });
@@ -79,7 +92,9 @@ impl Writer {
     pub fn rehearse_ingest(&self, items: Vec<Item>) -> Result<Counts> {
         check_records(&items, &|_| true)?;
         let (reader, mut profiles) = (self.reader()?, KnownProfiles::default());
-        self.begin_ingest(&reader, &mut profiles, items.len())?.call(SourceId(Position::MAX), items)
+        let mut ingest = self.begin_ingest(&reader, &mut profiles, items.len())?;
+        ingest.rules.iter_mut().for_each(|rules| rules.expect(&items));
+        ingest.call(SourceId(Position::MAX), items)
     }
 
     fn begin_ingest<'a>(
@@ -133,6 +148,10 @@ impl Ingest<'_> {
                         &conversation,
                     )?;
                 }
+                Some(Subject::Departure(departure)) => self.depart(channel, &departure)?,
+                Some(Subject::Succession(keys)) => {
+                    self.profiles.succession(self.reader, &mut self.transaction, self.source, channel, keys)?;
+                }
                 _ => {}
             }
         }
@@ -163,6 +182,7 @@ impl Ingest<'_> {
     }
 
     fn record(&mut self, channel: Channel, mut record: Record, counts: &mut Counts) -> Result<()> {
+        crate::echo::mute(&self.transaction.fingerprinter, &mut record);
         // Each key goes to one message. If two keys know different messages, the first counts.
         let (mut id, mut existing, mut identities, mut has_new_key) = (0, Existing::default(), Vec::new(), false);
         for key in std::iter::once(&record.key).chain(&record.aliases) {
@@ -190,9 +210,13 @@ impl Ingest<'_> {
             let fingerprint = self.fingerprint(channel, name);
             match self.identified_by(&fingerprint)?.filter(|&owner| owner != id) {
                 None => identities.extend(fingerprint),
-                Some(owner) if suppresses && id == 0 && self.existing(owner)?.row.purged => {
-                    counts.suppressed += 1;
-                    return Ok(());
+                Some(owner) if suppresses && id == 0 => {
+                    let first_copy = self.existing(owner)?;
+                    if first_copy.row.purged {
+                        counts.suppressed += 1;
+                        return Ok(());
+                    }
+                    existing.cuts = first_copy.cuts;
                 }
                 Some(_) => {}
             }
@@ -201,13 +225,14 @@ impl Ingest<'_> {
             counts.suppressed += 1;
             return Ok(());
         }
-        let mut changes = self.changes(channel, &mut record)?;
+        let (mut changes, place) = (self.changes(channel, &mut record)?, std::mem::take(&mut record.place));
         let mut envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
         let had_content = existing
             .facts
             .iter()
             .any(|(_, event)| matches!(event.change, Some(Change::Version(_) | Change::Deletion(_))));
-        let (mut is_correction, mut is_sighting) = (false, has_new_key);
+        let (mut is_correction, mut is_sighting) =
+            (false, self.sight(&place, &mut envelope, &existing)? || has_new_key);
         if !existing.facts.is_empty() {
             let standing = Message::fold(MessageId(id), existing.row.clone(), existing.facts.clone());
             let is_elsewhere = !standing.row.facts().conversations.contains(&envelope.conversation);
@@ -250,7 +275,7 @@ impl Ingest<'_> {
         self.push(id, MessageEvent { change: last, ..envelope });
     }
 
-    fn push(&mut self, id: u64, event: MessageEvent) {
+    pub fn push(&mut self, id: u64, event: MessageEvent) {
         if let Some(Change::Deletion(deletion)) = &event.change {
             if deletion.undone { &mut self.undeleted } else { &mut self.deleted }.push(id);
         }
@@ -260,7 +285,7 @@ impl Ingest<'_> {
         }
     }
 
-    fn identified_by(&self, fingerprint: &Fingerprint) -> Result<Option<u64>> {
+    pub fn identified_by(&self, fingerprint: &Fingerprint) -> Result<Option<u64>> {
         self.identities.get(fingerprint).map_or_else(|| self.reader.rows().identity(fingerprint), |&id| Ok(Some(id)))
     }
 
@@ -339,9 +364,13 @@ impl Ingest<'_> {
         people.iter().filter(|person| !person.key.is_empty()).map(|person| self.person(channel, Some(person))).collect()
     }
 
-    fn fingerprint(&self, channel: Channel, key: &str) -> Fingerprint {
-        self.transaction.fingerprinter.of([b'm', channel as u8], key.as_bytes())
+    pub fn fingerprint(&self, channel: Channel, key: &str) -> Fingerprint {
+        key_fingerprint(&self.transaction.fingerprinter, channel, key)
     }
+}
+
+pub(crate) fn key_fingerprint(fingerprinter: &Fingerprinter, channel: Channel, key: &str) -> Fingerprint {
+    fingerprinter.of([b'm', channel as u8], key.as_bytes())
 }
 
 /// Whether a stored event already says all that `change` does.

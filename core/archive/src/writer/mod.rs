@@ -1,17 +1,23 @@
 //! Who may extend the log? One writer at a time, which decides against the store at the log's head.
 
 mod admission;
+mod derived;
 mod erasure;
 mod holds;
 mod imports;
 mod ingest;
 mod links;
+mod memos;
 mod profiles;
 mod purge;
 mod queue;
+mod recovery;
 mod redaction;
 mod restrictions;
+mod rotation;
 mod screening;
+mod shared;
+mod sightings;
 mod tombstones;
 mod transaction;
 
@@ -21,10 +27,14 @@ use std::{
 };
 
 use annals_disk::Fault;
-use annals_log::{Checkpoint, Signer, SigningKey, note::VerifierKey};
+use annals_log::{Checkpoint, Signer, SigningKey};
 use annals_proto::{Action, Audit, MessageId, Micros, Position, detail::About};
+pub use derived::Derivation;
 pub use erasure::Settled;
+pub(crate) use ingest::key_fingerprint;
+pub use memos::{Kept, MemoDraft};
 pub(crate) use queue::IngestQueue;
+pub use recovery::Repeated;
 pub use redaction::Rewrite;
 use serde::{Deserialize, Serialize};
 use transaction::Transaction;
@@ -103,35 +113,32 @@ impl Writer {
         Guards::at(reader, self.core.options.guard.as_deref())
     }
 
-    /// Writes the first entry if there is none, and gives the key that it introduces.
-    pub(crate) fn found_or_identify(&mut self) -> Result<VerifierKey> {
-        let key = self.signer(ARCHIVE_SIGNER)?.key.verifying_key();
+    /// Writes the first entry if there is none. Checks that we hold the key that the log names.
+    pub(crate) fn found_or_identify(&mut self) -> Result<()> {
+        let missing = || Fault::new("keys/ does not hold the signing key that the log names");
+        let key = self.signer(ARCHIVE_SIGNER).map_err(|_| missing())?.key.verifying_key();
         if self.core.events.storage.head().size() == 0 {
-            let origin = format!("annals/{}", annals_vault::hex(&self.core.secrets.archive()));
+            let origin = self.first_origin();
             let audit =
                 Audit { action: Action::Init.into(), public_key: key.to_bytes().into(), origin, ..Audit::default() };
             self.log(&Act { actor: self.core.options.founder.clone(), ..Act::default() }, audit, None)?;
         }
-        let first = self
-            .reader()?
-            .rows()
-            .audit(0)?
-            .and_then(|row| row.audit)
-            .filter(|audit| audit.public_key == key.as_bytes());
-        let named = first.and_then(|audit| VerifierKey::new(&audit.origin, key).ok());
-        Ok(named.ok_or_else(|| Fault::at(0, "the log does not begin with this archive's key"))?)
+        if *self.reader()?.archive_key()?.key() == key { Ok(()) } else { Err(missing().into()) }
     }
 
-    pub(crate) fn publish(&mut self, key: &VerifierKey) -> Result<String> {
-        let head = self.core.events.storage.head();
-        let checkpoint = Checkpoint { origin: key.name().into(), size: head.size(), root: head.tree.root() };
-        let note = key.sign(&self.signer(ARCHIVE_SIGNER)?.key, &checkpoint.to_string());
+    fn first_origin(&self) -> String {
+        format!("annals/{}", annals_vault::hex(&self.core.secrets.archive()))
+    }
+
+    pub(crate) fn publish(&mut self) -> Result<String> {
+        let (head, origin) = (self.core.events.storage.head(), self.reader()?.archive_key()?.name().into());
+        let note = self.sign(&Checkpoint { origin, size: head.size(), root: head.tree.root() }.to_string())?;
         self.core.events.storage.publish(&note)?;
         Ok(note)
     }
 
-    pub(crate) fn sign(&mut self, key: &VerifierKey, text: &str) -> Result<String> {
-        Ok(key.sign(&self.signer(ARCHIVE_SIGNER)?.key, text))
+    pub(crate) fn sign(&mut self, text: &str) -> Result<String> {
+        Ok(self.reader()?.archive_key()?.sign(&self.signer(ARCHIVE_SIGNER)?.key, text))
     }
 
     pub(crate) fn catch_up_store(&mut self) -> Result<()> {
@@ -144,7 +151,7 @@ impl Writer {
 
     fn signer(&mut self, id: Position) -> Result<&Signer> {
         if !self.signers.contains_key(&id) {
-            let seed = self.core.secrets.signing_seed(id);
+            let seed = self.reader()?.key_position(id)?.and_then(|position| self.core.secrets.signing_seed(position));
             let seed = seed.ok_or_else(|| {
                 Error::invalid(format!("import i{id} has finished, or never began"), "start a new import")
             })?;

@@ -2,7 +2,7 @@
 
 use annals_proto::{
     Channel, Conversation, ConversationId, ConversationProfile, Erased, Person, PersonId, PersonProfile, Position,
-    Visibility, payload::Body,
+    Succession, Visibility, payload::Body,
 };
 use annals_vault::Fingerprint;
 use foldhash::HashMap;
@@ -183,22 +183,8 @@ impl KnownProfiles {
         {
             return Ok(known.id);
         }
-        let identity = transaction.fingerprinter.of([b'c', channel as u8], conversation.key.as_bytes());
-        if !conversations.contains_key(&conversation.key) {
-            let id = reader.rows().identity(&identity)?.unwrap_or(0);
-            let bodies = reader
-                .events()
-                .open_many(&reader.rows().conversation(ConversationId(id))?.unwrap_or_default().events)?;
-            let statements = bodies.into_iter().filter_map(|body| match body {
-                Some(Body::Conversation(profile)) => Some(profile),
-                _ => None,
-            });
-            conversations.insert(
-                conversation.key.clone(),
-                Known { id, statements: statements.collect(), erased: None, is_gone: false },
-            );
-        }
-        let known = conversations.get_mut(&conversation.key).expect("just inserted");
+        let identity = conversation_identity(transaction, channel, &conversation.key);
+        let known = self.known_conversation(reader, transaction, channel, &conversation.key)?;
         if !known.statements.iter().any(is_covered_by) {
             let Conversation { key, name, visibility, topic, as_of, .. } = conversation.clone();
             let (id, identity, channel) = (known.id, identity.into(), channel.into());
@@ -207,6 +193,60 @@ impl KnownProfiles {
         }
         Ok(known.id)
     }
+
+    /// Gives the id of either key to the other. Two that have ids stay apart, since holds and tokens name those.
+    pub fn succession(
+        &mut self,
+        reader: &Reader,
+        transaction: &mut Transaction,
+        source: Position,
+        channel: Channel,
+        Succession { former, key }: Succession,
+    ) -> Result<()> {
+        if former.is_empty() || key.is_empty() {
+            return Ok(());
+        }
+        let is_new = self.known_conversation(reader, transaction, channel, &key)?.id == 0;
+        let (owner, heir) = if is_new { (former, key) } else { (key, former) };
+        let owner = Conversation { key: owner, ..Conversation::default() };
+        let id = self.conversation(reader, transaction, source, channel, &owner)?;
+        let identity = conversation_identity(transaction, channel, &heir).into();
+        let known = self.known_conversation(reader, transaction, channel, &heir)?;
+        if known.id == 0 {
+            known.id = id;
+            let profile =
+                ConversationProfile { id, identity, channel: channel.into(), key: heir, ..Default::default() };
+            known.learn(profile.clone(), transaction.push(source, Body::Conversation(profile)));
+        }
+        Ok(())
+    }
+
+    fn known_conversation(
+        &mut self,
+        reader: &Reader,
+        transaction: &Transaction,
+        channel: Channel,
+        key: &str,
+    ) -> Result<&mut Known<ConversationProfile>> {
+        let conversations = self.conversations.entry(channel).or_default();
+        if !conversations.contains_key(key) {
+            let id = reader.rows().identity(&conversation_identity(transaction, channel, key))?.unwrap_or(0);
+            let bodies = reader
+                .events()
+                .open_many(&reader.rows().conversation(ConversationId(id))?.unwrap_or_default().events)?;
+            let statements = bodies.into_iter().filter_map(|body| match body {
+                Some(Body::Conversation(profile)) if profile.key == key => Some(profile),
+                _ => None,
+            });
+            conversations
+                .insert(key.into(), Known { id, statements: statements.collect(), erased: None, is_gone: false });
+        }
+        Ok(conversations.get_mut(key).expect("just inserted"))
+    }
+}
+
+fn conversation_identity(transaction: &Transaction, channel: Channel, key: &str) -> Fingerprint {
+    transaction.fingerprinter.of([b'c', channel as u8], key.as_bytes())
 }
 
 impl<T> Known<T> {

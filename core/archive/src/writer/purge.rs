@@ -4,8 +4,8 @@
 //! can be repeated, so a crash in between is finished on the next start.
 
 use annals_proto::{
-    Action, Audit, Cause, Identities, MessageId, PersonId, Position, PurgeCompleted, PurgeIntent, PurgedProfile,
-    ScrubbedView, Withheld, detail::About, payload::Body,
+    Action, Audit, Cause, Identities, MessageId, Micros, PersonId, Position, PurgeCompleted, PurgeIntent,
+    PurgedProfile, ScrubbedView, Withheld, detail::About, payload::Body,
 };
 
 use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
@@ -28,6 +28,7 @@ impl Intent {
 
     pub fn whole(&mut self, message: Message) {
         self.audit.targets.push(message.id.0);
+        self.sealed.memos.extend(message.row.is_memo().then_some(message.id.0));
         self.audit.positions.extend(message.row.events.iter().map(|event| event.position));
         self.sealed.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
     }
@@ -35,6 +36,12 @@ impl Intent {
     pub fn masked_parts(&mut self, message: Message) {
         self.audit.positions.extend(message.row.events.iter().filter(|event| event.masked).map(|event| event.position));
         self.sealed.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
+    }
+
+    /// One that belongs to no message or person, such as a reason.
+    pub fn event(&mut self, position: Position, body: &Body) {
+        self.audit.positions.push(position);
+        self.sealed.derived.extend(matches!(body, Body::Derived(_)).then_some(position));
     }
 
     /// What was recorded of a person before `request`.
@@ -51,12 +58,50 @@ impl Intent {
         Ok(())
     }
 
+    /// Memos that lose what they rest on. As in an erasure, only a hold or a legal duty keeps one, and only for so long.
+    pub fn memos(&mut self, reader: &Reader, guards: &Guards, ids: &[MessageId], now: Micros) -> Result<Vec<Withheld>> {
+        let mut grounds = Grounds::default();
+        for memo in reader.messages(ids, &Access::EVERYTHING)? {
+            match guards.against_erasure(&memo, now)? {
+                Some(ground) => grounds.of(ground).messages.push(memo.id.0),
+                None => self.whole(memo),
+            }
+        }
+        self.audit.targets.sort_unstable();
+        Ok(grounds.into_list())
+    }
+
+    pub fn messages(&self) -> u64 {
+        self.audit.targets.len() as u64
+    }
+
     /// The point of no return, unless there is nothing to purge.
-    pub fn log(mut self, writer: &mut Writer, act: &Act, withheld: Vec<Withheld>) -> Result<Option<Position>> {
+    pub fn log(mut self, writer: &mut Writer, act: &Act, mut withheld: Vec<Withheld>) -> Result<Option<Position>> {
+        self.audit.positions.sort_unstable();
+        self.sealed.memos.sort_unstable();
+        let reader = writer.reader()?;
+        let mut memos =
+            reader.memos_resting_on(|input| Ok(self.audit.positions.binary_search(&input.version).is_ok()))?;
+        memos.retain(|id| self.sealed.memos.binary_search(&id.0).is_err());
+        if !memos.is_empty() {
+            withheld.extend(self.memos(&reader, &writer.guards(&reader)?, &memos, writer.now())?);
+        }
+        self.commit(writer, act, withheld)
+    }
+
+    /// As `log`, for an intent that already has the memos that go with it.
+    pub fn commit(mut self, writer: &mut Writer, act: &Act, withheld: Vec<Withheld>) -> Result<Option<Position>> {
         if self.audit.positions.is_empty() {
             return Ok(None);
         }
         self.audit.positions.sort_unstable();
+        let people: Vec<_> = self.sealed.people.iter().map(|profile| profile.person).collect();
+        self.sealed.derived.extend(writer.reader()?.derived_from(&self.audit.positions, &people)?);
+        self.audit.positions.extend(&self.sealed.derived);
+        for positions in [&mut self.audit.positions, &mut self.sealed.derived] {
+            positions.sort_unstable();
+            positions.dedup();
+        }
         writer.log(act, self.audit, Some(About::Purge(PurgeIntent { withheld, ..self.sealed }))).map(Some)
     }
 }
@@ -94,14 +139,22 @@ impl Archive {
 
     /// Finishes any purge that a crash or an error interrupted.
     pub fn finish_purges(&self) -> Result<()> {
-        self.destroy(|_| Ok(()))
+        if self.core().events.storage.sharing().is_some() {
+            self.scrub_shared_purges()
+        } else {
+            self.destroy(|_| Ok(()))
+        }
     }
 
     /// Waits for running jobs, lets `intend` log purges, and carries them out.
     pub(super) fn destroy<T>(&self, intend: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        self.check_writer()?;
         let _drained = self.purging.write();
-        let mut writer = self.lock_writer()?;
+        let mut writer = self.lock_to_change()?;
         let result = intend(&mut writer)?;
+        if let Some(sharing) = self.core().events.storage.sharing() {
+            return writer.scrub_shared(sharing).map(|()| result);
+        }
         for intent in writer.reader()?.unfinished_purges()? {
             writer.carry_out(intent)?;
         }
@@ -139,26 +192,35 @@ impl Writer {
     }
 
     fn carry_out(&mut self, intent: AuditEntry) -> Result<()> {
-        let core = self.core.clone();
-        let (storage, positions) = (&core.events.storage, &intent.audit.positions);
         let mut purged = Purged::default();
         if let Some(About::Purge(intent)) = &intent.detail.about {
             purged.messages = intent.messages.iter().map(|identities| MessageId(identities.message)).collect();
         }
+        let views = self.scrub(&intent.audit.positions, &purged)?;
+        self.complete(intent, PurgeCompleted { views, cluster: None })
+    }
+
+    pub(super) fn scrub(&self, positions: &[Position], purged: &Purged) -> Result<Vec<ScrubbedView>> {
+        let (core, storage) = (self.core.clone(), &self.core.events.storage);
         storage.destroy_keys(positions)?;
-        core.store.read().save()?;
+        core.store.read().scrub()?;
         let position = self.reader()?.bookmark().position;
         let mut views = vec![ScrubbedView { name: store::NAME.into(), version: store::VERSION, position }];
         core.tidy_views()?;
         for slot in &core.slots {
+            slot.folders.sync()?;
             if !slot.is_dormant(&core)? {
-                slot.current(&core, |projector, _| projector.scrub(&purged))?;
+                slot.current(&core, |projector, _| projector.scrub(purged))?;
                 views.push(ScrubbedView { name: slot.kind.name().into(), version: slot.kind.version(), position });
             }
         }
         storage.drop_payloads(positions)?;
+        Ok(views)
+    }
+
+    pub(super) fn complete(&mut self, intent: AuditEntry, completed: PurgeCompleted) -> Result<()> {
         let audit = Audit { action: Action::PurgeCompleted.into(), subject: intent.position, ..Audit::default() };
         let act = Act { actor: intent.detail.actor, ..Act::default() };
-        self.log(&act, audit, Some(About::PurgeCompleted(PurgeCompleted { views }))).map(drop)
+        self.log(&act, audit, Some(About::PurgeCompleted(completed))).map(drop)
     }
 }

@@ -50,7 +50,7 @@ impl IngestQueue {
             let (tickets, calls): (Vec<_>, Vec<_>) = state.waiting.drain(..count).unzip();
             state.is_committing = true;
             drop(state);
-            let results = archive.lock_writer().and_then(|mut writer| writer.ingest(calls));
+            let results = archive.lock_to_change().and_then(|mut writer| writer.ingest(calls));
             state = self.state.lock();
             match results {
                 Ok(results) => state.results.extend(tickets.into_iter().zip(results)),

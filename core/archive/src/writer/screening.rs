@@ -134,7 +134,9 @@ impl Ingest<'_> {
         let arriving = changes.iter().map(|change| MessageEvent { change: Some(change.clone()), ..envelope.clone() });
         let is_masked = existing.row.events.iter().any(|event| event.masked);
         if is_masked || self.is_guarded(&foreseen(envelope.message, existing, self.source, arriving))? {
-            self.screening.uncut.push((envelope.message, redaction));
+            // A later copy of a redacted mail is a new message, whose first event comes next.
+            let id = if envelope.message == 0 { self.transaction.next_position() } else { envelope.message };
+            self.screening.uncut.push((id, redaction));
             return Ok(());
         }
         for change in changes {
@@ -173,7 +175,8 @@ impl Ingest<'_> {
             self.transaction.events[(first - self.transaction.first) as usize..].iter().filter(|_| !uncut.is_empty())
         {
             let Some(Body::Message(event)) = &stored.payload.body else { continue };
-            let Some((id, earlier)) = uncut.iter().find(|(id, _)| *id == event.message) else { continue };
+            let is_its = |id: u64| id == event.message || id == stored.position;
+            let Some((id, earlier)) = uncut.iter().find(|(id, _)| is_its(*id)) else { continue };
             let mut event = event.clone();
             let Some(Change::Version(version)) = &mut event.change else { continue };
             let wordings = wording(&self.transaction.fingerprinter, version).into();

@@ -1,14 +1,19 @@
 //! How do events become durable? They are gathered in the clear, then sealed, signed and committed as one.
 
-use annals_log::CommitBuilder;
+use std::collections::{BTreeMap, btree_map::Entry};
+
+use annals_log::{ArchiveId, CommitBuilder};
 use annals_proto::{
     Audit, Detail, EventKind, Micros, Note, Payload, Position, attachment, detail::About, message_event::Change,
     payload::Body,
 };
-use annals_vault::{Fingerprinter, Sealer};
+use annals_vault::{EventKey, Fingerprinter, Sealer};
 
 use super::{ARCHIVE_SIGNER, Act, Writer};
-use crate::{Result, event::Event, storage::Commit};
+use crate::{Result, event::Event, parallel, storage::Commit};
+
+/// A smaller commit is not worth a thread.
+const OVERLAPPED_EVENTS_MIN: usize = 256;
 
 pub(super) struct Transaction {
     pub first: Position,
@@ -56,6 +61,11 @@ fn has_note(act: &Act) -> bool {
     !act.reason.is_empty() || !act.scope.is_empty()
 }
 
+/// Of one that is no audit entry.
+fn kind_of(event: &Event) -> EventKind {
+    if matches!(event.payload.body, Some(Body::Note(_))) { EventKind::Note } else { EventKind::Content }
+}
+
 /// Takes the names of an event's staged files out of it, since they mean nothing once it is stored.
 fn take_staged(event: &mut Event, staged: &mut Vec<(Position, usize, String)>) {
     let Some(Body::Message(message)) = &mut event.payload.body else { return };
@@ -65,6 +75,22 @@ fn take_staged(event: &mut Event, staged: &mut Vec<(Position, usize, String)>) {
             staged.push((event.position, index, std::mem::take(&mut blob.staged)));
         }
     }
+}
+
+/// Each event's key and sealed payload.
+fn seal(archive: ArchiveId, events: &[Event]) -> (Vec<EventKey>, Vec<Vec<u8>>) {
+    let seal_all = |mut sealer: Sealer, events: &[Event]| {
+        events.iter().map(|event| sealer.seal(event.position, &event.payload)).collect::<(Vec<_>, Vec<_>)>()
+    };
+    let is_large = events.len() >= OVERLAPPED_EVENTS_MIN;
+    let (early, late) = events.split_at(if is_large { events.len() / 2 } else { events.len() });
+    let (early, late) = parallel::both(
+        is_large,
+        || seal_all(Sealer::new(archive), early),
+        || seal_all(Sealer::continuing(archive), late),
+    );
+    // Keys are cloned, since only one that is dropped is wiped.
+    ([&early.0[..], &late.0].concat(), early.1.into_iter().chain(late.1).collect())
 }
 
 impl Writer {
@@ -82,28 +108,41 @@ impl Writer {
         let Transaction { first, mut events, now, .. } = transaction;
         let head = self.core.events.storage.head();
         assert_eq!(head.size(), first, "nothing else commits while a transaction is open");
-        let (mut sealer, mut log) = (Sealer::new(head.archive), CommitBuilder::new(head, now / 1000));
-        let (mut keys, mut payloads) = (Vec::with_capacity(events.len()), Vec::with_capacity(events.len()));
-        let mut attachments = Vec::new();
-        for run in events.chunk_by_mut(|one, other| one.signer == other.signer) {
-            let signer = self.signer(run[0].signer)?;
-            for event in run {
-                take_staged(event, &mut attachments);
-                let (key, sealed) = sealer.seal(event.position, &event.payload);
-                match (event.audit.take(), &event.payload.body) {
-                    (Some(audit), _) => event.audit = log.push_audit(signer, *audit, &sealed).audit,
-                    (None, Some(Body::Note(_))) => log.push(signer, EventKind::Note, &sealed),
-                    (None, _) => log.push(signer, EventKind::Content, &sealed),
-                }
-                keys.push(key);
-                payloads.push(sealed);
+        if events.is_empty() {
+            return Ok(());
+        }
+        let (mut attachments, mut signers) = (Vec::new(), BTreeMap::new());
+        events.iter_mut().for_each(|event| take_staged(event, &mut attachments));
+        for run in events.chunk_by(|one, other| one.signer == other.signer) {
+            if let Entry::Vacant(place) = signers.entry(run[0].signer) {
+                place.insert(self.signer(run[0].signer)?.clone());
             }
         }
-        let Some(log) = log.finish() else { return Ok(()) };
-        let last_header = log.head.last_header;
-        self.core.events.storage.commit(&Commit { log, keys, payloads, attachments })?;
+        let (keys, payloads) = seal(head.archive, &events);
+        let mut log = CommitBuilder::new(head, now / 1000);
+        // The store keeps an audit entry as the log links it. What follows the last one can be linked meanwhile.
+        let linked = events.iter().rposition(|event| event.audit.is_some()).map_or(0, |last| last + 1);
+        for (event, sealed) in events[..linked].iter_mut().zip(&payloads) {
+            match event.audit.take() {
+                Some(audit) => event.audit = log.push_audit(&signers[&event.signer], *audit, sealed).audit,
+                None => log.push(&signers[&event.signer], kind_of(event), sealed),
+            }
+        }
+        let unlinked = Vec::from_iter(events[linked..].iter().map(|event| (&signers[&event.signer], kind_of(event))));
+        let (stored, store) = (&self.core.events, self.core.store.read().clone());
+        let make_durable = move || {
+            for ((signer, kind), sealed) in unlinked.into_iter().zip(&payloads[linked..]) {
+                log.push(signer, kind, sealed);
+            }
+            let commit = Commit { log: log.finish().expect("there are events"), keys, payloads, attachments };
+            stored.storage.commit(&commit).map(|()| commit.log.head.last_header)
+        };
+        // The store's changes are worked out while the disk syncs, and written only once it has.
+        let (committed, prepared) =
+            parallel::both(events.len() >= OVERLAPPED_EVENTS_MIN, make_durable, || store.prepare(stored, events));
+        let last_header = committed?;
         self.store_is_behind = true;
-        let changes = self.core.store.read().project(&self.core.events, events, last_header)?;
+        let changes = store.write(prepared?, last_header)?;
         self.store_is_behind = false;
         if let Some(follower) = self.follower.upgrade() {
             follower.offer(changes);

@@ -12,7 +12,7 @@ use annals_proto::Cause;
 /// Closed and open files of both kinds, and a purge. Without `save`, as a killed process leaves it.
 fn archive_on_disk(save: bool) -> Fixture {
     let mut fixture = Fixture::new(vec![]);
-    fixture.options.file_sizes = FileSizes { log: 1200, payloads: 400 };
+    fixture.options.file_sizes = FileSizes { log: 1200, payloads: 400, ..FileSizes::default() };
     let archive = fixture.open();
     import(&archive, [record("1", "ops", "ada", 1, "one"), record("2", "ops", "ada", 2, "two")]).unwrap();
     archive.purge(&act(), &[id_of(&archive, "1")], Cause::Manual).unwrap();
@@ -92,7 +92,7 @@ fn a_key_that_no_purge_names_stops_a_replay() {
     let fixture = archive_on_disk(true);
     let position = id_of(&fixture.open(), "2").0 as usize;
     let (path, mut page) = files(&fixture, "keys/pages").pop().unwrap();
-    page[position * 40..][..40].fill(0);
+    page[position * annals_vault::WRAPPED_BYTES..][..annals_vault::WRAPPED_BYTES].fill(0);
     fixture.disk.replace(&path, &page).unwrap();
     assert_eq!(faults(&fixture)[0].position, Some(position as u64));
     assert!(fixture.open().replay(true, &|_, _| {}).unwrap_err().to_string().contains("no purge names it"));

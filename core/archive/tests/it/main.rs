@@ -1,11 +1,16 @@
 mod crashes;
 mod damage;
+mod derived;
+mod echoes;
 mod forgetting;
 mod imports;
 mod links;
 mod messages;
 mod notes;
+mod rotation;
+mod sightings;
 mod storage;
+mod successions;
 
 use annals_archive::Archive;
 use annals_log::Trust;

@@ -4,7 +4,7 @@ use annals_archive::{
     Layout, Storage,
     storage::{FileSizes, FileStorage, contract},
 };
-use annals_disk::{Disk, Failure, RealDisk, SimulatedDisk, StorageError};
+use annals_disk::{Disk, Failure, IgnoredSyncs, RealDisk, SimulatedDisk, StorageError};
 use annals_vault::MasterKeySource;
 
 fn open(disk: Arc<dyn Disk>, root: &Path) -> Result<FileStorage, StorageError> {
@@ -13,7 +13,7 @@ fn open(disk: Arc<dyn Disk>, root: &Path) -> Result<FileStorage, StorageError> {
         disk,
         &layout,
         &MasterKeySource::File(layout.master_key()),
-        FileSizes { log: 900, payloads: 700 },
+        FileSizes { log: 900, payloads: 700, keys_per_page: 8 },
     )?
     .0)
 }
@@ -72,8 +72,9 @@ fn a_power_cut_at_any_step_loses_nothing_acknowledged() {
 #[test]
 fn that_test_fails_if_any_folder_s_syncs_do_nothing() {
     for folder in ["/archive/log", "/archive/keys/pages"] {
-        let outcome =
-            std::panic::catch_unwind(|| survives_every_power_cut(|disk| disk.ignore_syncs_under(Path::new(folder))));
+        let outcome = std::panic::catch_unwind(|| {
+            survives_every_power_cut(|disk| disk.ignore(IgnoredSyncs::OfFilesIn(folder.into())))
+        });
         assert!(!outcome.unwrap_or(false), "{folder}");
     }
 }

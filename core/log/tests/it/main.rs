@@ -1,3 +1,6 @@
+mod files;
 mod proofs;
+mod rotation;
 mod tampering;
 mod vectors;
+mod witness;

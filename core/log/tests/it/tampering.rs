@@ -4,15 +4,15 @@ use annals_disk::Fault;
 use annals_log::{
     Checkpoint, CommitBuilder, Head, SignedCommit, Signer, SigningKey, Trust, Verified, Verifier, note::VerifierKey,
 };
-use annals_proto::{Action, Audit, EventKind};
+use annals_proto::{Action, Audit, Cause, EventKind};
 
 const ARCHIVE: [u8; 16] = [5; 16];
 
-fn signer(id: u64) -> Signer {
+pub fn signer(id: u64) -> Signer {
     Signer { id, key: SigningKey::from_bytes(&[id as u8; 32]) }
 }
 
-fn introduce(action: Action, id: u64) -> Audit {
+pub fn introduce(action: Action, id: u64) -> Audit {
     Audit {
         public_key: signer(id).key.verifying_key().to_bytes().into(),
         origin: "example.com/log".into(),
@@ -20,12 +20,12 @@ fn introduce(action: Action, id: u64) -> Audit {
     }
 }
 
-fn entry(action: Action) -> Audit {
+pub fn entry(action: Action) -> Audit {
     Audit { action: action.into(), actor: vec![1], ..Audit::default() }
 }
 
 /// Two audit entries, then a commit of six content events signed by import 1, then whatever `more` adds.
-fn history(payload: &[u8], more: impl FnOnce(&mut CommitBuilder)) -> Vec<SignedCommit> {
+pub fn history(payload: &[u8], more: impl FnOnce(&mut CommitBuilder)) -> Vec<SignedCommit> {
     let mut first = CommitBuilder::new(Head::empty(ARCHIVE), 1);
     first.push_audit(&signer(0), introduce(Action::Init, 0), b"");
     first.push_audit(&signer(0), introduce(Action::Import, 1), b"");
@@ -38,13 +38,13 @@ fn history(payload: &[u8], more: impl FnOnce(&mut CommitBuilder)) -> Vec<SignedC
     [first, second].into_iter().chain(third.finish()).collect()
 }
 
-fn verify(commits: &[SignedCommit], trust: &Trust) -> Result<Verified, Fault> {
+pub fn verify(commits: &[SignedCommit], trust: &Trust) -> Result<Verified, Fault> {
     let mut verifier = Verifier::new(ARCHIVE, trust);
     commits.iter().try_for_each(|commit| verifier.commit(&commit.bytes).map(drop))?;
     verifier.finish()
 }
 
-fn fault(commits: &[SignedCommit]) -> Fault {
+pub fn fault(commits: &[SignedCommit]) -> Fault {
     verify(commits, &Trust::default()).err().expect("it should not verify")
 }
 
@@ -112,12 +112,32 @@ fn a_log_cut_or_rewritten_by_the_key_s_holder_fails_against_an_earlier_checkpoin
     let honest = history(b"x", |log| log.push(&signer(1), EventKind::Content, b"later"));
     let key = VerifierKey::new("example.com/log", signer(0).key.verifying_key()).unwrap();
     let checkpoint = Checkpoint { origin: key.name().into(), size: 8, root: honest[1].head.tree.root() };
-    let trust = Trust { checkpoints: vec![key.sign(&signer(0).key, &checkpoint.to_string())], key: Some(key) };
+    let trust = Trust {
+        checkpoints: vec![key.sign(&signer(0).key, &checkpoint.to_string())],
+        keys: vec![key],
+        witnesses: vec![],
+    };
     assert!(verify(&honest, &trust).is_ok());
     let rewritten = history(b"y", |_| {});
     assert!(verify(&rewritten, &Trust::default()).is_ok());
     assert!(verify(&rewritten, &trust).err().unwrap().problem.contains("rewritten"));
     assert!(verify(&honest[..1], &trust).err().unwrap().problem.contains("cut short"));
-    let stranger = VerifierKey::new("example.com/log", signer(9).key.verifying_key()).ok();
-    assert!(verify(&honest, &Trust { key: stranger, ..Trust::default() }).is_err());
+    let stranger = VerifierKey::new("example.com/log", signer(9).key.verifying_key()).unwrap();
+    assert!(verify(&honest, &Trust { keys: vec![stranger], ..Trust::default() }).is_err());
+}
+
+#[test]
+fn a_purge_must_name_the_kind_of_authority_that_it_claims() {
+    let purge = |before: &[Action], cause: Cause, subject| {
+        let commits = history(b"x", |log| {
+            before.iter().for_each(|&action| drop(log.push_audit(&signer(0), entry(action), b"")));
+            let purge = Audit { positions: vec![3], cause: cause.into(), subject, ..entry(Action::Purge) };
+            log.push_audit(&signer(0), purge, b"");
+        });
+        verify(&commits, &Trust::default()).is_ok()
+    };
+    assert!(purge(&[Action::PolicySet, Action::RetentionRun], Cause::Rule, 0));
+    assert!(!purge(&[Action::RetentionRun], Cause::Rule, 0) && !purge(&[Action::PolicySet], Cause::Rule, 0));
+    assert!(purge(&[Action::Erase], Cause::Erasure, 8) && purge(&[Action::Redact], Cause::Redaction, 8));
+    assert!(!purge(&[Action::Redact], Cause::Erasure, 8) && !purge(&[Action::Redact], Cause::Redaction, 7));
 }

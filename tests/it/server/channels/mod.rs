@@ -1,7 +1,9 @@
 //! Each channel, from what its service sends to a search result. These senders share no code with the connectors.
 
+mod bots;
 mod email;
 mod google_chat;
+mod mailbox;
 pub mod slack;
 mod teams;
 mod telegram;

@@ -2,8 +2,8 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use serde_json::{Value, json};
 
-use super::{Proof, SECRET_REFERENCE, Sender, deliver, hook, sent_at};
-use crate::server::running::until;
+use super::{Proof, SECRET_REFERENCE, Scene, Sender, deliver, hook, sent_at};
+use crate::server::running::{Server, add_settings, until};
 
 pub const WEBHOOK_SECRET: &str = "not-a-real-secret";
 
@@ -47,4 +47,37 @@ fn update(id: u64, number: u64, text: &str) -> Value {
     let from = json!({"id": 11, "is_bot": false, "first_name": "Ada"});
     let chat = json!({"id": -1_001_000_000_001_i64, "type": "supergroup", "title": "Field team"});
     json!({"update_id": id, "message": {"message_id": number, "from": from, "chat": chat, "date": sent_at(), "text": text}})
+}
+
+#[test]
+fn holds_rules_and_the_bot_follow_a_group_that_becomes_a_supergroup() {
+    let scene = Scene::with(&[WEBHOOK]);
+    let annals = &scene.annals;
+    add_settings(annals, "[bots.called]\n");
+    let server = Server::start(annals);
+    let send = |chat: i64, number: u64, field: &str, value: Value| {
+        let kind = if chat < -1_000_000_000_000 { "supergroup" } else { "group" };
+        let mut update = update(number, number, "");
+        update["message"]["chat"] = json!({"id": chat, "type": kind, "title": format!("Chat {}", -chat)});
+        update["message"][field] = value;
+        let request = hook(&server.caller(""), "called", update.to_string());
+        assert_eq!(deliver(request, Proof::Good, "x-telegram-bot-api-secret-token", WEBHOOK_SECRET.into()), Some(true));
+    };
+    let [(held, held_later), (secret, secret_later)] = [(-1, -1_000_000_000_001), (-2, -1_000_000_000_002)];
+    send(held, 1, "text", "The kumquat delivery must go to the wombat dock.".into());
+    send(secret, 1, "text", "before the rule".into());
+    annals.one(&["hold", "add", "case", "--conversation", "Chat 1", "--reason", "test"]);
+    let rule = "[[rule]]\nname = 'off'\nconversations = ['Chat 2']\nnever_record = true\n";
+    annals.one(&["policy", "set", &annals.file("policy.toml", rule)]);
+
+    for (group, supergroup) in [(held, held_later), (secret, secret_later)] {
+        send(supergroup, 1, "migrate_from_chat_id", group.into());
+        send(supergroup, 2, "text", "quokka".into());
+    }
+    assert_eq!((annals.all(&["conversations"]).len(), annals.all(&["list", "--matching", "quokka"]).len()), (2, 1));
+    annals.json(&["purge", "--matching", "quokka", "--reason", "test"]).exits(5);
+
+    send(held_later, 3, "text", "/ask Where does the kumquat delivery go?".into());
+    until("it is answered", || !scene.services.replies.lock().unwrap().is_empty());
+    assert!(scene.services.replies.lock().unwrap()[0].1.to_string().contains("wombat"));
 }

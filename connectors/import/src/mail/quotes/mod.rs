@@ -6,6 +6,8 @@
 mod openers;
 mod signature;
 
+use std::ops::Range;
+
 use annals_proto::{Span, SpanKind};
 use openers::{Opener, opener};
 pub(super) use signature::without_list_footer;
@@ -19,15 +21,16 @@ pub struct Hints {
 }
 
 pub fn spans(text: &str, hints: Hints) -> Vec<Span> {
-    let lines: Vec<_> = text.split('\n').map(|line| line.trim_start_matches('\u{feff}').trim()).collect();
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+    let ranges: Vec<_> = ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end)).collect();
+    let lines: Vec<_> = ranges.iter().map(|range| text[range.clone()].trim_start_matches('\u{feff}').trim()).collect();
     let mut kinds = vec![None; lines.len()];
     mark_borrowed(&lines, hints, &mut kinds);
     signature::mark(&lines, &mut kinds);
 
     let mut spans: Vec<Span> = Vec::new();
-    let (mut start, mut previous) = (0, None);
-    for ((whole, line), kind) in text.split('\n').zip(&lines).zip(kinds) {
-        let end = start + whole.len();
+    let mut previous = None;
+    for ((Range { start, end }, line), kind) in ranges.into_iter().zip(&lines).zip(kinds) {
         if !line.is_empty() {
             match (kind, spans.last_mut()) {
                 (Some(_), Some(span)) if kind == previous => span.end = end as u32,
@@ -36,7 +39,6 @@ pub fn spans(text: &str, hints: Hints) -> Vec<Span> {
             }
             previous = kind;
         }
-        start = end + 1;
     }
     spans
 }

@@ -42,7 +42,7 @@ fn has_any(lower_case: &str, stems: &str) -> bool {
 }
 
 fn is_any(lower_case: &str, words: &str) -> bool {
-    words.split('|').any(|word| word == lower_case)
+    words.as_bytes().split(|&byte| byte == b'|').any(|word| word == lower_case.as_bytes())
 }
 
 /// `----- Original Message -----`, or any rule right above a block of headers.

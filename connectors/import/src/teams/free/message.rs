@@ -39,6 +39,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation) -> Result<Record
         attachments,
         original: Some(message.original(&cuts)),
         revision: Vec::new(),
+        memo: None,
     };
     let mut record = Record {
         key: graph::key(&conversation.key, None, &id),

@@ -68,3 +68,19 @@ fn a_list_outranks_the_mailbox_and_a_told_name() {
     assert!(visibilities.eq([Visibility::Unstated, Visibility::Open, Visibility::Unstated]));
     assert!(found.records.iter().all(|record| record.reading() == Reading::Stated));
 }
+
+#[test]
+fn a_maildir_that_is_read_on_several_cores_keeps_its_order_and_names_what_is_not_mail() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("cur")).unwrap();
+    for number in 0..400 {
+        let padding = if number == 100 { "\n\nlong".repeat(50_000) } else { String::new() };
+        let content =
+            if number == 300 { "x".into() } else { mail(&number.to_string(), &format!("n{number}{padding}")) };
+        std::fs::write(folder.path().join(format!("cur/1584219{number:03}.a:2,S")), content).unwrap();
+    }
+    let found = Collected::from_path(folder.path(), &Options::default()).unwrap();
+    let first_lines = Vec::from_iter(found.texts().into_iter().map(|text| text.lines().next().unwrap()));
+    assert_eq!(first_lines, Vec::from_iter((0..400).filter(|it| *it != 300).map(|number| format!("n{number}"))));
+    assert!(matches!(&found.rejections[..], [only] if only.file.ends_with("1584219300.a:2,S")));
+}

@@ -4,11 +4,12 @@
 
 mod folder;
 mod session;
+mod uids;
 
 use std::{sync::atomic::Ordering, time::Duration};
 
 use annals_import::mail::MAIL_BYTES_MAX;
-use annals_proto::{Conversation, Item, Person, item::Subject};
+use annals_proto::{Conversation, Departure, Item, Person, item::Subject};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -16,15 +17,18 @@ use tokio::time::Instant;
 use self::{
     folder::Folder,
     session::{Fetched, Session},
+    uids::Uids,
 };
 use super::{Email, intake, send::Answerable, settings::Imap};
-use crate::{Error, Finding, Gap, GapKind, Question, Result, Stored};
+use crate::{Cursor, Error, Finding, Gap, GapKind, Question, Result, Stored};
 
 const BATCH_MAILS_MAX: usize = 100;
 const BATCH_BYTES_MAX: usize = 16 << 20;
 /// Servers may drop a connection that has idled for thirty minutes.
 const IDLE_MAX: Duration = Duration::from_secs(25 * 60);
-const OWED_MAX: usize = 100;
+const BATCH_DEPARTURES_MAX: usize = 1000;
+/// So many withheld mails are asked for again in one pass, and so many more end it: the server may be refusing all.
+const OWED_AT_ONCE: usize = 100;
 /// Older mail is history, and nobody waits for an answer to it.
 const QUESTION_AGE_MAX: SignedDuration = SignedDuration::from_hours(1);
 
@@ -39,12 +43,13 @@ struct Position {
     last_uid: u32,
     /// Mails that the server would not hand over, which must not hold up those after them.
     owed: Vec<u32>,
+    present: Uids,
 }
 
 impl Mailbox<'_> {
     pub async fn follow(&self) -> Result<()> {
         let context = &self.source.context;
-        let mut session = context.unless_stopped(Session::open(self.settings, &self.source.account)).await??;
+        let mut session = self.open().await?;
         loop {
             let (folders, _) = folder::choose(session.folders().await?, &self.settings.folders);
             let Some((watched, others)) = folders.split_last() else {
@@ -53,6 +58,11 @@ impl Mailbox<'_> {
             for folder in others {
                 match self.read(&mut session, folder).await {
                     Err(error @ Error::Refused(_)) => context.monitor.error(&error),
+                    // Whatever in this folder breaks the session must not keep the later ones from being read.
+                    Err(error @ Error::Unavailable { .. }) => {
+                        context.monitor.error(&error);
+                        session = self.open().await?;
+                    }
                     other => other?,
                 }
             }
@@ -78,22 +88,32 @@ impl Mailbox<'_> {
         }
     }
 
+    async fn open(&self) -> Result<Session> {
+        self.source.context.unless_stopped(Session::open(self.settings, &self.source.account)).await?
+    }
+
     async fn read(&self, session: &mut Session, folder: &Folder) -> Result<()> {
         let (context, address) = (&self.source.context, &self.source.account.address);
-        let (validity, is_empty) = session.examine(folder).await?;
-        if is_empty {
-            return Ok(());
-        }
+        let (validity, count) = session.examine(folder).await?;
         let cursor = context.cursor::<Position>(&format!("folder {} {address} {}", self.settings.host, folder.id));
-        let known = cursor.get().await?.filter(|position| position.validity == validity);
-        let mut position = known.unwrap_or(Position { validity, ..Position::default() });
+        let mut position = cursor.get().await?.unwrap_or_default();
+        if count == 0 || position.validity != validity {
+            self.note_departures(folder, &cursor, &mut position, &[]).await?;
+        }
+        if count == 0 {
+            return Ok(());
+        } else if position.validity != validity {
+            position = Position { validity, ..Position::default() };
+        }
 
-        let owed: String = position.owed.iter().map(|uid| format!("{uid},")).collect();
+        let asked = Vec::from_iter(position.owed.iter().copied().take(OWED_AT_ONCE));
+        let owed: String = asked.iter().map(|uid| format!("{uid},")).collect();
         let mut listed =
             session.fetch(&format!("{owed}{}:*", position.last_uid.saturating_add(1)), "RFC822.SIZE").await?;
         // A range that ends in * always holds the last mail.
-        listed.retain(|mail| mail.uid > position.last_uid || position.owed.contains(&mail.uid));
-        position.owed.retain(|uid| listed.iter().any(|mail| mail.uid == *uid));
+        listed.retain(|mail| mail.uid > position.last_uid || asked.contains(&mail.uid));
+        position.owed.retain(|uid| !asked.contains(uid) || listed.iter().any(|mail| mail.uid == *uid));
+        let owed_max = position.owed.len() + OWED_AT_ONCE;
 
         let mut rest = listed.as_slice();
         while !rest.is_empty() {
@@ -105,11 +125,45 @@ impl Mailbox<'_> {
             let batch;
             (batch, rest) = rest.split_at(fits.count().max(1));
             let mails = self.download(session, batch, &mut position).await?;
-            let receipt = self.store(folder, mails).await?;
+            let receipt = self.store(folder, validity, mails).await?;
             cursor.advance(&position, receipt).await?;
+            if position.owed.len() > owed_max {
+                return Err(Error::Refused(format!(
+                    "the IMAP server withholds {} mails of a folder",
+                    position.owed.len()
+                )));
+            }
             context.sleep(Duration::ZERO).await?;
         }
+        if position.present.count() > count {
+            let present: Vec<_> = session.fetch("1:*", "RFC822.SIZE").await?.iter().map(|mail| mail.uid).collect();
+            self.note_departures(folder, &cursor, &mut position, &present).await?;
+        }
         Ok(())
+    }
+
+    fn place(&self, folder: &Folder, validity: u32, uid: u32) -> String {
+        format!("imap {} {} {validity} {uid} {}", self.settings.host, self.source.account.address, folder.id)
+    }
+
+    /// Ends the sighting of each mail that was in the folder, and is not among `present`.
+    async fn note_departures(
+        &self,
+        folder: &Folder,
+        cursor: &Cursor<Position>,
+        position: &mut Position,
+        present: &[u32],
+    ) -> Result<()> {
+        let (context, at, mut receipt) = (&self.source.context, Timestamp::now().as_microsecond(), None);
+        for uids in position.present.take_absent(present).chunks(BATCH_DEPARTURES_MAX) {
+            let departures =
+                uids.iter().map(|&uid| Departure { place: self.place(folder, position.validity, uid), at });
+            receipt = Some(context.store(departures.map(|it| context.item(Subject::Departure(it))).collect()).await?);
+        }
+        match receipt {
+            Some(receipt) => cursor.advance(position, receipt).await,
+            None => Ok(()),
+        }
     }
 
     /// Moves `position` past `batch`.
@@ -136,6 +190,7 @@ impl Mailbox<'_> {
         for &Fetched { uid, size, .. } in batch {
             position.owed.retain(|owed| *owed != uid);
             position.last_uid = position.last_uid.max(uid);
+            position.present.push(uid);
             if size > 0 && !mails.iter().any(|mail| mail.uid == uid) {
                 position.owed.push(uid);
                 monitor.attachment_missing(&id(uid), &Error::unavailable("the IMAP server did not hand it over"));
@@ -146,30 +201,31 @@ impl Mailbox<'_> {
                 monitor.attachment_fetched(&id(uid));
             }
         }
-        if position.owed.len() > OWED_MAX {
-            return Err(Error::unavailable(format!(
-                "the IMAP server withholds more than {OWED_MAX} mails of a folder"
-            )));
-        }
         Ok(mails)
     }
 
-    async fn store(&self, folder: &Folder, mails: Vec<Fetched>) -> Result<Stored> {
+    async fn store(&self, folder: &Folder, validity: u32, mails: Vec<Fetched>) -> Result<Stored> {
         let (context, address) = (&self.source.context, &self.source.account.address);
         let mailbox = intake::mailbox(format!("{address}/{}", folder.name));
         let owner = Person { key: address.clone(), address: address.clone(), ..Person::default() };
         let owned = Conversation { members: vec![owner], ..mailbox.clone() };
-        let mut plain = vec![context.item(Subject::Conversation(owned))];
-        let delivered: Vec<_> = mails.iter().map(|mail| mail.delivered).collect();
+        let (mut items, mut questions) = (vec![context.item(Subject::Conversation(owned))], Vec::new());
+        let arrivals: Vec<_> = mails.iter().map(|mail| (mail.uid, mail.delivered)).collect();
         let mails = mails.into_iter().filter_map(|mail| Some((mail.bytes?, mail.delivered))).collect();
-        for (item, delivered) in intake::items(mails, mailbox).await?.into_iter().zip(delivered) {
-            let is_fresh = delivered.is_some_and(|at| Timestamp::now().duration_since(at) < QUESTION_AGE_MAX);
-            match (is_fresh && folder.receives_mail()).then(|| self.question(&item)).flatten() {
-                Some(question) => context.ask(question, &context.store(vec![item]).await?),
-                None => plain.push(item),
+        for (mut item, (uid, delivered)) in intake::items(mails, mailbox.clone()).await?.into_iter().zip(arrivals) {
+            // List mail is filed under its list, which it never leaves.
+            if let Some(Subject::Record(record)) = &mut item.subject
+                && record.conversation.as_ref() == Some(&mailbox)
+            {
+                record.place = self.place(folder, validity, uid);
             }
+            let is_fresh = delivered.is_some_and(|at| Timestamp::now().duration_since(at) < QUESTION_AGE_MAX);
+            questions.extend((is_fresh && folder.receives_mail()).then(|| self.question(&item)).flatten());
+            items.push(item);
         }
-        context.store(plain).await
+        let stored = context.store(items).await?;
+        context.ask(questions, &stored);
+        Ok(stored)
     }
 
     fn question(&self, item: &Item) -> Option<Question> {
@@ -180,14 +236,18 @@ impl Mailbox<'_> {
             return None;
         }
         let version = record.versions.first()?;
-        Answerable::of(&version.original.as_ref()?.bytes, address).ok()?;
+        let answerable = Answerable::of(&version.original.as_ref()?.bytes, address).ok()?;
+        // The author's rights decide what is told, and headers other than `From` can name the author.
+        if !answerable.goes_to(&record.author.as_ref()?.key) {
+            return None;
+        }
         let own_words = version.spans.first().and_then(|span| version.text.get(..span.start as usize));
         let text = Some(own_words.unwrap_or(&version.text)).filter(|text| !text.trim().is_empty());
-        Some(Question::of(record, text.unwrap_or(&version.subject)))
+        Some(Question::of(record, text.unwrap_or(&version.subject), true))
     }
 
     pub async fn check(&self) -> Result<Vec<Finding>> {
-        let mut session = Session::open(self.settings, &self.source.account).await?;
+        let mut session = self.open().await?;
         let (folders, _) = folder::choose(session.folders().await?, &self.settings.folders);
         let mut findings = vec![Finding::passed("IMAP", format!("signed in; folders to read: {}", folders.len()))];
         for name in self.settings.folders.iter().filter(|name| !folders.iter().any(|folder| folder.is_under(name))) {
@@ -200,7 +260,7 @@ impl Mailbox<'_> {
     }
 
     pub async fn unread_folders(&self) -> Result<Vec<Gap>> {
-        let mut session = Session::open(self.settings, &self.source.account).await?;
+        let mut session = self.open().await?;
         let (chosen, missed) = folder::choose(session.folders().await?, &self.settings.folders);
         let gap = |folder: Folder, detail: &str| Gap::new(GapKind::Conversation, folder.name, detail);
         let mut gaps: Vec<_> = missed.into_iter().map(|folder| gap(folder, "not named in `imap.folders`")).collect();

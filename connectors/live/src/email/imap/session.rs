@@ -73,21 +73,21 @@ impl Session {
         Ok(folders)
     }
 
-    /// Opens a folder read-only. Gives its UIDVALIDITY, and whether it is empty.
-    pub async fn examine(&mut self, folder: &Folder) -> Result<(u32, bool)> {
-        let (mut validity, mut is_empty) = (None, false);
+    /// Opens a folder read-only. Gives its UIDVALIDITY, and how many mails it holds.
+    pub async fn examine(&mut self, folder: &Folder) -> Result<(u32, usize)> {
+        let (mut validity, mut mails) = (None, None);
         let note = |response: &Response<'_>| match response {
             Response::Data { outcome, .. } => {
                 if let Some(ResponseCode::UidValidity(stated)) = outcome.code {
                     validity = Some(stated);
                 }
             }
-            Response::MailboxData(MailboxDatum::Exists(count)) => is_empty = *count == 0,
+            Response::MailboxData(MailboxDatum::Exists(count)) => mails = Some(*count as usize),
             _ => {}
         };
         self.command(&format!("EXAMINE {}", folder.quoted()), note).await?;
         self.has_news = false;
-        Ok((validity.ok_or_else(|| Error::Refused("the IMAP server states no UIDVALIDITY".into()))?, is_empty))
+        validity.zip(mails).ok_or_else(|| Error::Refused("the IMAP server states no UIDVALIDITY or no count".into()))
     }
 
     /// In the order of their UIDs.

@@ -9,7 +9,7 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use super::Listener;
+use super::{Listener, RETRIED_FOR};
 use crate::{Error, email::intake};
 
 const COMMAND_BYTES_MAX: u64 = 2048;
@@ -215,6 +215,7 @@ impl<'a, S: AsyncRead + AsyncWrite + Unpin> Dialogue<'a, S> {
             async { context.store(intake::items(vec![(mail, Some(Timestamp::now()))], mailbox).await?).await };
         Ok(match storing.await {
             Ok(_receipt) => {
+                context.monitor.redelivered_for(RETRIED_FOR);
                 (self.commands, self.refusals) = (0, 0);
                 "250 2.0.0 Stored"
             }

@@ -15,7 +15,7 @@ use std::{
 
 use annals_import::mail::MAIL_BYTES_MAX;
 use ipnet::IpNet;
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use rustls::{
     ServerConfig,
     pki_types::{PrivateKeyDer, pem::PemObject},
@@ -76,7 +76,7 @@ impl Listener {
         let socket = socket.map_err(|error| Error::unavailable(format!("cannot listen on {address}: {error}")))?;
         self.is_listening.store(true, Ordering::Relaxed);
         monitor.working();
-        monitor.made_up(Timestamp::now() - RETRIED_FOR, Timestamp::now());
+        monitor.redelivered_for(RETRIED_FOR);
         let mut dialogues = JoinSet::new();
         while let Ok(accepted) = self.context.unless_stopped(socket.accept()).await {
             while dialogues.try_join_next().is_some() {}

@@ -2,18 +2,18 @@ use std::{
     collections::HashMap,
     sync::{
         Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering},
+        atomic::{AtomicUsize, Ordering},
     },
 };
 
 use annals_live::{GapKind, Verdict};
 use axum::{Json, Router, http::StatusCode, routing::post};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::{
     dovecot::{Dovecot, PASSWORD},
     mail,
+    scripted::Scripted,
 };
 use crate::support::{Bench, serve, until};
 
@@ -90,6 +90,28 @@ async fn the_cursor_waits_for_the_commit_and_is_void_under_a_new_uidvalidity() {
 
 #[tokio::test]
 #[ignore = "needs Dovecot"]
+async fn a_mail_that_is_moved_or_deleted_departs_from_its_place() {
+    let (dovecot, bench) = (Dovecot::start(None).await, bench());
+    dovecot.command(&["CREATE Work"]).await;
+    for id in ["a", "b", "c"] {
+        dovecot.deliver("INBOX", &mail(id, id)).await;
+    }
+    let running = bench.start(&settings(&dovecot, "imap.poll_seconds = 1")).await;
+    until("all are read", || bench.sink.texts().len() == 3).await;
+    let places = Vec::from_iter(bench.sink.records().into_iter().map(|record| record.place));
+    dovecot.command(&["SELECT INBOX", "UID MOVE 2 Work"]).await;
+    until("the move is seen", || bench.sink.departures() == places[1..2] && bench.sink.records().len() == 4).await;
+    running.shut_down().await;
+
+    dovecot.command(&["SELECT INBOX", r"STORE 1:* +FLAGS (\Deleted)", "EXPUNGE"]).await;
+    let running = bench.start(&settings(&dovecot, "")).await;
+    until("so are deletions in an outage", || bench.sink.departures() == [1, 0, 2].map(|at| &*places[at])).await;
+    running.shut_down().await;
+    assert!(bench.sink.records().iter().all(|record| record.deletion.is_none()));
+}
+
+#[tokio::test]
+#[ignore = "needs Dovecot"]
 async fn check_tries_the_password_the_certificate_and_the_folders() {
     let dovecot = Dovecot::start(None).await;
     let check = async |password, settings: String| {
@@ -144,38 +166,42 @@ async fn xoauth2_signs_in_and_replaces_a_token_that_is_refused() {
 /// Exchange says NO to a mail that it cannot convert, which Dovecot cannot be made to do.
 #[tokio::test]
 async fn a_mail_that_the_server_withholds_is_asked_for_again_and_holds_up_no_other() {
-    let socket = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let (port, is_mended) = (socket.local_addr().unwrap().port(), Arc::new(AtomicBool::new(false)));
-    let mended = is_mended.clone();
-    tokio::spawn(async move {
-        let (mut stream, mut line) = (BufReader::new(socket.accept().await.unwrap().0), String::new());
-        stream.write_all(b"* OK ready\r\n").await.unwrap();
-        while stream.read_line(&mut line).await.is_ok_and(|read| read > 0) {
-            let words: Vec<_> = line.split_whitespace().collect();
-            let (said, status) = match words[1..] {
-                ["LIST", ..] => ("* LIST () \"/\" INBOX\r\n".into(), "OK"),
-                ["EXAMINE", ..] => ("* 2 EXISTS\r\n* OK [UIDVALIDITY 7] ok\r\n".into(), "OK"),
-                [.., "RFC822.SIZE)"] => {
-                    ("* 1 FETCH (UID 1 RFC822.SIZE 9)\r\n* 2 FETCH (UID 2 RFC822.SIZE 9)\r\n".into(), "OK")
-                }
-                ["UID", _, uids, ..] if uids.contains('1') && !mended.load(Ordering::SeqCst) => (String::new(), "NO"),
-                ["UID", _, uid, ..] => {
-                    let mail = mail(uid, &format!("number {uid}"));
-                    (format!("* {uid} FETCH (UID {uid} BODY[] {{{}}}\r\n{mail})\r\n", mail.len()), "OK")
-                }
-                _ => (String::new(), "OK"),
-            };
-            stream.write_all(format!("{said}{} {status} done\r\n", words[0]).as_bytes()).await.unwrap();
-            line.clear();
-        }
-    });
-    let more = "password.file = 'password'\nimap.security = 'none'\nimap.poll_seconds = 1";
-    let bench = bench();
-    let running = bench.start(&format!("{ACCOUNT}{more}\nimap.port = {port}")).await;
-    until("the second comes", || bench.sink.texts() == ["number 2"]).await;
-    assert_eq!(running.source.health().missing_attachments.len(), 1);
-    is_mended.store(true, Ordering::SeqCst);
-    until("the first comes", || bench.sink.texts() == ["number 1", "number 2"]).await;
-    assert!(running.source.health().missing_attachments.is_empty());
+    for withheld in [1, 250] {
+        let (server, bench) = (Scripted::start().await, bench());
+        server.0.lock().inbox = (0..=withheld).map(|number| mail(&number.to_string(), "words")).collect();
+        server.0.lock().withheld_up_to = withheld;
+        let running = bench.start(&server.settings()).await;
+        until("the last comes", || bench.sink.records().len() == 1).await;
+        assert_eq!(running.source.health().missing_attachments.len(), withheld);
+        server.0.lock().withheld_up_to = 0;
+        until("the others come", || bench.sink.records().len() == withheld + 1).await;
+        assert!(running.source.health().missing_attachments.is_empty());
+        running.shut_down().await;
+    }
+}
+
+#[tokio::test]
+async fn a_folder_that_breaks_the_connection_does_not_keep_the_inbox_from_being_read() {
+    let (server, bench) = (Scripted::start().await, bench());
+    server.0.lock().inbox = vec![mail("a", "words")];
+    server.0.lock().has_fatal_folder = true;
+    let running = bench.start(&server.settings()).await;
+    until("it has failed twice", || running.source.health().counts.errors >= 2).await;
+    assert_eq!(bench.sink.texts(), ["words"]);
+}
+
+#[tokio::test]
+async fn a_mail_is_no_question_if_the_answer_would_go_to_another_than_its_author() {
+    let (server, bench) = (Scripted::start().await, bench());
+    let from = |id, headers| mail(id, "Who?").replace("From: Ada Park <ada@example.com>", headers);
+    let by_list = "From: Ada via Ops <eve@example.net>\r\nX-Google-Groups: ops\r\nX-BeenThere: ops@example.net\r\n\
+                   X-Original-From: ada@example.com";
+    server.0.lock().inbox =
+        vec![from("a", "From: ada@example.com\r\nFrom: eve@example.net"), from("b", by_list), mail("c", "Who?")];
+    let running = bench.start(&format!("{}\nanswer_questions = true", server.settings())).await;
+    until("they are read", || !bench.sink.questions.lock().is_empty()).await;
     running.shut_down().await;
+    assert!(bench.sink.records().iter().all(|record| record.author.as_ref().unwrap().key == "ada@example.com"));
+    let asked = Vec::from_iter(bench.sink.questions.lock().iter().map(|it| it.reply_to.origin_id.clone()));
+    assert_eq!(asked, ["c@example.com"]);
 }

@@ -3,6 +3,7 @@
 mod dovecot;
 mod imap;
 mod journal;
+mod scripted;
 
 use std::path::Path;
 

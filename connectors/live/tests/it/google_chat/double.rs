@@ -149,6 +149,10 @@ async fn answer(State(double): State<Google>, method: Method, uri: Uri, headers:
             state.listings += 1;
             ("messages", all)
         }
+        (_, ["chat", "spaces", "S", "messages", id]) => {
+            let found = state.messages.get(&format!("spaces/S/messages/{id}"));
+            return found.cloned().map_or(error(404, "NOT_FOUND"), done);
+        }
         (_, ["chat", "spaces", "S", "spaceEvents"]) if query["filter"].contains("event_types:") => {
             let since = state.events.iter().filter(|it| time(it["eventTime"].as_str().unwrap()) > quoted("filter"));
             ("spaceEvents", since.cloned().collect())

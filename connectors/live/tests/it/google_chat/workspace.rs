@@ -4,7 +4,10 @@ use annals_proto::item::Subject;
 use jiff::{SignedDuration, Timestamp};
 
 use super::*;
-use crate::{signer::recorded, support::until};
+use crate::{
+    signer::recorded,
+    support::{Running, until},
+};
 
 fn deleted(id: &str) -> Value {
     json!({"name": name(id), "createTime": "2026-01-01T10:00:00.123456Z", "deletionMetadata": {"deletionType": "CREATOR"}})
@@ -110,6 +113,42 @@ async fn a_subscription_is_renewed_reactivated_and_made_again() {
     until("the gap is closed", || bench.sink.holds("while expired")).await;
     assert_eq!(google.0.lock().subscriptions.len(), 1);
     running.shut_down().await;
+}
+
+/// Runs a source until it has read the history of an empty space.
+async fn settled(google: &Google, bench: &Bench) -> Running {
+    let running = bench.start(&settings(google, PULL)).await;
+    until("history is read", || bench.state.0.lock().keys().any(|name| name.starts_with("space"))).await;
+    running
+}
+
+#[tokio::test]
+async fn a_message_that_an_event_only_names_is_fetched_before_the_acknowledgement() {
+    let (google, bench) = start().await;
+    let _running = settled(&google, &bench).await;
+    google.put(message("a", "fetched"));
+    let named = ["gone", "a"].map(|id| json!({"message": {"name": name(id)}}));
+    google.publish("chat.message.v1.batchCreated", json!({"messages": named}));
+    until("it is acknowledged", || google.0.lock().waiting.is_empty()).await;
+    assert_eq!(bench.sink.texts(), ["fetched"]);
+}
+
+#[tokio::test]
+async fn a_space_is_read_again_after_a_day_and_what_is_gone_spoils_no_batch() {
+    let (google, bench) = start().await;
+    let running = settled(&google, &bench).await;
+    let day_old = json!({"listed_until": 0, "changes_until": Timestamp::now() - SignedDuration::from_hours(25)});
+    for (_, position) in bench.state.0.lock().iter_mut().filter(|(name, _)| name.starts_with("space")) {
+        *position = day_old.to_string().into();
+    }
+    google.0.lock().events = vec![json!({
+        "eventType": "google.workspace.chat.message.v1.batchUpdated", "eventTime": Timestamp::now(),
+        "messageBatchUpdatedEventData": {"messages": [{"message": {}}, {}, {"message": edited("a")}]},
+    })];
+    // In place of the review that comes every 15 minutes.
+    google.publish("events.subscription.v1.expirationReminder", json!({}));
+    until("it is read again", || !bench.sink.records().is_empty()).await;
+    assert_eq!((bench.sink.texts(), running.source.health().counts.unreadable), (vec!["edited".into()], 0));
 }
 
 #[tokio::test]

@@ -112,3 +112,49 @@ async fn without_history_only_later_gaps_are_closed() {
     until("the outage is made up", || running.source.health().outages[0].made_up).await;
     assert_eq!(bench.sink.texts(), ["dropped"]);
 }
+
+#[tokio::test]
+async fn a_channel_that_keeps_failing_holds_up_no_other_and_is_tried_again_alone() {
+    let (slack, bench) = (Double::start().await, bench());
+    slack
+        .workspace
+        .lock()
+        .channels
+        .push(json!({"id": "C2", "name": "sales", "is_private": false, "members": ["UBOT"]}));
+    slack.workspace.lock().ailing = Some("C1");
+    slack.say("C1", said(1, "ailing"));
+    slack.say("C2", said(1, "well"));
+    bench.state.write("health", br#"{"alive_at":"2020-01-01T00:00:00Z"}"#).unwrap();
+    let running = bench.start(&by_webhook(&slack)).await;
+    until("it has failed twice", || running.source.health().counts.errors >= 2).await;
+    assert_eq!((bench.sink.texts(), running.source.health().outages[0].made_up), (vec!["well".into()], false));
+
+    slack.workspace.lock().ailing = None;
+    until("the outage is made up", || running.source.health().outages[0].made_up).await;
+    assert_eq!(bench.sink.texts(), ["ailing", "well"]);
+    assert_eq!(slack.calls_of("conversations.history").iter().filter(|call| call["channel"] == "C2").count(), 1);
+}
+
+#[tokio::test]
+async fn without_history_a_conversation_that_began_in_an_outage_is_still_fetched() {
+    let (slack, bench) = (Double::start().await, bench());
+    let stopped = jiff::Timestamp::from_second(1_750_000_000).unwrap();
+    bench.state.write("health", json!({"alive_at": stopped}).to_string().as_bytes()).unwrap();
+    slack.say("C1", said(1, "before the outage"));
+    slack.say("C1", with(said(0, "in the outage"), json!({"ts": "1750000060.000000"})));
+    let running = bench.start(&(by_webhook(&slack) + "history = false")).await;
+    until("the outage is made up", || running.source.health().outages.first().is_some_and(|it| it.made_up)).await;
+    assert_eq!(bench.sink.texts(), ["in the outage"]);
+}
+
+#[tokio::test]
+async fn a_question_that_backfill_finds_first_is_still_asked_once() {
+    let (slack, bench) = (Double::start().await, bench());
+    slack.say("C1", said(1, "<@UBOT> why?"));
+    let running = bench.start(&by_webhook(&slack)).await;
+    passes_end(&bench, 1).await;
+    for _ in 0..2 {
+        send(&running, live(said(1, "<@UBOT> why?"))).await;
+    }
+    assert_eq!(bench.sink.questions.lock().len(), 1);
+}

@@ -41,6 +41,8 @@ pub struct Workspace {
     pub early_retries: u32,
     /// History fails once it has been called this often.
     pub history_calls_max: Option<usize>,
+    /// History fails for this channel.
+    pub ailing: Option<&'static str>,
     /// Each method or file asked for, with its parameters.
     pub calls: Vec<(String, HashMap<String, String>)>,
     pub posted: Vec<Value>,
@@ -175,7 +177,7 @@ impl Workspace {
             _ if !has_bot(&channel?) => return Err("not_in_channel"),
             "conversations.history" => {
                 let calls = self.calls.iter().filter(|(name, _)| name == method).count();
-                if self.history_calls_max.is_some_and(|most| calls > most) {
+                if self.history_calls_max.is_some_and(|most| calls > most) || self.ailing == Some(id) {
                     return Err("internal_error");
                 }
                 let is_top = |it: &Value| it["thread_ts"].is_null() || it["thread_ts"] == it["ts"];

@@ -132,6 +132,33 @@ async fn a_file_is_fetched_and_neither_its_link_nor_a_quoted_copy_is_kept() {
 }
 
 #[tokio::test]
+async fn a_chat_between_two_people_is_not_taken_for_the_bots_own() {
+    const CHAT: &str = "19:ada_bo@unq.gbl.spaces";
+    for kind in ["personal", "groupChat"] {
+        let (microsoft, bench) = start().await;
+        let running = bench.connect(&settings(&microsoft, "")).await;
+        let place = json!({"conversation": {"id": CHAT, "conversationType": kind}});
+        let to_bo = with(place.clone(), json!({"id": "1", "text": "lunch?", "attachments": [], "entities": []}));
+        for changes in [to_bo, place] {
+            assert_eq!(microsoft.deliver(&running.webhook_url, &activity(&microsoft, changes)).await, 200);
+        }
+        let asked = Vec::from_iter(bench.sink.questions.lock().iter().map(|it| (it.key.clone(), it.is_private)));
+        assert_eq!(asked, [(format!("{CHAT}/1767261600123"), false)], "{kind}");
+    }
+}
+
+#[tokio::test]
+async fn with_the_bot_alone_even_a_restart_is_an_outage() {
+    for (more, outages) in [("", 1), ("teams = ['crew']", 0)] {
+        let (microsoft, bench) = start().await;
+        for _ in 0..2 {
+            bench.start(&settings(&microsoft, more)).await.shut_down().await;
+        }
+        assert_eq!(bench.connect(&settings(&microsoft, more)).await.source.health().outages.len(), outages);
+    }
+}
+
+#[tokio::test]
 async fn an_unknown_activity_is_kept_for_a_later_version() {
     let (microsoft, bench) = start().await;
     let running = bench.connect(&settings(&microsoft, "")).await;

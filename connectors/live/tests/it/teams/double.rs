@@ -222,6 +222,9 @@ impl Tenant {
             return error(400, "ExtensionError");
         }
         match (method, self.subscriptions.iter().position(|it| it["id"].as_str() == id)) {
+            ("POST", _) if sent["includeResourceData"] == true && sent["encryptionCertificate"].is_null() => {
+                return error(400, "ExtensionError");
+            }
             ("POST", _) if self.subscriptions.iter().any(|it| it["resource"] == sent["resource"]) => {
                 return error(409, "Conflict");
             }

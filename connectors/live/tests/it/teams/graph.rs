@@ -121,6 +121,40 @@ async fn a_notification_is_acknowledged_once_its_message_is_stored() {
 }
 
 #[tokio::test]
+async fn content_is_never_asked_for_and_is_fetched_even_if_a_notification_has_it() {
+    let (microsoft, bench) = start().await;
+    subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
+    let made = microsoft.0.lock().subscriptions[0].clone();
+    assert!(made["includeResourceData"] == false && made["encryptionCertificate"].is_null());
+    until("history is read", || passes_done(&bench) == 1).await;
+    microsoft.put(post(1, 1, "fetched"));
+    let rich = with(change("created", "messages('1')"), json!({"encryptedContent": {"data": "c2VhbGVk"}}));
+    assert_eq!((microsoft.notify(&[rich]).await, bench.sink.texts()), (202, vec!["fetched".into()]));
+}
+
+#[tokio::test]
+async fn a_delivery_of_an_unknown_shape_is_kept_only_if_it_has_the_client_state() {
+    let (microsoft, bench) = start().await;
+    subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
+    let made = microsoft.0.lock().subscriptions[0].clone();
+    let (url, state) = (made["notificationUrl"].as_str().unwrap(), made["clientState"].as_str().unwrap());
+    for (proof, words, status) in [(&*"0".repeat(state.len()), "forged", 401), (state, "novel", 200)] {
+        let body = json!({"changes": [{"clientState": proof, "about": words}]});
+        assert_eq!((crate::signer::post(url, "", &body).await, bench.sink.holds(words)), (status, status == 200));
+    }
+    assert!(!bench.sink.holds(state));
+}
+
+#[tokio::test]
+async fn coverage_names_what_has_no_subscription() {
+    let (microsoft, bench) = start().await;
+    let source = subscribed(&microsoft, &bench, &format!("teams = ['crew']\nchats = ['{CHAT}']"), 2).await;
+    microsoft.0.lock().subscriptions.retain(|it| it["resource"].as_str().unwrap().starts_with("/teams"));
+    let gaps = source.coverage().await.into_iter().filter(|gap| gap.detail.contains("no subscription"));
+    assert_eq!(gaps.map(|gap| gap.subject).collect::<Vec<_>>(), [format!("chats/{CHAT}/messages")]);
+}
+
+#[tokio::test]
 async fn a_slow_fetch_goes_on_after_graph_is_told_to_retry() {
     let (microsoft, bench) = start().await;
     subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;

@@ -179,3 +179,48 @@ async fn coverage_lists_the_groups_where_the_bot_is_deaf_or_gone() {
     assert!(gap.subject == format!("Ops ({OPS})") && gap.detail.contains("privacy"), "{gap:?}");
     assert_eq!(later.check().await[1].verdict, Verdict::Warning);
 }
+
+#[tokio::test]
+async fn a_supergroup_is_tied_to_its_group_before_its_first_record_whichever_update_comes_first() {
+    let chat = |id: i64| json!({"id": id, "type": "group", "title": "Ops"});
+    let promoted = json!({"old_chat_member": {"status": "left"}, "new_chat_member": {"status": "administrator"}});
+    for (kind, first, is_told_if_asked) in [
+        ("message", in_ops(2, json!({"chat": chat(-77), "migrate_to_chat_id": OPS})), false),
+        ("message", in_ops(1, json!({"migrate_from_chat_id": -77})), false),
+        ("my_chat_member", in_ops(0, promoted), true),
+    ] {
+        let (telegram, bench, running) = start("").await;
+        [-77, -78].map(chat).into_iter().for_each(|it| telegram.raise("message", in_ops(1, json!({"chat": it}))));
+        confirmed(&telegram).await;
+        running.shut_down().await;
+        telegram.bot.lock().migrated.extend(is_told_if_asked.then_some((-77, OPS)));
+        telegram.raise(kind, first);
+        telegram.raise("message", said(2, "in the supergroup"));
+        let _running = bench.start(&settings(&telegram, "")).await;
+        confirmed(&telegram).await;
+        assert_eq!(bench.sink.successions(), [("-77".into(), OPS.to_string(), 2)], "{kind}");
+    }
+}
+
+#[tokio::test]
+async fn many_failing_files_hold_up_the_queue_no_longer_than_one() {
+    let (telegram, bench) = (Double::start().await, bench());
+    telegram.bot.lock().files.insert("plan".into(), Vec::new());
+    telegram.bot.lock().failing_downloads = u32::MAX;
+    for id in 1..=20 {
+        telegram
+            .raise("message", in_ops(id, json!({"document": {"file_id": "plan", "file_unique_id": id.to_string()}})));
+    }
+    let running = bench.start(&settings(&telegram, "")).await;
+    until("the first round has failed", || running.source.health().counts.errors > 0).await;
+    assert_eq!(running.source.health().missing_attachments.len(), 20);
+}
+
+#[tokio::test]
+async fn an_update_too_deep_to_read_is_kept_and_confirmed() {
+    let (telegram, _bench, running) = start("").await;
+    let deep = (0..200).fold(json!("word"), |inner, _| json!([inner]));
+    telegram.raise("message", in_ops(1, json!({"rich_message": deep})));
+    confirmed(&telegram).await;
+    assert_eq!(running.source.health().counts.unreadable, 1);
+}

@@ -96,6 +96,32 @@ async fn a_whole_batch_is_acknowledged_only_once_stored_and_a_repeat_adds_nothin
 }
 
 #[tokio::test]
+async fn a_time_in_which_nothing_could_be_stored_is_an_outage() {
+    let (_meta, bench, running) = start().await;
+    let outages = async || {
+        let gaps = running.source.coverage().await.into_iter().filter(|gap| gap.kind == GapKind::Outage);
+        gaps.map(|gap| gap.detail).collect::<Vec<_>>()
+    };
+    let body = batch(&[from_ada(&[text("wamid.A", "hello")])]);
+    // Lets the source start first.
+    assert_eq!(deliver(&running.webhook_url, &body).await, [200]);
+    bench.sink.set_broken(true);
+    assert_eq!(deliver(&running.webhook_url, &body).await, [503; 3]);
+    assert_eq!(outages().await, ["the archive could not store what arrived; messages may be missing"]);
+    bench.sink.set_broken(false);
+    assert_eq!(deliver(&running.webhook_url, &body).await, [200]);
+    assert_eq!(outages().await, ["the archive could not store what arrived; the service kept the messages"]);
+}
+
+#[tokio::test]
+async fn history_that_is_declined_shows_as_an_error() {
+    let (_meta, _bench, running) = start().await;
+    let declined = change("history", json!({"history": [{"errors": [{"code": 2593109}]}]}));
+    assert_eq!(deliver(&running.webhook_url, &batch(&[declined])).await, [200]);
+    assert_eq!(running.source.health().last_error.unwrap().message, "history was not sent (error 2593109)");
+}
+
+#[tokio::test]
 async fn edits_revocations_and_reactions_may_precede_their_message() {
     let (_meta, bench, running) = start().await;
     let edit = json!({"original_message_id": "wamid.A", "message": {"type": "text", "text": {"body": "at six"}}});

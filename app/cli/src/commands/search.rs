@@ -1,0 +1,81 @@
+use annals_ops::{
+    Result,
+    operations::{embedding, reading},
+};
+use clap::Args;
+
+use super::reading::Hidden;
+use crate::{
+    App,
+    console::Exit,
+    render::{counted, hit_line, number},
+    selector::Selector,
+};
+
+#[derive(Args)]
+pub struct Search {
+    /// Any text. It may hold "a phrase", -word, from:WHO, in:CONVERSATION, has:link|file|image|code|reaction,
+    /// before:DATE, after:DATE and on:DATE
+    #[arg(allow_hyphen_values = true)]
+    query: String,
+    /// How many results, at most 10,000
+    #[arg(long, default_value_t = 10, value_name = "N")]
+    limit: usize,
+    /// Search what had been said by this time, or by the end of this day in UTC, less what has been forgotten
+    #[arg(long, value_name = "TIME")]
+    as_of: Option<String>,
+    /// Do not search by meaning, even if an embedding model is set
+    #[arg(long)]
+    words_only: bool,
+    #[command(flatten)]
+    hidden: Hidden,
+    #[command(flatten)]
+    selector: Selector,
+}
+
+impl Search {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let Self { query, limit, as_of, words_only, hidden, selector } = self;
+        let (selection, hidden_reason) = (selector.into(), hidden.reason);
+        let found = app.session.call(reading::Search { query, selection, limit, hidden_reason, as_of, words_only })?;
+        if found.is_empty() || app.console.json {
+            app.console.list(&found, "Nothing found.", |_| String::new())?;
+        } else {
+            found.iter().try_for_each(|hit| app.console.print_marked(&hit_line(hit)))?;
+        }
+        Ok(Exit::Done)
+    }
+}
+
+#[derive(Args)]
+pub struct Embed {
+    /// Discard every vector first, as after a model has changed under its name
+    #[arg(long)]
+    afresh: bool,
+}
+
+impl Embed {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let progress = app.console.progress_bar("embedding");
+        let mut done = app.session.call(embedding::Embed { afresh: self.afresh })?;
+        while done.remaining > 0 {
+            progress.set(done.embedded, done.embedded + done.remaining);
+            let more = app.session.call(embedding::Embed::default())?;
+            done = embedding::Embedded { embedded: done.embedded + more.embedded, ..more };
+        }
+        drop(progress);
+        app.console.print(&done, |done| {
+            format!(
+                "Embedded {} with {}. Vectors: {}.",
+                counted(done.embedded, "message"),
+                done.model,
+                number(done.vectors)
+            )
+        })?;
+        if done.refused > 0 {
+            app.console
+                .warn(&format!("the model refused {}, which only words will find", counted(done.refused, "message")));
+        }
+        Ok(if done.refused > 0 { Exit::SomeRejected } else { Exit::Done })
+    }
+}

@@ -1,0 +1,16 @@
+//! What does an auditor get, and how is it checked away from the archive?
+
+pub(crate) mod bundle;
+mod checking;
+mod cosigning;
+pub(crate) mod trail;
+pub mod witness;
+
+pub use checking::check_export;
+pub(crate) use checking::{check, keys};
+pub use cosigning::{Answer, WitnessReply};
+pub(crate) use cosigning::{WitnessSettings, ask_witnesses, cosigned_checkpoints};
+
+pub(crate) fn log_files(archive: &annals_archive::Archive) -> annals_log::LogFiles {
+    annals_log::LogFiles::new(archive.options().disk.clone(), &archive.options().layout.log())
+}

@@ -1,0 +1,44 @@
+//! Counting messages over time.
+
+use std::{collections::BTreeMap, ops::ControlFlow::Continue};
+
+use annals_proto::{Channel, Micros};
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Operation, Result, Right, timestamp};
+
+const DAY: Micros = 24 * 3600 * 1_000_000;
+
+/// The dated messages that the actor may read, by day in UTC and by channel, oldest first.
+#[derive(Serialize, Deserialize)]
+pub struct CountActivity {}
+
+#[derive(Serialize, Deserialize)]
+pub struct DayCount {
+    /// As 2026-03-14.
+    pub day: String,
+    pub channel: Channel,
+    pub messages: u64,
+}
+
+impl Operation for CountActivity {
+    const NAME: &'static str = "count_activity";
+    const RIGHT: Right = Right::Read;
+    type Output = Vec<DayCount>;
+
+    fn run(self, context: &Context<'_>) -> Result<Vec<DayCount>> {
+        let (access, mut counts) = (context.actor.access(), BTreeMap::<_, u64>::new());
+        context.archive().reader()?.each_row(|_, row| {
+            if let Some(at) = row.sent_at().filter(|_| access.admits(&row)) {
+                *counts.entry((at.div_euclid(DAY), row.facts().channel())).or_default() += 1;
+            }
+            Ok(Continue(()))
+        })?;
+        let dated = counts.into_iter().filter_map(|((day, channel), messages)| {
+            let day = Offset::UTC.to_datetime(timestamp(day.checked_mul(DAY)?)?).date().to_string();
+            Some(DayCount { day, channel, messages })
+        });
+        Ok(dated.collect())
+    }
+}

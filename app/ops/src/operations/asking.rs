@@ -1,0 +1,116 @@
+//! Answering questions.
+
+use annals_archive::{Message, Reach, Standing, words::Words};
+use annals_compiler::{
+    answers::{Answer, Answered, Asking, Leads},
+    schema::{MAIN, Scope},
+};
+use annals_inference::Budget;
+use annals_proto::DerivedId;
+use serde::{Deserialize, Serialize};
+
+use super::reading::Search;
+use crate::{Actor, Code, Context, Failure, Operation, Purpose, Result, Right, Selection, Settings};
+
+const QUESTION_CHARS_MAX: usize = 1000;
+const MESSAGES_SEARCHED: usize = 20;
+
+/// Reads only what the actor may. If annals.toml names a model, that is sent the question and what is found.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    pub question: String,
+    /// Every message that is shown or cited meets it.
+    #[serde(default)]
+    pub selection: Selection,
+    /// Gives passages even if there is a model.
+    #[serde(default)]
+    pub no_model: bool,
+}
+
+impl Ask {
+    pub(crate) fn answer(&self, context: &Context<'_>, filter: &dyn Fn(&Message) -> bool) -> Result<Answered> {
+        let question = self.question.trim();
+        if question.chars().count() > QUESTION_CHARS_MAX || Words::of(question).next().is_none() {
+            return Err(Failure::usage("a question has at least one word, and at most 1,000 characters", "reword it"));
+        }
+        let (archive, reader) = (context.archive(), context.archive().reader()?);
+        let matcher =
+            reader.matcher(&self.selection.resolve(&reader, context.actor, Purpose::Read)?, Reach::Current)?;
+        let find = |query: &str| {
+            let (selection, limit) = (self.selection.clone(), MESSAGES_SEARCHED);
+            let found = context.perform(Search { query: query.into(), selection, limit, ..Search::default() })?;
+            let messages = found.iter().map(|message| message.id).collect();
+            Result::Ok(Leads { messages, ..Leads::in_wikis(archive, &context.actor.access(), query)? })
+        };
+        let filter = |message: &Message| matcher.matches(message) && filter(message);
+        let asking = Asking { archive, question, find: &find, access: &context.actor.access(), filter: &filter };
+        if self.no_model {
+            return asking.with_passages();
+        }
+        let layout = &archive.options().layout;
+        let settings = Settings::load(layout)?;
+        match settings.language_model(layout)?.zip(settings.model) {
+            Some((model, limits)) => asking.with_model(&model, Budget::new(limits.question_tokens_max.get().into())),
+            None => asking.with_passages(),
+        }
+    }
+}
+
+impl Operation for Ask {
+    const NAME: &'static str = "ask";
+    const RIGHT: Right = Right::Read;
+    type Output = Answer;
+
+    fn run(self, context: &Context<'_>) -> Result<Answer> {
+        Ok(self.answer(context, &|_| true)?.answer)
+    }
+}
+
+/// Asks within one wiki's scope, and files the answer there if there is one. It compiles afterwards.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SaveAnswer {
+    pub ask: Ask,
+    /// The main wiki if absent.
+    pub wiki: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SavedAnswer {
+    pub answer: Answer,
+    /// `None` if there was no answer to save.
+    pub saved: Option<Saved>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Saved {
+    pub id: DerivedId,
+    pub wiki: String,
+    pub standing: Standing,
+}
+
+impl Operation for SaveAnswer {
+    const NAME: &'static str = "save_answer";
+    const RIGHT: Right = Right::Operate;
+    type Output = SavedAnswer;
+
+    fn run(self, context: &Context<'_>) -> Result<SavedAnswer> {
+        let (archive, wiki) = (context.archive(), self.wiki.unwrap_or(MAIN.into()));
+        let (reader, own) = (archive.reader()?, context.actor.access());
+        let scope = Scope::of(&reader, &wiki)?;
+        let covered = scope.access(&reader)?.conversations.into_iter().flatten().filter(|&id| own.covers(id));
+        let actor = &Actor { scope: Some(covered.collect()), ..context.actor.clone() };
+        let answered = self.ask.answer(&Context { actor, ..*context }, &|message| scope.admits(&message.row))?;
+        if !answered.answer.found {
+            return Ok(SavedAnswer { answer: answered.answer, saved: None });
+        }
+        let review = Settings::load(&archive.options().layout)?.model.is_some_and(|model| model.review);
+        let id = answered.save(archive, &wiki, &actor.name, review)?;
+        let item = id.map(|id| archive.reader()?.derived_item(id, &own)).transpose()?.flatten().ok_or_else(|| {
+            Failure::new(Code::Failed, "a message in the answer changed before it could be saved", "ask again")
+        })?;
+        annals_compiler::catch_up(archive)?;
+        Ok(SavedAnswer { answer: answered.answer, saved: Some(Saved { id: item.id, wiki, standing: item.standing }) })
+    }
+}

@@ -1,0 +1,24 @@
+//! Giving messages their vectors.
+
+use serde::{Deserialize, Serialize};
+
+pub use crate::embeddings::Embedded;
+use crate::{Context, Operation, Result, Right};
+
+/// Works for a few seconds, on the newest messages first. Call it again while any remain.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Embed {
+    /// Discards every vector first.
+    pub afresh: bool,
+}
+
+impl Operation for Embed {
+    const NAME: &'static str = "embed";
+    const RIGHT: Right = Right::Operate;
+    type Output = Embedded;
+
+    fn run(self, context: &Context<'_>) -> Result<Embedded> {
+        context.engine.embed(self.afresh)
+    }
+}

@@ -1,0 +1,157 @@
+//! Listing, reading, searching and checking the pages of wikis.
+
+use annals_compiler::{
+    lint::{self, Linted},
+    reading::{self, PageHit, PageName, Shelf, WikiSummary},
+    schema::MAIN,
+};
+use serde::{Deserialize, Serialize};
+
+use super::wikis::no_such_wiki;
+use crate::{Code, Context, Failure, Operation, Result, Right};
+
+pub const LISTED_PAGES_MAX: usize = 1000;
+const FOUND_PAGES_MAX: usize = 100;
+
+/// Runs `work` on every wiki that the actor may read.
+pub(super) fn on_all<T>(context: &Context<'_>, work: impl FnOnce(&Shelf) -> annals_archive::Result<T>) -> Result<T> {
+    Ok(reading::with_shelf(context.archive(), &context.actor.access(), None, work)?)
+}
+
+/// Runs `work` on one wiki, which must have been compiled.
+pub(super) fn on_one<T>(
+    context: &Context<'_>,
+    wiki: Option<&str>,
+    work: impl FnOnce(&Shelf) -> annals_archive::Result<T>,
+) -> Result<T> {
+    let uncompiled =
+        || Failure::new(Code::NotFound, "that wiki has not been compiled", "`annals compile` makes its pages");
+    reading::with_shelf(context.archive(), &context.actor.access(), Some(wiki.unwrap_or(MAIN)), |shelf| {
+        match shelf.wikis().pop() {
+            None => Ok(Err(no_such_wiki())),
+            Some(wiki) if !wiki.compiled => Ok(Err(uncompiled())),
+            Some(_) => work(shelf).map(Ok),
+        }
+    })?
+}
+
+/// Those that the actor may read.
+#[derive(Serialize, Deserialize)]
+pub struct ListWikis {}
+
+impl Operation for ListWikis {
+    const NAME: &'static str = "list_wikis";
+    const RIGHT: Right = Right::Read;
+    type Output = Vec<WikiSummary>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        on_all(context, |shelf| Ok(shelf.wikis()))
+    }
+}
+
+/// Up to 1,000, in the order of their paths.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ListPages {
+    /// The main wiki if absent.
+    pub wiki: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub tag: Option<String>,
+    /// The last path of the answer before.
+    pub after: String,
+}
+
+impl Operation for ListPages {
+    const NAME: &'static str = "list_pages";
+    const RIGHT: Right = Right::Read;
+    type Output = Vec<PageName>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let Self { wiki, kind, tag, after } = self;
+        on_one(context, wiki.as_deref(), |shelf| shelf.pages(kind.as_deref(), tag.as_deref(), &after, LISTED_PAGES_MAX))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReadPage {
+    /// The main wiki if absent.
+    pub wiki: Option<String>,
+    /// Its path, id, title or alias.
+    pub page: String,
+}
+
+impl Operation for ReadPage {
+    const NAME: &'static str = "read_page";
+    const RIGHT: Right = Right::Read;
+    type Output = reading::ReadPage;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        on_one(context, self.wiki.as_deref(), |shelf| shelf.page(&self.page))?.ok_or_else(|| {
+            Failure::new(
+                Code::NotFound,
+                "that wiki has no such page",
+                "`annals wiki search WORDS` and `annals wiki pages` show paths",
+            )
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SearchPages {
+    pub query: String,
+    /// Every wiki that the actor may read, if absent.
+    pub wiki: Option<String>,
+    pub limit: usize,
+}
+
+impl Operation for SearchPages {
+    const NAME: &'static str = "search_pages";
+    const RIGHT: Right = Right::Read;
+    type Output = Vec<PageHit>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        if self.limit > FOUND_PAGES_MAX {
+            return Err(Failure::usage("a search gives at most 100 pages", "`annals wiki pages` lists them all"));
+        }
+        let search = |shelf: &Shelf| shelf.search(&self.query, self.limit);
+        if self.wiki.is_some() { on_one(context, self.wiki.as_deref(), search) } else { on_all(context, search) }
+    }
+}
+
+/// The files that were edited or added by hand, and that the next compile replaces or removes.
+#[derive(Serialize, Deserialize)]
+pub struct ListEditedPages {}
+
+impl Operation for ListEditedPages {
+    const NAME: &'static str = "list_edited_pages";
+    const RIGHT: Right = Right::Govern;
+    type Output = Vec<String>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        on_all(context, Shelf::edited)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lint {
+    /// Every wiki if absent.
+    pub wiki: Option<String>,
+    /// Leaves out the checks that build the wiki again.
+    pub quick: bool,
+}
+
+impl Operation for Lint {
+    const NAME: &'static str = "lint";
+    const RIGHT: Right = Right::Operate;
+    type Output = Linted;
+
+    fn run(self, context: &Context<'_>) -> Result<Linted> {
+        let mut linted = lint::lint(context.archive(), &context.actor.access(), self.wiki.as_deref(), !self.quick)?;
+        super::monitors::advise(context, &mut linted)?;
+        if linted.wikis.is_empty() { Err(no_such_wiki()) } else { Ok(linted) }
+    }
+}

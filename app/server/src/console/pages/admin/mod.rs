@@ -1,0 +1,3 @@
+pub mod people;
+pub mod sources;
+pub mod tokens;

@@ -1,0 +1,98 @@
+use annals_ops::{
+    Failure,
+    operations::{
+        approvals::Approve,
+        bin::{Binned, ListBin, PAGE_BINNED},
+        forgetting::{Apply, Preview, Step},
+    },
+};
+use annals_proto::Cause;
+use annals_retention::approval::Deed;
+
+use super::{policy::require_understanding, prelude::*};
+
+pub fn show(visit: &Visit<'_>) -> Result<Reply> {
+    let skip = visit.fields.optional("skip")?.unwrap_or(0);
+    let binned = visit.call(ListBin { skip })?;
+    Ok(Reply::Page(html! {
+        @if binned.is_empty() {
+            (empty("The bin is empty.", html! { "Messages that are forgotten, expire or are deleted at their source wait here until they are purged." }))
+        } @else {
+            p.muted { "Their words are hidden. Open one to read it, which is audited." }
+            (table("Tombstoned messages", &["Message", "Conversation", "Sent", "Hidden", "Purge", "Action"], html! {
+                @for it in &binned { (row(visit, it)) }
+            }))
+        }
+        @if binned.len() == PAGE_BINNED { p { a.button href={ "/console/retention/bin?skip=" (skip + PAGE_BINNED) } { "Older" } } }
+        details.card { summary { "Purge messages by hand" }
+            (visit.form("retention/bin/preview", "stack", &[], html! { (selector(&visit.fields)) div { button { "Show what it would take" } } }))
+        }
+    }))
+}
+
+fn row(visit: &Visit<'_>, it: &Binned) -> Markup {
+    let why = it.causes.iter().map(|cause| match cause {
+        Cause::Manual => "by hand",
+        Cause::Source => "at its source",
+        Cause::Rule => "by a rule",
+        Cause::ImportUndone => "with its import",
+        Cause::Erasure | Cause::Redaction => "for an erasure",
+        Cause::Restriction => "by a restriction",
+    });
+    html! { tr.flows {
+        td { (message_link(it.id)) }
+        td { bdi { (it.conversation.name) } }
+        td data-label="sent" { (day(it.sent_at)) }
+        td data-label="hidden" { (day(it.hidden_at)) ", " (joined(why, " and ")) }
+        td data-label="purge:" { @match it.purge_at {
+            _ if !it.holds.is_empty() => { "Held by " (it.holds.join(", ")) },
+            Some(at) => (time_left(at)),
+            None => span.muted { "Not scheduled" },
+        } }
+        td { @if it.restorable {
+            (visit.form("retention/bin/restore", "", &[("ids", &it.id.to_string())], html! { button.small aria-label={ "Restore " (it.id) } { "Restore" } }))
+        } }
+    } }
+}
+
+pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
+    let (ids, reason) = (visit.fields.list("ids")?, "restored from the bin".into());
+    let applied = visit.call(Apply { step: Step::Restore, ids, reason, scope: String::new() })?;
+    match applied.refusals.first() {
+        Some(refusal) => Err(Failure::new(annals_ops::Code::Refused, refusal.ground.clone(), "it stays in the bin")),
+        None => Reply::done(format!("Restored {}.", messages(applied.changed)), "/console/retention/bin"),
+    }
+}
+
+pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
+    let previewed = visit.call(Preview { step: Step::Purge, selection: visit.fields.selection()? })?;
+    let (count, ids) = (previewed.ids.len() as u64, joined(&previewed.ids, " "));
+    Ok(Reply::Page(html! {
+        (figures(&[("Would be purged", count), ("Of them, in the bin", previewed.tombstoned), ("Kept by a guard", previewed.refusals.len() as u64)]))
+        @for it in &previewed.sample { div.said { (byline(it, true)) p.text dir="auto" { (it.text[..it.text.floor_char_boundary(300)]) } } }
+        @for it in previewed.refusals.iter().take(10) { p { (message_link(it.id)) " stays: " (it.ground) } }
+        (following_notes(previewed.notes.len()))
+        @if let Some(traces) = &previewed.traces { (copies(traces, "Their words stay, quoted or forwarded, in")) }
+        @if count > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("scope", &previewed.scope)], html! {
+            (reason())
+            (point_of_no_return(&format!("It purges {}.", messages(count)), "Purge them"))
+            (approval())
+        })) }
+    }))
+}
+
+pub(super) fn approval() -> Markup {
+    html! { p.muted { "If the policy asks for a second person, and you are that: " button.small name="approve" value="yes" { "Only approve it" } } }
+}
+
+pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
+    require_understanding(visit)?;
+    let (ids, reason) = (visit.fields.list("ids")?, visit.fields.text("reason").to_owned());
+    if visit.fields.has("approve") {
+        visit.call(Approve::of_messages(Deed::Purge, ids, Some(reason)))?;
+        return Reply::done("Approved. Someone else may now purge them.", "/console/retention/bin");
+    }
+    let applied = visit.call(Apply { step: Step::Purge, ids, reason, scope: visit.fields.text("scope").into() })?;
+    let kept = if applied.refused > 0 { format!(" A guard kept {}.", number(applied.refused)) } else { String::new() };
+    Reply::done(format!("Purged {}.{kept}", messages(applied.changed)), "/console/audit/receipts")
+}

@@ -1,0 +1,102 @@
+use annals_compiler::{answers::Answer, grounding::Statement};
+use annals_ops::{
+    ShownMessage,
+    operations::{asking::Ask, reading::Search},
+};
+
+use super::prelude::*;
+use crate::console::layout::problem;
+
+const RESULTS_STEP: usize = 20;
+const RESULTS_MAX: usize = 200;
+
+pub fn show(visit: &Visit<'_>) -> Result<Reply> {
+    let (fields, selection) = (&visit.fields, visit.fields.selection()?);
+    let is_filtered = selection != Default::default();
+    let outcome = match fields.given("q") {
+        None => Ok(empty(
+            "Look for words, or ask a question.",
+            html! {
+                "You can also write " code { "\"a phrase\"" } ", " code { "-excluded" } ", " code { "from:name" } ", "
+                code { "in:room" } ", " code { "has:file" } " and " code { "after:2026-03-01" } "."
+            },
+        )),
+        Some(question) if fields.has("part") => {
+            visit.call(Ask { question, selection, ..Ask::default() }).map(|it| answer(&it))
+        }
+        // A model can take a minute.
+        Some(_) if fields.has("ask") => Ok(deferred(&address("search", &fields.with("ask", "yes")))),
+        Some(query) => {
+            let limit = fields.optional("limit")?.unwrap_or(RESULTS_STEP).min(RESULTS_MAX);
+            let search = Search { query, selection, limit, as_of: fields.given("as_of"), ..Search::default() };
+            visit.call(search).map(|found| results(visit, &found, limit))
+        }
+    };
+    let outcome = outcome.unwrap_or_else(|failure| problem(&failure));
+    if fields.text("part") == "only" {
+        return Ok(Reply::Page(outcome));
+    }
+    Ok(Reply::Page(html! {
+        form.stack action="/console/search" role="search" {
+            div.row {
+                input.grow type="search" name="q" value=(fields.text("q")) aria-label="Words or a question"
+                    placeholder="Words or a question" autofocus[!fields.has("q")];
+                button.primary { "Search" }
+                button name="ask" value="yes" { "Ask" }
+            }
+            details open[is_filtered || fields.has("as_of")] {
+                summary { "Filters" }
+                div.grid { (filters(fields)) (input("As it was known on", "as_of", "date", fields.text("as_of"))) }
+            }
+        }
+        (outcome)
+    }))
+}
+
+fn results(visit: &Visit<'_>, found: &[ShownMessage], limit: usize) -> Markup {
+    html! {
+        @if found.is_empty() {
+            (empty("Nothing that you may read matches.", html! { "Try fewer or other words, or take away a filter." }))
+        }
+        @for message in found { article.card.result {
+            (byline(message, true))
+            a.plain href=(message_address(message.id)) dir="auto" {
+                @if !message.subject.is_empty() { strong { (message.subject) } br; }
+                @for part in &message.snippet { @if part.matched { mark { (part.text) } } @else { (part.text) } }
+                @if message.snippet.is_empty() { "Open the message" }
+            }
+        } }
+        @if found.len() == limit && limit < RESULTS_MAX {
+            p { a.button href=(address("search", &visit.fields.with("limit", &(limit + RESULTS_STEP).to_string()))) { "Show more" } }
+        }
+    }
+}
+
+pub(super) fn claims(all: &[Statement]) -> Markup {
+    html! { @for claim in all {
+        p.text dir="auto" { (claim.text) }
+        @for evidence in &claim.evidence { blockquote dir="auto" { (evidence.quotation) " " (message_link(evidence.id)) } }
+    } }
+}
+
+fn answer(answer: &Answer) -> Markup {
+    html! {
+        @if !answer.found { (empty("The archive has no answer to this.", html! { "Try other words, or search instead." })) }
+        @if let Some(why) = &answer.fallback { p.notice.warn { "The model's answer was not used: " (why) } }
+        @if !answer.claims.is_empty() {
+            (card("Answer", html! {
+                (claims(&answer.claims))
+                p.muted { "Written by " (answer.model.as_deref().unwrap_or_default()) ". Each quotation was checked against its message." }
+            }))
+        }
+        @for it in &answer.corrections { p.notice.warn { (message_link(it.id)) " was corrected by " (actor(&it.by)) ": " (it.text) } }
+        @if !answer.passages.is_empty() { h2 { (if answer.found { "What was said" } else { "The nearest passages" }) } }
+        @for passage in &answer.passages { article.card {
+            @for source in &passage.messages { div.said {
+                p.byline { strong { bdi { (source.author) } } span { bdi { (source.conversation) } } span { (day(source.sent_at)) } (message_link(source.id)) }
+                p.text dir="auto" { (source.text) }
+            } }
+            @if let Some(page) = &passage.page { p.muted { "On the page " (page_link(&page.wiki, &page.path, &page.title)) } }
+        } }
+    }
+}

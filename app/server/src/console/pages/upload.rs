@@ -1,0 +1,133 @@
+use std::{fs::File, io::Write, path::Path, sync::Arc};
+
+use annals_import::{Options, Rejection};
+use annals_ops::{
+    Actor, Failure, Scratch, Session,
+    importing::{Import, Imported, Watcher},
+};
+use axum::{
+    body::Body,
+    extract::Request,
+    response::{IntoResponse, Response},
+};
+use http_body_util::BodyExt;
+
+use super::prelude::*;
+use crate::console::{Console, files::failed, layout::problem, sessions::SignedIn, visit::Fields};
+
+const UPLOAD_BYTES_MAX: u64 = 8 << 30;
+const REJECTIONS_SHOWN_MAX: usize = 50;
+
+pub fn show(visit: &Visit<'_>) -> Result<Reply> {
+    let form = html! {
+        label { "An export from Slack, Teams, WhatsApp, Telegram or Google Chat; mail; a document; or JSON Lines"
+            input type="file" name="file" required;
+        }
+        div.grid {
+            (select("Where the export does not say, who may see it?", "visibility", "", &[("", "Only its members"), ("open", "Everyone, and the wiki")]))
+            label { "Time zone, if its times state none" input type="text" name="timezone" placeholder="Europe/Berlin"; }
+            (select("Order of dates, if that is unclear", "date_order", "", &[("", "Work it out"), ("dmy", "Day first"), ("mdy", "Month first")]))
+        }
+        div { button.primary { "Import" } }
+        progress hidden aria-label="Upload" {}
+        div data-outcome role="status" {}
+    };
+    Ok(Reply::Page(html! {
+        p.muted { "One file of up to 8 GiB; zip a folder first. Its format is recognised by its content, and importing it twice adds nothing." }
+        noscript { p.notice.warn { "Uploading needs scripts. On the server, " code { "annals import" } " does the same." } }
+        (visit.form("upload", "card stack upload", &[], form))
+    }))
+}
+
+fn options(fields: &Fields) -> Result<Options> {
+    let unknown = |_| Failure::usage("that time zone is unknown", "write it as Europe/Berlin, UTC or +02:00");
+    let zone = |name: String| jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(&name).map_err(unknown);
+    let date_order = match fields.text("date_order") {
+        "dmy" => Some(annals_import::DateOrder::Dmy),
+        "mdy" => Some(annals_import::DateOrder::Mdy),
+        _ => None,
+    };
+    let timezone = fields.given("timezone").map(zone).transpose()?;
+    Ok(Options { timezone, date_order, visibility: fields.choice("visibility")?, ..Options::default() })
+}
+
+/// The body is the file, and the query has the form's other fields. Answers with the address of the import's page.
+pub async fn receive(
+    console: Arc<Console>,
+    signed_in: Arc<SignedIn>,
+    actor: Arc<Actor>,
+    request: Request,
+) -> Result<Response> {
+    let (head, body) = request.into_parts();
+    let fields = Fields::of(head.uri.query().unwrap_or_default().as_bytes());
+    let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    actor.require(Right::Ingest)?;
+    signed_in.check(header("x-csrf"))?;
+    options(&fields)?;
+    check_size(header("content-length").parse().unwrap_or(0))?;
+    let layout = console.engine.archive.options().layout.clone();
+    let scratch = Scratch::new(&layout)?;
+    // A chat's name may be known only from its file's.
+    let name = Path::new(fields.text("name"))
+        .file_name()
+        .filter(|name| name.len() < 250 && !name.as_encoded_bytes().contains(&0));
+    let path = scratch.path().join(name.unwrap_or("upload".as_ref()));
+    spool(&console, body, File::create(&path).map_err(failed)?).await?;
+    let mut session = Session::new(layout, signed_in.credential.clone(), Arc::new(|_| {}));
+    let page = signed_in.tasks.start("Import", move |progress| {
+        let import = Import { paths: vec![path], options: options(&fields)?, source: "import".into(), dry_run: false };
+        let place = format!("{}/", scratch.path().display());
+        let plainly = |failure: Failure| Failure { message: failure.message.replace(&place, ""), ..failure };
+        Ok(report(&import.run(&mut session, &Progress(progress)).map_err(plainly)?, &place))
+    })?;
+    Ok(page.into_response())
+}
+
+fn check_size(bytes: u64) -> Result<()> {
+    let refuse = || Failure::usage("the file is larger than 8 GiB", "import it with `annals import` on the server");
+    if bytes > UPLOAD_BYTES_MAX { Err(refuse()) } else { Ok(()) }
+}
+
+async fn spool(console: &Console, mut body: Body, mut file: File) -> Result<()> {
+    let (broken, mut bytes) = (|| Failure::usage("the upload broke off", "nothing was imported; send it again"), 0);
+    while let Some(frame) = tokio::time::timeout(console.patience, body.frame()).await.map_err(|_| broken())? {
+        let Ok(piece) = frame.map_err(|_| broken())?.into_data() else { continue };
+        bytes += piece.len() as u64;
+        check_size(bytes)?;
+        tokio::task::block_in_place(|| file.write_all(&piece)).map_err(failed)?;
+    }
+    Ok(())
+}
+
+struct Progress<'a>(&'a dyn Fn(u64, u64));
+
+impl Watcher for Progress<'_> {
+    fn rejected(&self, _: &Rejection) {}
+
+    fn notice(&self, _: &str) {}
+
+    fn progress(&self, done: u64, total: u64) {
+        (self.0)(done, total);
+    }
+}
+
+/// `place` is the folder of the upload, which means nothing to whoever sent it.
+fn report(imported: &Imported, place: &str) -> Markup {
+    let (counts, plainly) = (imported.counts, |text: &str| advice(&text.replace(place, "")));
+    html! {
+        @match &imported.error {
+            Some(failure) => (problem(failure)),
+            None => p.notice.good role="status" { "The import is done. " a href="/console/search" { "Search it" } "." },
+        }
+        (figures(&[
+            ("Added", counts.added), ("Updated", counts.updated), ("Already here", counts.duplicate),
+            ("Kept out", counts.suppressed + counts.excluded), ("Rejected", counts.rejected),
+        ]))
+        @for notice in &imported.notices { p.notice { (plainly(notice)) } }
+        @if !imported.rejections.is_empty() {
+            (card("Rejected records", html! { ul {
+                @for rejection in imported.rejections.iter().take(REJECTIONS_SHOWN_MAX) { li { (rejection.to_string().replace(place, "")) } }
+            } }))
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What was a chapter about, and what was asked, answered, decided and promised in it?
+//!
+//! It reads one chapter and nothing else, by rules for English and with no model. What holds across chapters, such as
+//! which terms are topics, is for `survey`.
+
+mod commitments;
+mod cues;
+mod decisions;
+mod exchanges;
+mod figures;
+mod lexicon;
+mod linking;
+mod questions;
+mod replies;
+mod sentences;
+mod signs;
+mod summary;
+mod talk;
+mod terms;
+mod tickets;
+mod tokens;
+mod usage;
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use annals_archive::Result;
+use foldhash::HashSet;
+pub(crate) use lexicon::{distinctness, key_of, name_words};
+use sentences::Form;
+use talk::{Talk, Thread};
+pub(crate) use terms::Vocabulary;
+use usage::Usage;
+
+use crate::{
+    chapter::{Entry, Place},
+    names::Names,
+    notes::{Counts, Excerpt, Notes, ThreadNote},
+    schema::Schema,
+};
+
+const FINDINGS_MAX: usize = 24;
+const REFERENCES_MAX: usize = 24;
+const NEW_REFERENCES_MAX: usize = 200;
+const VOICES_MAX: usize = 6;
+/// Of one chapter, the liveliest. With the limit on terms, it bounds the notes of a very busy month.
+const THREADS_MAX: usize = 2000;
+const SUMMARIES_MAX: usize = 60;
+const REMARK_WORDS_MIN: usize = 6;
+
+pub(crate) fn notes(names: &Names, place: &Place, entries: &[Entry]) -> Result<(Counts, Notes)> {
+    let talk = Talk::new(names, place, entries)?;
+    let (mut usage, mut counts, mut notes) = (Usage::default(), Counts::default(), Notes::default());
+    let mut remarks = BTreeMap::new();
+    for places in &talk.threads {
+        let thread = talk.read(places);
+        let terms = usage.add(&thread);
+        for line in &thread.lines {
+            let mut tickets: Vec<_> = line.tickets.iter().map(|(_, name)| name).collect();
+            tickets.sort_unstable();
+            tickets.dedup();
+            tickets.into_iter().for_each(|name| *counts.tickets.entry(name.clone()).or_default() += 1);
+            if let Some(sentence) =
+                line.sentences.iter().max_by_key(|it| (it.tokens.len() >= REMARK_WORDS_MIN, Reverse(it.range.start)))
+            {
+                let rank = (sentence.tokens.len() >= REMARK_WORDS_MIN, line.place);
+                if remarks.get(&line.author()).is_none_or(|(known, _)| *known < rank) {
+                    let remark = Excerpt { score: rank.0.into(), ..line.excerpt(sentence.range.clone()) };
+                    remarks.insert(line.author(), (rank, remark));
+                }
+            }
+        }
+        counts.threads += u32::from(!terms.is_empty());
+        notes.threads.extend(note_of(&thread, &terms, &names.scope.schema));
+    }
+    notes.threads.sort_by_key(|thread| (Reverse(thread.headline.score), thread.headline.order()));
+    // A decision or a ticket keeps its place, however quiet its thread.
+    notes
+        .threads
+        .sort_by_key(|thread| thread.findings.is_empty() && thread.references.is_empty() && thread.summary.is_none());
+    notes.threads.truncate(THREADS_MAX);
+    let summaries = notes.threads.iter_mut().filter(|thread| thread.summary.as_ref().is_some_and(|it| !it.is_document));
+    summaries.skip(SUMMARIES_MAX).for_each(|thread| thread.summary = None);
+
+    // A ticket whose every quotation fell to a limit would get an empty page.
+    let references = notes.threads.iter().flat_map(|thread| &thread.references);
+    let quoted: HashSet<_> = references.flat_map(|reference| &reference.tickets).collect();
+    counts.tickets.retain(|name, _| quoted.contains(name));
+
+    let (terms, uses) = usage.finish(&talk);
+    terms.iter().zip(&uses).for_each(|(count, usage)| notes.uses.push(count.key, usage));
+    let mut replied_to: Vec<_> = entries.iter().filter_map(|entry| entry.parent_elsewhere).collect();
+    replied_to.sort_unstable();
+    replied_to.dedup();
+    notes.remarks = remarks.into_values().map(|(_, remark)| remark).collect();
+    entries.iter().filter_map(Entry::day).for_each(|day| *notes.messages_by_day.entry(day).or_default() += 1);
+    Ok((Counts { terms, replied_to, ..counts }, notes))
+}
+
+/// The first few passages that name a ticket, and after those only a ticket's first.
+fn references(thread: &Thread) -> Vec<Excerpt> {
+    let (mut kept, mut named) = (Vec::new(), HashSet::default());
+    for reference in thread.lines.iter().flat_map(talk::Line::references) {
+        let known = named.len();
+        named.extend(reference.tickets.iter().cloned());
+        if kept.len() < REFERENCES_MAX || (named.len() > known && kept.len() < NEW_REFERENCES_MAX) {
+            kept.push(reference);
+        }
+    }
+    kept
+}
+
+/// `None` if no page could show it.
+fn note_of(thread: &Thread, terms: &[usage::Weighed], schema: &Schema) -> Option<ThreadNote> {
+    let mut findings = decisions::find(thread);
+    findings.extend(commitments::find(thread, &findings));
+    findings.extend(questions::find(thread));
+    findings.extend(figures::find(thread, &findings));
+    findings.truncate(FINDINGS_MAX);
+    let references = references(thread);
+
+    let mut written = BTreeMap::<u64, u32>::new();
+    thread
+        .lines
+        .iter()
+        .filter(|line| !line.entry.by_bot)
+        .for_each(|line| *written.entry(line.author()).or_default() += 1);
+    let (messages, people) = (thread.lines.len() as u32, written.len() as u32);
+    let is_document = thread.form == Form::Document;
+    if people < 2 && terms.len() < 2 && findings.is_empty() && references.is_empty() && !is_document {
+        return None;
+    }
+    let mut voices = Vec::from_iter(written);
+    voices.sort_by_key(|&(_, messages)| Reverse(messages));
+
+    let (headline, named) = summary::headline(thread, terms)?;
+    let messages_min = schema.thresholds.thread_messages.unwrap_or(if thread.form == Form::Mail { 4 } else { 10 });
+    let is_decisive = findings.iter().any(|finding| finding.kind() == crate::notes::Kind::Decision);
+    let is_long =
+        messages >= messages_min || (schema.thresholds.thread_messages.is_none() && is_decisive && messages >= 4);
+    let summary = (is_document || (is_long && people > 1 && (thread.form == Form::Mail || !named.is_empty())))
+        .then(|| summary::of(thread, terms, &headline))
+        .flatten();
+    let dwelt_on = terms.iter().filter(|term| term.is_dwelt_on).count();
+    // People count most. Talk that dwells on nothing is chatter, however many join in.
+    let liveliness = people.min(12) * 8 + messages.min(40) + if is_decisive { 24 } else { 0 };
+    let is_vague = dwelt_on == 0
+        || (thread.form == Form::Chat && !terms.iter().any(|term| term.is_dwelt_on && named.contains(&term.key)));
+    let score = if is_vague && !is_decisive { liveliness / 3 } else { liveliness };
+    Some(ThreadNote {
+        headline: Excerpt { score, ..headline },
+        messages,
+        people,
+        voices: voices.into_iter().take(VOICES_MAX).map(|(person, _)| person).collect(),
+        terms: terms.iter().take(usage::THREAD_TERMS_MAX).map(|term| term.key).collect(),
+        dwelt_on: dwelt_on.min(usage::THREAD_TERMS_MAX) as u32,
+        named: terms.iter().take(usage::THREAD_TERMS_MAX).map(|term| named.contains(&term.key)).collect(),
+        findings,
+        references,
+        summary,
+    })
+}

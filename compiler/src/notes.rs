@@ -1,0 +1,275 @@
+//! What did a chapter's messages come to?
+//!
+//! Notes are what the analysis of one chapter leaves for the other pages. They point at sentences and hold none. The
+//! only text in them is the names of terms and tickets and the titles of threads. A chapter's notes are replaced whole
+//! whenever one of its messages changes, so they forget when the pages do.
+
+use std::collections::BTreeMap;
+
+use prost::{Enumeration, Message};
+
+use crate::period::Day;
+
+#[derive(Message)]
+pub(crate) struct Notes {
+    #[prost(message, required, tag = 2)]
+    pub uses: Uses,
+    #[prost(message, repeated, tag = 3)]
+    pub threads: Vec<ThreadNote>,
+    /// For each author, their last remark of any substance.
+    #[prost(message, repeated, tag = 4)]
+    pub remarks: Vec<Excerpt>,
+    #[prost(btree_map = "sint32, uint32", tag = 5)]
+    pub messages_by_day: BTreeMap<Day, u32>,
+}
+
+/// Each term's use, left encoded, since only the few that turn out to be topics are ever read.
+#[derive(Message)]
+pub(crate) struct Uses {
+    #[prost(fixed64, repeated, tag = 1)]
+    keys: Vec<u64>,
+    #[prost(uint32, repeated, tag = 2)]
+    lengths: Vec<u32>,
+    #[prost(bytes, tag = 3)]
+    encoded: Vec<u8>,
+}
+
+impl Uses {
+    pub fn push(&mut self, key: u64, usage: &TermUse) {
+        let start = self.encoded.len();
+        usage.encode(&mut self.encoded).expect("a Vec grows");
+        self.keys.push(key);
+        self.lengths.push((self.encoded.len() - start) as u32);
+    }
+
+    /// Those for whose key `wanted` gives something, each with that.
+    pub fn of<T>(&self, wanted: impl Fn(u64) -> Option<T>) -> impl Iterator<Item = (T, TermUse)> {
+        let mut rest = &self.encoded[..];
+        self.keys.iter().zip(&self.lengths).filter_map(move |(&key, &length)| {
+            let encoded = rest.split_off(..length as usize)?;
+            Some((wanted(key)?, TermUse::decode(encoded).ok()?))
+        })
+    }
+}
+
+/// What decides which pages there are. It is kept apart from the notes, since it is read before any of them.
+#[derive(Message)]
+pub(crate) struct Counts {
+    #[prost(message, repeated, tag = 1)]
+    pub terms: Vec<TermCount>,
+    /// How many messages name each.
+    #[prost(btree_map = "string, uint32", tag = 2)]
+    pub tickets: BTreeMap<String, u32>,
+    /// The identities of messages in other chapters that have a reply in this one.
+    #[prost(fixed64, repeated, tag = 3)]
+    pub replied_to: Vec<u64>,
+    #[prost(uint32, tag = 4)]
+    pub threads: u32,
+}
+
+/// A word or phrase that may be a topic.
+#[derive(Clone, Copy, Message)]
+pub(crate) struct TermCount {
+    #[prost(fixed64, tag = 1)]
+    pub key: u64,
+    #[prost(uint32, tag = 2)]
+    pub threads: u32,
+    /// Threads that dwell on it: it is in their subject, or two people use it there.
+    #[prost(uint32, tag = 3)]
+    pub dwelt_on: u32,
+    #[prost(uint32, tag = 4)]
+    pub mentions: u32,
+    /// Mentions that are no part of a longer phrase.
+    #[prost(uint32, tag = 5)]
+    pub alone: u32,
+    /// Mentions where only a noun fits: after "the" or "about", or written as a name.
+    #[prost(uint32, tag = 6)]
+    pub as_noun: u32,
+    /// Mentions with a capital or in backticks.
+    #[prost(uint32, tag = 7)]
+    pub as_name: u32,
+    /// One of 64 bits for each author, so it never counts too many.
+    #[prost(uint64, tag = 8)]
+    pub people: u64,
+    /// All its words are ordinary ones.
+    #[prost(bool, tag = 9)]
+    pub is_ordinary: bool,
+    #[prost(bool, tag = 10)]
+    pub is_phrase: bool,
+}
+
+#[derive(Message)]
+pub(crate) struct TermUse {
+    #[prost(string, tag = 1)]
+    pub spelling: String,
+    /// The sentence that tells most about it.
+    #[prost(message, optional, tag = 2)]
+    pub telling: Option<Excerpt>,
+    /// That sentence says what it is.
+    #[prost(bool, tag = 3)]
+    pub defines: bool,
+    #[prost(uint32, tag = 4)]
+    pub threads: u32,
+}
+
+/// A stretch of one message, and all that a citation of it needs.
+#[derive(Clone, Message)]
+pub(crate) struct Excerpt {
+    #[prost(uint64, tag = 1)]
+    pub id: u64,
+    #[prost(uint64, tag = 2)]
+    pub author: u64,
+    #[prost(sint64, optional, tag = 3)]
+    pub sent_at: Option<i64>,
+    /// Bytes of the author's own words. An empty range stands for the subject.
+    #[prost(uint32, tag = 4)]
+    pub start: u32,
+    #[prost(uint32, tag = 5)]
+    pub end: u32,
+    /// Of those bytes, so that an edit changes every page that quotes them.
+    #[prost(fixed64, tag = 6)]
+    pub hash: u64,
+    #[prost(uint64, tag = 7)]
+    pub conversation: u64,
+    /// The day under which its transcript quotes it.
+    #[prost(sint32, optional, tag = 8)]
+    pub heading: Option<Day>,
+    /// The first message of its thread.
+    #[prost(uint64, tag = 9)]
+    pub thread: u64,
+    #[prost(string, repeated, tag = 10)]
+    pub tickets: Vec<String>,
+    /// How much it deserves a place in a list.
+    #[prost(uint32, tag = 11)]
+    pub score: u32,
+}
+
+#[derive(Message)]
+pub(crate) struct ThreadNote {
+    /// Its subject, or the sentence that stands for it.
+    #[prost(message, required, tag = 1)]
+    pub headline: Excerpt,
+    #[prost(uint32, tag = 2)]
+    pub messages: u32,
+    /// Bots do not count.
+    #[prost(uint32, tag = 3)]
+    pub people: u32,
+    /// Those who wrote most, in that order.
+    #[prost(uint64, repeated, tag = 4)]
+    pub voices: Vec<u64>,
+    /// The keys of the terms that it is most about, in that order.
+    #[prost(fixed64, repeated, tag = 5)]
+    pub terms: Vec<u64>,
+    /// How many of `terms` it dwells on.
+    #[prost(uint32, tag = 6)]
+    pub dwelt_on: u32,
+    /// For each of `terms`, whether the headline has it.
+    #[prost(bool, repeated, tag = 10)]
+    pub named: Vec<bool>,
+    #[prost(message, repeated, tag = 7)]
+    pub findings: Vec<Finding>,
+    /// Sentences that name a ticket.
+    #[prost(message, repeated, tag = 8)]
+    pub references: Vec<Excerpt>,
+    /// Only if it may get a page.
+    #[prost(message, optional, tag = 9)]
+    pub summary: Option<Summary>,
+}
+
+#[derive(Message)]
+pub(crate) struct Summary {
+    #[prost(string, tag = 1)]
+    pub title: String,
+    /// In the order in which they were written.
+    #[prost(message, repeated, tag = 2)]
+    pub sentences: Vec<Excerpt>,
+    #[prost(bool, tag = 3)]
+    pub is_document: bool,
+    /// Its source does not link its messages.
+    #[prost(bool, tag = 4)]
+    pub is_inferred: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
+pub(crate) enum Kind {
+    Decision = 0,
+    Commitment = 1,
+    Answered = 2,
+    Open = 3,
+    /// Gives something a number or a date.
+    Figure = 4,
+}
+
+#[derive(Clone, Message)]
+pub(crate) struct Finding {
+    #[prost(enumeration = "Kind", tag = 1)]
+    pub kind: i32,
+    #[prost(message, required, tag = 2)]
+    pub said: Excerpt,
+    /// A question's answer, or the assent to a proposal.
+    #[prost(message, optional, tag = 3)]
+    pub reply: Option<Excerpt>,
+    /// The asker's thanks for the answer, or an objection to the decision.
+    #[prost(message, optional, tag = 4)]
+    pub sequel: Option<Excerpt>,
+    /// The keys of the terms in it.
+    #[prost(fixed64, repeated, tag = 5)]
+    pub terms: Vec<u64>,
+    #[prost(sint32, optional, tag = 6)]
+    pub due: Option<Day>,
+    /// Of an open question's message, by which a reply would name it.
+    #[prost(fixed64, repeated, tag = 7)]
+    pub identities: Vec<u64>,
+    #[prost(message, optional, tag = 8)]
+    pub stance: Option<Stance>,
+}
+
+/// What is needed to tell whether one statement replaces another. All are keys, and zero if unknown.
+#[derive(Clone, Message)]
+pub(crate) struct Stance {
+    #[prost(fixed64, tag = 1)]
+    pub subject: u64,
+    #[prost(fixed64, tag = 2)]
+    pub value: u64,
+    /// It says that something has changed.
+    #[prost(bool, tag = 3)]
+    pub is_change: bool,
+    /// What it says is given up.
+    #[prost(fixed64, tag = 4)]
+    pub drops: u64,
+    /// Its uncommon words.
+    #[prost(fixed64, repeated, tag = 5)]
+    pub words: Vec<u64>,
+}
+
+/// An excerpt's time, message and first byte.
+pub(crate) type Order = (Option<i64>, u64, u32);
+
+impl Excerpt {
+    pub fn day(&self) -> Option<Day> {
+        self.sent_at.map(crate::period::day_of)
+    }
+
+    /// Earliest first, with no ties.
+    pub fn order(&self) -> Order {
+        (self.sent_at, self.id, self.start)
+    }
+}
+
+impl TermCount {
+    pub fn add(&mut self, other: &Self) {
+        for (sum, more) in [
+            (&mut self.threads, other.threads),
+            (&mut self.dwelt_on, other.dwelt_on),
+            (&mut self.mentions, other.mentions),
+            (&mut self.alone, other.alone),
+            (&mut self.as_noun, other.as_noun),
+            (&mut self.as_name, other.as_name),
+        ] {
+            *sum = sum.saturating_add(more);
+        }
+        self.people |= other.people;
+        self.is_ordinary |= other.is_ordinary;
+        self.is_phrase |= other.is_phrase;
+    }
+}

@@ -1,0 +1,193 @@
+//! How is a claim written? As one item of a list: a quotation, and then its author, its date and its message's id.
+
+use annals_archive::Result;
+use annals_proto::MessageId;
+
+use super::{Context, Page, page::quotation};
+use crate::{
+    additions::Prose,
+    corrections::Correction,
+    markdown::{count, inline, one_line},
+    notes::{Excerpt, Finding, Kind, ThreadNote},
+    period::{day_name, day_of},
+    quote::Quote,
+    survey::Dossier,
+};
+
+const PROSE_CHARS_MAX: usize = 1000;
+
+pub(super) fn correction_line(correction: &Correction) -> String {
+    let [by, text] = [&correction.by, &correction.text].map(|text| inline(&one_line(text, PROSE_CHARS_MAX)));
+    let day = day_name(Some(day_of(correction.at)));
+    match (text.is_empty(), correction.retracts) {
+        (true, true) => format!("Corrected by {by} on {day}: retracted."),
+        _ => format!("Corrected by {by} on {day}: {text}"),
+    }
+}
+
+impl Context<'_> {
+    fn cite(&self, page: &mut Page, depth: usize, label: &str, words: &str, excerpt: &Excerpt, notes: &[String]) {
+        let (day, id) = (day_name(excerpt.day()), MessageId(excerpt.id));
+        let anchor = excerpt.heading.map_or(String::new(), |day| format!("#{}", day_name(Some(day))));
+        let date = self.transcript_of(excerpt).map_or_else(|| day.clone(), |path| page.link(&day, &(path + &anchor)));
+        let correction = self.corrections.of(id);
+        let label = if correction.is_some() { "Superseded" } else { label };
+        let label = if label.is_empty() { String::new() } else { format!("**{label}:** ") };
+        let (indent, author) = ("  ".repeat(depth), self.person_link(page, excerpt.author));
+        let mut line = format!("{indent}- {label}“{words}” — {author}, {date}, `{id}`");
+        let tickets = excerpt
+            .tickets
+            .iter()
+            .filter_map(|name| self.survey.ticket(name))
+            .filter(|ticket| ticket.path != page.path);
+        let tickets = tickets.map(|ticket| page.link(&inline(&ticket.name), &ticket.path));
+        let thread = self.survey.threads.get(&excerpt.thread).filter(|(path, _)| depth == 0 && *path != page.path);
+        let thread = thread.map(|(path, _)| page.link("summary", path));
+        for note in notes.iter().cloned().chain(tickets).chain(thread) {
+            line.extend([" · ", &note]);
+        }
+        page.line(&line);
+        if let Some(correction) = correction {
+            page.line(&format!("{indent}  - {}", correction_line(correction)));
+        }
+    }
+
+    fn plain_claim(&self, page: &mut Page, depth: usize, label: &str, excerpt: &Excerpt, notes: &[String]) {
+        let mark = page.mark(excerpt);
+        self.cite(page, depth, label, &mark, excerpt, notes);
+    }
+
+    /// Wherever it is quoted, a statement that no longer stands comes with what replaced or opposes it.
+    pub(super) fn claim(&self, page: &mut Page, depth: usize, label: &str, excerpt: &Excerpt, notes: &[String]) {
+        // Any passage that overlaps the statement shares its fate.
+        let mut in_message = self.survey.standings.range((excerpt.id, 0)..(excerpt.id, excerpt.end));
+        match in_message.find(|(_, standing)| standing.of.said.end > excerpt.start) {
+            None => self.plain_claim(page, depth, label, excerpt, notes),
+            Some((_, standing)) => {
+                let labels =
+                    if standing.is_superseded { ["Superseded", "Replaced by"] } else { ["Disputed", "Against"] };
+                self.plain_claim(page, depth, labels[0], excerpt, notes);
+                self.plain_claim(page, depth + 1, labels[1], &standing.other, &[]);
+            }
+        }
+    }
+
+    /// Those that the page has not quoted yet.
+    pub(super) fn quotations<'a>(
+        &self,
+        page: &mut Page,
+        heading: &str,
+        excerpts: impl IntoIterator<Item = &'a Excerpt>,
+    ) {
+        page.section(heading, |page| {
+            for excerpt in excerpts {
+                if !page.has_quoted(excerpt) {
+                    self.claim(page, 0, "", excerpt, &[]);
+                }
+            }
+        });
+    }
+
+    pub(super) fn finding(&self, page: &mut Page, finding: &Finding) {
+        let due = finding.due.map(|day| format!("due {}", day_name(Some(day))));
+        self.claim(page, 0, "", &finding.said, due.as_slice());
+        let is_answered = finding.kind() == Kind::Answered;
+        if let Some(reply) = &finding.reply {
+            let thanks = finding
+                .sequel
+                .as_ref()
+                .filter(|_| is_answered)
+                .map(|thanks| format!("thanked in `{}`", MessageId(thanks.id)));
+            self.claim(page, 1, if is_answered { "Answer" } else { "Agreed" }, reply, thanks.as_slice());
+        }
+    }
+
+    /// The best of one kind in a dossier, the latest first.
+    pub(super) fn findings(&self, page: &mut Page, heading: &str, dossier: &Dossier, kind: Kind, limit: usize) {
+        let best = dossier.findings(kind);
+        page.section(heading, |page| {
+            best.latest_first(limit).into_iter().for_each(|finding| self.finding(page, finding));
+            let others = best.total.saturating_sub(limit as u64);
+            if others > 0 {
+                page.block(&format!("And {}.", count(others, "other")));
+            }
+        });
+    }
+
+    /// What a thread is about, who began it and when, and how far it went.
+    pub(super) fn thread(&self, page: &mut Page, thread: &ThreadNote) {
+        let size = format!("{} by {}", count(thread.messages.into(), "message"), count(thread.people.into(), "person"));
+        self.claim(page, 0, "", &thread.headline, (thread.messages > 1).then_some(size).as_slice());
+    }
+
+    pub(super) fn threads(&self, page: &mut Page, heading: &str, dossier: &Dossier, limit: usize) {
+        page.section(heading, |page| {
+            for thread in dossier.threads.items.iter().take(limit) {
+                // A subject has no place of its own among the bytes of a message.
+                if thread.headline.end == 0 || !page.has_quoted(&thread.headline) {
+                    self.thread(page, thread);
+                }
+            }
+        });
+    }
+
+    /// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
+    pub(super) fn check(&self, prose: &Prose) -> Result<Option<Vec<Excerpt>>> {
+        let mut checked = Vec::new();
+        for (id, words) in &prose.evidence {
+            let Some(quote) = Quote::read(self.names, [id.0])?.pop() else { return Ok(None) };
+            let row = self.names.reader.row(*id)?.unwrap_or_default();
+            let home = row.conversations().find(|home| crate::census::belongs_to(home.0, &row, self.names));
+            let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
+            let (start, end) = (range.start as u32, range.end as u32);
+            checked.push(Excerpt {
+                id: id.0,
+                author: quote.author,
+                sent_at: quote.sent_at,
+                start,
+                end,
+                conversation: home.0,
+                hash: crate::short_hash(words),
+                ..Excerpt::default()
+            });
+        }
+        Ok((!checked.is_empty()).then_some(checked))
+    }
+
+    pub(super) fn prose(&self, page: &mut Page, prose: &[Prose]) -> Result<()> {
+        let checked = prose.iter().map(|prose| self.check(prose)).collect::<Result<Vec<_>>>()?;
+        page.section("Summary", |page| {
+            for (prose, evidence) in prose.iter().zip(checked).filter_map(|(prose, evidence)| Some((prose, evidence?)))
+            {
+                let text = prose_line(&prose.text);
+                if !text.is_empty() {
+                    page.is_by_model = true;
+                    page.line(&format!("- {text}"));
+                }
+                for (excerpt, (_, words)) in evidence.iter().zip(&prose.evidence) {
+                    let depth = usize::from(!text.is_empty());
+                    if excerpt.end == 0 {
+                        page.cited.insert(excerpt.id);
+                        self.cite(page, depth, "", &quotation(words), excerpt, &[]);
+                    } else {
+                        self.claim(page, depth, "", excerpt, &[]);
+                    }
+                }
+            }
+        });
+        Ok(())
+    }
+
+    /// The prose that was added to this page, if any.
+    pub(super) fn summary(&self, page: &mut Page) -> Result<()> {
+        // The rest of the page is what the model is shown next time, so the summary must not change it.
+        let quoted = page.quoted.clone();
+        self.additions.prose.get(&page.id).map_or(Ok(()), |prose| self.prose(page, prose))?;
+        page.quoted = quoted;
+        Ok(())
+    }
+}
+
+fn prose_line(text: &str) -> String {
+    inline(&one_line(text, PROSE_CHARS_MAX))
+}

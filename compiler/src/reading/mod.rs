@@ -1,0 +1,224 @@
+//! Which pages are there, what does one say, and which of them cite a message?
+//!
+//! Pages are read as the last compile left them, once forgetting has reached them. Nothing is kept between calls, so
+//! there is nothing to scrub. A wiki does not exist for a reader who may not read all that it is made from.
+
+mod articles;
+mod page;
+mod published;
+mod search;
+
+use std::{cmp::Reverse, collections::BTreeSet};
+
+use annals_archive::{Access, Archive, Reader, Result};
+use annals_proto::MessageId;
+pub(crate) use articles::Article;
+pub(crate) use page::{Outline, PageText};
+pub(crate) use published::{Manifest, Published};
+pub use search::PageHit;
+use serde::{Deserialize, Serialize};
+
+use crate::{VIEW_NAME, claims, folder::Folder, library::Library, schema::plain};
+
+const TRANSCRIPTS: &str = "transcripts/";
+const BACKLINKS_MAX: usize = 200;
+const RELATED_MAX: usize = 10;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WikiSummary {
+    pub name: String,
+    pub title: String,
+    pub description: String,
+    pub compiled: bool,
+    pub pages: u64,
+    /// That it was made from.
+    pub conversations: u64,
+    /// Its schema lets private or direct conversations in.
+    pub private: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PageName {
+    pub wiki: String,
+    /// From the wiki's folder, such as `topics/macros.md`.
+    pub path: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReadPage {
+    pub page: PageName,
+    /// `extractive`, or `model` if a model wrote any of it.
+    pub author_kind: String,
+    pub tags: Vec<String>,
+    /// Someone has changed the file since it was compiled, so it may say anything.
+    pub edited: bool,
+    /// Markdown, without the frontmatter.
+    pub text: String,
+    pub citations: Vec<MessageId>,
+    /// The first 200 pages that link here, transcripts aside.
+    pub backlinks: Vec<PageName>,
+    /// Those that the page itself names, and then those that cite the most of the same messages.
+    pub related: Vec<PageName>,
+}
+
+/// The wikis that one reader may read.
+pub struct Shelf {
+    wikis: Vec<Published>,
+    reader: Reader,
+}
+
+/// With `only`, the shelf has at most the wiki of that name. No wiki changes until `work` returns.
+pub fn with_shelf<T>(
+    archive: &Archive,
+    access: &Access,
+    only: Option<&str>,
+    work: impl FnOnce(&Shelf) -> Result<T>,
+) -> Result<T> {
+    archive.view_as_saved(VIEW_NAME, |library: &Library, reader| {
+        work(&Shelf { wikis: Published::all(library, &reader, access, only)?, reader })
+    })
+}
+
+/// Whether it is about a subject, as opposed to listing pages or holding messages in full.
+pub(crate) fn is_article(path: &str) -> bool {
+    path.contains('/') && !path.starts_with(TRANSCRIPTS) && !is_directory(path)
+}
+
+/// Whether it lists the pages that the index has no room for.
+pub(crate) fn is_directory(path: &str) -> bool {
+    let parts = path.split_once('/').and_then(|(_, name)| name.strip_suffix(".md")?.rsplit_once('-'));
+    parts.is_some_and(|(stem, part)| (stem == "all" || stem.starts_with("all-")) && part.parse::<u32>().is_ok())
+}
+
+impl Published {
+    fn name_of(&self, page: &PageText) -> PageName {
+        PageName {
+            wiki: self.schema.name.clone(),
+            path: page.path.clone(),
+            kind: page.field("type"),
+            title: page.field("title"),
+        }
+    }
+
+    /// Without the transcripts, which are most of the bytes.
+    fn summaries(&self) -> impl Iterator<Item = &str> {
+        self.paths().filter(|path| !path.starts_with(TRANSCRIPTS))
+    }
+
+    /// By its path, with or without the ending; or else by its id, title or alias.
+    fn find(&self, wanted: &str) -> Result<Option<PageText>> {
+        let stem = wanted.trim_start_matches("./").trim_end_matches(".md");
+        if let Some(path) = self.paths().find(|path| path.strip_suffix(".md") == Some(stem)) {
+            return self.read(path).map(Some);
+        }
+        let words = plain(wanted);
+        let fits = self.scan(self.summaries(), |page| {
+            let is_called = |name: &String| !words.is_empty() && plain(name) == words;
+            let ways = [
+                page.field("id") == wanted,
+                is_called(&page.field("title")),
+                page.list("aliases").iter().any(is_called),
+            ];
+            Some((ways.iter().position(|&fits| fits)?, Reverse(page.text.len()), page.path))
+        })?;
+        fits.into_iter().min().map(|(.., path)| self.read(&path)).transpose()
+    }
+
+    fn open(&self, page: &PageText) -> Result<ReadPage> {
+        let citations = claims::cited(&page.text);
+        let sources: BTreeSet<_> = citations.iter().map(MessageId::to_string).collect();
+        let mut others = self.scan(self.summaries().filter(|path| *path != page.path), |other| {
+            let theirs = if is_article(&other.path) { other.list("sources") } else { Vec::new() };
+            let shared = theirs.iter().filter(|id| sources.contains(*id)).count();
+            // Squared cosine, so that a page which cites everything is not related to everything.
+            Some((self.name_of(&other), other.links_to(&page.path), shared * shared * 1000 / theirs.len().max(1)))
+        })?;
+        let backlinks =
+            others.iter().filter(|other| other.1).map(|other| other.0.clone()).take(BACKLINKS_MAX).collect();
+        let named = page.related();
+        let place = |name: &PageName| named.iter().position(|path| *path == name.path);
+        others.retain(|(name, _, closeness)| *closeness > 0 || place(name).is_some());
+        others.sort_by_cached_key(|(name, _, closeness)| (place(name).unwrap_or(usize::MAX), Reverse(*closeness)));
+        Ok(ReadPage {
+            page: self.name_of(page),
+            author_kind: page.field("author_kind"),
+            tags: page.list("tags"),
+            edited: page.edited,
+            text: page.body().trim_start().into(),
+            citations,
+            backlinks,
+            related: others.into_iter().map(|other| other.0).take(RELATED_MAX).collect(),
+        })
+    }
+}
+
+impl Shelf {
+    /// By name.
+    pub fn wikis(&self) -> Vec<WikiSummary> {
+        let summaries = self.wikis.iter().map(|wiki| WikiSummary {
+            name: wiki.schema.name.clone(),
+            title: wiki.schema.title.clone(),
+            description: wiki.schema.description.clone(),
+            compiled: wiki.manifest.is_some(),
+            pages: wiki.paths().count() as u64,
+            conversations: wiki.manifest.as_ref().map_or(0, |manifest| manifest.audience.len() as u64),
+            private: wiki.schema.private || wiki.schema.direct,
+        });
+        summaries.collect()
+    }
+
+    /// Up to `limit` of the first wiki's pages whose paths sort after `after`, and that have this type and tag.
+    pub fn pages(&self, kind: Option<&str>, tag: Option<&str>, after: &str, limit: usize) -> Result<Vec<PageName>> {
+        let Some(wiki) = self.wikis.first() else { return Ok(Vec::new()) };
+        let mut names = Vec::new();
+        for path in wiki.paths().filter(|path| *path > after) {
+            if names.len() == limit {
+                break;
+            }
+            let page = wiki.read(path)?;
+            let is_wanted = kind.is_none_or(|kind| page.field("type") == kind)
+                && tag.is_none_or(|tag| page.list("tags").iter().any(|has| has == tag));
+            names.extend(is_wanted.then(|| wiki.name_of(&page)));
+        }
+        Ok(names)
+    }
+
+    /// Of the first wiki: by path, id, title or alias.
+    pub fn page(&self, wanted: &str) -> Result<Option<ReadPage>> {
+        let Some(wiki) = self.wikis.first() else { return Ok(None) };
+        wiki.find(wanted.trim())?.map(|page| wiki.open(&page)).transpose()
+    }
+
+    /// The pages of every wiki that cite a live message.
+    pub fn citing(&self, id: MessageId) -> Result<Vec<PageName>> {
+        let Some(row) = self.reader.row(id)?.filter(|row| Access::LIVE.admits(row)) else { return Ok(Vec::new()) };
+        let (homes, mut names): (Vec<_>, _) = (row.conversations().map(|id| id.to_string()).collect(), Vec::new());
+        let is_in_home = |path: &str| path.split(['/', '-', '.']).any(|part| homes.iter().any(|home| home == part));
+        for wiki in &self.wikis {
+            if wiki
+                .manifest
+                .as_ref()
+                .is_some_and(|manifest| row.conversations().any(|id| manifest.audience.contains(&id)))
+            {
+                let paths = wiki.paths().filter(|path| !path.starts_with(TRANSCRIPTS) || is_in_home(path));
+                names.extend(wiki.scan(paths, |page| claims::cites(&page.text, id).then(|| wiki.name_of(&page)))?);
+            }
+        }
+        Ok(names)
+    }
+
+    /// What the next compile would replace or remove, as `wiki/path`.
+    pub fn edited(&self) -> Result<Vec<String>> {
+        let mut edited = Vec::new();
+        for (wiki, manifest) in self.wikis.iter().filter_map(|wiki| Some((wiki, wiki.manifest.as_ref()?))) {
+            if !Folder(wiki.folder.clone()).is_as(&manifest.pages)? {
+                let name = |page: PageText| page.edited.then(|| format!("{}/{}", wiki.schema.name, page.path));
+                edited.extend(wiki.scan(wiki.files.keys().map(String::as_str), name)?);
+            }
+        }
+        Ok(edited)
+    }
+}

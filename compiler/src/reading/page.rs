@@ -1,0 +1,120 @@
+//! What does a page's file say of itself, and where does it link?
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+pub(crate) struct PageText {
+    pub path: String,
+    pub text: String,
+    /// It is not what the last compile wrote.
+    pub edited: bool,
+}
+
+pub(crate) struct Link {
+    /// From the wiki's root. `None` if it leads out of the wiki.
+    pub target: Option<String>,
+    pub anchor: String,
+    /// In bytes.
+    pub offset: usize,
+}
+
+/// Its links in order, and the anchors of its headings.
+#[derive(Default)]
+pub(crate) struct Outline {
+    pub links: Vec<Link>,
+    pub anchors: BTreeSet<String>,
+}
+
+/// We write strings in the form that YAML shares with JSON.
+fn scalar(value: &str) -> String {
+    serde_json::from_str(value).unwrap_or_else(|_| value.trim_matches('\'').into())
+}
+
+/// As GitHub spells it.
+fn anchor(heading: &str) -> String {
+    let kept = heading.chars().filter(|&letter| letter.is_alphanumeric() || matches!(letter, ' ' | '-' | '_'));
+    kept.flat_map(char::to_lowercase).map(|letter| if letter == ' ' { '-' } else { letter }).collect()
+}
+
+impl PageText {
+    fn parts(&self) -> (&str, &str) {
+        let text = self.text.trim_start_matches('\u{feff}');
+        let split = |open: &str, close: &str| text.strip_prefix(open)?.split_once(close);
+        split("---\n", "\n---\n").or_else(|| split("---\r\n", "\r\n---\r\n")).unwrap_or(("", text))
+    }
+
+    pub fn body(&self) -> &str {
+        self.parts().1
+    }
+
+    /// The frontmatter, which is flat, with its values as they are written.
+    pub fn fields(&self) -> BTreeMap<&str, &str> {
+        self.parts().0.lines().filter_map(|line| line.split_once(':')).map(|(key, value)| (key, value.trim())).collect()
+    }
+
+    /// Empty if it is missing.
+    pub fn field(&self, key: &str) -> String {
+        self.fields().get(key).map(|value| scalar(value)).unwrap_or_default()
+    }
+
+    pub fn list(&self, key: &str) -> Vec<String> {
+        let value = self.fields().get(key).copied().unwrap_or_default();
+        let bare = || {
+            value.trim_matches(['[', ']']).split(',').map(|item| scalar(item.trim())).filter(|item| !item.is_empty())
+        };
+        serde_json::from_str(value).unwrap_or_else(|_| bare().collect())
+    }
+
+    pub fn outline(&self) -> Outline {
+        let (mut outline, mut heading) = (Outline::default(), None::<String>);
+        let (body, start) = (self.body(), self.text.len() - self.body().len());
+        for (event, range) in
+            Parser::new_ext(body, Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS).into_offset_iter()
+        {
+            match event {
+                Event::Start(Tag::Heading { .. }) => heading = Some(String::new()),
+                Event::Text(text) | Event::Code(text) => heading.iter_mut().for_each(|heading| heading.push_str(&text)),
+                Event::End(TagEnd::Heading(_)) => {
+                    outline.anchors.insert(anchor(&heading.take().unwrap_or_default()));
+                }
+                Event::Start(Tag::Link { dest_url, link_type, .. } | Tag::Image { dest_url, link_type, .. }) => {
+                    let (file, anchor) = dest_url.split_once('#').unwrap_or((&dest_url, ""));
+                    let target = match link_type {
+                        LinkType::WikiLink { .. } => Some(format!("{}.md", file.trim_end_matches(".md"))),
+                        _ => self.resolve(file),
+                    };
+                    outline.links.push(Link { target, anchor: anchor.into(), offset: start + range.start });
+                }
+                _ => {}
+            }
+        }
+        outline
+    }
+
+    fn resolve(&self, file: &str) -> Option<String> {
+        if file.contains([':', '@']) || file.starts_with('/') {
+            return None;
+        }
+        let mut parts: Vec<_> = self.path.split('/').collect();
+        parts.truncate(parts.len() - usize::from(!file.is_empty()));
+        for part in file.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            if part == ".." { parts.pop().map(drop)? } else { parts.push(part) }
+        }
+        Some(parts.join("/"))
+    }
+
+    /// The pages that it names as related, in order.
+    pub fn related(&self) -> Vec<String> {
+        let is_listed = |link: &Link| {
+            let line = self.text[..link.offset].rsplit('\n').next().unwrap_or_default();
+            line.starts_with("**Related:**") || line.starts_with("**See also:**")
+        };
+        self.outline().links.into_iter().filter(is_listed).filter_map(|link| link.target).collect()
+    }
+
+    pub fn links_to(&self, path: &str) -> bool {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        self.text.contains(name) && self.outline().links.iter().any(|link| link.target.as_deref() == Some(path))
+    }
+}

@@ -1,0 +1,119 @@
+//! Which schemas are in force, and how does one get into the log?
+
+use std::collections::BTreeMap;
+
+use annals_archive::{Act, AuditEntry, Reader, Result, Writer};
+use annals_proto::{Action, Audit, ConversationId, Micros, PersonId, Phrases, Position, WikiSchema, detail::About};
+
+use super::{MAIN, PageType, Schema, Thresholds};
+
+#[derive(Clone, Debug, Default)]
+pub struct InForce {
+    pub schema: Schema,
+    /// `None` for the main wiki until someone sets its schema.
+    pub set: Option<Setting>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Setting {
+    pub position: Position,
+    pub at: Micros,
+    pub actor: String,
+}
+
+/// By name. Removing the main wiki only gives it the default schema again.
+pub fn in_force(reader: &Reader) -> Result<BTreeMap<String, InForce>> {
+    let mut entries = reader.audit_entries_of(Action::WikiSet)?;
+    entries.extend(reader.audit_entries_of(Action::WikiRemove)?);
+    entries.sort_by_key(|entry| entry.position);
+    let mut wikis = BTreeMap::new();
+    for AuditEntry { position, at, audit, detail } in entries {
+        let Some(About::Wiki(logged)) = detail.about else { continue };
+        if audit.action() == Action::WikiSet {
+            let set = Some(Setting { position, at, actor: detail.actor });
+            wikis.insert(logged.name.clone(), InForce { schema: logged.into(), set });
+        } else {
+            wikis.remove(&logged.name);
+        }
+    }
+    wikis.entry(MAIN.into()).or_default();
+    Ok(wikis)
+}
+
+/// Some may have been set again since.
+pub(crate) fn ever_removed(reader: &Reader) -> Result<Vec<String>> {
+    let names =
+        reader.audit_entries_of(Action::WikiRemove)?.into_iter().filter_map(|entry| match entry.detail.about? {
+            About::Wiki(removed) => Some(removed.name),
+            _ => None,
+        });
+    Ok(names.collect())
+}
+
+/// `None` if that schema is in force already.
+pub fn set(writer: &mut Writer, act: &Act, schema: &Schema) -> Result<Option<Position>> {
+    if in_force(&writer.reader()?)?.get(&schema.name).is_some_and(|known| known.schema == *schema) {
+        return Ok(None);
+    }
+    let audit = Audit { action: Action::WikiSet.into(), ..Audit::default() };
+    writer.log(act, audit, Some(About::Wiki(schema.into()))).map(Some)
+}
+
+/// `None` if no schema of that name was set.
+pub fn remove(writer: &mut Writer, act: &Act, name: &str) -> Result<Option<Position>> {
+    let Some(set) = in_force(&writer.reader()?)?.remove(name).and_then(|known| known.set) else { return Ok(None) };
+    let audit = Audit { action: Action::WikiRemove.into(), subject: set.position, ..Audit::default() };
+    writer.log(act, audit, Some(About::Wiki(WikiSchema { name: name.into(), ..WikiSchema::default() }))).map(Some)
+}
+
+impl From<&Schema> for WikiSchema {
+    fn from(schema: &Schema) -> Self {
+        let listed = |map: &BTreeMap<String, Vec<String>>| {
+            map.iter().map(|(name, phrases)| Phrases { name: name.clone(), phrases: phrases.clone() }).collect()
+        };
+        let Thresholds { topic_threads, topic_people, topics, person_messages, thread_messages } = schema.thresholds;
+        let off = PageType::ALL.into_iter().filter(|&pages| !schema.has(pages));
+        Self {
+            name: schema.name.clone(),
+            title: schema.title.clone(),
+            description: schema.description.clone(),
+            conversations: schema.conversations.iter().map(|id| id.0).collect(),
+            sources: schema.sources.iter().cloned().collect(),
+            people: schema.people.iter().map(|id| id.0).collect(),
+            private: schema.private,
+            direct: schema.direct,
+            pages_off: off.map(|pages| pages.name().into()).collect(),
+            topic_threads,
+            topic_people,
+            topics,
+            person_messages,
+            thread_messages,
+            tags: listed(&schema.tags),
+            aliases: listed(&schema.aliases),
+            ignore: schema.ignore.clone(),
+        }
+    }
+}
+
+impl From<WikiSchema> for Schema {
+    fn from(logged: WikiSchema) -> Self {
+        let mapped = |list: Vec<Phrases>| list.into_iter().map(|entry| (entry.name, entry.phrases)).collect();
+        let WikiSchema { topic_threads, topic_people, topics, person_messages, thread_messages, .. } = logged;
+        let is_on = |pages: &PageType| !logged.pages_off.iter().any(|off| off == pages.name());
+        Self {
+            pages: PageType::ALL.into_iter().filter(is_on).collect(),
+            name: logged.name,
+            title: logged.title,
+            description: logged.description,
+            conversations: logged.conversations.into_iter().map(ConversationId).collect(),
+            sources: logged.sources.into_iter().collect(),
+            people: logged.people.into_iter().map(PersonId).collect(),
+            private: logged.private,
+            direct: logged.direct,
+            thresholds: Thresholds { topic_threads, topic_people, topics, person_messages, thread_messages },
+            tags: mapped(logged.tags),
+            aliases: mapped(logged.aliases),
+            ignore: logged.ignore,
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! Each check, triggered. A source that is damaged on the disk is among the whole-program tests.
+
+use std::{collections::BTreeSet, fs, time::Duration};
+
+use annals_archive::{
+    Access, Archive, Derivation, Inputs,
+    testing::{act, edited, id_of, import, record},
+};
+use annals_compiler::{
+    compile,
+    corrections::{self, CorrectionBody},
+    lint::{Check, Check::*, Severity, lint},
+    schema::{self, Schema},
+};
+use annals_proto::{Cause, DerivedKind, Record, Visibility};
+
+use crate::{DAY_MINUTES, Site, forget, set_visibility};
+
+struct Wiki {
+    archive: Archive,
+    site: Site,
+}
+
+fn launch() -> Record {
+    record("launch", "ops", "Ada", 0, "The launch is on Friday.")
+}
+
+impl Wiki {
+    fn of(records: impl IntoIterator<Item = Record>) -> Self {
+        let site = Site::new();
+        let archive = site.open();
+        import(&archive, records).unwrap();
+        compile(&archive).unwrap();
+        Self { archive, site }
+    }
+
+    fn new() -> Self {
+        let others =
+            [record("rye", "ops", "Bo", 1, "Rye bread, *please*."), record("pay", "board", "Bo", 2, "Pay rises.")];
+        let wiki = Self::of([launch()].into_iter().chain(others));
+        assert_eq!(wiki.found(), BTreeSet::new());
+        wiki
+    }
+
+    fn found(&self) -> BTreeSet<Check> {
+        let linted = lint(&self.archive, &Access::LIVE, None, true).unwrap();
+        assert_eq!(linted.ok, linted.findings.iter().all(|finding| finding.severity == Severity::Advice));
+        linted.totals.iter().map(|total| total.check).collect()
+    }
+
+    #[track_caller]
+    fn finds<const N: usize>(&self, expected: [Check; N]) {
+        assert_eq!(self.found(), expected.into());
+    }
+
+    /// What lint finds, besides the edit itself, while the page reads as `change` makes it.
+    #[track_caller]
+    fn after<const N: usize>(&self, page: &str, change: impl Fn(&str) -> String, expected: [Check; N]) {
+        let (path, written) = self.site.page(page);
+        fs::write(&path, change(&written)).unwrap();
+        assert_eq!(self.found(), expected.into_iter().chain([EditedByHand]).collect());
+        fs::write(path, written).unwrap();
+    }
+
+    #[track_caller]
+    fn with_line<const N: usize>(&self, line: &str, expected: [Check; N]) {
+        self.after("SCHEMA.md", |page| format!("{page}\n{line}\n"), expected);
+    }
+
+    fn claim(&self, key: &str, quotation: &str, author: &str) -> String {
+        format!("- “{quotation}” — {author}, 2026-01-01, `{}`", id_of(&self.archive, key))
+    }
+
+    /// A page that the index links to, or else only Ada's page.
+    fn add_page(&self, path: &str, kind: &str, title: &str, from: &str) {
+        let (id, claim) = (id_of(&self.archive, "launch"), self.claim("launch", "The launch", "Ada"));
+        let (file, (linking, text)) = (self.site.main.join(path), self.site.page(from));
+        fs::create_dir_all(file.parent().unwrap()).unwrap();
+        fs::write(
+            &file,
+            format!("---\ntype: {kind}\ntitle: {title}\nauthor_kind: extractive\nsources: [{id}]\n---\n{claim}\n"),
+        )
+        .unwrap();
+        fs::write(linking, format!("{text}\n[it]({}{path})\n", if from.contains('/') { "../" } else { "" })).unwrap();
+    }
+}
+
+#[test]
+fn a_quotation_must_be_in_the_message_and_by_whom_and_when_it_says() {
+    let wiki = Wiki::new();
+    wiki.with_line(&wiki.claim("launch", "launch is on…", "Ada"), []);
+    wiki.with_line(&wiki.claim("rye", "Rye bread, \\*please\\*", "Bo"), []);
+    wiki.with_line(&wiki.claim("launch", "The launch is on Monday", "Ada"), [QuotationMismatch]);
+    wiki.with_line(&wiki.claim("launch", "The launch", "Bo"), [WrongAttribution]);
+    wiki.with_line(&wiki.claim("launch", "The launch", "Ada").replace("01-01", "01-02"), [WrongAttribution]);
+    wiki.with_line("- “The launch” — someone", [MissingCitation]);
+    wiki.with_line("- “The launch” — Ada, 2026-01-01, `m99999`", [UnresolvedCitation]);
+    wiki.after(
+        "transcripts/ops",
+        |page| page.replace("> The launch is on Friday", "> The launch is off"),
+        [QuotationMismatch],
+    );
+}
+
+#[test]
+fn a_page_may_not_cite_what_is_forgotten_or_outside_its_scope() {
+    let wiki = Wiki::new();
+    let (forgotten, private) = (wiki.claim("rye", "Rye", "Bo"), wiki.claim("pay", "Pay", "Bo"));
+    let rye = id_of(&wiki.archive, "rye");
+    forget(&wiki.archive, "rye");
+    wiki.with_line(&forgotten, [CitesForgotten]);
+    wiki.archive.purge(&act(), &[rye], Cause::Manual).unwrap();
+    wiki.with_line(&forgotten, [CitesForgotten]);
+    set_visibility(&wiki.archive, "board", Visibility::Private);
+    wiki.with_line(&private, [OutsideAudience]);
+}
+
+#[test]
+fn an_edit_at_the_source_is_advice_until_it_is_compiled_and_a_fault_if_a_page_misses_it() {
+    let wiki = Wiki::new();
+    import(&wiki.archive, [edited(&launch(), 5, "The launch is on Monday.")]).unwrap();
+    wiki.finds([Stale, SourceChanged]);
+    compile(&wiki.archive).unwrap();
+    wiki.with_line(&wiki.claim("launch", "on Friday", "Ada"), [CitesSuperseded]);
+}
+
+#[test]
+fn a_corrected_message_may_not_be_cited_without_its_correction() {
+    let wiki = Wiki::new();
+    let (id, body) =
+        (id_of(&wiki.archive, "launch"), CorrectionBody { text: "It is on *Monday*.".into(), retracts: false });
+    let correction =
+        wiki.archive.write(|writer| corrections::append(writer, &act(), &Access::LIVE, id, &body)).unwrap();
+    assert!(wiki.site.holds("monday"));
+    wiki.finds([]);
+    wiki.with_line(&wiki.claim("launch", "on Friday", "Ada"), [CitesSuperseded]);
+
+    wiki.archive.write(|writer| writer.withdraw_derived(&act(), &[correction.unwrap()])).unwrap();
+    assert!(!wiki.site.holds("monday"));
+    wiki.archive.write(|writer| writer.approve_derived(&act(), &[correction.unwrap()])).unwrap();
+    assert!(wiki.site.holds("monday"));
+    wiki.archive.purge_derived(&act(), correction.unwrap()).unwrap().unwrap();
+    assert!(!wiki.site.holds("monday"));
+    wiki.finds([]);
+}
+
+#[test]
+fn links_must_lead_to_pages_and_headings_of_the_wiki() {
+    let wiki = Wiki::new();
+    wiki.with_line("[log](log.md) [[log]] [top](#schema) `[code](gone.md)`", []);
+    for link in
+        ["[a](gone.md)", "[[gone]]", "[a](log.md#gone)", "[a](../main/log.md)", "![a](https://example.org/a.png)"]
+    {
+        wiki.with_line(link, [BrokenLink]);
+    }
+    fs::remove_file(wiki.site.main.join("SCHEMA.md")).unwrap();
+    wiki.finds([MissingPage, BrokenLink]);
+}
+
+#[test]
+fn every_page_must_be_reachable_and_should_be_listed() {
+    let wiki = Wiki::new();
+    let (ada, written) = wiki.site.page("people/ada");
+    wiki.add_page("topics/mine.md", "topic", "Mine", "people/ada");
+    wiki.finds([EditedByHand, MissingFromIndex]);
+    fs::write(ada, written).unwrap();
+    wiki.finds([EditedByHand, OrphanPage]);
+}
+
+#[test]
+fn a_ticket_page_must_cite_a_message_that_names_its_ticket() {
+    let wiki = Wiki::new();
+    wiki.add_page("tickets/ops-12.md", "ticket", "OPS-12", "index.md");
+    wiki.finds([EditedByHand, DanglingTicket]);
+    Wiki::of([record("1", "ops", "Ada", 0, "OPS-12 is open."), record("2", "ops", "Bo", 1, "I closed OPS-12.")])
+        .finds([]);
+}
+
+#[test]
+fn frontmatter_must_be_whole_and_agree_with_the_page_and_the_schema() {
+    let wiki = Wiki::new();
+    wiki.after("people/ada", |page| page.replace("author_kind:", "kind:"), [MissingField]);
+    wiki.after("people/ada", |page| page.replace("\nsources:", "\ntags: [made-up]\nsources:"), [InvalidTag]);
+    wiki.after("people/ada", |page| format!("{page}\n{}\n", wiki.claim("pay", "Pay", "Bo")), [InconsistentSources]);
+    wiki.after("people/ada", |page| page.replace("sources: [", "sources: [m99999, "), [InconsistentSources]);
+    let tagged = Schema { tags: [("made-up".into(), vec!["ada".into()])].into(), ..Schema::default() };
+    wiki.archive.write(|writer| schema::set(writer, &act(), &tagged)).unwrap();
+    assert!(wiki.site.page("people/ada").1.contains("made-up"));
+    wiki.finds([]);
+}
+
+#[test]
+fn a_topic_that_only_the_limit_keeps_out_is_named() {
+    let talk = ["Is the watchdog on?", "Is the antenna tuned?"].into_iter().cycle().zip(0..8);
+    let wiki = Wiki::of(talk.map(|(text, day)| {
+        record(&day.to_string(), "ops", ["Ada", "Bo", "Cy"][day % 3], day as i64 * DAY_MINUTES, text)
+    }));
+    let mut schema =
+        Schema { aliases: ["watchdog", "antenna"].map(|name| (name.into(), vec![])).into(), ..Schema::default() };
+    wiki.archive.write(|writer| schema::set(writer, &act(), &schema)).unwrap();
+    wiki.finds([]);
+    schema.thresholds.topics = Some(1);
+    wiki.archive.write(|writer| schema::set(writer, &act(), &schema)).unwrap();
+    wiki.finds([TopicWithoutPage]);
+}
+
+#[test]
+fn length_is_only_advice() {
+    let wiki = Wiki::new();
+    wiki.after("people/ada", |page| format!("{page}{}", "\nA line.\n".repeat(201)), [PageTooLong]);
+    wiki.after("log.md", |page| format!("{page}{}", "\n## A month\n".repeat(501)), [LogTooLong]);
+}
+
+#[test]
+fn a_dispute_is_advice_until_a_correction_settles_it() {
+    let wiki = Wiki::of([
+        record("ada", "ops", "Ada", 0, "The battery limit is 40 degrees."),
+        record("bo", "ops", "Bo", 5, "The battery limit is 45 degrees."),
+    ]);
+    wiki.finds([Contradiction]);
+    let (id, body) = (id_of(&wiki.archive, "bo"), CorrectionBody { text: "Ada is right.".into(), retracts: true });
+    wiki.archive.write(|writer| corrections::append(writer, &act(), &Access::LIVE, id, &body)).unwrap();
+    wiki.finds([]);
+}
+
+#[test]
+fn a_model_s_text_should_not_wait_for_review_for_weeks() {
+    let wiki = Wiki::new();
+    let reader = wiki.archive.reader().unwrap();
+    let message = reader.message(id_of(&wiki.archive, "launch"), &Access::LIVE).unwrap().unwrap();
+    let derivation = Derivation {
+        kind: DerivedKind::Prose,
+        author: "a model".into(),
+        subject: "main/topics/launch".into(),
+        body: b"{}".into(),
+        inputs: Inputs::of([&message]),
+        read_at: reader.bookmark().position,
+        needs_approval: true,
+    };
+    wiki.archive.write(|writer| writer.derive(derivation)).unwrap();
+    wiki.finds([]);
+    wiki.site.fixture.clock.advance(Duration::from_secs(15 * 24 * 3600));
+    wiki.finds([Unreviewed]);
+}
+
+#[test]
+fn pages_that_the_ledger_vouches_for_must_equal_a_rebuild() {
+    let wiki = Wiki::new();
+    let hash = |bytes: &[u8]| *blake3::hash(bytes).as_bytes().first_chunk::<8>().unwrap();
+    let (path, written) = wiki.site.page("log.md");
+    let (forged, mut ledger) =
+        (format!("{written}\nAs if a bug had written this.\n"), fs::read(wiki.site.ledger()).unwrap());
+    let at = ledger.windows(8).position(|bytes| bytes == hash(written.as_bytes())).unwrap();
+    ledger[at..at + 8].copy_from_slice(&hash(forged.as_bytes()));
+    ledger.truncate(ledger.len() - 8);
+    ledger.extend(hash(&ledger));
+    fs::write(wiki.site.ledger(), &ledger).unwrap();
+    fs::write(path, forged).unwrap();
+    wiki.finds([DiffersFromRebuild]);
+    assert!(lint(&wiki.archive, &Access::LIVE, None, false).unwrap().ok);
+
+    fs::write(wiki.site.ledger(), &ledger[..ledger.len() - 1]).unwrap();
+    wiki.finds([LedgerLost]);
+}
+
+#[test]
+fn lint_builds_no_wiki_that_was_not_there() {
+    let site = Site::new();
+    let wiki = Wiki { archive: site.open(), site };
+    import(&wiki.archive, [launch()]).unwrap();
+    wiki.finds([NotCompiled]);
+    assert!(!wiki.site.holds("friday"));
+}

@@ -1,0 +1,96 @@
+//! What is done when a view fails in use? Each is read through, and those that are damaged are built again.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    time::{Duration, Instant},
+};
+
+use annals_proto::Action;
+
+use super::Slot;
+use crate::{Archive, Error, Result, archive::Core, store::Store};
+
+/// Looking reads every view, so a failure that no rebuild cures must not set it off again and again.
+const REST_MIN: Duration = Duration::from_secs(2);
+const REST_PER_WORK: u32 = 10;
+
+#[derive(Default)]
+pub(crate) struct Mending {
+    rests_until: Option<Instant>,
+    last_mended: Option<Instant>,
+}
+
+/// Tantivy trusts its files, and may panic on a damaged one.
+fn problem_in(view: &'static str, read: impl FnOnce() -> Result<()>) -> Result<Option<String>> {
+    match catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::in_view(view)("reading it crashed"))) {
+        Ok(()) => Ok(None),
+        Err(Error::View { cause, .. }) => Ok(Some(cause)),
+        Err(other) => Err(other),
+    }
+}
+
+impl Archive {
+    /// Says whether a view was replaced after `since`, so that what failed then is worth trying again. The caller
+    /// holds neither the writer nor a view.
+    pub fn mend_views(&self, since: Instant) -> Result<bool> {
+        let core = self.core();
+        let mut mending = core.mending.lock();
+        let began = Instant::now();
+        if mending.last_mended.is_none_or(|at| at < since) && mending.rests_until.is_none_or(|until| until <= began) {
+            let _alone = core.replaying.lock();
+            let mended = self.without_purges(|| {
+                let mended = self.mend_store().and_then(|store| {
+                    core.slots.iter().try_fold(store, |any, slot| Ok(discard_if_damaged(core, slot)? || any))
+                });
+                // Before a purge may run, since what is left aside would escape its scrub.
+                core.tidy_views().and(mended)
+            });
+            if matches!(mended, Ok(true)) {
+                mending.last_mended = Some(Instant::now());
+            } else {
+                mending.rests_until = Some(Instant::now() + REST_MIN.max(began.elapsed() * REST_PER_WORK));
+            }
+            mended?;
+        }
+        Ok(mending.last_mended.is_some_and(|at| at >= since))
+    }
+
+    /// Takes what is left of purged messages' rows out of the store's files: ids and times, never words.
+    pub fn compact_store(&self) -> Result<()> {
+        if self.reader()?.audit_positions_of(Action::Purge)?.is_empty() {
+            return Ok(());
+        }
+        let store = self.core().store.read().clone();
+        store.compact()
+    }
+
+    /// RocksDB also refuses every write after one has failed, as on a disk that was full.
+    fn mend_store(&self) -> Result<bool> {
+        let core = self.core();
+        let read = || {
+            drop(self.lock_writer()?);
+            core.store.read().save()?;
+            core.reader()?.rows().digest().map(drop)
+        };
+        let Some(problem) = problem_in(crate::store::NAME, read)? else { return Ok(false) };
+        core.notice(&format!("rebuilding the store: {problem}"));
+        let folder = core.store_folders.aside()?;
+        let store = Store::open(&folder)?;
+        store.catch_up(&core.events, &mut |_| Ok(()))?;
+        let _no_commits = self.stop_writer();
+        store.catch_up(&core.events, &mut |_| Ok(()))?;
+        store.save()?;
+        core.swap_store(&folder, store)?;
+        Ok(true)
+    }
+}
+
+/// It catches up when it is next wanted.
+fn discard_if_damaged(core: &Core, slot: &Slot) -> Result<bool> {
+    let read = || slot.with(core, |view| if view.projector.is_dormant() { Ok(()) } else { view.projector.check() });
+    let Some(problem) = problem_in(slot.kind.name(), read)? else { return Ok(false) };
+    core.notice(&format!("rebuilding the {} view: {problem}", slot.kind.name()));
+    let mut open = slot.open.lock();
+    *open = None;
+    slot.folders.start_afresh().map(|_| true)
+}

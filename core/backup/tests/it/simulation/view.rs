@@ -1,0 +1,144 @@
+//! A view that keeps every live text in clear on the simulated disk, so that a swap can be cut and a leftover found.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use annals_archive::{Bookmark, Changes, Digest, Error, Placement, Projector, Purged, Reader, Result, ViewKind};
+use annals_disk::{Access, Disk, DiskResult, File, SimulatedDisk};
+use annals_proto::State;
+
+pub const NAME: &str = "texts";
+
+pub struct TextsKind(pub SimulatedDisk);
+
+pub struct Texts {
+    disk: SimulatedDisk,
+    folder: PathBuf,
+    saved: Bookmark,
+    pub texts: BTreeMap<u64, String>,
+}
+
+impl ViewKind for TextsKind {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    /// On the caller's thread, so that a seed gives one order of operations.
+    fn follows_closely(&self) -> bool {
+        false
+    }
+
+    fn open(&self, folder: &Path, _: Placement) -> Result<Box<dyn Projector>> {
+        let stored = self.0.read(&folder.join(NAME))?.map(|json| serde_json::from_slice(&json));
+        let (saved, texts) = stored.transpose().map_err(Error::in_view(NAME))?.unwrap_or_default();
+        Ok(Box::new(Texts { disk: self.0.clone(), folder: folder.into(), saved, texts }))
+    }
+}
+
+impl Projector for Texts {
+    fn saved(&self) -> Bookmark {
+        self.saved
+    }
+
+    fn apply(&mut self, changes: &Changes) -> Result<()> {
+        for id in changes.purged.iter().chain(changes.messages.iter().map(|message| &message.id)) {
+            self.texts.remove(&id.0);
+        }
+        let live = changes.messages.iter().filter(|message| message.row.state() == State::Live);
+        self.texts.extend(live.map(|message| (message.id.0, message.text().to_owned())));
+        Ok(())
+    }
+
+    fn save(&mut self, reader: &Reader) -> Result<()> {
+        if self.saved != reader.bookmark() {
+            self.saved = reader.bookmark();
+            self.disk.replace(&self.folder.join(NAME), &serde_json::to_vec(&(self.saved, &self.texts)).unwrap())?;
+        }
+        Ok(())
+    }
+
+    fn scrub(&mut self, _: &Purged) -> Result<()> {
+        self.disk.remove_temporaries(&self.folder)?;
+        Ok(self.disk.sync_folder(&self.folder)?)
+    }
+
+    fn digest(&mut self) -> Result<Digest> {
+        Ok(annals_log::hash(&serde_json::to_vec(&self.texts).unwrap()))
+    }
+}
+
+/// RocksDB cannot be put on the simulated disk, so each of the views' folders has a twin on the real one.
+pub struct Twinned(pub SimulatedDisk);
+
+impl Disk for Twinned {
+    fn create_folder(&self, path: &Path) -> DiskResult<()> {
+        self.0.create_folder(path).inspect(|()| fs::create_dir_all(path).unwrap())
+    }
+
+    fn remove_all(&self, path: &Path) -> DiskResult<()> {
+        self.0.remove_all(path).inspect(|()| drop(fs::remove_dir_all(path)))
+    }
+
+    fn open(&self, path: &Path, access: Access) -> DiskResult<Option<Arc<dyn File>>> {
+        self.0.open(path, access)
+    }
+
+    fn create(&self, path: &Path) -> DiskResult<Arc<dyn File>> {
+        self.0.create(path)
+    }
+
+    fn list(&self, folder: &Path) -> DiskResult<Vec<String>> {
+        self.0.list(folder)
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> DiskResult<()> {
+        self.0.rename(from, to)
+    }
+
+    fn link(&self, from: &Path, to: &Path) -> DiskResult<()> {
+        self.0.link(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> DiskResult<()> {
+        self.0.remove(path)
+    }
+
+    fn sync_folder(&self, path: &Path) -> DiskResult<()> {
+        self.0.sync_folder(path)
+    }
+}
+
+/// The real files under a folder. The store has no write-ahead log, so these are what it has synced.
+#[derive(Default)]
+pub struct RealFiles(Vec<(PathBuf, Option<Vec<u8>>)>);
+
+impl RealFiles {
+    pub fn under(folder: &Path) -> Self {
+        let mut found = Self::default();
+        for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if path.is_dir() {
+                found.0.push((path.clone(), None));
+                found.0.append(&mut Self::under(&path).0);
+            } else if let Ok(bytes) = fs::read(&path) {
+                found.0.push((path, Some(bytes)));
+            }
+        }
+        found
+    }
+
+    pub fn put_back(&self, folder: &Path) {
+        fs::remove_dir_all(folder).unwrap();
+        fs::create_dir(folder).unwrap();
+        for (path, bytes) in &self.0 {
+            bytes.as_ref().map_or_else(|| fs::create_dir(path), |bytes| fs::write(path, bytes)).unwrap();
+        }
+    }
+}

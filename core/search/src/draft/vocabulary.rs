@@ -1,0 +1,89 @@
+//! Which terms does this spelling stand for? Each is worked out once, and its terms go by number.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+
+use crate::terms::Terms;
+
+pub(super) type TermId = u32;
+
+const SHORT_BYTES: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Vocabulary {
+    /// Spellings are kept inline, padded with zeroes, so that a lookup follows no pointer.
+    short: HashMap<[u8; SHORT_BYTES], Meaning>,
+    long: HashMap<Box<str>, Meaning>,
+    /// The terms of the spellings that have none or several.
+    lists: Vec<TermId>,
+    ids: HashMap<Box<str>, TermId>,
+    texts: Vec<Box<str>>,
+    terms: Terms,
+}
+
+#[derive(Clone, Copy)]
+struct Meaning {
+    /// The term if there is just one, and otherwise where they begin in `lists`.
+    first: u32,
+    count: u32,
+}
+
+/// Reads past the word where it can, since a copy of fixed length is much cheaper.
+#[inline]
+fn padded(text: &[u8], place: Range<usize>) -> [u8; SHORT_BYTES] {
+    let Some(window) = text[place.start..].first_chunk() else {
+        return std::array::from_fn(|at| if at < place.len() { text[place.start + at] } else { 0 });
+    };
+    (u128::from_le_bytes(*window) & (u128::MAX >> (8 * (SHORT_BYTES - place.len())))).to_le_bytes()
+}
+
+impl Vocabulary {
+    pub fn spellings(&self) -> usize {
+        self.short.len() + self.long.len()
+    }
+
+    pub fn term_count(&self) -> usize {
+        self.texts.len()
+    }
+
+    pub fn text(&self, term: TermId) -> &str {
+        &self.texts[term as usize]
+    }
+
+    /// Shows `visit` the terms of the word at `place`, and says whether there are any.
+    #[inline]
+    pub fn each_term(&mut self, text: &str, place: Range<usize>, mut visit: impl FnMut(TermId)) -> bool {
+        let short = (place.len() <= SHORT_BYTES).then(|| padded(text.as_bytes(), place.clone()));
+        let known = match &short {
+            Some(short) => self.short.get(short),
+            None => self.long.get(&text[place.clone()]),
+        };
+        let Meaning { first, count } = known.copied().unwrap_or_else(|| self.learn(&text[place], short));
+        match count {
+            1 => visit(first),
+            _ => self.lists[first as usize..][..count as usize].iter().copied().for_each(visit),
+        }
+        count > 0
+    }
+
+    #[cold]
+    fn learn(&mut self, word: &str, short: Option<[u8; SHORT_BYTES]>) -> Meaning {
+        let start = self.lists.len();
+        self.terms.each_of(word, |term, _, _| {
+            let id = self.ids.get(term).copied().unwrap_or_else(|| {
+                self.ids.insert(term.into(), self.texts.len() as TermId);
+                self.texts.push(term.into());
+                self.texts.len() as TermId - 1
+            });
+            self.lists.push(id);
+        });
+        let count = (self.lists.len() - start) as u32;
+        let meaning = Meaning { first: self.lists.pop_if(|_| count == 1).unwrap_or(start as u32), count };
+        match short {
+            Some(short) => self.short.insert(short, meaning),
+            None => self.long.insert(word.into(), meaning),
+        };
+        meaning
+    }
+}

@@ -1,0 +1,92 @@
+//! What is known of a message without opening it? A few bits, kept in a column.
+
+use annals_archive::Message;
+use annals_proto::{Channel, MessageKind, State, Version};
+
+use crate::schema::parts_of;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Marks(pub u64);
+
+impl Marks {
+    pub const REACTION: Self = Self(1);
+    /// Written by the platform, or not understood.
+    pub const SYSTEM: Self = Self(1 << 1);
+    pub const ASKS: Self = Self(1 << 2);
+    /// It names the message that it answers.
+    pub const REPLY: Self = Self(1 << 3);
+    /// It is read after whatever was sent before it in its conversation, and not only within a thread.
+    pub const FLOWS: Self = Self(1 << 4);
+    /// It flows in a topic, apart from the rest of its conversation.
+    pub const IN_TOPIC: Self = Self(1 << 5);
+    pub const LINK: Self = Self(1 << 6);
+    pub const CODE: Self = Self(1 << 7);
+    pub const FILE: Self = Self(1 << 8);
+    pub const IMAGE: Self = Self(1 << 9);
+    /// The highest, so that a column's least value shows whether all its messages are live.
+    pub const LIVE: Self = Self(1 << 10);
+
+    pub fn of(message: &Message, version: Option<&Version>) -> Self {
+        let (facts, mut marks) = (message.row.facts(), Self::default());
+        let (is_live, is_said) = (message.row.state() == State::Live, facts.kind() == MessageKind::Message);
+        let flows = match facts.channel() {
+            Channel::Email | Channel::Document => false,
+            Channel::Slack | Channel::Teams | Channel::GoogleChat => facts.parent.is_empty(),
+            _ => true,
+        };
+        marks.set(Self::LIVE, is_live);
+        marks.set(Self::SYSTEM, !is_said);
+        marks.set(Self::REPLY, !facts.parent.is_empty());
+        marks.set(Self::FLOWS, flows && is_live && is_said && facts.sent_at.is_some());
+        marks.set(Self::IN_TOPIC, flows && !facts.thread.is_empty());
+        marks.set(Self::REACTION, !message.reactions.is_empty());
+        let Some(version) = version else { return marks };
+        for part in parts_of(version).into_iter().filter(|part| part.is_own) {
+            marks.set(Self::ASKS, asks(part.text));
+            marks.set(Self::LINK, part.text.contains("://") || part.text.contains("www."));
+            marks.set(Self::CODE, memchr::memchr(b'`', part.text.as_bytes()).is_some());
+        }
+        marks.set(Self::FILE, !version.attachments.is_empty());
+        marks.set(Self::IMAGE, version.attachments.iter().any(|file| is_image(&file.name, &file.media_type)));
+        marks
+    }
+
+    /// What `has:` may be followed by.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name.to_lowercase().trim_end_matches('s') {
+            "link" => Self::LINK,
+            "code" => Self::CODE,
+            "file" | "attachment" => Self::FILE,
+            "image" => Self::IMAGE,
+            "reaction" => Self::REACTION,
+            _ => return None,
+        })
+    }
+
+    pub fn set(&mut self, mark: Self, holds: bool) {
+        self.0 |= if holds { mark.0 } else { 0 };
+    }
+
+    /// All of them.
+    pub fn has(self, marks: Self) -> bool {
+        self.0 & marks.0 == marks.0
+    }
+
+    pub fn has_any(self, marks: Self) -> bool {
+        self.0 & marks.0 != 0
+    }
+}
+
+/// The question mark in a link does not count.
+pub(crate) fn asks(text: &str) -> bool {
+    memchr::memchr_iter(b'?', text.as_bytes())
+        .any(|at| !text.as_bytes().get(at + 1).is_some_and(u8::is_ascii_alphanumeric))
+        || (!text.is_ascii() && text.contains(['？', '؟']))
+}
+
+fn is_image(name: &str, media_type: &str) -> bool {
+    let is_image_ending = |ending: &str| {
+        ["png", "jpg", "jpeg", "gif", "webp", "heic"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+    };
+    media_type.starts_with("image/") || name.rsplit_once('.').is_some_and(|(_, ending)| is_image_ending(ending))
+}

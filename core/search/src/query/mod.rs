@@ -1,0 +1,134 @@
+//! What does a query ask for? Any text is one.
+
+mod concepts;
+mod dates;
+mod english;
+mod filters;
+mod names;
+mod syntax;
+
+use std::ops::Range;
+
+use annals_archive::{Access, Reader, Result, words::Words};
+use annals_proto::{Micros, PersonId};
+use concepts::Word;
+pub(crate) use concepts::{Concept, Form};
+pub use dates::period;
+pub use english::is_stop_word;
+pub(crate) use filters::Filters;
+use syntax::Piece;
+
+use crate::{marks::asks, people::Directory, sight::Sight, terms::term_for};
+
+/// What follows is ignored.
+const QUERY_BYTES_MAX: usize = 4096;
+const PIECES_MAX: usize = 128;
+/// For the words of a name or a date, which say more about who spoke, and when, than about what was said.
+const ASIDE_WEIGHT: f32 = 0.25;
+
+/// What names and dates are looked up in.
+pub(crate) struct Known<'a> {
+    pub reader: &'a Reader,
+    pub directory: &'a Directory,
+    pub sight: &'a Sight<'a>,
+    pub access: &'a Access,
+    pub now: Micros,
+}
+
+#[derive(Default)]
+pub(crate) struct Query {
+    pub concepts: Vec<Concept>,
+    pub required: Vec<Form>,
+    pub excluded: Vec<Form>,
+    pub filters: Filters,
+    /// A question or a sentence, whose answer may hold none of its words. Otherwise it is keywords.
+    pub is_prose: bool,
+    /// The people whom it names.
+    pub authors: Vec<u64>,
+    /// What its date may mean, in order.
+    pub periods: Vec<Range<Micros>>,
+    /// Empty unless it asks when.
+    pub time_words: Vec<Form>,
+    /// All of its words.
+    pub verbatim: Form,
+    /// What it is about: its text without operators and names.
+    pub subject: String,
+}
+
+impl Known<'_> {
+    fn with_linked(&self, people: Vec<u64>) -> Result<Vec<u64>> {
+        if people.is_empty() {
+            return Ok(people);
+        }
+        Ok(self.reader.links()?.groups_of(people.into_iter().map(PersonId))?.iter().map(|id| id.0).collect())
+    }
+}
+
+impl Query {
+    pub fn read(text: &str, known: &Known<'_>) -> Result<Self> {
+        let (mut query, mut pieces) = (Self::default(), Vec::new());
+        for piece in syntax::pieces(&text[..text.floor_char_boundary(QUERY_BYTES_MAX)]).take(PIECES_MAX) {
+            if !query.filters.add(&piece, known)? {
+                pieces.push(piece);
+            }
+        }
+        // People quote and use dashes in a question without meaning operators: "what does rm -rf do?"
+        let is_question = asks(text);
+        let excludes = |piece: &Piece<'_>| piece.is_negated && piece.operator.is_none() && !is_question;
+        let has_more = query.filters.any || !pieces.iter().all(excludes);
+        query.excluded =
+            pieces.extract_if(.., |piece| has_more && excludes(piece)).map(|piece| form(piece.value)).collect();
+        let phrases = pieces.iter().filter(|piece| piece.is_quoted && piece.operator.is_none() && !is_question);
+        query.required = phrases.map(|piece| form(piece.value)).collect();
+        query.required.retain(|form| !form.is_empty());
+        query.excluded.retain(|form| !form.is_empty());
+
+        let mut words = words_of(&pieces);
+        let plain: Vec<_> = words.iter().map(|word| word.plain.clone()).collect();
+        let plain: Vec<_> = plain.iter().map(String::as_str).collect();
+        let is_asked =
+            is_question || (pieces.len() > 2 && plain.first().is_some_and(|word| english::opens_question(word)));
+        query.is_prose = is_asked || (pieces.len() > 3 && plain.iter().any(|word| is_stop_word(word)));
+        query.verbatim = plain.iter().map(|word| term_for(word)).collect();
+        if english::asks_for_a_time(&plain) {
+            query.time_words = english::time_words().map(|word| vec![term_for(word)]).collect();
+        }
+        let (dated, periods) = dates::mentioned(&plain, known.now).unwrap_or_default();
+        let names::Named { authors, words: named } = names::among(&words, is_asked, known)?;
+        (query.periods, query.authors) = (periods, authors);
+
+        let is_aside = |at: usize| dated.contains(&at) || named.contains(&at);
+        let has_subject = (0..words.len()).any(|at| !is_aside(at) && !is_stop_word(plain[at]));
+        let is_telling = plain.iter().any(|word| !is_stop_word(word));
+        for (at, word) in words.iter_mut().enumerate() {
+            if is_telling && is_stop_word(&word.plain) {
+                word.weight = 0.0;
+            } else if has_subject && query.is_prose && is_aside(at) {
+                word.weight = ASIDE_WEIGHT;
+            }
+        }
+        query.concepts = concepts::of(&words);
+        // Where words have no spaces between them, a piece is more than the name in it.
+        let is_name =
+            |piece: usize| has_subject && named.iter().any(|&at| words[at].piece == piece && !words[at].is_letter());
+        let subject = pieces.iter().enumerate().filter(|(at, _)| !is_name(*at));
+        query.subject = subject.map(|(_, piece)| piece.typed).collect::<Vec<_>>().join(" ");
+        Ok(query)
+    }
+}
+
+fn form(text: &str) -> Form {
+    Words::of(text).map(|word| term_for(&word)).collect()
+}
+
+fn words_of<'a>(pieces: &[Piece<'a>]) -> Vec<Word<'a>> {
+    let mut found = Vec::new();
+    for (piece, text) in pieces.iter().map(|piece| piece.typed).enumerate() {
+        let (mut words, mut plain) = (Words::of(text), String::new());
+        while let Some(place) = words.next_into(&mut plain) {
+            let is_mention = &text[..place.start] == "@";
+            found.push(Word { plain: plain.clone(), typed: &text[place], is_mention, piece, weight: 1.0 });
+        }
+    }
+    found
+}

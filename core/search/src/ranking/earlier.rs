@@ -1,0 +1,79 @@
+//! What did a message that was edited since say at the time asked about?
+//!
+//! The index keeps earlier wordings all together, so it only proposes. The wording of that time is read from the message.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_archive::{Access, Message, Reader, Result, words::texts_of};
+use annals_proto::Micros;
+
+use super::matches::each_holding;
+use crate::{
+    marks::Marks,
+    query::{Form, Query},
+    schema::HIDDEN,
+    sight::{Place, Sight},
+    terms::{Terms, Tokens},
+};
+
+/// Only the newest so many of the edited messages that may match are read.
+const MESSAGES_MAX: usize = 10_000;
+
+#[derive(Default)]
+pub(super) struct Earlier(pub BTreeMap<Place, Wording>);
+
+pub(super) struct Wording {
+    texts: Vec<Tokens>,
+    pub marks: Marks,
+}
+
+impl Wording {
+    pub fn count(&self, forms: &[Form]) -> usize {
+        forms.iter().flat_map(|form| self.texts.iter().map(|text| text.places_of(form).count())).sum()
+    }
+
+    pub fn length(&self) -> usize {
+        self.texts.iter().map(Tokens::length).sum()
+    }
+}
+
+/// Takes away the wordings and reactions that came after `time`.
+pub(crate) fn rewind(message: &mut Message, time: Micros) {
+    message.versions.retain(|stored| stored.version.edited_at <= Some(time));
+    message.reactions.retain(|reaction| reaction.at <= Some(time));
+    if let Some(facts) = &mut message.row.summary {
+        facts.edited_at = message.versions.last().and_then(|stored| stored.version.edited_at);
+    }
+}
+
+impl Earlier {
+    pub fn at(time: Micros, query: &Query, sight: &Sight<'_>, reader: &Reader, access: &Access) -> Result<Self> {
+        let mut proposed = BTreeSet::new();
+        for (number, segment) in sight.segments.iter().enumerate() {
+            let mut propose = |document, _| {
+                if segment.edited(document) > Some(time)
+                    && sight.covers(segment, document)
+                    && (sight.hidden || segment.marks(document).has(Marks::LIVE))
+                {
+                    proposed.insert((segment.id(document), (number, document)));
+                }
+            };
+            for form in query.concepts.iter().flat_map(|concept| &concept.forms) {
+                each_holding(segment, HIDDEN, form, &mut propose)?;
+            }
+            if query.concepts.is_empty() {
+                segment.documents().for_each(|document| propose(document, 0));
+            }
+        }
+        let (mut earlier, mut terms) = (Self::default(), Terms::default());
+        for (id, place) in proposed.into_iter().rev().take(MESSAGES_MAX) {
+            let Some(mut message) = reader.message(id, access)? else { continue };
+            rewind(&mut message, time);
+            if let Some(version) = message.current() {
+                let texts = texts_of(version).map(|text| terms.read(text)).collect();
+                earlier.0.insert(place, Wording { texts, marks: Marks::of(&message, Some(version)) });
+            }
+        }
+        Ok(earlier)
+    }
+}

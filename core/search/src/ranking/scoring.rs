@@ -1,0 +1,183 @@
+//! How do words, context, meaning, author and date come to one score?
+//!
+//! Scores are never negative, so their bits sort as they do.
+
+use annals_archive::{Message, Result};
+use annals_proto::{MessageId, Micros};
+use foldhash::{HashMap, HashSet};
+use tantivy::BitSet;
+
+use super::{Ranked, best::Best, context, lending, matches::Matches, meaning::Nearness, rewind, sieve::Sieve, weights};
+use crate::{
+    FoundBy, Weight,
+    schema::{DAY, parts_of},
+    sight::Place,
+    terms::Terms,
+};
+
+const SEEDS: usize = 64;
+/// So many of the best seeds are opened, to find their threads and to see whether they hold the query word for word.
+const SEEDS_OPENED: usize = 24;
+const VERBATIM_BYTES_MAX: usize = 8 << 10;
+/// What happened at a date is often told in the days after it.
+const RETELLING: Micros = 7 * DAY;
+
+pub(super) struct Scoring<'a> {
+    pub sieve: &'a Sieve<'a>,
+    pub weight: Option<&'a Weight>,
+    pub matches: Matches,
+    /// The best score for words alone.
+    pub top: f32,
+    pub nearness: HashMap<Place, Nearness>,
+    /// By segment. Empty unless the query asks when.
+    pub with_time_words: Vec<BitSet>,
+}
+
+impl Scoring<'_> {
+    pub fn best(&self, limit: usize) -> Result<Vec<Ranked>> {
+        let Sieve { sight, reader, access, .. } = *self.sieve;
+        let seeds = self.seeds(limit.max(SEEDS))?;
+        let mut worth: HashMap<_, _> =
+            seeds.iter().map(|&place| (place, lending::alone(&self.matches, place))).collect();
+        let seeds = &seeds[..seeds.len().min(SEEDS)];
+        let ids: Vec<_> = seeds.iter().take(SEEDS_OPENED).map(|place| sight.segments[place.0].id(place.1)).collect();
+        let mut opened = reader.messages(&ids, access)?;
+        sight.as_of.into_iter().for_each(|time| opened.iter_mut().for_each(|message| rewind(message, time)));
+        let lines = [context::flows(seeds, sight, reader)?, context::threads(&opened, sight, reader)?];
+        let seeds: HashSet<_> = seeds.iter().copied().collect();
+        let mut stretches = HashMap::<Place, f32>::default();
+        for line in lines.iter().flatten() {
+            lending::along(
+                line,
+                &seeds,
+                &self.matches,
+                |place| self.meaning_of(place),
+                sight,
+                |place, words, meaning| {
+                    for (best, in_line) in
+                        [(worth.entry(place).or_default(), words), (stretches.entry(place).or_default(), meaning)]
+                    {
+                        *best = best.max(in_line);
+                    }
+                },
+            );
+        }
+        let (verbatim, mut best) = (self.verbatim(&opened), Best::new(limit, self.sieve));
+        for (&place, &worth) in worth.iter().filter(|(place, worth)| self.found_by(**place, **worth).is_some()) {
+            let is_verbatim = verbatim.contains(&sight.segments[place.0].id(place.1));
+            let score = self.score(place, worth, stretches.get(&place).copied());
+            self.offer(&mut best, score * if is_verbatim { weights::VERBATIM } else { 1.0 }, place)?;
+        }
+        let ranked = best.into_ranked().filter_map(|(score, id, place)| {
+            Some(Ranked { id, score: f32::from_bits(score), found_by: self.found_by(place, worth[&place])? })
+        });
+        Ok(ranked.collect())
+    }
+
+    /// The best by what they hold themselves.
+    fn seeds(&self, count: usize) -> Result<Vec<Place>> {
+        let Sieve { sight, query, .. } = *self.sieve;
+        let factor = |is_unused: bool, factor: f32| if is_unused { 1.0 } else { factor };
+        let factor_max = factor(query.authors.is_empty(), weights::AUTHOR)
+            * factor(query.periods.is_empty(), weights::DATE)
+            * factor(query.time_words.is_empty(), weights::TIME_WORD)
+            // For rounding.
+            * 1.001;
+        let floor_max = if query.periods.is_empty() { 0.0 } else { weights::DATE_FLOOR };
+        let mut best = Best::new(count, self.sieve);
+        for &place in self.nearness.keys() {
+            let own =
+                self.matches.worth.iter().zip(self.matches.strengths(place)).map(|(worth, strength)| worth * strength);
+            self.offer(&mut best, self.score(place, own.sum(), None), place)?;
+        }
+        let offer = |best: &mut Best<'_, u32>, place: Place, own: f32| {
+            if best.may_take(((own / self.top + floor_max) * factor_max).to_bits())
+                && !self.nearness.contains_key(&place)
+            {
+                self.offer(best, self.score(place, own, None), place)?;
+            }
+            Result::Ok(())
+        };
+        // The later documents first, since they win ties.
+        for (number, scored) in self.matches.scored.iter().enumerate().rev() {
+            scored.iter().rev().try_for_each(|&(document, own)| offer(&mut best, (number, document), own))?;
+        }
+        for (number, segment) in sight.segments.iter().enumerate().filter(|_| query.is_prose) {
+            let is_wanted = best.may_take((floor_max * factor_max).to_bits())
+                && query.periods.iter().any(|period| segment.overlaps(period.start, period.end + RETELLING));
+            for place in segment.documents().take_while(|_| is_wanted).map(|document| (number, document)) {
+                if self.is_at_date(place) && !self.matches.holds_any(place) && sight.sees(segment, place.1) {
+                    offer(&mut best, place, 0.0)?;
+                }
+            }
+        }
+        Ok(best.into_ranked().map(|(.., place)| place).collect())
+    }
+
+    fn offer(&self, best: &mut Best<'_, u32>, mut score: f32, place: Place) -> Result<()> {
+        if let Some(weight) = self.weight.filter(|_| best.may_take(score.to_bits())) {
+            let id = self.sieve.sight.segments[place.0].id(place.1);
+            score *= self.sieve.reader.row(id)?.map_or(1.0, |row| weight(id, &row));
+        }
+        best.offer(score.to_bits(), place)
+    }
+
+    fn meaning_of(&self, place: Place) -> f32 {
+        self.nearness.get(&place).map_or(0.0, |near| near.share)
+    }
+
+    /// `stretch` is the meaning in it and the messages around it, if those are known.
+    fn score(&self, place @ (number, document): Place, worth: f32, stretch: Option<f32>) -> f32 {
+        let (segment, query) = (&self.sieve.sight.segments[number], self.sieve.query);
+        let meaning = if query.is_prose { weights::MEANING_IN_PROSE } else { weights::MEANING_IN_KEYWORDS };
+        let own = self.meaning_of(place);
+        let stretch = stretch.unwrap_or(own);
+        let mut score = worth / self.top + meaning * (own + weights::STRETCH * stretch / (stretch + 1.0));
+        if self.is_at_date(place) {
+            score = (score + weights::DATE_FLOOR) * weights::DATE;
+        }
+        if query.authors.contains(&segment.author(document)) {
+            score *= weights::AUTHOR;
+        }
+        if self.with_time_words.get(number).is_some_and(|set| set.contains(document)) {
+            score *= weights::TIME_WORD;
+        }
+        if query.is_prose {
+            score *= weights::substance(segment.length(document));
+        }
+        score
+    }
+
+    fn is_at_date(&self, (number, document): Place) -> bool {
+        let periods = &self.sieve.query.periods;
+        !periods.is_empty()
+            && self.sieve.sight.segments[number].sent(document).is_some_and(|sent| {
+                let next = periods.get(periods.partition_point(|period| period.end + RETELLING <= sent));
+                next.is_some_and(|period| period.start <= sent)
+            })
+    }
+
+    /// `None` if nothing makes it a result.
+    fn found_by(&self, place: Place, worth: f32) -> Option<FoundBy> {
+        if self.matches.holds_any(place) {
+            Some(FoundBy::Words)
+        } else if self.nearness.get(&place).is_some_and(|near| near.suffices) {
+            Some(FoundBy::Meaning)
+        } else {
+            (self.sieve.query.is_prose && (worth > 0.0 || self.is_at_date(place))).then_some(FoundBy::Context)
+        }
+    }
+
+    fn verbatim(&self, opened: &[Message]) -> Vec<MessageId> {
+        let (form, mut terms) = (&self.sieve.query.verbatim, Terms::default());
+        let mut holds = |text: &str| {
+            form.len() > 1
+                && terms.read(&text[..text.floor_char_boundary(VERBATIM_BYTES_MAX)]).places_of(form).next().is_some()
+        };
+        let mut says = |message: &Message| {
+            let parts = message.current().into_iter().flat_map(parts_of);
+            parts.filter(|part| part.is_own).any(|part| holds(part.text))
+        };
+        opened.iter().filter(|message| says(message)).map(|message| message.id).collect()
+    }
+}
