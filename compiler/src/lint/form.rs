@@ -48,7 +48,7 @@ pub(super) fn check(notes: &mut Notes, wiki: &Published, page: &PageText, claims
 /// `sources` has all that the page quotes and nothing that it does not cite, except where it names a conversation instead.
 fn check_sources(notes: &mut Notes, page: &PageText, claims: &[Claim]) {
     let listed: Result<BTreeSet<MessageId>, _> = page.list("sources").iter().map(|id| id.parse()).collect();
-    let Some(listed) = listed.ok().filter(|_| page.fields().contains_key("sources")) else { return };
+    let Some(listed) = listed.ok().filter(|_| page.written("sources").is_some()) else { return };
     let cited: BTreeSet<_> = claims.iter().flat_map(Claim::ids).collect();
     if let Some(id) = claims.iter().filter_map(|claim| claim.id).find(|id| !listed.contains(id)) {
         notes.add(Check::InconsistentSources, Some(1), format!("it quotes {id}, which is not among its `sources`"));

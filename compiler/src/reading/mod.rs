@@ -130,15 +130,18 @@ impl Published {
     fn open(&self, page: &PageText) -> Result<ReadPage> {
         let citations = claims::cited(&page.text);
         let sources: BTreeSet<_> = citations.iter().map(MessageId::to_string).collect();
+        let named = page.related();
         let mut others = self.scan(self.summaries().filter(|path| *path != page.path), |other| {
-            let theirs = if is_article(&other.path) { other.list("sources") } else { Vec::new() };
+            let theirs =
+                if !sources.is_empty() && is_article(&other.path) { other.list("sources") } else { Vec::new() };
             let shared = theirs.iter().filter(|id| sources.contains(*id)).count();
             // Squared cosine, so that a page which cites everything is not related to everything.
-            Some((self.name_of(&other), other.links_to(&page.path), shared * shared * 1000 / theirs.len().max(1)))
+            let (closeness, links_here) = (shared * shared * 1000 / theirs.len().max(1), other.links_to(&page.path));
+            let matters = links_here || closeness > 0 || named.contains(&other.path);
+            matters.then(|| (self.name_of(&other), links_here, closeness))
         })?;
         let backlinks =
             others.iter().filter(|other| other.1).map(|other| other.0.clone()).take(BACKLINKS_MAX).collect();
-        let named = page.related();
         let place = |name: &PageName| named.iter().position(|path| *path == name.path);
         others.retain(|(name, _, closeness)| *closeness > 0 || place(name).is_some());
         others.sort_by_cached_key(|(name, _, closeness)| (place(name).unwrap_or(usize::MAX), Reverse(*closeness)));

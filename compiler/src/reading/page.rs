@@ -1,6 +1,6 @@
 //! What does a page's file say of itself, and where does it link?
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
@@ -48,18 +48,18 @@ impl PageText {
         self.parts().1
     }
 
-    /// The frontmatter, which is flat, with its values as they are written.
-    pub fn fields(&self) -> BTreeMap<&str, &str> {
-        self.parts().0.lines().filter_map(|line| line.split_once(':')).map(|(key, value)| (key, value.trim())).collect()
+    /// A value of the frontmatter, which is flat, as it is written.
+    pub fn written(&self, key: &str) -> Option<&str> {
+        self.parts().0.lines().rev().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).map(str::trim)
     }
 
     /// Empty if it is missing.
     pub fn field(&self, key: &str) -> String {
-        self.fields().get(key).map(|value| scalar(value)).unwrap_or_default()
+        self.written(key).map(scalar).unwrap_or_default()
     }
 
     pub fn list(&self, key: &str) -> Vec<String> {
-        let value = self.fields().get(key).copied().unwrap_or_default();
+        let value = self.written(key).unwrap_or_default();
         let bare = || {
             value.trim_matches(['[', ']']).split(',').map(|item| scalar(item.trim())).filter(|item| !item.is_empty())
         };
@@ -67,10 +67,14 @@ impl PageText {
     }
 
     pub fn outline(&self) -> Outline {
+        self.outline_of(self.body(), self.text.len() - self.body().len())
+    }
+
+    /// Of the part of the text that begins at `start`.
+    fn outline_of(&self, part: &str, start: usize) -> Outline {
         let (mut outline, mut heading) = (Outline::default(), None::<String>);
-        let (body, start) = (self.body(), self.text.len() - self.body().len());
         for (event, range) in
-            Parser::new_ext(body, Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS).into_offset_iter()
+            Parser::new_ext(part, Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS).into_offset_iter()
         {
             match event {
                 Event::Start(Tag::Heading { .. }) => heading = Some(String::new()),
@@ -115,6 +119,10 @@ impl PageText {
 
     pub fn links_to(&self, path: &str) -> bool {
         let name = path.rsplit('/').next().unwrap_or(path);
-        self.text.contains(name) && self.outline().links.iter().any(|link| link.target.as_deref() == Some(path))
+        // Nearly every page links to the index, so parsing them whole would be most of the cost of opening it.
+        let leads_there = |line: &str| {
+            self.outline_of(line.trim_start(), 0).links.iter().any(|link| link.target.as_deref() == Some(path))
+        };
+        self.text.contains(name) && self.body().lines().any(|line| line.contains(name) && leads_there(line))
     }
 }

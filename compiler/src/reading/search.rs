@@ -30,6 +30,8 @@ pub struct PageHit {
 
 struct Query {
     stems: Vec<String>,
+    /// By byte, whether a stem begins with it. Most words need no closer look.
+    initials: [bool; 256],
 }
 
 /// How often each of the query's stems occurs, among how many words.
@@ -53,7 +55,9 @@ impl Query {
                 stems.push(stem);
             }
         }
-        Self { stems }
+        let mut initials = [false; 256];
+        stems.iter().filter_map(|stem| stem.bytes().next()).for_each(|byte| initials[usize::from(byte)] = true);
+        Self { stems, initials }
     }
 
     fn count(&self, markdown: &str) -> Counts {
@@ -64,7 +68,15 @@ impl Query {
             pieces.map(|(index, piece)| piece.split_once(')').filter(|_| index > 0).map_or(piece, |parts| parts.1))
         {
             let mut words = Words::of(piece);
-            while words.next_into(&mut word).is_some() {
+            while let Some(place) = words.next_place() {
+                let written = &piece[place];
+                if written.is_ascii() && !self.initials[usize::from(written.as_bytes()[0].to_ascii_lowercase())] {
+                    counts.words += 1;
+                    continue;
+                }
+                if Words::of(written).next_into(&mut word).is_none() {
+                    continue;
+                }
                 counts.words += 1;
                 // Stemming is slow, and changes at most the last letter of what it leaves.
                 let may_be = |stem: &String| word.as_bytes().starts_with(&stem.as_bytes()[..(stem.len() - 1).max(1)]);
