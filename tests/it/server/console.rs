@@ -182,6 +182,25 @@ fn an_officer_meets_agents_notes_in_the_bin_in_a_purge_and_on_the_record() {
 }
 
 #[test]
+fn a_blank_notice_lifts_no_restriction_and_releases_no_hold_of_the_same_name() {
+    let annals = archive();
+    for kind in ["hold", "restrict"] {
+        annals.one(&[kind, "add", "case-7", "--person", "Cy", "--reason", "test"]);
+    }
+    let server = Server::start(&annals);
+    let officer = Browser::signed_in(&server, &token(&annals, "compliance", &[]));
+    let csrf = officer.csrf();
+    let lift = |notice: &str| {
+        let form = [("name", "case-7"), ("reason", "test"), ("notice", notice), ("csrf", csrf.as_str())];
+        status(officer.post("retention/holds/release", &form))
+    };
+    let in_force = || ["hold", "restrict"].map(|kind| annals.all(&[kind, "list"]).len());
+
+    assert_eq!((lift(" "), in_force()), (400, [1, 1]));
+    assert_eq!((lift("by letter"), in_force()), (303, [1, 0]));
+}
+
+#[test]
 fn nothing_of_an_upload_or_a_download_outlives_a_purge() {
     let annals = archive();
     let server = Server::start(&annals);

@@ -82,7 +82,8 @@ pub fn add(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn release(visit: &Visit<'_>) -> Result<Reply> {
     let (name, reason) = (visit.fields.text("name").to_owned(), visit.fields.text("reason").into());
-    let purged = match visit.fields.given("notice") {
+    // Only a restriction's form has this field, and a hold may have the same name.
+    let purged = match visit.fields.sent("notice").map(|notice| notice.trim().to_owned()) {
         Some(notice) => visit.call(LiftRestriction { name: name.clone(), reason, notice })?.purged,
         None => visit.call(ReleaseHold { name: name.clone(), reason })?.purged,
     };
