@@ -68,6 +68,9 @@ fn logs_and_metrics_say_what_happened_without_content_or_secrets() {
         assert_ne!(admin.get(path).status, 200);
     }
     admin.post("/api/v1/operations/search", r#"{"kumquat": 1}"#).fails(400, "malformed");
+    for check in ["check_policy", "check_schema"] {
+        admin.post(&format!("/api/v1/operations/{check}"), r#"{"text": "kumquat = 1"}"#).fails(400, "line ");
+    }
     server.caller("kumquat").get("/metrics").fails(401, "unknown");
     let metrics = admin.get("/metrics").text;
     for sample in [

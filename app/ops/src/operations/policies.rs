@@ -17,7 +17,7 @@ impl From<PolicyError> for Failure {
             PolicyError::Archive(error) => error.into(),
             PolicyError::Refused { problem, help } => Self::new(Code::Refused, problem, help),
             PolicyError::File(_) => {
-                Self::new(Code::Settings, error.to_string(), "nothing was changed; docs/retention.md lists the keys")
+                Self::usage(error.to_string(), "nothing was changed; docs/retention.md lists the keys")
             }
         }
     }

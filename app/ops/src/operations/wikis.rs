@@ -14,7 +14,7 @@ const WIKIS_MAX: usize = 50;
 
 fn mistaken(mistakes: Vec<OnLine>) -> Failure {
     let lines: Vec<_> = mistakes.iter().map(OnLine::to_string).collect();
-    Failure::new(Code::Settings, lines.join("\n"), "nothing was changed; docs/wiki-schemas.md lists the keys")
+    Failure::usage(lines.join("\n"), "nothing was changed; docs/wiki-schemas.md lists the keys")
 }
 
 pub(super) fn no_such_wiki() -> Failure {
