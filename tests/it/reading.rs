@@ -29,6 +29,15 @@ fn a_message_has_the_fields_that_programs_rely_on() {
 }
 
 #[test]
+fn people_and_conversations_count_each_live_message_once() {
+    let annals = Annals::with(&Vec::from_iter((0..300).map(|id| said(&id.to_string(), "ops", "Ada", 1, "hello"))));
+    annals.one(&["forget", &annals.id("150"), "--reason", "test"]);
+    for listing in ["people", "conversations"] {
+        assert_eq!(annals.one(&[listing])["messages"], 299, "{listing}");
+    }
+}
+
+#[test]
 fn selectors_narrow_a_listing() {
     let annals = archive();
     let listed = |selector: &[&str]| {

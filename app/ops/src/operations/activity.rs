@@ -1,12 +1,12 @@
 //! Counting messages over time.
 
-use std::{collections::BTreeMap, ops::ControlFlow::Continue};
+use std::collections::BTreeMap;
 
 use annals_proto::{Channel, Micros};
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Operation, Result, Right, timestamp};
+use crate::{Context, Operation, Result, Right, tally::tally, timestamp};
 
 const DAY: Micros = 24 * 3600 * 1_000_000;
 
@@ -28,14 +28,13 @@ impl Operation for CountActivity {
     type Output = Vec<DayCount>;
 
     fn run(self, context: &Context<'_>) -> Result<Vec<DayCount>> {
-        let (access, mut counts) = (context.actor.access(), BTreeMap::<_, u64>::new());
-        context.archive().reader()?.each_row(|_, row| {
-            if let Some(at) = row.sent_at().filter(|_| access.admits(&row)) {
-                *counts.entry((at.div_euclid(DAY), row.facts().channel())).or_default() += 1;
-            }
-            Ok(Continue(()))
-        })?;
-        let dated = counts.into_iter().filter_map(|((day, channel), messages)| {
+        let counts =
+            tally::<(Micros, Channel)>(&context.archive().reader()?, &context.actor.access(), |row, counts| {
+                if let Some(at) = row.sent_at() {
+                    *counts.entry((at.div_euclid(DAY), row.facts().channel())).or_default() += 1;
+                }
+            })?;
+        let dated = BTreeMap::from_iter(counts).into_iter().filter_map(|((day, channel), messages)| {
             let day = Offset::UTC.to_datetime(timestamp(day.checked_mul(DAY)?)?).date().to_string();
             Some(DayCount { day, channel, messages })
         });

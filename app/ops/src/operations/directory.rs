@@ -1,22 +1,19 @@
 //! Which conversations and people are there?
 
-use std::{collections::HashMap, ops::ControlFlow::Continue};
+use std::collections::HashMap;
 
 use annals_archive::PersonInfo;
 use annals_proto::{Channel, ConversationId, MessageRow, PersonId, Visibility};
 use serde::{Deserialize, Serialize};
 
 use super::audit::Logged;
-use crate::{Context, Operation, Purpose, Result, Right, Selection};
+use crate::{Context, Operation, Purpose, Result, Right, Selection, tally::tally};
 
 /// How many of the messages that the actor may read belong to each of the ids that `owners` finds in a row.
-fn count_by(context: &Context<'_>, owners: impl Fn(&MessageRow) -> &[u64]) -> Result<HashMap<u64, u64>> {
-    let (access, mut counts) = (context.actor.access(), HashMap::new());
-    context.archive().reader()?.each_row(|_, row| {
-        owners(&row).iter().filter(|_| access.admits(&row)).for_each(|&owner| *counts.entry(owner).or_default() += 1);
-        Ok(Continue(()))
-    })?;
-    Ok(counts)
+fn count_by(context: &Context<'_>, owners: fn(&MessageRow) -> &[u64]) -> Result<HashMap<u64, u64>> {
+    tally::<u64>(&context.archive().reader()?, &context.actor.access(), |row, counts| {
+        owners(row).iter().for_each(|&owner| *counts.entry(owner).or_default() += 1);
+    })
 }
 
 #[derive(Serialize, Deserialize)]
