@@ -131,6 +131,11 @@ impl Actor {
         Act { actor: self.name.clone(), ..Act::default() }
     }
 
+    /// For acts whose reason may be left out.
+    pub(crate) fn act_with(&self, reason: Option<&str>) -> Result<Act> {
+        reason.map_or_else(|| Ok(self.plain_act()), |reason| self.act(reason, ""))
+    }
+
     pub fn act(&self, reason: &str, scope: &str) -> Result<Act> {
         const REASON_BYTES_MAX: usize = 10_000;
         if reason.trim().is_empty() || reason.len() > REASON_BYTES_MAX {

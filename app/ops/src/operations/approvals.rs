@@ -7,7 +7,6 @@ use annals_proto::{MessageId, PersonId, Position};
 use annals_retention::approval::{self, Deed};
 use serde::{Deserialize, Serialize};
 
-use super::policies::act_of;
 use crate::{Actor, Code, Context, Failure, Operation, Result, Right};
 
 /// The owner gives whatever name they like, so only a token shows that someone else has looked.
@@ -16,7 +15,7 @@ pub(super) fn approver(actor: &Actor, reason: Option<&str>) -> Result<Act> {
         let help = "set ANNALS_TOKEN to the approver's own compliance or admin token";
         return Err(Failure::new(Code::Forbidden, "an approver must act by a token", help));
     }
-    act_of(actor, reason, "")
+    actor.act_with(reason)
 }
 
 /// Takes `ids` from the preview of a purge or a redaction, or `people` from that of an erasure.

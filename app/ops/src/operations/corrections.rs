@@ -5,7 +5,6 @@ use annals_proto::{DerivedId, MessageId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::policies::act_of;
 use crate::{Code, Context, Failure, Operation, Result, Right, timestamp};
 
 const TEXT_CHARS_MAX: usize = 1000;
@@ -73,7 +72,7 @@ impl Operation for ProposeCorrection {
         if all.iter().filter(is_waiting).count() >= WAITING_MAX {
             return Err(Failure::new(Code::Refused, "50 of your proposals are waiting", "have them reviewed first"));
         }
-        let act = act_of(actor, self.0.reason.as_deref(), "")?;
+        let act = actor.act_with(self.0.reason.as_deref())?;
         let proposed =
             context.archive().write(|writer| corrections::propose(writer, &act, &access, self.0.id, &body))?;
         proposed.ok_or_else(|| super::reading::no_such_message(self.0.id))
@@ -87,7 +86,7 @@ impl Operation for Correct {
 
     fn run(self, context: &Context<'_>) -> Result<ShownCorrection> {
         let (id, body) = (self.id, self.body()?);
-        let act = act_of(context.actor, self.reason.as_deref(), "")?;
+        let act = context.actor.act_with(self.reason.as_deref())?;
         let stored = context.archive().write(|writer| {
             let appended = corrections::append(writer, &act, &context.actor.access(), id, &body)?;
             Ok(appended.and(Corrections::at(&writer.reader()?)?.of(id).map(ShownCorrection::from)))

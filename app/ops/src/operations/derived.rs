@@ -6,7 +6,7 @@ use annals_proto::{DerivedId, DerivedKind, MessageId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{audit::Logged, policies::act_of};
+use super::audit::Logged;
 use crate::{Code, Context, Failure, Operation, Result, Right, timestamp};
 
 pub const LISTED_ITEMS_MAX: usize = 200;
@@ -108,7 +108,7 @@ impl Operation for ReviewDerived {
     type Output = Reviewed;
 
     fn run(self, context: &Context<'_>) -> Result<Reviewed> {
-        let act = act_of(context.actor, self.reason.as_deref(), "")?;
+        let act = context.actor.act_with(self.reason.as_deref())?;
         let changed = context.archive().write(|writer| match self.approve {
             true => writer.approve_derived(&act, &self.ids),
             false => writer.withdraw_derived(&act, &self.ids),

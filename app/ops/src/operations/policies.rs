@@ -1,15 +1,13 @@
 //! Checking, setting and showing the policy, and the labels and triggers that its rules go by.
 
-use annals_archive::{Access, Act, Reach};
+use annals_archive::{Access, Reach};
 use annals_proto::Position;
 use annals_retention::policy::{self, PolicyError, PolicyVersion, Review, labels, triggers};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::forgetting::Applied;
-use crate::{
-    Actor, Code, Context, Failure, Operation, Purpose, Result, Right, Selection, selection::period, timestamp,
-};
+use crate::{Code, Context, Failure, Operation, Purpose, Result, Right, Selection, selection::period, timestamp};
 
 impl From<PolicyError> for Failure {
     fn from(error: PolicyError) -> Self {
@@ -21,11 +19,6 @@ impl From<PolicyError> for Failure {
             }
         }
     }
-}
-
-/// For acts whose reason may be left out.
-pub(super) fn act_of(actor: &Actor, reason: Option<&str>, scope: &str) -> Result<Act> {
-    reason.map_or_else(|| Ok(Act { scope: scope.into(), ..actor.plain_act() }), |reason| actor.act(reason, scope))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,7 +98,7 @@ impl Operation for SetPolicy {
     type Output = ShownPolicy;
 
     fn run(self, context: &Context<'_>) -> Result<ShownPolicy> {
-        let act = act_of(context.actor, self.reason.as_deref(), "")?;
+        let act = context.actor.act_with(self.reason.as_deref())?;
         Ok(policy::set(context.archive(), &act, &self.text, self.replacing)?.into())
     }
 }

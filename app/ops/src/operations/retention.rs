@@ -7,7 +7,7 @@ use annals_retention::copies::{self, Traces};
 use annals_retention::plan::{self, Applied, Explanation, Plan, Question, Work};
 use serde::{Deserialize, Serialize};
 
-use super::{approvals::approver, policies::act_of};
+use super::approvals::approver;
 use crate::{Context, Operation, Result, Right, selection::period};
 
 #[derive(Default, Serialize, Deserialize)]
@@ -93,7 +93,7 @@ impl Operation for ApplyPlan {
     type Output = Applied;
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
-        Ok(plan::apply(context.archive(), &act_of(context.actor, self.reason.as_deref(), "")?, &self.plan)?)
+        Ok(plan::apply(context.archive(), &context.actor.act_with(self.reason.as_deref())?, &self.plan)?)
     }
 }
 

@@ -6,7 +6,7 @@ use annals_proto::{PersonId, Position, Visibility};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{audit::Logged, policies::act_of};
+use super::audit::Logged;
 use crate::{Actor, Code, Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
 
 /// Forgetting waits for each of them.
@@ -137,7 +137,7 @@ impl Operation for SetSchema {
     type Output = SchemaReview;
 
     fn run(self, context: &Context<'_>) -> Result<SchemaReview> {
-        let (reader, act) = (context.archive().reader()?, act_of(context.actor, self.reason.as_deref(), "")?);
+        let (reader, act) = (context.archive().reader()?, context.actor.act_with(self.reason.as_deref())?);
         let schema = resolve(&self.text, &reader, context.actor)?;
         let review = review(&reader, &schema)?;
         Ok(SchemaReview { position: context.archive().write(|writer| schema::set(writer, &act, &schema))?, ..review })
@@ -195,7 +195,7 @@ impl Operation for RemoveWiki {
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
-        let act = act_of(context.actor, self.reason.as_deref(), "")?;
+        let act = context.actor.act_with(self.reason.as_deref())?;
         match context.archive().write(|writer| schema::remove(writer, &act, &self.wiki))? {
             Some(position) => Ok(Logged { position }),
             None if self.wiki == MAIN => Err(Failure::usage(
