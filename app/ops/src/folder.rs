@@ -1,8 +1,9 @@
-//! Is this folder an archive, and may it become one?
+//! Is this folder an archive, may it become one, and does another process hold it?
 
 use std::{
-    fs::File,
+    fs::{File, TryLockError},
     io::{ErrorKind, Write},
+    path::Path,
 };
 
 use annals_archive::Layout;
@@ -12,6 +13,16 @@ use crate::{Code, Failure, Result, settings};
 
 pub fn has_archive(layout: &Layout) -> bool {
     layout.settings().is_file() || layout.log().join(format!("{:020}.log", 0)).is_file()
+}
+
+/// The folder's lock, held until the file is dropped. `None` if another has it.
+pub(crate) fn try_lock(root: &Path) -> Result<Option<File>> {
+    let lock = File::open(root).map_err(DiskError::of("open", root))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(Some(lock)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(DiskError::of("lock", root)(error).into()),
+    }
 }
 
 pub(crate) fn refuse_half_recovered(layout: &Layout) -> Result<()> {

@@ -1,9 +1,9 @@
 //! How is an archive made in Kafka, joined there, or moved there?
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 
 use annals_archive::{Archive, Layout, Options};
-use annals_disk::{Disk, DiskError, RealDisk, StorageError};
+use annals_disk::{Disk, RealDisk, StorageError};
 use annals_kafka::Founding;
 use annals_log::{Head, LogFiles};
 use annals_vault::MasterKey;
@@ -61,15 +61,8 @@ impl<'a> Plan<'a> {
     }
 
     fn lock(&self) -> Result<File> {
-        let root = self.layout.root();
-        let lock = File::open(root).map_err(DiskError::of("open", root))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(lock),
-            Err(TryLockError::Error(error)) => Err(DiskError::of("lock", root)(error).into()),
-            Err(TryLockError::WouldBlock) => {
-                Err(Failure::new(Code::Failed, "another process holds the archive", "stop it, and try again"))
-            }
-        }
+        let held = || Failure::new(Code::Failed, "another process holds the archive", "stop it, and try again");
+        folder::try_lock(self.layout.root())?.ok_or_else(held)
     }
 }
 

@@ -7,7 +7,6 @@ mod host;
 mod wire;
 
 use std::{
-    fs::{File, TryLockError},
     io::BufReader,
     os::unix::net::UnixStream,
     sync::Arc,
@@ -15,7 +14,6 @@ use std::{
 };
 
 use annals_archive::Layout;
-use annals_disk::DiskError;
 use host::Host;
 
 use crate::{Actor, Code, Context, Credential, Engine, Failure, Notify, Operation, Result, folder};
@@ -88,13 +86,10 @@ impl Session {
             let help = "`annals import PATH` or `annals init` makes one; --data or ANNALS_DATA names another folder";
             return Err(Failure::new(Code::NoArchive, format!("there is no archive in {}", root.display()), help));
         }
-        let lock = File::open(root).map_err(DiskError::of("open", root))?;
         let mut mention_at = Some(Instant::now() + MENTION_WAITING_AFTER);
-        loop {
-            match lock.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::Error(error)) => return Err(DiskError::of("lock", root)(error).into()),
-                Err(TryLockError::WouldBlock) => {}
+        let lock = loop {
+            if let Some(lock) = folder::try_lock(root)? {
+                break lock;
             }
             if let Ok(socket) = wire::at_socket(&self.layout, UnixStream::connect) {
                 self.link = Some(Link::Guest(BufReader::new(socket)));
@@ -104,7 +99,7 @@ impl Session {
                 (self.notify)("waiting for another annals process that is opening or closing the archive");
             }
             std::thread::sleep(RETRY_AFTER);
-        }
+        };
         let founder = if let Credential::Owner(name) = &self.credential { name.as_str() } else { "" };
         let engine = Engine::open(&self.layout, founder, self.notify.clone())?;
         self.link = Some(Link::Host(Host::start(Arc::new(engine), lock, &self.layout, &self.notify)));

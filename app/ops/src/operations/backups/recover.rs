@@ -1,16 +1,13 @@
 //! Recovering into a folder that holds no archive.
 
-use std::{
-    fs::{File, TryLockError},
-    path::PathBuf,
-};
+use std::path::PathBuf;
 
 use annals_archive::Options;
 use annals_backup::{Recovered, Recovery, RecoveryKey};
-use annals_disk::{Disk, DiskError, RealDisk};
+use annals_disk::{Disk, RealDisk};
 
 use super::{Location, missing_key};
-use crate::{Actor, Code, Credential, Engine, Failure, Notify, Result, Session, Settings};
+use crate::{Actor, Code, Credential, Engine, Failure, Notify, Result, Session, Settings, folder};
 
 /// Not an operation, since there is no archive to run it in.
 pub struct Recover {
@@ -29,12 +26,8 @@ impl Recover {
         let place = self.from.open(layout)?;
         let key = RecoveryKey::read(&RealDisk, &self.recovery_key)?.ok_or_else(|| missing_key(&self.recovery_key))?;
         RealDisk.create_folder(root)?;
-        let lock = File::open(root).map_err(DiskError::of("open", root))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::Error(error) => DiskError::of("lock", root)(error).into(),
-            TryLockError::WouldBlock => {
-                Failure::usage(format!("{} is in use", root.display()), "recover into a new folder with --data")
-            }
+        let _lock = folder::try_lock(root)?.ok_or_else(|| {
+            Failure::usage(format!("{} is in use", root.display()), "recover into a new folder with --data")
         })?;
         let options = &Options { on_notice: notify, ..Engine::options(layout, &Settings::load(layout)?) };
         let (act, logs, has_newest_log) = (&Actor::owner(name).plain_act(), &self.logs, self.has_newest_log);
