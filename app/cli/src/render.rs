@@ -31,20 +31,16 @@ pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The part of a text around the first of `words` to occur in it, on one line.
-fn excerpt(text: &str, words: &[String]) -> String {
-    let pieces: Vec<_> = text.split_whitespace().collect();
-    let is_long = pieces.iter().map(|piece| piece.chars().count() + 1).sum::<usize>() > EXCERPT_LETTERS;
-    let hit = pieces.iter().position(|piece| is_long && words.iter().any(|word| piece.to_lowercase().contains(word)));
-    let skipped = hit.unwrap_or(0).saturating_sub(6);
-    let rest = pieces[skipped..].join(" ");
-    let shown: String = rest.chars().take(EXCERPT_LETTERS).collect();
-    format!("{}{shown}{}", if skipped > 0 { "…" } else { "" }, if shown.len() < rest.len() { "…" } else { "" })
+/// The start of a text, on one line.
+pub fn excerpt(text: &str, letters_max: usize) -> String {
+    let line = one_line(text);
+    let shown: String = line.chars().take(letters_max).collect();
+    format!("{shown}{}", if shown.len() < line.len() { "…" } else { "" })
 }
 
-/// One message on one line. `words` are in lower case.
-pub fn message_line(message: &ShownMessage, words: &[String]) -> String {
-    let said = one_line(&format!("{}{}", excerpt(&message.text, words), files(message)));
+/// One message on one line.
+pub fn message_line(message: &ShownMessage) -> String {
+    let said = one_line(&format!("{}{}", excerpt(&message.text, EXCERPT_LETTERS), files(message)));
     format!("{}{said}", line_head(message, true)).trim_end().into()
 }
 

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::{
     App,
     console::Exit,
-    render::{counted, one_line},
+    render::{counted, excerpt},
     selector::Selector,
 };
 
@@ -42,10 +42,7 @@ struct Printed {
 }
 
 fn nearest(source: &Source) -> String {
-    let text = one_line(&source.text);
-    let shown: String = text.chars().take(NEAREST_LETTERS_MAX).collect();
-    let more = if shown.len() < text.len() { "…" } else { "" };
-    format!("\n  {} {} {}: {shown}{more}", source.id, source.date(), source.author)
+    format!("\n  {} {} {}: {}", source.id, source.date(), source.author, excerpt(&source.text, NEAREST_LETTERS_MAX))
 }
 
 fn in_words(answer: &Answer, filed: String) -> String {

@@ -126,7 +126,7 @@ fn preview(step: Step, previewed: &Previewed) -> String {
     } else {
         String::new()
     };
-    let sample: String = previewed.sample.iter().map(|message| format!("\n  {}", message_line(message, &[]))).collect();
+    let sample: String = previewed.sample.iter().map(|message| format!("\n  {}", message_line(message))).collect();
     let unshown = count - previewed.sample.len() as u64;
     let more =
         if unshown > 0 && !sample.is_empty() { format!("\n  and {} more", number(unshown)) } else { String::new() };

@@ -37,9 +37,7 @@ impl List {
         // Even an empty page is read, so that an audited read that finds nothing is on record too.
         for page in ids.chunks(PAGE_MESSAGES_MAX).chain(ids.is_empty().then_some(&[][..])) {
             let messages = app.session.call(Read { ids: page.into(), hidden_reason: hidden_reason.clone() })?;
-            app.console.list(&messages, if ids.is_empty() { "No messages." } else { "" }, |message| {
-                message_line(message, &[])
-            })?;
+            app.console.list(&messages, if ids.is_empty() { "No messages." } else { "" }, message_line)?;
             if app.console.is_closed() {
                 break;
             }
