@@ -48,6 +48,12 @@ impl Visit<'_> {
         self.may(O::RIGHT).then(|| self.call(operation)).transpose()
     }
 
+    /// For a form that ends in `point_of_no_return`.
+    pub fn require_understanding(&self) -> Result<()> {
+        let refuse = || Failure::usage("this cannot be undone, and you did not confirm it", "go back and tick the box");
+        self.fields.has("understood").then_some(()).ok_or_else(refuse)
+    }
+
     /// The only way to write a form that changes something.
     pub fn form(&self, action: &str, class: &str, hidden: &[(&str, &str)], inside: Markup) -> Markup {
         html! {

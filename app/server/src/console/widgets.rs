@@ -97,6 +97,11 @@ pub fn point_of_no_return(takes: &str, button: &str) -> Markup {
     } }
 }
 
+/// Follows `point_of_no_return`, for a second approver.
+pub fn approval() -> Markup {
+    html! { p.muted { "If the policy asks for a second person, and you are that: " button.small name="approve" value="yes" { "Only approve it" } } }
+}
+
 pub fn message_address(id: MessageId) -> String {
     format!("/console/message?id={id}#{id}")
 }

@@ -9,7 +9,7 @@ use annals_ops::{
 use annals_proto::Cause;
 use annals_retention::approval::Deed;
 
-use super::{policy::require_understanding, prelude::*};
+use super::prelude::*;
 
 pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let skip = visit.fields.optional("skip")?.unwrap_or(0);
@@ -81,12 +81,8 @@ pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
     }))
 }
 
-pub(super) fn approval() -> Markup {
-    html! { p.muted { "If the policy asks for a second person, and you are that: " button.small name="approve" value="yes" { "Only approve it" } } }
-}
-
 pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
-    require_understanding(visit)?;
+    visit.require_understanding()?;
     let (ids, reason) = (visit.fields.list("ids")?, visit.fields.text("reason").to_owned());
     if visit.fields.has("approve") {
         visit.call(Approve::of_messages(Deed::Purge, ids, Some(reason)))?;

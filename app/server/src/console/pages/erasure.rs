@@ -4,7 +4,7 @@ use annals_ops::operations::{
 };
 use annals_retention::{approval::Deed, erasure::RequestState};
 
-use super::{bin::approval, policy::require_understanding, prelude::*};
+use super::prelude::*;
 
 pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let requests = visit.call(ListErasures {})?;
@@ -78,7 +78,7 @@ pub fn preview(visit: &Visit<'_>) -> Result<Reply> {
 }
 
 pub fn erase(visit: &Visit<'_>) -> Result<Reply> {
-    require_understanding(visit)?;
+    visit.require_understanding()?;
     let (fields, with_copies) = (&visit.fields, visit.fields.has("with_copies"));
     if fields.has("approve") {
         let (deed, people) = (Deed::erasure(with_copies), fields.list("people")?);

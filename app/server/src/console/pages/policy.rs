@@ -1,7 +1,4 @@
-use annals_ops::{
-    Failure,
-    operations::policies::{CheckPolicy, SetPolicy, ShowPolicy},
-};
+use annals_ops::operations::policies::{CheckPolicy, SetPolicy, ShowPolicy};
 use annals_retention::policy::{self, Forecast, Mistake, PolicyError, Review};
 
 use super::prelude::*;
@@ -110,10 +107,4 @@ pub fn save(visit: &Visit<'_>) -> Result<Reply> {
         format!("Version {} is in force. This is what a run would do now.", saved.version),
         "/console/retention/plan",
     )
-}
-
-/// For a form that ends in `point_of_no_return`.
-pub(super) fn require_understanding(visit: &Visit<'_>) -> Result<()> {
-    let refuse = || Failure::usage("this cannot be undone, and you did not confirm it", "go back and tick the box");
-    visit.fields.has("understood").then_some(()).ok_or_else(refuse)
 }
