@@ -1,13 +1,12 @@
-use crate::support::{Annals, Ran, said, text};
+use crate::{
+    server::running::token,
+    support::{Annals, Ran, said, text},
+};
 
 fn archive() -> Annals {
     let mut edit = said("1", "ops", "Ada", 1, "budget approved");
     edit["edited_at"] = "2026-03-02T00:00:00Z".into();
     Annals::with(&[said("1", "ops", "Ada", 1, "budget doubtful"), edit, said("2", "board", "Bo", 2, "budget cuts")])
-}
-
-fn token(annals: &Annals, role: &str, more: &[&str]) -> String {
-    text(&annals.one(&[&["token", "create", role, "--role", role], more].concat())["token"])
 }
 
 fn acting(annals: &Annals, token: &str, arguments: &[&str]) -> Ran {
