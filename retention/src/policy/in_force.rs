@@ -11,7 +11,7 @@ use super::{
     labels::Labels,
     names::{Directory, Fit, Fits, linked},
     period::{NEVER, in_words, time_in_words},
-    triggers::Triggers,
+    triggers::{self, Recorded, Triggers},
 };
 
 /// 1980-01-02. Clocks that were never set give 1601, 1904, 1970 or the day before this one.
@@ -21,6 +21,7 @@ pub(crate) const PLAUSIBLE_FROM: Micros = 315_619_200_000_000;
 pub struct InForce {
     pub(super) settings: Arc<Settings>,
     scopes: Vec<Scope>,
+    triggers: Triggers,
     pub(super) exclusions: Exclusions,
 }
 
@@ -30,7 +31,7 @@ pub(super) struct Settings {
     pub positions: [Position; 3],
     pub policy: Policy,
     labels: Labels,
-    triggers: Triggers,
+    triggers: Vec<Recorded>,
 }
 
 /// `None` where the rule does not ask.
@@ -73,7 +74,7 @@ impl Settings {
     }
 
     fn with(reader: &Reader, policy: Policy) -> Result<Self> {
-        let (labels, triggers) = (Labels::read(reader)?, Triggers::read(reader)?);
+        let (labels, triggers) = (Labels::read(reader)?, triggers::list(reader)?);
         Ok(Self { positions: Self::positions(reader)?, policy, labels, triggers })
     }
 }
@@ -114,7 +115,8 @@ impl InForce {
             });
         }
         let exclusions = Exclusions::new(reader, policy, &conversations, &people)?;
-        Ok(Self { settings, scopes, exclusions })
+        let triggers = Triggers::new(reader, &settings.triggers)?;
+        Ok(Self { settings, scopes, triggers, exclusions })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -208,7 +210,7 @@ impl InForce {
             CountedFrom::Sent => None,
             CountedFrom::LastEdit => row.facts().edited_at,
             CountedFrom::Labelling => self.labelled_at(rule, id),
-            CountedFrom::Trigger => match self.settings.triggers.date(rule, id, row) {
+            CountedFrom::Trigger => match self.triggers.date(rule, id, row) {
                 None => return Begins::NotYet,
                 date => date,
             },

@@ -9,6 +9,7 @@ use annals_proto::{
 
 use super::{labels::checked_name, telling, told};
 
+#[derive(Clone)]
 pub struct Recorded {
     pub name: String,
     /// `None` if it takes an earlier one back.
@@ -45,13 +46,14 @@ pub fn record(archive: &Archive, act: &Act, name: &str, at: Option<Micros>, sele
     archive.write(|writer| writer.log(act, audit, telling(About::Trigger(trigger))))
 }
 
+/// With their people and sources looked up as of one position.
 pub(super) struct Triggers(Vec<(Recorded, Matcher)>);
 
 impl Triggers {
-    pub fn read(reader: &Reader) -> Result<Self> {
+    pub fn new(reader: &Reader, recorded: &[Recorded]) -> Result<Self> {
         let with_matcher =
             |trigger: Recorded| reader.matcher(&trigger.selector, Reach::Current).map(|it| (trigger, it));
-        Ok(Self(list(reader)?.into_iter().map(with_matcher).collect::<Result<_>>()?))
+        Ok(Self(recorded.iter().cloned().map(with_matcher).collect::<Result<_>>()?))
     }
 
     /// The last word counts. A locked rule counts from no sooner than that was logged, or backdating would shorten it.

@@ -8,7 +8,7 @@ use annals_proto::{Cause, Selector};
 use annals_retention::{
     PolicyGuard,
     plan::{self, Question, Tally},
-    policy::{self, PolicyError, labels, period::DAY},
+    policy::{self, PolicyError, labels, period::DAY, triggers},
 };
 
 use crate::scripts::{guarded, run, time};
@@ -117,6 +117,21 @@ fn only_a_locked_rule_or_one_with_a_legal_basis_binds() {
     assert_eq!(ground.until, Some(time("7 years")));
     assert_eq!(rules.binds(&messages[0], time("7 years")).unwrap(), None);
     assert_eq!(rules.binds(&messages[1], START).unwrap(), None);
+}
+
+#[test]
+fn the_writer_hears_that_a_trigger_on_a_source_covers_its_later_imports() {
+    let (archive, fixture) = guarded();
+    let rules = format!("{SHORT}keep_for = '1 day'\ntrigger = 'closed'");
+    policy::set(&archive, &act(), &rules, None).unwrap();
+    import(&archive, [record("a", "general", "Ada", 0, "before")]).unwrap();
+    let source = Selector { sources: vec!["test".into()], ..Selector::default() };
+    triggers::record(&archive, &act(), "closed", Some(START), source).unwrap();
+    // The writer asks about the rules at this commit, and so has read the trigger before the last import begins.
+    import(&archive, [record("b", "general", "Ada", 0, "after")]).unwrap();
+    import(&archive, [record("c", "general", "Ada", 0, "later still")]).unwrap();
+    fixture.clock.set(time("2 days"));
+    assert_eq!(run(&archive, false).purge, 3);
 }
 
 /// Every date falls on a whole day, so a daily run is a run whenever something falls due.
