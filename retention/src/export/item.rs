@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Counts, Result, folder::safe_name, rows_of};
+use super::{Counts, Result, folder::safe_name};
 use crate::{
     plan::Standing,
     policy::{
@@ -198,7 +198,7 @@ impl<'a> Items<'a> {
 
     pub fn each(&mut self, ids: &[MessageId], mut visit: impl FnMut(&Item<'_>) -> Result<()>) -> Result<()> {
         for ids in ids.chunks(OPENED_AT_ONCE) {
-            for message in self.reader.open(rows_of(self.reader, ids)?, &self.access)? {
+            for message in self.reader.messages(ids, &self.access)? {
                 let item = self.item(&message)?;
                 visit(&item)?;
                 self.count(&item);

@@ -14,8 +14,8 @@ mod table;
 
 use std::{collections::BTreeSet, fmt, io, path::Path};
 
-use annals_archive::{Access, Act, Archive, Reach, Reader};
-use annals_proto::{Action, Audit, ExportDetail, MessageId, MessageRow, PersonId, Position, Selector, detail::About};
+use annals_archive::{Access, Act, Archive, Reach};
+use annals_proto::{Action, Audit, ExportDetail, MessageId, PersonId, Position, Selector, detail::About};
 pub use folder::Folder;
 pub use item::attachment_bytes;
 use item::{Item, Items};
@@ -63,8 +63,6 @@ pub struct Request {
     /// Also tombstoned messages and earlier versions, marked as such.
     pub hidden: bool,
 }
-
-type Rows = Vec<(MessageId, MessageRow)>;
 
 /// Writes into `folder`, which must exist, and overwrites nothing. A purge waits until it is done.
 pub fn export(
@@ -165,9 +163,4 @@ fn log(archive: &Archive, act: &Act, detail: ExportDetail, targets: &[u64]) -> R
         Ok(first)
     })?;
     Ok(first.expect("there is at least one entry"))
-}
-
-fn rows_of(reader: &Reader, ids: &[MessageId]) -> Result<Rows> {
-    let rows = ids.iter().filter_map(|&id| reader.row(id).map(|row| Some((id, row?))).transpose());
-    Ok(rows.collect::<annals_archive::Result<_>>()?)
 }

@@ -8,7 +8,7 @@ use annals_archive::{Access, Reader};
 use annals_proto::{Action, ConversationId, MessageId, Micros, PersonId};
 use serde_json::json;
 
-use super::{Items, Result, folder::Folder, rows_of};
+use super::{Items, Result, folder::Folder};
 use crate::{
     people,
     policy::period::{in_words, timestamp},
@@ -42,7 +42,7 @@ impl Subject {
             Ok(Continue(()))
         })?;
         for ids in changed.chunks(256) {
-            for message in reader.open(rows_of(reader, ids)?, access)? {
+            for message in reader.messages(ids, access)? {
                 let place = message.row.conversations().next().unwrap_or(ConversationId(0));
                 let theirs =
                     message.reactions.into_iter().filter(|it| subject.identities.contains(&PersonId(it.person)));
