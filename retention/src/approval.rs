@@ -8,10 +8,12 @@ use annals_archive::{Act, Archive, AuditEntry, Reader, Result};
 use annals_proto::{Action, Audit, Micros, PlanApproval, Position, detail, retention_detail::About};
 use serde::{Deserialize, Serialize};
 
-use crate::policy::{PolicyError, needs_approval, period::DAY, telling, told};
+use crate::{
+    TARGETS_PER_ENTRY_MAX,
+    policy::{PolicyError, needs_approval, period::DAY, telling, told},
+};
 
 pub(crate) const APPROVAL_AGE_MAX: Micros = 30 * DAY;
-const TARGETS_PER_ENTRY_MAX: usize = 50_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -23,9 +23,7 @@ pub use manifest::{Checked, Counts, Manifest, NOTE, check};
 use serde::{Deserialize, Serialize};
 pub use table::cell;
 
-use crate::{plan::Snapshot, policy::period::timestamp};
-
-const TARGETS_PER_ENTRY_MAX: usize = 50_000;
+use crate::{TARGETS_PER_ENTRY_MAX, plan::Snapshot, policy::period::timestamp};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {

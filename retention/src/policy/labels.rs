@@ -7,8 +7,8 @@ use annals_proto::{Action, Audit, Labelling, MessageId, Micros, retention_detail
 use foldhash::HashMap;
 
 use super::{InForce, plain, telling, told};
+use crate::TARGETS_PER_ENTRY_MAX;
 
-const TARGETS_PER_ENTRY_MAX: usize = 50_000;
 const NAME_BYTES_MAX: usize = 200;
 
 /// For each label, when each message was given it.
