@@ -15,13 +15,12 @@ use annals_proto::{
 };
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
-pub(crate) use status::timestamp;
 pub use status::{RequestState, RequestStatus, Withholding, requests};
 
 use crate::{
     aside::Aside,
     copies::{Copies, Names, Traces},
-    policy::told,
+    policy::{period::nearest_timestamp, told},
     redaction::rewrite::{Censor, mask},
 };
 
@@ -68,7 +67,7 @@ pub fn terms(
     with_copies: bool,
 ) -> Result<ErasureRequested> {
     let received_at = received.unwrap_or(now);
-    let in_a_month = || timestamp(received_at).to_zoned(TimeZone::UTC).checked_add(1.month()).ok();
+    let in_a_month = || nearest_timestamp(received_at).to_zoned(TimeZone::UTC).checked_add(1.month()).ok();
     let due_at =
         due.or_else(|| Some(in_a_month()?.timestamp().as_microsecond())).unwrap_or(Timestamp::MAX.as_microsecond());
     if received_at > now {

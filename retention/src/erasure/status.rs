@@ -1,9 +1,11 @@
 //! How far has each erasure request got, and what still stands in its way?
 
 use annals_archive::{Archive, Result};
-use annals_proto::{Action, MessageId, Micros, PersonId, Position, Withheld};
+use annals_proto::{Action, MessageId, PersonId, Position, Withheld};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::policy::period::nearest_timestamp;
 
 /// What one ground keeps.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,16 +46,12 @@ pub struct RequestStatus {
     pub receipts: Vec<Position>,
 }
 
-pub(crate) fn timestamp(time: Micros) -> Timestamp {
-    Timestamp::from_microsecond(time).unwrap_or(if time < 0 { Timestamp::MIN } else { Timestamp::MAX })
-}
-
 impl Withholding {
     pub(crate) fn list(withheld: &[Withheld]) -> Vec<Self> {
         let ids = |ids: &[u64]| ids.iter().copied().map(MessageId).collect();
         let shown = withheld.iter().map(|it| Self {
             ground: it.ground.clone(),
-            until: it.until.map(timestamp),
+            until: it.until.map(nearest_timestamp),
             messages: ids(&it.messages),
             parts: ids(&it.parts),
             profiles: it.people.iter().copied().map(PersonId).collect(),
@@ -83,8 +81,8 @@ pub fn requests(archive: &Archive) -> Result<Vec<RequestStatus>> {
             state,
             people: request.people.into_iter().collect(),
             actor: request.actor,
-            received_at: timestamp(request.terms.received_at),
-            due_at: timestamp(request.terms.due_at),
+            received_at: nearest_timestamp(request.terms.received_at),
+            due_at: nearest_timestamp(request.terms.due_at),
             with_copies: request.terms.with_copies,
             purged: purges.iter().map(|(_, audit)| audit.targets.len() as u64).sum(),
             withheld: Withholding::list(&decision.withheld),

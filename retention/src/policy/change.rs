@@ -9,7 +9,7 @@ use super::{
     Decision, InForce, Mistake, PolicyError, PolicyVersion, Tier, decide, locks,
     names::{Directory, Fit},
     nearest, parse,
-    period::{NEVER, can_be_shorter},
+    period::{NEVER, can_be_shorter, nearest_timestamp},
     plain, telling, version,
 };
 use crate::plan::{Snapshot, Standing};
@@ -53,7 +53,7 @@ pub struct Forecast {
 
 impl Forecast {
     fn years_from(now: Micros) -> Vec<Self> {
-        let today = crate::erasure::timestamp(now).to_zoned(TimeZone::UTC);
+        let today = nearest_timestamp(now).to_zoned(TimeZone::UTC);
         let times = (0..=10).filter_map(|years| today.checked_add(years.years()).ok());
         times.map(|time| Self { at: time.timestamp(), ..Self::default() }).collect()
     }

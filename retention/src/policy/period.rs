@@ -90,6 +90,11 @@ pub fn timestamp(time: Micros) -> Option<Timestamp> {
     Timestamp::from_microsecond(time).ok()
 }
 
+/// For a time that is always shown. One outside the calendar becomes its first or last instant.
+pub(crate) fn nearest_timestamp(time: Micros) -> Timestamp {
+    timestamp(time).unwrap_or(if time < 0 { Timestamp::MIN } else { Timestamp::MAX })
+}
+
 /// To the second, for a sentence.
 pub(crate) fn time_in_words(time: Micros) -> String {
     timestamp(time).map_or_else(|| "never".into(), |time| format!("{time:.0}"))

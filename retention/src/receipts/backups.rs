@@ -5,7 +5,7 @@ use annals_proto::Position;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::erasure::timestamp;
+use crate::policy::period::nearest_timestamp;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EarlierBackup {
@@ -28,13 +28,13 @@ pub(super) fn before(reader: &Reader, purge: &AuditEntry) -> Result<Vec<EarlierB
         let predating = backup.predates(purge.position, &purge.audit)?;
         let cleared = predating.cleared.map(|it| Cleared {
             position: it.position,
-            at: timestamp(it.at),
+            at: nearest_timestamp(it.at),
             is_retired: backup.retired == Some(it),
         });
         Some(EarlierBackup {
             id: backup.id,
             place: predating.place,
-            written_at: timestamp(predating.written.at),
+            written_at: nearest_timestamp(predating.written.at),
             cleared,
         })
     });

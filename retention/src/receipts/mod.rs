@@ -1,7 +1,8 @@
 //! What did this purge take, on whose authority, and what could it not reach?
 //!
 //! A receipt is a function of the log, so it can be made again at any time. It comes out the same, except that a
-//! backup which it names moves to those that were cleared. It holds ids, positions and times, and never content, names of people erased, or reasons.
+//! backup which it names moves to those that were cleared. It holds ids, positions and times, and never content,
+//! names of people erased, or reasons.
 
 mod backups;
 mod page;
@@ -18,10 +19,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 pub use signed::{BadReceipt, SignedReceipt, check, issue};
 
-use crate::{
-    copies::Traces,
-    erasure::{Withholding, timestamp},
-};
+use crate::{copies::Traces, erasure::Withholding, policy::period::nearest_timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
@@ -113,7 +111,7 @@ pub fn list(reader: &Reader) -> Result<Vec<Listed>> {
     for position in reader.audit_positions_of(Action::Purge)?.into_iter().filter(|it| !unfinished.contains(it)) {
         listed.extend(reader.audit_entry(position)?.map(|AuditEntry { at, audit, detail, .. }| Listed {
             receipt: position,
-            at: timestamp(at),
+            at: nearest_timestamp(at),
             cause: audit.cause(),
             actor: detail.actor,
             messages: audit.targets.len() as u64,
@@ -176,7 +174,7 @@ impl Receipt {
 
 fn logged(reader: &Reader, entry: &AuditEntry) -> Result<Logged> {
     let header_hash = hex(&reader.header_hash(entry.position)?.unwrap_or_default());
-    Ok(Logged { position: entry.position, at: timestamp(entry.at), header_hash })
+    Ok(Logged { position: entry.position, at: nearest_timestamp(entry.at), header_hash })
 }
 
 fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
@@ -198,8 +196,8 @@ fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
         cause: intent.audit.cause(),
         actor: intent.detail.actor.clone(),
         entry,
-        received_at: terms.map(|terms| timestamp(terms.received_at)),
-        due_at: terms.map(|terms| timestamp(terms.due_at)),
+        received_at: terms.map(|terms| nearest_timestamp(terms.received_at)),
+        due_at: terms.map(|terms| nearest_timestamp(terms.due_at)),
         approval,
         requested_by: earlier.map(|earlier| earlier.detail.actor),
         policy: last(Action::PolicySet)?,
@@ -228,8 +226,12 @@ fn exports(reader: &Reader, before: Position, purged: &BTreeSet<u64>) -> Result<
         let Some(AuditEntry { at, audit, detail, .. }) = reader.audit_entry(position)? else { continue };
         // A large export takes several entries, which name the first.
         let position = if audit.subject == 0 { position } else { audit.subject };
-        let export =
-            found.entry(position).or_insert(Export { position, at: timestamp(at), actor: detail.actor, messages: 0 });
+        let export = found.entry(position).or_insert(Export {
+            position,
+            at: nearest_timestamp(at),
+            actor: detail.actor,
+            messages: 0,
+        });
         export.messages += audit.targets.iter().filter(|id| purged.contains(id)).count() as u64;
     }
     Ok(found.into_values().filter(|export| export.messages > 0).collect())
