@@ -2,8 +2,8 @@
 
 use std::ops::ControlFlow::Continue;
 
-use annals_archive::{Access, Archive, Matcher, Message, Reader, Result};
-use annals_proto::{MessageId, MessageRow};
+use annals_archive::{Access, Archive, Matcher, Message, Reader, Result, parallel};
+use annals_proto::{MessageId, MessageRow, Position};
 use annals_search::{TextSearch, VIEW_NAME};
 use foldhash::HashSet;
 
@@ -11,6 +11,11 @@ use super::Standing;
 use crate::policy::InForce;
 
 const OPENED_AT_ONCE: usize = 256;
+const ROWS_PER_BATCH: usize = 512;
+/// A shorter log is not worth a thread.
+const PIPED_EVENTS_MIN: Position = 2048;
+
+type Rows = Vec<(MessageId, MessageRow)>;
 
 pub(crate) struct Snapshot<'a> {
     archive: &'a Archive,
@@ -50,7 +55,13 @@ impl<'a> Snapshot<'a> {
             }
             Result::Ok(())
         };
-        self.reader.each_row(|id, row| look(Some((id, row))).map(Continue))?;
+        // One core reads and decodes rows while another judges them.
+        let reader = &self.reader;
+        parallel::pipe(
+            reader.bookmark().position >= PIPED_EVENTS_MIN,
+            |give| in_batches(reader, give),
+            |rows: Rows| rows.into_iter().map(Some).try_for_each(&mut look),
+        )?;
         look(None)
     }
 
@@ -68,4 +79,17 @@ impl<'a> Snapshot<'a> {
         }
         Ok(Some(proposed))
     }
+}
+
+/// Gives every row, in the order of ids.
+fn in_batches(reader: &Reader, give: &mut dyn FnMut(Rows) -> Result<()>) -> Result<()> {
+    let mut rows = Vec::with_capacity(ROWS_PER_BATCH);
+    reader.each_row(|id, row| {
+        rows.push((id, row));
+        if rows.len() == ROWS_PER_BATCH {
+            give(std::mem::replace(&mut rows, Vec::with_capacity(ROWS_PER_BATCH)))?;
+        }
+        Ok(Continue(()))
+    })?;
+    give(rows)
 }

@@ -75,6 +75,18 @@ fn a_run_takes_only_what_was_reviewed() {
 }
 
 #[test]
+fn a_plan_of_a_log_that_is_read_on_another_thread_takes_each_message_once() {
+    let (archive, fixture) = guarded();
+    policy::set(&archive, &act(), &format!("{SHORT}matching = 'red'"), None).unwrap();
+    let records = (0..2100_usize).map(|key| record(&key.to_string(), "general", "Ada", 0, ["red", "green"][key % 2]));
+    import(&archive, records).unwrap();
+    fixture.clock.set(time("1 day"));
+    let (plan, work) = plan::plan(&archive, Question::default()).unwrap();
+    assert_eq!((plan.messages, work.purge.len()), (2100, 1050));
+    assert!(work.purge.is_sorted_by(|one, next| one < next));
+}
+
+#[test]
 fn a_purge_waits_for_someone_else_to_approve_that_very_plan() {
     let (archive, fixture) = guarded();
     policy::set(&archive, &act(), &format!("purge_needs_approval = true\n{SHORT}"), None).unwrap();
