@@ -21,7 +21,7 @@ pub struct Body {
 impl Body {
     pub(crate) fn from_html(markup: &str) -> Self {
         let mut body = Self::default();
-        let own = REPLY_QUOTES.iter().find_map(|(open, close)| without_reply_quote(markup, open, close));
+        let own = REPLY_QUOTES.iter().find_map(|(open, close)| without_reply_quotes(markup, open, close));
         let (answers, own) = own.unzip();
         let markup = own.as_deref().unwrap_or(markup);
         body.answers = answers;
@@ -63,13 +63,30 @@ pub(super) fn attribute(tag: &StartTag<()>, name: &str) -> String {
     tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value).into_owned()).unwrap_or_default()
 }
 
-/// The quoted message's id, and the markup without its copy.
-fn without_reply_quote(markup: &str, open: &str, close: &str) -> Option<(String, String)> {
-    let (before, quote) = markup.split_at(markup.find(open)?);
+/// The id of the first message quoted, and the markup without any copy. The author's own block quotes stay.
+fn without_reply_quotes(markup: &str, open: &str, close: &str) -> Option<(String, String)> {
+    let (mut answers, mut own, mut rest) = (None, String::new(), markup);
+    while let Some(start) = rest.find(open) {
+        let quote = &rest[start..];
+        // Only up to the next one, so that no markup is tokenised twice.
+        let length = quote[open.len()..].find(open).map_or(quote.len(), |next| open.len() + next);
+        let Some(id) = quoted_id(&quote[..length]) else {
+            own.push_str(&rest[..start + length]);
+            rest = &quote[length..];
+            continue;
+        };
+        let Some((_, after)) = quote.split_once(close) else { break };
+        answers = answers.or(Some(id));
+        own.push_str(&rest[..start]);
+        rest = after;
+    }
+    answers.map(|id| (id, own + rest))
+}
+
+fn quoted_id(quote: &str) -> Option<String> {
     let tag = start_tags(quote).next()?;
     let id = attribute(&tag, if attribute(&tag, "itemtype").ends_with("/Reply") { "itemid" } else { "messageid" });
-    let (_, after) = quote.split_once(close)?;
-    (!id.is_empty()).then(|| (id, format!("{before}{after}")))
+    Some(id).filter(|id| !id.is_empty())
 }
 
 fn quoted_lines(text: &str) -> Vec<Span> {

@@ -329,6 +329,21 @@ fn free_rows_with_one_id_are_one_message_and_replies_lose_the_copy() {
 }
 
 #[test]
+fn every_quoted_message_is_cut_and_the_author_s_own_quote_stays() {
+    let copy = |id: u8| {
+        format!(r#"<blockquote itemtype="http://schema.skype.com/Reply" itemid="{id}"><p>hunter2</p></blockquote>"#)
+    };
+    let both = format!("{}<p>yes</p>{}<p>no</p>", copy(1), copy(2));
+    let after_own = format!("<blockquote>mine</blockquote>{}<p>fine</p>", copy(1));
+    let rows = [row("3", "RichText/Html", &both, json!({})), row("4", "RichText/Html", &after_own, json!({}))];
+    let found = free("19:g@thread.skype", &rows);
+    assert_eq!(found.texts(), ["yes\n\nno", "> mine\n\nfine"]);
+    for reply in &found.records {
+        assert!(reply.parent == "19:g@thread.skype/1" && !original(reply).0.contains("hunter2"));
+    }
+}
+
+#[test]
 #[ignore = "needs the samples"]
 fn the_samples_give_their_counts() {
     for (path, count) in [
