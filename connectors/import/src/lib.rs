@@ -8,6 +8,7 @@ mod calendar;
 mod charset;
 mod collect;
 mod contain;
+mod deletion;
 pub mod documents;
 pub mod google_chat;
 pub mod html;

@@ -1,8 +1,11 @@
 //! Which record does a Chat API `Message` become?
 
-use annals_proto::{Attachment, Conversation, Deletion, Person, Reaction, Record, Version, Visibility};
+use annals_proto::{Attachment, Conversation, Person, Reaction, Record, Version, Visibility};
 
-use crate::json::{Loose, Parsed};
+use crate::{
+    deletion::mark_deleted,
+    json::{Loose, Parsed},
+};
 
 /// Reactions, a copy of the quoted message, and links that carry a token.
 const CUTS: [&str; 4] = [
@@ -55,13 +58,9 @@ pub fn record(message: &Parsed<'_>) -> Result<Record, String> {
         original: Some(message.original(&CUTS)),
         ..Version::default()
     };
-    let is_deleted = fields.get("deleteTime").has_content() || fields.get("deletionMetadata").has_content();
-    let at = fields.get("deleteTime").utc_time();
-    if is_deleted && version.text.is_empty() && version.attachments.is_empty() {
-        record.deletion = Some(Deletion { at, undone: false, original: version.original });
-    } else {
-        record.deletion = is_deleted.then_some(Deletion { at, undone: false, original: None });
-        record.versions.push(version);
+    record.versions.push(version);
+    if fields.get("deleteTime").has_content() || fields.get("deletionMetadata").has_content() {
+        mark_deleted(&mut record, fields.get("deleteTime").utc_time());
     }
     Ok(record)
 }

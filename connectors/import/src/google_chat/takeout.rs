@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use annals_proto::{Attachment, Conversation, Deletion, MessageKind, Micros, Person, Reaction, Record, Version};
+use annals_proto::{Attachment, Conversation, MessageKind, Micros, Person, Reaction, Record, Version};
 
 use super::{
     api,
@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     calendar::ProseDates,
+    deletion::mark_deleted,
     json::{self, Loose, Parsed},
 };
 
@@ -66,9 +67,7 @@ impl Reader {
         let current = record.versions.last_mut().expect("the message itself is a wording");
         current.original = Some(message.original(&CUTS));
         if is_deleted {
-            let is_blank = |version: &mut Version| version.text.is_empty() && version.attachments.is_empty();
-            let original = record.versions.pop_if(is_blank).and_then(|version| version.original);
-            record.deletion = Some(Deletion { at: self.time(fields.get("deleted_date"))?, undone: false, original });
+            mark_deleted(&mut record, self.time(fields.get("deleted_date"))?);
         }
         record.reactions = reactions(fields);
         for (version, attachment, names) in files {

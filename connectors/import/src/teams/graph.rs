@@ -1,12 +1,13 @@
 //! Which record does a Graph `chatMessage` become? Its keys may be in camelCase or, in the admin export, PascalCase.
 
-use annals_proto::{
-    Attachment, Conversation, Deletion, MessageKind, Person, Reaction, Record, SpanKind, Version, Visibility,
-};
+use annals_proto::{Attachment, Conversation, MessageKind, Person, Reaction, Record, SpanKind, Version, Visibility};
 use serde_json::Value;
 
 use super::body::{Body, reaction_emoji, without_token};
-use crate::json::{Loose, Parsed};
+use crate::{
+    deletion::mark_deleted,
+    json::{Loose, Parsed},
+};
 
 const CUTS: [&str; 4] = ["reactions", "messageHistory", "replies", "replies@odata.nextLink"];
 const CARD_TEXTS: [&str; 7] = ["title", "subtitle", "activityTitle", "label", "name", "text", "value"];
@@ -119,9 +120,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&st
     record.mentions.dedup();
     let deleted_at = fields.get("deletedDateTime").utc_time();
     if deleted_at.is_some() || fields.get("deleted").is_true() {
-        let emptied = record.versions.pop_if(|version| version.text.is_empty() && version.attachments.is_empty());
-        record.deletion =
-            Some(Deletion { at: deleted_at, undone: false, original: emptied.and_then(|version| version.original) });
+        mark_deleted(&mut record, deleted_at);
     }
     Ok(record)
 }

@@ -1,10 +1,11 @@
 //! Which record does a row of a `MessageList` become? An edited message may have a row for each wording, under one id.
 
-use annals_proto::{Attachment, Conversation, Deletion, MessageKind, Micros, Person, Reaction, Record, Version};
+use annals_proto::{Attachment, Conversation, MessageKind, Micros, Person, Reaction, Record, Version};
 
 use super::{person_key, unwrapped};
 use crate::{
     File, Job, Stopped,
+    deletion::mark_deleted,
     json::{Loose, Parsed},
     teams::{
         body::{self, Body, attribute, start_tags},
@@ -54,9 +55,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation) -> Result<Record
         ..Record::default()
     };
     if let Some(at) = from_milliseconds(properties.get("deletetime")) {
-        let emptied = record.versions.pop_if(|version| version.text.is_empty() && version.attachments.is_empty());
-        record.deletion =
-            Some(Deletion { at: Some(at), undone: false, original: emptied.and_then(|version| version.original) });
+        mark_deleted(&mut record, Some(at));
     }
     Ok(record)
 }
