@@ -17,6 +17,12 @@ const QUOTE_DEPTH_MAX: usize = 16;
 /// Lists nested deeper than this share the innermost counter.
 const LIST_DEPTH_MAX: usize = 16;
 
+/// Whether `head` begins, at its very first byte, as a whole page does.
+pub(crate) fn is_page(head: &[u8]) -> bool {
+    let begins = |tag: &[u8]| head.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
+    begins(b"<!doctype html") || begins(b"<html")
+}
+
 pub fn to_text(html: &str) -> String {
     let mut page = Page::default();
     page.text.reserve(html.len() / 2);

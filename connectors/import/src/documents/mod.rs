@@ -96,7 +96,7 @@ fn kind_of(name: &str, media_type: &str, bytes: &[u8]) -> Option<Kind> {
         Some(Kind::Office)
     } else if starts(b"{\\rtf") {
         Some(Kind::Rtf)
-    } else if labelled != Some(Kind::Text) && (starts(b"<!doctype html") || starts(b"<html")) {
+    } else if labelled != Some(Kind::Text) && html::is_page(head) {
         Some(Kind::Html)
     } else if labelled.is_none() && !name.contains('.') && str::from_utf8(bytes).is_ok() {
         Some(Kind::Text)

@@ -43,8 +43,7 @@ fn readable(message: &Message<'_>, part: &MessagePart<'_>) -> String {
         bytes = content(message, part);
         charset::decode(&bytes, Some(label))
     };
-    let begins = |mark: &str| text.trim_start().get(..mark.len()).is_some_and(|it| it.eq_ignore_ascii_case(mark));
-    if part.is_content_type("text", "html") || (kind.is_none() && (begins("<html") || begins("<!doctype html"))) {
+    if part.is_content_type("text", "html") || (kind.is_none() && html::is_page(text.trim_start().as_bytes())) {
         return html::to_text(&text);
     }
     let mut text = match text.contains('\r') {

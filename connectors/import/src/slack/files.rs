@@ -9,7 +9,7 @@ use annals_proto::{Attachment, Record};
 use serde_json::Value;
 
 use super::{first_string, list, string};
-use crate::{Fetcher, File, Job, Stopped, attachment};
+use crate::{Fetcher, File, Job, Stopped, attachment, html};
 
 /// Where backup tools leave the files that they downloaded: at the root, or in the conversation's folder.
 pub(super) const UPLOADS: &str = "__uploads/";
@@ -133,9 +133,7 @@ fn may_fetch(url: &str, fetcher: &dyn Fetcher) -> bool {
 /// Slack answers a bad token with its sign-in page, and status 200.
 fn download(url: &str, attachment: &Attachment, fetcher: &dyn Fetcher) -> io::Result<impl Read + use<>> {
     let mut body = BufReader::new(fetcher.fetch(url)?);
-    let head = body.fill_buf()?.trim_ascii_start();
-    let begins = |tag: &[u8]| head.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
-    if !begins(b"<!doctype html") && !begins(b"<html") {
+    if !html::is_page(body.fill_buf()?.trim_ascii_start()) {
         return Ok(io::Cursor::new(Vec::new()).chain(body));
     }
     // A page that somebody really uploaded has the size that the export states.
