@@ -117,6 +117,11 @@ impl<'a> Loose<'a> {
         elements.iter().map(Self)
     }
 
+    /// The value itself, or the JSON inside it if it is a string, which is how Teams gives lists and cards.
+    pub(crate) fn unwrapped(self) -> Value {
+        serde_json::from_str(self.text()).unwrap_or_else(|_| self.0.clone())
+    }
+
     /// A time from an API that works in UTC: RFC 3339, the same without a zone, or .NET's `/Date(milliseconds)/`.
     pub fn utc_time(self) -> Option<Micros> {
         let text = self.text().trim();

@@ -1,7 +1,6 @@
 //! Which record does a Graph `chatMessage` become? Its keys may be in camelCase or, in the admin export, PascalCase.
 
 use annals_proto::{Attachment, Conversation, MessageKind, Person, Reaction, Record, SpanKind, Version, Visibility};
-use serde_json::Value;
 
 use super::body::{Body, reaction_emoji, without_token};
 use crate::{
@@ -188,8 +187,7 @@ fn attachments(message: Loose<'_>, body: &mut Body, cuts: &mut Vec<&str>) -> Vec
     };
     let mut files: Vec<_> = body.images.iter().map(image).collect();
     for attachment in message.get("attachments").list() {
-        let (url, content) = (attachment.get("contentUrl").text(), attachment.get("content"));
-        let inner: Value = serde_json::from_str(content.text()).unwrap_or_else(|_| content.0.clone());
+        let (url, inner) = (attachment.get("contentUrl").text(), attachment.get("content").unwrapped());
         match attachment.get("contentType").text() {
             "messageReference" => {
                 body.answers = Loose(&inner).get("messageId").or(attachment.get("id")).id();

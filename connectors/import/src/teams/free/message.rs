@@ -2,7 +2,7 @@
 
 use annals_proto::{Attachment, Conversation, MessageKind, Micros, Person, Reaction, Record, Version};
 
-use super::{person_key, unwrapped};
+use super::person_key;
 use crate::{
     File, Job, Stopped,
     deletion::mark_deleted,
@@ -25,7 +25,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation) -> Result<Record
     let mut cuts = vec!["properties.emotions"];
     cuts.extend(body.answers.is_some().then_some("content"));
     let mut attachments = Vec::new();
-    for file in Loose(&unwrapped(properties.get("files"))).list() {
+    for file in Loose(&properties.get("files").unwrapped()).list() {
         let url = file.get("objectUrl").or(file.at(&["fileInfo", "fileUrl"])).text();
         let name = file.get("fileName").or(file.get("title")).text().into();
         attachments.push(Attachment { name, url: body::without_token(url).into(), ..Attachment::default() });
@@ -113,7 +113,7 @@ fn author(message: Loose<'_>, as_of: Micros) -> Option<Person> {
 
 fn reactions(properties: Loose<'_>) -> Vec<Reaction> {
     let mut found = Vec::new();
-    for emotion in Loose(&unwrapped(properties.get("emotions"))).list() {
+    for emotion in Loose(&properties.get("emotions").unwrapped()).list() {
         found.extend(emotion.get("users").list().map(|user| Reaction {
             person: user.get("mri").id().map(|id| Person { key: person_key(&id), ..Person::default() }),
             emoji: body::reaction_emoji(emotion.get("key").text()).into(),
@@ -128,7 +128,7 @@ fn reactions(properties: Loose<'_>) -> Vec<Reaction> {
 /// smaller copies with higher numbers and `<id>.json`.
 pub fn attach_media(record: &mut Record, message: Loose<'_>, file: &File, job: &mut Job<'_>) -> Result<(), Stopped> {
     let Some(version) = record.versions.first_mut() else { return Ok(()) };
-    let mut ids: Vec<_> = Loose(&unwrapped(message.get("amsreferences"))).list().filter_map(Loose::id).collect();
+    let mut ids: Vec<_> = Loose(&message.get("amsreferences").unwrapped()).list().filter_map(Loose::id).collect();
     let mut name = String::new();
     for tag in start_tags(message.get("content").text()) {
         match tag.name.as_slice() {

@@ -105,11 +105,6 @@ fn walk_conversation(
     Ok(())
 }
 
-/// Lists and objects are often JSON inside a string.
-fn unwrapped(value: Loose<'_>) -> Value {
-    serde_json::from_str(value.text()).unwrap_or_else(|_| value.0.clone())
-}
-
 /// From `8:live:ada`, which may end a URL. A work account is known by its Entra id, as in Graph.
 fn person_key(id: &str) -> String {
     let id = id.rsplit('/').next().unwrap_or(id);
@@ -120,7 +115,7 @@ fn conversation(heading: Loose<'_>, owner: &str, as_of: Micros) -> Option<Conver
     let id = heading.get("id").id()?;
     let thread = heading.get("threadProperties");
     let name = heading.get("displayName").or(thread.get("topic")).id().unwrap_or_else(|| id.clone());
-    let listed = unwrapped(thread.get("members"));
+    let listed = thread.get("members").unwrapped();
     let listed =
         Loose(&listed).list().filter_map(|member| member.get("MemberMri").or(member.get("mri")).or(member).id());
     let mut members: Vec<_> = listed.filter(|member| member.contains(':')).collect();
