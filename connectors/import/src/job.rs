@@ -1,6 +1,6 @@
 //! What does an importer have to work with?
 
-use std::{collections::HashSet, fmt::Display, io::Read};
+use std::{collections::HashSet, fmt::Display};
 
 use annals_proto::{
     Attachment, Channel, Conversation, Item, Micros, Person, Reading, Record, Visibility, item::Subject,
@@ -121,32 +121,23 @@ impl<'a> Job<'a> {
         Some((zone.to_timestamp(time).ok()?.as_microsecond(), reading))
     }
 
-    /// Gives `attachment` its body, size and text, and a media type if it has none.
-    /// If `bytes` cannot be read, it stays without a body and the user is told.
-    pub fn attach(&mut self, attachment: &mut Attachment, bytes: &mut dyn Read) -> Result<(), Stopped> {
-        if let Err(error) = attachment::fill(attachment, bytes, self.sink)? {
-            self.attachment_failed(&error);
-        }
-        Ok(())
-    }
-
-    /// The same for a file of the export, as found by [`Tree::beside`].
+    /// Gives `attachment` its body, size and text from a file of the export, and a media type if it has none.
+    /// If the file cannot be read, it stays without a body and the user is told.
     pub(crate) fn attach_file(&mut self, attachment: &mut Attachment, file: &File) -> Result<(), Stopped> {
         file.mark_used();
-        match file.open() {
-            Ok(mut bytes) => return self.attach(attachment, &mut bytes),
-            Err(error) => self.attachment_failed(&error),
+        let filled = match file.open() {
+            Ok(mut bytes) => attachment::fill(attachment, &mut bytes, self.sink)?,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = filled {
+            let export = self.file.as_ref().map(File::path).unwrap_or_default();
+            self.notice(format!("{export}: an attachment could not be read, so only its name was kept: {error}"));
         }
         Ok(())
     }
 
     pub(crate) fn sink(&mut self) -> &mut dyn Sink {
         self.sink
-    }
-
-    fn attachment_failed(&mut self, error: &std::io::Error) {
-        let file = self.file.as_ref().map(File::path).unwrap_or_default();
-        self.notice(format!("{file}: an attachment could not be read, so only its name was kept: {error}"));
     }
 
     fn accept(&mut self, channel: Channel, subject: Subject) -> Result<(), Stopped> {
