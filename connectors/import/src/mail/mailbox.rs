@@ -53,8 +53,6 @@ impl<'a> Place<'a> {
     fn of(path: &'a str, form: Form) -> Self {
         let mut folders: Vec<_> = path.split('/').collect();
         let file = folders.pop().unwrap_or_default();
-        // A gzip counts as a folder around its one file.
-        folders.pop_if(|folder| without(folder, &[".gz"]).len() < folder.len() && !folder.contains(".tar."));
         let mut own = Vec::new();
         if matches!(form, Form::Mbox | Form::Pst) {
             // Apple exports Name.mbox/mbox.
