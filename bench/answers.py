@@ -35,10 +35,7 @@ def measure(binary: Path, talk: Talk, foreign: list[str], step: int) -> Counter[
             printed = subprocess.run(command, capture_output=True, check=True).stdout
             return [json.loads(line) for line in printed.splitlines()]
 
-        with open(f"{folder}/talk.jsonl", "w", encoding="utf-8") as lines:
-            for turn in talk.turns:
-                record = {"id": turn.id, "conversation": "talk", "author": turn.author, "text": turn.text}
-                print(json.dumps(record | {"sent_at": f"{turn.sent_at.isoformat()}Z"}), file=lines)
+        talk.write(Path(folder, "talk.jsonl"))
         annals("import", f"{folder}/talk.jsonl")
         annals("compile")
         origins = {message["id"]: message["origin_id"] for message in annals("list")}

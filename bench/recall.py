@@ -45,6 +45,14 @@ class Talk:
     turns: list[Turn]
     questions: list[Question]
 
+    def write(self, path: Path) -> None:
+        """As JSON Lines to import."""
+        records = (
+            {"id": t.id, "conversation": "talk", "author": t.author, "sent_at": f"{t.sent_at:%FT%TZ}", "text": t.text}
+            for t in self.turns
+        )
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
 
 @dataclass
 class Benchmark:
@@ -102,11 +110,7 @@ def by_fts5(talk: Talk) -> list[list[str]]:
 def by_annals(talk: Talk, binary: Path, model: Path | None) -> dict[str, list[list[str]]]:
     with tempfile.TemporaryDirectory() as folder:
         data, lines = Path(folder, "archive"), Path(folder, "talk.jsonl")
-        records = (
-            {"id": t.id, "conversation": "talk", "author": t.author, "sent_at": f"{t.sent_at:%FT%TZ}", "text": t.text}
-            for t in talk.turns
-        )
-        lines.write_text("".join(json.dumps(record) + "\n" for record in records))
+        talk.write(lines)
         served.command(binary, data, "import", lines)
         ways = {WORDS: "true"}
         if model:
