@@ -83,7 +83,7 @@ pub struct Writer {
     follower: Weak<Follower>,
     signers: HashMap<Position, Signer>,
     profiles: profiles::KnownProfiles,
-    /// A commit is durable that the store failed to take.
+    /// A commit may be durable that the store did not take.
     store_is_behind: bool,
 }
 

@@ -2,8 +2,13 @@
 //!
 //! Each caller waits for its own result, so the queue is never longer than there are callers.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
 
+use annals_disk::StorageError;
 use annals_proto::{Counts, Item, SourceId};
 use parking_lot::{Condvar, Mutex};
 
@@ -50,7 +55,10 @@ impl IngestQueue {
             let (tickets, calls): (Vec<_>, Vec<_>) = state.waiting.drain(..count).unzip();
             state.is_committing = true;
             drop(state);
-            let results = archive.lock_to_change().and_then(|mut writer| writer.ingest(calls));
+            // A panic must not leave `is_committing` set, or every later caller would wait for ever.
+            let commit = AssertUnwindSafe(|| archive.lock_to_change().and_then(|mut writer| writer.ingest(calls)));
+            let results = catch_unwind(commit)
+                .unwrap_or_else(|_| Err(StorageError::Unavailable("storing the batch crashed".into()).into()));
             state = self.state.lock();
             match results {
                 Ok(results) => state.results.extend(tickets.into_iter().zip(results)),

@@ -137,11 +137,12 @@ impl Writer {
             let commit = Commit { log: log.finish().expect("there are events"), keys, payloads, attachments };
             stored.storage.commit(&commit).map(|()| commit.log.head.last_header)
         };
+        // Set first, since even a panic may come after the commit is durable.
+        self.store_is_behind = true;
         // The store's changes are worked out while the disk syncs, and written only once it has.
         let (committed, prepared) =
             parallel::both(events.len() >= OVERLAPPED_EVENTS_MIN, make_durable, || store.prepare(stored, events));
         let last_header = committed?;
-        self.store_is_behind = true;
         let changes = store.write(prepared?, last_header)?;
         self.store_is_behind = false;
         if let Some(follower) = self.follower.upgrade() {

@@ -1,4 +1,10 @@
-use annals_archive::testing::{Fixture, act, edited, import, items, live_texts, record};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
+
+use annals_archive::testing::{Fixture, START, act, edited, import, items, live_texts, record};
+use annals_disk::Clock;
 
 use crate::assert_sound;
 
@@ -34,4 +40,28 @@ fn nothing_can_be_added_under_a_finished_import_or_the_archive_s_own_key() {
         assert!(archive.ingest(source, items([record("1", "ops", "ada", 1, "late")])).is_err());
     }
     assert!(live_texts(&archive).is_empty());
+}
+
+/// Panics the next time that it is read, once it is armed.
+#[derive(Default)]
+struct FaultyClock(AtomicBool);
+
+impl Clock for FaultyClock {
+    fn now(&self) -> i64 {
+        assert!(!self.0.swap(false, Ordering::SeqCst), "a bug in the writer");
+        START
+    }
+}
+
+#[test]
+fn a_panic_in_one_batch_fails_it_and_does_not_hold_up_the_next() {
+    let (mut fixture, clock) = (Fixture::new(vec![]), Arc::new(FaultyClock::default()));
+    fixture.options.clock = clock.clone();
+    let archive = fixture.open();
+    let source = archive.write(|writer| writer.start_import(&act(), "test")).unwrap();
+    let ingest = || archive.ingest(source, items([record("1", "ops", "ada", 1, "one")]));
+    clock.0.store(true, Ordering::SeqCst);
+    assert!(ingest().is_err());
+    assert_eq!(ingest().unwrap().added, 1);
+    assert_sound(&archive);
 }
