@@ -54,7 +54,7 @@ pub trait Disk: Send + Sync {
     /// Durable on return. A crash leaves the old contents or the new, and perhaps a temporary file.
     fn replace(&self, path: &Path, bytes: &[u8]) -> DiskResult<()> {
         self.replace_unsynced(path, bytes)?;
-        self.sync_folder(path.parent().unwrap_or(Path::new(".")))
+        self.sync_folder(folder_of(path))
     }
 
     /// As `replace`, but durable only after `sync_folder`, which many files can share.
@@ -102,4 +102,20 @@ fn temporary_for(path: &Path) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(TEMPORARY_SUFFIX);
     name.into()
+}
+
+/// The parent of a bare name is the empty path, which cannot be opened.
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folder_of_a_bare_name_can_be_synced() {
+        assert_eq!(folder_of(Path::new("keys/root")), Path::new("keys"));
+        RealDisk.sync_folder(folder_of(Path::new("recovery.key"))).unwrap();
+    }
 }

@@ -7,7 +7,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{Access, Disk, DiskError, DiskResult, File};
+use crate::{Access, Disk, DiskError, DiskResult, File, folder_of};
 
 pub struct RealDisk;
 
@@ -39,7 +39,7 @@ impl Disk for RealDisk {
         if path.is_dir() {
             return Ok(());
         }
-        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let parent = folder_of(path);
         self.create_folder(parent)?;
         fs::DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(DiskError::of("create", path))?;
         self.sync_folder(parent)
