@@ -165,8 +165,7 @@ impl Reader {
     }
 
     fn subjects_of(&self, action: Action) -> Result<std::collections::BTreeSet<Position>> {
-        let subject =
-            |position| Ok(self.rows().audit(position)?.and_then(|row| row.audit).map_or(0, |audit| audit.subject));
+        let subject = |position| Ok(self.rows().clear_fields(position)?.map_or(0, |audit| audit.subject));
         self.audit_positions_of(action)?.into_iter().map(subject).collect()
     }
 }

@@ -96,7 +96,7 @@ impl Reader {
         let cleared = backup.last_completed().filter(|_| !backup.keeps_versions).map_or(0, |it| it.position);
         let mut lingering = Vec::new();
         for position in self.audit_positions_of(Action::Purge)?.into_iter().filter(|&position| position > cleared) {
-            let purge = self.rows().audit(position)?.and_then(|row| row.audit).unwrap_or_default();
+            let purge = self.rows().clear_fields(position)?.unwrap_or_default();
             if backup.predates(position, &purge).is_some_and(|it| it.cleared.is_none()) {
                 lingering.push(position);
             }

@@ -153,7 +153,7 @@ impl Reader {
     pub fn audits_about(&self, action: Action, subject: Position) -> Result<Vec<(Position, Audit)>> {
         let mut found = Vec::new();
         for position in self.audit_positions_of(action)?.into_iter().filter(|&position| position > subject) {
-            let audit = self.rows().audit(position)?.and_then(|row| row.audit);
+            let audit = self.rows().clear_fields(position)?;
             found.extend(audit.filter(|audit| audit.subject == subject).map(|audit| (position, audit)));
         }
         Ok(found)

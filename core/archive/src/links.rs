@@ -27,7 +27,7 @@ impl Reader {
         entries.sort_unstable();
         let mut stated = BTreeMap::new();
         for entry in entries {
-            let audit = self.rows().audit(entry)?.and_then(|row| row.audit).unwrap_or_default();
+            let audit = self.rows().clear_fields(entry)?.unwrap_or_default();
             let Some((&first, others)) = audit.targets.split_first() else { continue };
             for &other in others {
                 for (one, other) in [(first, other), (other, first)] {

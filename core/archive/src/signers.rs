@@ -19,7 +19,7 @@ pub struct SourceKey {
 impl Reader {
     /// Oldest first. The last is in force.
     pub fn archive_keys(&self) -> Result<Vec<ArchiveKey>> {
-        let first = self.rows().audit(0)?.and_then(|row| row.audit).map(|audit| (0, audit));
+        let first = self.rows().clear_fields(0)?.map(|audit| (0, audit));
         let entries = first.into_iter().chain(self.key_changes(0)?);
         Ok(entries.filter_map(|(position, audit)| ArchiveKey::introduced_by(position, &audit)).collect())
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use annals_proto::{
-    Action, AuditRow, ConversationId, DerivedId, DerivedRow, MessageId, MessageRow, Micros, PersonId, Position,
+    Action, Audit, AuditRow, ConversationId, DerivedId, DerivedRow, MessageId, MessageRow, Micros, PersonId, Position,
     ProfileRow, SourceId, StoreTotals,
 };
 use prost::Message;
@@ -94,6 +94,11 @@ impl Rows {
 
     pub fn audit(&self, position: Position) -> Result<Option<AuditRow>> {
         self.get(Key::new(keys::AUDIT).number(position))
+    }
+
+    /// Of the audit entry at `position`, without its time.
+    pub fn clear_fields(&self, position: Position) -> Result<Option<Audit>> {
+        Ok(self.audit(position)?.and_then(|row| row.audit))
     }
 
     pub fn derived(&self, id: DerivedId) -> Result<Option<DerivedRow>> {

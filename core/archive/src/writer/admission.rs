@@ -11,8 +11,7 @@ impl Writer {
     pub(super) fn check(&mut self, reader: &Reader, source: SourceId, items: &[Item]) -> Result<()> {
         let introduced = reader
             .rows()
-            .audit(source.0)?
-            .and_then(|row| row.audit)
+            .clear_fields(source.0)?
             .filter(|audit| matches!(audit.action(), Action::Import | Action::SourceAdd));
         self.signer(source.0)?;
         if introduced.is_none() || !self.is_open(reader, source)? {

@@ -51,17 +51,10 @@ impl Writer {
 
     pub(super) fn is_open(&self, reader: &Reader, id: SourceId) -> Result<bool> {
         // Or else each webhook would pay for every import made since its source was added.
-        if reader.rows().audit(id.0)?.and_then(|row| row.audit).is_some_and(|it| it.action() == Action::SourceAdd) {
+        if reader.rows().clear_fields(id.0)?.is_some_and(|it| it.action() == Action::SourceAdd) {
             return Ok(true);
         }
-        for position in
-            reader.audit_positions_of(Action::ImportFinished)?.into_iter().filter(|&position| position > id.0)
-        {
-            if reader.rows().audit(position)?.and_then(|row| row.audit).is_some_and(|audit| audit.subject == id.0) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(reader.audits_about(Action::ImportFinished, id.0)?.is_empty())
     }
 
     /// Withdraws what only this import supplied or, with `undo` false, brings it back. Nothing is destroyed or suppressed.

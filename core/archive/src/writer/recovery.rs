@@ -48,7 +48,7 @@ impl Archive {
         let (reader, mut purged) = (self.reader()?, Positions::new());
         let earliest = runs.iter().map(|run| run.start).min().unwrap_or(Position::MAX);
         for position in reader.audit_positions_of(Action::Purge)?.into_iter().filter(|&it| it > earliest) {
-            purged.extend(reader.rows().audit(position)?.and_then(|row| row.audit).unwrap_or_default().positions);
+            purged.extend(reader.rows().clear_fields(position)?.unwrap_or_default().positions);
         }
         let storage = &self.core().events.storage;
         for run in runs {

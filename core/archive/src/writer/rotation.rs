@@ -147,7 +147,7 @@ impl Writer {
         let (reader, mut signers, mut replaced) = (self.reader()?, BTreeSet::new(), Vec::new());
         for action in [Action::KeyRotate, Action::NewOrigin, Action::KeyRetire] {
             for position in reader.audit_positions_of(action)? {
-                signers.extend(reader.rows().audit(position)?.and_then(|row| row.audit).map(|audit| audit.subject));
+                signers.extend(reader.rows().clear_fields(position)?.map(|audit| audit.subject));
             }
         }
         for signer in signers {

@@ -84,9 +84,12 @@ impl Ingest<'_> {
             author: match author < self.transaction.first {
                 true => author,
                 // The guards cannot know an identity this new, but they know the one whose address it has.
-                false => {
-                    self.reader.rows().audit(erased.request)?.and_then(|row| row.audit?.targets.pop()).unwrap_or(0)
-                }
+                false => self
+                    .reader
+                    .rows()
+                    .clear_fields(erased.request)?
+                    .and_then(|mut audit| audit.targets.pop())
+                    .unwrap_or(0),
             },
             sent_at,
             kind: record.kind,
