@@ -4,7 +4,7 @@ use std::{collections::VecDeque, sync::Arc};
 
 use annals_disk::Fault;
 use annals_log::{ArchiveId, Entry, Hash, Positions};
-use annals_proto::{Action, Audit, Micros, Payload, Position, payload::Body};
+use annals_proto::{Action, Audit, ConversationProfile, Micros, Payload, PersonProfile, Position, payload::Body};
 use annals_vault::unseal;
 
 use crate::{Result, Storage, storage::Sealed};
@@ -49,6 +49,24 @@ impl Events {
             }
         }
         Ok(bodies)
+    }
+
+    /// Those at `positions` that still open.
+    pub fn person_profiles(&self, positions: &[Position]) -> Result<Vec<PersonProfile>> {
+        let profiles = self.open_many(positions)?.into_iter().filter_map(|body| match body {
+            Some(Body::Person(profile)) => Some(profile),
+            _ => None,
+        });
+        Ok(profiles.collect())
+    }
+
+    /// Those at `positions` that still open.
+    pub fn conversation_profiles(&self, positions: &[Position]) -> Result<Vec<ConversationProfile>> {
+        let profiles = self.open_many(positions)?.into_iter().filter_map(|body| match body {
+            Some(Body::Conversation(profile)) => Some(profile),
+            _ => None,
+        });
+        Ok(profiles.collect())
     }
 
     fn unseal(&self, position: Position, sealed: Sealed) -> Result<Payload> {

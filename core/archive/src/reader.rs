@@ -148,20 +148,12 @@ impl Reader {
 
     pub fn person(&self, id: PersonId) -> Result<Option<PersonInfo>> {
         let Some(row) = self.rows.person(id)? else { return Ok(None) };
-        let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
-            Some(Body::Person(profile)) => Some(profile),
-            _ => None,
-        });
-        Ok(PersonInfo::fold(id, &row, &profiles.collect::<Vec<_>>()))
+        Ok(PersonInfo::fold(id, &row, &self.events.person_profiles(&row.events)?))
     }
 
     pub fn conversation(&self, id: ConversationId) -> Result<Option<ConversationInfo>> {
         let Some(row) = self.rows.conversation(id)? else { return Ok(None) };
-        let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
-            Some(Body::Conversation(profile)) => Some(profile),
-            _ => None,
-        });
-        Ok(ConversationInfo::fold(id, &row, &profiles.collect::<Vec<_>>()))
+        Ok(ConversationInfo::fold(id, &row, &self.events.conversation_profiles(&row.events)?))
     }
 
     pub fn people(&self) -> Result<Vec<PersonInfo>> {

@@ -279,11 +279,8 @@ impl Projection<'_> {
             self.changes.people.push(PersonId(id));
         }
         for (id, mut row) in std::mem::take(&mut self.conversations) {
-            let profiles = self.events.open_many(&row.events)?.into_iter().filter_map(|body| match body {
-                Some(Body::Conversation(profile)) => Some(profile),
-                _ => None,
-            });
-            row.set_stated(stated_visibility(&profiles.collect::<Vec<_>>()));
+            let profiles = self.events.conversation_profiles(&row.events)?;
+            row.set_stated(stated_visibility(&profiles));
             self.put(Key::new(keys::CONVERSATION).number(id), &row);
             self.changes.conversations.push(ConversationId(id));
         }

@@ -141,11 +141,8 @@ impl KnownProfiles {
             }
             // What came before a request is gone, or will be.
             row.events.retain(|&event| row.erased.is_none_or(|erased| event > erased.request));
-            let statements = reader.events().open_many(&row.events)?.into_iter().filter_map(|body| match body {
-                Some(Body::Person(profile)) => profile.person,
-                _ => None,
-            });
-            let statements: Vec<_> = statements.collect();
+            let profiles = reader.events().person_profiles(&row.events)?;
+            let statements: Vec<_> = profiles.into_iter().filter_map(|profile| profile.person).collect();
             let is_gone = row.erased.is_some() && statements.is_empty();
             people.insert(person.key.clone(), Known { id, statements, erased: row.erased, is_gone });
         }
@@ -231,15 +228,10 @@ impl KnownProfiles {
         let conversations = self.conversations.entry(channel).or_default();
         if !conversations.contains_key(key) {
             let id = reader.rows().identity(&conversation_identity(transaction, channel, key))?.unwrap_or(0);
-            let bodies = reader
-                .events()
-                .open_many(&reader.rows().conversation(ConversationId(id))?.unwrap_or_default().events)?;
-            let statements = bodies.into_iter().filter_map(|body| match body {
-                Some(Body::Conversation(profile)) if profile.key == key => Some(profile),
-                _ => None,
-            });
-            conversations
-                .insert(key.into(), Known { id, statements: statements.collect(), erased: None, is_gone: false });
+            let row = reader.rows().conversation(ConversationId(id))?.unwrap_or_default();
+            let mut statements = reader.events().conversation_profiles(&row.events)?;
+            statements.retain(|profile| profile.key == key);
+            conversations.insert(key.into(), Known { id, statements, erased: None, is_gone: false });
         }
         Ok(conversations.get_mut(key).expect("just inserted"))
     }

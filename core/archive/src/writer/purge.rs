@@ -48,10 +48,7 @@ impl Intent {
     pub fn profile(&mut self, reader: &Reader, person: PersonId, request: Position) -> Result<()> {
         let mut row = reader.rows().person(person)?.unwrap_or_default();
         row.events.retain(|&event| event < request);
-        let identity = reader.events().open_many(&row.events)?.into_iter().find_map(|body| match body {
-            Some(Body::Person(profile)) => Some(profile.identity),
-            _ => None,
-        });
+        let identity = reader.events().person_profiles(&row.events)?.into_iter().next().map(|first| first.identity);
         self.audit.positions.extend(row.events);
         let (identity, addresses) = (identity.unwrap_or_default(), row.addresses);
         self.sealed.people.push(PurgedProfile { person: person.0, identity, addresses });
