@@ -42,7 +42,7 @@ fn verified_address(transaction: &Transaction, channel: Channel, person: &Person
 fn nameless(transaction: &Transaction, id: u64, channel: Channel, person: &Person) -> PersonProfile {
     PersonProfile {
         id,
-        identity: transaction.fingerprinter.of([b'p', channel as u8], person.key.as_bytes()).into(),
+        identity: person_identity(transaction, channel, &person.key).into(),
         channel: channel.into(),
         address: verified_address(transaction, channel, person).map(Vec::from).unwrap_or_default(),
         ..PersonProfile::default()
@@ -129,7 +129,7 @@ impl KnownProfiles {
     ) -> Result<&mut Known<Person>> {
         let people = self.people.entry(channel).or_default();
         if !people.contains_key(&person.key) {
-            let identity = transaction.fingerprinter.of([b'p', channel as u8], person.key.as_bytes());
+            let identity = person_identity(transaction, channel, &person.key);
             let mut id = reader.rows().identity(&identity)?.unwrap_or(0);
             let mut row = reader.rows().person(PersonId(id))?.unwrap_or_default();
             if id == 0 && reader.totals().erasures > 0 {
@@ -237,7 +237,11 @@ impl KnownProfiles {
     }
 }
 
-fn conversation_identity(transaction: &Transaction, channel: Channel, key: &str) -> Fingerprint {
+pub(super) fn person_identity(transaction: &Transaction, channel: Channel, key: &str) -> Fingerprint {
+    transaction.fingerprinter.of([b'p', channel as u8], key.as_bytes())
+}
+
+pub(super) fn conversation_identity(transaction: &Transaction, channel: Channel, key: &str) -> Fingerprint {
     transaction.fingerprinter.of([b'c', channel as u8], key.as_bytes())
 }
 

@@ -9,10 +9,12 @@ use annals_proto::{
     Action, Audit, Cause, Channel, Erased, EventRef, MessageEvent, MessageId, Micros, Person, Record, Redaction,
     message_event::Change, payload::Body,
 };
+use annals_vault::Fingerprint;
 
 use super::{
     Act,
     ingest::{Existing, Ingest},
+    profiles::{conversation_identity, person_identity},
     redaction::{Replacement, cut_again, wording},
 };
 use crate::{Guards, Message, Result, event::Event, passage::drop_original};
@@ -73,14 +75,14 @@ impl Ingest<'_> {
             return Ok(true);
         }
         // Ids are only looked up, so that a refused record leaves no profile behind.
-        let known = |space: u8, key: &str| -> Result<u64> {
-            let identity = self.transaction.fingerprinter.of([space, channel as u8], key.as_bytes());
-            Ok(self.reader.rows().identity(&identity)?.unwrap_or(0))
-        };
+        let known = |identity: Fingerprint| -> Result<u64> { Ok(self.reader.rows().identity(&identity)?.unwrap_or(0)) };
+        let conversation = record.conversation.as_ref().expect("records were checked");
+        let recipients =
+            record.recipients.iter().map(|person| person_identity(&self.transaction, channel, &person.key));
         let envelope = MessageEvent {
             channel: channel.into(),
-            conversation: known(b'c', &record.conversation.as_ref().expect("records were checked").key)?,
-            recipients: record.recipients.iter().map(|person| known(b'p', &person.key)).collect::<Result<_>>()?,
+            conversation: known(conversation_identity(&self.transaction, channel, &conversation.key))?,
+            recipients: recipients.map(known).collect::<Result<_>>()?,
             author: match author < self.transaction.first {
                 true => author,
                 // The guards cannot know an identity this new, but they know the one whose address it has.
