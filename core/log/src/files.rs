@@ -9,7 +9,11 @@ use annals_disk::{Disk, Fault, LaterFormat, StorageError};
 use annals_proto::{FORMAT_VERSION, Position, Preamble};
 use prost::Message;
 
-use crate::{Checkpoint, Entry, Head, Trust, Verified, Verifier, commit, frame};
+use crate::{
+    Checkpoint, Entry, Head, Trust, Verified, Verifier,
+    commit::{self, RawBatch},
+    frame::{self, Frame},
+};
 
 const MAGIC: &[u8; 8] = b"ANNALSLG";
 const CHECKPOINT: &str = "checkpoint";
@@ -42,14 +46,23 @@ impl LogFile {
     pub fn headers(&self, size: u64) -> Result<(Vec<&[u8]>, usize), StorageError> {
         let (mut headers, mut offset) = (Vec::new(), self.first_commit_offset);
         while offset < self.bytes.len() && self.head.size() + (headers.len() as u64) < size {
-            let damaged = Fault::at(self.head.size() + headers.len() as u64, "the log is damaged or cut short");
-            let frame = frame::decode(&self.bytes[offset..]).filter(|frame| frame.intact);
-            let commit = frame.and_then(|frame| Some((commit::parse(frame.body).ok()?, frame.bytes)));
-            let (batches, bytes) = commit.ok_or_else(|| damaged.in_file(&self.path))?;
+            let (frame, batches) = self.commit_at(offset, self.head.size() + headers.len() as u64)?;
             headers.extend(batches.iter().flat_map(|batch| &batch.entries).map(|entry| entry.header));
-            offset += bytes;
+            offset += frame.bytes;
         }
         Ok((headers, offset))
+    }
+
+    /// The commit that begins at `offset`, with the event at `position`. Checks neither links nor signatures.
+    fn commit_at(&self, offset: usize, position: Position) -> Result<(Frame<'_>, Vec<RawBatch<'_>>), Fault> {
+        let frame = frame::decode(&self.bytes[offset..]).filter(|frame| frame.intact);
+        let frame = frame.ok_or_else(|| self.damaged(position))?;
+        let batches = commit::parse(frame.body).map_err(|whole| self.damaged(position + whole))?;
+        Ok((frame, batches))
+    }
+
+    fn damaged(&self, position: Position) -> Fault {
+        Fault::at(position, "the log is damaged or cut short").in_file(&self.path)
     }
 }
 
@@ -78,17 +91,14 @@ impl LogFiles {
         let (mut offset, mut entries) = (file.first_commit_offset, Vec::new());
         // Past `size`, a commit may be half written.
         while position < size && (offset < file.bytes.len() || entries.is_empty()) {
-            let damaged = |position| Fault::at(position, "the log is damaged or cut short").in_file(&file.path);
-            let frame =
-                frame::decode(&file.bytes[offset..]).filter(|frame| frame.intact).ok_or_else(|| damaged(position))?;
+            let (frame, batches) = file.commit_at(offset, position)?;
             offset += frame.bytes;
-            let batches = commit::parse(frame.body).map_err(|whole| damaged(position + whole))?;
             for raw in batches.iter().flat_map(|batch| &batch.entries) {
                 if (from..size).contains(&position) {
                     let entry = raw
                         .decode()
                         .filter(|entry| entry.header.position == position && entry.header.previous == previous);
-                    let entry = entry.ok_or_else(|| damaged(position))?;
+                    let entry = entry.ok_or_else(|| file.damaged(position))?;
                     previous = entry.hash;
                     entries.push(entry);
                 } else if position + 1 == from {
@@ -184,9 +194,7 @@ impl LogFiles {
             let file = self.load(first)?;
             let (mut position, mut offset) = (first, file.first_commit_offset);
             while position < positions.end && offset < file.bytes.len() {
-                let damaged = || Fault::at(position, "the log is damaged or cut short").in_file(&file.path);
-                let frame = frame::decode(&file.bytes[offset..]).filter(|frame| frame.intact).ok_or_else(damaged)?;
-                let batches = commit::parse(frame.body).map_err(|_| damaged())?;
+                let (frame, batches) = file.commit_at(offset, position)?;
                 if position >= positions.start {
                     visit(position, frame.body)?;
                 }
