@@ -11,9 +11,7 @@ use std::{
 use annals_disk::{Disk, Fault, StorageError};
 use annals_proto::{KeyCopy, Position};
 
-use crate::{MasterKey, keyring};
-
-const SECRETS: &str = "secrets";
+use crate::{MasterKey, keyring, secrets::PURPOSE as SECRETS};
 
 /// The start of a file, which stays as it is until the next purge.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 
 use crate::MasterKey;
 
-const PURPOSE: &str = "secrets";
+pub(crate) const PURPOSE: &str = "secrets";
 
 /// A keyed hash of a source's identifier.
 pub type Fingerprint = [u8; 16];
