@@ -46,9 +46,10 @@ fn says(version: &Version, quotation: &[String]) -> bool {
         .all(|piece| piece.is_empty() || texts.iter().any(|text| text.contains(&piece)))
 }
 
-/// The parts need not stand together, since an address such as `…/tool/issues/18` names `tool#18`.
+/// The parts need not stand together, since an address such as `…/tool/issues/18` names `tool#18`, and `…/bugs/18`
+/// names `bug 18`.
 fn names(text: &str, ticket: &str) -> bool {
-    Words::of(ticket).all(|part| Words::of(text).any(|word| word == part))
+    Words::of(ticket).all(|part| Words::of(text).any(|word| word == part || (part == "bug" && word == "bugs")))
 }
 
 fn date_of(row: &MessageRow) -> String {

@@ -177,6 +177,16 @@ fn a_ticket_page_must_cite_a_message_that_names_its_ticket() {
 }
 
 #[test]
+fn an_address_under_bugs_names_its_ticket() {
+    let wiki = Wiki::of([
+        record("1", "ops", "Ada", 0, "The crash is at https://example.com/bugs/12345 now."),
+        record("2", "ops", "Bo", 1, "I closed https://example.com/bugs/12345 today."),
+    ]);
+    assert!(wiki.site.pages().contains_key("tickets/bug-12345.md"));
+    wiki.finds([]);
+}
+
+#[test]
 fn frontmatter_must_be_whole_and_agree_with_the_page_and_the_schema() {
     let wiki = Wiki::new();
     wiki.after("people/ada", |page| page.replace("author_kind:", "kind:"), [MissingField]);
