@@ -9,13 +9,13 @@ use annals_archive::{
 use annals_disk::StorageError;
 use annals_proto::{MessageId, MessageRow, PersonId, Position, State, Version};
 use foldhash::HashMap;
-use jiff::Timestamp;
 use parking_lot::RwLock;
 
 use super::{Check, Notes};
 use crate::{
     claims::{Claim, essence, rendered},
     corrections::Corrections,
+    period::{day_name, day_of},
     reading::{PageText, Published},
     schema::Scope,
 };
@@ -50,11 +50,6 @@ fn says(version: &Version, quotation: &[String]) -> bool {
 /// names `bug 18`.
 fn names(text: &str, ticket: &str) -> bool {
     Words::of(ticket).all(|part| Words::of(text).any(|word| word == part || (part == "bug" && word == "bugs")))
-}
-
-fn date_of(row: &MessageRow) -> String {
-    let sent = row.sent_at().and_then(|micros| Timestamp::from_microsecond(micros).ok());
-    sent.map_or("undated".into(), |sent| jiff::tz::Offset::UTC.to_datetime(sent).date().to_string())
 }
 
 impl<'a> Sources<'a> {
@@ -134,9 +129,10 @@ impl<'a> Sources<'a> {
     fn compare(&self, notes: &mut Notes, claim: &Claim, message: &Message) -> Result<()> {
         let is_quoted = |version: &Version| says(version, &claim.quotation);
         let is_current = message.current().is_some_and(is_quoted);
+        let date = day_name(message.row.sent_at().map(day_of));
         let (check, problem) = if !is_current && !message.earlier().any(is_quoted) {
             (Check::QuotationMismatch, "does not hold this quotation")
-        } else if is_current && claim.date == date_of(&message.row) && self.is_by(&claim.author, &message.row)? {
+        } else if is_current && claim.date == date && self.is_by(&claim.author, &message.row)? {
             return Ok(());
         } else if self.has_changed(&message.row) {
             (Check::SourceChanged, "has changed since the last compile")

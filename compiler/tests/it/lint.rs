@@ -103,6 +103,14 @@ fn a_quotation_must_be_in_the_message_and_by_whom_and_when_it_says() {
 }
 
 #[test]
+fn a_time_outside_the_calendar_is_no_wrong_attribution() {
+    let in_the_year_9999 = 253_380_000_000_000_000;
+    let wiki = Wiki::of([Record { sent_at: Some(in_the_year_9999), ..launch() }]);
+    assert!(wiki.site.page("transcripts/ops").1.contains("9998-12-31"));
+    wiki.finds([]);
+}
+
+#[test]
 fn a_page_may_not_cite_what_is_forgotten_or_outside_its_scope() {
     let wiki = Wiki::new();
     let (forgotten, private) = (wiki.claim("rye", "Rye", "Bo"), wiki.claim("pay", "Pay", "Bo"));
