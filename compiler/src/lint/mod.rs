@@ -10,7 +10,7 @@ mod rebuild;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Access, Archive, Reader, Result};
+use annals_archive::{Access, Archive, Reader, Result, Standing};
 use annals_proto::{DerivedKind, Micros};
 pub use checks::{Check, Severity};
 use serde::{Deserialize, Serialize};
@@ -157,8 +157,9 @@ fn examine(wiki: &Published, reader: &Reader, linted: &mut Linted) -> Result<Vec
 
 fn check_reviews(notes: &mut Notes, reader: &Reader, now: Micros) -> Result<()> {
     let mut waiting = reader.derived_in_any_standing(DerivedKind::Prose, &Access::LIVE)?;
+    waiting.extend(reader.derived_in_any_standing(DerivedKind::Answer, &Access::LIVE)?);
     waiting.retain(|item| {
-        item.standing == annals_archive::Standing::Pending
+        item.standing == Standing::Pending
             && now - item.recorded_at > REVIEW_PATIENCE
             && item.subject.split_once('/').is_some_and(|(wiki, _)| wiki == notes.wiki)
     });

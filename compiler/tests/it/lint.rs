@@ -243,22 +243,24 @@ fn a_dispute_is_advice_until_a_correction_settles_it() {
 
 #[test]
 fn a_model_s_text_should_not_wait_for_review_for_weeks() {
-    let wiki = Wiki::new();
-    let reader = wiki.archive.reader().unwrap();
-    let message = reader.message(id_of(&wiki.archive, "launch"), &Access::LIVE).unwrap().unwrap();
-    let derivation = Derivation {
-        kind: DerivedKind::Prose,
-        author: "a model".into(),
-        subject: "main/topics/launch".into(),
-        body: b"{}".into(),
-        inputs: Inputs::of([&message]),
-        read_at: reader.bookmark().position,
-        needs_approval: true,
-    };
-    wiki.archive.write(|writer| writer.derive(derivation)).unwrap();
-    wiki.finds([]);
-    wiki.site.fixture.clock.advance(Duration::from_secs(15 * 24 * 3600));
-    wiki.finds([Unreviewed]);
+    for (kind, subject) in [(DerivedKind::Prose, "main/topics/launch"), (DerivedKind::Answer, "main/answers/1")] {
+        let wiki = Wiki::new();
+        let reader = wiki.archive.reader().unwrap();
+        let message = reader.message(id_of(&wiki.archive, "launch"), &Access::LIVE).unwrap().unwrap();
+        let derivation = Derivation {
+            kind,
+            author: "a model".into(),
+            subject: subject.into(),
+            body: b"{}".into(),
+            inputs: Inputs::of([&message]),
+            read_at: reader.bookmark().position,
+            needs_approval: true,
+        };
+        wiki.archive.write(|writer| writer.derive(derivation)).unwrap();
+        wiki.finds([]);
+        wiki.site.fixture.clock.advance(Duration::from_secs(15 * 24 * 3600));
+        wiki.finds([Unreviewed]);
+    }
 }
 
 #[test]
