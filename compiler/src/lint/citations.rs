@@ -16,12 +16,11 @@ use crate::{
     claims::{Claim, essence, rendered},
     corrections::Corrections,
     period::{day_name, day_of},
+    quote::OPENED_AT_ONCE_MAX,
     reading::{PageText, Published},
     schema::Scope,
 };
 
-/// A message may come with megabytes of attachments.
-const OPENED_AT_ONCE_MAX: usize = 128;
 /// A page may cut a correction short, but not to less than this.
 const CORRECTION_CHARS_SHOWN_MIN: usize = 40;
 
