@@ -76,10 +76,6 @@ impl Projector for Wiki {
         self.saved.unwrap_or_default()
     }
 
-    fn is_dormant(&self) -> bool {
-        self.saved.is_none() && self.pages.holds_pages().is_ok_and(|holds| !holds)
-    }
-
     fn needs_changes(&self) -> bool {
         self.saved.is_some()
     }
