@@ -5,7 +5,6 @@
 use std::collections::BTreeMap;
 
 use annals_archive::{Reader, Result};
-use annals_proto::MessageId;
 
 use crate::{
     grounding::Statement,
@@ -14,38 +13,30 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Additions {
+pub(crate) struct Additions {
     /// By the `id` in a page's frontmatter.
-    pub prose: BTreeMap<String, Vec<Prose>>,
+    pub prose: BTreeMap<String, Vec<Statement>>,
     pub pages: Vec<AddedPage>,
 }
 
-pub struct Prose {
-    /// Plain text. If it is empty, only the evidence is listed.
-    pub text: String,
-    /// Each message, and words that occur in it.
-    pub evidence: Vec<(MessageId, String)>,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AddedKind {
+pub(crate) enum AddedKind {
     Comparison,
     Answer,
 }
 
-pub struct AddedPage {
+pub(crate) struct AddedPage {
     pub kind: AddedKind,
     pub title: String,
     /// The ids of topics' and people's pages, which it links to and which link to it.
     pub about: Vec<String>,
-    pub prose: Vec<Prose>,
+    pub prose: Vec<Statement>,
 }
 
 impl Additions {
-    pub(crate) fn at(reader: &Reader, scope: &Scope) -> Result<Self> {
+    pub fn at(reader: &Reader, scope: &Scope) -> Result<Self> {
         let mut additions = Self::default();
-        for Written { place, title, claims, .. } in Written::in_wiki(reader, scope)? {
-            let prose = claims.into_iter().map(Prose::from).collect();
+        for Written { place, title, claims: prose, .. } in Written::in_wiki(reader, scope)? {
             let (kind, about) = match place {
                 Place::Summary(page) => {
                     additions.prose.insert(page, prose);
@@ -57,11 +48,5 @@ impl Additions {
             additions.pages.push(AddedPage { kind, title, about, prose });
         }
         Ok(additions)
-    }
-}
-
-impl From<Statement> for Prose {
-    fn from(Statement { text, evidence }: Statement) -> Self {
-        Self { text, evidence: evidence.into_iter().map(|evidence| (evidence.id, evidence.quotation)).collect() }
     }
 }

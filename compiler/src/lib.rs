@@ -4,7 +4,7 @@
 //! cut into *chapters* by period. Reading one gives its transcript and, through `analysis`, its *notes*. A *survey* of
 //! all the notes gives every other page. So one change costs one chapter's messages, and one pass over the notes.
 
-pub mod additions;
+mod additions;
 mod analysis;
 pub mod answers;
 mod build;

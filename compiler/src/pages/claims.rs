@@ -5,8 +5,8 @@ use annals_proto::MessageId;
 
 use super::{Context, Page, page::quotation};
 use crate::{
-    additions::Prose,
     corrections::Correction,
+    grounding::{Evidence, Statement},
     markdown::{count, inline, one_line},
     notes::{Excerpt, Finding, Kind, ThreadNote},
     period::{day_name, day_of},
@@ -132,9 +132,9 @@ impl Context<'_> {
     }
 
     /// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
-    pub(super) fn check(&self, prose: &Prose) -> Result<Option<Vec<Excerpt>>> {
+    pub(super) fn check(&self, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
         let mut checked = Vec::new();
-        for (id, words) in &prose.evidence {
+        for Evidence { id, quotation: words } in &prose.evidence {
             let Some(quote) = Quote::read(self.names, [id.0])?.pop() else { return Ok(None) };
             let row = self.names.reader.row(*id)?.unwrap_or_default();
             let home = row.conversations().find(|home| crate::census::belongs_to(home.0, &row, self.names));
@@ -154,7 +154,7 @@ impl Context<'_> {
         Ok((!checked.is_empty()).then_some(checked))
     }
 
-    pub(super) fn prose(&self, page: &mut Page, prose: &[Prose]) -> Result<()> {
+    pub(super) fn prose(&self, page: &mut Page, prose: &[Statement]) -> Result<()> {
         let checked = prose.iter().map(|prose| self.check(prose)).collect::<Result<Vec<_>>>()?;
         page.section("Summary", |page| {
             for (prose, evidence) in prose.iter().zip(checked).filter_map(|(prose, evidence)| Some((prose, evidence?)))
@@ -164,7 +164,7 @@ impl Context<'_> {
                     page.is_by_model = true;
                     page.line(&format!("- {text}"));
                 }
-                for (excerpt, (_, words)) in evidence.iter().zip(&prose.evidence) {
+                for (excerpt, Evidence { quotation: words, .. }) in evidence.iter().zip(&prose.evidence) {
                     let depth = usize::from(!text.is_empty());
                     if excerpt.end == 0 {
                         page.cited.insert(excerpt.id);
