@@ -1,23 +1,18 @@
 //! How is a claim written? As one item of a list: a quotation, and then its author, its date and its message's id.
 
-use annals_archive::Result;
 use annals_proto::MessageId;
 
-use super::{Context, Page, page::quotation};
+use super::{Context, Page, page::prose_line};
 use crate::{
     corrections::Correction,
-    grounding::{Evidence, Statement},
-    markdown::{count, inline, one_line},
+    markdown::{count, inline},
     notes::{Excerpt, Finding, Kind, ThreadNote},
     period::{day_name, day_of},
-    quote::Quote,
     survey::Dossier,
 };
 
-const PROSE_CHARS_MAX: usize = 1000;
-
 pub(super) fn correction_line(correction: &Correction) -> String {
-    let [by, text] = [&correction.by, &correction.text].map(|text| inline(&one_line(text, PROSE_CHARS_MAX)));
+    let [by, text] = [&correction.by, &correction.text].map(|text| prose_line(text));
     let day = day_name(Some(day_of(correction.at)));
     match (text.is_empty(), correction.retracts) {
         (true, true) => format!("Corrected by {by} on {day}: retracted."),
@@ -26,7 +21,15 @@ pub(super) fn correction_line(correction: &Correction) -> String {
 }
 
 impl Context<'_> {
-    fn cite(&self, page: &mut Page, depth: usize, label: &str, words: &str, excerpt: &Excerpt, notes: &[String]) {
+    pub(super) fn cite(
+        &self,
+        page: &mut Page,
+        depth: usize,
+        label: &str,
+        words: &str,
+        excerpt: &Excerpt,
+        notes: &[String],
+    ) {
         let (day, id) = (day_name(excerpt.day()), MessageId(excerpt.id));
         let anchor = excerpt.heading.map_or(String::new(), |day| format!("#{}", day_name(Some(day))));
         let date = self.transcript_of(excerpt).map_or_else(|| day.clone(), |path| page.link(&day, &(path + &anchor)));
@@ -130,64 +133,4 @@ impl Context<'_> {
             }
         });
     }
-
-    /// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
-    pub(super) fn check(&self, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
-        let mut checked = Vec::new();
-        for Evidence { id, quotation: words } in &prose.evidence {
-            let Some(quote) = Quote::read(self.names, [id.0])?.pop() else { return Ok(None) };
-            let row = self.names.reader.row(*id)?.unwrap_or_default();
-            let home = row.conversations().find(|home| crate::census::belongs_to(home.0, &row, self.names));
-            let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
-            let (start, end) = (range.start as u32, range.end as u32);
-            checked.push(Excerpt {
-                id: id.0,
-                author: quote.author,
-                sent_at: quote.sent_at,
-                start,
-                end,
-                conversation: home.0,
-                hash: crate::short_hash(words),
-                ..Excerpt::default()
-            });
-        }
-        Ok((!checked.is_empty()).then_some(checked))
-    }
-
-    pub(super) fn prose(&self, page: &mut Page, prose: &[Statement]) -> Result<()> {
-        let checked = prose.iter().map(|prose| self.check(prose)).collect::<Result<Vec<_>>>()?;
-        page.section("Summary", |page| {
-            for (prose, evidence) in prose.iter().zip(checked).filter_map(|(prose, evidence)| Some((prose, evidence?)))
-            {
-                let text = prose_line(&prose.text);
-                if !text.is_empty() {
-                    page.is_by_model = true;
-                    page.line(&format!("- {text}"));
-                }
-                for (excerpt, Evidence { quotation: words, .. }) in evidence.iter().zip(&prose.evidence) {
-                    let depth = usize::from(!text.is_empty());
-                    if excerpt.end == 0 {
-                        page.cited.insert(excerpt.id);
-                        self.cite(page, depth, "", &quotation(words), excerpt, &[]);
-                    } else {
-                        self.claim(page, depth, "", excerpt, &[]);
-                    }
-                }
-            }
-        });
-        Ok(())
-    }
-
-    /// The prose that was added to this page, if any.
-    pub(super) fn summary(&self, page: &mut Page) -> Result<()> {
-        // The rest of the page is what the model is shown next time, so the summary must not change it.
-        let quoted = page.quoted.clone();
-        self.additions.prose.get(&page.id).map_or(Ok(()), |prose| self.prose(page, prose))?;
-        page.quoted = quoted;
-        Ok(())
-    }
-}
-
-fn prose_line(text: &str) -> String {
-    inline(&one_line(text, PROSE_CHARS_MAX))
 }

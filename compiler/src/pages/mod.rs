@@ -9,6 +9,7 @@ mod lists;
 mod log;
 mod page;
 mod person;
+mod prose;
 mod thread;
 mod ticket;
 mod topic;

@@ -23,6 +23,7 @@ use crate::{
 /// Escaping removes every control character, so no text has one.
 const MARK: char = '\u{1}';
 const QUOTATION_CHARS_MAX: usize = 450;
+const PROSE_CHARS_MAX: usize = 1000;
 
 /// Whatever its methods take as Markdown has been escaped by the caller.
 pub(crate) struct Page {
@@ -59,6 +60,11 @@ pub(super) fn yaml_list<'a>(name: &str, items: impl IntoIterator<Item = &'a str>
 /// Someone's words as Markdown on one line.
 pub(super) fn quotation(words: &str) -> String {
     inline(&one_line(&words.replace("```", "`"), QUOTATION_CHARS_MAX))
+}
+
+/// A model's or a corrector's words as Markdown on one line.
+pub(super) fn prose_line(text: &str) -> String {
+    inline(&one_line(text, PROSE_CHARS_MAX))
 }
 
 impl Page {

@@ -1,0 +1,73 @@
+//! Does a model's prose or a saved answer still have its evidence, and how is it written on a page?
+
+use annals_archive::Result;
+
+use super::{
+    Context, Page,
+    page::{prose_line, quotation},
+};
+use crate::{
+    census::belongs_to,
+    grounding::{Evidence, Statement},
+    notes::Excerpt,
+    quote::Quote,
+    short_hash,
+};
+
+impl Context<'_> {
+    /// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
+    pub(super) fn check(&self, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
+        let mut checked = Vec::new();
+        for Evidence { id, quotation: words } in &prose.evidence {
+            let Some(quote) = Quote::read(self.names, [id.0])?.pop() else { return Ok(None) };
+            let row = self.names.reader.row(*id)?.unwrap_or_default();
+            let home = row.conversations().find(|home| belongs_to(home.0, &row, self.names));
+            let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
+            let (start, end) = (range.start as u32, range.end as u32);
+            checked.push(Excerpt {
+                id: id.0,
+                author: quote.author,
+                sent_at: quote.sent_at,
+                start,
+                end,
+                conversation: home.0,
+                hash: short_hash(words),
+                ..Excerpt::default()
+            });
+        }
+        Ok((!checked.is_empty()).then_some(checked))
+    }
+
+    pub(super) fn prose(&self, page: &mut Page, prose: &[Statement]) -> Result<()> {
+        let checked = prose.iter().map(|prose| self.check(prose)).collect::<Result<Vec<_>>>()?;
+        page.section("Summary", |page| {
+            for (prose, evidence) in prose.iter().zip(checked).filter_map(|(prose, evidence)| Some((prose, evidence?)))
+            {
+                let text = prose_line(&prose.text);
+                if !text.is_empty() {
+                    page.is_by_model = true;
+                    page.line(&format!("- {text}"));
+                }
+                for (excerpt, Evidence { quotation: words, .. }) in evidence.iter().zip(&prose.evidence) {
+                    let depth = usize::from(!text.is_empty());
+                    if excerpt.end == 0 {
+                        page.cited.insert(excerpt.id);
+                        self.cite(page, depth, "", &quotation(words), excerpt, &[]);
+                    } else {
+                        self.claim(page, depth, "", excerpt, &[]);
+                    }
+                }
+            }
+        });
+        Ok(())
+    }
+
+    /// The prose that was added to this page, if any.
+    pub(super) fn summary(&self, page: &mut Page) -> Result<()> {
+        // The rest of the page is what the model is shown next time, so the summary must not change it.
+        let quoted = page.quoted.clone();
+        self.additions.prose.get(&page.id).map_or(Ok(()), |prose| self.prose(page, prose))?;
+        page.quoted = quoted;
+        Ok(())
+    }
+}
