@@ -2,7 +2,7 @@
 
 use annals_proto::MessageId;
 
-use super::{Context, Page, page::prose_line};
+use super::{Context, Page, messages_by, page::prose_line};
 use crate::{
     corrections::Correction,
     markdown::{count, inline},
@@ -119,7 +119,7 @@ impl Context<'_> {
 
     /// What a thread is about, who began it and when, and how far it went.
     pub(super) fn thread(&self, page: &mut Page, thread: &ThreadNote) {
-        let size = format!("{} by {}", count(thread.messages.into(), "message"), count(thread.people.into(), "person"));
+        let size = messages_by(thread.messages.into(), thread.people.into());
         self.claim(page, 0, "", &thread.headline, (thread.messages > 1).then_some(size).as_slice());
     }
 

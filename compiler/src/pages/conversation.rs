@@ -3,7 +3,7 @@
 use annals_proto::ConversationId;
 use foldhash::HashMap;
 
-use super::{Context, Job, Page, Row, counted, index::Section, job, page::span};
+use super::{Context, Job, Page, Row, counted, index::Section, job, messages_by, page::span};
 use crate::{
     ledger::{Activity, Chapter},
     markdown::{count, number},
@@ -32,12 +32,7 @@ fn page(context: &Context, id: u64, label: &Label, chapters: &[Chapter]) -> (Pag
         page.block(&format!("Topic: {}", label.topic));
     }
     let platform = label.platform().map_or(String::new(), |platform| format!("{platform}: "));
-    let size = format!(
-        "{} by {}{}",
-        count(activity.messages, "message"),
-        count(people.len() as u64, "person"),
-        span(activity)
-    );
+    let size = messages_by(activity.messages, people.len() as u64) + &span(activity);
     page.block(&format!("{platform}{size}."));
     let elsewhere = context.ledger.volumes[&id].elsewhere();
     if elsewhere > 0 {

@@ -2,12 +2,12 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{Context, Job, Page, Row, index::Section, job};
+use super::{Context, Job, Page, Row, index::Section, job, month_heading};
 use crate::{
     folder::{COMMITMENTS, DECISIONS, QUESTIONS},
     markdown::{count, number},
     notes::Kind,
-    period::{Period, UNDATED},
+    period::Period,
 };
 
 /// A period with more is split, down to a month.
@@ -90,8 +90,7 @@ fn page(context: &Context, list: &List, period: Period) -> (Page, Row) {
     let part = if listed < total { format!("The clearest {} of ", number(listed)) } else { String::new() };
     page.block(&format!("{part}{size}, the latest first. {}", list.about));
     for (month, best) in months.into_iter().rev() {
-        let heading = if month == UNDATED { "Undated".into() } else { Period::month(month).name() };
-        page.section(&heading, |page| {
+        page.section(&month_heading(month), |page| {
             best.latest_first(usize::MAX).into_iter().for_each(|finding| context.finding(page, finding))
         });
     }

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::{Context, Page, counted, digest, heaviest};
+use super::{Context, Page, and_others, counted, digest, heaviest, month_heading};
 use crate::{
     folder::LOG,
     markdown::count,
     notes::Kind,
-    period::{Day, Month, Period, UNDATED, day_name, month_of, start_of},
+    period::{Day, Month, day_name, month_of, start_of},
 };
 
 const MONTHS_MAX: usize = 120;
@@ -48,7 +48,7 @@ pub(super) fn log(context: &Context) -> Page {
     page.block("What was said, the latest month first.");
     let earlier = months.len().saturating_sub(MONTHS_MAX) as u64;
     for (month, happenings) in months.into_iter().rev().take(MONTHS_MAX) {
-        page.block(&format!("## {}", if month == UNDATED { "Undated".into() } else { Period::month(month).name() }));
+        page.block(&format!("## {}", month_heading(month)));
         tell(context, &mut page, month, happenings);
     }
     if earlier > 0 {
@@ -67,14 +67,10 @@ fn tell(context: &Context, page: &mut Page, month: Month, Happenings { conversat
     };
     let mut summary = format!("{} in {}.", count(conversations.values().sum(), "message"), places.join(", "));
     let dossier = context.survey.months.get(&month);
-    let others = newcomers.len().saturating_sub(NAMES_MAX) as u64;
     let first_heard = heaviest(&newcomers, NAMES_MAX).into_iter().map(|(id, _)| context.person_link(page, id));
     let series = [
         ("Topics", dossier.map_or(Vec::new(), |dossier| context.topic_links(page, dossier, NAMES_MAX))),
-        (
-            "First heard from",
-            first_heard.chain((others > 0).then(|| format!("and {}", count(others, "other")))).collect(),
-        ),
+        ("First heard from", first_heard.chain(and_others(newcomers.len(), NAMES_MAX)).collect()),
         ("Weeks", weeks.into_iter().map(|monday| page.link(&day_name(Some(monday)), &digest::path(monday))).collect()),
     ];
     for (label, items) in series.into_iter().filter(|(_, items)| !items.is_empty()) {

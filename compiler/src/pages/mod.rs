@@ -30,7 +30,7 @@ use crate::{
     markdown::{count, inline, number},
     names::{Label, Names},
     notes::Excerpt,
-    period::month_of,
+    period::{Month, Period, UNDATED, month_of},
     survey::{Dossier, Survey},
 };
 
@@ -151,8 +151,21 @@ impl<'a> Context<'a> {
 /// The first few of some things, each with its number, and then how many others there are.
 fn counted(weights: &HashMap<u64, u64>, limit: usize, name: impl Fn(u64) -> String) -> Vec<String> {
     let first = heaviest(weights, limit).into_iter().map(|(id, weight)| format!("{} ({})", name(id), number(weight)));
-    let others = weights.len().saturating_sub(limit) as u64;
-    first.chain((others > 0).then(|| format!("and {}", count(others, "other")))).collect()
+    first.chain(and_others(weights.len(), limit)).collect()
+}
+
+/// What ends a series that shows only the first `limit`, if it leaves any out.
+fn and_others(total: usize, limit: usize) -> Option<String> {
+    (total > limit).then(|| format!("and {}", count((total - limit) as u64, "other")))
+}
+
+/// Such as `12 messages by 3 people`.
+fn messages_by(messages: u64, people: u64) -> String {
+    format!("{} by {}", count(messages, "message"), count(people, "person"))
+}
+
+fn month_heading(month: Month) -> String {
+    if month == UNDATED { "Undated".into() } else { Period::month(month).name() }
 }
 
 fn heaviest<'a, K: Copy + Ord + 'a>(

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use annals_archive::Result;
 use annals_proto::PersonId;
 
-use super::{Context, Job, Page, Row, added, best, index::Section, job, page::span};
+use super::{Context, Job, Page, Row, added, and_others, best, index::Section, job, page::span};
 use crate::{
     markdown::{count, number},
     notes::Kind,
@@ -33,8 +33,7 @@ fn page(context: &Context, id: u64, dossier: &Dossier) -> Result<(Page, Row)> {
     let place = |(conversation, activity): &(u64, crate::ledger::Activity)| {
         format!("{} ({})", context.conversation_link(&page, *conversation), number(activity.messages))
     };
-    let others = shares.len().saturating_sub(CONVERSATIONS_MAX) as u64;
-    let places = busiest.into_iter().map(place).chain((others > 0).then(|| format!("and {}", count(others, "other"))));
+    let places = busiest.into_iter().map(place).chain(and_others(shares.len(), CONVERSATIONS_MAX));
     page.series("Writes in", places.collect());
     page.series("Topics", context.topic_links(&page, dossier, 10));
     page.series("Talks with", context.people_links(&page, dossier, 6));

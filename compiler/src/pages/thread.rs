@@ -2,9 +2,9 @@
 
 use annals_proto::MessageId;
 
-use super::{Context, Job, Page, Row, index::Section, job};
+use super::{Context, Job, Page, Row, index::Section, job, messages_by};
 use crate::{
-    markdown::{count, inline},
+    markdown::inline,
     notes::{Kind, Summary, ThreadNote},
     period::day_name,
 };
@@ -25,7 +25,7 @@ fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -
     page.lead_to(&context.conversation_link(&page, headline.conversation));
 
     let day = day_name(headline.day());
-    let size = format!("{} by {}", count(thread.messages.into(), "message"), count(thread.people.into(), "person"));
+    let size = messages_by(thread.messages.into(), thread.people.into());
     page.block(&match (summary.is_document, summary.is_inferred) {
         (true, _) => format!("A document, dated {day}. `annals show {id}` has all of it."),
         (false, false) => format!("{size}, from {day}."),
