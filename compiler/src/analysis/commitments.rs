@@ -5,7 +5,6 @@ use jiff::{Span, civil::Date};
 use super::{
     cues::cues,
     decisions::is_marked,
-    lexicon::hash,
     signs::is_hedged,
     talk::Thread,
     tokens::{Token, words},
@@ -15,21 +14,8 @@ use crate::{
     period::{Day, civil, start_of},
 };
 
-const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
-pub(super) const MONTHS: [&str; 12] = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-];
+pub(super) const WEEKDAYS: &[u64] = words!("monday" "tuesday" "wednesday" "thursday" "friday" "saturday" "sunday");
+pub(super) const MONTHS: &[u64] = words!("january" "february" "march" "april" "may" "june" "july" "august" "september" "october" "november" "december");
 
 cues! {
     PROMISES = [
@@ -85,7 +71,7 @@ fn due(text: &str, tokens: &[Token], said: Day) -> Option<Day> {
     let today = civil(start_of(said)).date();
     let weekday = i32::from(today.weekday().to_monday_zero_offset());
     let days_to = |date: Date| today.until(date).ok().map(|span| span.get_days());
-    let place_in = |names: &[&str], token: &Token| names.iter().position(|name| hash(name) == token.hash);
+    let place_in = |names: &[u64], token: &Token| names.iter().position(|&name| name == token.hash);
     let clause = tokens.iter().take_while(|token| !token.is_any(words!("but" "however" "because" "since" "although")));
     let days = clause.enumerate().find_map(|(at, token)| {
         let before = |back: usize, words: &[u64]| at.checked_sub(back).is_some_and(|at| tokens[at].is_any(words));
@@ -100,7 +86,7 @@ fn due(text: &str, tokens: &[Token], said: Day) -> Option<Day> {
             Some(0)
         } else if token.is_any(words!("tomorrow")) {
             Some(1)
-        } else if let Some(day) = place_in(&WEEKDAYS, token) {
+        } else if let Some(day) = place_in(WEEKDAYS, token) {
             Some((day as i32 - weekday + 6) % 7 + 1)
         } else if token.is_any(words!("week" "weekend")) && (before(1, words!("this" "next")) || at_its_end) {
             let last = if token.is_any(words!("week")) { 4 } else { 6 };
@@ -108,7 +94,7 @@ fn due(text: &str, tokens: &[Token], said: Day) -> Option<Day> {
         } else if token.is_any(words!("month")) && at_its_end {
             days_to(today.checked_add(Span::new().months(i8::from(before(1, words!("next"))))).ok()?.last_of_month())
         } else {
-            let month = place_in(&MONTHS, token)? as i8 + 1;
+            let month = place_in(MONTHS, token)? as i8 + 1;
             let number =
                 |at: usize| text[tokens.get(at)?.range()].trim_end_matches(char::is_alphabetic).parse::<i8>().ok();
             let day = at.checked_sub(1).and_then(number).or_else(|| number(at + 1));

@@ -3,7 +3,7 @@
 //! "The launch is on 3 March" has a subject and a value, and so has "we will use Postgres for billing".
 
 use super::{
-    commitments::MONTHS,
+    commitments::{MONTHS, WEEKDAYS},
     cues::{cues, lead_in},
     lexicon::{Class, Hasher, hash, key_of},
     signs::is_hedged,
@@ -104,10 +104,7 @@ fn figure(line: &Line, tokens: &[Token]) -> Option<Stance> {
         return None;
     }
     let (_, end) = HAS_VALUE.find(rest).filter(|&(start, _)| start == 0)?;
-    let is_date = |token: &Token| {
-        token.is_any(words!("monday" "tuesday" "wednesday" "thursday" "friday" "saturday" "sunday"))
-            || MONTHS.iter().any(|month| hash(month) == token.hash)
-    };
+    let is_date = |token: &Token| token.is_any(WEEKDAYS) || token.is_any(MONTHS);
     let value = &rest[end..];
     let value = &value[..value.iter().take_while(|token| token.class == Class::Number || is_date(token)).count()];
     if value.is_empty()
@@ -131,9 +128,7 @@ fn figure(line: &Line, tokens: &[Token]) -> Option<Stance> {
         }
         _ => token.hash,
     };
-    let value = value.iter().filter(|token| {
-        token.class == Class::Number || !has_number || MONTHS.iter().any(|month| hash(month) == token.hash)
-    });
+    let value = value.iter().filter(|token| token.class == Class::Number || !has_number || token.is_any(MONTHS));
     let (subject, value) = (Hasher(key(line, subject)).add(measure).0, value.map(part).fold(0, u64::wrapping_add));
     Some(Stance { subject, value, is_change: CHANGES.occur(tokens), ..Stance::default() })
 }
