@@ -9,7 +9,8 @@ use jiff::{
     tz::Offset,
 };
 
-const DAY: Micros = 86_400_000_000;
+pub(crate) const MINUTE: Micros = 60_000_000;
+pub(crate) const DAY: Micros = 24 * 60 * MINUTE;
 /// The years 1 to 9998. A time outside them counts as the nearest one inside.
 const CALENDAR: Range<Micros> = -62_135_596_800_000_000..253_370_764_800_000_000;
 const DATED: Range<Month> = 12..9999 * 12;
@@ -36,6 +37,11 @@ pub(crate) fn day_of(time: Micros) -> Day {
 
 pub(crate) fn start_of(day: Day) -> Micros {
     Micros::from(day) * DAY
+}
+
+/// `None` unless both have a date.
+pub(crate) fn elapsed(then: Option<Micros>, now: Option<Micros>) -> Option<Micros> {
+    Some(now?.saturating_sub(then?))
 }
 
 /// Of the week that has this day.

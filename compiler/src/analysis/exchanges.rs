@@ -12,9 +12,11 @@ use super::{
     sentences::{self, Form},
     tokens::{self, Token, words},
 };
-use crate::threads::infer::Line;
+use crate::{
+    period::{MINUTE, elapsed},
+    threads::infer::Line,
+};
 
-const MINUTE: Micros = 60_000_000;
 /// Someone who has written within this is still in the talk.
 const PRESENCE: Micros = 10 * MINUTE;
 /// A line that comes sooner was being typed already.
@@ -99,7 +101,7 @@ fn uncommon_words(text: &str) -> impl Iterator<Item = u64> {
 }
 
 fn gap(earlier: &Line, later: &Line) -> Micros {
-    later.sent_at.zip(earlier.sent_at).map_or(0, |(now, then)| now.saturating_sub(then))
+    elapsed(earlier.sent_at, later.sent_at).unwrap_or(0)
 }
 
 /// "Ada: …" is, and "Question: …" and "@here …" are not.

@@ -9,12 +9,13 @@ use foldhash::HashMap;
 use super::exchanges::Exchanges;
 use crate::{
     chapter::{Entry, Groups},
+    period::{MINUTE, elapsed},
     threads::infer,
 };
 
 /// Inferred links would otherwise chain a whole day's talk together.
 const INFERRED_THREAD_MESSAGES_MAX: usize = 60;
-const VOTE_OPEN: Micros = 10 * 60_000_000;
+const VOTE_OPEN: Micros = 10 * MINUTE;
 
 /// For each entry, the place of the one that it answers and of the first in its discussion.
 pub(super) fn link<'a>(
@@ -82,8 +83,6 @@ fn ballot(lines: &[infer::Line], motion: &mut Option<usize>) -> Option<usize> {
     if ["[vote]", "#vote ", "#startvote"].iter().any(begins) {
         *motion = Some(lines.len() - 1);
     }
-    let is_open = |&at: &usize| {
-        line.sent_at.zip(lines[at].sent_at).is_some_and(|(now, then)| now.saturating_sub(then) < VOTE_OPEN)
-    };
+    let is_open = |&at: &usize| elapsed(lines[at].sent_at, line.sent_at).is_some_and(|gap| gap < VOTE_OPEN);
     motion.filter(|_| ["+1", "-1", "+0"].iter().any(begins)).filter(is_open)
 }

@@ -15,13 +15,16 @@ use super::{
     talk::{Line, Sentence, Thread},
     tokens::{Token, words},
 };
-use crate::notes::Excerpt;
+use crate::{
+    notes::Excerpt,
+    period::{MINUTE, elapsed},
+};
 
 /// How many messages after a question may hold its answer.
 const REPLIES_MAX: usize = 12;
 const PROMPT_LINES_MAX: usize = 4;
 const SIMPLE_SENTENCES_MAX: usize = 3;
-const SOON: Micros = 15 * 60_000_000;
+const SOON: Micros = 15 * MINUTE;
 const ANSWER_SCORE_MIN: u32 = 6;
 const ANSWER_BYTES_WANTED: usize = 160;
 
@@ -241,8 +244,8 @@ pub(super) fn answer(
         let is_meant = line.parent == Some(index) && ((is_stated && index == 0) || (asked.is_clear && breaks_silence));
         let is_tied =
             asked.is_fresh || is_meant || (thanks.is_some() && (at == index + 1 || (asked.is_clear && is_direct)));
-        let times = line.entry.quote.sent_at.zip(lines[index].entry.quote.sent_at);
-        let is_soon = is_stated || times.is_none_or(|(now, then)| now.saturating_sub(then) < SOON);
+        let gap = elapsed(lines[index].entry.quote.sent_at, line.entry.quote.sent_at);
+        let is_soon = is_stated || gap.is_none_or(|gap| gap < SOON);
         // With no term in common, only its place ties it to the question, or that its author asked back.
         let asked_back = |it: &Line| it.author() == line.author() && it.sentences.iter().any(|said| said.asks);
         let is_placed = at == index + 1 || (is_soon && (at == index + 2 || lines[index..at].iter().any(asked_back)));

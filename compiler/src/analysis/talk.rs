@@ -18,6 +18,7 @@ use crate::{
     chapter::{Entry, Place},
     names::Names,
     notes::{Excerpt, Finding, Kind},
+    period::{MINUTE, elapsed},
     short_hash,
 };
 
@@ -32,7 +33,7 @@ const SENTENCE_BYTES_MAX: usize = 1000;
 const BOILERPLATE_BYTES_MIN: usize = 25;
 const BOILERPLATE_TIMES_MIN: u32 = 3;
 const EXCERPT_TICKETS_MAX: usize = 5;
-const SILENCE: Micros = 20 * 60_000_000;
+const SILENCE: Micros = 20 * MINUTE;
 const SILENCE_MESSAGES_MAX: usize = 60;
 
 pub(super) struct Talk<'a> {
@@ -231,10 +232,8 @@ impl Line<'_> {
 
     /// Whether its author had said nothing for a while, in any thread. What they say then must explain itself.
     pub fn breaks_silence(&self) -> bool {
-        let is_recent = |other: &&Entry| {
-            let times = self.entry.quote.sent_at.zip(other.quote.sent_at);
-            times.is_none_or(|(now, then)| now.saturating_sub(then) < SILENCE)
-        };
+        let is_recent =
+            |other: &&Entry| elapsed(other.quote.sent_at, self.entry.quote.sent_at).is_none_or(|gap| gap < SILENCE);
         let earlier = self.talk.entries[..self.place].iter().rev().take(SILENCE_MESSAGES_MAX);
         earlier.take_while(is_recent).all(|other| other.quote.author != self.author())
     }

@@ -15,11 +15,11 @@ use annals_proto::{DerivedKind, Micros};
 pub use checks::{Check, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::{VIEW_NAME, claims, library::Library, markdown::count, parallel, reading::Published};
+use crate::{VIEW_NAME, claims, library::Library, markdown::count, parallel, period::DAY, reading::Published};
 
 /// Of one check. The rest are only counted.
 const FINDINGS_MAX: u64 = 100;
-const REVIEW_PATIENCE: Micros = 14 * 24 * 3600 * 1_000_000;
+const REVIEW_PATIENCE: Micros = 14 * DAY;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finding {

@@ -15,12 +15,12 @@ use crate::{
     ledger::Activity,
     markdown::{count, inline, number, push_block},
     names::Names,
-    period::{Period, civil, day_name},
+    period::{MINUTE, Period, civil, day_name, elapsed},
     quote::{Quote, fitting_length},
 };
 
 /// Chat messages that name no parent are one exchange until a pause this long, or until there are this many.
-const PAUSE: Micros = 30 * 60_000_000;
+const PAUSE: Micros = 30 * MINUTE;
 const EXCHANGE_MESSAGES_MAX: usize = 50;
 /// Only a month can have more, since longer periods are split.
 const PAGE_QUOTES_MAX: usize = 2000;
@@ -46,10 +46,8 @@ fn exchanges(entries: &[Entry], channel: Channel) -> Vec<Exchange> {
     for (place, entry) in entries.iter().enumerate() {
         let group = entry.group.filter(|_| !is_one_stream);
         let goes_on = |last: &Exchange| {
-            let times = entries[last.places[last.places.len() - 1]].quote.sent_at.zip(entry.quote.sent_at);
-            !last.is_stated
-                && last.places.len() < EXCHANGE_MESSAGES_MAX
-                && times.is_some_and(|(last, next)| next.saturating_sub(last) < PAUSE)
+            let gap = elapsed(entries[last.places[last.places.len() - 1]].quote.sent_at, entry.quote.sent_at);
+            !last.is_stated && last.places.len() < EXCHANGE_MESSAGES_MAX && gap.is_some_and(|gap| gap < PAUSE)
         };
         if group == Some(place) || (group.is_none() && !exchanges.last().is_some_and(goes_on)) {
             exchanges.push(Exchange { places: Vec::new(), is_stated: group.is_some(), quoted: 0 });

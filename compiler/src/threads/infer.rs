@@ -11,9 +11,9 @@ use super::{
     cues::{Cues, Speakers},
     weights::WEIGHTS,
 };
+use crate::period::{MINUTE, elapsed};
 
 const CANDIDATES_MAX: usize = 50;
-const MINUTE: Micros = 60_000_000;
 /// Nothing is taken to answer a line older than this, unless it names the author.
 const SILENCE_MINUTES_MAX: usize = 12 * 60;
 const NAMED_SILENCE_MINUTES_MAX: usize = 4 * 24 * 60;
@@ -132,8 +132,8 @@ impl Talk<'_> {
 
     /// From an earlier line to the one being placed.
     fn minutes_since(&self, earlier: usize) -> usize {
-        let times = self.lines[earlier].sent_at.zip(self.lines[self.past.len()].sent_at);
-        times.map_or(0, |(then, now)| usize::try_from(now.saturating_sub(then) / MINUTE).unwrap_or(0))
+        let gap = elapsed(self.lines[earlier].sent_at, self.lines[self.past.len()].sent_at);
+        gap.map_or(0, |gap| usize::try_from(gap / MINUTE).unwrap_or(0))
     }
 
     fn list(&self, cues: &Cues, candidates: &mut Vec<Candidate>) {
