@@ -250,7 +250,7 @@ fn decision(thread: &Thread, index: usize, at: usize, signs: Signs) -> Option<Fi
     Some(finding)
 }
 
-/// Whether more people answered the line at `index` with +1 than with -1.
+/// Whether the line at `index` drew at least two more +1s than -1s.
 fn is_carried(thread: &Thread, index: usize) -> bool {
     let later = thread.lines[index + 1..].iter().filter_map(|line| Some((line, line.sentences.first()?)));
     let votes =
