@@ -67,11 +67,6 @@ impl Http {
         url
     }
 
-    /// For a library that builds its own requests from a base URL. It keeps to the same redirects and timeouts.
-    pub fn client(&self) -> Client {
-        self.client.clone()
-    }
-
     pub fn request(&self, method: Method, url: impl AsRef<str>) -> Result<RequestBuilder> {
         let url = Url::parse(url.as_ref()).map_err(|error| Error::Refused(format!("a URL is unusable: {error}")))?;
         if !is_among(&url, &self.origins) {
