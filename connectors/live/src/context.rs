@@ -2,11 +2,13 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use annals_proto::{Channel, Counts, Item, item::Subject};
+use annals_proto::{Channel, Counts, Item, Original, item::Subject};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Cursor, Error, Memo, Monitor, Result, Secret, SecretRef, Sink, State, Stored, questions::Asked};
+use crate::{
+    Cursor, Error, Memo, Monitor, Result, Secret, SecretRef, Sink, State, Stored, questions::Asked, unreadable,
+};
 
 /// What the server lends one source.
 #[derive(Clone)]
@@ -61,6 +63,15 @@ impl Context {
         let stored = self.host.sink.accept(items).await.inspect_err(|_| self.monitor.unstored())?;
         self.monitor.stored(batch, stored.counts());
         Ok(stored)
+    }
+
+    pub(crate) async fn store_one(&self, subject: Subject) -> Result<Stored> {
+        self.store(vec![self.item(subject)]).await
+    }
+
+    /// Stores the placeholder that [`unreadable::keep`] makes.
+    pub(crate) async fn store_unreadable(&self, original: Original) -> Result<Stored> {
+        self.store(vec![unreadable::keep(self.channel, original)]).await
     }
 
     /// `name` is any text. Only a plain lower-case prefix of it is kept readable.

@@ -35,7 +35,7 @@ impl Context {
             has_gained |= file.body.is_some();
         }
         if has_gained {
-            self.store(vec![self.item(Subject::Record(record))]).await?;
+            self.store_one(Subject::Record(record)).await?;
         }
         Ok(())
     }

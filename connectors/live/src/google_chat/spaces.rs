@@ -80,7 +80,7 @@ impl GoogleChat {
             members: memberships.iter().filter_map(|membership| person(Loose(membership).get("member"))).collect(),
             as_of,
         };
-        self.context.store(vec![self.context.item(Subject::Conversation(conversation))]).await.map(drop)
+        self.context.store_one(Subject::Conversation(conversation)).await.map(drop)
     }
 }
 

@@ -5,7 +5,6 @@
 use std::sync::Arc;
 
 use annals_import::json::Loose;
-use annals_proto::Channel;
 use axum::{
     Json,
     extract::State,
@@ -18,7 +17,7 @@ use super::{GoogleChat, events, pubsub};
 use crate::{
     Result, Stored,
     jwt::{self, Denied},
-    payload, unreadable, webhook,
+    payload, webhook,
 };
 
 const CHAT_ACCOUNT: &str = "chat@system.gserviceaccount.com";
@@ -53,7 +52,7 @@ pub(super) async fn push(State(source): State<Arc<GoogleChat>>, headers: HeaderM
 
 impl GoogleChat {
     async fn keep(&self, body: &[u8]) -> Result<Stored> {
-        self.context.store(vec![unreadable::keep(Channel::GoogleChat, events::without_secrets(body))]).await
+        self.context.store_unreadable(events::without_secrets(body)).await
     }
 
     async fn authenticate_chat(&self, headers: &HeaderMap) -> Result<(), Denied> {

@@ -90,7 +90,7 @@ impl Slack {
         let profile = slack::conversation(&entry, Visibility::Unstated, &self.known.read().directory);
         if self.known.read().joined.get(&id) != Some(&profile) {
             let dated = Conversation { as_of, ..profile.clone() };
-            self.context.store(vec![self.context.item(Subject::Conversation(dated))]).await?;
+            self.context.store_one(Subject::Conversation(dated)).await?;
             self.known.write().joined.insert(id, profile);
         }
         Ok(true)
@@ -140,7 +140,7 @@ impl Slack {
             self.known.write().names.entry(user.clone()).or_default();
             if let Ok(answer) = self.api.get("users.info", &[("user", &user)]).await {
                 let person = self.learn(slack::person(&answer.0.value["user"]));
-                let _ = self.context.store(vec![self.context.item(person)]).await;
+                let _ = self.context.store_one(person).await;
             }
         }
     }

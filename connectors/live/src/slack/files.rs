@@ -50,7 +50,7 @@ impl Slack {
             self.files_memo().set(&pending.keys().chain([&key]).cloned().collect()).await?;
             pending.insert(key.clone(), Waiting { raw: None, attempts: 0, due: Instant::now() });
         }
-        let stored = self.context.store(vec![self.context.item(Subject::Record(record))]).await;
+        let stored = self.context.store_one(Subject::Record(record)).await;
         self.pending.added.notify_one();
         let stored = stored?;
         if stored.counts().added + stored.counts().updated > 0 || (even_if_known && stored.counts().duplicate > 0) {
@@ -122,7 +122,7 @@ impl Slack {
             }
         }
         if attachments.iter().any(|attachment| attachment.body.is_some()) {
-            self.context.store(vec![self.context.item(Subject::Record(record))]).await?;
+            self.context.store_one(Subject::Record(record)).await?;
         }
         outcome
     }

@@ -5,7 +5,7 @@
 use std::{sync::Arc, time::Duration};
 
 use annals_import::json::{Loose, Parsed};
-use annals_proto::{Channel, Record, item::Subject};
+use annals_proto::{Record, item::Subject};
 use axum::{
     extract::State,
     http::{HeaderMap, StatusCode},
@@ -20,7 +20,7 @@ use super::{
     event::{self, Event},
     files,
 };
-use crate::{Error, Question, Result, Stored, payload, unreadable, webhook};
+use crate::{Error, Question, Result, Stored, payload, webhook};
 
 /// After this, a message is stored with ids where the names would be.
 const NAMES_WAIT_MAX: Duration = Duration::from_secs(1);
@@ -46,7 +46,7 @@ pub(super) async fn webhook(State(source): State<Arc<Slack>>, headers: HeaderMap
 impl Slack {
     /// `envelope` is `raw`, if that parses. A retry is taken like any other, since it may be the only copy.
     pub(super) async fn take(&self, raw: &[u8], envelope: Option<Parsed<'_>>) -> Result<Stored> {
-        let keep = || self.context.store(vec![unreadable::keep(Channel::Slack, event::unreadable(raw))]);
+        let keep = || self.context.store_unreadable(event::unreadable(raw));
         let Some(envelope) = envelope else { return keep().await };
         if envelope.fields().get("type").text() == "app_rate_limited" {
             self.note_rate_limit(envelope.fields());
@@ -89,7 +89,7 @@ impl Slack {
         let question = self.question(&record, envelope.fields());
         let stored = match files::are_in(&record) {
             true => self.store_with_files(record, envelope.member("event").unwrap_or_default(), false).await?,
-            false => self.context.store(vec![self.context.item(Subject::Record(record))]).await?,
+            false => self.context.store_one(Subject::Record(record)).await?,
         };
         self.context.ask(question, &stored);
         Ok(stored)

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use annals_import::json::{self, Loose};
-use annals_proto::{Channel, Person, Record, Version, item::Subject};
+use annals_proto::{Person, Record, Version, item::Subject};
 use async_trait::async_trait;
 use axum::{extract::State, http::HeaderMap, response::Response};
 use bytes::Bytes;
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     Error, Http, Reply, ReplyTo, Result, Stored,
     jwt::{self, Denied},
-    payload, pieces, unreadable, webhook,
+    payload, pieces, webhook,
 };
 
 /// A message may have about 100 KB, and escaping can make a unit six bytes.
@@ -37,7 +37,7 @@ impl Teams {
         let settings = &self.settings;
         let token =
             self.bot_keys.verify(jwt::bearer(headers)?, &[&settings.cloud.bot_issuer], &settings.app_id).await?;
-        let keep = |original| self.context.store(vec![unreadable::keep(Channel::Teams, original)]);
+        let keep = |original| self.context.store_unreadable(original);
         let Ok(activity) = payload::parse(body) else { return Ok(keep(json::original(body, &[])).await) };
 
         let fields = activity.fields();
@@ -109,7 +109,7 @@ impl Reply for Teams {
                 versions: vec![Version { text: piece.trim().into(), original, ..Version::default() }],
                 ..place.record(&id)
             };
-            self.context.store(vec![self.context.item(Subject::Record(record))]).await?;
+            self.context.store_one(Subject::Record(record)).await?;
         }
         Ok(())
     }

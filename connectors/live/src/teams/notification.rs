@@ -9,7 +9,7 @@ use annals_import::{
     json::{self, Loose},
     teams::graph,
 };
-use annals_proto::{Channel, Conversation, Deletion, Record, item::Subject};
+use annals_proto::{Conversation, Deletion, Record, item::Subject};
 use axum::{
     extract::{Query, State},
     http::{StatusCode, header::X_CONTENT_TYPE_OPTIONS},
@@ -23,7 +23,7 @@ use reqwest::Method;
 use tokio::sync::OnceCell;
 
 use super::{Teams, directory::Owner, message::Fetched};
-use crate::{Error, Http, Result, oauth, payload, unreadable, webhook};
+use crate::{Error, Http, Result, oauth, payload, webhook};
 
 /// Graph counts an answer as slow after three seconds.
 const ANSWERED_WITHIN: Duration = Duration::from_millis(2500);
@@ -53,7 +53,7 @@ pub(super) async fn receive(
     let Some(batch) = payload::parse(&body).ok().map(|it| it.value).filter(|batch| batch["value"].is_array()) else {
         let unproven: Vec<_> = strings().map(|string| if is_proof(string) { &[] } else { string }).collect();
         let original = json::original(&unproven.join(&b'"'), &["validationTokens"]);
-        let stored = source.context.store(vec![unreadable::keep(Channel::Teams, original)]).await;
+        let stored = source.context.store_unreadable(original).await;
         return webhook::acknowledge(&source.context, stored);
     };
     let is_ours = |item: &Loose<'_>| {
@@ -105,7 +105,7 @@ impl Teams {
         }
         let Some(named) = Named::of(item.get("resource").text()) else {
             let original = json::original(notification.to_string().as_bytes(), &["clientState"]);
-            return self.context.store(vec![unreadable::keep(Channel::Teams, original)]).await.map(drop);
+            return self.context.store_unreadable(original).await.map(drop);
         };
         let url = self.graph_url(&named.path.iter().map(String::as_str).collect::<Vec<_>>());
         let response = self.graph.send(Method::GET, url.as_str(), None).await?;
@@ -118,7 +118,7 @@ impl Teams {
                 deletion: Some(Deletion { at, ..Deletion::default() }),
                 ..Record::default()
             };
-            return self.context.store(vec![self.context.item(Subject::Record(record))]).await.map(drop);
+            return self.context.store_one(Subject::Record(record)).await.map(drop);
         }
         if !response.status().is_success() {
             return Err(oauth::failure("cannot fetch a message", response).await);

@@ -41,7 +41,7 @@ impl Telegram {
         }
         if let Some((from, to)) = migration {
             let succession = Succession { former: from.to_string(), key: to.to_string() };
-            self.context.store(vec![self.context.item(Subject::Succession(succession))]).await?;
+            self.context.store_one(Subject::Succession(succession)).await?;
             has_changed |= groups.remove(&from) | groups.insert(to);
         }
         if has_changed {

@@ -107,7 +107,7 @@ impl Telegram {
             }
         }
         let stored = match record.versions[0].attachments.iter().any(|attachment| attachment.body.is_some()) {
-            true => self.context.store(vec![self.context.item(Subject::Record(record))]).await.map(drop),
+            true => self.context.store_one(Subject::Record(record)).await.map(drop),
             false => Ok(()),
         };
         // Done for good, unless it was we who failed.

@@ -112,7 +112,7 @@ impl Reply for Whatsapp {
         for piece in pieces(text, TEXT_UNITS_MAX) {
             let (id, request) = self.graph.send(number_id, peer, &to.origin_id, piece).await?;
             let record = delivery::sent(number_id, to, &id, piece, &request);
-            self.context.store(vec![self.context.item(Subject::Record(record))]).await?;
+            self.context.store_one(Subject::Record(record)).await?;
         }
         Ok(())
     }

@@ -77,7 +77,7 @@ impl Whatsapp {
             self.context.monitor.attachment_missing(&id, &error);
             return if error.is_transient() { Err(error) } else { Ok(()) };
         }
-        self.context.store(vec![self.context.item(Subject::Record(record))]).await?;
+        self.context.store_one(Subject::Record(record)).await?;
         self.context.monitor.attachment_fetched(&id);
         Ok(())
     }
