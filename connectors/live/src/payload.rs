@@ -1,7 +1,7 @@
 //! How is a service's JSON read when its shape cannot be relied on?
 
 use annals_import::json::{self, Loose, Parsed};
-use annals_proto::Micros;
+use annals_proto::{Micros, Original};
 use serde_json::{Value, value::RawValue};
 
 /// Lets half a surrogate pair pass, as services send when they cut a text short. The error quotes nothing.
@@ -20,6 +20,11 @@ pub fn parse(raw: &[u8]) -> Result<Parsed<'_>, String> {
 pub fn embedded(raw: &[u8]) -> String {
     let text = String::from_utf8_lossy(raw);
     serde_json::from_str::<&RawValue>(&text).map_or_else(|_| Value::from(&*text).to_string(), RawValue::to_string)
+}
+
+/// [`json::original`], for paths that were worked out.
+pub fn without(raw: &[u8], paths: &[String]) -> Original {
+    json::original(raw, &paths.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// Seconds since 1970, as a number or a string. Zero is no time.

@@ -237,5 +237,5 @@ pub(super) fn without_secrets(raw: &[u8]) -> Original {
     let Ok(parsed) = payload::parse(raw) else { return json::original(raw, &[]) };
     let mut paths = Vec::new();
     find(parsed.fields(), "", &mut paths);
-    json::original(&parsed.bytes, &paths.iter().map(String::as_str).collect::<Vec<_>>())
+    payload::without(&parsed.bytes, &paths)
 }

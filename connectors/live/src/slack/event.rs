@@ -1,7 +1,7 @@
 //! What does one event come to?
 
 use annals_import::{
-    json::{self, Loose, Parsed},
+    json::{Loose, Parsed},
     slack::{self, Directory},
 };
 use annals_proto::{Conversation, Original, Person, Reaction, Record, Visibility};
@@ -58,7 +58,7 @@ pub(super) fn message(raw: &[u8], conversation: &Conversation, directory: &Direc
     if !String::from_utf8_lossy(raw).contains("_token\"") {
         return slack::record(raw, conversation, directory);
     }
-    let clean = without(raw, ["", "message.", "previous_message."].into_iter().flat_map(secrets_under));
+    let clean = payload::without(raw, &["", "message.", "previous_message."].map(secrets_under).concat());
     let mut record = slack::record(&clean.bytes, conversation, directory)?;
     for original in record.versions.iter_mut().filter_map(|version| version.original.as_mut()) {
         original.cuts.extend(clean.cuts.iter().cloned());
@@ -92,16 +92,12 @@ fn reaction(event: Loose<'_>, removed: bool) -> Option<Record> {
 pub(super) fn unreadable(raw: &[u8]) -> Original {
     let Ok(envelope) = payload::parse(raw) else { return without_quoted_secrets(raw) };
     let paths = ["token", "response_url", "response_urls", "event.previous_message", "event.root"].map(String::from);
-    without(&envelope.bytes, paths.into_iter().chain(["event.", "event.message."].into_iter().flat_map(secrets_under)))
+    let secrets = ["event.", "event.message."].into_iter().flat_map(secrets_under);
+    payload::without(&envelope.bytes, &paths.into_iter().chain(secrets).collect::<Vec<_>>())
 }
 
 fn secrets_under(prefix: &str) -> [String; 3] {
     EVENT_SECRETS.map(|path| format!("{prefix}{path}"))
-}
-
-fn without(raw: &[u8], paths: impl Iterator<Item = String>) -> Original {
-    let paths: Vec<_> = paths.collect();
-    json::original(raw, &paths.iter().map(String::as_str).collect::<Vec<_>>())
 }
 
 /// For what is not JSON, and so cannot be cut by path: blanks each string that follows a secret's name.

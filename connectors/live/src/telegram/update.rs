@@ -4,7 +4,7 @@
 //! are one account's own, and the key names that account: the bot, or a business connection.
 
 use annals_import::{
-    json::{self, Loose, Parsed},
+    json::{Loose, Parsed},
     telegram::ids,
 };
 use annals_proto::{
@@ -61,13 +61,13 @@ pub(super) fn wrapped(raw: &[u8], bot_id: i64) -> Original {
         find_cuts(body, &format!("update.{kind}."), &mut paths);
     }
     let wrapped = [format!(r#"{{"bot_id":{bot_id},"update":"#).as_bytes(), raw, b"}"].concat();
-    json::original(&wrapped, &paths.iter().map(String::as_str).collect::<Vec<_>>())
+    payload::without(&wrapped, &paths)
 }
 
 fn original(body: &Parsed<'_>) -> Option<Original> {
     let mut paths = Vec::new();
     find_cuts(body.fields(), "", &mut paths);
-    Some(json::original(&body.bytes, &paths.iter().map(String::as_str).collect::<Vec<_>>()))
+    Some(payload::without(&body.bytes, &paths))
 }
 
 /// Whole messages are embedded in many places, so they are known by their shape.
