@@ -59,3 +59,11 @@ pub(super) fn cuts(message: Loose<'_>) -> Vec<String> {
     let links = places.into_iter().map(|(prefix, message)| (prefix, message.get("type").text()));
     links.filter(|(_, kind)| MEDIA.contains(kind)).map(|(prefix, kind)| format!("{prefix}{kind}.url")).collect()
 }
+
+/// Wherever a whole delivery may hold such a link, or one that lets anyone into a group.
+pub(super) fn delivery_cuts() -> Vec<String> {
+    let lists = ["messages", "message_echoes", "history.threads.messages"];
+    let messages = lists.into_iter().flat_map(|list| [list.to_owned(), format!("{list}.edit.message")]);
+    let links = messages.flat_map(|message| MEDIA.map(|kind| format!("{message}.{kind}.url")));
+    links.chain(["groups.invite_link".to_owned()]).map(|path| format!("entry.changes.value.{path}")).collect()
+}

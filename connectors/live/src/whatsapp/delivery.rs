@@ -3,7 +3,7 @@
 //! A message's key is its `wamid`. A conversation's key is the business number's id and the other party: a phone
 //! number, a user id for someone who shows none, or a group.
 
-use annals_import::json::{self, Loose, Parsed};
+use annals_import::json::{Loose, Parsed};
 use annals_proto::{
     Channel, Conversation, Deletion, Item, MessageKind, Micros, Original, Person, Reaction, Record, Version,
     Visibility, item::Subject,
@@ -196,8 +196,8 @@ impl Delivery {
         Ok(())
     }
 
-    fn keep(&mut self, payload: &[u8], reason: String) {
-        self.items.push(unreadable::keep(Channel::Whatsapp, json::original(payload, &[])));
+    fn keep(&mut self, body: &[u8], reason: String) {
+        self.items.push(unreadable::keep(Channel::Whatsapp, payload::without(body, &content::delivery_cuts())));
         self.unreadable = Some(reason);
     }
 }

@@ -261,6 +261,19 @@ async fn what_cannot_be_read_is_kept_alone_and_counted() {
     assert!(annals_live::reprocess(Channel::Whatsapp, original).unwrap_err().contains("no id"));
 }
 
+#[tokio::test]
+async fn what_cannot_be_read_is_kept_without_its_links() {
+    let (_meta, bench, running) = start().await;
+    let image = json!({"id": "11", "caption": "no id", "url": "https://example.com/?hash=SIGNED"});
+    let nameless = json!({"from": ADA, "type": "image", "image": image});
+    let made = json!({"type": "group_create", "invite_link": "https://example.com/INVITE"});
+    let body = batch(&[from_ada(&[nameless]), change("group_lifecycle_update", json!({"groups": [made]}))]);
+    assert_eq!(deliver(&running.webhook_url, &body).await, [200]);
+    assert_eq!(running.source.health().counts.unreadable, 2);
+    assert!(bench.sink.holds("no id") && bench.sink.holds("group_create"));
+    assert!(!bench.sink.holds("SIGNED") && !bench.sink.holds("INVITE"));
+}
+
 #[test]
 fn reprocessing_yields_the_message_and_withdraws_its_placeholder() {
     let original = Original { bytes: batch(&[from_ada(&[text("wamid.A", "hello")])]).into(), ..Original::default() };
