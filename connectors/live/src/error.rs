@@ -42,6 +42,11 @@ impl Error {
     }
 }
 
+/// Takes a refusal for an empty list.
+pub(crate) fn unless_refused<T>(listed: Result<Vec<T>>) -> Result<Vec<T>> {
+    if let Err(Error::Refused(_)) = listed { Ok(Vec::new()) } else { listed }
+}
+
 impl From<reqwest::Error> for Error {
     /// Names only the host, since a path or query can hold a token.
     fn from(error: reqwest::Error) -> Self {

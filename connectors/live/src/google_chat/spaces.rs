@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::GoogleChat;
-use crate::{Error, Result, oauth::Api};
+use crate::{Error, Result, error::unless_refused, oauth::Api};
 
 pub(super) struct Space {
     /// The index of the first reader that is in it.
@@ -57,10 +57,7 @@ impl GoogleChat {
         let (as_of, doing) = (Timestamp::now().as_microsecond(), format!("cannot read {name}"));
         let space = reader.json(&doing, Method::GET, &self.chat_url(name, &[]), None).await?;
         let url = self.chat_url(&format!("{name}/members"), &[("pageSize", "1000")]);
-        let memberships = match list(reader, &doing, &url, "memberships").await {
-            Err(Error::Refused(_)) => Vec::new(),
-            listed => listed?,
-        };
+        let memberships = unless_refused(list(reader, &doing, &url, "memberships").await)?;
         let person = |member: Loose<'_>| {
             let (key, name) = (member.get("name").id()?, member.get("displayName").text().into());
             Some(Person { key, name, bot: member.get("type").text() == "BOT", ..Person::default() })

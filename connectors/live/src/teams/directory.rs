@@ -10,7 +10,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{Teams, settings::is_all};
-use crate::{Error, Result};
+use crate::{Result, error::unless_refused};
 
 /// Of a chat without a title, so many members are named.
 const NAMED_MEMBERS_MAX: usize = 5;
@@ -57,7 +57,7 @@ impl Teams {
             chats.clear();
             for user in self.ids("cannot list the users", &["users"]).await? {
                 // Not every user has Teams. A missing permission shows when subscribing, and in `check`.
-                chats.extend(or_nothing(self.ids("cannot list the chats", &["users", &user, "chats"]).await)?);
+                chats.extend(unless_refused(self.ids("cannot list the chats", &["users", &user, "chats"]).await)?);
             }
         }
         Ok(teams.into_iter().map(Owner::Team).chain(chats.into_iter().map(Owner::Chat)).collect())
@@ -121,7 +121,7 @@ impl Teams {
             let (key, name) = (member.get("userId").id()?, member.get("displayName").text().into());
             Some(Person { key, name, address_verified: !address.is_empty(), address, ..Person::default() })
         };
-        Ok(or_nothing(self.list("cannot list members", self.graph_url(path)).await)?
+        Ok(unless_refused(self.list("cannot list members", self.graph_url(path)).await)?
             .iter()
             .filter_map(person)
             .collect())
@@ -140,8 +140,4 @@ impl Teams {
         }
         Ok(all)
     }
-}
-
-fn or_nothing<T>(listed: Result<Vec<T>>) -> Result<Vec<T>> {
-    if let Err(Error::Refused(_)) = listed { Ok(Vec::new()) } else { listed }
 }

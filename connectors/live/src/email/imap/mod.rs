@@ -20,7 +20,7 @@ use self::{
     uids::Uids,
 };
 use super::{Email, intake, send::Answerable, settings::Imap};
-use crate::{Cursor, Error, Finding, Gap, GapKind, Question, Result, Stored};
+use crate::{Cursor, Error, Finding, Gap, GapKind, Question, Result, Stored, error::unless_refused};
 
 const BATCH_MAILS_MAX: usize = 100;
 const BATCH_BYTES_MAX: usize = 16 << 20;
@@ -272,8 +272,4 @@ impl Mailbox<'_> {
         }
         Ok(gaps)
     }
-}
-
-fn unless_refused(fetched: Result<Vec<Fetched>>) -> Result<Vec<Fetched>> {
-    if let Err(Error::Refused(_)) = fetched { Ok(Vec::new()) } else { fetched }
 }
