@@ -10,8 +10,8 @@ use crate::Result;
 
 #[async_trait]
 pub trait Reply: Send + Sync {
-    /// Sends `text` as plain text, in several pieces if it is too long for one. No service has an idempotency key, so
-    /// after an error it may have been sent. Where the service does not report our own messages, this stores them.
+    /// Sends `text` as plain text, in several pieces if it is too long for one. After an error it may have been sent,
+    /// and only Google Chat recognises a repeat. Where the service does not report our own messages, this stores them.
     async fn reply(&self, to: &ReplyTo, text: &str) -> Result<()>;
 }
 

@@ -1,6 +1,6 @@
 //! What does a webhook answer?
 //!
-//! A handler takes its body as `Bytes`, authenticates it, stores it, and ends in [`refuse`] or [`acknowledge`].
+//! A handler takes its body as `Bytes`, authenticates it, stores it, and ends in [`refuse`] or `acknowledge`.
 
 use axum::{
     http::{HeaderMap, StatusCode, header::RETRY_AFTER},
