@@ -1,49 +1,43 @@
-//! How does an archive get into Kafka, and how does a node join one that is there?
+//! How does an archive get into Kafka?
 //!
 //! Every archive begins on files and is uploaded, so a new one and a migrated one take the same way. Its secrets go
 //! last, and no node opens topics without them.
 
-use std::{
-    collections::BTreeMap,
-    path::PathBuf,
-    sync::{Arc, atomic::Ordering::SeqCst},
-};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use annals_archive::{Options, Storage, storage::FileStorage};
 use annals_disk::{Access, Fault};
 use annals_log::{Entry, Head, LogFiles, SignedCommit};
-use annals_proto::{Beacon, NodeProgress, Position};
-use annals_vault::{Attachments, SecretStore, SharingKeys, hex, random};
-use parking_lot::Mutex;
+use annals_proto::{NodeProgress, Position};
+use annals_vault::{Attachments, SecretStore, SharingKeys};
 use prost::Message;
 
 use crate::{
-    Config, Driver, Node, Result, attachments,
+    Config, Result, attachments,
     client::Kafka,
     copier::commit_in,
     eraser,
     feed::{Feed, Isolation},
     misconfigured,
     node::{progress_path, put_event},
-    presence::Presence,
     records::{COMMIT, Outgoing, event_name},
     sender::Sender,
-    shared_files::{ArrivingFiles, Origin, SentFiles},
+    shared_files::{Origin, SentFiles},
     topics::Topic,
 };
 
 /// Commits are gathered into transactions of about this size.
 const UPLOAD_BYTES_TARGET: usize = 8 << 20;
 
-fn sharing_keys(config: &Config, options: &Options) -> Result<Arc<SharingKeys>> {
+pub(crate) fn sharing_keys(config: &Config, options: &Options) -> Result<Arc<SharingKeys>> {
     Ok(Arc::new(SharingKeys::new(&options.master_key.load(&*options.disk, false)?, &config.archive)))
 }
 
-fn log_files(options: &Options) -> LogFiles {
+pub(crate) fn log_files(options: &Options) -> LogFiles {
     LogFiles::new(options.disk.clone(), &options.layout.log())
 }
 
-fn open_copy(options: &Options) -> Result<(FileStorage, SecretStore)> {
+pub(crate) fn open_copy(options: &Options) -> Result<(FileStorage, SecretStore)> {
     let opened = FileStorage::open(options.disk.clone(), &options.layout, &options.master_key, options.file_sizes)?;
     match opened.0.damage() {
         Some(fault) => Err(fault.clone().into()),
@@ -51,80 +45,8 @@ fn open_copy(options: &Options) -> Result<(FileStorage, SecretStore)> {
     }
 }
 
-fn taken(config: &Config) -> annals_disk::StorageError {
+pub(crate) fn taken(config: &Config) -> annals_disk::StorageError {
     misconfigured(format!("Kafka holds another archive named {}", config.archive), "choose another name")
-}
-
-/// Made up once, and kept in state/, which is not copied to a new node.
-fn node_name(options: &Options, host: &str) -> Result<String> {
-    let path = options.layout.state().join("node");
-    let kept = options.disk.read(&path)?.map(|name| String::from_utf8_lossy(&name).trim().to_owned());
-    if let Some(name) = kept.filter(|name| !name.is_empty()) {
-        return Ok(name);
-    }
-    let name = format!("{host}-{}", hex(&random::<3>()));
-    options.disk.create_folder(&options.layout.state())?;
-    options.disk.replace(&path, format!("{name}\n").as_bytes())?;
-    Ok(name)
-}
-
-/// Another node's keys/ may have been copied whole, with keys that have since been purged.
-fn clear_copy(options: &Options) -> Result<()> {
-    let (layout, keys) = (&options.layout, options.layout.keys());
-    let (payloads, disk) = (layout.payloads(), &options.disk);
-    // An import may be staging attachments already.
-    let stored = disk.list(&payloads)?.into_iter().filter(|name| name != "staging").map(|name| payloads.join(name));
-    stored.chain([keys.join("pages"), layout.views()]).try_for_each(|path| disk.remove_all(&path))?;
-    let files = [keys.join("root"), keys.join("acknowledged"), progress_path(options)];
-    Ok(files.iter().try_for_each(|file| disk.remove(file))?)
-}
-
-impl Node {
-    /// Returns once the node's copy, which is made if there is none, has caught up. `host` begins a new node's name.
-    pub fn open(config: Config, options: &Options, host: &str) -> annals_archive::Result<(Driver, SecretStore)> {
-        let (keys, kafka) = (sharing_keys(&config, options)?, Arc::new(Kafka::new(config)?));
-        let mut files = std::thread::scope(|scope| {
-            let opening = scope.spawn(|| ArrivingFiles::open(&kafka));
-            kafka.check_topics().and(opening.join().expect("opening does not panic"))
-        })?;
-        let archive = files.find_archive(&kafka, &keys)?.ok_or_else(|| kafka.not_founded())?;
-        if !log_files(options).exists()? {
-            clear_copy(options)?;
-            files.write(options)?;
-        }
-        let (copy, secrets) = open_copy(options)?;
-        if secrets.archive()[..] != archive {
-            return Err(taken(&kafka.config).into());
-        }
-        let noted = options.disk.read(&progress_path(options))?.and_then(|it| NodeProgress::decode(&it[..]).ok());
-        // A copy that was put back from an older one has less than the note says.
-        let progress = noted.filter(|it| it.size.max(it.scrubbed) <= copy.head().size()).unwrap_or_default();
-        let (node, position) = (node_name(options, host)?, copy.head().size());
-        // Known to the others before it holds anything more, so that no purge overlooks it.
-        let own = Beacon { node, position, scrubbed: progress.scrubbed, ..Beacon::default() };
-        let node = Self {
-            presence: Presence::join(&kafka, &keys, own)?,
-            progress: Mutex::new(progress),
-            options: options.clone(),
-            pen: Mutex::default(),
-            has_pen: false.into(),
-            wants_pen: false.into(),
-            explained_at: 0.into(),
-            currency: Mutex::default(),
-            advanced: Default::default(),
-            left_topics: Mutex::default(),
-            kafka,
-            keys,
-            copy,
-        };
-        let mut driver = Driver::new(Arc::new(node), files);
-        driver.catch_up()?;
-        // It may have stood for writer only to get past a transaction that was left open.
-        driver.node().wants_pen.store(false, SeqCst);
-        driver.node().save_progress()?;
-        secrets.reload()?;
-        Ok((driver, secrets))
-    }
 }
 
 /// Topics that exist and are safe, and may or may not hold an archive.

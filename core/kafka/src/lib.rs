@@ -11,6 +11,7 @@ mod driver;
 mod eraser;
 mod feed;
 mod founding;
+mod joining;
 mod node;
 mod peers;
 mod presence;
