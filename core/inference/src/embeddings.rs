@@ -1,14 +1,11 @@
 //! How do texts become vectors?
 
-use std::sync::{
-    OnceLock,
-    atomic::{AtomicU64, Ordering::Relaxed},
-};
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Api, EmbeddingSettings, Error, Result, Usage, endpoint::Endpoint, estimate_tokens};
+use crate::{Api, EmbeddingSettings, Error, Result, endpoint::Endpoint};
 
 const DIMENSIONS_MAX: usize = 8192;
 /// A number in JSON, with room for indentation.
@@ -29,8 +26,6 @@ pub struct EndpointEmbedder {
     batch_texts_max: usize,
     text_bytes_max: usize,
     dimensions: OnceLock<usize>,
-    calls: AtomicU64,
-    tokens: AtomicU64,
 }
 
 #[derive(Deserialize)]
@@ -49,14 +44,7 @@ impl EndpointEmbedder {
             batch_texts_max: settings.batch_texts_max.get() as usize,
             text_bytes_max: settings.text_bytes_max.get() as usize,
             dimensions: OnceLock::new(),
-            calls: AtomicU64::new(0),
-            tokens: AtomicU64::new(0),
         })
-    }
-
-    /// Since it connected.
-    pub fn usage(&self) -> Usage {
-        Usage { calls: self.calls.load(Relaxed), input_tokens: self.tokens.load(Relaxed), output_tokens: 0 }
     }
 
     fn batch(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
@@ -65,10 +53,7 @@ impl EndpointEmbedder {
         let input: Vec<_> = cut.map(|text| if text.trim().is_empty() { "." } else { text }).collect();
         let request = json!({"model": self.name, "input": input, "encoding_format": "float"});
         self.endpoint.retrying(|| {
-            self.calls.fetch_add(1, Relaxed);
             let reply = self.endpoint.post(&request, (texts.len() * DIMENSIONS_MAX * NUMBER_BYTES_MAX) as u64)?;
-            let counted = reply["usage"]["prompt_tokens"].as_u64();
-            self.tokens.fetch_add(counted.unwrap_or_else(|| input.iter().copied().map(estimate_tokens).sum()), Relaxed);
             let mut data = Vec::<Embedded>::deserialize(&reply["data"]).unwrap_or_default();
             data.sort_by_key(|item| item.index);
             if !data.iter().map(|item| item.index).eq(0..texts.len()) {

@@ -149,12 +149,12 @@ fn texts_are_cut_and_batched_and_vectors_come_back_in_order_with_length_one() {
         let vector = |text: &Value| if text == "é" { [3, 4] } else { [2, 0] };
         let texts = request.body["input"].as_array().unwrap().iter().enumerate().rev();
         let data: Vec<_> = texts.map(|(index, text)| json!({"index": index, "embedding": vector(text)})).collect();
-        Reply::json(200, &json!({"data": data, "usage": {"prompt_tokens": 4}}))
+        Reply::json(200, &json!({"data": data}))
     });
     let embedder = embedder(&double);
     assert_eq!(embedder.embed(&["ééé", "", "b"]).unwrap(), [[0.6, 0.8], [1.0, 0.0], [1.0, 0.0]]);
     assert_eq!(double.requests()[0].body["input"], json!(["é", "."]));
-    assert_eq!(embedder.usage(), Usage { calls: 2, input_tokens: 8, output_tokens: 0 });
+    assert_eq!(double.requests().len(), 2);
 }
 
 #[test]
