@@ -13,6 +13,8 @@ use crate::{Question, payload};
 /// Wherever they stand in either shape of app event.
 const SECRETS: [&str; 3] = ["configCompleteRedirectUri", "configCompleteRedirectUrl", "authorizationEventObject"];
 const LINKS_WITH_TOKENS: [&str; 2] = ["downloadUri", "thumbnailUri"];
+/// A copy of another message, which a purge of that one would not reach.
+const QUOTED_COPY: &str = "quotedMessageSnapshot";
 
 #[derive(Default)]
 pub(super) struct Heard {
@@ -226,7 +228,8 @@ pub(super) fn without_secrets(raw: &[u8]) -> Original {
         for element in value.list() {
             for (name, inner) in element.0.as_object().into_iter().flatten() {
                 let path = format!("{above}{name}");
-                if path == "token" || SECRETS.iter().chain(&LINKS_WITH_TOKENS).any(|secret| secret == name) {
+                let is_secret = path == "token" || SECRETS.iter().chain(&LINKS_WITH_TOKENS).any(|it| it == name);
+                if is_secret || name == QUOTED_COPY {
                     paths.push(path);
                 } else {
                     find(Loose(inner), &format!("{path}."), paths);

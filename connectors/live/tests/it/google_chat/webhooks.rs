@@ -119,6 +119,16 @@ async fn an_unknown_event_is_kept_for_a_later_version() {
 }
 
 #[tokio::test]
+async fn an_unknown_event_is_kept_without_the_message_that_it_quotes() {
+    let (google, bench) = start().await;
+    let running = bench.connect(&settings(&google, PUSH)).await;
+    let quoted = json!({"name": name("b"), "quotedMessageSnapshot": {"text": "earlier words"}});
+    let said = with(message("a", "later words"), json!({"quotedMessageMetadata": quoted}));
+    assert_eq!(push(&running.webhook_url, published("chat.message.v2.created", &json!({"message": said}))).await, 200);
+    assert!(bench.sink.holds("later words") && !bench.sink.holds("earlier words"));
+}
+
+#[tokio::test]
 #[ignore = "needs the samples"]
 async fn recorded_events_are_all_read() {
     let (google, bench) = start().await;
