@@ -152,10 +152,12 @@ impl Archive {
         if let Some(sharing) = self.core().events.storage.sharing() {
             return writer.scrub_shared(sharing).map(|()| result);
         }
+        // One that a damaged file stops must not keep the later ones from destroying their keys.
+        let mut carried_out = Ok(());
         for intent in writer.reader()?.unfinished_purges()? {
-            writer.carry_out(intent)?;
+            carried_out = carried_out.and(writer.carry_out(intent));
         }
-        Ok(result)
+        carried_out.map(|()| result)
     }
 }
 

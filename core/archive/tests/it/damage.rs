@@ -109,3 +109,29 @@ fn a_store_that_is_damaged_or_from_another_log_is_rebuilt() {
         .unwrap();
     assert_eq!(live_texts(&fixture.open()), ["two"]);
 }
+
+#[test]
+fn a_purge_that_a_damaged_file_stops_holds_up_no_later_one() {
+    let mut fixture = Fixture::new(vec![]);
+    fixture.options.file_sizes = FileSizes { payloads: 1, ..FileSizes::default() };
+    let archive = fixture.open();
+    import(&archive, [record("1", "ops", "ada", 1, "one"), record("2", "ops", "ada", 2, "two")]).unwrap();
+    import(&archive, [record("3", "ops", "ada", 3, "three")]).unwrap();
+    let [one, two, three] = ["1", "2", "3"].map(|key| id_of(&archive, key));
+    archive.save().unwrap();
+    drop(archive);
+
+    let first_of = |path: &Path| path.file_stem()?.to_str()?.parse::<u64>().ok().filter(|&first| first <= two.0);
+    let (path, mut bytes) = files(&fixture, "payloads").into_iter().max_by_key(|(path, _)| first_of(path)).unwrap();
+    let length_at = |offset: usize| u32::from_le_bytes(*bytes[offset..].first_chunk().unwrap()) as usize;
+    let offset = (first_of(&path).unwrap()..two.0).fold(20, |offset, _| offset + 4 + length_at(offset));
+    bytes[offset] ^= 1;
+    fixture.disk.replace(&path, &bytes).unwrap();
+
+    let archive = fixture.open();
+    for id in [one, three] {
+        assert!(archive.purge(&act(), &[id], Cause::Manual).unwrap_err().to_string().contains("damaged"));
+    }
+    let unfinished = archive.reader().unwrap().unfinished_purges().unwrap();
+    assert_eq!(Vec::from_iter(unfinished.iter().map(|intent| intent.audit.targets[0])), [one.0]);
+}
