@@ -2,9 +2,9 @@
 
 use annals_archive::{
     Arrival, Reader, Result,
-    words::{Words, texts_of},
+    words::{Words, texts_of, unread_original},
 };
-use annals_proto::{Channel, Item, Named, Person, Policy, SourceId, Version, item::Subject};
+use annals_proto::{Channel, Item, MessageKind, Named, Person, Policy, SourceId, Version, item::Subject};
 use foldhash::HashSet;
 
 use super::{
@@ -126,11 +126,13 @@ impl Exclusion {
             })
             && self.people.as_ref().is_none_or(|wanted| is_among(wanted, &[]))
             && self.involving.as_ref().is_none_or(|wanted| is_among(wanted, &record.recipients))
-            && (self.matching.is_empty() || record.versions.iter().any(|version| self.has_words(version)))
+            && (self.matching.is_empty()
+                || record.versions.iter().any(|version| self.has_words(version, record.kind())))
     }
 
-    fn has_words(&self, version: &Version) -> bool {
-        let texts: Vec<Vec<String>> = texts_of(version).map(|text| Words::of(text).collect()).collect();
+    fn has_words(&self, version: &Version, kind: MessageKind) -> bool {
+        let unread = unread_original(version).filter(|_| kind == MessageKind::Unknown);
+        let texts: Vec<Vec<String>> = texts_of(version).chain(unread).map(|text| Words::of(text).collect()).collect();
         let occurs = |phrase: &Vec<String>| {
             !phrase.is_empty() && texts.iter().any(|words| words.windows(phrase.len()).any(|run| run == phrase))
         };

@@ -4,7 +4,7 @@ use annals_archive::{
     Act, Agent, Archive, Guard, MemoDraft,
     testing::{START, act, edited, id_of, import, record},
 };
-use annals_proto::{Cause, Selector};
+use annals_proto::{Cause, MessageKind, Original, Selector};
 use annals_retention::{
     PolicyGuard,
     plan::{self, Question, Tally},
@@ -217,6 +217,20 @@ fn a_name_anywhere_in_a_batch_keeps_out_the_records_that_have_only_its_key() {
     records[3].author.as_mut().unwrap().name = "Wombat".into();
     let counts = import(&archive, records).unwrap().1;
     assert_eq!((counts.excluded, counts.added), (4, 1));
+}
+
+#[test]
+fn a_word_that_is_never_recorded_is_found_in_a_record_that_could_not_be_read() {
+    let (archive, _fixture) = guarded();
+    policy::set(&archive, &act(), "[[rule]]\nname = 'a'\nmatching = 'privileged'\nnever_record = true", None).unwrap();
+    let unread = [("1", r#"{"new": "privileged"}"#), ("2", r#"{"new": "plain"}"#)].map(|(key, raw)| {
+        let mut unread = record(key, "general", "Ada", 0, "");
+        unread.set_kind(MessageKind::Unknown);
+        unread.versions[0].original = Some(Original { bytes: raw.into(), ..Original::default() });
+        unread
+    });
+    let counts = import(&archive, unread).unwrap().1;
+    assert_eq!((counts.excluded, counts.added), (1, 1));
 }
 
 #[test]
