@@ -8,6 +8,7 @@ use annals_proto::{Channel, Item, MessageKind, Named, Person, Policy, SourceId, 
 use foldhash::HashSet;
 
 use super::{
+    locks::name_other_conversations,
     names::{Directory, Fits, linked},
     plain,
 };
@@ -21,6 +22,10 @@ pub(super) struct Exclusions(Vec<Exclusion>);
 struct Exclusion {
     sources: Option<(Vec<Channel>, Vec<SourceId>)>,
     conversations: Option<Wanted>,
+    /// Those of locked rules that name other conversations, and so were never meant to meet this one.
+    locked: Vec<Wanted>,
+    /// Of the conversations that bore this rule's names when it was set.
+    pinned: HashSet<(Channel, String)>,
     people: Option<Wanted>,
     involving: Option<Wanted>,
     /// Any one entry, all of its phrases, each with its words side by side.
@@ -63,9 +68,14 @@ impl Exclusions {
                 sources = Some((channels.collect(), named.map(|import| import.id).collect()));
             }
             let phrases = |words: &String| words.split_whitespace().map(|word| Words::of(word).collect()).collect();
+            let places = |names: &[Named]| Wanted::new(names, conversations.fits(names), conversations);
+            let locked = policy.rules.iter().filter(|other| other.locked && name_other_conversations(other, rule));
+            let pinned = rule.conversations.iter().flat_map(|named| &named.ids);
             exclusions.push(Exclusion {
                 sources,
-                conversations: Wanted::new(&rule.conversations, conversations.fits(&rule.conversations), conversations),
+                conversations: places(&rule.conversations),
+                locked: locked.filter_map(|other| places(&other.conversations)).collect(),
+                pinned: pinned.flat_map(|&id| conversations.keys_of(id)).cloned().collect(),
                 people: Wanted::new(&rule.people, linked(reader, people.fits(&rule.people), false)?, people),
                 involving: Wanted::new(&rule.involving, linked(reader, people.fits(&rule.involving), false)?, people),
                 matching: rule.matching.iter().map(phrases).collect(),
@@ -122,7 +132,12 @@ impl Exclusion {
         };
         self.sources.as_ref().is_none_or(|(channels, ids)| channels.contains(&channel) || ids.contains(&arrival.source))
             && self.conversations.as_ref().is_none_or(|wanted| {
-                record.conversation.as_ref().is_some_and(|place| wanted.has(channel, &place.key, &[&place.name]))
+                record.conversation.as_ref().is_some_and(|place| {
+                    let is_in = |wanted: &Wanted| wanted.has(channel, &place.key, &[&place.name]);
+                    // Otherwise, renaming a conversation would end what a locked rule keeps of it.
+                    is_in(wanted)
+                        && (!self.locked.iter().any(is_in) || self.pinned.contains(&(channel, place.key.clone())))
+                })
             })
             && self.people.as_ref().is_none_or(|wanted| is_among(wanted, &[]))
             && self.involving.as_ref().is_none_or(|wanted| is_among(wanted, &record.recipients))

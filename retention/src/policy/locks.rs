@@ -80,13 +80,18 @@ fn are_apart(one: &RetentionRule, other: &RetentionRule) -> bool {
     let channels = |rule: &RetentionRule| -> Option<BTreeSet<_>> {
         rule.sources.iter().map(|source| Channel::named(source)).collect()
     };
+    name_other_conversations(one, other)
+        || channels(one).zip(channels(other)).is_some_and(|(one, other)| differ(&one, &other))
+}
+
+pub(super) fn name_other_conversations(one: &RetentionRule, other: &RetentionRule) -> bool {
     let conversations = |rule: &RetentionRule| -> BTreeSet<_> {
         let names = rule.conversations.iter().map(|named| plain(&named.name));
         names.chain(rule.conversations.iter().flat_map(|named| &named.ids).map(|id| format!("c{id}"))).collect()
     };
-    fn differ<T: Ord>(one: &BTreeSet<T>, other: &BTreeSet<T>) -> bool {
-        !one.is_empty() && !other.is_empty() && one.is_disjoint(other)
-    }
     differ(&conversations(one), &conversations(other))
-        || channels(one).zip(channels(other)).is_some_and(|(one, other)| differ(&one, &other))
+}
+
+fn differ<T: Ord>(one: &BTreeSet<T>, other: &BTreeSet<T>) -> bool {
+    !one.is_empty() && !other.is_empty() && one.is_disjoint(other)
 }
