@@ -178,6 +178,7 @@ pub(super) struct Items<'a> {
     standing: Standing,
     now: Micros,
     people: HashMap<u64, Who>,
+    withheld: BTreeSet<u64>,
     places: HashMap<ConversationId, Place>,
     counts: Counts,
     progress: (u64, &'a dyn Fn(u64, u64)),
@@ -192,8 +193,8 @@ impl<'a> Items<'a> {
         progress: (u64, &'a dyn Fn(u64, u64)),
     ) -> Result<Self> {
         let (rules, standing) = (InForce::at(reader)?, Standing::at(reader)?);
-        let (people, places, counts) = Default::default();
-        Ok(Self { reader, access, subject, rules, standing, now, people, places, counts, progress })
+        let (people, withheld, places, counts) = Default::default();
+        Ok(Self { reader, access, subject, rules, standing, now, people, withheld, places, counts, progress })
     }
 
     pub fn each(&mut self, ids: &[MessageId], mut visit: impl FnMut(&Item<'_>) -> Result<()>) -> Result<()> {
@@ -257,7 +258,7 @@ impl<'a> Items<'a> {
             conversation: places.next().unwrap_or_default(),
             also_in: places.collect(),
             author: self.who(facts.author)?,
-            recipients: facts.recipients.iter().map(|&id| self.who(id)).collect::<Result<_>>()?,
+            recipients: facts.recipients.iter().map(|&id| self.recipient(id)).collect::<Result<_>>()?,
             sent_at: facts.sent_at.and_then(timestamp),
             reply_to: self.reader.identified_by(&facts.parent)?.filter(|&parent| parent != id),
             current: current.map_or_else(no_text, |stored| wording(stored, id.to_string(), facts.channel())),
@@ -275,10 +276,17 @@ impl<'a> Items<'a> {
     fn who(&mut self, id: u64) -> Result<Who> {
         if !self.people.contains_key(&id) {
             let found = self.reader.person(PersonId(id))?;
+            self.withheld.extend(found.as_ref().filter(|person| person.withheld).map(|_| id));
             let who = found.map(|it| Who { id: Some(it.id), name: it.name, address: it.addresses.into_iter().next() });
             self.people.insert(id, who.unwrap_or_default());
         }
         Ok(self.people[&id].clone())
+    }
+
+    /// Someone who is withheld looks as they will once they are purged, unless what is hidden was asked for.
+    fn recipient(&mut self, id: u64) -> Result<Who> {
+        let who = self.who(id)?;
+        Ok(if self.access.hidden || !self.withheld.contains(&id) { who } else { Who::default() })
     }
 
     pub fn place(&mut self, id: ConversationId) -> Result<Place> {

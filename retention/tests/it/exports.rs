@@ -23,7 +23,7 @@ use mail_parser::{MessageParser, MimeHeaders, mailbox::mbox::MessageIterator};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::scripts::guarded;
+use crate::{erasing, scripts::guarded};
 
 const MAIL: &[u8] = b"From: Cy <cy@example.com>\nDate: Thu, 1 Jan 2026 09:00:00 +0000\nSubject: Plan\nMessage-ID: <1@example.com>\n\
     Content-Type: multipart/mixed; boundary=b\n\n--b\n\nFrom here on\n>From there, caf\xE9\n--b\n\
@@ -115,6 +115,18 @@ fn what_is_hidden_leaves_only_when_asked_for_and_is_marked() {
             && logged.len() == 4
             && lines.iter().all(|line| logged.contains(&line["id"]))
     );
+}
+
+#[test]
+fn a_recipient_whose_erasure_waits_for_a_hold_is_named_only_with_what_is_hidden() {
+    let (archive, _fixture) = guarded();
+    let hers = record("a", "ops", "Ada", 0, "hers");
+    let to_her = Record { recipients: Vec::from_iter(hers.author.clone()), ..record("b", "ops", "Bo", 0, "his") };
+    import(&archive, [hers, to_her]).unwrap();
+    erasing::hold(&archive, Selector { messages: vec![id_of(&archive, "b").0], ..Selector::default() });
+    erasing::erase(&archive, "Ada", false).unwrap();
+    let names_her = |request| lines(&exported(&archive, request).1)[0]["recipients"].to_string().contains("Ada");
+    assert!(!names_her(Request::default()) && names_her(everything(Format::Jsonl)));
 }
 
 #[test]
