@@ -90,7 +90,11 @@ impl Rewriter<'_> {
             let mut version = stored.version.clone();
             cuts.make(&mut version, &mut |field, text| self.censor.find(message, &stored.version, field, text));
             for (index, file) in version.attachments.iter_mut().enumerate().filter(|(_, file)| file.body.is_some()) {
-                let Some(mut bytes) = open_file(reader, stored, index)? else { continue };
+                let Some(mut bytes) = open_file(reader, stored, index)? else {
+                    // It points into the original, which is dropped.
+                    file.body = None;
+                    continue;
+                };
                 if self.censor.is_in_file(&mut bytes).map_err(unreadable(message.id))? {
                     (file.body, cuts.dropped_files) = (None, true);
                 } else if let Some(mut bytes) = open_file(reader, stored, index)? {
