@@ -6,6 +6,8 @@ use serde_json::{Value, value::RawValue};
 use super::{Directory, blocks, directory::reference, files, list, markup, string};
 use crate::json;
 
+/// Where an event has the message as it now is, and then as it was.
+const NESTED: [&str; 4] = ["message", "previous", "original", "previous_message"];
 /// Secrets, reactions and copies of other messages.
 const CUTS: [&str; 11] = [
     "token",
@@ -45,11 +47,14 @@ pub(super) fn read(
     conversation: &Conversation,
     directory: &Directory,
 ) -> Result<Record, String> {
-    let outer = Part { value, raw };
+    // Nested parts are cut out of these bytes, so they must parse.
+    let is_nesting = NESTED.iter().any(|key| value[key].is_object());
+    let mended = is_nesting.then(|| json::mended(&String::from_utf8_lossy(raw))).flatten();
+    let outer = Part { value, raw: mended.as_ref().map_or(raw, String::as_bytes) };
     let written_at = time(&value["ts"]);
     // The live shape nests the message as it now is. Both shapes of export nest only what it was.
-    let nested = outer.child("message");
-    let earlier = ["previous", "original", "previous_message"].iter().find_map(|key| outer.child(key));
+    let nested = outer.child(NESTED[0]);
+    let earlier = NESTED[1..].iter().find_map(|key| outer.child(key));
     let current = nested.unwrap_or(outer);
     let subtype = string(value, "subtype");
     let is_change = matches!(subtype, "message_changed" | "message_deleted" | "message_replied");

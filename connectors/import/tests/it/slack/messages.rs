@@ -59,6 +59,15 @@ fn an_edit_in_any_shape_has_both_wordings_under_its_targets_key() {
 }
 
 #[test]
+fn a_nested_message_keeps_its_original_although_it_had_to_be_mended() {
+    let edit = message(json!({"subtype": "message_changed", "message": message(json!({"text": "one\ttwo"}))}));
+    let day = json!([edit]).to_string().replace("\\t", "\t");
+    let found = Collected::from_files(&export(&day), &utc()).unwrap();
+    let original = found.records[0].versions[0].original.as_ref().unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&original.bytes).unwrap()["text"], "one\ttwo");
+}
+
+#[test]
 fn the_arrival_of_a_preview_is_no_edit() {
     let old = message(json!({"text": "see"}));
     let new = message(json!({"text": "see", "attachments": [{"from_url": "https://example.com", "text": "A page"}]}));
