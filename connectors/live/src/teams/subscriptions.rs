@@ -32,12 +32,20 @@ impl Teams {
                 self.context.monitor.working();
                 due = Instant::now() + REVIEWED_EVERY;
             }
+            let mut described = Ok(());
             for owner in stale {
                 self.to_describe.lock().remove(&owner);
-                if let Err(error) = self.describe(&owner).await {
-                    self.context.monitor.error(&error);
+                match self.describe(&owner).await {
+                    // Tokens' scopes go by members, so this must not wait for the next event.
+                    Err(error) if error.is_transient() => {
+                        self.to_describe.lock().insert(owner);
+                        described = Err(error);
+                    }
+                    Err(error) => self.context.monitor.error(&error),
+                    Ok(_) => {}
                 }
             }
+            described?;
             let _ = self.context.unless_stopped(tokio::time::timeout_at(due, self.review.notified())).await?;
         }
     }

@@ -88,6 +88,23 @@ async fn a_broken_pass_resumes_at_its_page_and_reads_nothing_else_again() {
 }
 
 #[tokio::test]
+async fn members_are_read_again_until_that_works() {
+    let (microsoft, bench) = start().await;
+    let source = subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
+    until("the history is read", || passes_done(&bench) == 1).await;
+    microsoft.0.lock().broken = Some("/members");
+    let detail = json!({"@odata.type": "#microsoft.graph.membersDeletedEventMessageDetail"});
+    microsoft.put(with(post(1, 1, ""), json!({"messageType": "systemEventMessage", "eventDetail": detail})));
+    assert_eq!(microsoft.notify(&[change("created", "messages('1')")]).await, 202);
+    until("it fails", || source.health().last_error.is_some()).await;
+    bench.sink.items.lock().clear();
+    microsoft.0.lock().broken = None;
+    let has_members =
+        |subject: &Option<Subject>| matches!(subject, Some(Subject::Conversation(it)) if it.members.len() == 2);
+    until("they are stored", || bench.sink.items.lock().iter().any(|item| has_members(&item.subject))).await;
+}
+
+#[tokio::test]
 async fn a_notification_is_acknowledged_once_its_message_is_stored() {
     let (microsoft, bench) = start().await;
     let source = subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
