@@ -92,7 +92,9 @@ impl Delivery {
             }
         }
         for raw in value.elements("groups") {
-            self.group_event(&scene, &payload::parse(raw)?)?;
+            if let Err(reason) = payload::parse(raw).and_then(|event| self.group_event(&scene, &event)) {
+                self.keep_alone(&scene, "groups", raw, reason);
+            }
         }
         for entry in scene.value.get("state_sync").list() {
             let (contact, at) = (entry.get("contact"), unix_time(entry.at(&["metadata", "timestamp"])));
@@ -113,15 +115,19 @@ impl Delivery {
 
     fn message_or_keep(&mut self, scene: &Scene<'_>, raw: &[u8], peer: Option<String>) {
         if let Err(reason) = payload::parse(raw).and_then(|message| self.message(scene, &message, peer)) {
-            // Alone, so that the placeholder holds no copy of its neighbours.
-            let change = format!(
-                r#"{{"field":{},"value":{{"metadata":{},"messages":[{}]}}}}"#,
-                Value::from(scene.field),
-                scene.value.get("metadata").0,
-                String::from_utf8_lossy(raw)
-            );
-            self.keep(&envelope(change.as_bytes()), reason);
+            self.keep_alone(scene, "messages", raw, reason);
         }
+    }
+
+    /// So that the placeholder holds no copy of its neighbours.
+    fn keep_alone(&mut self, scene: &Scene<'_>, list: &str, raw: &[u8], reason: String) {
+        let change = format!(
+            r#"{{"field":{},"value":{{"metadata":{},"{list}":[{}]}}}}"#,
+            Value::from(scene.field),
+            scene.value.get("metadata").0,
+            String::from_utf8_lossy(raw)
+        );
+        self.keep(&envelope(change.as_bytes()), reason);
     }
 
     fn message(&mut self, scene: &Scene<'_>, parsed: &Parsed<'_>, peer: Option<String>) -> Result<(), String> {

@@ -267,10 +267,12 @@ async fn what_cannot_be_read_is_kept_without_its_links() {
     let image = json!({"id": "11", "caption": "no id", "url": "https://example.com/?hash=SIGNED"});
     let nameless = json!({"from": ADA, "type": "image", "image": image});
     let made = json!({"type": "group_create", "invite_link": "https://example.com/INVITE"});
-    let body = batch(&[from_ada(&[nameless]), change("group_lifecycle_update", json!({"groups": [made]}))]);
+    let groups = [made, json!({"type": "group_delete", "group_id": "Y2Fw", "timestamp": "1700000000"})];
+    let body = batch(&[from_ada(&[nameless]), change("group_lifecycle_update", json!({"groups": groups}))]);
     assert_eq!(deliver(&running.webhook_url, &body).await, [200]);
     assert_eq!(running.source.health().counts.unreadable, 2);
     assert!(bench.sink.holds("no id") && bench.sink.holds("group_create"));
+    assert!(bench.sink.texts().iter().any(|text| text == "group delete"));
     assert!(!bench.sink.holds("SIGNED") && !bench.sink.holds("INVITE"));
 }
 
