@@ -149,7 +149,7 @@ impl Settings {
                 .span()
                 .and_then(|span| text.get(..span.start))
                 .map_or(1, |before| before.matches('\n').count() + 1);
-            format!("line {line}: {}", error.message())
+            format!("line {line}: {}", without_value(error.message()))
         })?;
         if settings.keys.master_key_file.is_some() && settings.keys.master_key_command.is_some() {
             return Err("[keys] has both master_key_file and master_key_command".into());
@@ -199,6 +199,13 @@ impl Settings {
     }
 }
 
+/// Serde quotes a text that stands where something else belongs.
+fn without_value(problem: &str) -> String {
+    let around =
+        problem.split_once("string \"").and_then(|(before, rest)| Some((before, rest.rsplit_once("\", expected")?.1)));
+    around.map_or_else(|| problem.into(), |(before, wanted)| format!("{before}string, expected{wanted}"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -209,6 +216,8 @@ mod tests {
         assert_eq!(Settings::parse(EXAMPLE).unwrap().master_key(&layout), MasterKeySource::File(layout.master_key()));
         let problem = Settings::parse("[keys]\n\nmaster_key = \"hunter2\"").unwrap_err();
         assert!(problem.starts_with("line 3: unknown field `master_key`") && !problem.contains("hunter2"), "{problem}");
+        let problem = Settings::parse("[keys]\nmaster_key_command = \"echo hunter2\"").unwrap_err();
+        assert_eq!(problem, "line 2: invalid type: string, expected a sequence");
     }
 
     #[test]
