@@ -59,10 +59,18 @@ pub(crate) struct Work {
     pub pages_by_folder: BTreeMap<String, u64>,
 }
 
+/// For `map_err`. A page's name is content, so the error gives only its folder.
+fn failed(action: &'static str, path: &Path) -> impl FnOnce(io::Error) -> DiskError {
+    move |cause| {
+        let is_page = path.extension().is_some_and(|ending| ending == "md");
+        DiskError { action, path: if is_page { path.with_file_name("*.md") } else { path.into() }, cause }
+    }
+}
+
 fn unless_missing<T>(result: io::Result<T>, action: &'static str, path: &Path) -> Result<Option<T>> {
     match result {
         Err(error) if error.kind() == NotFound => Ok(None),
-        other => Ok(Some(other.map_err(DiskError::of(action, path))?)),
+        other => Ok(Some(other.map_err(failed(action, path))?)),
     }
 }
 
@@ -147,7 +155,7 @@ impl Folder {
         let edition = self.edit(BTreeMap::new(), false)?;
         for (name, path) in other.files()? {
             let draft = written.get(&short_hash(&name)).map_or(0, |written| written.draft);
-            edition.put(&name, &fs::read(&path).map_err(DiskError::of("read", &path))?, draft)?;
+            edition.put(&name, &fs::read(&path).map_err(failed("read", &path))?, draft)?;
         }
         let (pages, _) = edition.finish()?;
         remove(&other.0)?;
@@ -245,7 +253,7 @@ pub(crate) fn sync_files(root: &Path, paths: &BTreeSet<PathBuf>) -> Result<()> {
     if paths.len() <= FILES_SYNCED_SINGLY_MAX || !sync_file_system(root) {
         for path in paths {
             let file = fs::File::options().write(cfg!(windows)).read(true).open(path);
-            file.and_then(|file| file.sync_all()).map_err(DiskError::of("sync", path))?;
+            file.and_then(|file| file.sync_all()).map_err(failed("sync", path))?;
         }
     }
     Ok(())
@@ -260,4 +268,15 @@ fn sync_file_system(folder: &Path) -> bool {
 #[cfg(not(target_os = "linux"))]
 fn sync_file_system(_: &Path) -> bool {
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_does_not_name_the_page() {
+        let error = metadata(Path::new("/dev/null/people/ada-p1.md")).unwrap_err().to_string();
+        assert!(error.contains("people/*.md") && !error.contains("ada"), "{error}");
+    }
 }
