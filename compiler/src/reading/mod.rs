@@ -18,9 +18,13 @@ pub(crate) use published::{Manifest, Published};
 pub use search::PageHit;
 use serde::{Deserialize, Serialize};
 
-use crate::{VIEW_NAME, claims, folder::Folder, library::Library, schema::plain};
+use crate::{
+    VIEW_NAME, claims,
+    folder::{Folder, TRANSCRIPTS},
+    library::Library,
+    schema::plain,
+};
 
-const TRANSCRIPTS: &str = "transcripts/";
 const BACKLINKS_MAX: usize = 200;
 const RELATED_MAX: usize = 10;
 
@@ -82,9 +86,13 @@ pub fn with_shelf<T>(
     })
 }
 
+fn is_transcript(path: &str) -> bool {
+    path.split_once('/').is_some_and(|(folder, _)| folder == TRANSCRIPTS)
+}
+
 /// Whether it is about a subject, as opposed to listing pages or holding messages in full.
 pub(crate) fn is_article(path: &str) -> bool {
-    path.contains('/') && !path.starts_with(TRANSCRIPTS) && !is_directory(path)
+    path.contains('/') && !is_transcript(path) && !is_directory(path)
 }
 
 /// Whether it lists the pages that the index has no room for.
@@ -105,7 +113,7 @@ impl Published {
 
     /// Without the transcripts, which are most of the bytes.
     fn summaries(&self) -> impl Iterator<Item = &str> {
-        self.paths().filter(|path| !path.starts_with(TRANSCRIPTS))
+        self.paths().filter(|path| !is_transcript(path))
     }
 
     /// By its path, with or without the ending; or else by its id, title or alias.
@@ -206,7 +214,7 @@ impl Shelf {
                 .as_ref()
                 .is_some_and(|manifest| row.conversations().any(|id| manifest.audience.contains(&id)))
             {
-                let paths = wiki.paths().filter(|path| !path.starts_with(TRANSCRIPTS) || is_in_home(path));
+                let paths = wiki.paths().filter(|path| !is_transcript(path) || is_in_home(path));
                 names.extend(wiki.scan(paths, |page| claims::cites(&page.text, id).then(|| wiki.name_of(&page)))?);
             }
         }

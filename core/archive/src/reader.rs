@@ -260,8 +260,8 @@ impl Reader {
         match self.candidates(matcher.selector(), proposed)? {
             None => self.each_row(consider)?,
             Some(ids) => {
-                for id in ids {
-                    let _ = self.row(id)?.map(|row| consider(id, row)).transpose()?;
+                for ids in Vec::from_iter(ids).chunks(CHUNK_MESSAGES) {
+                    self.rows_of(ids)?.into_iter().try_for_each(|(id, row)| consider(id, row).map(drop))?;
                 }
             }
         }
