@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
+pub(crate) use annals_proto::DAY;
 use annals_proto::Micros;
 use jiff::{
     Timestamp,
@@ -10,7 +11,6 @@ use jiff::{
 };
 
 pub(crate) const MINUTE: Micros = 60_000_000;
-pub(crate) const DAY: Micros = 24 * 60 * MINUTE;
 /// The years 1 to 9998. A time outside them counts as the nearest one inside.
 const CALENDAR: Range<Micros> = -62_135_596_800_000_000..253_370_764_800_000_000;
 const DATED: Range<Month> = 12..9999 * 12;

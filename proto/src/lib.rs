@@ -22,6 +22,7 @@ pub type Position = u64;
 
 /// Microseconds since 1970, UTC.
 pub type Micros = i64;
+pub const DAY: Micros = 86_400_000_000;
 
 /// The version of everything under log/, payloads/ and keys/.
 pub const FORMAT_VERSION: u32 = 1;

@@ -6,12 +6,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use annals_proto::Micros;
+use annals_proto::{DAY, Micros};
 use foldhash::HashMap;
 
 use crate::notes::{Excerpt, Finding, Kind, Stance};
 
-const DAY: Micros = 86_400_000_000;
 const DISPUTE_MAX: Micros = 14 * DAY;
 /// After this long, a figure of the same name is more likely about another occasion.
 const FIGURE_LIFE_MAX: Micros = 120 * DAY;

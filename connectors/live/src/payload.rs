@@ -1,7 +1,7 @@
 //! How is a service's JSON read when its shape cannot be relied on?
 
 use annals_import::json::{self, Loose, Parsed};
-use annals_proto::{Micros, Original};
+use annals_proto::{DAY, Micros, Original};
 use serde_json::{Value, value::RawValue};
 
 /// Lets half a surrogate pair pass, as services send when they cut a text short. The error quotes nothing.
@@ -35,7 +35,6 @@ pub fn unix_time(value: Loose<'_>) -> Option<Micros> {
 
 /// The `as_of` for a name that comes with every message: the archive then notes it once a day, not each time.
 pub fn day_of(at: Option<Micros>) -> Micros {
-    const DAY: Micros = 86_400 * 1_000_000;
     at.map_or(0, |at| at - at % DAY)
 }
 

@@ -4,6 +4,7 @@ use annals_archive::{
     Message,
     words::{texts_of, unread_original},
 };
+pub(crate) use annals_proto::DAY;
 use annals_proto::{Micros, Summary, Version};
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
@@ -33,7 +34,6 @@ pub(crate) const MARKS_NAME: &str = "marks";
 pub(crate) const SENT_NAME: &str = "sent";
 pub(crate) const EDITED_NAME: &str = "edited";
 
-pub(crate) const DAY: Micros = 86_400_000_000;
 const DAY_BITS: u32 = 24;
 
 pub(crate) fn schema() -> Schema {

@@ -1,12 +1,12 @@
 //! When does a period end? Years and months follow the calendar, in UTC.
 
+pub use annals_proto::DAY;
 use annals_proto::{Micros, Period};
 use jiff::{Span, Timestamp, civil::date, tz::Offset};
 
 /// Later than any date. The latest of several ends is then simply their maximum.
 pub const NEVER: Micros = Micros::MAX;
 pub const SECOND: Micros = 1_000_000;
-pub const DAY: Micros = DAY_SECONDS as Micros * SECOND;
 const DAY_SECONDS: u64 = 86_400;
 const YEARS_MAX: u64 = 1000;
 

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use annals_proto::{Channel, Micros};
+use annals_proto::{Channel, DAY, Micros};
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Operation, Result, Right, tally::tally, timestamp};
-
-const DAY: Micros = 24 * 3600 * 1_000_000;
 
 /// The dated messages that the actor may read, by day in UTC and by channel, oldest first.
 #[derive(Serialize, Deserialize)]
