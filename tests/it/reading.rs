@@ -38,6 +38,14 @@ fn people_and_conversations_count_each_live_message_once() {
 }
 
 #[test]
+fn a_query_needs_no_quotation_marks_and_an_id_after_it_still_selects() {
+    let annals = Annals::with(&[said("1", "ops", "Ada", 1, "kumquat"), said("2", "sales", "Bo", 2, "mango 2026")]);
+    assert_eq!(annals.texts(&["search", "kumquat", "or", "2026"]).len(), 2);
+    assert_eq!(annals.texts(&["search", "kumquat", "mango", &annals.id("2")]), ["mango 2026"]);
+    assert_eq!(annals.one(&["ask", "which", "mango"])["citations"][0], annals.id("2"));
+}
+
+#[test]
 fn selectors_narrow_a_listing() {
     let annals = archive();
     let listed = |selector: &[&str]| {

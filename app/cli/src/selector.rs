@@ -4,12 +4,31 @@ use annals_ops::Selection;
 use annals_proto::{MessageId, SourceId};
 use clap::Args;
 
+const HEADING: &str = "Selector (all that are given must hold; repeat a flag to allow several values)";
+
 #[derive(Args)]
-#[command(next_help_heading = "Selector (all that are given must hold; repeat a flag to allow several values)")]
+#[command(next_help_heading = HEADING)]
 pub struct Selector {
     /// Message ids, such as m4821
     #[arg(value_name = "ID")]
     ids: Vec<MessageId>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+/// A selector that follows a query, so that the query needs no quotation marks.
+#[derive(Args)]
+#[command(next_help_heading = HEADING)]
+pub struct AfterQuery {
+    /// Message ids, such as m4821. Any other word goes on the query
+    #[arg(value_name = "ID")]
+    rest: Vec<String>,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(Args)]
+struct Flags {
     /// From this source, or this channel (slack, email, ...)
     #[arg(long, value_name = "NAME")]
     source: Vec<String>,
@@ -36,9 +55,23 @@ pub struct Selector {
     matching: Option<String>,
 }
 
+impl AfterQuery {
+    /// The whole query, and what is selected.
+    pub fn following(self, mut query: String) -> (String, Selection) {
+        let mut ids = Vec::new();
+        for word in self.rest {
+            match word.parse() {
+                Ok(id) if word.starts_with('m') => ids.push(id),
+                _ => query.extend([" ", &word]),
+            }
+        }
+        (query, Selector { ids, flags: self.flags }.into())
+    }
+}
+
 impl From<Selector> for Selection {
-    fn from(selector: Selector) -> Self {
-        let Selector { ids, source, import, conversation, person, involving, since, until, matching } = selector;
+    fn from(Selector { ids, flags }: Selector) -> Self {
+        let Flags { source, import, conversation, person, involving, since, until, matching } = flags;
         Self {
             ids,
             sources: source,

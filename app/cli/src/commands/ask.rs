@@ -11,7 +11,7 @@ use crate::{
     App,
     console::Exit,
     render::{counted, excerpt},
-    selector::Selector,
+    selector::AfterQuery,
 };
 
 const NEAREST_LETTERS_MAX: usize = 120;
@@ -31,7 +31,7 @@ pub struct Ask {
     #[arg(long, value_name = "NAME", requires = "save")]
     wiki: Option<String>,
     #[command(flatten)]
-    selector: Selector,
+    selector: AfterQuery,
 }
 
 #[derive(Serialize)]
@@ -66,7 +66,8 @@ fn in_words(answer: &Answer, filed: String) -> String {
 
 impl Ask {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let ask = asking::Ask { question: self.question, selection: self.selector.into(), no_model: self.no_model };
+        let (question, selection) = self.selector.following(self.question);
+        let ask = asking::Ask { question, selection, no_model: self.no_model };
         let SavedAnswer { answer, saved } = match self.save {
             true => app.session.call(SaveAnswer { ask, wiki: self.wiki })?,
             false => SavedAnswer { answer: app.session.call(ask)?, saved: None },

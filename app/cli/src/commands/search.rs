@@ -9,7 +9,7 @@ use crate::{
     App,
     console::Exit,
     render::{counted, hit_line, number},
-    selector::Selector,
+    selector::AfterQuery,
 };
 
 #[derive(Args)]
@@ -30,13 +30,13 @@ pub struct Search {
     #[command(flatten)]
     hidden: Hidden,
     #[command(flatten)]
-    selector: Selector,
+    selector: AfterQuery,
 }
 
 impl Search {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         let Self { query, limit, as_of, words_only, hidden, selector } = self;
-        let (selection, hidden_reason) = (selector.into(), hidden.reason);
+        let ((query, selection), hidden_reason) = (selector.following(query), hidden.reason);
         let found = app.session.call(reading::Search { query, selection, limit, hidden_reason, as_of, words_only })?;
         if found.is_empty() || app.console.json {
             app.console.list(&found, "Nothing found.", |_| String::new())?;
