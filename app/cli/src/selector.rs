@@ -61,8 +61,8 @@ impl AfterQuery {
         let mut ids = Vec::new();
         for word in self.rest {
             match word.parse() {
-                Ok(id) if word.starts_with('m') => ids.push(id),
-                _ => query.extend([" ", &word]),
+                Ok(id) => ids.push(id),
+                Err(_) => query.extend([" ", &word]),
             }
         }
         (query, Selector { ids, flags: self.flags }.into())

@@ -9,7 +9,7 @@ use annals_retention::{
     people::Identity,
 };
 
-use crate::render::{counted, number, one_line, time};
+use crate::render::{counted, number, one_line};
 
 const LISTED_IDS_MAX: usize = 10;
 
@@ -32,8 +32,8 @@ pub fn traces(traces: &Traces, copies_lead: &str) -> String {
 
 pub fn withheld(all: &[Withholding]) -> String {
     let ground = |it: &Withholding| {
-        let until = it.until.map_or("until that ends".into(), |until| format!("until {}", time(Some(until))));
-        format!("\nHidden, but kept ({}) {until}:", it.ground)
+        // A ground that has an end states it.
+        format!("\nHidden, and purged when this ends ({}):", it.ground)
             + &listed(" ", "message", &it.messages)
             + &listed("  parts of", "message", &it.parts)
             + &listed(" ", "profile", &it.profiles)
