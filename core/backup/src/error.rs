@@ -8,14 +8,24 @@ pub enum Error {
     Archive(#[from] annals_archive::Error),
     #[error("the backup in {place} is damaged: {problem}")]
     Damaged { place: String, problem: String },
-    #[error("cannot {action} {place}: {cause}")]
-    Remote { action: &'static str, place: String, cause: String },
+    #[error(transparent)]
+    Remote(annals_objects::Error),
 }
 
 impl Error {
     /// The request is at fault, and nothing was changed.
     pub(crate) fn invalid(problem: impl Into<String>, help: impl Into<String>) -> Self {
         annals_archive::Error::invalid(problem, help).into()
+    }
+}
+
+impl From<annals_objects::Error> for Error {
+    fn from(error: annals_objects::Error) -> Self {
+        match error {
+            annals_objects::Error::Disk(error) => error.into(),
+            annals_objects::Error::Invalid { problem, help } => Self::invalid(problem, help),
+            remote => Self::Remote(remote),
+        }
     }
 }
 

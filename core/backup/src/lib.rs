@@ -7,14 +7,13 @@ mod create;
 mod error;
 mod key;
 mod lost;
-mod place;
 mod recover;
 mod repository;
 
+pub use annals_objects::{Folder, Place, S3, S3Access, Stored};
 pub use create::{Created, Reading, create};
 pub use error::{Error, Result};
 pub use key::RecoveryKey;
 pub use lost::{CarriedOver, NotCarried};
-pub use place::{Folder, Place, S3, S3Access, Stored};
 pub use recover::{Recovered, Recovery, is_unfinished};
 pub use repository::holds_backup;

@@ -146,7 +146,7 @@ impl<'a> Repository<'a> {
     /// Durable on return.
     pub fn remove_parts(&self, names: &[String]) -> Result<()> {
         names.iter().try_for_each(|name| self.place.remove(&format!("{PARTS}/{name}")))?;
-        self.place.sync(PARTS)
+        Ok(self.place.sync(PARTS)?)
     }
 
     fn read(&self, name: &str) -> Result<Option<Zeroizing<Vec<u8>>>> {

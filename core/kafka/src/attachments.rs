@@ -1,7 +1,7 @@
 //! How does a sealed attachment reach the other nodes? Through a bucket, or failing that with its payload.
 
-use annals_backup::{Place, S3};
 use annals_disk::{File, StorageError};
+use annals_objects::{Place, S3};
 use annals_proto::CarriedAttachment;
 use annals_vault::hex;
 
@@ -20,7 +20,7 @@ fn bucket(config: &Config) -> Result<&S3> {
     })
 }
 
-fn unavailable(error: annals_backup::Error) -> StorageError {
+fn unavailable(error: annals_objects::Error) -> StorageError {
     StorageError::Unavailable(error.to_string())
 }
 

@@ -6,8 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use annals_backup::S3;
 use annals_disk::StorageError;
+use annals_objects::S3;
 use parking_lot::Mutex;
 use rdkafka::{
     ClientConfig, ClientContext,

@@ -65,7 +65,7 @@ impl Location {
             let access = self.s3.clone().or_else(S3Access::from_environment).ok_or_else(|| {
                 Failure::usage("there are no credentials for S3", "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
             })?;
-            return Ok(Box::new(S3::new(&self.place, &access)?));
+            return Ok(Box::new(S3::new(&self.place, &access).map_err(annals_backup::Error::from)?));
         };
         let data = Layout::new(resolved(layout.root())?);
         let ours = [data.log(), data.payloads(), data.keys(), data.views(), data.wiki(), data.state()];

@@ -1,4 +1,4 @@
-//! A backup in an S3 bucket. Credentials are always given: nothing asks an instance's metadata service for them.
+//! Objects in an S3 bucket. Credentials are always given: nothing asks an instance's metadata service for them.
 
 use std::time::Duration;
 
@@ -10,8 +10,7 @@ use object_store::{
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Runtime;
 
-use super::{Place, Stored};
-use crate::{Error, Result};
+use crate::{Error, Place, Result, Stored};
 
 /// Enough for one part over a slow line.
 const REQUEST_TIME_MAX: Duration = Duration::from_secs(300);
@@ -66,7 +65,7 @@ impl S3Access {
         } else {
             return Ok(());
         };
-        Err(Error::invalid(format!("{variable} is not {expected}"), "correct it and try again"))
+        Err(Error::Invalid { problem: format!("{variable} is not {expected}"), help: "correct it and try again" })
     }
 }
 
@@ -91,7 +90,10 @@ impl S3 {
         let rest = address.strip_prefix(Self::SCHEME).unwrap_or_default().trim_end_matches('/');
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         let prefix = Path::parse(prefix).ok().filter(|_| is_word(bucket));
-        let prefix = prefix.ok_or_else(|| Error::invalid("that is no address in S3", "give s3://BUCKET/PREFIX"))?;
+        let prefix = prefix.ok_or_else(|| Error::Invalid {
+            problem: "that is no address in S3".into(),
+            help: "give s3://BUCKET/PREFIX",
+        })?;
         let name = format!("{}{rest}", Self::SCHEME);
         let failed = |cause: String| Error::Remote { action: "reach", place: name.clone(), cause };
         // Everything that is sent is sealed, and the secret itself is never sent.

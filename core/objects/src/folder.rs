@@ -1,4 +1,4 @@
-//! A backup in a folder. It goes through `Disk`, since object_store's own file back end does not sync.
+//! Objects in a folder. It goes through `Disk`, since object_store's own file back end does not sync.
 
 use std::{
     path::{Path, PathBuf},
@@ -7,8 +7,7 @@ use std::{
 
 use annals_disk::Disk;
 
-use super::{Place, Stored};
-use crate::Result;
+use crate::{Place, Result, Stored};
 
 pub struct Folder {
     disk: Arc<dyn Disk>,

@@ -1,4 +1,4 @@
-//! What does a backup ask of the place that holds it?
+//! What do backups, and attachments shared between nodes, ask of the place that holds them?
 
 mod folder;
 mod s3;
@@ -6,7 +6,18 @@ mod s3;
 pub use folder::Folder;
 pub use s3::{S3, S3Access};
 
-use crate::Result;
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Disk(#[from] annals_disk::DiskError),
+    /// The address or the credentials are at fault.
+    #[error("{problem}")]
+    Invalid { problem: String, help: &'static str },
+    #[error("cannot {action} {place}: {cause}")]
+    Remote { action: &'static str, place: String, cause: String },
+}
 
 /// Objects named `NAME` or `FOLDER/NAME`.
 pub trait Place {
