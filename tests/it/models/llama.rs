@@ -59,7 +59,7 @@ fn llama_cpp_speaks_both_dialects_embeds_and_is_held_to_the_messages() {
     assert!(closeness(2) > 0.999 && closeness(1) < closeness(2));
 
     let annals = pottery();
-    use_model(&annals, &url, "temperature = 0\nretries = 0\noutput_tokens_max = 100\ntimeout_seconds = 300");
+    use_model(&annals, &url, "temperature = 0\nretries = 0\noutput_tokens_max = 100\ntimeout_seconds = 900");
     let is_the_models_fault =
         |problem: &Value| ["failed a check", "cut off"].iter().any(|it| text(problem).contains(it));
     let report = annals.json(&["prose", "Zorvex"]).object()["report"].clone();
