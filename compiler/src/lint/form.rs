@@ -16,7 +16,7 @@ const ARTICLE_LINES_MAX: usize = 200;
 const LOG_ENTRIES_MAX: usize = 500;
 
 pub(super) fn check(notes: &mut Notes, wiki: &Published, page: &PageText, claims: &[Claim]) {
-    if page.edited && wiki.manifest.is_some() {
+    if page.is_edited() && wiki.manifest.is_some() {
         let how = if wiki.is_ours(&page.path) { "it was edited" } else { "it was added" };
         notes.add(Check::EditedByHand, None, format!("{how} after the last compile"));
     }

@@ -18,8 +18,9 @@ pub(crate) struct Article {
 impl Article {
     fn of(wiki: &Published, page: &PageText) -> Self {
         let is_summary = |section: &&str| page.field("author_kind") == "model" && section.starts_with("Summary\n");
+        let is_edited = page.is_edited();
         let is_added = ["answer", "comparison"].contains(&&page.field("type")[..]);
-        let sections = page.body().split("\n## ").filter(|section| !page.edited && (is_added || !is_summary(section)));
+        let sections = page.body().split("\n## ").filter(|section| !is_edited && (is_added || !is_summary(section)));
         let claims = sections.flat_map(claims::claims).collect();
         Self { name: wiki.name_of(page), id: page.field("id"), aliases: page.list("aliases"), claims }
     }

@@ -157,7 +157,7 @@ impl Published {
             page: self.name_of(page),
             author_kind: page.field("author_kind"),
             tags: page.list("tags"),
-            edited: page.edited,
+            edited: page.is_edited(),
             text: page.body().trim_start().into(),
             citations,
             backlinks,
@@ -226,7 +226,7 @@ impl Shelf {
         let mut edited = Vec::new();
         for (wiki, manifest) in self.wikis.iter().filter_map(|wiki| Some((wiki, wiki.manifest.as_ref()?))) {
             if !Folder(wiki.folder.clone()).is_as(&manifest.pages)? {
-                let name = |page: PageText| page.edited.then(|| format!("{}/{}", wiki.schema.name, page.path));
+                let name = |page: PageText| page.is_edited().then(|| format!("{}/{}", wiki.schema.name, page.path));
                 edited.extend(wiki.scan(wiki.files.keys().map(String::as_str), name)?);
             }
         }

@@ -7,8 +7,8 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 pub(crate) struct PageText {
     pub path: String,
     pub text: String,
-    /// It is not what the last compile wrote.
-    pub edited: bool,
+    /// The hash of what the last compile wrote there.
+    pub compiled: Option<u64>,
 }
 
 pub(crate) struct Link {
@@ -38,6 +38,10 @@ fn anchor(heading: &str) -> String {
 }
 
 impl PageText {
+    pub fn is_edited(&self) -> bool {
+        self.compiled != Some(crate::short_hash(&self.text))
+    }
+
     fn parts(&self) -> (&str, &str) {
         let text = self.text.trim_start_matches('\u{feff}');
         let split = |open: &str, close: &str| text.strip_prefix(open)?.split_once(close);

@@ -99,9 +99,8 @@ impl Published {
             // The folder, since a page's name is content.
             other => other.map_err(DiskError::of("read a page in", &self.folder))?.unwrap_or_default(),
         };
-        let edited = self.written(path) != Some(short_hash(&bytes));
         let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        Ok(PageText { path: path.into(), text, edited })
+        Ok(PageText { path: path.into(), text, compiled: self.written(path) })
     }
 
     /// What `look` finds in each of these pages. Only a few are in memory at once.

@@ -63,10 +63,10 @@ impl Query {
     fn count(&self, markdown: &str) -> Counts {
         let (mut counts, mut word) = (Counts { of: vec![0; self.stems.len()], words: 0 }, String::new());
         // A link's path is no part of the text.
-        let pieces = markdown.split("](").enumerate();
-        for piece in
-            pieces.map(|(index, piece)| piece.split_once(')').filter(|_| index > 0).map_or(piece, |parts| parts.1))
-        {
+        let pieces = markdown.split(']').map(|piece| {
+            piece.strip_prefix('(').and_then(|link| link.split_once(')')).map_or(piece, |(_, after)| after)
+        });
+        for piece in pieces {
             let mut words = Words::of(piece);
             while let Some(place) = words.next_place() {
                 let written = &piece[place];

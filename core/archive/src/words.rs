@@ -26,6 +26,11 @@ pub fn tag_of(written: &str) -> String {
     words.join("-").nfc().collect::<String>().to_lowercase()
 }
 
+/// Dashes, quotation marks and the like, which are in no word. Unicode's tables are slow to say so.
+fn is_common_mark(letter: char) -> bool {
+    matches!(letter, '\u{A0}' | '·' | '\u{2000}'..='\u{206F}')
+}
+
 fn is_accent(mark: char) -> bool {
     // Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; the Arabic stretching line; the soft hyphen.
     matches!(u32::from(mark), 0x0300..=0x036F | 0x0591..=0x05C7 | 0x064B..=0x065F | 0x0670 | 0x0640 | 0x00AD)
@@ -66,13 +71,16 @@ impl<'a> Words<'a> {
         let first = rest.chars().next().expect("there is a letter at the start");
         let (head, tail) = rest.split_at(first.len_utf8());
         self.offset = start + head.len();
+        if is_common_mark(first) {
+            return false;
+        }
         let continues = |letter: char| {
             is_combining_mark(letter)
                 || letter == '\u{AD}'
                 || (letter.is_alphanumeric() && !stands_alone(letter) && !stands_alone(first))
         };
         if first.is_alphanumeric() {
-            self.offset += tail.find(|letter| !continues(letter)).unwrap_or(tail.len());
+            self.offset += tail.find(|letter| is_common_mark(letter) || !continues(letter)).unwrap_or(tail.len());
         }
         first.is_alphanumeric()
     }
@@ -143,6 +151,12 @@ mod tests {
 
     fn words(text: &str) -> String {
         Words::of(text).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn no_common_mark_could_be_in_a_word() {
+        let mut marks = ('\0'..=char::MAX).filter(|&letter| is_common_mark(letter));
+        assert!(marks.all(|mark| !mark.is_alphanumeric() && !is_combining_mark(mark)));
     }
 
     #[test]
