@@ -148,7 +148,7 @@ impl Build<'_> {
             let (page, quoted) = pages::transcript(self.names, &self.corrections, place, &mut entries)?;
             self.edition.put(&page.path, page.draft(&self.names.scope.schema).as_bytes(), 0)?;
             let (counts, notes) = analysis::notes(self.names, place, &entries)?;
-            let shelved = self.shelf.put(place.conversation, place.period, &counts, &notes)?;
+            let shelved = self.shelf.put(place.conversation, place.period, &counts, &notes.into())?;
             Ok(chapter::summarise(place, &entries, quoted, shelved))
         })?;
         for (place, chapter) in jobs.into_iter().zip(written) {

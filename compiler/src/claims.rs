@@ -134,6 +134,11 @@ fn paragraphs(block: &str) -> Vec<String> {
     pieces.iter().flat_map(|piece| piece.split("\n\n")).filter(|piece| !piece.is_empty()).map(Into::into).collect()
 }
 
+/// Every id that is written as a citation's is, whoever wrote it. Much faster than `cited`.
+pub(crate) fn marked(page: &str) -> impl Iterator<Item = MessageId> + '_ {
+    page.match_indices("`m").filter_map(|(at, _)| id_at(&page[at..]))
+}
+
 /// Whether the page cites this message, as opposed to quoting someone who typed its id.
 pub fn cites(page: &str, id: MessageId) -> bool {
     let mark = format!("`{id}`");

@@ -88,6 +88,13 @@ fn stamp(metadata: &fs::Metadata) -> u64 {
     short_hash(format!("{} {changed:?}", metadata.len()))
 }
 
+impl Written {
+    /// Whether the file is surely as it was left. If not, it may be all the same.
+    pub fn is_untouched(&self, file: &Path) -> Result<bool> {
+        Ok(metadata(file)?.is_some_and(|metadata| stamp(&metadata) == self.stamp))
+    }
+}
+
 /// `None` unless it is a plain file.
 fn read(path: &Path) -> Result<Option<(Vec<u8>, Written)>> {
     let Some(metadata) = metadata(path)?.filter(fs::Metadata::is_file) else { return Ok(None) };
@@ -187,7 +194,7 @@ impl Edition<'_> {
             return Ok(false);
         };
         let path = self.folder.0.join(name);
-        if self.mend && metadata(&path)?.is_none_or(|metadata| stamp(&metadata) != written.stamp) {
+        if self.mend && !written.is_untouched(&path)? {
             match read(&path)? {
                 Some((_, found)) if found.content == written.content => written.stamp = found.stamp,
                 _ => return Ok(false),

@@ -10,8 +10,9 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    checked,
     period::{Day, Month, Period},
-    short_hash,
+    varints,
 };
 
 const FILE: &str = "ledger";
@@ -185,15 +186,14 @@ impl Volume {
 }
 
 impl Shares {
-    /// The person, the messages, and the first and last day.
-    const BYTES: usize = 24;
-    const UNDATED: Day = Day::MIN;
-
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = Share> + '_ {
-        self.packed.as_chunks::<{ Self::BYTES }>().0.iter().map(|bytes| {
-            let number = |at: usize| u64::from_le_bytes(bytes.as_chunks().0[at]);
-            let day = |at: usize| Some(Day::from_le_bytes(bytes.as_chunks().0[at])).filter(|&day| day != Self::UNDATED);
-            Share { person: number(0), activity: Activity { messages: number(1), first: day(4), last: day(5) } }
+    /// Each is four numbers: the person, the messages, the first day, and the bits in which the last differs from it.
+    pub fn iter(&self) -> impl Iterator<Item = Share> + '_ {
+        let mut numbers = varints::numbers(&self.packed);
+        std::iter::from_fn(move || {
+            let (person, messages, first) = (numbers.next()?, numbers.next()?, numbers.next()?);
+            let day = |code: u64| code.checked_sub(1).map(|day| (day as u32).cast_signed());
+            let activity = Activity { messages, first: day(first), last: day(first ^ numbers.next()?) };
+            Some(Share { person, activity })
         })
     }
 }
@@ -202,8 +202,8 @@ impl FromIterator<Share> for Shares {
     fn from_iter<I: IntoIterator<Item = Share>>(shares: I) -> Self {
         let mut packed = Vec::new();
         for Share { person, activity: Activity { messages, first, last } } in shares {
-            packed.extend([person, messages].map(u64::to_le_bytes).as_flattened());
-            packed.extend([first, last].map(|day| day.unwrap_or(Self::UNDATED).to_le_bytes()).as_flattened());
+            let [first, last] = [first, last].map(|day| day.map_or(0, |day| u64::from(day.cast_unsigned()) + 1));
+            [person, messages, first, first ^ last].into_iter().for_each(|number| varints::push(&mut packed, number));
         }
         Self { packed }
     }
@@ -246,16 +246,12 @@ impl Ledger {
 
     /// `None` if it is missing or damaged.
     pub fn load(folder: &Path) -> Result<Option<Self>> {
-        let bytes = RealDisk.read(&folder.join(FILE))?.unwrap_or_default();
-        let checked = bytes.split_last_chunk().filter(|(body, hash)| short_hash(body).to_le_bytes() == **hash);
-        Ok(checked.and_then(|(body, _)| Self::decode(body.get(BOOKMARK_BYTES..)?).ok()))
+        Ok(checked::read(&folder.join(FILE))?.and_then(|bytes| Self::decode(bytes.get(BOOKMARK_BYTES..)?).ok()))
     }
 
     pub fn store(&self, folder: &Path, bookmark: Bookmark) -> Result<()> {
-        let mut bytes = [&bookmark.position.to_le_bytes()[..], &bookmark.last_header].concat();
-        self.encode(&mut bytes).expect("a Vec grows");
-        bytes.extend(short_hash(&bytes).to_le_bytes());
-        Ok(RealDisk.replace(&folder.join(FILE), &bytes)?)
+        let start = [&bookmark.position.to_le_bytes()[..], &bookmark.last_header].concat();
+        checked::write(&folder.join(FILE), &start, self)
     }
 
     /// Durably, so that whatever happens next, no page is trusted until `store`.

@@ -8,8 +8,10 @@ mod additions;
 mod analysis;
 pub mod answers;
 mod build;
+mod catalogue;
 mod census;
 mod chapter;
+mod checked;
 pub mod claims;
 mod compiled;
 pub mod corrections;
@@ -32,6 +34,7 @@ pub mod schema;
 mod shelf;
 mod survey;
 pub mod threads;
+mod varints;
 pub mod written;
 
 use annals_archive::{Archive, Result, parallel};

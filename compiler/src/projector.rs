@@ -10,18 +10,19 @@ use annals_disk::{Disk, RealDisk};
 
 use crate::{
     Compiled, VIEW_NAME, build,
+    catalogue::Catalogue,
     census::Pending,
     folder::{Folder, INDEX, Work},
     ledger::Ledger,
     schema::Scope,
 };
 
-/// Raise it when the same log would give other pages or notes.
-pub(crate) const VERSION: u32 = 10;
+/// Raise it when the same log would give other pages, notes or cards.
+pub(crate) const VERSION: u32 = 11;
 
 pub(crate) struct Wiki {
     name: String,
-    /// The view's own folder, which holds the ledger and the notes.
+    /// The view's own folder, which holds the ledger, the notes and the catalogue.
     home: PathBuf,
     pages: Folder,
     /// Where readers look. It is `pages`, except during a replay.
@@ -48,7 +49,9 @@ impl Wiki {
     pub fn account(&mut self, reader: &Reader) -> Result<Compiled> {
         let mut work = std::mem::take(&mut self.last_save);
         let ledger = match Ledger::load(&self.home)? {
-            Some(ledger) if self.pages.is_as(&ledger.pages)? => ledger,
+            Some(ledger) if self.pages.is_as(&ledger.pages)? && Catalogue::load(&self.home)?.covers(&ledger.pages) => {
+                ledger
+            }
             _ => {
                 let (ledger, mending) = self.update(reader, true)?;
                 work.written += mending.written;
@@ -65,6 +68,7 @@ impl Wiki {
         Ledger::withdraw(&self.home)?;
         let target = build::Target { scope: &scope, pages: &self.pages, home: &self.home, mend };
         let (ledger, work) = build::update(reader, &target, before, &std::mem::take(&mut self.pending))?;
+        Catalogue::update(&self.home, &self.pages, &ledger.pages)?;
         ledger.store(&self.home, reader.bookmark())?;
         self.saved = Some(reader.bookmark());
         Ok((ledger, work))
@@ -100,13 +104,14 @@ impl Projector for Wiki {
         Ok(())
     }
 
-    /// The save before this replaced pages, notes and the ledger whole, and removed every stray among them.
+    /// The save before this replaced pages, notes, catalogue and ledger whole, and removed every stray among them.
     fn scrub(&mut self, _: &Purged) -> Result<()> {
         Ok(RealDisk.remove_temporaries(&self.home)?)
     }
 
     fn digest(&mut self) -> Result<Digest> {
-        self.pages.digest()
+        let (pages, cards) = (self.pages.digest()?, Catalogue::digest(&self.home)?);
+        Ok(blake3::Hasher::new().update(&pages).update(cards.as_bytes()).finalize().into())
     }
 
     /// If this is cut short, the old ledger no longer matches the pages, which count as edited and are mended.

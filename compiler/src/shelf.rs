@@ -14,7 +14,7 @@ use prost::Message;
 use crate::{
     folder::sync_files,
     ledger::{Chapter, Shelved},
-    notes::{Counts, Notes},
+    notes::{Counts, PackedNotes},
     period::Period,
     short_hash,
 };
@@ -37,7 +37,7 @@ impl Shelf {
     }
 
     /// In place, since no ledger vouches for any file until `finish`.
-    pub fn put(&self, conversation: u64, period: Period, counts: &Counts, notes: &Notes) -> Result<Shelved> {
+    pub fn put(&self, conversation: u64, period: Period, counts: &Counts, notes: &PackedNotes) -> Result<Shelved> {
         let (path, mut bytes) = (self.folder.join(name(conversation, period)), counts.encode_to_vec());
         let counts_bytes = bytes.len();
         notes.encode(&mut bytes).expect("a Vec grows");
@@ -59,7 +59,7 @@ impl Shelf {
     }
 
     /// As `counts`.
-    pub fn notes(&self, conversation: u64, chapter: &Chapter) -> Result<Option<Notes>> {
+    pub fn notes(&self, conversation: u64, chapter: &Chapter) -> Result<Option<PackedNotes>> {
         let Shelved { counts_bytes, notes_bytes, notes_hash, .. } = chapter.shelved;
         self.part(&name(conversation, chapter.period), counts_bytes, notes_bytes, notes_hash)
     }

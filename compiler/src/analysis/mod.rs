@@ -34,7 +34,7 @@ use usage::Usage;
 use crate::{
     chapter::{Entry, Place},
     names::Names,
-    notes::{Counts, Excerpt, Notes, ThreadNote},
+    notes::{Brief, Counts, Details, Excerpt, Notes, ThreadNote},
     schema::Schema,
 };
 
@@ -72,28 +72,28 @@ pub(crate) fn notes(names: &Names, place: &Place, entries: &[Entry]) -> Result<(
         counts.threads += u32::from(!terms.is_empty());
         notes.threads.extend(note_of(&thread, &terms, &names.scope.schema));
     }
-    notes.threads.sort_by_key(|thread| (Reverse(thread.headline.score), thread.headline.order()));
+    notes.threads.sort_by_key(|thread| (Reverse(thread.brief.headline.score), thread.brief.headline.order()));
     // A decision or a ticket keeps its place, however quiet its thread.
-    notes
-        .threads
-        .sort_by_key(|thread| thread.findings.is_empty() && thread.references.is_empty() && thread.summary.is_none());
+    notes.threads.sort_by_key(|thread| thread.details == Details::default());
     notes.threads.truncate(THREADS_MAX);
-    let summaries = notes.threads.iter_mut().filter(|thread| thread.summary.as_ref().is_some_and(|it| !it.is_document));
-    summaries.skip(SUMMARIES_MAX).for_each(|thread| thread.summary = None);
+    let summaries = notes.threads.iter_mut().map(|thread| &mut thread.details.summary);
+    let summaries = summaries.filter(|summary| summary.as_ref().is_some_and(|it| !it.is_document));
+    summaries.skip(SUMMARIES_MAX).for_each(|summary| *summary = None);
 
     // A ticket whose every quotation fell to a limit would get an empty page.
-    let references = notes.threads.iter().flat_map(|thread| &thread.references);
+    let references = notes.threads.iter().flat_map(|thread| &thread.details.references);
     let quoted: HashSet<_> = references.flat_map(|reference| &reference.tickets).collect();
     counts.tickets.retain(|name, _| quoted.contains(name));
 
     let (terms, uses) = usage.finish(&talk);
-    terms.iter().zip(&uses).for_each(|(count, usage)| notes.uses.push(count.key, usage));
+    notes.uses = terms.iter().map(|count| count.key).zip(uses).collect();
+    terms.into_iter().for_each(|count| counts.terms.push(count));
     let mut replied_to: Vec<_> = entries.iter().filter_map(|entry| entry.parent_elsewhere).collect();
     replied_to.sort_unstable();
     replied_to.dedup();
     notes.remarks = remarks.into_values().map(|(_, remark)| remark).collect();
     entries.iter().filter_map(Entry::day).for_each(|day| *notes.messages_by_day.entry(day).or_default() += 1);
-    Ok((Counts { terms, replied_to, ..counts }, notes))
+    Ok((Counts { replied_to, ..counts }, notes))
 }
 
 /// The first few passages that name a ticket, and after those only a ticket's first.
@@ -146,16 +146,13 @@ fn note_of(thread: &Thread, terms: &[usage::Weighed], schema: &Schema) -> Option
     let is_vague = dwelt_on == 0
         || (thread.form == Form::Chat && !terms.iter().any(|term| term.is_dwelt_on && named.contains(&term.key)));
     let score = if is_vague && !is_decisive { liveliness / 3 } else { liveliness };
+    let terms = Vec::from_iter(terms.iter().take(usage::THREAD_TERMS_MAX).map(|term| term.key));
     Some(ThreadNote {
-        headline: Excerpt { score, ..headline },
-        messages,
-        people,
+        brief: Brief { headline: Excerpt { score, ..headline }, messages, people },
         voices: voices.into_iter().take(VOICES_MAX).map(|(person, _)| person).collect(),
-        terms: terms.iter().take(usage::THREAD_TERMS_MAX).map(|term| term.key).collect(),
         dwelt_on: dwelt_on.min(usage::THREAD_TERMS_MAX) as u32,
-        named: terms.iter().take(usage::THREAD_TERMS_MAX).map(|term| named.contains(&term.key)).collect(),
-        findings,
-        references,
-        summary,
+        named: terms.iter().rev().fold(0, |bits, key| bits << 1 | u32::from(named.contains(key))),
+        terms,
+        details: Details { findings, references, summary },
     })
 }

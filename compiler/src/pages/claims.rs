@@ -1,12 +1,14 @@
 //! How is a claim written? As one item of a list: a quotation, and then its author, its date and its message's id.
 
+use std::fmt::Write;
+
 use annals_proto::MessageId;
 
 use super::{Context, Page, messages_by, page::prose_line};
 use crate::{
     corrections::Correction,
     markdown::{count, inline},
-    notes::{Excerpt, Finding, Kind, ThreadNote},
+    notes::{Brief, Excerpt, Finding, Kind},
     period::{day_name, day_of},
     survey::Dossier,
 };
@@ -30,26 +32,37 @@ impl Context<'_> {
         excerpt: &Excerpt,
         notes: &[String],
     ) {
-        let (day, id) = (day_name(excerpt.day()), MessageId(excerpt.id));
-        let anchor = excerpt.heading.map_or(String::new(), |day| format!("#{}", day_name(Some(day))));
-        let date = self.transcript_of(excerpt).map_or_else(|| day.clone(), |path| page.link(&day, &(path + &anchor)));
+        // A save drafts some hundred thousand of these, so the line is written in place.
+        let (id, mut line) = (MessageId(excerpt.id), std::mem::take(&mut page.text));
         let correction = self.corrections.of(id);
-        let label = if correction.is_some() { "Superseded" } else { label };
-        let label = if label.is_empty() { String::new() } else { format!("**{label}:** ") };
-        let (indent, author) = ("  ".repeat(depth), self.person_link(page, excerpt.author));
-        let mut line = format!("{indent}- {label}“{words}” — {author}, {date}, `{id}`");
-        let tickets = excerpt
-            .tickets
-            .iter()
-            .filter_map(|name| self.survey.ticket(name))
-            .filter(|ticket| ticket.path != page.path);
-        let tickets = tickets.map(|ticket| page.link(&inline(&ticket.name), &ticket.path));
-        let thread = self.survey.threads.get(&excerpt.thread).filter(|(path, _)| depth == 0 && *path != page.path);
-        let thread = thread.map(|(path, _)| page.link("summary", path));
-        for note in notes.iter().cloned().chain(tickets).chain(thread) {
-            line.extend([" · ", &note]);
+        let (indent, label) = ("  ".repeat(depth), if correction.is_some() { "Superseded" } else { label });
+        line.extend([&indent, "- "]);
+        if !label.is_empty() {
+            line.extend(["**", label, ":** "]);
         }
-        page.line(&line);
+        line.extend(["“", words, "” — "]);
+        self.push_person_link(&mut line, page, excerpt.author);
+        line.push_str(", ");
+        let day = day_name(excerpt.day());
+        match (self.transcript_of(excerpt), excerpt.heading) {
+            (None, _) => line.push_str(&day),
+            (Some(path), None) => page.push_link(&mut line, &day, path, None),
+            (Some(path), heading) if heading == excerpt.day() => page.push_link(&mut line, &day, path, Some(&day)),
+            (Some(path), heading) => page.push_link(&mut line, &day, path, Some(&day_name(heading))),
+        }
+        write!(line, ", `{id}`").expect("a String grows");
+        notes.iter().for_each(|note| line.extend([" · ", note]));
+        let tickets = excerpt.tickets.iter().filter_map(|name| self.survey.ticket(name));
+        let tickets = tickets.map(|ticket| (inline(&ticket.name), &ticket.path));
+        let thread = self.survey.threads.get(&excerpt.thread).filter(|_| depth == 0);
+        for (label, path) in tickets.chain(thread.map(|(path, _)| ("summary".into(), path))) {
+            if *path != page.path {
+                line.push_str(" · ");
+                page.push_link(&mut line, &label, path, None);
+            }
+        }
+        line.push('\n');
+        page.text = line;
         if let Some(correction) = correction {
             page.line(&format!("{indent}  - {}", correction_line(correction)));
         }
@@ -118,7 +131,7 @@ impl Context<'_> {
     }
 
     /// What a thread is about, who began it and when, and how far it went.
-    pub(super) fn thread(&self, page: &mut Page, thread: &ThreadNote) {
+    pub(super) fn thread(&self, page: &mut Page, thread: &Brief) {
         let size = messages_by(thread.messages.into(), thread.people.into());
         self.claim(page, 0, "", &thread.headline, (thread.messages > 1).then_some(size).as_slice());
     }

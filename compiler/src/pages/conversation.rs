@@ -56,7 +56,7 @@ fn page(context: &Context, id: u64, label: &Label, chapters: &[Chapter]) -> (Pag
     for chapter in chapters.iter().rev() {
         let name = if chapter.period == Period::WHOLE { "All".into() } else { chapter.period.name() };
         let [messages, quoted, people] =
-            [chapter.activity.messages, chapter.quoted, chapter.shares.iter().len() as u64].map(number);
+            [chapter.activity.messages, chapter.quoted, chapter.shares.iter().count() as u64].map(number);
         page.line(&format!(
             "| {} | {messages} | {quoted} | {people} |",
             page.link(&name, &label.transcript_path(chapter.period))

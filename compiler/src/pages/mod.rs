@@ -45,6 +45,8 @@ pub(crate) struct Context<'a> {
     authors: HashMap<u64, (String, Option<String>)>,
     /// Each author's part in each conversation.
     shares: HashMap<u64, Vec<(u64, Activity)>>,
+    /// For each conversation, the path of each transcript with the month that follows it, oldest first.
+    transcripts: HashMap<u64, Vec<(Month, String)>>,
     added: Vec<added::Added<'a>>,
 }
 
@@ -79,7 +81,13 @@ impl<'a> Context<'a> {
                 }
             }
         }
-        let mut context = Self { names, corrections, additions, ledger, survey, authors, shares, added: Vec::new() };
+        let (transcripts, added) = Default::default();
+        let mut context = Self { names, corrections, additions, ledger, survey, authors, shares, transcripts, added };
+        let paths = context.conversations().map(|(id, label, chapters)| {
+            let path = |chapter: &Chapter| (chapter.period.months().end, label.transcript_path(chapter.period));
+            (id, chapters.iter().map(path).collect())
+        });
+        context.transcripts = paths.collect();
         context.added = added::check(&context)?;
         Ok(context)
     }
@@ -107,17 +115,22 @@ impl<'a> Context<'a> {
         written.filter_map(|(&id, volume)| Some((id, self.names.conversation(id)?, &volume.chapters[..])))
     }
 
-    fn transcript_of(&self, excerpt: &Excerpt) -> Option<String> {
-        let (chapters, month) = (&self.ledger.volumes.get(&excerpt.conversation)?.chapters, month_of(excerpt.sent_at));
-        let chapter = chapters.get(chapters.partition_point(|chapter| chapter.period.months().end <= month))?;
-        Some(self.names.conversation(excerpt.conversation)?.transcript_path(chapter.period))
+    fn transcript_of(&self, excerpt: &Excerpt) -> Option<&str> {
+        let (paths, month) = (self.transcripts.get(&excerpt.conversation)?, month_of(excerpt.sent_at));
+        Some(&paths.get(paths.partition_point(|(end, _)| *end <= month))?.1)
     }
 
     fn person_link(&self, page: &Page, id: u64) -> String {
+        let mut link = String::with_capacity(96);
+        self.push_person_link(&mut link, page, id);
+        link
+    }
+
+    fn push_person_link(&self, out: &mut String, page: &Page, id: u64) {
         match self.authors.get(&id) {
-            Some((shown, Some(path))) if *path != page.path => page.link(shown, path),
-            Some((shown, _)) => shown.clone(),
-            None => "Unknown author".into(),
+            Some((shown, Some(path))) if *path != page.path => page.push_link(out, shown, path, None),
+            Some((shown, _)) => out.push_str(shown),
+            None => out.push_str("Unknown author"),
         }
     }
 

@@ -22,6 +22,9 @@ use crate::{
 
 /// Escaping removes every control character, so no text has one.
 const MARK: char = '\u{1}';
+const MARK_BYTES_MAX: usize = 65;
+/// Most drafts are smaller.
+const DRAFT_BYTES: usize = 16 << 10;
 const QUOTATION_CHARS_MAX: usize = 450;
 const PROSE_CHARS_MAX: usize = 1000;
 
@@ -80,8 +83,9 @@ impl Page {
             source: None,
             cited: BTreeSet::new(),
             quoted: HashSet::default(),
-            text: format!("\n# {}\n", inline(title)),
+            text: String::with_capacity(DRAFT_BYTES),
         };
+        page.text.extend(["\n# ", &inline(title), "\n"]);
         if page.path != INDEX {
             page.block(&page.link("Index", INDEX));
         }
@@ -123,11 +127,17 @@ impl Page {
     }
 
     pub(super) fn link(&self, label: &str, path: &str) -> String {
+        let mut link = String::with_capacity(label.len() + path.len() + "[](../)".len());
+        self.push_link(&mut link, label, path, None);
+        link
+    }
+
+    pub(super) fn push_link(&self, out: &mut String, label: &str, path: &str, anchor: Option<&str>) {
         let here = self.path.find('/').map_or("", |slash| &self.path[..=slash]);
-        match path.strip_prefix(here) {
-            Some(beside) => format!("[{label}]({beside})"),
-            None => format!("[{label}](../{path})"),
-        }
+        let (up, path) = path.strip_prefix(here).map_or(("../", path), |beside| ("", beside));
+        out.extend(["[", label, "](", up, path]);
+        anchor.into_iter().for_each(|anchor| out.extend(["#", anchor]));
+        out.push(')');
     }
 
     pub(super) fn has_quoted(&self, excerpt: &Excerpt) -> bool {
@@ -138,7 +148,9 @@ impl Page {
     pub(super) fn mark(&mut self, excerpt: &Excerpt) -> String {
         self.cited.insert(excerpt.id);
         self.quoted.insert((excerpt.id, excerpt.start));
-        format!("{MARK}{} {} {} {}{MARK}", excerpt.id, excerpt.start, excerpt.end, excerpt.hash)
+        let (Excerpt { id, start, end, hash, .. }, mut mark) = (excerpt, String::with_capacity(MARK_BYTES_MAX));
+        write!(mark, "{MARK}{id} {start} {end} {hash}{MARK}").expect("a String grows");
+        mark
     }
 
     /// With its frontmatter.
@@ -148,6 +160,7 @@ impl Page {
         for field in self.fields.iter().chain(&yaml_list("tags", schema.tags_for(&self.title))) {
             draft.extend([field, "\n"]);
         }
+        draft.reserve(self.cited.len() * ", m12345678".len() + self.text.len() + 64);
         draft.extend(["sources: [", self.source.as_deref().unwrap_or("")]);
         for (index, &id) in self.cited.iter().enumerate() {
             write!(draft, "{}{}", if index == 0 { "" } else { ", " }, MessageId(id)).expect("a String grows");

@@ -10,13 +10,16 @@ use crate::{
 };
 
 pub(super) fn jobs<'a>(context: &'a Context) -> Vec<Job<'a>> {
-    let summarised =
-        context.survey.threads.values().filter_map(|(path, thread)| Some((path, thread, thread.summary.as_ref()?)));
+    let summarised = context
+        .survey
+        .threads
+        .values()
+        .filter_map(|(path, thread)| Some((path, thread, thread.details.summary.as_ref()?)));
     summarised.map(|(path, thread, summary)| job(move || Ok(page(context, path, thread, summary)))).collect()
 }
 
 fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -> (Page, Row) {
-    let (headline, id) = (&thread.headline, MessageId(thread.headline.thread));
+    let (headline, id) = (&thread.brief.headline, MessageId(thread.brief.headline.thread));
     let (kind, section) =
         if summary.is_document { ("document", Section::Documents) } else { ("thread", Section::Threads) };
     let title = if summary.title.is_empty() { id.to_string() } else { summary.title.clone() };
@@ -25,7 +28,7 @@ fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -
     page.lead_to(&context.conversation_link(&page, headline.conversation));
 
     let day = day_name(headline.day());
-    let size = messages_by(thread.messages.into(), thread.people.into());
+    let size = messages_by(thread.brief.messages.into(), thread.brief.people.into());
     page.block(&match (summary.is_document, summary.is_inferred) {
         (true, _) => format!("A document, dated {day}. `annals show {id}` has all of it."),
         (false, false) => format!("{size}, from {day}."),
@@ -44,10 +47,10 @@ fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -
     let kinds =
         [(Kind::Decision, "Decisions"), (Kind::Answered, "Answered questions"), (Kind::Commitment, "Commitments")];
     for (kind, heading) in kinds {
-        let findings = thread.findings.iter().filter(|finding| finding.kind() == kind);
+        let findings = thread.details.findings.iter().filter(|finding| finding.kind() == kind);
         page.section(heading, |page| findings.for_each(|finding| context.finding(page, finding)));
     }
-    context.quotations(&mut page, "Tickets", &thread.references);
+    context.quotations(&mut page, "Tickets", &thread.details.references);
     let note = if summary.is_document { day } else { format!("{day}, {size}") };
     let row = Row { time: headline.sent_at, ..Row::new(section, &page, &title, note, headline.score.into()) };
     (page, row)

@@ -1,28 +1,32 @@
 //! Which pages are there, what does one say, and which of them cite a message?
 //!
-//! Pages are read as the last compile left them, once forgetting has reached them. Nothing is kept between calls, so
-//! there is nothing to scrub. A wiki does not exist for a reader who may not read all that it is made from.
+//! Pages are read as the last compile left them, once forgetting has reached them. Nothing is kept between calls.
+//! A wiki does not exist for a reader who may not read all that it is made from.
 
 mod articles;
 mod page;
 mod published;
 mod search;
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::cmp::Reverse;
 
 use annals_archive::{Access, Archive, Reader, Result};
 use annals_proto::MessageId;
 pub(crate) use articles::Article;
+use foldhash::HashSet;
 pub(crate) use page::{Outline, PageText};
 pub(crate) use published::{Manifest, Published};
 pub use search::PageHit;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    VIEW_NAME, claims,
+    VIEW_NAME,
+    catalogue::Card,
+    claims,
     folder::{Folder, TRANSCRIPTS},
     library::Library,
     schema::plain,
+    short_hash,
 };
 
 const BACKLINKS_MAX: usize = 200;
@@ -86,7 +90,7 @@ pub fn with_shelf<T>(
     })
 }
 
-fn is_transcript(path: &str) -> bool {
+pub(crate) fn is_transcript(path: &str) -> bool {
     path.split_once('/').is_some_and(|(folder, _)| folder == TRANSCRIPTS)
 }
 
@@ -111,48 +115,51 @@ impl Published {
         }
     }
 
-    /// Without the transcripts, which are most of the bytes.
-    fn summaries(&self) -> impl Iterator<Item = &str> {
-        self.paths().filter(|path| !is_transcript(path))
+    fn name_on(&self, path: &str, card: &Card) -> PageName {
+        PageName {
+            wiki: self.schema.name.clone(),
+            path: path.into(),
+            kind: card.kind.clone(),
+            title: card.title.clone(),
+        }
     }
 
     /// By its path, with or without the ending; or else by its id, title or alias.
     fn find(&self, wanted: &str) -> Result<Option<PageText>> {
         let stem = wanted.trim_start_matches("./").trim_end_matches(".md");
-        if let Some(path) = self.paths().find(|path| path.strip_suffix(".md") == Some(stem)) {
-            return self.read(path).map(Some);
+        let path = format!("{stem}.md");
+        if self.files.contains_key(&path) && self.is_ours(&path) {
+            return self.read(&path).map(Some);
         }
         let words = plain(wanted);
-        let fits = self.scan(self.summaries(), |page| {
-            let is_called = |name: &String| !words.is_empty() && plain(name) == words;
-            let ways = [
-                page.field("id") == wanted,
-                is_called(&page.field("title")),
-                page.list("aliases").iter().any(is_called),
-            ];
-            Some((ways.iter().position(|&fits| fits)?, Reverse(page.text.len()), page.path))
-        })?;
-        fits.into_iter().min().map(|(.., path)| self.read(&path)).transpose()
+        let is_called = |name: &String| !words.is_empty() && plain(name) == words;
+        let fits = self.cards(|path| !is_transcript(path))?.into_iter().filter_map(|(path, card)| {
+            let ways = [card.id == wanted, is_called(&card.title), card.aliases.iter().any(is_called)];
+            Some((ways.iter().position(|&fits| fits)?, Reverse(card.bytes), path))
+        });
+        fits.min().map(|(.., path)| self.read(path)).transpose()
     }
 
     fn open(&self, page: &PageText) -> Result<ReadPage> {
         let citations = claims::cited(&page.text);
-        let sources: BTreeSet<_> = citations.iter().map(MessageId::to_string).collect();
-        let named = page.related();
-        let mut others = self.scan(self.summaries().filter(|path| *path != page.path), |other| {
-            let theirs =
-                if !sources.is_empty() && is_article(&other.path) { other.list("sources") } else { Vec::new() };
-            let shared = theirs.iter().filter(|id| sources.contains(*id)).count();
+        let (sources, named, here) = (HashSet::from_iter(citations.clone()), page.related(), short_hash(&page.path));
+        let (mut backlinks, mut others) = (Vec::new(), Vec::new());
+        for (path, card) in self.cards(|path| !is_transcript(path) && path != page.path)? {
+            if backlinks.len() < BACKLINKS_MAX && card.links_to(here) {
+                backlinks.push(self.name_on(path, &card));
+            }
+            let (mut theirs, mut shared) = (0, 0);
+            if !sources.is_empty() && is_article(path) {
+                card.marked().for_each(|id| (theirs, shared) = (theirs + 1, shared + u64::from(sources.contains(&id))));
+            }
             // Squared cosine, so that a page which cites everything is not related to everything.
-            let (closeness, links_here) = (shared * shared * 1000 / theirs.len().max(1), other.links_to(&page.path));
-            let matters = links_here || closeness > 0 || named.contains(&other.path);
-            matters.then(|| (self.name_of(&other), links_here, closeness))
-        })?;
-        let backlinks =
-            others.iter().filter(|other| other.1).map(|other| other.0.clone()).take(BACKLINKS_MAX).collect();
-        let place = |name: &PageName| named.iter().position(|path| *path == name.path);
-        others.retain(|(name, _, closeness)| *closeness > 0 || place(name).is_some());
-        others.sort_by_cached_key(|(name, _, closeness)| (place(name).unwrap_or(usize::MAX), Reverse(*closeness)));
+            let closeness = shared * shared * 1000 / u64::max(theirs, 1);
+            let place = named.iter().position(|named| named == path);
+            if closeness > 0 || place.is_some() {
+                others.push((place.unwrap_or(usize::MAX), Reverse(closeness), self.name_on(path, &card)));
+            }
+        }
+        others.sort_by_key(|&(place, closeness, _)| (place, closeness));
         Ok(ReadPage {
             page: self.name_of(page),
             author_kind: page.field("author_kind"),
@@ -161,7 +168,7 @@ impl Published {
             text: page.body().trim_start().into(),
             citations,
             backlinks,
-            related: others.into_iter().map(|other| other.0).take(RELATED_MAX).collect(),
+            related: others.into_iter().map(|(.., name)| name).take(RELATED_MAX).collect(),
         })
     }
 }
@@ -184,17 +191,10 @@ impl Shelf {
     /// Up to `limit` of the first wiki's pages whose paths sort after `after`, and that have this type and tag.
     pub fn pages(&self, kind: Option<&str>, tag: Option<&str>, after: &str, limit: usize) -> Result<Vec<PageName>> {
         let Some(wiki) = self.wikis.first() else { return Ok(Vec::new()) };
-        let mut names = Vec::new();
-        for path in wiki.paths().filter(|path| *path > after) {
-            if names.len() == limit {
-                break;
-            }
-            let page = wiki.read(path)?;
-            let is_wanted = kind.is_none_or(|kind| page.field("type") == kind)
-                && tag.is_none_or(|tag| page.list("tags").iter().any(|has| has == tag));
-            names.extend(is_wanted.then(|| wiki.name_of(&page)));
-        }
-        Ok(names)
+        let wanted = wiki.cards(|path| path > after)?.into_iter().filter(|(_, card)| {
+            kind.is_none_or(|kind| card.kind == kind) && tag.is_none_or(|tag| card.tags.iter().any(|has| has == tag))
+        });
+        Ok(wanted.take(limit).map(|(path, card)| wiki.name_on(path, &card)).collect())
     }
 
     /// Of the first wiki: by path, id, title or alias.
@@ -214,7 +214,9 @@ impl Shelf {
                 .as_ref()
                 .is_some_and(|manifest| row.conversations().any(|id| manifest.audience.contains(&id)))
             {
-                let paths = wiki.paths().filter(|path| !is_transcript(path) || is_in_home(path));
+                let cards = wiki.cards(|path| !is_transcript(path) || is_in_home(path))?.into_iter();
+                let paths = cards.filter(|(_, card)| card.marked().find(|&marked| marked >= id) == Some(id));
+                let paths = paths.map(|(path, _)| path);
                 names.extend(wiki.scan(paths, |page| claims::cites(&page.text, id).then(|| wiki.name_of(&page)))?);
             }
         }

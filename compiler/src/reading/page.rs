@@ -1,8 +1,13 @@
 //! What does a page's file say of itself, and where does it link?
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fs, io::ErrorKind::NotFound, path::Path};
 
+use annals_archive::Result;
+use annals_disk::DiskError;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+/// Ours stay far below this. A larger file is somebody's edit, and is read as empty.
+const PAGE_BYTES_MAX: u64 = 16 << 20;
 
 pub(crate) struct PageText {
     pub path: String,
@@ -38,6 +43,18 @@ fn anchor(heading: &str) -> String {
 }
 
 impl PageText {
+    /// Anything but a plain file is read as empty, so that no link leads a reader out of the wiki.
+    pub fn read(path: &str, file: &Path, compiled: Option<u64>) -> Result<Self> {
+        let is_plain = fs::symlink_metadata(file).is_ok_and(|found| found.is_file() && found.len() <= PAGE_BYTES_MAX);
+        let bytes = match is_plain.then(|| fs::read(file)).transpose() {
+            Err(error) if error.kind() == NotFound => Vec::new(),
+            // The folder, since a page's name is content.
+            other => other.map_err(DiskError::of("read a page in", &file.with_file_name("")))?.unwrap_or_default(),
+        };
+        let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+        Ok(Self { path: path.into(), text, compiled })
+    }
+
     pub fn is_edited(&self) -> bool {
         self.compiled != Some(crate::short_hash(&self.text))
     }
@@ -71,11 +88,7 @@ impl PageText {
     }
 
     pub fn outline(&self) -> Outline {
-        self.outline_of(self.body(), self.text.len() - self.body().len())
-    }
-
-    /// Of the part of the text that begins at `start`.
-    fn outline_of(&self, part: &str, start: usize) -> Outline {
+        let (part, start) = (self.body(), self.text.len() - self.body().len());
         let (mut outline, mut heading) = (Outline::default(), None::<String>);
         for (event, range) in
             Parser::new_ext(part, Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS).into_offset_iter()
@@ -119,14 +132,5 @@ impl PageText {
             line.starts_with("**Related:**") || line.starts_with("**See also:**")
         };
         self.outline().links.into_iter().filter(is_listed).filter_map(|link| link.target).collect()
-    }
-
-    pub fn links_to(&self, path: &str) -> bool {
-        let name = path.rsplit('/').next().unwrap_or(path);
-        // Nearly every page links to the index, so parsing them whole would be most of the cost of opening it.
-        let leads_there = |line: &str| {
-            self.outline_of(line.trim_start(), 0).links.iter().any(|link| link.target.as_deref() == Some(path))
-        };
-        self.text.contains(name) && self.body().lines().any(|line| line.contains(name) && leads_there(line))
     }
 }

@@ -1,27 +1,24 @@
 //! What is on the disk for one wiki, and who may read it?
 
 use std::{
+    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
-    fs,
-    io::ErrorKind::NotFound,
     path::{Path, PathBuf},
+    sync::OnceLock,
 };
 
 use annals_archive::{Access, Reader, Result};
-use annals_disk::DiskError;
 use annals_proto::{ConversationId, Position};
 
 use super::PageText;
 use crate::{
+    catalogue::{Card, Catalogue},
     ledger::{Ledger, Written},
     library::Library,
     parallel,
     schema::{self, Schema},
     short_hash,
 };
-
-/// Ours stay far below this. A larger file is somebody's edit, and is read as empty.
-const PAGE_BYTES_MAX: u64 = 16 << 20;
 
 /// What a compile left.
 #[derive(Default)]
@@ -40,6 +37,9 @@ pub(crate) struct Published {
     pub manifest: Option<Manifest>,
     /// Everything in the places that the wiki owns, whoever put it there.
     pub files: BTreeMap<String, PathBuf>,
+    /// Its folder in the view.
+    home: PathBuf,
+    catalogue: OnceLock<Catalogue>,
 }
 
 impl Manifest {
@@ -63,21 +63,23 @@ impl Published {
         for (name, known) in
             schema::in_force(reader)?.into_iter().filter(|(name, _)| only.is_none_or(|only| only == name))
         {
-            let (manifest, pages) = (Manifest::load(&library.ledger_folder(&name))?, library.pages(&name));
+            let (home, pages) = (library.ledger_folder(&name), library.pages(&name));
+            let manifest = Manifest::load(&home)?;
             // Until it is compiled, nothing tells what it is made from. The schema's own list counts too, since
             // SCHEMA.md gives it, and its description is likely to be about those conversations.
             let may_read = manifest.as_ref().map_or(access.conversations.is_none(), |manifest| {
                 manifest.audience.iter().chain(&known.schema.conversations).all(|&id| access.covers(id))
             });
             if may_read {
-                wikis.push(Self { schema: known.schema, manifest, files: pages.files()?, folder: pages.0 });
+                let (files, catalogue) = (pages.files()?, OnceLock::new());
+                wikis.push(Self { schema: known.schema, manifest, files, folder: pages.0, home, catalogue });
             }
         }
         Ok(wikis)
     }
 
-    fn written(&self, path: &str) -> Option<u64> {
-        self.manifest.as_ref()?.pages.get(&short_hash(path)).map(|written| written.content)
+    fn written(&self, path: &str) -> Option<&Written> {
+        self.manifest.as_ref()?.pages.get(&short_hash(path))
     }
 
     /// Whether the last compile wrote a page there.
@@ -90,17 +92,31 @@ impl Published {
         self.files.keys().map(String::as_str).filter(|path| self.is_ours(path))
     }
 
-    /// Anything but a plain file is read as empty, so that no link leads a reader out of the wiki.
     pub fn read(&self, path: &str) -> Result<PageText> {
-        let file = &self.files[path];
-        let is_plain = fs::symlink_metadata(file).is_ok_and(|found| found.is_file() && found.len() <= PAGE_BYTES_MAX);
-        let bytes = match is_plain.then(|| fs::read(file)).transpose() {
-            Err(error) if error.kind() == NotFound => Vec::new(),
-            // The folder, since a page's name is content.
-            other => other.map_err(DiskError::of("read a page in", &self.folder))?.unwrap_or_default(),
+        PageText::read(path, &self.files[path], self.written(path).map(|written| written.content))
+    }
+
+    /// Of those pages that are wanted, as they are now, edits included.
+    pub fn cards(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(&str, Cow<'_, Card>)>> {
+        let catalogue = match self.catalogue.get() {
+            Some(known) => known,
+            None => Catalogue::load(&self.home).map(|loaded| self.catalogue.get_or_init(|| loaded))?,
         };
-        let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        Ok(PageText { path: path.into(), text, compiled: self.written(path) })
+        let wanted = Vec::from_iter(self.files.iter().filter(|(path, _)| is_wanted(path)));
+        let cards = parallel::map(&wanted, |&(path, file)| {
+            let key = short_hash(path);
+            let Some(written) = self.manifest.as_ref().and_then(|it| it.pages.get(&key)) else { return Ok(None) };
+            let stored = catalogue.card(key, written.content);
+            let card = match stored {
+                Some(card) if written.is_untouched(file)? => Cow::Borrowed(card),
+                _ => {
+                    let page = self.read(path)?;
+                    stored.filter(|_| !page.is_edited()).map_or_else(|| Cow::Owned(Card::of(&page)), Cow::Borrowed)
+                }
+            };
+            Ok(Some((&path[..], card)))
+        })?;
+        Ok(cards.into_iter().flatten().collect())
     }
 
     /// What `look` finds in each of these pages. Only a few are in memory at once.

@@ -1,14 +1,17 @@
 //! Which pages are most about these words?
 //!
-//! BM25 over English stems, in one pass over the pages. Transcripts are left to the search of messages.
+//! BM25 over English stems, from the pages' cards. Transcripts are left to the search of messages.
 
 use annals_archive::{Result, words::Words};
 use annals_proto::MessageId;
-use frostem::{Algorithm, Stemmer};
 use serde::{Deserialize, Serialize};
 
 use super::{PageName, PageText, Shelf, is_article};
-use crate::{claims, markdown::one_line};
+use crate::{
+    catalogue::{StemKey, each_word, stem},
+    claims,
+    markdown::one_line,
+};
 
 const TERMS_MAX: usize = 32;
 const SATURATION: f32 = 1.2;
@@ -30,21 +33,12 @@ pub struct PageHit {
 
 struct Query {
     stems: Vec<String>,
-    /// By byte, whether a stem begins with it. Most words need no closer look.
-    initials: [bool; 256],
 }
 
 /// How often each of the query's stems occurs, among how many words.
 struct Counts {
     of: Vec<u32>,
     words: u32,
-}
-
-fn stem(word: &str) -> String {
-    match word.len() >= 3 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-        true => Stemmer::new(Algorithm::English).stem(word).into_owned(),
-        false => word.into(),
-    }
 }
 
 impl Query {
@@ -55,37 +49,20 @@ impl Query {
                 stems.push(stem);
             }
         }
-        let mut initials = [false; 256];
-        stems.iter().filter_map(|stem| stem.bytes().next()).for_each(|byte| initials[usize::from(byte)] = true);
-        Self { stems, initials }
+        Self { stems }
     }
 
     fn count(&self, markdown: &str) -> Counts {
-        let (mut counts, mut word) = (Counts { of: vec![0; self.stems.len()], words: 0 }, String::new());
-        // A link's path is no part of the text.
-        let pieces = markdown.split(']').map(|piece| {
-            piece.strip_prefix('(').and_then(|link| link.split_once(')')).map_or(piece, |(_, after)| after)
-        });
-        for piece in pieces {
-            let mut words = Words::of(piece);
-            while let Some(place) = words.next_place() {
-                let written = &piece[place];
-                if written.is_ascii() && !self.initials[usize::from(written.as_bytes()[0].to_ascii_lowercase())] {
-                    counts.words += 1;
-                    continue;
-                }
-                if Words::of(written).next_into(&mut word).is_none() {
-                    continue;
-                }
-                counts.words += 1;
-                // Stemming is slow, and changes at most the last letter of what it leaves.
-                let may_be = |stem: &String| word.as_bytes().starts_with(&stem.as_bytes()[..(stem.len() - 1).max(1)]);
-                if self.stems.iter().any(may_be) {
-                    let found = stem(&word);
-                    self.stems.iter().zip(&mut counts.of).for_each(|(stem, count)| *count += u32::from(*stem == found));
-                }
+        let mut counts = Counts { of: vec![0; self.stems.len()], words: 0 };
+        each_word(markdown, |word| {
+            counts.words += 1;
+            // Stemming is slow, and changes at most the last letter of what it leaves.
+            let may_be = |stem: &String| word.as_bytes().starts_with(&stem.as_bytes()[..(stem.len() - 1).max(1)]);
+            if self.stems.iter().any(may_be) {
+                let found = stem(word);
+                self.stems.iter().zip(&mut counts.of).for_each(|(stem, count)| *count += u32::from(*stem == found));
             }
-        }
+        });
         counts
     }
 
@@ -116,13 +93,14 @@ impl Shelf {
     /// Best first. Any text is a query, and not every word need match.
     pub fn search(&self, text: &str, limit: usize) -> Result<Vec<PageHit>> {
         let (query, mut pages) = (Query::new(text), Vec::new());
-        for wiki in self.wikis.iter().filter(|_| !query.stems.is_empty()) {
-            pages.extend(wiki.scan(wiki.paths().filter(|path| is_article(path)), |page| {
-                let titles = Vec::from_iter(
-                    [page.field("title")].iter().chain(&page.list("aliases")).map(|title| query.count(title)),
-                );
-                Some((wiki, query.count(page.body()), titles, page.path))
-            })?);
+        let keys = Vec::from_iter(query.stems.iter().map(|stem| StemKey::of(stem)));
+        for wiki in self.wikis.iter().filter(|_| !keys.is_empty()) {
+            for (path, card) in wiki.cards(is_article)? {
+                let body =
+                    Counts { of: keys.iter().map(|&key| card.stems.count(key)).collect(), words: card.stems.words };
+                let titles = [&card.title].into_iter().chain(&card.aliases).map(|title| query.count(title));
+                pages.push((wiki, body, Vec::from_iter(titles), path));
+            }
         }
         let rarity = Vec::from_iter((0..query.stems.len()).map(|term| {
             let having = pages.iter().filter(|(_, body, ..)| body.of[term] > 0).count() as f32;

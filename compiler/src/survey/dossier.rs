@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use crate::{
     ledger::Activity,
-    notes::{Excerpt, Finding, Kind, Order, ThreadNote},
+    notes::{Brief, Excerpt, Finding, Kind, Order, ThreadNote},
 };
 
 /// The same words on the same day are listed once, unless they are so few that anyone might say them.
@@ -30,9 +30,15 @@ impl Ranked for Arc<Finding> {
     }
 }
 
-impl Ranked for Arc<ThreadNote> {
+impl Ranked for Brief {
     fn excerpt(&self) -> &Excerpt {
         &self.headline
+    }
+}
+
+impl Ranked for Arc<ThreadNote> {
+    fn excerpt(&self) -> &Excerpt {
+        &self.brief.headline
     }
 }
 
@@ -81,7 +87,7 @@ impl<T: Ranked> Best<T> {
 #[derive(Default)]
 pub(crate) struct Dossier {
     findings: [Best<Arc<Finding>>; 5],
-    pub threads: Best<Arc<ThreadNote>>,
+    pub threads: Best<Brief>,
     pub quotations: Best<Excerpt>,
     /// The threads that it comes up in, as `messages`, and when they began.
     pub activity: Activity,

@@ -1,6 +1,6 @@
 //! In which dossiers does a thread or a finding belong?
 
-use std::{collections::BTreeMap, mem::take, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use annals_proto::MessageId;
 use foldhash::HashSet;
@@ -9,7 +9,7 @@ use super::{Dossier, Survey, dossier::Best};
 use crate::{
     corrections::Corrections,
     ledger::Activity,
-    notes::{Excerpt, Finding, Kind, Notes, ThreadNote},
+    notes::{Excerpt, Finding, Kind, PackedNotes, PackedThread, ThreadNote},
     period::{Month, monday_of, month_of},
     schema::{PageType, Schema},
 };
@@ -56,8 +56,9 @@ impl<'a> Filing<'a> {
         self.summaries.into_values().flat_map(|best| best.items).collect()
     }
 
-    pub fn add(&mut self, notes: Notes) {
-        for (place, usage) in notes.uses.of(|key| self.survey.topic_places.get(&key).copied()) {
+    pub fn add(&mut self, notes: PackedNotes) {
+        let topics = Vec::from_iter(notes.keys.iter().map(|key| self.survey.topic_places.get(key).copied()));
+        for (place, usage) in notes.uses(|at| topics[at]) {
             let topic = &mut self.survey.topics[place];
             *topic.spellings.entry(usage.spelling).or_default() += usage.threads;
             if let Some(telling) = &usage.telling {
@@ -65,17 +66,23 @@ impl<'a> Filing<'a> {
                 best.offer(telling, QUOTATIONS_MAX);
             }
         }
-        for remark in &notes.remarks {
-            self.survey
-                .people
-                .get_mut(&remark.author)
-                .into_iter()
-                .for_each(|person| person.quotations.offer(remark, QUOTATIONS_MAX));
+        for remark in notes.remarks() {
+            if let Some(person) = self.survey.people.get_mut(&remark.author) {
+                person.quotations.offer(&remark, QUOTATIONS_MAX);
+            }
         }
-        for (day, messages) in notes.messages_by_day {
+        for (&day, &messages) in &notes.messages_by_day {
             self.survey.weeks.entry(monday_of(day)).or_default().messages += u64::from(messages);
         }
-        notes.threads.into_iter().for_each(|thread| self.add_thread(thread));
+        notes.each_thread(|mut thread, keys| {
+            thread.details.findings.retain(|finding| self.is_listed(finding));
+            self.add_thread(&thread, &topics);
+            let findings = match thread.details.summary {
+                Some(_) => self.add_summary(thread, keys),
+                None => thread.details.findings,
+            };
+            findings.into_iter().for_each(|finding| self.add_finding(Arc::new(finding)));
+        });
     }
 
     fn topic_place(&self, key: &u64) -> Option<usize> {
@@ -103,18 +110,18 @@ impl<'a> Filing<'a> {
         }
     }
 
-    fn add_thread(&mut self, mut thread: ThreadNote) {
-        thread.findings.retain(|finding| self.is_listed(finding));
-        let findings = if thread.summary.is_some() { thread.findings.clone() } else { take(&mut thread.findings) };
-        let thread = Arc::new(thread);
-        let (headline, is_discussion) = (&thread.headline, thread.people > 1 || thread.summary.is_some());
-        let ranked = thread.terms.iter().enumerate().filter_map(|(rank, key)| {
-            Some((self.topic_place(key)?, rank < thread.dwelt_on as usize, thread.named.get(rank) == Some(&true)))
+    /// `topics` has, for each of the chapter's keys, its place in the survey's topics.
+    fn add_thread(&mut self, thread: &PackedThread, topics: &[Option<usize>]) {
+        let (headline, references) = (&thread.brief.headline, &thread.details.references);
+        let is_discussion = thread.brief.people > 1 || thread.details.summary.is_some();
+        let ranked = thread.terms.iter().zip(0..).filter_map(|(&term, rank)| {
+            let place = topics[term as usize].filter(|&place| place < self.paged)?;
+            Some((place, rank < thread.dwelt_on, thread.named >> rank & 1 == 1))
         });
         // Each with whether the thread dwells on it, and whether the headline names it.
         let topics: Vec<_> = ranked.collect();
         let share = |is_dwelt_on| THREAD_WEIGHT * if is_dwelt_on { 3 } else { 1 } / (topics.len() as u64 + 2);
-        let named = thread.references.iter().flat_map(|reference| &reference.tickets);
+        let named = references.iter().flat_map(|reference| &reference.tickets);
         let mut tickets: Vec<_> = named.filter_map(|name| self.survey.ticket_place(name)).collect();
         tickets.sort_unstable();
         tickets.dedup();
@@ -124,7 +131,7 @@ impl<'a> Filing<'a> {
                 .iter()
                 .for_each(|&(place, is_dwelt_on, _)| *dossier.topics.entry(place).or_default() += share(is_dwelt_on));
             if is_listed {
-                dossier.threads.offer(&thread, THREADS_MAX);
+                dossier.threads.offer(&thread.brief, THREADS_MAX);
             }
         };
         let tie_fully = |dossier: &mut Dossier, is_listed: bool| {
@@ -142,8 +149,7 @@ impl<'a> Filing<'a> {
         if let Some(day) = headline.day() {
             tie_fully(&mut self.survey.weeks.entry(monday_of(day)).or_default().dossier, is_discussion);
         }
-        let month = month_of(headline.sent_at);
-        tie(self.survey.months.entry(month).or_default(), is_discussion);
+        tie(self.survey.months.entry(month_of(headline.sent_at)).or_default(), is_discussion);
         for &(place, _, is_named) in &topics {
             let dossier = &mut self.survey.topics[place].dossier;
             tie_fully(dossier, is_discussion && is_named);
@@ -153,10 +159,10 @@ impl<'a> Filing<'a> {
             let ticket = &mut self.survey.tickets[place];
             tie_fully(&mut ticket.dossier, is_discussion);
             ticket.dossier.tickets.remove(&place);
-            let references = thread.references.iter().filter(|reference| reference.tickets.contains(&ticket.name));
+            let references = references.iter().filter(|reference| reference.tickets.contains(&ticket.name));
             references.for_each(|reference| ticket.dossier.quotations.offer(reference, TICKET_QUOTATIONS_MAX));
         }
-        for &id in &thread.voices {
+        for &id in thread.voices {
             let Some(person) = self.survey.people.get_mut(&id) else { continue };
             tie(person, is_discussion && id == headline.author);
             thread
@@ -165,17 +171,21 @@ impl<'a> Filing<'a> {
                 .filter(|&&other| other != id)
                 .for_each(|&other| *person.people.entry(other).or_default() += 1);
         }
-        if let Some(summary) = &thread.summary {
-            let (pages, limit) = if summary.is_document {
-                (PageType::Document, DOCUMENT_PAGES_MAX)
-            } else {
-                (PageType::Thread, THREAD_PAGES_MAX)
-            };
-            if self.schema.has(pages) {
-                self.summaries.entry((month, summary.is_document)).or_default().offer(&thread, limit);
-            }
+    }
+
+    /// Offers it a page of its own, and gives its findings back.
+    fn add_summary(&mut self, thread: PackedThread, keys: &[u64]) -> Vec<Finding> {
+        let PackedThread { brief, voices, terms, dwelt_on, named, details } = thread;
+        let is_document = details.summary.as_ref().is_some_and(|summary| summary.is_document);
+        let (pages, limit) =
+            if is_document { (PageType::Document, DOCUMENT_PAGES_MAX) } else { (PageType::Thread, THREAD_PAGES_MAX) };
+        let (month, findings) = (month_of(brief.headline.sent_at), details.findings.clone());
+        if self.schema.has(pages) {
+            let terms = terms.iter().map(|&term| keys[term as usize]).collect();
+            let thread = Arc::new(ThreadNote { brief, voices: voices.into(), terms, dwelt_on, named, details });
+            self.summaries.entry((month, is_document)).or_default().offer(&thread, limit);
         }
-        findings.into_iter().for_each(|finding| self.add_finding(Arc::new(finding)));
+        findings
     }
 
     fn add_finding(&mut self, finding: Arc<Finding>) {

@@ -107,8 +107,8 @@ impl Survey {
             ledger,
             |id, chapter| shelf.counts(id, chapter),
             |counts| {
-                for count in &counts.terms {
-                    terms.entry(count.key).and_modify(|sum| sum.add(count)).or_insert(*count);
+                for count in counts.terms.iter() {
+                    terms.entry(count.key).and_modify(|sum| sum.add(&count)).or_insert(count);
                 }
                 counts.tickets.into_iter().for_each(|(name, messages)| *tickets.entry(name).or_default() += messages);
                 replied_to.extend(counts.replied_to);
@@ -139,9 +139,9 @@ impl Survey {
             return Ok(None);
         }
         for thread in filing.into_summaries() {
-            let title = thread.summary.as_ref().map_or("", |summary| &summary.title);
-            let path = format!("{THREADS}/{}m{}.md", slug(title), thread.headline.thread);
-            survey.threads.insert(thread.headline.thread, (path, thread));
+            let title = thread.details.summary.as_ref().map_or("", |summary| &summary.title);
+            let path = format!("{THREADS}/{}m{}.md", slug(title), thread.brief.headline.thread);
+            survey.threads.insert(thread.brief.headline.thread, (path, thread));
         }
         survey.name_topics(names, paged);
         let statements = survey

@@ -1,3 +1,4 @@
+mod catalogue;
 mod escaping;
 mod files;
 mod findings;

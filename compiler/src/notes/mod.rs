@@ -4,59 +4,31 @@
 //! only text in them is the names of terms and tickets and the titles of threads. A chapter's notes are replaced whole
 //! whenever one of its messages changes, so they forget when the pages do.
 
+mod excerpts;
+mod packed;
+
 use std::collections::BTreeMap;
 
+pub(crate) use packed::{Details, PackedNotes, PackedThread, TermCounts};
 use prost::{Enumeration, Message};
 
 use crate::period::Day;
 
-#[derive(Message)]
+#[derive(Default)]
 pub(crate) struct Notes {
-    #[prost(message, required, tag = 2)]
-    pub uses: Uses,
-    #[prost(message, repeated, tag = 3)]
+    /// Each with its term's key.
+    pub uses: Vec<(u64, TermUse)>,
     pub threads: Vec<ThreadNote>,
     /// For each author, their last remark of any substance.
-    #[prost(message, repeated, tag = 4)]
     pub remarks: Vec<Excerpt>,
-    #[prost(btree_map = "sint32, uint32", tag = 5)]
     pub messages_by_day: BTreeMap<Day, u32>,
-}
-
-/// Each term's use, left encoded, since only the few that turn out to be topics are ever read.
-#[derive(Message)]
-pub(crate) struct Uses {
-    #[prost(fixed64, repeated, tag = 1)]
-    keys: Vec<u64>,
-    #[prost(uint32, repeated, tag = 2)]
-    lengths: Vec<u32>,
-    #[prost(bytes, tag = 3)]
-    encoded: Vec<u8>,
-}
-
-impl Uses {
-    pub fn push(&mut self, key: u64, usage: &TermUse) {
-        let start = self.encoded.len();
-        usage.encode(&mut self.encoded).expect("a Vec grows");
-        self.keys.push(key);
-        self.lengths.push((self.encoded.len() - start) as u32);
-    }
-
-    /// Those for whose key `wanted` gives something, each with that.
-    pub fn of<T>(&self, wanted: impl Fn(u64) -> Option<T>) -> impl Iterator<Item = (T, TermUse)> {
-        let mut rest = &self.encoded[..];
-        self.keys.iter().zip(&self.lengths).filter_map(move |(&key, &length)| {
-            let encoded = rest.split_off(..length as usize)?;
-            Some((wanted(key)?, TermUse::decode(encoded).ok()?))
-        })
-    }
 }
 
 /// What decides which pages there are. It is kept apart from the notes, since it is read before any of them.
 #[derive(Message)]
 pub(crate) struct Counts {
-    #[prost(message, repeated, tag = 1)]
-    pub terms: Vec<TermCount>,
+    #[prost(message, required, tag = 1)]
+    pub terms: TermCounts,
     /// How many messages name each.
     #[prost(btree_map = "string, uint32", tag = 2)]
     pub tickets: BTreeMap<String, u32>,
@@ -68,52 +40,37 @@ pub(crate) struct Counts {
 }
 
 /// A word or phrase that may be a topic.
-#[derive(Clone, Copy, Message)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct TermCount {
-    #[prost(fixed64, tag = 1)]
     pub key: u64,
-    #[prost(uint32, tag = 2)]
     pub threads: u32,
     /// Threads that dwell on it: it is in their subject, or two people use it there.
-    #[prost(uint32, tag = 3)]
     pub dwelt_on: u32,
-    #[prost(uint32, tag = 4)]
     pub mentions: u32,
     /// Mentions that are no part of a longer phrase.
-    #[prost(uint32, tag = 5)]
     pub alone: u32,
     /// Mentions where only a noun fits: after "the" or "about", or written as a name.
-    #[prost(uint32, tag = 6)]
     pub as_noun: u32,
     /// Mentions with a capital or in backticks.
-    #[prost(uint32, tag = 7)]
     pub as_name: u32,
     /// One of 64 bits for each author, so it never counts too many.
-    #[prost(uint64, tag = 8)]
     pub people: u64,
     /// All its words are ordinary ones.
-    #[prost(bool, tag = 9)]
     pub is_ordinary: bool,
-    #[prost(bool, tag = 10)]
     pub is_phrase: bool,
 }
 
-#[derive(Message)]
 pub(crate) struct TermUse {
-    #[prost(string, tag = 1)]
     pub spelling: String,
     /// The sentence that tells most about it.
-    #[prost(message, optional, tag = 2)]
     pub telling: Option<Excerpt>,
     /// That sentence says what it is.
-    #[prost(bool, tag = 3)]
     pub defines: bool,
-    #[prost(uint32, tag = 4)]
     pub threads: u32,
 }
 
 /// A stretch of one message, and all that a citation of it needs.
-#[derive(Clone, Message)]
+#[derive(Clone, PartialEq, Eq, Hash, Message)]
 pub(crate) struct Excerpt {
     #[prost(uint64, tag = 1)]
     pub id: u64,
@@ -144,39 +101,30 @@ pub(crate) struct Excerpt {
     pub score: u32,
 }
 
-#[derive(Message)]
-pub(crate) struct ThreadNote {
+/// What a list shows of a thread.
+#[derive(Clone)]
+pub(crate) struct Brief {
     /// Its subject, or the sentence that stands for it.
-    #[prost(message, required, tag = 1)]
     pub headline: Excerpt,
-    #[prost(uint32, tag = 2)]
     pub messages: u32,
     /// Bots do not count.
-    #[prost(uint32, tag = 3)]
     pub people: u32,
-    /// Those who wrote most, in that order.
-    #[prost(uint64, repeated, tag = 4)]
-    pub voices: Vec<u64>,
-    /// The keys of the terms that it is most about, in that order.
-    #[prost(fixed64, repeated, tag = 5)]
-    pub terms: Vec<u64>,
-    /// How many of `terms` it dwells on.
-    #[prost(uint32, tag = 6)]
-    pub dwelt_on: u32,
-    /// For each of `terms`, whether the headline has it.
-    #[prost(bool, repeated, tag = 10)]
-    pub named: Vec<bool>,
-    #[prost(message, repeated, tag = 7)]
-    pub findings: Vec<Finding>,
-    /// Sentences that name a ticket.
-    #[prost(message, repeated, tag = 8)]
-    pub references: Vec<Excerpt>,
-    /// Only if it may get a page.
-    #[prost(message, optional, tag = 9)]
-    pub summary: Option<Summary>,
 }
 
-#[derive(Message)]
+pub(crate) struct ThreadNote {
+    pub brief: Brief,
+    /// Those who wrote most, in that order.
+    pub voices: Vec<u64>,
+    /// The keys of the terms that it is most about, in that order.
+    pub terms: Vec<u64>,
+    /// How many of `terms` it dwells on.
+    pub dwelt_on: u32,
+    /// A bit for each of `terms` that the headline has, the first lowest.
+    pub named: u32,
+    pub details: Details,
+}
+
+#[derive(PartialEq, Message)]
 pub(crate) struct Summary {
     #[prost(string, tag = 1)]
     pub title: String,
@@ -200,7 +148,7 @@ pub(crate) enum Kind {
     Figure = 4,
 }
 
-#[derive(Clone, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Finding {
     #[prost(enumeration = "Kind", tag = 1)]
     pub kind: i32,
@@ -225,7 +173,7 @@ pub(crate) struct Finding {
 }
 
 /// What is needed to tell whether one statement replaces another. All are keys, and zero if unknown.
-#[derive(Clone, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Stance {
     #[prost(fixed64, tag = 1)]
     pub subject: u64,
