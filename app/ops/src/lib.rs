@@ -28,7 +28,6 @@ mod settings;
 mod shown;
 pub mod sign_ins;
 pub mod sources;
-mod tally;
 
 pub use actor::{Actor, Credential, Right};
 pub use authenticator::Authenticator;

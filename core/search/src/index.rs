@@ -24,7 +24,7 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        4
+        5
     }
 
     fn follows_closely(&self) -> bool {

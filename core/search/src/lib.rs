@@ -5,6 +5,7 @@
 mod arabic;
 mod by_id;
 mod columns;
+mod counts;
 mod digest;
 mod draft;
 mod index;

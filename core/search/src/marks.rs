@@ -23,11 +23,14 @@ impl Marks {
     pub const CODE: Self = Self(1 << 7);
     pub const FILE: Self = Self(1 << 8);
     pub const IMAGE: Self = Self(1 << 9);
+    /// Four bits from this one on hold the channel's number. Agents' memos, whose number is larger, are in no index.
+    const CHANNEL_BIT: u32 = 10;
     /// The highest, so that a column's least value shows whether all its messages are live.
-    pub const LIVE: Self = Self(1 << 10);
+    pub const LIVE: Self = Self(1 << 14);
 
     pub fn of(message: &Message, version: Option<&Version>) -> Self {
-        let (facts, mut marks) = (message.row.facts(), Self::default());
+        let facts = message.row.facts();
+        let mut marks = Self((facts.channel() as u64 & 0xf) << Self::CHANNEL_BIT);
         let (is_live, is_said) = (message.row.state() == State::Live, facts.kind() == MessageKind::Message);
         let flows = match facts.channel() {
             Channel::Email | Channel::Document => false,
@@ -61,6 +64,10 @@ impl Marks {
             "reaction" => Self::REACTION,
             _ => return None,
         })
+    }
+
+    pub fn channel(self) -> Channel {
+        Channel::try_from((self.0 >> Self::CHANNEL_BIT & 0xf) as i32).unwrap_or_default()
     }
 
     pub fn set(&mut self, mark: Self, holds: bool) {

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use annals_proto::{Channel, DAY, Micros};
+use annals_proto::{Channel, DAY};
+use annals_search::TextSearch;
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Operation, Result, Right, tally::tally, timestamp};
+use crate::{Context, Operation, Result, Right, timestamp};
 
 /// The dated messages that the actor may read, by day in UTC and by channel, oldest first.
 #[derive(Serialize, Deserialize)]
@@ -26,12 +27,7 @@ impl Operation for CountActivity {
     type Output = Vec<DayCount>;
 
     fn run(self, context: &Context<'_>) -> Result<Vec<DayCount>> {
-        let counts =
-            tally::<(Micros, Channel)>(&context.archive().reader()?, &context.actor.access(), |row, counts| {
-                if let Some(at) = row.sent_at() {
-                    *counts.entry((at.div_euclid(DAY), row.facts().channel())).or_default() += 1;
-                }
-            })?;
+        let counts = TextSearch::of(context.archive())?.count_by_day(&context.actor.access())?;
         let dated = BTreeMap::from_iter(counts).into_iter().filter_map(|((day, channel), messages)| {
             let day = Offset::UTC.to_datetime(timestamp(day.checked_mul(DAY)?)?).date().to_string();
             Some(DayCount { day, channel, messages })

@@ -1,20 +1,12 @@
 //! Which conversations and people are there?
 
-use std::collections::HashMap;
-
 use annals_archive::PersonInfo;
-use annals_proto::{Channel, ConversationId, MessageRow, PersonId, Visibility};
+use annals_proto::{Channel, ConversationId, PersonId, Visibility};
+use annals_search::TextSearch;
 use serde::{Deserialize, Serialize};
 
 use super::audit::Logged;
-use crate::{Context, Operation, Purpose, Result, Right, Selection, tally::tally};
-
-/// How many of the messages that the actor may read belong to each of the ids that `owners` finds in a row.
-fn count_by(context: &Context<'_>, owners: fn(&MessageRow) -> &[u64]) -> Result<HashMap<u64, u64>> {
-    tally::<u64>(&context.archive().reader()?, &context.actor.access(), |row, counts| {
-        owners(row).iter().for_each(|&owner| *counts.entry(owner).or_default() += 1);
-    })
-}
+use crate::{Context, Operation, Purpose, Result, Right, Selection};
 
 #[derive(Serialize, Deserialize)]
 pub struct ListConversations {}
@@ -38,10 +30,11 @@ impl Operation for ListConversations {
     type Output = Vec<ListedConversation>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let (counts, access) = (count_by(context, |row| &row.facts().conversations)?, context.actor.access());
-        let visible = context.archive().reader()?.conversations()?.into_iter().filter(|found| access.covers(found.id));
+        let (index, access) = (TextSearch::of(context.archive())?, context.actor.access());
+        let counts = index.count_by_conversation(&access)?;
+        let visible = index.reader.conversations()?.into_iter().filter(|found| access.covers(found.id));
         let listed = visible.map(|found| ListedConversation {
-            messages: counts.get(&found.id.0).copied().unwrap_or(0),
+            messages: counts.get(&found.id).copied().unwrap_or(0),
             id: found.id,
             name: found.name,
             channel: found.channel,
@@ -74,14 +67,14 @@ impl Operation for ListPeople {
     type Output = Vec<ListedPerson>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let counts = count_by(context, |row| std::slice::from_ref(&row.facts().author))?;
-        let reader = context.archive().reader()?;
-        let is_seen = |id: &PersonId| counts.contains_key(&id.0) || context.actor.scope.is_none();
+        let index = TextSearch::of(context.archive())?;
+        let (counts, reader) = (index.count_by_author(&context.actor.access())?, index.reader);
+        let is_seen = |id: &PersonId| counts.contains_key(id) || context.actor.scope.is_none();
         let (links, mut listed) = (reader.links()?, Vec::new());
         let is_shown = |found: &PersonInfo| is_seen(&found.id) && !found.withheld && context.actor.may_know_of(found);
         for found in reader.people()?.into_iter().filter(is_shown) {
             listed.push(ListedPerson {
-                messages: counts.get(&found.id.0).copied().unwrap_or(0),
+                messages: counts.get(&found.id).copied().unwrap_or(0),
                 linked: links.group_of(found.id)?.into_iter().filter(|id| *id != found.id && is_seen(id)).collect(),
                 id: found.id,
                 name: found.name,
