@@ -201,13 +201,38 @@ fn a_blank_notice_lifts_no_restriction_and_releases_no_hold_of_the_same_name() {
 }
 
 #[test]
+fn a_plan_that_purges_and_a_policy_that_locks_need_the_box_ticked() {
+    let annals = archive();
+    let server = Server::start(&annals);
+    let officer = Browser::signed_in(&server, &token(&annals, "compliance", &[]));
+    let csrf = officer.csrf();
+    let send = |path: &str, form: &[(&str, &str)], is_ticked: bool| {
+        let always = [("reason", "test"), ("csrf", csrf.as_str()), ("understood", "yes")];
+        status(officer.post(path, &[form, &always[..2 + usize::from(is_ticked)]].concat()))
+    };
+    let policy = "grace = \"0 days\"\n[[rule]]\nname = \"old\"\nconversations = [\"lunch\"]\n\
+        keep_for = \"1 year\"\ndelete_after = \"1 year\"\nlocked = true\n";
+    let save = |is_ticked| send("retention/policy/save", &[("text", policy), ("replacing", "0")], is_ticked);
+    assert_eq!([false, true].map(save), [400, 303]);
+
+    let plan = text(&annals.one(&["retention", "plan"])["id"]);
+    let apply = |is_ticked| {
+        (
+            send("retention/plan/apply", &[("plan", &plan)], is_ticked),
+            annals.one(&["status"])["messages"]["purged"].clone(),
+        )
+    };
+    assert_eq!([false, true].map(apply), [(400, json!(0)), (200, json!(2))]);
+}
+
+#[test]
 fn nothing_of_an_upload_or_a_download_outlives_a_purge() {
     let annals = archive();
     let server = Server::start(&annals);
     let admin = Browser::signed_in(&server, &token(&annals, "admin", &[]));
-    let (csrf, line) = (admin.csrf(), said("1", "new", "Ada", 1, "numbat").to_string());
+    let (csrf, line) = (admin.csrf(), format!("{}\nbroken", said("1", "new", "Ada", 1, "numbat")));
     let task = admin
-        .post("upload?name=../../chat.jsonl", &[])
+        .post("upload?name=../../numbat.jsonl", &[])
         .header("x-csrf", &csrf)
         .body(line)
         .send()
@@ -215,9 +240,11 @@ fn nothing_of_an_upload_or_a_download_outlives_a_purge() {
         .text()
         .unwrap();
     let task = task.trim_start_matches("/console/");
-    super::running::until("it is imported", || {
-        admin.get(task).send().unwrap().text().unwrap().contains("The import is done")
-    });
+    let report = || admin.get(task).send().unwrap().text().unwrap();
+    super::running::until("it is imported", || report().contains("The import is done"));
+    assert!(report().contains("numbat.jsonl"));
+    annals.one(&["purge", &annals.id("7"), "--reason", "test"]);
+    assert!(report().contains("Rejected") && !report().contains("numbat"));
     let zip = admin
         .post("retention/exports/make", &[("conversation", "new"), ("reason", "test"), ("csrf", &csrf)])
         .send()

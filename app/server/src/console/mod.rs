@@ -179,6 +179,8 @@ fn serve(visit: &Visit<'_>, head: &Parts) -> Result<Response> {
     if is_post {
         visit.signed_in.check(visit.fields.text("csrf"))?;
     }
+    let hidden_until = visit.context.archive().reader().map_or(u64::MAX, |reader| reader.totals().hidden_until);
+    visit.console.sessions.scrub(hidden_until);
     let part = visit.fields.text("part");
     let body = match route.kind {
         Kind::Slow if part.is_empty() => Reply::Page(widgets::deferred(&head.uri.to_string())),

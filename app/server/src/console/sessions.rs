@@ -6,6 +6,7 @@ use std::{
 };
 
 use annals_ops::{Code, Credential, Failure, Result, sign_ins::unguessable};
+use annals_proto::Position;
 use axum::http::{HeaderMap, header::COOKIE};
 use parking_lot::Mutex;
 
@@ -72,6 +73,10 @@ impl Sessions {
         let mut cookies = headers.get_all(COOKIE).iter().flat_map(|line| line.to_str().unwrap_or_default().split(';'));
         let cookie = blake3::hash(cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE_IS))?.as_bytes());
         self.all.lock().iter().find(|session| session.cookie == cookie && session.since.elapsed() < LASTS).cloned()
+    }
+
+    pub fn scrub(&self, hidden_until: Position) {
+        self.all.lock().iter().for_each(|session| session.tasks.scrub(hidden_until));
     }
 
     pub fn close(&self, ended: &SignedIn) {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use annals_ops::{Code, Context, Failure, Result};
+use annals_proto::Position;
 use maud::{Markup, html};
 use parking_lot::Mutex;
 
@@ -13,14 +14,27 @@ use super::{
 
 const RUNNING_MAX: usize = 3;
 
-/// One session's. A result is kept until the session ends, so it must hold no message's words.
+/// One session's.
 #[derive(Default)]
 pub struct Tasks(Mutex<Vec<Arc<Task>>>);
 
 struct Task {
     title: &'static str,
     progress: Mutex<(u64, u64)>,
-    outcome: Mutex<Option<Markup>>,
+    outcome: Mutex<Option<Outcome>>,
+}
+
+/// It is kept until the session ends, so it must hold no message's words.
+pub struct Outcome {
+    pub page: Markup,
+    /// For a page that names files: the log's size by then, and what takes its place once anything is forgotten later.
+    pub until_forgetting: Option<(Position, Markup)>,
+}
+
+impl From<Result<Markup>> for Outcome {
+    fn from(result: Result<Markup>) -> Self {
+        Self { page: result.unwrap_or_else(|failure| layout::problem(&failure)), until_forgetting: None }
+    }
 }
 
 impl Tasks {
@@ -28,7 +42,7 @@ impl Tasks {
     pub fn start(
         &self,
         title: &'static str,
-        work: impl FnOnce(&dyn Fn(u64, u64)) -> Result<Markup> + Send + 'static,
+        work: impl FnOnce(&dyn Fn(u64, u64)) -> Outcome + Send + 'static,
     ) -> Result<String> {
         let mut all = self.0.lock();
         if all.iter().filter(|task| task.outcome.lock().is_none()).count() >= RUNNING_MAX {
@@ -38,11 +52,21 @@ impl Tasks {
         all.push(task.clone());
         tokio::task::spawn_blocking(move || {
             let run = std::panic::AssertUnwindSafe(|| work(&|done, total| *task.progress.lock() = (done, total)));
-            let crashed = |_| Err(Failure::new(Code::Failed, "the task crashed", "this is a bug"));
-            let outcome = std::panic::catch_unwind(run).unwrap_or_else(crashed);
-            *task.outcome.lock() = Some(outcome.unwrap_or_else(|failure| layout::problem(&failure)));
+            let crashed = |_| Err(Failure::new(Code::Failed, "the task crashed", "this is a bug")).into();
+            *task.outcome.lock() = Some(std::panic::catch_unwind(run).unwrap_or_else(crashed));
         });
         Ok(format!("/console/task?id={}", all.len() - 1))
+    }
+
+    /// Drops the names in any outcome that is older than the last forgetting.
+    pub fn scrub(&self, hidden_until: Position) {
+        for task in self.0.lock().iter() {
+            if let Some(Outcome { page, until_forgetting }) = &mut *task.outcome.lock()
+                && let Some((_, lasting)) = until_forgetting.take_if(|(size, _)| *size < hidden_until)
+            {
+                *page = lasting;
+            }
+        }
     }
 }
 
@@ -53,7 +77,7 @@ pub fn start(
     work: impl FnOnce(&Context<'_>) -> Result<Markup> + Send + 'static,
 ) -> Result<Reply> {
     let (engine, actor) = (visit.console.engine.clone(), visit.context.actor.clone());
-    let work = move |progress: &dyn Fn(u64, u64)| work(&Context { engine: &engine, actor: &actor, progress });
+    let work = move |progress: &dyn Fn(u64, u64)| work(&Context { engine: &engine, actor: &actor, progress }).into();
     Reply::done("", visit.signed_in.tasks.start(title, work)?)
 }
 
@@ -62,7 +86,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let task = visit.signed_in.tasks.0.lock().get(id).cloned();
     let task = task.ok_or_else(|| Failure::new(Code::NotFound, "this session began no such task", "start it again"))?;
     let (done, total) = *task.progress.lock();
-    let body = task.outcome.lock().clone().unwrap_or_else(|| {
+    let body = task.outcome.lock().as_ref().map(|outcome| outcome.page.clone()).unwrap_or_else(|| {
         html! { div.card data-load={ "/console/task?id=" (id) "&part=only" } data-after="500" {
             progress aria-label=(task.title) max=(total.max(1)) value=[(total > 0).then_some(done)] {}
             p.muted { "It goes on if you leave this page. " a href={ "/console/task?id=" (id) } { "Look again" } }

@@ -50,8 +50,18 @@ impl Visit<'_> {
 
     /// For a form that ends in `point_of_no_return`.
     pub fn require_understanding(&self) -> Result<()> {
-        let refuse = || Failure::usage("this cannot be undone, and you did not confirm it", "go back and tick the box");
-        self.fields.has("understood").then_some(()).ok_or_else(refuse)
+        self.require_understanding_if(|| Ok(true))
+    }
+
+    /// `is_irreversible` may be slow, so it is asked only when the box is not ticked.
+    pub fn require_understanding_if(&self, is_irreversible: impl FnOnce() -> Result<bool>) -> Result<()> {
+        if !self.fields.has("understood") && is_irreversible()? {
+            return Err(Failure::usage(
+                "this cannot be undone, and you did not confirm it",
+                "go back and tick the box",
+            ));
+        }
+        Ok(())
     }
 
     /// The only way to write a form that changes something.

@@ -62,8 +62,9 @@ pub fn approve(visit: &Visit<'_>) -> Result<Reply> {
 }
 
 pub fn apply(visit: &Visit<'_>) -> Result<Reply> {
-    let applied =
-        visit.call(ApplyPlan { plan: visit.fields.text("plan").into(), reason: visit.fields.given("reason") })?;
+    let plan = visit.fields.text("plan");
+    visit.require_understanding_if(|| Ok(visit.call(RecallPlan { plan: plan.into() })?.counts.purge > 0))?;
+    let applied = visit.call(ApplyPlan { plan: plan.into(), reason: visit.fields.given("reason") })?;
     let [tombstone, purge, restore] = [applied.tombstone, applied.purge, applied.restore].map(number);
     Ok(Reply::Titled(
         "Plan applied".into(),

@@ -102,6 +102,7 @@ fn effect(visit: &Visit<'_>, text: &str, review: &Review) -> Markup {
 
 pub fn save(visit: &Visit<'_>) -> Result<Reply> {
     let (reason, replacing) = (visit.fields.given("reason"), Some(visit.fields.required("replacing")?));
+    visit.require_understanding_if(|| Ok(!visit.call(CheckPolicy { text: text_of(visit) })?.locks.is_empty()))?;
     let saved = visit.call(SetPolicy { text: text_of(visit), reason, replacing })?;
     Reply::done(
         format!("Version {} is in force. This is what a run would do now.", saved.version),

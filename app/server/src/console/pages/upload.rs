@@ -13,7 +13,7 @@ use axum::{
 use http_body_util::BodyExt;
 
 use super::prelude::*;
-use crate::console::{Console, files::failed, layout::problem, sessions::SignedIn, visit::Fields};
+use crate::console::{Console, files::failed, layout::problem, sessions::SignedIn, tasks::Outcome, visit::Fields};
 
 const UPLOAD_BYTES_MAX: u64 = 8 << 30;
 const REJECTIONS_SHOWN_MAX: usize = 50;
@@ -63,7 +63,7 @@ pub async fn receive(
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     actor.require(Right::Ingest)?;
     signed_in.check(header("x-csrf"))?;
-    options(&fields)?;
+    let options = options(&fields)?;
     check_size(header("content-length").parse().unwrap_or(0))?;
     let layout = console.engine.archive.options().layout.clone();
     let scratch = Scratch::new(&layout)?;
@@ -75,10 +75,13 @@ pub async fn receive(
     spool(&console, body, File::create(&path).map_err(failed)?).await?;
     let mut session = Session::new(layout, signed_in.credential.clone(), Arc::new(|_| {}));
     let page = signed_in.tasks.start("Import", move |progress| {
-        let import = Import { paths: vec![path], options: options(&fields)?, source: "import".into(), dry_run: false };
+        let import = Import { paths: vec![path], options, source: "import".into(), dry_run: false };
         let place = format!("{}/", scratch.path().display());
         let plainly = |failure: Failure| Failure { message: failure.message.replace(&place, ""), ..failure };
-        Ok(report(&import.run(&mut session, &Progress(progress)).map_err(plainly)?, &place))
+        let imported = import.run(&mut session, &Progress(progress)).map_err(plainly);
+        let size = console.engine.archive.reader().map_or(0, |reader| reader.bookmark().position);
+        let until_forgetting = Some((size, nameless_report(imported.as_ref().ok())));
+        Outcome { until_forgetting, ..imported.map(|imported| report(&imported, &place)).into() }
     })?;
     Ok(page.into_response())
 }
@@ -111,18 +114,38 @@ impl Watcher for Progress<'_> {
     }
 }
 
+fn totals(imported: &Imported) -> Markup {
+    let counts = imported.counts;
+    figures(&[
+        ("Added", counts.added),
+        ("Updated", counts.updated),
+        ("Already here", counts.duplicate),
+        ("Kept out", counts.suppressed + counts.excluded),
+        ("Rejected", counts.rejected),
+    ])
+}
+
+/// `None` if it failed before anything was counted.
+fn nameless_report(imported: Option<&Imported>) -> Markup {
+    let is_done = imported.is_some_and(|imported| imported.error.is_none());
+    html! {
+        p.notice role="status" {
+            (if is_done { "The import is done." } else { "The import failed." })
+            " Its details could name files, and were dropped when something was forgotten."
+        }
+        @if let Some(imported) = imported { (totals(imported)) }
+    }
+}
+
 /// `place` is the folder of the upload, which means nothing to whoever sent it.
 fn report(imported: &Imported, place: &str) -> Markup {
-    let (counts, plainly) = (imported.counts, |text: &str| advice(&text.replace(place, "")));
+    let plainly = |text: &str| advice(&text.replace(place, ""));
     html! {
         @match &imported.error {
             Some(failure) => (problem(failure)),
             None => p.notice.good role="status" { "The import is done. " a href="/console/search" { "Search it" } "." },
         }
-        (figures(&[
-            ("Added", counts.added), ("Updated", counts.updated), ("Already here", counts.duplicate),
-            ("Kept out", counts.suppressed + counts.excluded), ("Rejected", counts.rejected),
-        ]))
+        (totals(imported))
         @for notice in &imported.notices { p.notice { (plainly(notice)) } }
         @if !imported.rejections.is_empty() {
             (card("Rejected records", html! { ul {
