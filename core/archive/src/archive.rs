@@ -13,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use crate::{
     Bookmark, Error, Guard, Guards, Layout, Projector, Reader, Result, Storage, ViewKind, ViewStatus, Writer,
     event::Events,
+    parallel,
     storage::{FileSizes, FileStorage},
     store::{self, Store},
     views::{Follower, Mending, Slot, ViewFolders},
@@ -123,7 +124,13 @@ fn is_in_history(events: &Events, bookmark: Bookmark) -> Result<bool> {
     })
 }
 
-fn open_store(folders: &ViewFolders, events: &Events, options: &Options) -> Result<Store> {
+/// `early` is what came of opening the live folder already, if that was tried.
+fn open_store(
+    early: Option<Result<Store>>,
+    folders: &ViewFolders,
+    events: &Events,
+    options: &Options,
+) -> Result<Store> {
     let catch_up = |store: Store| {
         let behind = events.storage.head().size() - store.rows()?.bookmark().position;
         if behind > 100_000 {
@@ -131,11 +138,14 @@ fn open_store(folders: &ViewFolders, events: &Events, options: &Options) -> Resu
         }
         store.catch_up(events, &mut |_| Ok(())).map(|()| store)
     };
-    let existing =
-        Store::open(&folders.live()?).and_then(|store| match is_in_history(events, store.rows()?.bookmark())? {
-            true => catch_up(store),
-            false => Err(Error::in_view(store::NAME)("it was made from another log")),
-        });
+    let opened = match early {
+        Some(opened) => opened,
+        None => Store::open(&folders.live()?),
+    };
+    let existing = opened.and_then(|store| match is_in_history(events, store.rows()?.bookmark())? {
+        true => catch_up(store),
+        false => Err(Error::in_view(store::NAME)("it was made from another log")),
+    });
     match existing {
         Err(error) if error.is_view_out_of_room() => Err(error),
         Err(Error::View { cause, .. }) => {
@@ -149,15 +159,30 @@ fn open_store(folders: &ViewFolders, events: &Events, options: &Options) -> Resu
 impl Archive {
     /// Makes the archive if there is none. Finishes whatever a crash interrupted.
     pub fn open(options: Options) -> Result<Self> {
-        let (storage, secrets) =
-            FileStorage::open(options.disk.clone(), &options.layout, &options.master_key, options.file_sizes)?;
+        // Each takes about as long as a search does, and the store mostly waits for the disk.
+        let existing = ViewFolders::new(&options, store::NAME, store::VERSION).existing().ok().flatten();
+        let (store, storage) = parallel::both(
+            existing.is_some(),
+            || existing.as_deref().map(Store::open),
+            || FileStorage::open(options.disk.clone(), &options.layout, &options.master_key, options.file_sizes),
+        );
+        let (storage, secrets) = storage?;
         if let Some(fault) = storage.damage() {
             (options.on_notice)(&format!("the archive is damaged, and can only be read: {fault}"));
         }
-        Self::open_on(options, Arc::new(storage), secrets)
+        Self::assemble(options, Arc::new(storage), secrets, store)
     }
 
     pub fn open_on(options: Options, storage: Arc<dyn Storage>, secrets: SecretStore) -> Result<Self> {
+        Self::assemble(options, storage, secrets, None)
+    }
+
+    fn assemble(
+        options: Options,
+        storage: Arc<dyn Storage>,
+        secrets: SecretStore,
+        store: Option<Result<Store>>,
+    ) -> Result<Self> {
         let events = Events { archive: secrets.archive(), storage };
         let names: Vec<_> = options.views.iter().map(|kind| kind.name()).chain([store::NAME]).collect();
         ViewFolders::remove_unknown(&options, &names)?;
@@ -168,7 +193,7 @@ impl Archive {
             open: Mutex::new(None),
         });
         let core = Arc::new(Core {
-            store: RwLock::new(Arc::new(open_store(&store_folders, &events, &options)?)),
+            store: RwLock::new(Arc::new(open_store(store, &store_folders, &events, &options)?)),
             slots: slots.collect(),
             replaying: Mutex::new(()),
             backing_up: Mutex::new(()),

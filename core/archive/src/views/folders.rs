@@ -28,9 +28,7 @@ fn remove_all_but(disk: &dyn Disk, folder: &Path, keep: impl Fn(&str) -> bool) -
 pub fn live_folder_beside(aside: &Path) -> Result<Option<PathBuf>> {
     let version = aside.file_name().and_then(|name| name.to_str()?.split_inclusive('-').next());
     let Some((home, prefix)) = aside.parent().zip(version) else { return Ok(None) };
-    Ok(ViewFolders { disk: Arc::new(RealDisk), home: home.into(), prefix: prefix.into() }
-        .current()?
-        .map(|name| home.join(name)))
+    ViewFolders { disk: Arc::new(RealDisk), home: home.into(), prefix: prefix.into() }.existing()
 }
 
 impl ViewFolders {
@@ -45,10 +43,12 @@ impl ViewFolders {
 
     /// A new, empty one if there is none of this version.
     pub fn live(&self) -> Result<PathBuf> {
-        match self.current()? {
-            Some(name) => Ok(self.home.join(name)),
-            None => self.start_afresh(),
-        }
+        self.existing()?.map_or_else(|| self.start_afresh(), Ok)
+    }
+
+    /// The live one, if there is one of this version.
+    pub fn existing(&self) -> Result<Option<PathBuf>> {
+        Ok(self.current()?.map(|name| self.home.join(name)))
     }
 
     /// Puts an empty folder in the live one's place.
