@@ -63,7 +63,7 @@ pub async fn receive(
     let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     actor.require(Right::Ingest)?;
     signed_in.check(header("x-csrf"))?;
-    let options = options(&fields)?;
+    options(&fields)?;
     check_size(header("content-length").parse().unwrap_or(0))?;
     let layout = console.engine.archive.options().layout.clone();
     let scratch = Scratch::new(&layout)?;
@@ -75,10 +75,11 @@ pub async fn receive(
     spool(&console, body, File::create(&path).map_err(failed)?).await?;
     let mut session = Session::new(layout, signed_in.credential.clone(), Arc::new(|_| {}));
     let page = signed_in.tasks.start("Import", move |progress| {
-        let import = Import { paths: vec![path], options, source: "import".into(), dry_run: false };
+        let import = |options| Import { paths: vec![path], options, source: "import".into(), dry_run: false };
         let place = format!("{}/", scratch.path().display());
         let plainly = |failure: Failure| Failure { message: failure.message.replace(&place, ""), ..failure };
-        let imported = import.run(&mut session, &Progress(progress)).map_err(plainly);
+        let imported =
+            options(&fields).and_then(|it| import(it).run(&mut session, &Progress(progress))).map_err(plainly);
         let size = console.engine.archive.reader().map_or(0, |reader| reader.bookmark().position);
         let until_forgetting = Some((size, nameless_report(imported.as_ref().ok())));
         Outcome { until_forgetting, ..imported.map(|imported| report(&imported, &place)).into() }
