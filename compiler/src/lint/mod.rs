@@ -95,9 +95,20 @@ impl<'a> Notes<'a> {
 pub fn lint(archive: &Archive, access: &Access, only: Option<&str>, rebuild: bool) -> Result<Linted> {
     let (mut linted, mut findings) = (Linted::default(), Vec::new());
     archive.without_purges(|| {
+        // Examining takes long, so it does not hold the view. A wiki that is saved meanwhile is examined again, holding it.
+        let (wikis, reader) = archive.view_as_saved(VIEW_NAME, |library: &Library, reader| {
+            Ok((Published::all(library, &reader, access, only)?, reader))
+        })?;
+        let mut early = Vec::from_iter(wikis.into_iter().map(|wiki| (examine(&wiki, &reader), wiki)));
         archive.view_as_saved(VIEW_NAME, |library: &Library, reader| {
             for wiki in Published::all(library, &reader, access, only)? {
-                findings.extend(examine(&wiki, &reader, &mut linted)?);
+                let examined = match early.iter().position(|(_, before)| before.is_same_as(&wiki)) {
+                    Some(at) => early.swap_remove(at).0,
+                    None => examine(&wiki, &reader),
+                }?;
+                findings.extend(examined.findings);
+                linted.pages += wiki.files.len() as u64;
+                linted.citations += examined.citations;
                 let mut notes = Notes::on(&wiki, None);
                 check_reviews(&mut notes, &reader, archive.now())?;
                 if let Some(manifest) = wiki.manifest.as_ref() {
@@ -125,8 +136,13 @@ pub fn lint(archive: &Archive, access: &Access, only: Option<&str>, rebuild: boo
     Ok(Linted { ok: linted.faults == 0, totals: counts.into_iter().map(total).collect(), ..linted })
 }
 
+struct Examined {
+    findings: Vec<Finding>,
+    citations: u64,
+}
+
 /// Everything that the files themselves show.
-fn examine(wiki: &Published, reader: &Reader, linted: &mut Linted) -> Result<Vec<Finding>> {
+fn examine(wiki: &Published, reader: &Reader) -> Result<Examined> {
     let mut notes = Notes::on(wiki, None);
     match &wiki.manifest {
         None if wiki.files.is_empty() => notes.add(Check::NotCompiled, None, "it has no pages yet"),
@@ -145,14 +161,14 @@ fn examine(wiki: &Published, reader: &Reader, linted: &mut Linted) -> Result<Vec
         sources.check(&mut notes, &page, &claims)?;
         Ok((notes.found, claims.len() as u64, links::Node::of(&page)))
     })?;
-    let mut nodes = BTreeMap::new();
-    for (path, (found, citations, node)) in wiki.files.keys().zip(examined) {
+    let (mut nodes, mut citations) = (BTreeMap::new(), 0);
+    for (path, (found, cited, node)) in wiki.files.keys().zip(examined) {
         notes.found.extend(found);
-        (linted.pages, linted.citations) = (linted.pages + 1, linted.citations + citations);
+        citations += cited;
         nodes.insert(&path[..], node);
     }
     links::check(&mut notes, &nodes);
-    Ok(notes.found)
+    Ok(Examined { findings: notes.found, citations })
 }
 
 fn check_reviews(notes: &mut Notes, reader: &Reader, now: Micros) -> Result<()> {

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// What a compile left.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Manifest {
     pub position: Position,
     /// By a hash of the path.
@@ -76,6 +76,11 @@ impl Published {
             }
         }
         Ok(wikis)
+    }
+
+    /// Whether it is the same wiki, and no save has come between the two.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.home == other.home && self.manifest == other.manifest && self.files == other.files
     }
 
     fn written(&self, path: &str) -> Option<&Written> {

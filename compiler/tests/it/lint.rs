@@ -291,3 +291,24 @@ fn lint_builds_no_wiki_that_was_not_there() {
     wiki.finds([NotCompiled]);
     assert!(!wiki.site.holds("friday"));
 }
+
+#[test]
+fn compiles_that_run_meanwhile_cause_no_fault() {
+    let said = |n: i64| record(&format!("k{n}"), "ops", &format!("Person {}", n % 7), n * DAY_MINUTES, "Ship OPS-12.");
+    let wiki = Wiki::of((0..200).map(said));
+    std::thread::scope(|scope| {
+        let compiling = scope.spawn(|| {
+            for n in 200..230 {
+                import(&wiki.archive, [said(n)]).unwrap();
+                compile(&wiki.archive).unwrap();
+            }
+        });
+        loop {
+            let linted = lint(&wiki.archive, &Access::LIVE, None, false).unwrap();
+            assert!(linted.ok && linted.citations >= 200, "{:?}", linted.findings);
+            if compiling.is_finished() {
+                break;
+            }
+        }
+    });
+}
