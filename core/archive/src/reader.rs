@@ -237,6 +237,12 @@ impl Reader {
         access: &Access,
         proposed: Option<Vec<MessageId>>,
     ) -> Result<Vec<MessageId>> {
+        if proposed.is_none() && *access == Access::EVERYTHING && matcher.needs_only_timelines() {
+            let mut found = self.timelines(matcher.selector())?;
+            found.sort_unstable();
+            found.dedup();
+            return Ok(found.into_iter().map(|(_, id)| id).collect());
+        }
         let (mut found, mut unread) = (Vec::new(), Vec::new());
         let read = |unread: &mut Vec<_>, found: &mut Vec<_>| {
             let messages = self.open(std::mem::take(unread), access)?;
@@ -271,17 +277,24 @@ impl Reader {
     }
 
     fn candidates(&self, selector: &Selector, proposed: Option<Vec<MessageId>>) -> Result<Option<BTreeSet<MessageId>>> {
-        let Selector { messages, conversations, authors, since, until, .. } = selector;
-        let timelines: Result<Vec<_>> = if !messages.is_empty() {
-            return Ok(Some(messages.iter().copied().map(MessageId).collect()));
-        } else if proposed.is_some() || (authors.is_empty() && conversations.is_empty()) {
-            return Ok(proposed.map(BTreeSet::from_iter));
-        } else if authors.is_empty() {
+        if !selector.messages.is_empty() {
+            Ok(Some(selector.messages.iter().copied().map(MessageId).collect()))
+        } else if proposed.is_some() || (selector.authors.is_empty() && selector.conversations.is_empty()) {
+            Ok(proposed.map(BTreeSet::from_iter))
+        } else {
+            Ok(Some(self.timelines(selector)?.into_iter().map(|(_, id)| id).collect()))
+        }
+    }
+
+    /// Of the selector's authors or, if it has none, of its conversations.
+    fn timelines(&self, selector: &Selector) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        let Selector { conversations, authors, since, until, .. } = selector;
+        let timelines: Result<Vec<_>> = if authors.is_empty() {
             conversations.iter().map(|&id| self.in_conversation(ConversationId(id), *since, *until)).collect()
         } else {
             authors.iter().map(|&id| self.by_author(PersonId(id), *since, *until)).collect()
         };
-        Ok(Some(timelines?.into_iter().flatten().map(|(_, id)| id).collect()))
+        Ok(timelines?.concat())
     }
 
     /// A message's events that still open, for the writer.

@@ -71,6 +71,13 @@ impl Matcher {
         !self.phrases.is_empty()
     }
 
+    /// Whether it matches just what the store lists under its authors, or under its conversations.
+    pub(crate) fn needs_only_timelines(&self) -> bool {
+        let Selector { authors, conversations, .. } = &self.selector;
+        let lists = Selector { authors: authors.clone(), conversations: conversations.clone(), ..Selector::default() };
+        self.reach == Reach::Ever && self.selector == lists && authors.is_empty() != conversations.is_empty()
+    }
+
     pub fn matches(&self, message: &Message) -> bool {
         let has_words = |version: &Version| {
             let unread = unread_original(version).filter(|_| self.reach == Reach::Ever && message.is_unrecognised());

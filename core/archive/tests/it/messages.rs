@@ -1,8 +1,8 @@
 use annals_archive::{
-    Access, Archive,
-    testing::{Fixture, MINUTE, START, all, edited, id_of, import, items, live_texts, record},
+    Access, Archive, Reach,
+    testing::{Fixture, MINUTE, START, act, all, edited, id_of, import, items, live_texts, record},
 };
-use annals_proto::{Conversation, Deletion, Person, Reaction, Reading, Record, State, Visibility};
+use annals_proto::{Conversation, Deletion, Person, Reaction, Reading, Record, Selector, State, Visibility};
 
 use crate::assert_sound;
 
@@ -190,4 +190,45 @@ fn callers_that_overlap_each_get_their_own_counts_and_a_bad_batch_spares_the_oth
     });
     assert_eq!(archive.reader().unwrap().totals().live, 5 * 36);
     assert_sound(&archive);
+}
+
+#[test]
+fn selecting_by_author_or_conversation_alone_agrees_with_trying_every_message() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    let said = |key: &str, conversation, author, minute| record(key, conversation, author, minute, "ok");
+    let moved = |reading: Reading, to, minute| Record { reading: reading.into(), ..said("moved", to, "bo", minute) };
+    let first = [
+        said("twice", "ops", "ada", 5),
+        said("twice", "sales", "ada", 5),
+        said("deleted", "ops", "bo", 4),
+        deletion(&said("deleted", "ops", "bo", 4), 6, false),
+        said("purged", "sales", "ada", 3),
+        reaction(&said("awaited", "ops", "ada", 2), "bo", 2, false),
+        Record { sent_at: None, ..said("undated", "sales", "bo", 0) },
+        moved(Reading::Assumed, "ops", 1),
+    ];
+    import(&archive, first).unwrap();
+    import(&archive, [moved(Reading::Told, "board", 9)]).unwrap();
+    let purged = id_of(&archive, "purged");
+    archive.purge(&act(), &[purged], annals_proto::Cause::Manual).unwrap();
+    let reader = archive.reader().unwrap();
+    let mut every = Vec::new();
+    reader
+        .each_row(|id, _| {
+            every.push(id);
+            Ok(std::ops::ControlFlow::Continue(()))
+        })
+        .unwrap();
+    let people = Vec::from_iter(reader.people().unwrap().iter().map(|person| person.id.0));
+    let rooms = Vec::from_iter(reader.conversations().unwrap().iter().map(|room| room.id.0));
+    let by_authors = people.chunks(1).chain([&people[..]]).map(|ids| (ids, &[][..]));
+    for (authors, conversations) in by_authors.chain(rooms.chunks(1).chain([&rooms[..]]).map(|ids| (&[][..], ids))) {
+        let selector = Selector { authors: authors.into(), conversations: conversations.into(), ..Selector::default() };
+        let matcher = reader.matcher(&selector, Reach::Ever).unwrap();
+        let [listed, tried] = [None, Some(every.clone())].map(|ids| reader.select(&matcher, &Access::EVERYTHING, ids));
+        let listed = listed.unwrap();
+        assert!(!listed.is_empty() && !listed.contains(&purged));
+        assert_eq!(listed, tried.unwrap());
+    }
 }
