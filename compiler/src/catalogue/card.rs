@@ -37,6 +37,9 @@ pub(crate) struct Card {
     /// Only an article has any.
     #[prost(message, required, tag = 10)]
     pub stems: Stems,
+    /// What an article lists as its sources, packed as `marked` is.
+    #[prost(bytes = "bytes", tag = 11)]
+    sources: Bytes,
 }
 
 fn in_order<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
@@ -46,15 +49,27 @@ fn in_order<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     items
 }
 
+fn pack_ids(ids: impl Iterator<Item = MessageId>) -> Bytes {
+    let (mut packed, mut last) = (Vec::new(), 0);
+    for MessageId(id) in in_order(ids) {
+        varints::push(&mut packed, id - last);
+        last = id;
+    }
+    packed.into()
+}
+
+fn unpack_ids(packed: &[u8]) -> impl Iterator<Item = MessageId> + '_ {
+    varints::numbers(packed).scan(0, |id, step| {
+        *id += step;
+        Some(MessageId(*id))
+    })
+}
+
 impl Card {
     pub fn of(page: &PageText) -> Self {
         let links = if is_transcript(&page.path) { Vec::new() } else { page.outline().links };
         let links = in_order(links.into_iter().filter_map(|link| link.target).map(|to| short_hash(to).to_be_bytes()));
-        let (mut marked, mut last) = (Vec::new(), 0);
-        for MessageId(id) in in_order(claims::marked(page.body())) {
-            varints::push(&mut marked, id - last);
-            last = id;
-        }
+        let sources = if is_article(&page.path) { page.list("sources") } else { Vec::new() };
         Self {
             content: short_hash(&page.text),
             bytes: page.text.len() as u64,
@@ -64,8 +79,9 @@ impl Card {
             aliases: page.list("aliases"),
             tags: page.list("tags"),
             links: links.into_flattened().into(),
-            marked: marked.into(),
+            marked: pack_ids(claims::marked(page.body())),
             stems: if is_article(&page.path) { Stems::of(page.body()) } else { Stems::default() },
+            sources: pack_ids(sources.iter().filter_map(|id| id.parse().ok())),
         }
     }
 
@@ -76,9 +92,10 @@ impl Card {
 
     /// In order: the messages that it cites, and any whose id someone whom it quotes typed as a citation is written.
     pub fn marked(&self) -> impl Iterator<Item = MessageId> + '_ {
-        varints::numbers(&self.marked).scan(0, |id, step| {
-            *id += step;
-            Some(MessageId(*id))
-        })
+        unpack_ids(&self.marked)
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = MessageId> + '_ {
+        unpack_ids(&self.sources)
     }
 }

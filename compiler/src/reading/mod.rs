@@ -149,8 +149,9 @@ impl Published {
                 backlinks.push(self.name_on(path, &card));
             }
             let (mut theirs, mut shared) = (0, 0);
-            if !sources.is_empty() && is_article(path) {
-                card.marked().for_each(|id| (theirs, shared) = (theirs + 1, shared + u64::from(sources.contains(&id))));
+            if !sources.is_empty() {
+                card.sources()
+                    .for_each(|id| (theirs, shared) = (theirs + 1, shared + u64::from(sources.contains(&id))));
             }
             // Squared cosine, so that a page which cites everything is not related to everything.
             let closeness = shared * shared * 1000 / u64::max(theirs, 1);

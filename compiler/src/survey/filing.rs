@@ -86,7 +86,11 @@ impl<'a> Filing<'a> {
     }
 
     fn topic_place(&self, key: &u64) -> Option<usize> {
-        self.survey.topic_places.get(key).copied().filter(|&place| place < self.paged)
+        self.survey.topic_places.get(key).copied().filter(|&place| self.has_page(place))
+    }
+
+    fn has_page(&self, topic_place: usize) -> bool {
+        topic_place < self.paged
     }
 
     fn is_listed(&self, finding: &Finding) -> bool {
@@ -115,7 +119,7 @@ impl<'a> Filing<'a> {
         let (headline, references) = (&thread.brief.headline, &thread.details.references);
         let is_discussion = thread.brief.people > 1 || thread.details.summary.is_some();
         let ranked = thread.terms.iter().zip(0..).filter_map(|(&term, rank)| {
-            let place = topics[term as usize].filter(|&place| place < self.paged)?;
+            let place = topics[term as usize].filter(|&place| self.has_page(place))?;
             Some((place, rank < thread.dwelt_on, thread.named >> rank & 1 == 1))
         });
         // Each with whether the thread dwells on it, and whether the headline names it.

@@ -78,9 +78,10 @@ pub async fn receive(
         let import = |options| Import { paths: vec![path], options, source: "import".into(), dry_run: false };
         let place = format!("{}/", scratch.path().display());
         let plainly = |failure: Failure| Failure { message: failure.message.replace(&place, ""), ..failure };
+        // Read first, so that what is forgotten during the import counts too.
+        let size = console.engine.archive.reader().map_or(0, |reader| reader.bookmark().position);
         let imported =
             options(&fields).and_then(|it| import(it).run(&mut session, &Progress(progress))).map_err(plainly);
-        let size = console.engine.archive.reader().map_or(0, |reader| reader.bookmark().position);
         let until_forgetting = Some((size, nameless_report(imported.as_ref().ok())));
         Outcome { until_forgetting, ..imported.map(|imported| report(&imported, &place)).into() }
     })?;
@@ -132,7 +133,7 @@ fn nameless_report(imported: Option<&Imported>) -> Markup {
     html! {
         p.notice role="status" {
             (if is_done { "The import is done." } else { "The import failed." })
-            " Its details could name files, and were dropped when something was forgotten."
+            " Its details could name files, and were dropped when something in the archive was hidden or restored."
         }
         @if let Some(imported) = imported { (totals(imported)) }
     }
