@@ -19,6 +19,7 @@ DEFERRED += ["admin/people", "wiki/lint"]
 
 def measure(binary: Path, data: Path, words: str) -> None:
     message = served.command(binary, data, "search", words, "--limit", "1")["id"]
+    article = served.command(binary, data, "wiki", "search", words, "--limit", "1")["page"]["path"]
     query = urllib.parse.urlencode({"q": words})
     browser = urllib.request.build_opener(
         urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
@@ -35,7 +36,9 @@ def measure(binary: Path, data: Path, words: str) -> None:
                 browser.open(f"{started['url']}/console/{path}".rstrip("/")).read()
                 return (time.perf_counter() - began) * 1000
 
-            for path in [*PAGES, f"search?{query}", f"wiki/search?{query}", f"message?id={message}", *DEFERRED]:
+            chosen = [f"search?{query}", f"message?id={message}", f"wiki/search?{query}"]
+            chosen.append("wiki?" + urllib.parse.urlencode({"page": article}))
+            for path in [*PAGES, *chosen, *DEFERRED]:
                 first, *later = [milliseconds(path) for _ in range(11)]
                 body = f", its body {milliseconds(path + '?part=only'):.0f} ms" if path in DEFERRED else ""
                 print(f"/{path:<40}{statistics.median(later):7.1f} ms, {first:.0f} ms at first{body}", flush=True)

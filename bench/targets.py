@@ -69,6 +69,7 @@ class Targets:
             return annals.measure("compile", "compile").seconds
 
         self.compare("Full compile", self.median(compile_afresh), "s", "import", imported, 2)
+        self.sizing(count)
         self.changing(chat, found, annals.measure("replay", "replay").seconds)
         command, peak = max(annals.peaks.items(), key=lambda it: it[1])
         self.compare(f"Peak memory, in `{command}`", peak, "MiB", "limit", 1024 if count <= 1_000_000 else 2048, 1)
@@ -82,10 +83,15 @@ class Targets:
             print(f"{'FTS5 load':<36}{theirs[-1]:8.2f} s", flush=True)
             ours.append(self.annals.import_all("import", chat, count).seconds)
         self.compare("Import chat", statistics.median(ours), "s", "FTS5", statistics.median(theirs), 1 / 2)
-        parts = ("log", "payloads", "keys", "views/store", "views/index")
-        print("bytes a message:", ", ".join(f"{part} {size_of(data / part) / count:.0f}" for part in parts))
-        self.compare("Disk for a message", size_of(data) / count, "bytes", "FTS5 + 400", size_of(fts5) / count + 400, 1)
         return statistics.median(ours)
+
+    def sizing(self, count: int) -> None:
+        """After a compile, so that the compiler's own view counts."""
+        data = self.annals.data
+        parts = ("log", "payloads", "keys", "views/store", "views/index", "views/wiki")
+        print("bytes a message:", ", ".join(f"{part} {size_of(data / part) / count:.0f}" for part in parts))
+        ours, theirs = size_of(data) - size_of(data / "wiki"), size_of(self.work / "fts5")
+        self.compare("Disk for a message", ours / count, "bytes", "FTS5 + 400", theirs / count + 400, 1)
 
     def searching(self, chat: Path) -> list[str]:
         """Gives the ids of some messages that were found."""
