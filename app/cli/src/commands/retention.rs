@@ -132,11 +132,11 @@ fn described(plan: &Plan) -> String {
     )];
     let waiting = [
         (plan.notes as u64, "agents' notes and outcomes rest on what is purged, and follow it"),
-        (held, "have expired, but are held"),
-        (plan.kept, "have expired, but a rule still keeps them"),
-        (plan.in_grace, "then wait for the grace to run"),
-        (plan.undated, "have a missing or absurd date, and never expire"),
-        (plan.postponed, "are due for a purge that waits until the clock is checked"),
+        (held, "expired, but held"),
+        (plan.kept, "expired, but still kept by a rule"),
+        (plan.in_grace, "then waiting for the grace to run"),
+        (plan.undated, "with a missing or absurd date, and so no expiry"),
+        (plan.postponed, "due for a purge that waits until the clock is checked"),
     ];
     lines.extend(
         waiting.iter().filter(|(count, _)| *count > 0).map(|(count, why)| format!("  {} {why}", number(*count))),

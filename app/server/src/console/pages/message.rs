@@ -123,8 +123,8 @@ fn retention(explained: &Explanation) -> Markup {
     html! {
         dl.facts {
             dt { "Kept until" } dd { @if explained.kept_indefinitely { "No end" } @else { (day(explained.keep_until)) } }
-            dt { "Tombstoned" } dd { (day(explained.tombstone_at)) }
-            dt { "Purged" } dd { (day(explained.purge_at)) }
+            dt { "Tombstone date" } dd { (day(explained.tombstone_at)) }
+            dt { "Purge date" } dd { (day(explained.purge_at)) }
             dt { "Holds" } dd { @if explained.holds.is_empty() { "None" } (explained.holds.join(", ")) }
             @if !explained.labels.is_empty() { dt { "Labels" } dd { (explained.labels.join(", ")) } }
         }

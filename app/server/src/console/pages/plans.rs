@@ -13,9 +13,9 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     plan.lines.sort_by_key(|line| std::cmp::Reverse((line.counts.purge, line.counts.tombstone)));
     let Tally { tombstone, purge, held, restore } = plan.counts;
     let waiting = [
-        (plan.in_grace, "wait for the grace to run"),
-        (plan.kept, "have expired, but a rule still keeps them"),
-        (plan.undated, "have a missing or absurd date, and never expire"),
+        (plan.in_grace, "waiting for the grace to run"),
+        (plan.kept, "expired, but still kept by a rule"),
+        (plan.undated, "with a missing or absurd date, and so no expiry"),
     ];
     Ok(Reply::Page(html! {
         @if let Some(doubt) = &plan.clock_doubt { p.notice.warn { (advice(doubt)) } }

@@ -37,7 +37,7 @@ pub fn lint(visit: &Visit<'_>) -> Result<Reply> {
     Ok(Reply::Page(html! {
         (figures(&[("Faults", linted.faults), ("Advice", linted.advice), ("Pages", linted.pages), ("Citations", linted.citations)]))
         @if linted.findings.is_empty() {
-            (empty("Lint finds nothing.", html! { code { "annals lint" } " also compares the wiki with a rebuild." }))
+            (empty("Lint finds nothing.", html! { code { "annals lint" } " also compares the wiki with a rebuild, and names topics that have no page." }))
         } @else {
             (table("Findings", &["Kind", "Page", "Finding"], html! { @for it in linted.findings.iter().take(FINDINGS_SHOWN_MAX) { tr {
                 td { span.badge.bad[spelled(&it.severity) == "fault"] { (spelled(&it.severity)) } " " (spelled(&it.check)) }
