@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// More than one batch.
-const MESSAGES: u64 = 4200;
+const MESSAGES: u64 = 16_500;
 const BAD_LINES: u64 = 4000;
 
 fn chat(count: u64) -> Vec<serde_json::Value> {

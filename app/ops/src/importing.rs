@@ -25,7 +25,7 @@ use crate::{
     operations::imports::{FinishImport, Ingest, StartImport},
 };
 
-pub(crate) const BATCH_ITEMS_MAX: usize = 4096;
+pub(crate) const BATCH_ITEMS_MAX: usize = 16_384;
 pub(crate) const BATCH_BYTES_TARGET: usize = 4 << 20;
 const LISTED_REJECTIONS_MAX: usize = 1000;
 
