@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     limits::{head_of_post, hear, send},
-    running::{Process, Reply, Server, add_settings, client, configured, hold, token, until},
+    running::{Caller, Process, Reply, Server, add_settings, client, configured, hold, token, until},
 };
 use crate::support::{Annals, said};
 
@@ -86,6 +86,12 @@ fn logs_and_metrics_say_what_happened_without_content_or_secrets() {
     assert!(![log, metrics].iter().any(|text| text.to_lowercase().contains("kumquat") || text.contains(&secret)));
 }
 
+/// A run is counted when it ends, which is some time after its work shows.
+fn wait_for_job(admin: &Caller, job: &str, outcome: &str) {
+    let sample = format!(r#"annals_job_runs_total{{schedule="{job}",outcome="{outcome}"}}"#);
+    until(&sample, || admin.get("/metrics").text.contains(&sample));
+}
+
 #[test]
 fn schedules_compile_and_checkpoint_unasked() {
     let annals = configured("[schedules]\ncompile = '1 second'\ncheckpoint = '1 second'");
@@ -99,7 +105,7 @@ fn schedules_compile_and_checkpoint_unasked() {
         let status = annals.one(&["status"]);
         status["views"].as_array().unwrap().iter().all(|view| view["position"] == status["events"])
     });
-    assert!(admin.get("/metrics").text.contains(r#"annals_job_runs_total{schedule="checkpoint",outcome="done"}"#));
+    wait_for_job(&admin, "checkpoint", "done");
     server.stop();
     assert!(annals.wiki().contains("kumquat"));
 }
@@ -128,22 +134,18 @@ fn retention_runs_only_once_it_is_switched_on_and_says_what_it_leaves() {
         let policy = format!("ceiling = '{ceiling}'\n[[rule]]\nname = 'brief'\ndelete_after = '1 day'");
         annals.one(&["policy", "set", &annals.file("policy.toml", policy)]);
     };
-    let wait_for = |server: &Server, job: &str, outcome: &str| {
-        let sample = format!(r#"annals_job_runs_total{{schedule="{job}",outcome="{outcome}"}}"#);
-        until(&sample, || server.caller(&admin).get("/metrics").text.contains(&sample));
-    };
     let server = Server::start(&annals);
     let old = |id| serde_json::json!({"id": id, "conversation": "ops", "author": "Ada", "sent_at": "2001-02-03T04:05:06Z", "text": "old"});
     server.caller(&admin).add(&["1", "2", "3"].map(old));
     set_policy("100%");
-    wait_for(&server, "checkpoint", "done");
+    wait_for_job(&server.caller(&admin), "checkpoint", "done");
     server.stop();
     assert!(annals.all(&["list"]).len() == 3 && !annals.data.join("state/last-retention").exists());
 
     set_policy("5%");
     add_settings(&annals, "retention = '1 second'");
     let server = Server::start(&annals);
-    wait_for(&server, "retention", "incomplete");
+    wait_for_job(&server.caller(&admin), "retention", "incomplete");
     assert!(server.log().contains("the ceiling is 1") && annals.all(&["list"]).len() == 3);
     set_policy("100%");
     until("they are tombstoned", || annals.all(&["list"]).is_empty());
