@@ -17,7 +17,7 @@ use super::{
 use crate::limits;
 
 /// Enough to hold a tar's first header.
-pub(super) const HEAD_BYTES: usize = 512;
+const HEAD_BYTES: usize = 512;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Container {
@@ -27,7 +27,9 @@ pub(super) enum Container {
 }
 
 impl Container {
-    pub fn of(head: &[u8]) -> Option<Self> {
+    /// A file that cannot be read is none. Whoever reads it next reports that.
+    pub fn of(file: &File) -> Option<Self> {
+        let head = &file.head(HEAD_BYTES).ok()?;
         if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
             Some(Self::Zip)
         } else if is_gzip(head) {

@@ -6,6 +6,7 @@
 mod bytes;
 mod containers;
 mod file;
+mod folders;
 mod inflate;
 mod inflate64;
 mod names;
@@ -21,6 +22,7 @@ use containers::Container;
 pub use file::File;
 use file::Source;
 pub(crate) use file::map_files;
+use folders::{Entry, on_disk};
 
 use crate::limits;
 
@@ -49,10 +51,10 @@ impl Tree {
             fs::File::open(path)?;
             let file = on_disk(path.to_owned(), label, &metadata);
             tree.surroundings = Some((file.folder().to_owned(), Path::new(".").join(path).with_file_name("")));
-            tree.add_outermost(file)?;
+            tree.add_given(file)?;
         } else {
             // A pipe can be read only once, and importers read twice.
-            tree.add_outermost(in_memory(label, file::read_whole(fs::File::open(path)?, limits::PIPE_BYTES_MAX)?))?;
+            tree.add_given(in_memory(label, file::read_whole(fs::File::open(path)?, limits::PIPE_BYTES_MAX)?))?;
         }
         Ok(tree.sorted())
     }
@@ -60,7 +62,7 @@ impl Tree {
     pub(crate) fn in_memory(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> io::Result<Self> {
         let mut tree = Self::default();
         for (path, bytes) in files {
-            tree.add_outermost(in_memory(names::composed(&path), bytes))?;
+            tree.add_given(in_memory(names::composed(&path), bytes))?;
         }
         Ok(tree.sorted())
     }
@@ -121,17 +123,12 @@ impl Tree {
     }
 
     fn add_folder(&mut self, folder: &Path, label: &str) -> io::Result<()> {
-        for entry in fs::read_dir(folder)? {
-            let entry = entry?;
-            let name = names::composed(&crate::text::decode(entry.file_name().as_encoded_bytes()));
-            if names::is_litter(&name) {
-                continue;
-            }
-            let label = format!("{label}/{name}");
-            let added = entry.metadata().and_then(|metadata| match metadata.file_type() {
-                kind if kind.is_dir() => self.add_folder(&entry.path(), &label),
-                kind if kind.is_file() => self.add_outermost(on_disk(entry.path(), label.clone(), &metadata)),
-                _ => {
+        for entry in folders::list(folder, label)? {
+            let (label, entry) = entry?;
+            let added = entry.and_then(|entry| match entry {
+                Entry::Folder(path) => self.add_folder(&path, &label),
+                Entry::File(file, container) => self.add_outermost(file, container),
+                Entry::Link => {
                     self.links.push(label.clone());
                     Ok(())
                 }
@@ -145,19 +142,23 @@ impl Tree {
         Ok(())
     }
 
-    fn add_outermost(&mut self, file: File) -> io::Result<()> {
-        // One allowance for all layers, or their ratios would multiply.
-        let mut allowance = limits::inflated_bytes_max(file.size());
-        self.add(file, 0, &mut allowance)
+    fn add_given(&mut self, file: File) -> io::Result<()> {
+        let container = Container::of(&file);
+        self.add_outermost(file, container)
     }
 
-    fn add(&mut self, file: File, depth: usize, allowance: &mut u64) -> io::Result<()> {
+    fn add_outermost(&mut self, file: File, container: Option<Container>) -> io::Result<()> {
+        // One allowance for all layers, or their ratios would multiply.
+        let mut allowance = limits::inflated_bytes_max(file.size());
+        self.add(file, container, 0, &mut allowance)
+    }
+
+    fn add(&mut self, file: File, container: Option<Container>, depth: usize, allowance: &mut u64) -> io::Result<()> {
         self.files.push(file.clone());
         if self.files.len() > limits::FILES_MAX {
             return Err(limits::too_many_files());
         }
-        let head = file.head(containers::HEAD_BYTES).unwrap_or_default();
-        let Some(container) = Container::of(&head) else { return Ok(()) };
+        let Some(container) = container else { return Ok(()) };
         let mut entries = Vec::new();
         let mut listed =
             if depth < limits::NESTING_MAX { container.list(&file, &mut entries) } else { Err(limits::too_deep()) };
@@ -174,13 +175,11 @@ impl Tree {
         if let Err(error) = listed {
             self.faults.push((file, error.to_string()));
         }
-        entries.into_iter().try_for_each(|entry| self.add(entry, depth + 1, allowance))
+        entries.into_iter().try_for_each(|entry| {
+            let container = Container::of(&entry);
+            self.add(entry, container, depth + 1, allowance)
+        })
     }
-}
-
-fn on_disk(path: PathBuf, label: String, metadata: &fs::Metadata) -> File {
-    let modified = metadata.modified().ok().and_then(|time| jiff::Timestamp::try_from(time).ok());
-    File::new(label, metadata.len(), modified.map(|time| time.as_microsecond()), Source::Disk(path))
 }
 
 fn in_memory(path: String, bytes: Vec<u8>) -> File {
