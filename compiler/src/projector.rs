@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Raise it when the same log would give other pages, notes or cards.
-pub(crate) const VERSION: u32 = 11;
+pub(crate) const VERSION: u32 = 12;
 
 pub(crate) struct Wiki {
     name: String,

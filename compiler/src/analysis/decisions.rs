@@ -3,7 +3,7 @@
 //! A decision is marked as one, shows enough signs of being one, or is a proposal that someone else accepts. Questions,
 //! conditions and hedges are none.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use super::{
     cues::{begins_clause, cues, lead_in},
@@ -250,14 +250,17 @@ fn decision(thread: &Thread, index: usize, at: usize, signs: Signs) -> Option<Fi
     Some(finding)
 }
 
-/// Whether the line at `index` drew at least two more +1s than -1s.
+/// Whether the line at `index` drew at least two more +1s than -1s. Each person's last vote counts.
 fn is_carried(thread: &Thread, index: usize) -> bool {
     let later = thread.lines[index + 1..].iter().filter_map(|line| Some((line, line.sentences.first()?)));
     let votes =
         later.take_while(|(line, sentence)| !is_marked(line, sentence, words!("vote" "startvote" "motion" "endvote")));
-    let side =
-        |sentence: &Sentence, vote: &[u64]| i32::from(sentence.tokens.first().is_some_and(|first| first.is_any(vote)));
-    votes.map(|(_, sentence)| side(sentence, words!("+1")) - side(sentence, words!("-1"))).sum::<i32>() > 1
+    let sides = [(words!("+1"), 1), (words!("-1"), -1)];
+    let sides = votes.filter_map(|(line, sentence)| {
+        let first = sentence.tokens.first()?;
+        Some((line.author(), sides.iter().find(|(vote, _)| first.is_any(*vote))?.1))
+    });
+    BTreeMap::from_iter(sides).values().sum::<i32>() > 1
 }
 
 /// "Postgres it is."

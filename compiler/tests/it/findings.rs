@@ -47,6 +47,7 @@ fn a_decision_is_marked_announced_or_agreed_to() {
         &["Ada: I decided to take the train."],
         &["Ada: > We decided to ban biscuits.\n```\nWe decided to ban tea.\n```"],
         &["Ada: [VOTE] Move to Mars", "Bo: +1", "Di: -1"],
+        &["Ada: [VOTE] Abolish Mondays", "Bo: +1", "Bo: +1"],
     ]);
     let expected = [
         "[VOTE] Give Cy upload rights",
