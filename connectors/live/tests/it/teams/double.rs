@@ -38,6 +38,8 @@ pub struct Tenant {
     pub generation: u32,
     pub delay: Duration,
     pub throttled: u32,
+    /// Pages of a channel's or a chat's messages that were handed out.
+    pub listings: usize,
     /// Requests whose address holds this fail.
     pub broken: Option<&'static str>,
 }
@@ -159,6 +161,7 @@ impl Tenant {
     }
 
     fn graph(&mut self, method: &str, path: &[&str], uri: &Uri, sent: Value) -> Response {
+        self.listings += usize::from(path.ends_with(&["messages"]));
         let query = form(uri.query().unwrap_or_default());
         let member = |id, name| json!({"userId": id, "displayName": name, "email": format!("{id}@Example.com")});
         let listed = match (method, path) {

@@ -29,6 +29,8 @@ async fn subscribed(microsoft: &Microsoft, bench: &Bench, more: &str, count: usi
     tokio::spawn(axum::serve(socket, source.router()).into_future());
     tokio::spawn(source.clone().run());
     until("it subscribes", || microsoft.0.lock().subscriptions.len() == count).await;
+    // Subscribing brings a second pass over each room, which must not store what a test then notifies of.
+    until("both passes have listed", || microsoft.0.lock().listings >= 2 * count).await;
     source
 }
 
