@@ -90,6 +90,8 @@ async fn a_subscription_is_renewed_reactivated_and_made_again() {
     let running =
         bench.start(&settings(&google, &format!("{PULL}users = ['gone@example.com', 'ada@example.com']"))).await;
     until("history is read", || google.0.lock().listings == 1).await;
+    // Without a cursor, the next review would start a pass that could find a message before the reactivation.
+    until("its cursor is saved", || bench.state.0.lock().keys().any(|name| name.starts_with("space"))).await;
     let made = google.0.lock().subscriptions[0].clone();
     assert_eq!(
         (&made["targetResource"], &made["by"]),
