@@ -2,7 +2,7 @@
 //!
 //! Graph's own list is the record, so nothing about subscriptions is kept here.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, mem::take, time::Duration};
 
 use annals_import::json::Loose;
 use jiff::{SignedDuration, Timestamp};
@@ -23,12 +23,13 @@ impl Teams {
     pub(super) async fn keep_subscribed(&self) -> Result<()> {
         let mut due = Instant::now();
         loop {
-            let (stale, renewals) = (self.to_describe.lock().clone(), self.to_renew.lock().clone());
+            // Taken first, so that news of a subscription that comes during its renewal brings another.
+            let renewals = take(&mut *self.to_renew.lock());
+            let stale = self.to_describe.lock().clone();
             // A team's event may be a new channel.
             let has_new_channels = !is_all(&self.settings.teams) && stale.iter().any(|it| matches!(it, Owner::Team(_)));
             if Instant::now() >= due || !renewals.is_empty() || has_new_channels {
-                self.subscribe(&renewals).await?;
-                self.to_renew.lock().retain(|id| !renewals.contains(id));
+                self.subscribe(&renewals).await.inspect_err(|_| self.to_renew.lock().extend(renewals))?;
                 self.context.monitor.working();
                 due = Instant::now() + REVIEWED_EVERY;
             }

@@ -42,6 +42,8 @@ pub struct Tenant {
     pub listings: usize,
     /// Requests whose address holds this fail.
     pub broken: Option<&'static str>,
+    /// The next subscription to be renewed is removed before the renewal's answer arrives.
+    pub removes_renewed: bool,
 }
 
 #[derive(Clone)]
@@ -51,7 +53,8 @@ impl Microsoft {
     pub async fn start() -> Self {
         let roles = vec!["ChannelMessage.Read.All", "Chat.Read.All", "TeamMember.Read.All", "Files.Read.All"];
         let double = Self(Arc::new(Mutex::new(Tenant { roles, ..Tenant::default() })));
-        let address = serve(Router::new().fallback(answer).with_state(double.clone())).await;
+        let removing = axum::middleware::from_fn_with_state(double.clone(), remove_renewed);
+        let address = serve(Router::new().fallback(answer).layer(removing).with_state(double.clone())).await;
         double.0.lock().url = format!("http://{address}");
         double
     }
@@ -89,6 +92,20 @@ impl Microsoft {
 
 fn error(status: u16, code: &str) -> Response {
     (StatusCode::from_u16(status).unwrap(), Json(json!({"error": {"code": code, "message": "prose"}}))).into_response()
+}
+
+async fn remove_renewed(
+    State(double): State<Microsoft>,
+    request: axum::extract::Request,
+    next: axum::middleware::Next,
+) -> Response {
+    let is_renewal = request.method() == Method::PATCH;
+    let response = next.run(request).await;
+    if is_renewal && response.status().is_success() && std::mem::take(&mut double.0.lock().removes_renewed) {
+        assert_eq!(double.notify(&[json!({"lifecycleEvent": "subscriptionRemoved"})]).await, 202);
+        double.0.lock().subscriptions.clear();
+    }
+    response
 }
 
 async fn answer(

@@ -209,6 +209,16 @@ async fn lifecycle_events_renew_resubscribe_and_close_the_gap() {
 }
 
 #[tokio::test]
+async fn a_subscription_that_is_removed_during_its_renewal_is_made_again() {
+    let (microsoft, bench) = start().await;
+    subscribed(&microsoft, &bench, "chats = ['all']", 1).await;
+    let first = microsoft.0.lock().subscriptions[0]["id"].clone();
+    microsoft.0.lock().removes_renewed = true;
+    assert_eq!(microsoft.notify(&[json!({"lifecycleEvent": "reauthorizationRequired"})]).await, 202);
+    until("there is another", || microsoft.0.lock().subscriptions.iter().any(|it| it["id"] != first)).await;
+}
+
+#[tokio::test]
 async fn only_a_message_s_own_pictures_and_files_are_fetched() {
     let (microsoft, bench) = start().await;
     let give = async |headers: HeaderMap| if headers.contains_key("authorization") { "leaked" } else { "minutes" };
