@@ -20,7 +20,10 @@ pub const EVENTS: Sender = Sender {
 };
 
 pub fn send(caller: &Caller, event: Value, proof: Proof) -> Option<bool> {
-    let body = json!({"type": "event_callback", "team_id": "T1", "event": event}).to_string();
+    // By these a source knows its bot before `auth.test` has answered.
+    let installs = json!([{"team_id": "T1", "user_id": "UBOT", "is_bot": true}]);
+    let body = json!({"type": "event_callback", "team_id": "T1", "authorizations": installs, "event": event});
+    let body = body.to_string();
     let time = now() - if proof == Proof::Stale { 3600 } else { 0 };
     let signature = format!("v0={}", hmac_hex(proof, &format!("v0:{time}:{body}")));
     deliver(
