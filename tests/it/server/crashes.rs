@@ -10,7 +10,7 @@ use std::{
 
 use super::{
     channels::{Proof, SENDERS, Scene},
-    running::{Caller, Server, until},
+    running::{Caller, until},
 };
 use crate::support::said;
 
@@ -56,7 +56,7 @@ fn every_acknowledged_message_is_there_exactly_once() {
     let outboxes: Vec<Mutex<Outbox>> = (0..=SENDERS.len()).map(|_| Mutex::default()).collect();
     let progress = || outboxes.iter().map(|outbox| outbox.lock().unwrap().acknowledged.len()).collect::<Vec<_>>();
     for kill in 0..KILLS {
-        let server = Server::start(&scene.annals);
+        let server = scene.serve();
         let (service, admin, before) = (server.caller(""), server.caller(&scene.admin), progress());
         assert_each_acknowledged_once(&admin, &outboxes);
         scene.is_down.store(false, SeqCst);
@@ -83,7 +83,7 @@ fn every_acknowledged_message_is_there_exactly_once() {
         });
     }
 
-    let server = Server::start(&scene.annals);
+    let server = scene.serve();
     let (service, admin) = (server.caller(""), server.caller(&scene.admin));
     assert_each_acknowledged_once(&admin, &outboxes);
     scene.is_down.store(false, SeqCst);

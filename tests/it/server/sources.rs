@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     channels::{Proof, SECRET, SENDERS, Scene, slack, whatsapp},
-    running::{Server, hold, until},
+    running::{hold, until},
 };
 use crate::{
     scanner::scan,
@@ -47,7 +47,7 @@ fn a_source_without_its_secret_shows_why_and_starts_when_it_can_while_the_others
     let settings = fs::read_to_string(&path).unwrap();
     fs::write(&path, settings.replace("app_secret = { file = 'secret'", "app_secret = { file = 'late'")).unwrap();
     assert!(annals.run(&["source", "check", "helpline"]).exits(4).stdout.contains("cannot read a secret"));
-    let server = Server::start(annals);
+    let server = scene.serve();
     let send = |sender: super::channels::Sender| (sender.send)(&scene, &server.caller(""), 1, "hello", Proof::Good);
     assert_eq!((send(whatsapp::WEBHOOK), send(slack::EVENTS)), (None, Some(true)));
     let status = annals.run(&["status"]).exits(0).stdout;
@@ -65,7 +65,7 @@ fn a_source_without_its_secret_shows_why_and_starts_when_it_can_while_the_others
 #[test]
 fn an_unreadable_payload_is_kept_counted_tried_again_and_can_be_purged() {
     let scene = Scene::with(&[slack::EVENTS]);
-    let (annals, server) = (&scene.annals, Server::start(&scene.annals));
+    let (annals, server) = (&scene.annals, scene.serve());
     let strange = json!({"type": "hologram_posted", "channel": "C1", "words": "kumquat"});
     assert_eq!(slack::send(&server.caller(""), strange, Proof::Good), Some(true));
     let unreadable = || annals.all(&["source", "coverage"]).iter().filter(|gap| gap["kind"] == "unreadable").count();
@@ -103,7 +103,7 @@ fn a_large_attachment_is_sealed_into_place_and_leaves_nothing_staged() {
     let file = json!("kumquat ".repeat(300_000));
     *scene.services.answers.lock().unwrap() =
         json!({"55": {"url": format!("{}/file", scene.services.url)}, "file": file});
-    let server = Server::start(&scene.annals);
+    let server = scene.serve();
     let message = whatsapp::message(1, "video", json!({"id": "55", "mime_type": "video/mp4"}));
     assert_eq!(whatsapp::send(&server.caller(""), message, Proof::Good), Some(true));
     let attachment = &scene.annals.all(&["list"])[0]["attachments"][0];

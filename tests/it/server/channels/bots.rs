@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Proof, Scene, Sender, google_chat, mailbox, slack, teams, telegram, whatsapp};
 use crate::{
     scanner::scan,
-    server::running::{Server, add_settings, until},
+    server::running::{add_settings, until},
     support::{said, text},
 };
 
@@ -41,7 +41,7 @@ fn on_each_channel_a_question_is_answered_once_in_its_thread_from_what_all_there
         add_settings(annals, &format!("[bots.{name}]\nshared = ['handbook']\n"));
     }
     for _restart in 0..2 {
-        let server = Server::start(annals);
+        let server = scene.serve();
         for (sender, address, _) in BOTS.iter().chain(&BOTS) {
             let question = format!("{address}{QUESTION}");
             assert_eq!((sender.send)(&scene, &server.caller(""), 1, &question, Proof::Good), Some(true));
@@ -85,7 +85,7 @@ fn a_copy_of_anothers_mail_is_not_answered_with_their_rights() {
     annals.one(&["import", &annals.file("a.eml", mailbox::mail(QUESTION).replace("ada@", "boss@"))]);
     add_settings(annals, &format!("[sources.desk]\n{}", mailbox::settings(&scene.services, QUESTION)));
     add_settings(annals, "[bots.desk]\nshared = ['handbook']\naskers = ['boss@example.com']\n[bots.office]\n");
-    let server = Server::start(annals);
+    let server = scene.serve();
     until("the copy is read", || annals.all(&["conversations"]).iter().any(|it| text(&it["name"]).ends_with("INBOX")));
     assert_eq!(annals.all(&["list", "--matching", "where kumquat"]).len(), 1);
     // A later question, whose answer shows that the copy has had its turn.
@@ -99,7 +99,7 @@ fn a_copy_of_anothers_mail_is_not_answered_with_their_rights() {
 fn only_a_private_chat_is_told_what_the_asker_alone_may_read() {
     let scene = scene(&[slack::EVENTS, google_chat::APP]);
     add_settings(&scene.annals, "[bots.office]\nanswers_per_hour = 3\n");
-    let server = Server::start(&scene.annals);
+    let server = scene.serve();
     let say = |number: usize, channel: &str, kind: &str, user: &str, words: &str| {
         let about =
             json!({"id": channel, "name": channel, "is_member": true, "is_private": true, "is_im": kind == "im"});

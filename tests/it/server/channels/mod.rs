@@ -16,7 +16,7 @@ use reqwest::{Method, blocking::RequestBuilder};
 use ring::hmac;
 
 use super::{
-    running::{Caller, Server, configured, token},
+    running::{Caller, Server, configured, token, until},
     services::Services,
 };
 use crate::support::Annals;
@@ -79,6 +79,16 @@ impl Scene {
         fs::write(scene.annals.data.join("webhook-secret"), telegram::WEBHOOK_SECRET).unwrap();
         scene
     }
+
+    /// Waits until each source runs or has failed. The server itself waits only a second for that.
+    pub fn serve(&self) -> Server {
+        let server = Server::start(&self.annals);
+        until("every source has started or failed", || {
+            let status = self.annals.one(&["status"]);
+            status["sources"].as_array().unwrap().iter().all(|source| source["state"] != "stopped")
+        });
+        server
+    }
 }
 
 fn hmac_hex(proof: Proof, signed: &str) -> String {
@@ -116,7 +126,7 @@ fn sent_on() -> jiff::Timestamp {
 #[test]
 fn on_each_channel_what_is_proven_is_found_once_and_what_is_not_is_refused() {
     let scene = Scene::with(SENDERS);
-    let server = Server::start(&scene.annals);
+    let server = scene.serve();
     let (service, admin) = (server.caller(""), server.caller(&scene.admin));
     for (number, sender) in (1..).zip(SENDERS) {
         let (name, words) = (sender.name, format!("kumquat{number}"));

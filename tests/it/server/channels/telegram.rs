@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use serde_json::{Value, json};
 
 use super::{Proof, SECRET_REFERENCE, Scene, Sender, deliver, hook, sent_at};
-use crate::server::running::{Server, add_settings, until};
+use crate::server::running::{add_settings, until};
 
 pub const WEBHOOK_SECRET: &str = "not-a-real-secret";
 
@@ -54,7 +54,7 @@ fn holds_rules_and_the_bot_follow_a_group_that_becomes_a_supergroup() {
     let scene = Scene::with(&[WEBHOOK]);
     let annals = &scene.annals;
     add_settings(annals, "[bots.called]\n");
-    let server = Server::start(annals);
+    let server = scene.serve();
     let send = |chat: i64, number: u64, field: &str, value: Value| {
         let kind = if chat < -1_000_000_000_000 { "supergroup" } else { "group" };
         let mut update = update(number, number, "");
