@@ -2,7 +2,7 @@ use std::{fs, process::Stdio};
 
 use crate::{
     auditing::{eventful, saved},
-    server::running::{Process, Server, add_settings, until},
+    server::running::{Process, Server, add_settings, spare_port, until},
     support::{Annals, said, text},
 };
 
@@ -26,7 +26,8 @@ impl Auditor {
     }
 
     fn start(machine: &Annals) -> Process {
-        let mut command = machine.command(&["--json", "witness", "--listen", "127.0.0.1:0"]);
+        let address = format!("127.0.0.1:{}", spare_port());
+        let mut command = machine.command(&["--json", "witness", "--listen", &address]);
         Process(command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap())
     }
 

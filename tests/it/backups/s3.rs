@@ -2,14 +2,13 @@
 
 use std::{
     fs,
-    net::TcpListener,
     path::Path,
     process::{Command, Stdio},
 };
 
 use super::{archive, attach, purge, warnings};
 use crate::{
-    server::running::{Process, client, until},
+    server::running::{Process, client, spare_port, until},
     support::{Annals, Ran, files_under},
 };
 
@@ -25,7 +24,7 @@ pub struct Minio {
 impl Minio {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let address = format!("127.0.0.1:{}", spare_port());
         let mut command = Command::new("minio");
         command.args(["server", "--quiet", "--address", &address]).arg(folder.path().join("drive"));
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", folder.path());

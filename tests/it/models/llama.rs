@@ -2,7 +2,6 @@
 //! as it should be.
 
 use std::{
-    net::TcpListener,
     process::{Command, Stdio},
     time::{Duration, Instant},
 };
@@ -13,11 +12,14 @@ use annals_inference::{
 use serde_json::{Value, json};
 
 use super::{pottery, use_model};
-use crate::{server::running::Process, support::text};
+use crate::{
+    server::running::{Process, spare_port},
+    support::text,
+};
 
 fn llama() -> (Process, String) {
     let home = std::env::var("ANNALS_TEST_MODEL").expect("ANNALS_TEST_MODEL is what scripts/test-model prints");
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = spare_port();
     let mut server = Command::new(format!("{home}/llama/bin/llama-server"));
     server.args(["-m", &format!("{home}/model.gguf"), "--host", "127.0.0.1", "--port", &port.to_string()]);
     server.args(["--ctx-size", "4096", "--threads", "1", "--embeddings", "--pooling", "mean"]);

@@ -3,9 +3,13 @@
 use std::{
     fs::{self, File},
     io::{BufRead, BufReader, Write},
+    net::TcpListener,
     path::PathBuf,
     process::{Child, Command, Stdio},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering::SeqCst},
+    },
     time::{Duration, Instant},
 };
 
@@ -185,6 +189,16 @@ pub fn hold(annals: &Annals) -> Session {
 pub fn add_settings(annals: &Annals, settings: &str) {
     let mut file = File::options().append(true).open(annals.data.join("annals.toml")).unwrap();
     file.write_all(settings.as_bytes()).unwrap();
+}
+
+/// For a listener that binds later, or comes and goes. It is below those that the kernel hands to other tests.
+pub fn spare_port() -> u16 {
+    static TRIED: AtomicU32 = AtomicU32::new(0);
+    // Two runs on one machine begin apart.
+    let first = 20_000 + std::process::id() % 120 * 100;
+    let ports = std::iter::repeat_with(|| first + TRIED.fetch_add(1, SeqCst)).take_while(|&port| port < 32_768);
+    let mut ports = ports.map(|port| port as u16);
+    ports.find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).expect("a port is free")
 }
 
 /// The deadline only ends a test that would hang.

@@ -16,7 +16,7 @@ use reqwest::{Method, blocking::RequestBuilder};
 use ring::hmac;
 
 use super::{
-    running::{Caller, Server, configured, token, until},
+    running::{Caller, Server, configured, spare_port, token, until},
     services::Services,
 };
 use crate::support::Annals;
@@ -70,8 +70,7 @@ impl Scene {
     pub fn with(senders: &[Sender]) -> Self {
         let annals = configured("");
         let (admin, services) = (token(&annals, "admin", &[]), Services::start());
-        let journal_port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let scene = Self { annals, services, admin, journal_port, is_down: false.into() };
+        let scene = Self { annals, services, admin, journal_port: spare_port(), is_down: false.into() };
         let table =
             |it: &Sender| format!("[sources.{}]\nchannel = '{}'\n{}\n", it.name, it.channel, (it.settings)(&scene));
         fs::write(scene.annals.data.join("annals.toml"), senders.iter().map(table).collect::<String>()).unwrap();
