@@ -92,14 +92,16 @@ fn commands_that_start_together_all_succeed_as_holders_come_and_go() {
 #[test]
 fn a_purge_killed_at_any_moment_is_finished_or_never_begun() {
     const ROUNDS: u32 = 8;
-    let annals = Annals::with(&chat(200));
+    // A word of four letters turns up in ciphertext by chance.
+    let remark = |number: u32| said(&number.to_string(), "ops", "Ada", 1, &format!("remark plantq{number}"));
+    let annals = Annals::with(&Vec::from_iter((0..200).map(remark)));
     annals.alone().one(&["compile"]);
     let purge = |word: &str| spawn(&annals, &["purge", "--matching", word, "--reason", "test"]);
     let began = Instant::now();
-    purge("w199").wait().unwrap();
+    purge("plantq199").wait().unwrap();
     let whole = began.elapsed();
     for round in 0..ROUNDS {
-        let word = format!("w{}", 100 + round);
+        let word = format!("plantq{}", 100 + round);
         let mut killed = purge(&word);
         std::thread::sleep(whole * (round + 1) / ROUNDS);
         killed.kill().unwrap();
