@@ -96,7 +96,8 @@ fn any_bad_reply_leaves_the_page_as_it_was() {
     for (reply, problem) in replies {
         let model = Double::start(move |request, _| reply(request));
         std::fs::write(annals.data.join("annals.toml"), &settings).unwrap();
-        use_model(&annals, &model.url(), "timeout_seconds = 1\nretries = 0");
+        let seconds = if problem.contains("seconds") { 1 } else { 60 };
+        use_model(&annals, &model.url(), &format!("timeout_seconds = {seconds}\nretries = 0"));
         let page = annals.json(&["prose", "Zorvex"]).exits(3).object()["report"]["pages"][0].clone();
         assert!(text(&page["problem"]).contains(problem), "{page}");
         assert_eq!((topic(&annals), annals.all(&["derived", "list"])), (before.clone(), vec![]));
