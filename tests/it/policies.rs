@@ -130,6 +130,8 @@ fn what_is_never_to_be_recorded_is_only_counted() {
     let summary = annals.one(&["import", &annals.lines("chat.jsonl", &[secret, old("2", "general", "hello")])]);
     assert_eq!((&summary["added"], &summary["excluded"]), (&json!(1), &json!(1)));
     assert_eq!((annals.all(&["people"]).len(), annals.texts(&["list"])), (1, vec!["hello".to_owned()]));
+    // Or a server may still be making the index, whose temporary files come and go.
+    annals.close_segments();
     for file in files_under(&annals.data) {
         assert!(!std::fs::read(&file).unwrap().windows(5).any(|bytes| bytes == b"ombat"), "{}", file.display());
     }
