@@ -203,6 +203,6 @@ fn a_reason_that_says_too_much_is_pointed_out_and_can_be_purged() {
     let ran = annals.json(&["purge", "--matching", "zebrax", "--reason", "zebrax leaked"]).exits(0);
     assert!(ran.stderr.contains("purge-reason"));
     annals.one(&["audit", "purge-reason", &ran.object()["entries"][0].to_string(), "--reason", "it held the secret"]);
-    assert!(!annals.json(&["audit", "list"]).stdout.contains("zebrax"));
+    assert!(!annals.json(&["audit", "list"]).exits(0).stdout.contains("zebrax"));
     annals.assert_sound();
 }

@@ -178,7 +178,9 @@ fn a_server_checks_a_monitor_that_was_added_while_it_ran() {
     crate::server::running::add_settings(&annals, "[monitors.drop]\ninbox = '../inbox'\n");
     let caller = server.caller(&admin);
     until("the file is read", || caller.search("kumquat") == ["kumquat"]);
-    assert_eq!(caller.operate("list_monitors", json!({})).ok()[0]["problem"], Value::Null);
+    let monitor = || caller.operate("list_monitors", json!({})).ok()[0].clone();
+    until("the check is noted", || monitor()["checked_at"].is_string());
+    assert_eq!(monitor()["problem"], Value::Null);
 }
 
 #[test]
