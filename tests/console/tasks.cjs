@@ -19,6 +19,8 @@ const menu = () => page.locator("header nav a").allTextContents();
 
 async function sees(...texts) {
   for (const text of texts) await page.locator("body").getByText(text).filter({ visible: true }).first().waitFor();
+  // Text can show before the styles and the script have arrived.
+  await page.waitForLoadState();
   await page.locator("[data-load]").first().waitFor({ state: "detached" });
   for (const [colorScheme, size] of VIEWS.toReversed()) {
     await page.emulateMedia({ colorScheme });
