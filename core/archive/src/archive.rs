@@ -1,6 +1,6 @@
 //! How is an archive opened, shared between threads and closed?
 //!
-//! Locks are taken in one order: `purging`, the writer, a view.
+//! Locks are taken in one order: `jobs`, the writer, a view.
 
 use std::{any::Any, path::PathBuf, sync::Arc, time::Instant};
 
@@ -13,6 +13,7 @@ use parking_lot::{Mutex, MutexGuard, RwLock};
 use crate::{
     Bookmark, Error, Guard, Guards, Layout, Projector, Reader, Result, Storage, ViewKind, ViewStatus, Writer,
     event::Events,
+    jobs::Jobs,
     parallel,
     storage::{FileSizes, FileStorage},
     store::{self, Store},
@@ -78,9 +79,9 @@ pub struct Archive {
     writer: Mutex<Writer>,
     follower: Option<Arc<Follower>>,
     ingests: IngestQueue,
-    /// Shared by jobs that a purge must wait for.
-    pub(crate) purging: RwLock<()>,
-    /// Changes only while `purging` is held for writing.
+    /// Those that a purge must wait for.
+    pub(crate) jobs: Jobs,
+    /// Changes only while `jobs` are drained.
     pub(crate) key: RwLock<VerifierKey>,
 }
 
@@ -214,8 +215,8 @@ impl Archive {
                 return Err(error);
             }
         };
-        let (writer, ingests, purging) = (Mutex::new(writer), IngestQueue::default(), RwLock::new(()));
-        let archive = Self { core, writer, follower: Some(follower), ingests, purging, key };
+        let (writer, ingests, jobs) = (Mutex::new(writer), IngestQueue::default(), Jobs::default());
+        let archive = Self { core, writer, follower: Some(follower), ingests, jobs, key };
         // The archive must open all the same, or no replay could mend the view that stands in the way.
         if let Err(error) = archive.finish_purges().and_then(|()| archive.settle_views()) {
             archive.core.notice(&format!("something forgotten may still be in a view or on the disk: {error}"));
@@ -343,9 +344,9 @@ impl Archive {
     }
 
     /// Runs a job that reads content and keeps it somewhere. A purge waits for it, and so does a rotation of any key.
+    /// If one of those is waiting already, it goes first.
     pub fn without_purges<T>(&self, job: impl FnOnce() -> T) -> T {
-        let _no_purge = self.purging.read_recursive();
-        job()
+        self.jobs.run(job)
     }
 
     /// The key that signs now. It does not change during `without_purges`.

@@ -13,6 +13,7 @@ mod error;
 mod event;
 mod feed;
 mod guard;
+mod jobs;
 mod layout;
 mod links;
 mod memos;

@@ -38,7 +38,7 @@ impl Archive {
         let began = Instant::now();
         if mending.last_mended.is_none_or(|at| at < since) && mending.rests_until.is_none_or(|until| until <= began) {
             let _alone = core.replaying.lock();
-            let mended = self.without_purges(|| {
+            let mended = self.jobs.run_out_of_turn(|| {
                 let mended = self.mend_store().and_then(|store| {
                     core.slots.iter().try_fold(store, |any, slot| Ok(discard_if_damaged(core, slot)? || any))
                 });

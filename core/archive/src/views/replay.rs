@@ -46,13 +46,12 @@ impl Archive {
     /// With `swap`, the rebuilt views replace the live ones. Writing goes on until the last step.
     pub fn replay(&self, swap: bool, progress: &dyn Fn(u64, u64)) -> Result<Replayed> {
         let core = self.core();
-        let alone = core.replaying.lock();
         let replayed = self.without_purges(|| {
+            let _alone = core.replaying.lock();
             let replayed = self.rebuild(swap, progress);
             // Before a purge may run, since what is left aside would escape its scrub.
             core.tidy_views().and(replayed)
         })?;
-        drop(alone);
         if swap {
             self.finish_purges()?;
         }

@@ -146,7 +146,7 @@ impl Archive {
     /// Waits for running jobs, lets `intend` log purges, and carries them out.
     pub(super) fn destroy<T>(&self, intend: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         self.check_writer()?;
-        let _drained = self.purging.write();
+        let _drained = self.jobs.drain();
         let mut writer = self.lock_to_change()?;
         let result = intend(&mut writer)?;
         if let Some(sharing) = self.core().events.storage.sharing() {

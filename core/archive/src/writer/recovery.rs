@@ -35,8 +35,10 @@ impl Archive {
 
     /// Runs one backup at a time. A purge waits for it.
     pub fn back_up_alone<T>(&self, backup: impl FnOnce() -> T) -> T {
-        let _alone = self.core().backing_up.lock();
-        self.without_purges(backup)
+        self.without_purges(|| {
+            let _alone = self.core().backing_up.lock();
+            backup()
+        })
     }
 
     pub fn is_in_history(&self, bookmark: Bookmark) -> Result<bool> {

@@ -28,7 +28,7 @@ impl Archive {
         drop(writer);
         let key = core.reader()?.archive_key()?;
         if *self.key.read() != key {
-            let _drained = self.purging.write();
+            let _drained = self.jobs.drain();
             *self.key.write() = key;
         }
         self.settle_views()
@@ -76,7 +76,7 @@ impl Archive {
         if self.core().reader()?.purges_from(sharing.scrubbed())?.is_empty() {
             return Ok(());
         }
-        let _drained = self.purging.write();
+        let _drained = self.jobs.drain();
         self.lock_writer()?.scrub_shared(sharing)
     }
 
