@@ -100,8 +100,12 @@ impl Engine {
             }
             pause = (pause * 2).min(RETRY_PAUSE_MAX);
         };
-        on_connected(&source);
-        self.sources.started.lock().insert(name.clone(), Started::Running(source.clone(), Handle::current()));
+        {
+            // As one step: a bot must find the source of its first webhook, and one that shows as running takes them.
+            let mut started = self.sources.started.lock();
+            started.insert(name.clone(), Started::Running(source.clone(), Handle::current()));
+            on_connected(&source);
+        }
         source.run().await;
         self.sources.started.lock().remove(&name);
     }
