@@ -1,6 +1,6 @@
 //! How is an archive opened, shared between threads and closed?
 //!
-//! Locks are taken in one order: `jobs`, the writer, a view.
+//! Locks are taken in one order: `jobs`, `mending`, `replaying`, the writer, a view.
 
 use std::{any::Any, path::PathBuf, sync::Arc, time::Instant};
 

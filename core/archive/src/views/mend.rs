@@ -33,18 +33,20 @@ impl Archive {
     /// Says whether a view was replaced after `since`, so that what failed then is worth trying again. The caller
     /// holds neither the writer nor a view.
     pub fn mend_views(&self, since: Instant) -> Result<bool> {
+        self.jobs.run_out_of_turn(|| self.mend_if_due(since))
+    }
+
+    fn mend_if_due(&self, since: Instant) -> Result<bool> {
         let core = self.core();
         let mut mending = core.mending.lock();
         let began = Instant::now();
         if mending.last_mended.is_none_or(|at| at < since) && mending.rests_until.is_none_or(|until| until <= began) {
             let _alone = core.replaying.lock();
-            let mended = self.jobs.run_out_of_turn(|| {
-                let mended = self.mend_store().and_then(|store| {
-                    core.slots.iter().try_fold(store, |any, slot| Ok(discard_if_damaged(core, slot)? || any))
-                });
-                // Before a purge may run, since what is left aside would escape its scrub.
-                core.tidy_views().and(mended)
+            let mended = self.mend_store().and_then(|store| {
+                core.slots.iter().try_fold(store, |any, slot| Ok(discard_if_damaged(core, slot)? || any))
             });
+            // Before a purge may run, since what is left aside would escape its scrub.
+            let mended = core.tidy_views().and(mended);
             if matches!(mended, Ok(true)) {
                 mending.last_mended = Some(Instant::now());
             } else {

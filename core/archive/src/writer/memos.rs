@@ -46,14 +46,18 @@ impl Archive {
     /// Purges the memos that a guard kept when what they rest on was purged, and that none keeps as of `believed`.
     /// Gives the purge's position and how many it took, and logs nothing if there are none.
     pub fn purge_orphaned_memos(&self, act: &Act, believed: Option<Micros>) -> Result<Option<(Position, u64)>> {
-        if self.reader()?.orphaned_memos()?.is_empty() {
+        let draw_up = |reader: Reader| {
+            let (guards, now) = (self.guards(&reader)?, believed.unwrap_or(Micros::MIN).min(self.now()));
+            let mut intent = Intent::new(Cause::Manual, 0, &guards);
+            let withheld = intent.memos(&reader, &guards, &reader.orphaned_memos()?, now)?;
+            Result::Ok((intent, withheld))
+        };
+        // Looks first, since a purge waits for running jobs and holds up new ones.
+        if self.reader()?.orphaned_memos()?.is_empty() || draw_up(self.reader()?)?.0.messages() == 0 {
             return Ok(None);
         }
         self.destroy(|writer| {
-            let reader = writer.reader()?;
-            let (guards, now) = (writer.guards(&reader)?, believed.unwrap_or(Micros::MIN).min(writer.now()));
-            let mut intent = Intent::new(Cause::Manual, 0, &guards);
-            let withheld = intent.memos(&reader, &guards, &reader.orphaned_memos()?, now)?;
+            let (intent, withheld) = draw_up(writer.reader()?)?;
             let count = intent.messages();
             Ok(intent.commit(writer, act, withheld)?.map(|position| (position, count)))
         })
