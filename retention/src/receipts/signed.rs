@@ -39,15 +39,17 @@ pub enum BadReceipt {
 
 /// `position` is that of the purge's audit entry.
 pub fn issue(archive: &Archive, position: Position) -> Result<SignedReceipt> {
-    // So that the key is not rotated in between.
-    archive.without_purges(|| sign(archive, position))
-}
-
-fn sign(archive: &Archive, position: Position) -> Result<SignedReceipt> {
-    let key = archive.verifier_key();
-    let receipt = Receipt::of(&archive.reader()?, key.name(), position)?;
-    let json = serde_json::to_string(&receipt).expect("a receipt is plain data");
-    Ok(SignedReceipt { signature: archive.sign_note(&format!("{HEADING}{json}\n"))?, key: key.to_string(), receipt })
+    loop {
+        let reader = archive.reader()?;
+        let key = reader.archive_key()?;
+        let receipt = Receipt::of(&reader, key.name(), position)?;
+        let json = serde_json::to_string(&receipt).expect("a receipt is plain data");
+        let signature = archive.sign_note(&format!("{HEADING}{json}\n"))?;
+        // It may have been rotated in between.
+        if archive.reader()?.archive_key()? == key {
+            return Ok(SignedReceipt { receipt, key: key.to_string(), signature });
+        }
+    }
 }
 
 /// Takes a receipt's JSON or its page, and gives what was signed.
