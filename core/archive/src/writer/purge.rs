@@ -5,7 +5,7 @@
 
 use annals_proto::{
     Action, Audit, Cause, Identities, MessageId, Micros, PersonId, Position, PurgeCompleted, PurgeIntent,
-    PurgedProfile, ScrubbedView, Withheld, detail::About, payload::Body,
+    PurgedProfile, ScrubbedView, State, Withheld, detail::About, payload::Body,
 };
 
 use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
@@ -172,6 +172,10 @@ impl Writer {
                 match reader.row(id)? {
                     None => outcome.refuse(id, "there is no such message"),
                     Some(row) if row.purged => outcome.unchanged += 1,
+                    // Its source may have undeleted it since the plan was made.
+                    Some(row) if cause == Cause::Rule && row.state() == State::Live => {
+                        outcome.refuse(id, "it is live again, and a rule purges only what is hidden");
+                    }
                     Some(row) => rows.push((id, row)),
                 }
             }

@@ -47,6 +47,19 @@ fn a_deletion_at_the_source_is_an_audited_tombstone_that_a_restore_overrules() {
 }
 
 #[test]
+fn a_rule_does_not_purge_what_has_become_live_again() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    import(&archive, [record("1", "ops", "ada", 1, "back"), record("2", "ops", "ada", 2, "expired")]).unwrap();
+    let ids = ["1", "2"].map(|key| id_of(&archive, key));
+    archive.write(|writer| writer.forget(&act(), &ids, Cause::Rule)).unwrap();
+    archive.write(|writer| writer.restore(&act(), &ids[..1], Cause::Rule)).unwrap();
+    let outcome = archive.purge(&act(), &ids, Cause::Rule).unwrap();
+    assert_eq!((outcome.changed, outcome.refusals[0].id), (1, ids[0]));
+    assert_eq!(live_texts(&archive), ["back"]);
+}
+
+#[test]
 fn what_is_purged_does_not_come_back_by_import_edit_restore_or_old_payloads() {
     let fixture = Fixture::new(vec![]);
     let archive = fixture.open();
