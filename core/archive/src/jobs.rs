@@ -36,6 +36,11 @@ impl Jobs {
         self.run(job)
     }
 
+    /// Whether `drain` would have to wait.
+    pub fn are_busy(&self) -> bool {
+        self.0.is_locked()
+    }
+
     /// Returns once no job runs. None begins until the result is dropped.
     pub fn drain(&self) -> RwLockWriteGuard<'_, ()> {
         self.0.write()

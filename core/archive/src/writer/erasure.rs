@@ -24,10 +24,18 @@ impl Archive {
     /// Keep periods are judged as of the entry, or of `believed` if that is later, so a jump of the clock ends none.
     pub fn settle(&self, act: &Act, entry: Position, believed: Option<Micros>) -> Result<Settled> {
         let mut settled = Settled::default();
-        if !self.reader()?.owed(entry)?.is_empty() {
-            while self.destroy(|writer| writer.intend_erasure(act, entry, believed, &mut settled))? {}
-            self.settle_views()?;
+        if self.reader()?.owed(entry)?.is_empty() {
+            return Ok(settled);
         }
+        // The purge may have long to wait, and would hold up new jobs meanwhile.
+        if self.jobs.are_busy() {
+            let decision = self.write(|writer| writer.hide_owed(act, entry, believed))?;
+            if decision.free.is_empty() {
+                return Ok(Settled { decision, ..settled });
+            }
+        }
+        while self.destroy(|writer| writer.intend_erasure(act, entry, believed, &mut settled))? {}
+        self.settle_views()?;
         Ok(settled)
     }
 }
@@ -50,6 +58,23 @@ impl Writer {
         self.log(act, audit, Some(About::ErasureSearched(found)))
     }
 
+    /// Also hides what a guard keeps.
+    fn decide_erasure(&mut self, act: &Act, entry: Position, believed: Option<Micros>) -> Result<Decision> {
+        let reader = self.reader()?;
+        let asked_at = reader.rows().audit(entry)?.unwrap_or_default().recorded_at;
+        let now = asked_at.max(believed.unwrap_or(Micros::MIN)).min(self.now());
+        let decision = self.guards(&reader)?.decide(&reader, &reader.owed(entry)?, now)?;
+        let kept = decision.withheld.iter().flat_map(|withheld| &withheld.messages).copied().map(MessageId);
+        self.forget(act, &Vec::from_iter(kept), Cause::Erasure)?;
+        Ok(decision)
+    }
+
+    fn hide_owed(&mut self, act: &Act, entry: Position, believed: Option<Micros>) -> Result<Decision> {
+        let decision = self.decide_erasure(act, entry, believed)?;
+        self.forget(act, &Vec::from_iter(decision.free.messages.iter().copied()), Cause::Erasure)?;
+        Ok(decision)
+    }
+
     /// Says whether more is left than one entry takes.
     fn intend_erasure(
         &mut self,
@@ -61,10 +86,7 @@ impl Writer {
         let reader = self.reader()?;
         let guards = self.guards(&reader)?;
         let asked = reader.rows().audit(entry)?.unwrap_or_default();
-        let now = asked.recorded_at.max(believed.unwrap_or(Micros::MIN)).min(self.now());
-        let Decision { mut free, withheld } = guards.decide(&reader, &reader.owed(entry)?, now)?;
-        let kept: Vec<_> = withheld.iter().flat_map(|withheld| &withheld.messages).copied().map(MessageId).collect();
-        self.forget(act, &kept, Cause::Erasure)?;
+        let Decision { mut free, withheld } = self.decide_erasure(act, entry, believed)?;
         let later = free.messages.iter().nth(TARGETS_PER_ENTRY_MAX).copied();
         if let Some(later) = later {
             free.messages.retain(|&id| id < later);

@@ -1,4 +1,9 @@
-use std::{path::Path, sync::Arc};
+use std::{
+    path::Path,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use annals_archive::{
     Access, Archive, Error, Placement, Projector, Result, ViewKind,
@@ -57,6 +62,40 @@ fn a_rule_does_not_purge_what_has_become_live_again() {
     let outcome = archive.purge(&act(), &ids, Cause::Rule).unwrap();
     assert_eq!((outcome.changed, outcome.refusals[0].id), (1, ids[0]));
     assert_eq!(live_texts(&archive), ["back"]);
+}
+
+#[test]
+fn an_erasure_hides_at_once_and_waits_for_a_job_only_if_it_has_something_to_purge() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    let said = [("1", "ada", "free"), ("2", "ada", "contract"), ("3", "bo", "lunch")];
+    import(&archive, said.map(|(key, author, text)| record(key, "ops", author, 1, text))).unwrap();
+    hold(&archive, "case", "contract");
+    let ada = archive.reader().unwrap().row(id_of(&archive, "1")).unwrap().unwrap().author().unwrap();
+    let request = archive.write(|writer| writer.request_erasure(&act(), &[ada].into(), Default::default())).unwrap();
+    let settle = || archive.settle(&act(), request, None).unwrap();
+    let until = |what: &str, is_so: &dyn Fn() -> bool| {
+        let began = Instant::now();
+        while !is_so() {
+            assert!(began.elapsed() < Duration::from_secs(120), "it never happened that {what}");
+            thread::sleep(Duration::from_millis(5));
+        }
+    };
+    thread::scope(|scope| {
+        let first = archive.without_purges(|| {
+            let first = scope.spawn(settle);
+            until("they are hidden", &|| live_texts(&archive) == ["lunch"]);
+            assert!(archive.reader().unwrap().audit_entries_of(Action::Purge).unwrap().is_empty());
+            first
+        });
+        assert_eq!(first.join().unwrap().decision.free.messages.len(), 1);
+        archive.without_purges(|| {
+            let again = scope.spawn(settle);
+            until("it returns", &|| again.is_finished());
+            assert_eq!(again.join().unwrap().decision.withheld[0].messages.len(), 1);
+        });
+    });
+    assert_sound(&archive);
 }
 
 #[test]
