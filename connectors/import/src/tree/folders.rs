@@ -27,6 +27,8 @@ pub(super) fn list(folder: &Path, label: &str) -> io::Result<impl Iterator<Item 
     let mut entries = fs::read_dir(folder)?;
     let next_few = move || {
         let few = Vec::from_iter(entries.by_ref().take(ENTRIES_AT_ONCE));
+        #[cfg(target_os = "linux")]
+        super::readahead::begin(&few);
         let looks = few.into_par_iter().with_min_len(ENTRIES_PER_CORE_MIN);
         let found: Vec<_> = looks.map(|entry| Ok(labelled(&entry?, label))).collect();
         (!found.is_empty()).then_some(found)

@@ -10,6 +10,8 @@ mod folders;
 mod inflate;
 mod inflate64;
 mod names;
+#[cfg(target_os = "linux")]
+mod readahead;
 
 use std::{
     fs, io,
