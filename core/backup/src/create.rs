@@ -51,9 +51,7 @@ pub fn create(
     reading: Reading,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Created> {
-    if archive.owes_a_purge()? {
-        archive.finish_purges()?;
-    }
+    archive.finish_purges()?;
     archive.back_up_alone(|| {
         if archive.owes_a_purge()? {
             return Err(Error::invalid("a purge is unfinished", "try again; if that fails, run `annals replay`"));

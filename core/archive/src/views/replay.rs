@@ -52,7 +52,7 @@ impl Archive {
             // Before a purge may run, since what is left aside would escape its scrub.
             core.tidy_views().and(replayed)
         })?;
-        if swap && self.owes_a_purge()? {
+        if swap {
             self.finish_purges()?;
         }
         Ok(replayed)

@@ -134,12 +134,14 @@ impl Archive {
         })
     }
 
-    /// Finishes any purge that a crash or an error interrupted.
+    /// Finishes any purge that a crash or an error interrupted. With none, it waits for no job.
     pub fn finish_purges(&self) -> Result<()> {
         if self.core().events.storage.sharing().is_some() {
             self.scrub_shared_purges()
-        } else {
+        } else if self.owes_a_purge()? {
             self.destroy(|_| Ok(()))
+        } else {
+            Ok(())
         }
     }
 
