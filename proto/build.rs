@@ -16,6 +16,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.boxed(".annals.v1.MessageEvent.sighting");
     config.boxed(".annals.v1.Version.memo");
     config.boxed(".annals.v1.Summary.memo");
+    config.boxed(".annals.v1.Summary.history");
     for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "DerivedKind", "Role"] {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);

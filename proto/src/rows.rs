@@ -29,6 +29,11 @@ static NO_SUMMARY: Summary = Summary {
     thread: Vec::new(),
     has_text: false,
     implied: None,
+    copied: Vec::new(),
+    blind_copied: Vec::new(),
+    roles_unknown: false,
+    delivered_at: None,
+    history: None,
     memo: None,
 };
 
