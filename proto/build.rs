@@ -14,6 +14,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Few events have one, and every event would pay for its size.
     config.boxed(".annals.v1.MessageEvent.redaction");
     config.boxed(".annals.v1.MessageEvent.sighting");
+    config.boxed(".annals.v1.Payload.body.terms");
     config.boxed(".annals.v1.Version.memo");
     config.boxed(".annals.v1.Summary.memo");
     config.boxed(".annals.v1.Summary.history");

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Access, Act, Changes, Derivation, Inputs, Reader, Result, Writer};
-use annals_proto::{Action, Audit, DerivedId, DerivedKind, MessageId, Micros, Position};
+use annals_proto::{Action, DerivedId, DerivedKind, MessageId, Micros, Position};
 use serde::{Deserialize, Serialize};
 
 const READ_AT_ONCE_MAX: usize = 256;
@@ -97,9 +97,7 @@ pub fn propose(
     };
     let Some(correction) = writer.derive(derivation)? else { return Ok(None) };
     if Corrections::at(&reader)?.of(id).is_none_or(|latest| latest.position != correction.0) {
-        let audit =
-            Audit { action: Action::Correct.into(), targets: vec![id.0], subject: correction.0, ..Audit::default() };
-        writer.log(act, audit, None)?;
+        writer.record_correction(act, id, correction)?;
     }
     Ok(Some(correction))
 }

@@ -116,7 +116,12 @@ impl Library {
     /// Before any wiki saves, so that a crash leaves none unnoticed: one with a folder and no ledger holds the view back.
     fn follow_schemas(&mut self, reader: &Reader) -> Result<()> {
         let in_force = schema::in_force(reader)?;
-        self.removed = schema::ever_removed(reader)?.into_iter().filter(|name| !in_force.contains_key(name)).collect();
+        self.removed.clear();
+        for name in RealDisk.list(&self.root)? {
+            if !in_force.contains_key(&name) && schema::was_ever_set(reader, &name)? {
+                self.removed.insert(name);
+            }
+        }
         if self.placement == Placement::Live {
             self.clear_removed()?;
         }

@@ -24,8 +24,9 @@ pub type Position = u64;
 pub type Micros = i64;
 pub const DAY: Micros = 86_400_000_000;
 
-/// The version of everything under log/, payloads/ and keys/.
-pub const FORMAT_VERSION: u32 = 1;
+/// What entries and payloads mean. Key files, backups and records in Kafka state it, so that an earlier release stops
+/// before it misreads one. Log and payload files state only the version of their own layout.
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Attachments up to this size sit in their message's payload; larger ones are streamed to a file.
 pub const INLINE_ATTACHMENT_BYTES_MAX: usize = 64 << 10;

@@ -5,13 +5,10 @@
 use std::collections::BTreeSet;
 
 use annals_archive::{Act, Archive, AuditEntry, Reader, Result};
-use annals_proto::{Action, Audit, Micros, PlanApproval, Position, detail, retention_detail::About};
+use annals_proto::{Action, Micros, Position, detail, retention_detail::About};
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    TARGETS_PER_ENTRY_MAX,
-    policy::{PolicyError, needs_approval, period::DAY, telling, told},
-};
+use crate::policy::{PolicyError, needs_approval, period::DAY};
 
 pub(crate) const APPROVAL_AGE_MAX: Micros = 30 * DAY;
 
@@ -50,12 +47,10 @@ impl Deed {
 
 /// It is for the caller to authenticate the approver. Gives the entries' positions.
 pub fn approve(archive: &Archive, act: &Act, deed: Deed, targets: BTreeSet<u64>) -> Result<Vec<Position>> {
-    let log = |targets: &[u64]| {
-        let audit = Audit { action: Action::PlanApprove.into(), targets: targets.into(), ..Audit::default() };
-        archive
-            .write(|writer| writer.log(act, audit, telling(About::Approval(PlanApproval { plan: deed.name().into() }))))
-    };
-    Vec::from_iter(targets).chunks(TARGETS_PER_ENTRY_MAX).map(log).collect()
+    if targets.is_empty() {
+        return Ok(Vec::new());
+    }
+    archive.write(|writer| writer.record_approval(act, deed.name(), &Vec::from_iter(targets)))
 }
 
 /// Refuses if the policy asks for a second approver, and nobody but the actor has approved all of `targets`.
@@ -113,7 +108,9 @@ fn covering(
         if entry.audit.action() == deed.action() || now.saturating_sub(entry.at) > APPROVAL_AGE_MAX {
             break;
         }
-        if entry.detail.actor != actor && matches!(told(&entry), Some(About::Approval(it)) if it.plan == deed.name()) {
+        if entry.detail.actor != actor
+            && matches!(entry.about_retention(), Some(About::Approval(it)) if it.plan == deed.name())
+        {
             wanted.retain(|target| entry.audit.targets.binary_search(target).is_err());
             newest = newest.or(Some(position));
         }

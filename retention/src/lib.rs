@@ -12,6 +12,3 @@ pub mod receipts;
 pub mod redaction;
 
 pub use policy::PolicyGuard;
-
-/// An approval, a labelling or an export that names more takes several audit entries.
-const TARGETS_PER_ENTRY_MAX: usize = 50_000;

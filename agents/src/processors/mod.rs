@@ -14,9 +14,7 @@ use std::{
 };
 
 use annals_archive::{Access, Archive, Derivation, Derived, Inputs, Reader, Result};
-use annals_proto::{
-    Action, ConversationId, DerivedKind, MessageId, MessageKind, Processor, Visibility, detail::About, wording::hex,
-};
+use annals_proto::{ConversationId, DerivedKind, MessageId, MessageKind, Processor, Visibility, wording::hex};
 pub use findings::{Finding, findings};
 pub use program::{Program, ProgramError};
 use serde::{Deserialize, Serialize};
@@ -38,18 +36,9 @@ pub struct Processed {
 
 /// In the order of their names.
 pub fn trusted(reader: &Reader) -> Result<Vec<Processor>> {
-    let mut entries = reader.audit_entries_of(Action::ProcessorTrust)?;
-    entries.extend(reader.audit_entries_of(Action::ProcessorRemove)?);
-    entries.sort_by_key(|entry| entry.position);
-    let mut in_force = BTreeMap::new();
-    for entry in entries {
-        match (entry.audit.action(), entry.detail.about) {
-            (Action::ProcessorTrust, Some(About::Processor(it))) => in_force.insert(it.name.clone(), it),
-            (_, Some(About::Processor(it))) => in_force.remove(&it.name),
-            _ => None,
-        };
-    }
-    Ok(in_force.into_values().collect())
+    let mut trusted = Vec::from_iter(reader.processors()?.into_iter().map(|it| it.terms));
+    trusted.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(trusted)
 }
 
 /// What one version of a program said is never taken for another's.

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Access, Act, Agent, PersonInfo, Reader};
+use annals_archive::{Access, Act, Agent, PersonInfo, Reader, Registered, TOKEN_ACTOR_PREFIX};
 use annals_proto::{Channel, ConversationId, PersonId, Position, Role};
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Failure, Result, operations::tokens};
+use crate::{Code, Failure, Result};
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -55,6 +55,10 @@ impl Right {
     }
 }
 
+pub(crate) fn hash_of_secret(secret: &str) -> [u8; 32] {
+    blake3::hash(secret.trim().as_bytes()).into()
+}
+
 impl Actor {
     pub fn owner(name: &str) -> Self {
         Self { name: name.into(), role: Role::Admin, token: None, scope: None }
@@ -68,11 +72,11 @@ impl Actor {
             Credential::Owner(name) => return Ok(Self::owner(name)),
             Credential::Token(secret) => secret,
         };
-        let (reader, hash) = (reader()?, blake3::hash(secret.trim().as_bytes()));
-        let found = tokens::in_force(&reader)?.into_iter().find(|(_, token)| hash == token.hash[..]);
-        let (entry, token) = found.ok_or_else(|| {
-            Failure::new(Code::Unauthenticated, "the token is unknown or was revoked", "ask an admin for a new one")
-        })?;
+        let reader = reader()?;
+        let Registered { position, terms: token, .. } =
+            reader.token_with_hash(&hash_of_secret(secret))?.ok_or_else(|| {
+                Failure::new(Code::Unauthenticated, "the token is unknown or was revoked", "ask an admin for a new one")
+            })?;
         let mut scope: BTreeSet<_> = token.conversations.iter().copied().map(ConversationId).collect();
         if token.member != 0 {
             let joined = reader
@@ -83,9 +87,9 @@ impl Actor {
         }
         let is_scoped = token.member != 0 || !token.conversations.is_empty();
         Ok(Self {
-            name: format!("token:{}", token.name),
+            name: format!("{TOKEN_ACTOR_PREFIX}{}", token.name),
             role: token.role(),
-            token: Some(entry.position),
+            token: Some(position),
             scope: is_scoped.then_some(scope),
         })
     }
@@ -113,7 +117,7 @@ impl Actor {
 
     /// For notes and outcomes. An agent is its token's name, so a replaced token keeps them.
     pub fn agent(&self) -> Agent {
-        let (key, name) = match self.name.strip_prefix("token:").filter(|_| self.token.is_some()) {
+        let (key, name) = match self.name.strip_prefix(TOKEN_ACTOR_PREFIX).filter(|_| self.token.is_some()) {
             Some(name) => (self.name.clone(), name),
             None => (format!("owner:{}", self.name), self.name.as_str()),
         };

@@ -1,14 +1,14 @@
-//! How is a token recognised on every request without opening the audit trail each time?
+//! How is a token recognised on every request without working out its scope each time?
 //!
-//! What is remembered is checked against the log's head on each use, so a revocation holds from the next request.
+//! The register is asked on each use, so a revocation holds from the next request. Only the actor is remembered.
 
 use std::{collections::HashMap, sync::Arc};
 
 use annals_archive::{Archive, Reader};
-use annals_proto::{Action, Position};
+use annals_proto::Position;
 use parking_lot::Mutex;
 
-use crate::{Actor, Credential, Result, operations::tokens};
+use crate::{Actor, Credential, Result, actor::hash_of_secret};
 
 /// Takes only tokens, so nothing that comes through it can act as the owner.
 #[derive(Default)]
@@ -17,10 +17,8 @@ pub struct Authenticator(Mutex<Known>);
 #[derive(Default)]
 struct Known {
     position: Position,
-    /// How many entries had created or revoked a token by then.
-    token_entries: usize,
-    /// Every token in force, by its hash, with its actor once it has been used.
-    tokens: HashMap<Vec<u8>, Option<Arc<Actor>>>,
+    /// The actors of the tokens that have been used, by the entry that created each.
+    actors: HashMap<Position, Arc<Actor>>,
 }
 
 impl Authenticator {
@@ -30,35 +28,28 @@ impl Authenticator {
         // Taken under the lock, so that what is known never goes back in time.
         let reader = archive.reader()?;
         known.catch_up(&reader)?;
-        let Some(actor) = known.tokens.get_mut(&blake3::hash(secret.trim().as_bytes()).as_bytes()[..]) else {
-            return Ok(None);
-        };
-        if actor.is_none() {
-            *actor = Some(Arc::new(Actor::authenticate(&Credential::Token(secret.into()), || Ok(reader))?));
+        let Some(created) = reader.position_of_token(&hash_of_secret(secret))? else { return Ok(None) };
+        if let Some(actor) = known.actors.get(&created) {
+            return Ok(Some(actor.clone()));
         }
-        Ok(actor.clone())
+        let actor = Arc::new(Actor::authenticate(&Credential::Token(secret.into()), || Ok(reader))?);
+        known.actors.insert(created, actor.clone());
+        Ok(Some(actor))
     }
 }
 
 impl Known {
     fn catch_up(&mut self, reader: &Reader) -> Result<()> {
         let position = reader.bookmark().position;
-        if position == self.position {
-            return Ok(());
-        }
-        let token_entries = reader.audit_positions_of(Action::TokenCreate)?.len()
-            + reader.audit_positions_of(Action::TokenRevoke)?.len();
-        let is_scoped = |actor: &Option<Arc<Actor>>| actor.as_ref().is_some_and(|actor| actor.scope.is_some());
-        if token_entries != self.token_entries {
-            self.tokens = tokens::in_force(reader)?.into_iter().map(|(_, token)| (token.hash, None)).collect();
-        } else if self.tokens.values().any(is_scoped)
+        if position != self.position
+            && self.actors.values().any(|actor| actor.scope.is_some())
             && (!reader.audit_trail(self.position, 1)?.is_empty()
                 || reader.conversations_changed_since(self.position)?)
         {
             // Someone may have joined or left.
-            self.tokens.values_mut().filter(|actor| is_scoped(actor)).for_each(|actor| *actor = None);
+            self.actors.retain(|_, actor| actor.scope.is_none());
         }
-        (self.position, self.token_entries) = (position, token_entries);
+        self.position = position;
         Ok(())
     }
 }

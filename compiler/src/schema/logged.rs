@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use annals_archive::{Act, AuditEntry, Reader, Result, Writer};
-use annals_proto::{Action, Audit, ConversationId, Micros, PersonId, Phrases, Position, WikiSchema, detail::About};
+use annals_archive::{Act, Reader, Register, Registered, Result, Writer};
+use annals_proto::{ConversationId, Micros, PersonId, Phrases, Position, WikiSchema};
 
 use super::{MAIN, PageType, Schema, Thresholds};
 
@@ -23,31 +23,17 @@ pub struct Setting {
 
 /// By name. Removing the main wiki only gives it the default schema again.
 pub fn in_force(reader: &Reader) -> Result<BTreeMap<String, InForce>> {
-    let mut entries = reader.audit_entries_of(Action::WikiSet)?;
-    entries.extend(reader.audit_entries_of(Action::WikiRemove)?);
-    entries.sort_by_key(|entry| entry.position);
     let mut wikis = BTreeMap::new();
-    for AuditEntry { position, at, audit, detail } in entries {
-        let Some(About::Wiki(logged)) = detail.about else { continue };
-        if audit.action() == Action::WikiSet {
-            let set = Some(Setting { position, at, actor: detail.actor });
-            wikis.insert(logged.name.clone(), InForce { schema: logged.into(), set });
-        } else {
-            wikis.remove(&logged.name);
-        }
+    for Registered { position, at, actor, terms } in reader.wiki_schemas()? {
+        wikis.insert(terms.name.clone(), InForce { schema: terms.into(), set: Some(Setting { position, at, actor }) });
     }
     wikis.entry(MAIN.into()).or_default();
     Ok(wikis)
 }
 
-/// Some may have been set again since.
-pub(crate) fn ever_removed(reader: &Reader) -> Result<Vec<String>> {
-    let names =
-        reader.audit_entries_of(Action::WikiRemove)?.into_iter().filter_map(|entry| match entry.detail.about? {
-            About::Wiki(removed) => Some(removed.name),
-            _ => None,
-        });
-    Ok(names.collect())
+/// Known even once the schema's terms are purged, so that a node which was away still takes the wiki's pages.
+pub(crate) fn was_ever_set(reader: &Reader, name: &str) -> Result<bool> {
+    Ok(!reader.ever_placed_as(Register::Wikis, name)?.is_empty())
 }
 
 /// `None` if that schema is in force already.
@@ -55,15 +41,12 @@ pub fn set(writer: &mut Writer, act: &Act, schema: &Schema) -> Result<Option<Pos
     if in_force(&writer.reader()?)?.get(&schema.name).is_some_and(|known| known.schema == *schema) {
         return Ok(None);
     }
-    let audit = Audit { action: Action::WikiSet.into(), ..Audit::default() };
-    writer.log(act, audit, Some(About::Wiki(schema.into()))).map(Some)
+    writer.set_wiki_schema(act, schema.into()).map(Some)
 }
 
 /// `None` if no schema of that name was set.
 pub fn remove(writer: &mut Writer, act: &Act, name: &str) -> Result<Option<Position>> {
-    let Some(set) = in_force(&writer.reader()?)?.remove(name).and_then(|known| known.set) else { return Ok(None) };
-    let audit = Audit { action: Action::WikiRemove.into(), subject: set.position, ..Audit::default() };
-    writer.log(act, audit, Some(About::Wiki(WikiSchema { name: name.into(), ..WikiSchema::default() }))).map(Some)
+    writer.remove_wiki_schema(act, name)
 }
 
 impl From<&Schema> for WikiSchema {

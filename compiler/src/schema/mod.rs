@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use annals_archive::words::Words;
 use annals_proto::{ConversationId, PersonId};
 pub use file::{FILE_BYTES_MAX, OnLine, SchemaFile, is_wiki_name};
-pub(crate) use logged::ever_removed;
+pub(crate) use logged::was_ever_set;
 pub use logged::{InForce, Setting, in_force, remove, set};
 pub use page::{PAGE_PATH, page};
 pub use scope::Scope;

@@ -38,6 +38,8 @@ pub struct Options {
     pub guard: Option<Arc<dyn Guard>>,
     /// Who is named in the first entry, if the archive has to be made.
     pub founder: String,
+    /// Without this, an archive of an earlier format is migrated by its first change.
+    pub migrates_on_open: bool,
     /// Is told of what the archive does unasked, such as rebuilding a view.
     pub on_notice: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -54,6 +56,7 @@ impl Options {
             views: Vec::new(),
             guard: None,
             founder: String::new(),
+            migrates_on_open: true,
             on_notice: Arc::new(|_| {}),
             layout,
         }
@@ -171,7 +174,8 @@ impl Archive {
         if let Some(fault) = storage.damage() {
             (options.on_notice)(&format!("the archive is damaged, and can only be read: {fault}"));
         }
-        Self::assemble(options, Arc::new(storage), secrets, store)
+        let migrates_on_open = options.migrates_on_open && storage.damage().is_none();
+        Self::assemble(Options { migrates_on_open, ..options }, Arc::new(storage), secrets, store)
     }
 
     pub fn open_on(options: Options, storage: Arc<dyn Storage>, secrets: SecretStore) -> Result<Self> {
@@ -184,7 +188,7 @@ impl Archive {
         secrets: SecretStore,
         store: Option<Result<Store>>,
     ) -> Result<Self> {
-        let events = Events { archive: secrets.archive(), storage };
+        let events = Events { archive: secrets.archive(), fingerprinter: secrets.fingerprinter().clone(), storage };
         let names: Vec<_> = options.views.iter().map(|kind| kind.name()).chain([store::NAME]).collect();
         ViewFolders::remove_unknown(&options, &names)?;
         let store_folders = ViewFolders::new(&options, store::NAME, store::VERSION);
@@ -217,6 +221,10 @@ impl Archive {
         };
         let (writer, ingests, jobs) = (Mutex::new(writer), IngestQueue::default(), Jobs::default());
         let archive = Self { core, writer, follower: Some(follower), ingests, jobs, key };
+        // An earlier format can be read as it is, as on a full disk.
+        if let Err(error) = archive.migrate_on_open() {
+            archive.core.notice(&format!("the archive is in an earlier format, and could not be migrated: {error}"));
+        }
         // The archive must open all the same, or no replay could mend the view that stands in the way.
         if let Err(error) = archive.finish_purges().and_then(|()| archive.settle_views()) {
             archive.core.notice(&format!("something forgotten may still be in a view or on the disk: {error}"));

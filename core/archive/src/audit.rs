@@ -1,10 +1,8 @@
-//! What does the audit trail say, and what is in force because of it?
+//! What does the audit trail say? What is in force because of it is in `registers`.
 
-use annals_proto::{
-    Action, Audit, Counts, Detail, Micros, Note, Position, Selector, SourceId, detail::About, payload::Body,
-};
+use annals_proto::{Action, Audit, Detail, Micros, Note, Position, Selector, detail::About, payload::Body};
 
-use crate::{Reader, Result};
+use crate::{Reader, Register, Result};
 
 #[derive(Clone, Debug)]
 pub struct AuditEntry {
@@ -25,34 +23,19 @@ pub struct Hold {
     pub note: Position,
 }
 
-#[derive(Clone, Debug)]
-pub struct Import {
-    pub id: SourceId,
-    pub source: String,
-    pub at: Micros,
-    pub actor: String,
-    pub note: Position,
-    /// `None` while it runs, and for good if it was interrupted.
-    pub counts: Option<Counts>,
-    pub undone: bool,
-    /// A live source or the API, which keeps its key and never finishes.
-    pub is_configured: bool,
-}
-
 impl Reader {
     /// The holds that have not been released, oldest first.
     pub fn holds(&self) -> Result<Vec<Hold>> {
-        self.in_force(Action::HoldAdd, Action::HoldRelease)
+        self.holds_in(Register::Holds)
     }
 
     /// The restrictions that have not been lifted, oldest first.
     pub fn restrictions(&self) -> Result<Vec<Hold>> {
-        self.in_force(Action::Restrict, Action::RestrictLift)
+        self.holds_in(Register::Restrictions)
     }
 
-    fn in_force(&self, placing: Action, ending: Action) -> Result<Vec<Hold>> {
-        let released = self.subjects_of(ending)?;
-        let placed = self.audit_entries_of(placing)?.into_iter().filter(|entry| !released.contains(&entry.position));
+    fn holds_in(&self, register: Register) -> Result<Vec<Hold>> {
+        let placed = self.entries_in_force(register)?.into_iter();
         let holds = placed.filter_map(|AuditEntry { position, at, audit, detail }| match detail.about? {
             About::Hold(hold) => Some(Hold {
                 position,
@@ -65,41 +48,6 @@ impl Reader {
             _ => None,
         });
         Ok(holds.collect())
-    }
-
-    /// Everything that has signed records: imports and configured sources, oldest first.
-    pub fn imports(&self) -> Result<Vec<Import>> {
-        let (mut imports, mut begun) = (Vec::new(), self.audit_entries_of(Action::Import)?);
-        begun.extend(self.audit_entries_of(Action::SourceAdd)?);
-        begun.sort_by_key(|entry| entry.position);
-        for AuditEntry { position, at, audit, detail } in begun {
-            let Some(About::ImportStarted(started)) = detail.about else { continue };
-            let (id, source) = (SourceId(position), started.source);
-            let (actor, is_configured) = (detail.actor, audit.action() == Action::SourceAdd);
-            imports.push(Import {
-                id,
-                source,
-                at,
-                actor,
-                note: audit.note,
-                counts: None,
-                undone: false,
-                is_configured,
-            });
-        }
-        let mut later = Vec::new();
-        for action in [Action::ImportFinished, Action::ImportUndo, Action::ImportRedo] {
-            later.extend(self.audit_entries_of(action)?);
-        }
-        later.sort_by_key(|entry| entry.position);
-        for entry in later {
-            let Ok(index) = imports.binary_search_by_key(&entry.audit.subject, |import| import.id.0) else { continue };
-            match entry.detail.about {
-                Some(About::ImportFinished(counts)) => imports[index].counts = Some(counts),
-                _ => imports[index].undone = entry.audit.action() == Action::ImportUndo,
-            }
-        }
-        Ok(imports)
     }
 
     /// Purges whose intent is logged and whose completion is not.
@@ -125,12 +73,15 @@ impl Reader {
             .collect()
     }
 
+    /// With its terms in `detail.about`, unless they were purged.
     pub fn audit_entry(&self, position: Position) -> Result<Option<AuditEntry>> {
         let Some(row) = self.rows().audit(position)? else { return Ok(None) };
-        let Some(Body::Detail(detail)) = self.events().open(position)? else {
+        let Some(Body::Detail(mut detail)) = self.events().open(position)? else {
             return Err(annals_disk::Fault::at(position, "the audit entry's key is gone").into());
         };
-        Ok(Some(AuditEntry { position, at: row.recorded_at, audit: row.audit.unwrap_or_default(), detail }))
+        let audit = row.audit.unwrap_or_default();
+        self.restore_terms(audit.terms, &mut detail)?;
+        Ok(Some(AuditEntry { position, at: row.recorded_at, audit, detail }))
     }
 
     /// Up to `limit` entries from position `from` on.

@@ -115,6 +115,16 @@ impl Reader {
 }
 
 impl Writer {
+    /// Before anything is copied.
+    pub fn begin_backup(&mut self, act: &Act, backup: BackupDetail) -> Result<Position> {
+        self.log(act, Audit { action: Action::Backup.into(), ..Audit::default() }, Some(About::Backup(backup)))
+    }
+
+    pub fn complete_backup(&mut self, act: &Act, backup: BackupDetail, begun: Position) -> Result<Position> {
+        let audit = Audit { action: Action::BackupCompleted.into(), subject: begun, ..Audit::default() };
+        self.log(act, audit, Some(About::Backup(backup)))
+    }
+
     /// Logs someone's word that a backup no longer exists. `name` is its id or its place.
     pub fn retire_backup(&mut self, act: &Act, name: &str) -> Result<Position> {
         let mut named = self.reader()?.backups()?;

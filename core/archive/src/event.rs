@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use annals_disk::Fault;
 use annals_log::{ArchiveId, Entry, Hash, Positions};
 use annals_proto::{Action, Audit, ConversationProfile, Micros, Payload, PersonProfile, Position, payload::Body};
-use annals_vault::unseal;
+use annals_vault::{Fingerprinter, unseal};
 
 use crate::{Result, Storage, storage::Sealed};
 
@@ -27,6 +27,7 @@ pub(crate) struct Event {
 pub(crate) struct Events {
     pub storage: Arc<dyn Storage>,
     pub archive: ArchiveId,
+    pub fingerprinter: Fingerprinter,
 }
 
 impl Events {

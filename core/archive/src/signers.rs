@@ -32,7 +32,7 @@ impl Reader {
     /// Oldest first.
     pub fn source_keys(&self) -> Result<Vec<SourceKey>> {
         let mut keys = Vec::new();
-        for import in self.imports()?.into_iter().filter(|import| import.counts.is_none()) {
+        for import in self.unfinished_imports()? {
             let (id, source, is_configured) = (import.id, import.source, import.is_configured);
             keys.extend(self.key_position(id.0)?.map(|since| SourceKey { id, source, is_configured, since }));
         }

@@ -5,9 +5,9 @@ use std::{
     ops::Range,
 };
 
-use annals_archive::{Act, Archive, Bookmark, storage::Pinned};
+use annals_archive::{Act, Archive, Bookmark, Writer, storage::Pinned};
 use annals_disk::{Access, Fault};
-use annals_proto::{Action, Audit, BackedUpFile, BackupDetail, BackupManifest, Position, detail::About};
+use annals_proto::{BackedUpFile, BackupDetail, BackupManifest, Position};
 use annals_vault::{Attachments, PinnedFile, hex};
 use serde::{Deserialize, Serialize};
 
@@ -58,10 +58,10 @@ pub fn create(
         }
         let repository = Repository::for_writing(place, key, &archive.id())?;
         let mut mirror = Mirror::of(archive, repository, reading, progress)?;
-        let (begun, pinned) = mirror.log(act, Action::Backup, 0)?;
+        let (begun, pinned) = mirror.log(|writer, backup| writer.begin_backup(act, backup))?;
         mirror.bring_up_to(pinned)?;
         // Again, for that entry and what came meanwhile. So the backup of an idle archive lacks nothing of its log.
-        let (_, pinned) = mirror.log(&act.without_note(), Action::BackupCompleted, begun)?;
+        let (_, pinned) = mirror.log(|writer, backup| writer.complete_backup(&act.without_note(), backup, begun))?;
         mirror.bring_up_to(pinned)?;
         Ok(mirror.created)
     })
@@ -126,11 +126,13 @@ impl<'a> Mirror<'a> {
     }
 
     /// Pins the archive just after the entry, so that the entry bounds what the place may hold.
-    fn log(&self, act: &Act, action: Action, subject: Position) -> Result<(Position, Pinned)> {
+    fn log(
+        &self,
+        entry: impl FnOnce(&mut Writer, BackupDetail) -> annals_archive::Result<Position>,
+    ) -> Result<(Position, Pinned)> {
         let Created { id, place, keeps_versions, .. } = self.created.clone();
-        let about = About::Backup(BackupDetail { id, place, keeps_versions });
-        let audit = Audit { action: action.into(), subject, ..Audit::default() };
-        Ok(self.archive.write(|writer| Ok((writer.log(act, audit, Some(about))?, writer.pin()?)))?)
+        let backup = BackupDetail { id, place, keeps_versions };
+        Ok(self.archive.write(|writer| Ok((entry(writer, backup)?, writer.pin()?)))?)
     }
 
     fn bring_up_to(&mut self, Pinned { head, keys, files: mut pinned }: Pinned) -> Result<()> {

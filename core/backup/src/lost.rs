@@ -14,7 +14,7 @@ use annals_disk::{Disk, Fault, StorageError};
 use annals_log::{LogFiles, Trust};
 use annals_proto::{
     Action, Audit, BackupManifest, Cause, ConversationId, DerivedId, ErasureRequested, MessageId, Micros, PersonId,
-    Position, SourceId, Visibility, detail::About,
+    Position, SourceId, Visibility,
 };
 use serde::{Deserialize, Serialize};
 
@@ -146,6 +146,11 @@ impl Lost {
         let repeated = archive.repeat_purges(act, recovery, size, &purges)?;
         (carried.purges, carried.messages_purged) = (repeated.purges, repeated.messages);
         carried.messages_redacted = repeated.redacted;
+        for (position, _, audit) in self.entries.iter().filter(|(.., audit)| audit.action() == Action::Purge) {
+            if repeated.terms_kept.iter().any(|terms| audit.positions.binary_search(terms).is_ok()) {
+                left.entry(Action::Purge).or_default().push(*position);
+            }
+        }
         carried.messages_unknown = purges.iter().flat_map(|it| &it.targets).filter(|&&id| id >= size).count() as u64;
         let live = || archive.reader().map(|reader| reader.totals().live + reader.totals().live_memos);
         let before = live()?;
@@ -197,6 +202,8 @@ fn leaves_nothing_in_force(action: Action) -> bool {
             | BackupCompleted
             | BotAnswer
             | AuditExport
+            | HoldCovered
+            | Migrate
     )
 }
 
@@ -219,8 +226,7 @@ fn hide(writer: &mut Writer, act: &Act, hidden: &BTreeSet<(Cause, u64)>) -> anna
     Ok(())
 }
 
-fn revoke(writer: &mut Writer, act: &Act, subject: Position) -> annals_archive::Result<u64> {
-    let created = writer.reader()?.audit_entry(subject)?.and_then(|entry| entry.detail.about);
-    let Some(token @ About::Token(_)) = created else { return Ok(0) };
-    writer.log(act, Audit { action: Action::TokenRevoke.into(), subject, ..Audit::default() }, Some(token)).map(|_| 1)
+fn revoke(writer: &mut Writer, act: &Act, created: Position) -> annals_archive::Result<u64> {
+    let Some(token) = writer.reader()?.tokens()?.into_iter().find(|it| it.position == created) else { return Ok(0) };
+    writer.revoke_token(act, &token.terms.name).map(|_| 1)
 }

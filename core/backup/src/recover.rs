@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use annals_archive::{Act, Archive, Bookmark, Layout, Options, verify::verify};
 use annals_disk::{Disk, DiskError};
 use annals_log::{LogFiles, Trust};
-use annals_proto::{Action, Audit, BackupManifest, Micros, detail::About};
+use annals_proto::{BackupManifest, Micros};
 use annals_vault::{hex, install_keys, random};
 use serde::{Deserialize, Serialize};
 
@@ -191,7 +191,8 @@ impl Recovery<'_> {
             return Err(repository.damaged(fault.to_string()));
         }
         // With no other view, nothing readable is written before the purges are done.
-        let archive = Archive::open(Options { views: Vec::new(), ..self.options.clone() })?;
+        // A migration waits for the new origin, or it would be a second history under the old one.
+        let archive = Archive::open(Options { views: Vec::new(), migrates_on_open: false, ..self.options.clone() })?;
         let (events, last_header) = (manifest.size, manifest.last_header[..].try_into().unwrap_or_default());
         if !archive.is_in_history(Bookmark { position: events, last_header })? {
             return Err(repository.damaged("its log is not the one that its manifest names"));
@@ -202,8 +203,7 @@ impl Recovery<'_> {
         }
         let place = self.place.name().into();
         let detail = annals_proto::Recovered { place, events, newest_log, pauses_retention: may_lack };
-        let audit = Audit { action: Action::Recover.into(), ..Audit::default() };
-        let entry = archive.write(|writer| writer.log(self.act, audit, Some(About::Recovered(detail))))?;
+        let entry = archive.write(|writer| writer.record_recovery(self.act, detail))?;
         let carried_over = lost.carry_over(&archive, self.act, entry, events)?;
         archive.save()?;
         Ok(Recovered {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use annals_disk::LaterFormat;
 use annals_log::ArchiveId;
-use annals_proto::{BackedUpFile, BackupManifest};
+use annals_proto::{BackedUpFile, BackupManifest, FORMAT_VERSION};
 use annals_vault::{hex, random};
 use prost::Message;
 use serde::{Deserialize, Serialize};
@@ -11,11 +12,13 @@ use zeroize::Zeroizing;
 
 use crate::{Error, Place, RecoveryKey, Result, Stored, key::PartName};
 
-const FORMAT: u32 = 1;
 const LABEL: &str = "annals-backup.json";
 const PARTS: &str = "parts";
 /// Two copies, since without one no part can be used. The spare is replaced first.
 const MANIFESTS: [&str; 2] = ["manifest", "manifest.spare"];
+/// A manifest states its format too, since the label may be lost. No protobuf message begins with a zero, so a manifest
+/// of format 1, which has no such start, is told apart, and a release that reads only those cannot open this one.
+const MANIFEST_START: [u8; 2] = [0, FORMAT_VERSION as u8];
 
 #[derive(Serialize, Deserialize)]
 struct Label {
@@ -55,7 +58,7 @@ fn read_label(place: &dyn Place, key: &RecoveryKey) -> Result<Option<Label>> {
     }
     let Some(bytes) = place.get(LABEL)? else { return Ok(None) };
     let found = serde_json::from_slice(&bytes).map_or(0, |Versioned { format }| format);
-    if let Some(later) = annals_disk::LaterFormat::than(FORMAT, found) {
+    if let Some(later) = LaterFormat::than(FORMAT_VERSION, found) {
         return Err(later.in_file(place.name()).into());
     }
     let label: Label = serde_json::from_slice(&bytes).map_err(|_| damaged(place, format!("{LABEL} is unreadable")))?;
@@ -64,6 +67,11 @@ fn read_label(place: &dyn Place, key: &RecoveryKey) -> Result<Option<Label>> {
         return Err(Error::invalid(problem, "give that key; to change keys, back up to a new place"));
     }
     Ok(Some(label))
+}
+
+fn write_label(place: &dyn Place, label: &Label) -> Result<()> {
+    place.put(LABEL, serde_json::to_vec_pretty(label).expect("it is plain data"))?;
+    Ok(())
 }
 
 impl<'a> Repository<'a> {
@@ -84,7 +92,7 @@ impl<'a> Repository<'a> {
     /// Labels the place if it is empty.
     pub fn for_writing(place: &'a dyn Place, key: &'a RecoveryKey, archive: &ArchiveId) -> Result<Self> {
         let (names, elsewhere) = (place.list("")?, "choose a new or empty place");
-        let label = match read_label(place, key)? {
+        let mut label = match read_label(place, key)? {
             Some(label) => label,
             // We delete what we do not know in there.
             None if names.iter().any(|it| !(it.starts_with('.') || it.starts_with(LABEL) || it == "lost+found")) => {
@@ -92,13 +100,17 @@ impl<'a> Repository<'a> {
             }
             None => {
                 let (id, key_check) = (hex(&random::<4>()), key.check().into());
-                let label = Label { format: FORMAT, id, archive: hex(archive), key_check };
-                place.put(LABEL, serde_json::to_vec_pretty(&label).expect("it is plain data"))?;
+                let label = Label { format: FORMAT_VERSION, id, archive: hex(archive), key_check };
+                write_label(place, &label)?;
                 label
             }
         };
         if label.archive != hex(archive) {
             return Err(Error::invalid(format!("{} holds a backup of another archive", place.name()), elsewhere));
+        }
+        if label.format < FORMAT_VERSION {
+            label.format = FORMAT_VERSION;
+            write_label(place, &label)?;
         }
         // The log is about to name this id.
         place.sync("")?;
@@ -115,13 +127,25 @@ impl<'a> Repository<'a> {
     }
 
     fn read_manifest(&self, name: &str) -> Result<Option<BackupManifest>> {
-        Ok(self.read(name)?.and_then(|plain| BackupManifest::decode(&plain[..]).ok()))
+        let Some(plain) = self.read(name)? else { return Ok(None) };
+        let (format, encoded) = match &plain[..] {
+            [0, format, encoded @ ..] => (*format, encoded),
+            encoded => (1, encoded),
+        };
+        if let Some(later) = LaterFormat::than(FORMAT_VERSION, format.into()) {
+            return Err(later.in_file(self.place.name()).into());
+        }
+        Ok(BackupManifest::decode(encoded).ok())
     }
 
     /// The old manifest goes only once the new one has been read back.
     pub fn replace_manifest(&self, manifest: &BackupManifest) -> Result<Stored> {
         self.place.sync(PARTS)?;
-        let (plain, mut stored) = (Zeroizing::new(manifest.encode_to_vec()), Stored::Replacing);
+        // With all its room at once, since growing would leave copies of the keys behind.
+        let mut plain = Zeroizing::new(Vec::with_capacity(MANIFEST_START.len() + manifest.encoded_len()));
+        plain.extend(MANIFEST_START);
+        manifest.encode(&mut *plain).expect("a Vec grows");
+        let mut stored = Stored::Replacing;
         for name in MANIFESTS.iter().rev() {
             stored = self.write(name, &plain)?;
             self.place.sync("")?;

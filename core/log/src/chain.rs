@@ -1,6 +1,6 @@
 //! How is the log extended? Each header links to the last, and one signature closes each batch.
 
-use annals_proto::{Audit, EventKind, FORMAT_VERSION, Header, Position, Preamble};
+use annals_proto::{Audit, EventKind, Header, Position, Preamble};
 use ed25519_dalek::{Signer as _, SigningKey};
 use prost::Message;
 
@@ -12,6 +12,9 @@ use crate::{
 };
 
 pub type ArchiveId = [u8; 16];
+
+/// Of the log's files and signed bytes. It stays when only what is sealed changes, and so does every auditor's verifier.
+pub(crate) const LOG_VERSION: u32 = 1;
 
 /// All that must be known of a log to extend it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,7 +44,7 @@ impl Head {
 
     pub(crate) fn preamble(&self) -> Preamble {
         Preamble {
-            format: FORMAT_VERSION,
+            format: LOG_VERSION,
             archive: self.archive.into(),
             size: self.size(),
             last_header: self.last_header.into(),
@@ -63,7 +66,7 @@ impl Head {
 
 /// The bytes that a batch's signature covers. The zero byte keeps them apart from any signed note.
 pub(crate) fn signed_bytes(archive: &ArchiveId, first: Position, count: u64, last_header: &Hash) -> Vec<u8> {
-    let (version, first, count) = (FORMAT_VERSION.to_be_bytes(), first.to_be_bytes(), count.to_be_bytes());
+    let (version, first, count) = (LOG_VERSION.to_be_bytes(), first.to_be_bytes(), count.to_be_bytes());
     [&b"annals batch\0"[..], &version, archive, &first, &count, last_header].concat()
 }
 

@@ -6,11 +6,12 @@ use std::{
 };
 
 use annals_disk::{Disk, Fault, LaterFormat, StorageError};
-use annals_proto::{FORMAT_VERSION, Position, Preamble};
+use annals_proto::{Position, Preamble};
 use prost::Message;
 
 use crate::{
     Checkpoint, Entry, Head, Trust, Verified, Verifier,
+    chain::LOG_VERSION,
     commit::{self, RawBatch},
     frame::{self, Frame},
 };
@@ -229,7 +230,7 @@ impl LogFiles {
         let frame =
             bytes.strip_prefix(MAGIC).and_then(frame::decode).filter(|frame| frame.intact).ok_or_else(damaged)?;
         let preamble = Preamble::decode(frame.body).map_err(|_| damaged())?;
-        if let Some(later) = LaterFormat::than(FORMAT_VERSION, preamble.format) {
+        if let Some(later) = LaterFormat::than(LOG_VERSION, preamble.format) {
             return Err(later.in_file(path));
         }
         let head = Head::resume(preamble).filter(|head| head.size() == first).ok_or_else(damaged)?;

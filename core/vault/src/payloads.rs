@@ -10,7 +10,7 @@ use std::{
 };
 
 use annals_disk::{Access, Disk, Fault, File, LaterFormat, StorageError};
-use annals_proto::{FORMAT_VERSION, Position};
+use annals_proto::Position;
 use parking_lot::RwLock;
 
 use crate::{PinnedFile, open_files::OpenFiles};
@@ -42,8 +42,11 @@ struct State {
     offsets: Vec<u32>,
 }
 
+/// Of a file's layout. What its payloads mean goes by the archive's format.
+const FILE_VERSION: u32 = 1;
+
 fn file_start(first: Position) -> Vec<u8> {
-    [&b"ANNALSPL"[..], &FORMAT_VERSION.to_le_bytes(), &first.to_le_bytes()].concat()
+    [&b"ANNALSPL"[..], &FILE_VERSION.to_le_bytes(), &first.to_le_bytes()].concat()
 }
 
 /// Nothing authenticates these bytes, so a later format cannot be told from damage, and fails verification as that.
@@ -52,7 +55,7 @@ fn check_start(start: &[u8], first: Position) -> Result<(), Fault> {
         return Ok(());
     }
     let version = start.get(8..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u32::from_le_bytes(*bytes));
-    let or_later = LaterFormat::than(FORMAT_VERSION, version).map(|later| format!(", or the file {later}"));
+    let or_later = LaterFormat::than(FILE_VERSION, version).map(|later| format!(", or the file {later}"));
     Err(Fault::at(first, format!("the start of its payload file is damaged{}", or_later.unwrap_or_default())))
 }
 

@@ -20,7 +20,7 @@ pub use status::{RequestState, RequestStatus, Withholding, requests};
 use crate::{
     aside::Aside,
     copies::{Copies, Names, Traces},
-    policy::{period::nearest_timestamp, told},
+    policy::period::nearest_timestamp,
     redaction::rewrite::{Censor, mask},
 };
 
@@ -172,7 +172,8 @@ fn resume_as_of(archive: &Archive, act: &Act, believed: Option<Micros>) -> Resul
 
 fn last_believed_run(reader: &Reader) -> Result<Option<Micros>> {
     for position in reader.audit_positions_of(Action::RetentionRun)?.into_iter().rev() {
-        let believed = |entry: &AuditEntry| matches!(told(entry), Some(About::Run(run)) if !run.clock_doubted);
+        let believed =
+            |entry: &AuditEntry| matches!(entry.about_retention(), Some(About::Run(run)) if !run.clock_doubted);
         if let Some(run) = reader.audit_entry(position)?.filter(believed) {
             return Ok(Some(run.at));
         }

@@ -15,7 +15,7 @@ mod table;
 use std::{collections::BTreeSet, fmt, io, path::Path};
 
 use annals_archive::{Access, Act, Archive, Reach};
-use annals_proto::{Action, Audit, ExportDetail, MessageId, PersonId, Position, Selector, detail::About};
+use annals_proto::{ExportDetail, MessageId, PersonId, Selector};
 pub use folder::Folder;
 pub use item::attachment_bytes;
 use item::{Item, Items};
@@ -23,7 +23,7 @@ pub use manifest::{Checked, Counts, Manifest, NOTE, check};
 use serde::{Deserialize, Serialize};
 pub use table::cell;
 
-use crate::{TARGETS_PER_ENTRY_MAX, plan::Snapshot, policy::period::timestamp};
+use crate::{plan::Snapshot, policy::period::timestamp};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
@@ -93,8 +93,13 @@ fn write(
     targets.extend(subject.iter().flat_map(person::Subject::reacted_to));
     let people = identities.into_iter().flatten().map(|id| id.0).collect();
     let (format, messages) = (request.format.to_string(), ids.len() as u64);
-    let entry =
-        log(archive, act, ExportDetail { format, messages, hidden: request.hidden, people }, &Vec::from_iter(targets))?;
+    let entry = archive.write(|writer| {
+        writer.record_export(
+            act,
+            &ExportDetail { format, messages, hidden: request.hidden, people },
+            &Vec::from_iter(targets),
+        )
+    })?;
 
     let mut items = Items::new(reader, access, identities.cloned(), now, (ids.len() as u64, progress))?;
     match request.format {
@@ -148,17 +153,4 @@ fn select(
         counts.purged_of_those_named += u64::from(reader.row(MessageId(id))?.is_some_and(|row| row.purged));
     }
     Ok((ids, counts))
-}
-
-fn log(archive: &Archive, act: &Act, detail: ExportDetail, targets: &[u64]) -> Result<Position> {
-    let first = archive.write(|writer| {
-        let mut first = None;
-        for targets in targets.chunks(TARGETS_PER_ENTRY_MAX).chain(targets.is_empty().then_some(targets)) {
-            let (action, subject) = (Action::Export.into(), first.unwrap_or(0));
-            let audit = Audit { action, subject, targets: targets.into(), ..Audit::default() };
-            first.get_or_insert(writer.log(act, audit, Some(About::Export(detail.clone())))?);
-        }
-        Ok(first)
-    })?;
-    Ok(first.expect("there is at least one entry"))
 }

@@ -12,7 +12,6 @@ use super::Trust;
 use crate::policy::{
     PLAUSIBLE_FROM,
     period::{DAY, NEVER, SECOND, time_in_words},
-    told,
 };
 
 /// Enough for someone who runs retention by hand once a quarter.
@@ -31,10 +30,11 @@ pub(super) struct Doubt {
 impl Timeline {
     pub fn read(reader: &Reader) -> Result<Self> {
         let runs = reader.audit_entries_of(Action::RetentionRun)?;
-        let believed = runs.iter().filter(|entry| matches!(told(entry), Some(About::Run(run)) if !run.clock_doubted));
+        let believed =
+            runs.iter().filter(|entry| matches!(entry.about_retention(), Some(About::Run(run)) if !run.clock_doubted));
         let mut moments: Vec<_> = believed.map(|entry| (entry.position, entry.at)).collect();
         let first_run = runs.first().map_or(Position::MAX, |entry| entry.position);
-        if let Some(set) = reader.audit_positions_of(Action::PolicySet)?.into_iter().rfind(|&set| set < first_run) {
+        if let Some(set) = reader.policy_versions()?.into_iter().rfind(|&set| set < first_run) {
             moments.splice(..0, reader.audit_entry(set)?.map(|entry| (set, entry.at)));
         }
         Ok(Self(moments))

@@ -72,7 +72,7 @@ pub fn explain(archive: &Archive, id: MessageId) -> Result<Explanation> {
     explanation.purge_at = timestamp(decision.purge_at);
     explanation.rules = case.rules.iter().map(|covering| finding(covering, &decision)).collect();
     explanation.holds = standing.holds_on(&message);
-    explanation.labels = rules.labels().on(id).map(str::to_owned).collect();
+    explanation.labels = reader.labels_on(id)?;
     explanation.reasons = vec![keeping(&case, &decision)];
     explanation.reasons.extend(deleting(&case, &decision, now));
     if !message.row.is_hidden_by(Cause::Erasure) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use annals_archive::{Act, Archive, Error, Reader, Refusal, Result};
-use annals_proto::{Action, Audit, Cause, Micros, PlanApproval, Position, RetentionRun, retention_detail::About};
+use annals_proto::{Action, Cause, Micros, Position, RetentionRun, retention_detail::About};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use super::{Plan, PlanId, Question, Snapshot, Standing, Terms, Trust, Work, cloc
 use crate::{
     approval::APPROVAL_AGE_MAX,
     erasure::{self, Resumed},
-    policy::{PolicyError, period::DAY, telling, told, version},
+    policy::{PolicyError, period::DAY, version},
 };
 
 pub const PAUSED: &str = "retention is paused, since holds placed after the recovered backup may be missing; \
@@ -50,8 +50,7 @@ pub fn recall(archive: &Archive, plan: &str) -> std::result::Result<Plan, Policy
 /// Logs that the actor has reviewed a plan, which must still stand. It is for the caller to authenticate them.
 pub fn approve(archive: &Archive, act: &Act, plan: &str) -> std::result::Result<Plan, PolicyError> {
     let (id, plan, _) = reviewed(archive, plan)?;
-    let audit = Audit { action: Action::PlanApprove.into(), ..Audit::default() };
-    archive.write(|writer| writer.log(act, audit, telling(About::Approval(PlanApproval { plan: id.to_string() }))))?;
+    archive.write(|writer| writer.record_approval(act, &id.to_string(), &[]))?;
     Ok(plan)
 }
 
@@ -129,8 +128,7 @@ pub fn run_erasures(archive: &Archive, act: &Act, every: Duration) -> Result<App
         return Ok(Applied { left: vec![doubt.to_string()], ..Applied::default() });
     }
     if timeline.last().is_some_and(|last| now >= last.saturating_add(DAY)) {
-        let audit = Audit { action: Action::RetentionRun.into(), ..Audit::default() };
-        archive.write(|writer| writer.log(act, audit, telling(About::Run(RetentionRun::default()))))?;
+        archive.write(|writer| writer.record_retention_run(act, RetentionRun::default()))?;
     }
     Ok(Applied { erased: erasure::resume(archive, act)?, ..Applied::default() })
 }
@@ -148,8 +146,7 @@ fn carry_out(archive: &Archive, act: &Act, run: RetentionRun, plan: &Plan, work:
     let mut applied = Applied { plan: run.plan.clone(), held: plan.counts.held, ..Applied::default() };
     let act = Act { scope: format!("retention {}", run.plan), ..act.clone() };
     archive.write(|writer| {
-        let audit = Audit { action: Action::RetentionRun.into(), subject: run.approval, ..Audit::default() };
-        writer.log(&act, audit, telling(About::Run(run)))?;
+        writer.record_retention_run(&act, run)?;
         applied.restore = writer.restore(&act, &work.restore, Cause::Rule)?.changed;
         let count_live = |reader: annals_archive::Reader| reader.totals().live + reader.totals().live_memos;
         let live = count_live(writer.reader()?);
@@ -199,7 +196,8 @@ fn reviewed(archive: &Archive, text: &str) -> std::result::Result<(PlanId, Plan,
 fn approval(reader: &Reader, plan: &str, applier: &str) -> Result<Option<Position>> {
     let mut approvals = reader.audit_entries_of(Action::PlanApprove)?.into_iter();
     let found = approvals.find(|entry| {
-        entry.detail.actor != applier && matches!(told(entry), Some(About::Approval(approval)) if approval.plan == plan)
+        entry.detail.actor != applier
+            && matches!(entry.about_retention(), Some(About::Approval(approval)) if approval.plan == plan)
     });
     Ok(found.map(|entry| entry.position))
 }

@@ -1,7 +1,7 @@
 //! What would this policy change, and may it be set?
 
 use annals_archive::{Act, Archive, Reader, Result};
-use annals_proto::{Action, Audit, Micros, Named, Policy, RetentionRule, State, retention_detail::About};
+use annals_proto::{Micros, Named, Policy, RetentionRule, State};
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::{
     names::{Directory, Fit},
     nearest, parse,
     period::{NEVER, can_be_shorter, nearest_timestamp},
-    plain, telling, version,
+    plain, version,
 };
 use crate::plan::{Snapshot, Standing};
 
@@ -86,7 +86,7 @@ pub fn review(archive: &Archive, text: &str) -> std::result::Result<Review, Poli
     let (mut policy, lines) = parse(text)?;
     let (snapshot, now) = (Snapshot::of(archive)?, archive.now());
     let reader = snapshot.reader();
-    let (old, replaces) = (InForce::at(reader)?, reader.audit_positions_of(Action::PolicySet)?.len());
+    let (old, replaces) = (InForce::at(reader)?, reader.policy_versions()?.len());
     let names = prepare(reader, old.policy(), &mut policy)?;
     let new = InForce::supposing(reader, policy)?;
     let (before, after) = (old.policy(), new.policy());
@@ -141,8 +141,7 @@ pub fn set(
                 return Err(PolicyError::refused(format!("version {number} of the policy was set meanwhile"), help));
             }
             prepare(&reader, &old, &mut policy)?;
-            let audit = Audit { action: Action::PolicySet.into(), ..Audit::default() };
-            writer.log(act, audit, telling(About::Policy(policy.clone())))?;
+            writer.set_policy(act, policy.clone())?;
             Ok(version(&writer.reader()?, None)?.expect("it was just logged"))
         };
         Ok(log())

@@ -74,7 +74,7 @@ impl Settings {
     }
 
     fn with(reader: &Reader, policy: Policy) -> Result<Self> {
-        let (labels, triggers) = (Labels::read(reader)?, triggers::list(reader)?);
+        let (labels, triggers) = (Labels::read(reader, &policy)?, triggers::list(reader)?);
         Ok(Self { positions: Self::positions(reader)?, policy, labels, triggers })
     }
 }
@@ -123,7 +123,7 @@ impl InForce {
         &self.settings.policy
     }
 
-    pub fn labels(&self) -> &Labels {
+    fn labels(&self) -> &Labels {
         &self.settings.labels
     }
 

@@ -3,43 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Access, Act, Archive, Error, Outcome, Reader, Refusal, Result, Writer};
-use annals_proto::{Action, Audit, Labelling, MessageId, Micros, retention_detail::About};
-use foldhash::HashMap;
+use annals_proto::{Labelling, MessageId, Micros, Policy};
 
-use super::{InForce, plain, telling, told};
-use crate::TARGETS_PER_ENTRY_MAX;
+use super::{InForce, plain};
 
 const NAME_BYTES_MAX: usize = 200;
 
-/// For each label, when each message was given it.
-pub struct Labels(BTreeMap<String, HashMap<u64, Micros>>);
+/// For each label that a policy names, when each message was given it.
+pub(super) struct Labels(BTreeMap<String, BTreeMap<MessageId, Micros>>);
 
 impl Labels {
-    pub fn read(reader: &Reader) -> Result<Self> {
-        let mut labels = BTreeMap::<_, HashMap<_, _>>::new();
-        for position in reader.audit_positions_of(Action::Label)? {
-            let Some(entry) = reader.audit_entry(position)? else { continue };
-            let Some(About::Labelling(labelling)) = told(&entry) else { continue };
-            let bearers = labels.entry(labelling.label.clone()).or_default();
-            for &id in &entry.audit.targets {
-                let _ = if labelling.removed { bearers.remove(&id) } else { bearers.insert(id, entry.at) };
-            }
-        }
-        labels.retain(|_, bearers| !bearers.is_empty());
-        Ok(Self(labels))
+    pub fn read(reader: &Reader, policy: &Policy) -> Result<Self> {
+        let named = BTreeSet::from_iter(policy.rules.iter().flat_map(|rule| &rule.labels));
+        let labels = named.into_iter().map(|label| Ok((label.clone(), reader.labelled(label)?)));
+        labels.collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn given_at(&self, label: &str, id: MessageId) -> Option<Micros> {
-        self.0.get(label)?.get(&id.0).copied()
-    }
-
-    pub fn on(&self, id: MessageId) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(_, bearers)| bearers.contains_key(&id.0)).map(|(label, _)| label.as_str())
-    }
-
-    /// Each label, with the number of messages that were given it. Some of those may have been purged since.
-    pub fn counts(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.0.iter().map(|(label, bearers)| (label.as_str(), bearers.len()))
+    pub fn given_at(&self, label: &str, id: MessageId) -> Option<Micros> {
+        self.0.get(label)?.get(&id).copied()
     }
 }
 
@@ -63,12 +44,13 @@ fn log(writer: &mut Writer, act: &Act, label: &str, ids: &[MessageId], remove: b
     let rules = InForce::at(&reader)?;
     let locked: Vec<_> =
         rules.policy().rules.iter().filter(|rule| rule.locked && rule.labels.contains(&label)).collect();
+    let bearers = reader.labelled(&label)?;
     let (mut outcome, mut targets) = (Outcome::default(), Vec::new());
     for &id in BTreeSet::from_iter(ids) {
         let ground = match reader.row(id)? {
             None => Some("there is no such message".into()),
             Some(row) if row.purged => Some("it was purged".into()),
-            Some(_) if rules.labels().given_at(&label, id).is_some() != remove => {
+            Some(_) if bearers.contains_key(&id) != remove => {
                 outcome.unchanged += 1;
                 continue;
             }
@@ -81,14 +63,10 @@ fn log(writer: &mut Writer, act: &Act, label: &str, ids: &[MessageId], remove: b
         };
         match ground {
             Some(ground) => outcome.refusals.push(Refusal { id, ground }),
-            None => targets.push(id.0),
+            None => targets.push(id),
         }
     }
-    for targets in targets.chunks(TARGETS_PER_ENTRY_MAX) {
-        let audit = Audit { action: Action::Label.into(), targets: targets.into(), ..Audit::default() };
-        let labelling = Labelling { label: label.clone(), removed: remove };
-        outcome.entries.push(writer.log(act, audit, telling(About::Labelling(labelling)))?);
-        outcome.changed += targets.len() as u64;
-    }
+    outcome.entries = writer.label(act, &Labelling { label, removed: remove }, &targets)?;
+    outcome.changed = targets.len() as u64;
     Ok(outcome)
 }

@@ -17,8 +17,8 @@ mod names;
 pub mod period;
 pub mod triggers;
 
-use annals_archive::{AuditEntry, Reader, Result};
-use annals_proto::{Action, Micros, Policy, Position, RetentionDetail, detail::About, retention_detail};
+use annals_archive::{Reader, Registered, Result};
+use annals_proto::{Micros, Policy, Position};
 pub use change::{Effect, Forecast, Review, RuleReview, review, set};
 pub use decide::{Begins, Case, Covering, Decision, Ruling, Tier, Wait, decide};
 pub use error::{Mistake, PolicyError};
@@ -38,42 +38,38 @@ pub struct PolicyVersion {
     pub policy: Policy,
 }
 
-/// The version with that number or, without one, the version in force.
+/// The version with that number or, without one, the version in force. `None` also if its terms were purged.
 pub fn version(reader: &Reader, number: Option<usize>) -> Result<Option<PolicyVersion>> {
-    let positions = reader.audit_positions_of(Action::PolicySet)?;
+    let positions = reader.policy_versions()?;
     let number = number.unwrap_or(positions.len());
     let Some(&position) = number.checked_sub(1).and_then(|index| positions.get(index)) else { return Ok(None) };
-    Ok(reader.audit_entry(position)?.and_then(|entry| match told(&entry)? {
-        retention_detail::About::Policy(policy) => {
-            let (at, actor) = (entry.at, entry.detail.actor.clone());
-            Some(PolicyVersion { number, position, at, actor, policy: policy.clone() })
-        }
-        _ => None,
-    }))
+    let found = reader.policy_at(position)?;
+    Ok(found.map(|Registered { at, actor, terms, .. }| PolicyVersion { number, position, at, actor, policy: terms }))
+}
+
+/// Oldest first, without those whose terms were purged.
+pub fn versions(reader: &Reader) -> Result<Vec<PolicyVersion>> {
+    (1..=reader.policy_versions()?.len()).filter_map(|number| version(reader, Some(number)).transpose()).collect()
 }
 
 /// Whether a purge needs a second approver. Dropping that takes a week, or one person could drop it and purge alone.
 pub(crate) fn needs_approval(reader: &Reader, now: Micros) -> Result<bool> {
-    let mut next = version(reader, None)?;
-    while let Some(found) = next {
-        if found.policy.purge_needs_approval || found.at.saturating_add(7 * period::DAY) <= now {
-            return Ok(found.policy.purge_needs_approval);
+    Ok(approval_in_force(reader, now)?.is_some())
+}
+
+/// The position of the newest version that asks for a second approver and has stood within the last week.
+pub(crate) fn approval_in_force(reader: &Reader, now: Micros) -> Result<Option<Position>> {
+    for position in reader.policy_versions()?.into_iter().rev() {
+        let Some(entry) = reader.audit_entry(position)? else { continue };
+        // One that is purged did not ask for it, or had ceased to count by then.
+        if reader.policy_at(position)?.is_some_and(|it| it.terms.purge_needs_approval) {
+            return Ok(Some(position));
         }
-        next = version(reader, Some(found.number - 1))?;
+        if entry.at.saturating_add(7 * period::DAY) <= now {
+            break;
+        }
     }
-    Ok(false)
-}
-
-/// What an entry about retention says.
-pub(crate) fn told(entry: &AuditEntry) -> Option<&retention_detail::About> {
-    match &entry.detail.about {
-        Some(About::Retention(detail)) => detail.about.as_ref(),
-        _ => None,
-    }
-}
-
-pub(crate) fn telling(about: retention_detail::About) -> Option<About> {
-    Some(About::Retention(RetentionDetail { about: Some(about) }))
+    Ok(None)
 }
 
 /// Names are compared without case, outer spaces or a chat's `#` and `@`.

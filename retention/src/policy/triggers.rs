@@ -3,11 +3,9 @@
 //! A trigger is a standing condition, so it starts the clock of later arrivals too.
 
 use annals_archive::{Act, Archive, Error, Matcher, Reach, Reader, Result};
-use annals_proto::{
-    Action, Audit, MessageId, MessageRow, Micros, Position, RetentionRule, Selector, Trigger, retention_detail::About,
-};
+use annals_proto::{MessageId, MessageRow, Micros, Position, RetentionRule, Selector, Trigger};
 
-use super::{labels::checked_name, telling, told};
+use super::labels::checked_name;
 
 #[derive(Clone)]
 pub struct Recorded {
@@ -22,12 +20,12 @@ pub struct Recorded {
 
 /// Oldest first.
 pub fn list(reader: &Reader) -> Result<Vec<Recorded>> {
-    let recorded = reader.audit_entries_of(Action::Trigger)?.into_iter().filter_map(|entry| {
-        let About::Trigger(trigger) = told(&entry)?.clone() else { return None };
-        let Trigger { name, at, messages, sources, imports, conversations, authors, involving, since, until } = trigger;
+    let recorded = reader.triggers()?.into_iter().map(|entry| {
+        let Trigger { name, at, messages, sources, imports, conversations, authors, involving, since, until } =
+            entry.terms;
         let words = Vec::new();
         let selector = Selector { messages, sources, imports, conversations, authors, involving, since, until, words };
-        Some(Recorded { name, at, selector, position: entry.position, logged_at: entry.at, actor: entry.detail.actor })
+        Recorded { name, at, selector, position: entry.position, logged_at: entry.at, actor: entry.actor }
     });
     Ok(recorded.collect())
 }
@@ -41,9 +39,8 @@ pub fn record(archive: &Archive, act: &Act, name: &str, at: Option<Micros>, sele
     }
     let name = checked_name(name)?;
     let trigger = Trigger { name, at, messages, sources, imports, conversations, authors, involving, since, until };
-    let audit = Audit { action: Action::Trigger.into(), ..Audit::default() };
     let _no_run = crate::plan::between_runs();
-    archive.write(|writer| writer.log(act, audit, telling(About::Trigger(trigger))))
+    archive.write(|writer| writer.record_trigger(act, trigger))
 }
 
 /// With their people and sources looked up as of one position.

@@ -32,6 +32,9 @@ pub struct RedactionPlan {
     pub derived_left: Vec<DerivedId>,
     /// Versions of the policy that hold it, and go on doing so.
     pub policies: Vec<usize>,
+    /// Audit entries whose terms hold it, and those of format 1, whose terms cannot be purged.
+    pub terms: Vec<Position>,
+    pub permanent_terms: Vec<Position>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +74,7 @@ pub fn plan(
     plan.conversations = named.map(|conversation| conversation.id).collect();
     let aside = Aside::find(&reader, &|text| passage.is_in(text), &owed.passages)?;
     (plan.reasons, plan.policies) = (aside.reasons, aside.policies);
+    (plan.terms, plan.permanent_terms) = (aside.terms, aside.permanent_terms);
     *(if with_copies || selected.is_none() { &mut plan.derived } else { &mut plan.derived_left }) = aside.derived;
     Ok(plan)
 }

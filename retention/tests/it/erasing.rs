@@ -5,7 +5,7 @@ use annals_archive::{
     testing::{Fixture, MINUTE, START, act, all, id_of, import, live_texts, record},
 };
 use annals_disk::Failure;
-use annals_proto::{Action, Audit, Cause, Person, PersonId, Reaction, Record, Selector};
+use annals_proto::{Cause, Person, PersonId, Reaction, Record, Selector};
 use annals_retention::{
     erasure::{self, Erased, RequestState},
     policy, receipts,
@@ -153,8 +153,7 @@ fn a_receipt_names_what_was_withheld_and_the_exports_that_came_before_and_never_
     .unwrap();
     let [one, two, three] = ["1", "2", "3"].map(|key| id_of(&archive, key));
     let export = |targets: Vec<u64>| {
-        let audit = Audit { action: Action::Export.into(), targets, ..Audit::default() };
-        archive.write(|writer| writer.log(&act(), audit, None)).unwrap()
+        archive.write(|writer| writer.record_export(&act(), &Default::default(), &targets)).unwrap()
     };
     let (overlapping, _) = (export(vec![one.0, three.0]), export(vec![three.0]));
     hold(&archive, matching("merger"));

@@ -34,7 +34,7 @@ const TABLE: [(&str, &str); 14] = [
     ),
     (
         "admin compliance",
-        "approve list_bin preview apply add_hold release_hold set_visibility undo_import purge_reason source_coverage list_holds \
+        "approve list_bin preview apply add_hold release_hold set_visibility undo_import purge_reason purge_terms source_coverage list_holds \
          list_exports check_policy set_policy show_policy plan_retention recall_plan approve_plan apply_plan \
          run_retention resume_retention explain_retention change_label list_labels set_trigger list_triggers preview_erasure erase \
          link_people unlink_people preview_redaction redact restrict lift_restriction list_restrictions correct \

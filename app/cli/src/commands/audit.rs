@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use annals_ops::{
     Operation, Result,
     operations::{
-        audit::{AuditFilter, ListAudit, PurgeReason, ShownEntry},
+        audit::{AuditFilter, ListAudit, PurgeReason, PurgeTerms, ShownEntry},
         bundles::{BundleAudit, ExportAudit, TrailFormat, Written},
         exports::Destination,
     },
@@ -33,6 +33,14 @@ pub enum Audit {
     /// Purge the reason given with an entry, if it says more than it should. The entry stays
     PurgeReason {
         /// The entry's position, as `audit list` gives it
+        position: Position,
+        /// Why, for the audit trail
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
+    /// Purge the name and terms of a hold, restriction, label, trigger, token, wiki schema or policy that has ended
+    PurgeTerms {
+        /// The position of the entry that placed it, as `audit list` gives it
         position: Position,
         /// Why, for the audit trail
         #[arg(long, value_name = "TEXT")]
@@ -104,6 +112,12 @@ impl Audit {
                 app.console.confirm(&format!("Purge the reason of entry {position}? This cannot be undone."))?;
                 let logged = app.session.call(PurgeReason { entry: position, reason })?;
                 app.console.print(&logged, |_| format!("Purged the reason of entry {position}."))?;
+            }
+            Self::PurgeTerms { position, reason } => {
+                let what = format!("the terms and the reason of entry {position}");
+                app.console.confirm(&format!("Purge {what}? This cannot be undone."))?;
+                let logged = app.session.call(PurgeTerms { entry: position, reason })?;
+                app.console.print(&logged, |_| format!("Purged {what}."))?;
             }
         }
         Ok(Exit::Done)

@@ -125,7 +125,9 @@ fn beyond_messages(Erased { aside, notes, .. }: &Erased) -> String {
     listed("What agents wrote on their messages follows them, in", "note", notes)
         + &listed("`annals derived purge` takes the name out of", "derived item", &aside.derived)
         + &listed("`annals audit purge-reason` takes the name out of", "audit reason", &aside.reasons)
-        + &listed("The name stays for good in", "policy version", &aside.policies)
+        + &listed("The name stays in", "policy version", &aside.policies)
+        + &listed("`annals audit purge-terms` takes the name out of", "audit record", &aside.terms)
+        + &listed("The name stays for good in", "format 1 audit record", &aside.permanent_terms)
 }
 
 fn request(status: &RequestStatus) -> String {

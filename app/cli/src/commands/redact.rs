@@ -140,7 +140,9 @@ fn describe(lead: &str, plan: &RedactionPlan) -> String {
         + &listed("It takes with it the whole of", "derived item", &plan.derived)
         + &listed("Without --with-copies it stays in", "other message", &plan.copies)
         + &listed("Without --with-copies it stays in", "derived item", &plan.derived_left)
-        + &listed("It stays for good in", "policy version", &plan.policies)
+        + &listed("It stays in", "policy version", &plan.policies)
+        + &listed("`annals audit purge-terms` takes it out of", "audit record", &plan.terms)
+        + &listed("It stays for good in", "format 1 audit record", &plan.permanent_terms)
         + &listed("It stays in the name or topic of", "conversation", &plan.conversations)
         + &listed("`annals audit purge-reason` takes it out of", "audit reason", &plan.reasons)
 }

@@ -31,9 +31,10 @@ struct Deed {
 #[derive(Serialize)]
 struct PastHold {
     kind: &'static str,
-    name: String,
+    /// Null, as is the scope, once its terms are purged.
+    name: Option<String>,
     /// What it selects, by id.
-    scope: String,
+    scope: Option<String>,
     placed: Deed,
     released: Option<Deed>,
 }
@@ -77,11 +78,7 @@ fn actors(reader: &Reader, size: u64) -> Result<BTreeMap<String, String>> {
 }
 
 fn policies(reader: &Reader, size: u64) -> Result<Vec<ShownPolicy>> {
-    let mut versions = Vec::new();
-    while let Some(next) = policy::version(reader, Some(versions.len() + 1))?.filter(|next| next.position < size) {
-        versions.push(next.into());
-    }
-    Ok(versions)
+    Ok(policy::versions(reader)?.into_iter().filter(|version| version.position < size).map(Into::into).collect())
 }
 
 fn holds(reader: &Reader, size: u64) -> Result<Vec<PastHold>> {
@@ -91,12 +88,13 @@ fn holds(reader: &Reader, size: u64) -> Result<Vec<PastHold>> {
         [("hold", Action::HoldAdd, Action::HoldRelease), ("restriction", Action::Restrict, Action::RestrictLift)];
     for (kind, placing, ending) in kinds {
         for mut entry in entries(placing)? {
-            let Some(About::Hold(hold)) = entry.detail.about.take() else { continue };
-            let scope = Selection::describe(&hold.selector.unwrap_or_default());
-            holds.insert(
-                entry.position,
-                PastHold { kind, name: hold.name, scope, placed: entry.into(), released: None },
-            );
+            let (name, scope) = match entry.detail.about.take() {
+                Some(About::Hold(hold)) => {
+                    (Some(hold.name), Some(Selection::describe(&hold.selector.unwrap_or_default())))
+                }
+                _ => (None, None),
+            };
+            holds.insert(entry.position, PastHold { kind, name, scope, placed: entry.into(), released: None });
         }
         for entry in entries(ending)? {
             if let Some(hold) = holds.get_mut(&entry.audit.subject) {

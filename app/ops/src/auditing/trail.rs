@@ -10,7 +10,6 @@ use annals_log::{
     Checkpoint, hex,
     listing::{HEAD, SignedHead},
 };
-use annals_proto::{Action, Audit};
 use annals_retention::export::{ExportError, Folder, cell};
 use serde::{Deserialize, Serialize};
 
@@ -72,8 +71,7 @@ pub(crate) fn write_signed(
 ) -> Result<Written> {
     // A reason that is being purged must not slip out, and the key must stay the checkpoint's.
     archive.without_purges(|| {
-        let audit = Audit { action: Action::AuditExport.into(), ..Audit::default() };
-        let audit_entry = archive.write(|writer| writer.log(act, audit, None))?;
+        let audit_entry = archive.write(|writer| writer.record_audit_export(act))?;
         let checkpoint = archive.checkpoint()?;
         let log = Checkpoint::claimed_by(&checkpoint).expect("we have just written it");
         let output =

@@ -9,7 +9,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use annals_archive::{Access, AuditEntry, Reader};
 use annals_live::{Question, Reply};
-use annals_proto::{Action, Audit, DerivedKind, MessageId, Micros, Role};
+use annals_proto::{Action, DerivedKind, MessageId, Micros, Role};
 pub use audience::BotSettings;
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -84,8 +84,7 @@ fn compose(engine: &Engine, name: &str, question: &Question) -> Result<Option<St
         {
             return Ok(false);
         }
-        let (action, targets) = (Action::BotAnswer.into(), vec![asked.id.0]);
-        writer.log(&actor.plain_act(), Audit { action, targets, subject: source.0, ..Audit::default() }, None)?;
+        writer.record_bot_answer(&actor.plain_act(), source, asked.id)?;
         Ok(true)
     })?;
     Ok(is_logged.then(|| archive.marked_as_ours(&text)))

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use annals_archive::{AuditEntry, Reader};
+use annals_archive::{AuditEntry, Reader, Register};
 use annals_proto::{Action, Cause, Micros, Position, detail::About};
+use annals_retention::aside;
 use annals_vault::hex;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -88,7 +89,7 @@ pub struct ShownEntry {
     pub reason: Option<String>,
     /// What was selected or imported, in words.
     pub scope: Option<String>,
-    /// Of the hold, token or source.
+    /// Of the hold, token, wiki or source. `None` once its terms are purged.
     pub name: Option<String>,
     /// Ids of what was acted on.
     pub targets: Vec<String>,
@@ -111,7 +112,21 @@ fn approves_erasure(detail: &annals_proto::RetentionDetail) -> bool {
     matches!(&detail.about, Some(annals_proto::retention_detail::About::Approval(it)) if it.plan.starts_with("erase"))
 }
 
+fn name(reader: &Reader, entry: &AuditEntry) -> Result<Option<String>> {
+    Ok(match &entry.detail.about {
+        Some(About::Hold(_) | About::Wiki(_) | About::Token(_)) => entry.name().map(str::to_owned),
+        Some(About::Processor(it)) => Some(format!("{} sha256:{}", it.name, hex(&it.hash))),
+        Some(About::ImportStarted(import)) => Some(import.source.clone()),
+        // An entry that ends something does not repeat its name.
+        None if entry.audit.subject != 0 && Register::of(entry.audit.action()).is_some() => {
+            reader.audit_entry(entry.audit.subject)?.and_then(|placed| placed.name().map(str::to_owned))
+        }
+        _ => None,
+    })
+}
+
 pub(crate) fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
+    let name = name(reader, &entry)?;
     let AuditEntry { position, at, audit, detail } = entry;
     let (action, note) = (audit.action(), reader.note(audit.note)?.unwrap_or_default());
     let unless_empty = |text: String| Some(text).filter(|text| !text.is_empty());
@@ -125,14 +140,7 @@ pub(crate) fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
         actor_id: hex(&audit.actor),
         reason: unless_empty(note.reason),
         scope: unless_empty(note.scope),
-        name: match detail.about {
-            Some(About::Hold(hold)) => Some(hold.name),
-            Some(About::Wiki(wiki)) => Some(wiki.name),
-            Some(About::Token(token)) => Some(token.name),
-            Some(About::Processor(it)) => Some(format!("{} sha256:{}", it.name, hex(&it.hash))),
-            Some(About::ImportStarted(import)) => Some(import.source),
-            _ => None,
-        },
+        name,
         targets: audit.targets.iter().map(|id| format!("{prefix}{id}")).collect(),
         cause: matches!(action, Action::Forget | Action::Restore | Action::Purge).then(|| audit.cause()),
         subject: Some(audit.subject).filter(|&subject| subject != 0),
@@ -206,5 +214,24 @@ impl Operation for PurgeReason {
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.act(&self.reason, &format!("the reason of entry {}", self.entry))?;
         Ok(Logged { position: context.archive().purge_reason(&act, self.entry)? })
+    }
+}
+
+/// Purges the name and terms that an entry placed, with its reason, once nothing depends on them. The entry stays.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PurgeTerms {
+    pub entry: Position,
+    pub reason: String,
+}
+
+impl Operation for PurgeTerms {
+    const NAME: &'static str = "purge_terms";
+    const RIGHT: Right = Right::Govern;
+    type Output = Logged;
+
+    fn run(self, context: &Context<'_>) -> Result<Logged> {
+        let act = context.actor.act(&self.reason, &format!("the terms of entry {}", self.entry))?;
+        Ok(Logged { position: aside::purge_terms(context.archive(), &act, self.entry)? })
     }
 }

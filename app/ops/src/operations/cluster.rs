@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annals_proto::{Action, Audit, Position};
+use annals_proto::Position;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -145,8 +145,7 @@ impl Operation for RemoveNode {
             }
             Some(NodeRole::Removed) => None,
             Some(NodeRole::Silent | NodeRole::NoServer) if node != cluster.name() => {
-                let audit = Audit { action: Action::NodeRemove.into(), ..Audit::default() };
-                let entry = context.archive().write(|writer| writer.log(&act, audit, None))?;
+                let entry = context.archive().write(|writer| writer.record_node_removal(&act))?;
                 cluster.remove(&node).map(|()| Some(entry))?
             }
             Some(_) => return Err(Failure::usage(format!("{node} is running"), "stop it, and ask another node")),

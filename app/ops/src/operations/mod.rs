@@ -86,6 +86,7 @@ pub const ALL: &[Registered] = &[
     registered::<asking::SaveAnswer>(),
     registered::<audit::ListAudit>(),
     registered::<audit::PurgeReason>(),
+    registered::<audit::PurgeTerms>(),
     registered::<corrections::Correct>(),
     registered::<corrections::ListCorrections>(),
     registered::<bundles::BundleAudit>(),

@@ -119,7 +119,7 @@ impl Operation for ShowPolicy {
         match (policy::version(&context.archive().reader()?, self.version)?, self.version) {
             (None, Some(number)) => Err(Failure::new(
                 Code::NotFound,
-                format!("there is no version {number} of the policy"),
+                format!("there is no version {number} of the policy, or its terms were purged"),
                 "`annals policy show` gives the latest",
             )),
             (found, _) => Ok(found.map(Into::into).unwrap_or_default()),
@@ -167,8 +167,8 @@ impl Operation for ListLabels {
     type Output = Vec<ListedLabel>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let labels = labels::Labels::read(&context.archive().reader()?)?;
-        Ok(labels.counts().map(|(label, messages)| ListedLabel { label: label.into(), messages }).collect())
+        let labels = context.archive().reader()?.labels()?;
+        Ok(labels.into_iter().map(|(label, messages)| ListedLabel { label, messages }).collect())
     }
 }
 

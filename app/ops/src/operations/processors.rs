@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use annals_agents::processors::{self, Processed, Program};
 use annals_archive::{Layout, Reader};
-use annals_proto::{Action, Audit, ConversationId, MessageId, Processor, detail::About, wording::hex};
+use annals_proto::{ConversationId, MessageId, Processor, wording::hex};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -108,17 +108,10 @@ impl Operation for TrustProcessor {
         let conversations = found.iter().map(|conversation| conversation.id.0).collect();
         let processor = Processor { name, path: path.into(), hash, conversations, timeout_seconds };
         if !dry_run && !processors::trusted(&reader)?.contains(&processor) {
-            log(context, Action::ProcessorTrust, processor.clone())?;
+            context.archive().write(|writer| writer.trust_processor(&context.actor.plain_act(), processor.clone()))?;
         }
         Ok(processor.into())
     }
-}
-
-fn log(context: &Context<'_>, action: Action, processor: Processor) -> Result<Logged> {
-    let (act, audit) = (context.actor.plain_act(), Audit { action: action.into(), ..Audit::default() });
-    Ok(Logged {
-        position: context.archive().write(|writer| writer.log(&act, audit, Some(About::Processor(processor))))?,
-    })
 }
 
 #[derive(Serialize, Deserialize)]
@@ -133,7 +126,10 @@ impl Operation for RemoveProcessor {
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
-        log(context, Action::ProcessorRemove, named(&context.archive().reader()?, Some(&self.name))?.remove(0))
+        let name = named(&context.archive().reader()?, Some(&self.name))?.remove(0).name;
+        let removed = context.archive().write(|writer| writer.remove_processor(&context.actor.plain_act(), &name))?;
+        let gone = || Failure::new(Code::NotFound, format!("{name} was removed meanwhile"), "nothing needs doing");
+        Ok(Logged { position: removed.ok_or_else(gone)? })
     }
 }
 

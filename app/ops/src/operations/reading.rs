@@ -1,7 +1,7 @@
 //! Listing, showing and searching messages.
 
 use annals_archive::{Access, Message, Reach, Reader};
-use annals_proto::{Action, Audit, MessageId, State};
+use annals_proto::{MessageId, State};
 use annals_search::TextSearch;
 use serde::{Deserialize, Serialize};
 
@@ -23,9 +23,8 @@ fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> 
 }
 
 fn log_read(context: &Context<'_>, reason: &str, targets: Vec<u64>) -> Result<()> {
-    let audit = Audit { action: Action::ComplianceRead.into(), targets, ..Audit::default() };
     let act = context.actor.act(reason, "")?;
-    Ok(context.archive().write(|writer| writer.log(&act, audit, None)).map(drop)?)
+    Ok(context.archive().write(|writer| writer.record_read(&act, targets)).map(drop)?)
 }
 
 /// An audited read is logged before anything is shown, even if it found nothing.

@@ -1,25 +1,13 @@
 //! Creating and revoking tokens. Only a hash of each is logged.
 
-use annals_archive::{AuditEntry, Error, Reader};
-use annals_proto::{Action, Audit, ConversationId, PersonId, Role, Token, detail::About};
+use annals_archive::Registered;
+use annals_proto::{ConversationId, PersonId, Role, Token};
 use annals_vault::{hex, random};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{audit::Logged, check_name};
-use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
-
-pub(crate) fn in_force(reader: &Reader) -> annals_archive::Result<Vec<(AuditEntry, Token)>> {
-    let revoked: Vec<_> =
-        reader.audit_entries_of(Action::TokenRevoke)?.iter().map(|entry| entry.audit.subject).collect();
-    let created =
-        reader.audit_entries_of(Action::TokenCreate)?.into_iter().filter(|entry| !revoked.contains(&entry.position));
-    let tokens = created.filter_map(|mut entry| match entry.detail.about.take() {
-        Some(About::Token(token)) => Some((entry, token)),
-        _ => None,
-    });
-    Ok(tokens.collect())
-}
+use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, actor::hash_of_secret, timestamp};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -58,23 +46,14 @@ impl Operation for CreateToken {
         let conversations = Selection::conversations_named(&conversations, &reader, context.actor, Purpose::Change)?;
         let token = Token {
             name: name.clone(),
-            hash: blake3::hash(secret.as_bytes()).as_bytes().into(),
+            hash: hash_of_secret(&secret).into(),
             role: role.into(),
             conversations: conversations.iter().map(|found| found.id.0).collect(),
             member: Selection::people_named(member.as_slice(), &reader, context.actor, Purpose::Change)?
                 .first()
                 .map_or(0, |found| found.id.0),
         };
-        context.archive().write(|writer| {
-            if in_force(&writer.reader()?)?.iter().any(|(_, other)| other.name == name) {
-                return Err(Error::invalid(
-                    format!("there already is a token named {name}"),
-                    "revoke it, or choose another name",
-                ));
-            }
-            let audit = Audit { action: Action::TokenCreate.into(), ..Audit::default() };
-            writer.log(&context.actor.plain_act(), audit, Some(About::Token(token)))
-        })?;
+        context.archive().write(|writer| writer.create_token(&context.actor.plain_act(), token))?;
         Ok(CreatedToken { name, role, token: secret })
     }
 }
@@ -91,14 +70,7 @@ impl Operation for RevokeToken {
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
-        let position = context.archive().write(|writer| {
-            let found = in_force(&writer.reader()?)?.into_iter().find(|(_, token)| token.name == self.name);
-            let (entry, token) = found.ok_or_else(|| {
-                Error::invalid(format!("there is no token named {}", self.name), "`annals token list` shows them")
-            })?;
-            let audit = Audit { action: Action::TokenRevoke.into(), subject: entry.position, ..Audit::default() };
-            writer.log(&context.actor.plain_act(), audit, Some(About::Token(token)))
-        })?;
+        let position = context.archive().write(|writer| writer.revoke_token(&context.actor.plain_act(), &self.name))?;
         Ok(Logged { position })
     }
 }
@@ -122,13 +94,14 @@ impl Operation for ListTokens {
     type Output = Vec<ListedToken>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let listed = in_force(&context.archive().reader()?)?.into_iter().map(|(entry, token)| ListedToken {
+        let tokens = context.archive().reader()?.tokens()?;
+        let listed = tokens.into_iter().map(|Registered { at, actor, terms: token, .. }| ListedToken {
             role: token.role(),
             conversations: token.conversations.into_iter().map(ConversationId).collect(),
             member: Some(PersonId(token.member)).filter(|member| member.0 != 0),
             name: token.name,
-            created_at: timestamp(entry.at),
-            created_by: entry.detail.actor,
+            created_at: timestamp(at),
+            created_by: actor,
         });
         Ok(listed.collect())
     }

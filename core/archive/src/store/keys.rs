@@ -8,6 +8,16 @@ pub(crate) const BY_CONVERSATION: u8 = b'c';
 pub(crate) const DERIVED: u8 = b'd';
 /// The fingerprint of a verified address, person.
 pub(crate) const BY_ADDRESS: u8 = b'e';
+/// Register, the fingerprint of a name, to the entry that is in force under it. See `registers`.
+pub(crate) const IN_FORCE: u8 = b'F';
+/// The id of a message, to the last entry that says that a released hold covered it.
+pub(crate) const RELEASED: u8 = b'H';
+/// Import or configured source, step, to the entry that took that step.
+pub(crate) const IMPORT: u8 = b'I';
+/// The fingerprint of a label, message.
+pub(crate) const LABELLED: u8 = b'L';
+/// The fingerprint of a name, the position of an entry that placed something under it.
+pub(crate) const BY_NAME: u8 = b'N';
 /// The fingerprint of a message's, person's or conversation's key, to its id.
 pub(crate) const IDENTITY: u8 = b'i';
 pub(crate) const CONVERSATION: u8 = b'k';

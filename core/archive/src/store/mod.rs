@@ -7,6 +7,7 @@ mod derived;
 mod keys;
 mod pages;
 mod project;
+mod registers;
 mod rows;
 mod timelines;
 
@@ -15,6 +16,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub(crate) use registers::ImportRow;
 use rocksdb::{
     BlockBasedOptions, BottommostLevelCompaction, Cache, CompactOptions, DB, DBCompactionStyle, DBCompressionType,
     LogLevel, Options, properties::LIVE_SST_FILES_SIZE,
@@ -28,7 +30,7 @@ use crate::{
 };
 
 pub(crate) const NAME: &str = "store";
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 
 /// Up to this size, rewriting the whole store adds little to a purge. It is about 90,000 chat messages.
 const COMPACTED_AT_ONCE_BYTES_MAX: u64 = 8 << 20;

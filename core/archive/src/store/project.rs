@@ -21,7 +21,7 @@ use super::{
     derived::DerivedDrafts,
     failed,
     keys::{self, Key},
-    pages, timelines,
+    pages, registers, timelines,
 };
 use crate::{
     Bookmark, Changes, Message, Result,
@@ -150,6 +150,10 @@ impl Projection<'_> {
             (Some(Body::Detail(detail)), Some(audit)) => {
                 self.derived.audit(&self.before, &audit, &detail)?;
                 self.audit(position, recorded_at, &audit, &detail)?;
+                let entry = registers::Entry { position, recorded_at, audit: &audit, detail: &detail };
+                for (key, value) in entry.writes(&self.events.fingerprinter) {
+                    self.put_or_delete(key, value);
+                }
                 self.put(Key::new(keys::BY_ACTION).number(audit.action as u64).number(position), &());
                 self.put(Key::new(keys::AUDIT).number(position), &AuditRow { audit: Some(*audit), recorded_at });
             }
@@ -215,6 +219,9 @@ impl Projection<'_> {
                 }
             }
             (Action::DerivedApprove | Action::DerivedWithdraw, _) => self.totals.hidden_until = position + 1,
+            (Action::Init | Action::Migrate, _) => {
+                (self.totals.format, self.totals.format_since) = (audit.format.max(1), position);
+            }
             (Action::Restrict, _) => self.totals.restrictions += 1,
             (Action::RestrictLift, _) => self.totals.restrictions = self.totals.restrictions.saturating_sub(1),
             (Action::SetVisibility, Some(About::Visibility(visibility))) => {
@@ -390,6 +397,12 @@ impl Projection<'_> {
         let start = self.values.len();
         value.encode(&mut self.values).expect("a Vec grows");
         self.writes.push((key, Some(start..self.values.len())));
+    }
+
+    fn put_or_delete(&mut self, key: Key, value: Option<Vec<u8>>) {
+        let start = self.values.len();
+        self.values.extend(value.iter().flatten());
+        self.writes.push((key, value.map(|_| start..self.values.len())));
     }
 
     /// In order, so that RocksDB finds each key's place near the last one's. A key's last write counts.

@@ -43,7 +43,7 @@ pub(crate) struct Touched {
     pub conversations: BTreeSet<ConversationId>,
 }
 
-fn decode<T: Message + Default>(bytes: &[u8]) -> Result<T> {
+pub(super) fn decode<T: Message + Default>(bytes: &[u8]) -> Result<T> {
     T::decode(bytes).map_err(failed)
 }
 
@@ -249,7 +249,7 @@ impl Rows {
         self.pinned.borrow_owner().get_pinned_opt(key, &self.options).map_err(failed)
     }
 
-    fn get<T: Message + Default>(&self, key: Key) -> Result<Option<T>> {
+    pub(super) fn get<T: Message + Default>(&self, key: Key) -> Result<Option<T>> {
         self.pinned(key)?.map(|value| decode(&value)).transpose()
     }
 
@@ -269,7 +269,7 @@ impl Rows {
         Ok(found)
     }
 
-    fn numbers(&self, prefix: Key) -> Result<Vec<u64>> {
+    pub(super) fn numbers(&self, prefix: Key) -> Result<Vec<u64>> {
         let mut numbers = Vec::new();
         self.scan(prefix, prefix, |key, _| {
             numbers.push(last_number(key));
@@ -278,7 +278,7 @@ impl Rows {
         Ok(numbers)
     }
 
-    fn scan(
+    pub(super) fn scan(
         &self,
         prefix: Key,
         from: Key,

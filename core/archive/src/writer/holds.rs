@@ -3,11 +3,11 @@
 use annals_proto::{Action, Audit, HoldPlaced, Position, Selector, detail::About};
 
 use super::{Act, Writer};
-use crate::{Error, Result};
+use crate::{Error, Register, Result};
 
 impl Writer {
     pub fn add_hold(&mut self, act: &Act, name: &str, selector: Selector) -> Result<Position> {
-        if self.reader()?.holds()?.iter().any(|hold| hold.name == name) {
+        if self.reader()?.in_force_as(Register::Holds, name)?.is_some() {
             return Err(Error::invalid(
                 format!("there already is a hold named {name}"),
                 "choose another name; holds may overlap",

@@ -41,7 +41,7 @@ impl Writer {
 
     /// Retires the import's key and destroys it, so that nothing can be added under its name later. Safe to repeat.
     pub fn finish_import(&mut self, act: &Act, id: SourceId, counts: Counts) -> Result<()> {
-        if find(&self.reader()?.imports()?, id)?.counts.is_none() {
+        if find(&self.reader()?, id)?.counts.is_none() {
             let audit = Audit { action: Action::ImportFinished.into(), subject: id.0, ..Audit::default() };
             self.log(act, audit, Some(About::ImportFinished(counts)))?;
         }
@@ -50,11 +50,7 @@ impl Writer {
     }
 
     pub(super) fn is_open(&self, reader: &Reader, id: SourceId) -> Result<bool> {
-        // Or else each webhook would pay for every import made since its source was added.
-        if reader.rows().clear_fields(id.0)?.is_some_and(|it| it.action() == Action::SourceAdd) {
-            return Ok(true);
-        }
-        Ok(reader.audits_about(Action::ImportFinished, id.0)?.is_empty())
+        Ok(reader.rows().import(id)?.is_none_or(|row| row.finished.is_none()))
     }
 
     /// Withdraws what only this import supplied or, with `undo` false, brings it back. Nothing is destroyed or suppressed.
@@ -102,18 +98,18 @@ impl Writer {
     }
 }
 
-fn find(imports: &[Import], id: SourceId) -> Result<&Import> {
-    imports
-        .iter()
-        .find(|import| import.id == id && !import.is_configured)
+fn find(reader: &Reader, id: SourceId) -> Result<Import> {
+    reader
+        .import(id)?
+        .filter(|import| !import.is_configured)
         .ok_or_else(|| Error::invalid(format!("there is no import {id}"), "`annals import list` shows them"))
 }
 
 impl Reader {
     /// The events, by message, that undoing this import would withdraw, or that redoing it would bring back.
     pub fn affected_by_import(&self, id: SourceId, undo: bool) -> Result<Vec<(MessageId, Vec<Position>)>> {
+        find(self, id)?;
         let imports = self.imports()?;
-        find(&imports, id)?;
         let (resupplied, mut still_supplied) = (self.resupplied_by(id)?, Positions::new());
         let standing: Vec<_> =
             imports.iter().filter(|import| !import.undone && import.id != id).map(|import| import.id.0).collect();

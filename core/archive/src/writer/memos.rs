@@ -40,7 +40,7 @@ pub enum Kept {
 impl Archive {
     /// Returns once it is durable, with its id if the agent can read it.
     pub fn store_memo(&self, source: SourceId, agent: &Agent, draft: MemoDraft) -> Result<(Kept, Option<MessageId>)> {
-        self.lock_writer()?.store_memo(source, agent, draft)
+        self.lock_to_change()?.store_memo(source, agent, draft)
     }
 
     /// Purges the memos that a guard kept when what they rest on was purged, and that none keeps as of `believed`.

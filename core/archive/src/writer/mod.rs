@@ -2,22 +2,26 @@
 
 mod admission;
 mod derived;
+mod entries;
 mod erasure;
 mod holds;
 mod imports;
 mod ingest;
 mod links;
 mod memos;
+mod migration;
 mod profiles;
 mod purge;
 mod queue;
 mod recovery;
 mod redaction;
+mod registers;
 mod restrictions;
 mod rotation;
 mod screening;
 mod shared;
 mod sightings;
+mod terms;
 mod tombstones;
 mod transaction;
 
@@ -28,7 +32,7 @@ use std::{
 
 use annals_disk::Fault;
 use annals_log::{Checkpoint, Signer, SigningKey};
-use annals_proto::{Action, Audit, MessageId, Micros, Position, detail::About};
+use annals_proto::{Action, Audit, FORMAT_VERSION, MessageId, Micros, Position, detail::About};
 pub use derived::Derivation;
 pub use erasure::Settled;
 pub(crate) use ingest::key_fingerprint;
@@ -85,11 +89,20 @@ pub struct Writer {
     profiles: profiles::KnownProfiles,
     /// A commit may be durable that the store did not take.
     store_is_behind: bool,
+    /// Spares each change a look at the store, once that has said so.
+    is_in_present_format: bool,
 }
 
 impl Writer {
     pub(crate) fn new(core: Arc<Core>, follower: Weak<Follower>) -> Self {
-        Self { core, follower, signers: HashMap::new(), profiles: Default::default(), store_is_behind: false }
+        Self {
+            core,
+            follower,
+            signers: HashMap::new(),
+            profiles: Default::default(),
+            store_is_behind: false,
+            is_in_present_format: false,
+        }
     }
 
     /// At the log's head, where it stays until this writer commits.
@@ -102,7 +115,8 @@ impl Writer {
     }
 
     /// Appends one audit entry, after a note if the act has a reason or a scope, and gives the entry's position.
-    pub fn log(&mut self, act: &Act, audit: Audit, about: Option<About>) -> Result<Position> {
+    /// Other crates have a typed method for each action, so that no entry lacks what its readers count on.
+    pub(crate) fn log(&mut self, act: &Act, audit: Audit, about: Option<About>) -> Result<Position> {
         let mut transaction = self.begin();
         let position = transaction.audit(act, audit, about);
         self.commit(transaction)?;
@@ -119,8 +133,13 @@ impl Writer {
         let key = self.signer(ARCHIVE_SIGNER).map_err(|_| missing())?.key.verifying_key();
         if self.core.events.storage.head().size() == 0 {
             let origin = self.first_origin();
-            let audit =
-                Audit { action: Action::Init.into(), public_key: key.to_bytes().into(), origin, ..Audit::default() };
+            let audit = Audit {
+                action: Action::Init.into(),
+                public_key: key.to_bytes().into(),
+                origin,
+                format: FORMAT_VERSION,
+                ..Audit::default()
+            };
             self.log(&Act { actor: self.core.options.founder.clone(), ..Act::default() }, audit, None)?;
         }
         if *self.reader()?.archive_key()?.key() == key { Ok(()) } else { Err(missing().into()) }

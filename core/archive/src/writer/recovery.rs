@@ -13,12 +13,14 @@ use crate::{Access, Archive, Bookmark, Message, Result, reader::CHUNK_MESSAGES, 
 const READ_BYTES_MAX: usize = 4 << 20;
 
 /// What doing purges again came to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Repeated {
     pub purges: u64,
     pub messages: u64,
     /// Of `messages`: only a passage had been purged, but the wording that took its place is lost.
     pub redacted: u64,
+    /// Terms that were not purged again: the entry that ended their hold or policy is lost, so they are in force here.
+    pub terms_kept: Vec<Position>,
 }
 
 impl Writer {
@@ -160,6 +162,7 @@ impl Writer {
                     people.insert(if profile.id == 0 { position } else { profile.id }, position + 1);
                 }
                 Some(Body::Detail(_)) | None => {}
+                Some(Body::Terms(_)) if are_needed(&reader, position)? => repeated.terms_kept.push(position),
                 Some(other) => intent.event(position, &other),
             }
         }
@@ -180,4 +183,10 @@ fn loses_wording(reader: &crate::Reader, message: &Message, is_named: impl Fn(Po
     let bodies = reader.events().open_many(&unreplaced.map(|event| event.position).collect::<Vec<_>>())?;
     let is_wording = |body: &Body| matches!(body, Body::Message(it) if matches!(it.change, Some(Change::Version(_))));
     Ok(bodies.iter().flatten().any(is_wording))
+}
+
+/// Terms belong to the next entry after them.
+fn are_needed(reader: &crate::Reader, terms: Position) -> Result<bool> {
+    let Some(entry) = reader.audit_trail(terms, 1)?.pop() else { return Ok(false) };
+    Ok(reader.why_terms_are_needed(&entry)?.is_some())
 }

@@ -105,7 +105,8 @@ impl Archive {
     /// Waits for running jobs, since a backup must copy the keys that go with its log.
     fn changing_keys<T>(&self, change: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         let _drained = self.jobs.drain();
-        let mut writer = self.lock_to_change()?;
+        // Keys change alike in every format, and a new origin must come before even a migration.
+        let mut writer = self.lock_as_writing_node()?;
         let result = change(&mut writer);
         // Also after a failure, which may have come after the commit.
         writer.signers.clear();

@@ -43,8 +43,15 @@ impl Archive {
         Ok(self.core().events.storage.sharing().map_or(Ok(()), Sharing::check_writer)?)
     }
 
-    /// Any other node could decide against a store that is behind.
+    /// Gives a writer whose log is in the present format.
     pub(crate) fn lock_to_change(&self) -> Result<MutexGuard<'_, Writer>> {
+        let mut writer = self.lock_as_writing_node()?;
+        writer.migrate()?;
+        Ok(writer)
+    }
+
+    /// Any other node could decide against a store that is behind.
+    pub(super) fn lock_as_writing_node(&self) -> Result<MutexGuard<'_, Writer>> {
         // Before the lock too, which a node that is catching up holds for long.
         self.check_writer()?;
         let writer = self.lock_writer()?;

@@ -10,7 +10,7 @@ use annals_proto::{
 use annals_vault::{EventKey, Fingerprinter, Sealer};
 
 use super::{ARCHIVE_SIGNER, Act, Writer};
-use crate::{Result, event::Event, parallel, storage::Commit};
+use crate::{Result, event::Event, parallel, registers, storage::Commit};
 
 /// A smaller commit is not worth a thread.
 const OVERLAPPED_EVENTS_MIN: usize = 256;
@@ -40,18 +40,22 @@ impl Transaction {
         position
     }
 
-    /// Where `audit` would put its entry.
+    /// Where `audit` would put an entry that has no terms.
     pub fn position_of_entry(&self, act: &Act) -> Position {
         self.next_position() + u64::from(has_note(act))
     }
 
     pub fn audit(&mut self, act: &Act, mut audit: Audit, about: Option<About>) -> Position {
+        let mut detail = Detail { actor: act.actor.clone(), about, ..Detail::default() };
+        if let Some(terms) = registers::take_terms(audit.action(), &mut detail, &self.fingerprinter) {
+            audit.terms = self.push(ARCHIVE_SIGNER, Body::Terms(Box::new(terms)));
+        }
         if has_note(act) {
             audit.note =
                 self.push(ARCHIVE_SIGNER, Body::Note(Note { reason: act.reason.clone(), scope: act.scope.clone() }));
         }
         audit.actor = self.fingerprinter.of(*b"a\0", act.actor.as_bytes())[..8].into();
-        let position = self.push(ARCHIVE_SIGNER, Body::Detail(Detail { actor: act.actor.clone(), about }));
+        let position = self.push(ARCHIVE_SIGNER, Body::Detail(detail));
         self.events.last_mut().expect("just pushed").audit = Some(Box::new(audit));
         position
     }
@@ -63,7 +67,11 @@ fn has_note(act: &Act) -> bool {
 
 /// Of one that is no audit entry.
 fn kind_of(event: &Event) -> EventKind {
-    if matches!(event.payload.body, Some(Body::Note(_))) { EventKind::Note } else { EventKind::Content }
+    if matches!(event.payload.body, Some(Body::Note(_) | Body::Terms(_))) {
+        EventKind::Note
+    } else {
+        EventKind::Content
+    }
 }
 
 /// Takes the names of an event's staged files out of it, since they mean nothing once it is stored.
@@ -110,6 +118,13 @@ impl Writer {
         assert_eq!(head.size(), first, "nothing else commits while a transaction is open");
         if events.is_empty() {
             return Ok(());
+        }
+        for event in &mut events {
+            if let Some(Body::Detail(detail)) = &mut event.payload.body
+                && detail.actor.starts_with(registers::TOKEN_ACTOR_PREFIX)
+            {
+                self.reader()?.refer_to_token(detail)?;
+            }
         }
         let (mut attachments, mut signers) = (Vec::new(), BTreeMap::new());
         events.iter_mut().for_each(|event| take_staged(event, &mut attachments));

@@ -40,7 +40,9 @@ fn remainder(erased: &Erased, copies_lead: &str) -> Markup {
             (card("Outside the messages, their name stays in", html! { ul {
                 @if !aside.derived.is_empty() { li { "The corrections, answers or findings " (joined(&aside.derived, ", ")) ". " code { "annals derived purge" } " takes one." } }
                 @if !aside.reasons.is_empty() { li { "The reasons of the entries " (joined(&aside.reasons, ", ")) ". " code { "annals audit purge-reason" } " takes one." } }
-                @if !aside.policies.is_empty() { li { "The versions " (joined(&aside.policies, ", ")) " of the policy, for good." } }
+                @if !aside.policies.is_empty() { li { "The versions " (joined(&aside.policies, ", ")) " of the policy." } }
+                @if !aside.terms.is_empty() { li { "The terms of the entries " (joined(&aside.terms, ", ")) ". " code { "annals audit purge-terms" } " takes one, once it has ended." } }
+                @if !aside.permanent_terms.is_empty() { li { "The terms of the entries " (joined(&aside.permanent_terms, ", ")) ", which are of format 1, for good." } }
             } }))
         }
         @if !erased.grounds.is_empty() { (card("Withheld", html! { p { "These are hidden now, and purged when their ground ends." } (withheld(&erased.grounds)) })) }

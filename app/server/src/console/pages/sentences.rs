@@ -6,7 +6,7 @@ use annals_proto::{Action, Cause};
 use crate::console::words::{counted, joined, messages};
 
 pub fn deed(entry: &ShownEntry) -> String {
-    let (count, name) = (entry.targets.len() as u64, entry.name.as_deref().unwrap_or_default());
+    let (count, name) = (entry.targets.len() as u64, entry.name.as_deref().unwrap_or("[purged]"));
     let (some, ids) = (messages(count), joined(entry.targets.iter().take(5), ", "));
     let earlier = entry.subject.map(|position| format!("entry {position}")).unwrap_or_default();
     let why = match entry.cause {
@@ -30,6 +30,8 @@ pub fn deed(entry: &ShownEntry) -> String {
         Action::PurgeCompleted => format!("completed the purge of {earlier}"),
         Action::HoldAdd => format!("placed the hold “{name}”"),
         Action::HoldRelease => format!("released the hold of {earlier}"),
+        Action::HoldCovered => format!("recorded that the hold of {earlier} covered {some}"),
+        Action::Migrate => "migrated the archive to a later format".into(),
         Action::Restrict => format!("placed the restriction “{name}”"),
         Action::RestrictLift => format!("lifted the restriction of {earlier}"),
         Action::SetVisibility => format!("changed who may see {ids}"),

@@ -9,7 +9,7 @@ use annals_archive::{
 };
 use annals_disk::Disk;
 use annals_log::Trust;
-use annals_proto::{Action, Audit, State};
+use annals_proto::State;
 
 use super::{
     script::{Machine, Promises, Step, word},
@@ -73,9 +73,7 @@ pub fn after_crash(machine: &Machine, promises: &Promises) -> Checked {
     if matches!(promises.step, Step::Backup | Step::Purge) && promises.archive_exists {
         backup(machine, promises, &archive, &present)?;
     }
-    archive.write(|writer| {
-        writer.log(&act(), Audit { action: Action::ComplianceRead.into(), ..Audit::default() }, None)
-    })?;
+    archive.write(|writer| writer.record_read(&act(), Vec::new()))?;
     sound(verify(&options, &Trust::default(), None, &|_, _| {})?, "after the restart")
 }
 

@@ -1,0 +1,150 @@
+//! Where are the words that an officer typed, and who still needs them?
+//!
+//! An entry's `Detail` is never purged. So before one is sealed its words are moved to an event of their own, its
+//! terms, and only their fingerprints stay. Reading puts them back. Writers and readers thus see an entry of either
+//! format in one shape, and no writer can leave the words in by mistake.
+
+use annals_proto::{
+    Action, Detail, Labelling, Position, RetentionDetail, Terms, detail::About, payload::Body, retention_detail, terms,
+};
+use annals_vault::Fingerprinter;
+
+use super::{Register, ends, fingerprints};
+use crate::{AuditEntry, Reader, Result};
+
+/// What a receipt gives for a ground that was purged.
+const PURGED_GROUND: &str = "[purged]";
+
+/// Takes an officer's words out of `detail`. An entry that ends something has no terms: its subject has them.
+pub(crate) fn take_terms(action: Action, detail: &mut Detail, fingerprinter: &Fingerprinter) -> Option<Terms> {
+    use retention_detail::About::{Labelling as Label, Policy, Trigger};
+    detail.fingerprints = fingerprints(action, detail, fingerprinter).concat();
+    let about = match detail.about.take()? {
+        About::Hold(hold) => terms::About::Hold(hold),
+        About::Token(token) => terms::About::Token(token),
+        About::Wiki(schema) => terms::About::Wiki(schema),
+        About::Retention(retention @ RetentionDetail { about: Some(Policy(_) | Trigger(_) | Label(_)) }) => {
+            // The store must know whether a label was put on or taken off.
+            if let Some(Label(labelling)) = &retention.about {
+                let nameless = Labelling { label: String::new(), removed: labelling.removed };
+                detail.about = Some(About::Retention(RetentionDetail { about: Some(Label(nameless)) }));
+            }
+            terms::About::Retention(retention)
+        }
+        About::Purge(mut intent) if !intent.withheld.is_empty() => {
+            let grounds = intent.withheld.iter_mut().map(|withheld| std::mem::take(&mut withheld.ground)).collect();
+            detail.about = Some(About::Purge(intent));
+            return Some(Terms { about: None, grounds });
+        }
+        other => {
+            detail.about = Some(other);
+            return None;
+        }
+    };
+    (!ends(action)).then_some(Terms { about: Some(about), grounds: Vec::new() })
+}
+
+impl AuditEntry {
+    /// What an officer typed for it, apart from its reason: the texts of its terms, or of what format 1 has for them.
+    pub fn words(&self) -> Vec<&str> {
+        let mut words = Vec::new();
+        match (&self.detail.about, self.about_retention()) {
+            (Some(About::Hold(hold)), _) => {
+                words.push(&hold.name);
+                words.extend(hold.selector.iter().flat_map(|selector| selector.words.iter().chain(&selector.sources)));
+            }
+            (Some(About::Token(token)), _) => words.push(&token.name),
+            (Some(About::Wiki(schema)), _) => {
+                words.extend([&schema.name, &schema.title, &schema.description]);
+                words.extend(schema.sources.iter().chain(&schema.ignore));
+                for listed in schema.tags.iter().chain(&schema.aliases) {
+                    words.extend(listed.phrases.iter().chain([&listed.name]));
+                }
+            }
+            (Some(About::Purge(intent)), _) => words.extend(intent.withheld.iter().map(|withheld| &withheld.ground)),
+            (_, Some(retention_detail::About::Policy(policy))) => words.push(&policy.text),
+            (_, Some(retention_detail::About::Labelling(labelling))) => words.push(&labelling.label),
+            (_, Some(retention_detail::About::Trigger(trigger))) => {
+                words.extend(trigger.sources.iter().chain([&trigger.name]));
+            }
+            _ => {}
+        }
+        words.into_iter().map(String::as_str).filter(|text| !["", PURGED_GROUND].contains(text)).collect()
+    }
+}
+
+impl Reader {
+    /// Those that an audit entry points to. `None` if it has none, or if they were purged.
+    pub(crate) fn terms(&self, position: Position) -> Result<Option<Terms>> {
+        if position == 0 {
+            return Ok(None);
+        }
+        Ok(match self.events().open(position)? {
+            Some(Body::Terms(terms)) => Some(*terms),
+            _ => None,
+        })
+    }
+
+    /// Undoes `take_terms`, and names a token that acted. Without its terms, only a purge still says what it is about.
+    pub(crate) fn restore_terms(&self, position: Position, detail: &mut Detail) -> Result<()> {
+        if detail.actor_token != 0 {
+            detail.actor = self.token_actor(detail.actor_token)?;
+        }
+        if position == 0 {
+            return Ok(());
+        }
+        let Terms { about, grounds } = self.terms(position)?.unwrap_or_default();
+        if let Some(About::Purge(intent)) = &mut detail.about {
+            let mut grounds = grounds.into_iter();
+            for withheld in &mut intent.withheld {
+                withheld.ground = grounds.next().unwrap_or_else(|| PURGED_GROUND.into());
+            }
+            return Ok(());
+        }
+        detail.about = about.map(|about| match about {
+            terms::About::Hold(hold) => About::Hold(hold),
+            terms::About::Token(token) => About::Token(token),
+            terms::About::Wiki(schema) => About::Wiki(schema),
+            terms::About::Retention(retention) => About::Retention(retention),
+        });
+        Ok(())
+    }
+
+    /// A label or a trigger is all its entries. Purging only the one that cancels a trigger would bring that back.
+    pub(crate) fn entries_sharing_terms(&self, entry: &AuditEntry) -> Result<Vec<Position>> {
+        match Register::of(entry.audit.action()).zip(entry.name()) {
+            Some((register @ (Register::Labels | Register::Triggers), name)) => self.ever_placed_as(register, name),
+            _ => Ok(vec![entry.position]),
+        }
+    }
+
+    /// Why the terms of an entry cannot be purged yet, if they cannot.
+    pub(crate) fn why_terms_are_needed(&self, entry: &AuditEntry) -> Result<Option<String>> {
+        let last_policy = self.policy_versions()?.pop();
+        if last_policy == Some(entry.position) {
+            return Ok(Some("that version of the policy is in force".into()));
+        }
+        let Some((register, name)) = Register::of(entry.audit.action()).zip(entry.name()) else { return Ok(None) };
+        if let Some(first) = self.entries_sharing_terms(entry)?.into_iter().find(|&it| self.is_in_format_1(it)) {
+            return Ok(Some(format!("entry {first}, of format 1, has the same name for good")));
+        }
+        let why = match register {
+            Register::Labels => {
+                let bearers = self.rows_of(&Vec::from_iter(self.labelled(name)?.into_keys()))?;
+                bearers.iter().find(|(_, row)| !row.purged).map(|(id, _)| format!("{id} still bears the label"))
+            }
+            Register::Triggers => {
+                let policy = last_policy.map(|position| self.policy_at(position)).transpose()?.flatten();
+                let mut rules = policy.iter().flat_map(|policy| &policy.terms.rules);
+                rules.any(|rule| rule.trigger == name).then(|| "a rule in force counts from the trigger".into())
+            }
+            _ if self.in_force_as(register, name)? != Some(entry.position) => None,
+            Register::Holds => Some("the hold has not been released".into()),
+            Register::Restrictions => Some("the restriction has not been lifted".into()),
+            Register::Tokens | Register::Secrets => Some("the token has not been revoked".into()),
+            Register::Wikis => Some("the wiki still has that schema".into()),
+            Register::Processors => Some("the processor is trusted".into()),
+        };
+        Ok(why)
+    }
+}

@@ -1,0 +1,156 @@
+//! Which tables hold the registers, and how does an audit entry change them?
+//!
+//! An entry's writes follow from its clear fields and its `Detail`, which are never purged, and from nothing else: not
+//! its terms, and not what the tables held before. So a replay gives the same tables whatever was purged since.
+
+use std::{collections::BTreeMap, ops::ControlFlow::Continue};
+
+use annals_proto::{Action, Audit, Detail, LabelRow, MessageId, Micros, Position, SourceId};
+use annals_vault::{Fingerprint, Fingerprinter};
+use prost::Message;
+
+use super::{
+    Rows,
+    keys::{self, Key, last_number},
+    rows::decode,
+};
+use crate::{
+    Register, Result,
+    registers::{self, removes_label},
+};
+
+/// The steps of an import.
+const BEGUN: u8 = 0;
+const FINISHED: u8 = 1;
+const UNDONE: u8 = 2;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ImportRow {
+    /// The entry that has its counts.
+    pub finished: Option<Position>,
+    pub undone: bool,
+}
+
+fn in_force_key(register: Register, name: &Fingerprint) -> Key {
+    Key::new(keys::IN_FORCE).bytes(&[register as u8]).bytes(name)
+}
+
+fn import_key(id: u64, step: u8) -> Key {
+    Key::new(keys::IMPORT).number(id).bytes(&[step])
+}
+
+fn label_key(label: &Fingerprint) -> Key {
+    Key::new(keys::LABELLED).bytes(label)
+}
+
+pub(super) struct Entry<'a> {
+    pub position: Position,
+    pub recorded_at: Micros,
+    pub audit: &'a Audit,
+    pub detail: &'a Detail,
+}
+
+impl Entry<'_> {
+    /// `None` deletes the key.
+    pub fn writes(&self, fingerprinter: &Fingerprinter) -> Vec<(Key, Option<Vec<u8>>)> {
+        let Self { position, audit, .. } = *self;
+        let here = || Some(position.to_be_bytes().to_vec());
+        let mut writes = match audit.action() {
+            Action::Import | Action::SourceAdd => vec![(import_key(position, BEGUN), here())],
+            Action::ImportFinished => vec![(import_key(audit.subject, FINISHED), here())],
+            Action::ImportUndo => vec![(import_key(audit.subject, UNDONE), here())],
+            Action::ImportRedo => vec![(import_key(audit.subject, UNDONE), None)],
+            Action::HoldCovered | Action::HoldRelease | Action::RestrictLift => {
+                audit.targets.iter().map(|&id| (Key::new(keys::RELEASED).number(id), here())).collect()
+            }
+            _ => Vec::new(),
+        };
+        let fingerprints = registers::fingerprints(audit.action(), self.detail, fingerprinter);
+        let Some((register, name)) = Register::of(audit.action()).zip(fingerprints.first()) else { return writes };
+        let standing = if registers::ends(audit.action()) { None } else { here() };
+        writes.push((in_force_key(register, name), standing.clone()));
+        writes.extend(fingerprints.get(1).map(|secret| (in_force_key(Register::Secrets, secret), standing.clone())));
+        if standing.is_some() {
+            writes.push((Key::new(keys::BY_NAME).bytes(name).number(position), Some(Vec::new())));
+        }
+        if register == Register::Labels {
+            let row = match removes_label(self.detail) {
+                true => LabelRow { removed: position, given_at: 0 },
+                false => LabelRow { removed: 0, given_at: self.recorded_at },
+            };
+            writes.extend(audit.targets.iter().map(|&id| (label_key(name).number(id), Some(row.encode_to_vec()))));
+        }
+        writes
+    }
+}
+
+impl Rows {
+    pub fn in_force_as(&self, register: Register, name: &Fingerprint) -> Result<Option<Position>> {
+        let value = self.bytes(in_force_key(register, name))?;
+        Ok((!value.is_empty()).then(|| last_number(&value)))
+    }
+
+    /// Each entry with the fingerprint of its name, oldest first.
+    pub fn in_force(&self, register: Register) -> Result<Vec<(Position, Fingerprint)>> {
+        let (table, mut found) = (Key::new(keys::IN_FORCE).bytes(&[register as u8]), Vec::new());
+        self.scan(table, table, |key, value| {
+            found.extend(key.last_chunk().map(|name| (last_number(value), *name)));
+            Ok(Continue(()))
+        })?;
+        found.sort_unstable();
+        Ok(found)
+    }
+
+    /// Oldest first, in force or not.
+    pub fn ever_placed_as(&self, name: &Fingerprint) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::BY_NAME).bytes(name))
+    }
+
+    pub fn label(&self, label: &Fingerprint, id: MessageId) -> Result<Option<LabelRow>> {
+        self.get(label_key(label).number(id.0))
+    }
+
+    /// Every message that was ever given it, in the order of ids.
+    pub fn ever_labelled(&self, label: &Fingerprint) -> Result<Vec<(MessageId, LabelRow)>> {
+        let mut found = Vec::new();
+        self.scan(label_key(label), label_key(label), |key, value| {
+            found.push((MessageId(last_number(key)), decode(value)?));
+            Ok(Continue(()))
+        })?;
+        Ok(found)
+    }
+
+    /// In the order of ids.
+    pub fn released(&self) -> Result<Vec<(MessageId, Position)>> {
+        let (table, mut found) = (Key::new(keys::RELEASED), Vec::new());
+        self.scan(table, table, |key, value| {
+            found.push((MessageId(last_number(key)), last_number(value)));
+            Ok(Continue(()))
+        })?;
+        Ok(found)
+    }
+
+    pub fn import(&self, id: SourceId) -> Result<Option<ImportRow>> {
+        Ok(self.imports_under(Key::new(keys::IMPORT).number(id.0))?.remove(&id))
+    }
+
+    pub fn imports(&self) -> Result<BTreeMap<SourceId, ImportRow>> {
+        self.imports_under(Key::new(keys::IMPORT))
+    }
+
+    fn imports_under(&self, prefix: Key) -> Result<BTreeMap<SourceId, ImportRow>> {
+        let mut found = BTreeMap::<_, ImportRow>::new();
+        self.scan(prefix, prefix, |key, value| {
+            if let Some((&step, id)) = key.split_last() {
+                let row = found.entry(SourceId(last_number(id))).or_default();
+                match step {
+                    FINISHED => row.finished = Some(last_number(value)),
+                    UNDONE => row.undone = true,
+                    _ => {}
+                }
+            }
+            Ok(Continue(()))
+        })?;
+        Ok(found)
+    }
+}
