@@ -15,6 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.boxed(".annals.v1.MessageEvent.redaction");
     config.boxed(".annals.v1.MessageEvent.sighting");
     config.boxed(".annals.v1.Payload.body.terms");
+    config.boxed(".annals.v1.Record.mailbox");
     config.boxed(".annals.v1.Version.memo");
     config.boxed(".annals.v1.Summary.memo");
     config.boxed(".annals.v1.Summary.history");

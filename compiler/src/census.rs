@@ -52,8 +52,9 @@ fn cells_of(row: &MessageRow) -> impl Iterator<Item = Cell> + '_ {
 
 /// A message that is in several conversations appears once, in the first that is open.
 fn is_filed_under(conversation: u64, row: &MessageRow, names: &Names) -> bool {
-    let all = &row.facts().conversations;
-    all.iter().find(|&&id| all.len() == 1 || names.conversation(id).is_some()).or(all.first()) == Some(&conversation)
+    let all = || row.conversations().map(|id| id.0);
+    let is_alone = row.facts().conversations.len() == 1;
+    all().find(|&id| is_alone || names.conversation(id).is_some()).or_else(|| all().next()) == Some(conversation)
 }
 
 /// Whether this conversation's pages, if it has any, are made from this message.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, ConversationId, EventRef, MessageRow, Micros, PersonId, Position, ProfileRow, Summary, Tombstone, Visibility,
+    Cause, ConversationId, EventRef, MessageEvent, MessageRow, Micros, PersonId, Position, ProfileRow, RecipientRole,
+    Summary, Tombstone, Visibility,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ static NO_SUMMARY: Summary = Summary {
     roles_unknown: false,
     delivered_at: None,
     history: None,
+    also_in_to: Vec::new(),
+    through_list: Vec::new(),
     memo: None,
 };
 
@@ -77,8 +80,41 @@ impl MessageRow {
         Some(PersonId(self.facts().author)).filter(|author| author.0 != 0)
     }
 
+    /// A list comes before the mailboxes that it delivered to, so the first is where a message is best shown.
     pub fn conversations(&self) -> impl Iterator<Item = ConversationId> + '_ {
-        self.facts().conversations.iter().copied().map(ConversationId)
+        let Summary { conversations, through_list, .. } = self.facts();
+        let direct = conversations.iter().filter(|id| !through_list.contains(id));
+        direct.chain(through_list).copied().map(ConversationId)
+    }
+}
+
+impl Summary {
+    /// Those of its recipients that To names, and those whose role is unknown.
+    pub fn addressees(&self) -> impl Iterator<Item = u64> + '_ {
+        let is_among = |people: &[u64], id: &u64| people.binary_search(id).is_ok();
+        let is_copied = move |id: &u64| is_among(&self.copied, id) || is_among(&self.blind_copied, id);
+        self.recipients.iter().copied().filter(move |id| !is_copied(id) || is_among(&self.also_in_to, id))
+    }
+}
+
+impl MessageEvent {
+    /// Its conversation and, for a list's mail, the mailbox folder that this copy lay in.
+    pub fn conversations(&self) -> impl Iterator<Item = u64> + use<> {
+        std::iter::once(self.conversation).chain(Some(self.mailbox).filter(|&mailbox| mailbox != 0))
+    }
+
+    /// Each recipient with their [`RecipientRole`] bits, which are zero in an event of format 1.
+    pub fn recipients_with_roles(&self) -> impl Iterator<Item = (u64, u8)> + '_ {
+        self.recipients.iter().copied().zip(self.roles.iter().copied().chain(std::iter::repeat(0)))
+    }
+
+    /// Those whom it names to a reader of the conversations that `may_read` accepts. A list's readers do not learn
+    /// whom it was delivered to.
+    pub fn recipients_shown(&self, may_read: impl Fn(ConversationId) -> bool) -> impl Iterator<Item = u64> + '_ {
+        let reads_conversation = may_read(ConversationId(self.conversation));
+        let reads_copy = if self.mailbox == 0 { reads_conversation } else { may_read(ConversationId(self.mailbox)) };
+        let is_shown = move |roles: u8| reads_copy || (reads_conversation && roles != RecipientRole::Bcc as u8);
+        self.recipients_with_roles().filter(move |(_, roles)| is_shown(*roles)).map(|(id, _)| id)
     }
 }
 

@@ -46,7 +46,7 @@ pub use layout::Layout;
 pub use links::Links;
 pub use memos::Agent;
 pub use message::{Message, StoredVersion};
-pub use profile::{ConversationInfo, PersonInfo};
+pub use profile::{ConversationInfo, Mailbox, PersonInfo};
 pub use reader::{Access, Reader};
 pub use registers::{Import, Register, Registered, TOKEN_ACTOR_PREFIX};
 pub use selector::{Matcher, Reach};

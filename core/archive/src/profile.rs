@@ -1,5 +1,7 @@
 //! Who is this person, and what is this conversation? The latest statement counts, whenever it arrived.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use annals_proto::{
     Channel, ConversationId, ConversationProfile, Micros, PersonId, PersonProfile, ProfileRow, Visibility,
 };
@@ -38,7 +40,46 @@ pub struct ConversationInfo {
     pub visibility: Visibility,
     /// False if it is private only because nobody said otherwise.
     pub visibility_is_known: bool,
+    /// A source once said that it was not open, or none ever said that it was.
+    pub was_ever_closed: bool,
     pub members: Vec<PersonId>,
+    /// Everyone who was ever listed, and is not now.
+    pub former_members: Vec<PersonId>,
+    /// The mailbox that it is a folder of. `None` for a list or a chat.
+    pub mailbox: Option<Mailbox>,
+}
+
+/// The folders whose names begin alike, up to the first `/`.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Mailbox {
+    pub name: String,
+    /// Every address that was ever stated to be its owner's, in lower case and in order.
+    pub owners: Vec<String>,
+}
+
+impl Mailbox {
+    fn of(folder: &ConversationProfile, mut owners: Vec<String>) -> Option<Self> {
+        if folder.channel() != Channel::Email {
+            return None;
+        }
+        let name = folder.key.strip_prefix("mailbox:")?.split('/').find(|part| !part.is_empty())?;
+        let is_address = name.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty());
+        if is_address && !name.contains(char::is_whitespace) {
+            owners.push(name.to_lowercase());
+        }
+        Some(Self { name: name.into(), owners: distinct(owners.iter()) })
+    }
+}
+
+/// Whoever is stated to own one folder of a mailbox owns them all.
+pub(crate) fn share_owners(conversations: &mut [ConversationInfo]) {
+    let mut owners = BTreeMap::<String, BTreeSet<String>>::new();
+    for mailbox in conversations.iter().filter_map(|folder| folder.mailbox.as_ref()) {
+        owners.entry(mailbox.name.clone()).or_default().extend(mailbox.owners.iter().cloned());
+    }
+    for mailbox in conversations.iter_mut().filter_map(|folder| folder.mailbox.as_mut()) {
+        mailbox.owners = owners[&mailbox.name].iter().cloned().collect();
+    }
 }
 
 /// Of statements made at one time, the longest is likely the fullest.
@@ -50,7 +91,7 @@ fn latest<'a>(statements: impl Iterator<Item = (Micros, &'a String)>) -> Option<
 }
 
 fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
-    let texts: std::collections::BTreeSet<_> = texts.filter(|text| !text.is_empty()).collect();
+    let texts: BTreeSet<_> = texts.filter(|text| !text.is_empty()).collect();
     texts.into_iter().cloned().collect()
 }
 
@@ -79,7 +120,7 @@ impl PersonInfo {
 /// The latest under each of its keys, and of those the most restrictive: a group that goes on in public does not
 /// publish what was said before.
 pub(crate) fn stated_visibility(profiles: &[ConversationProfile]) -> Visibility {
-    let mut latest = std::collections::BTreeMap::new();
+    let mut latest = BTreeMap::new();
     for profile in profiles.iter().filter(|profile| profile.visibility() != Visibility::Unstated) {
         let stated = (profile.as_of, profile.visibility());
         latest.entry(&profile.key).and_modify(|known| *known = stated.max(*known)).or_insert(stated);
@@ -92,13 +133,21 @@ impl ConversationInfo {
         self.key == key || self.other_keys.iter().any(|other| other == key)
     }
 
-    pub(crate) fn fold(id: ConversationId, row: &ProfileRow, profiles: &[ConversationProfile]) -> Option<Self> {
+    /// `owners` are the addresses of those whom `profiles` name as owners.
+    pub(crate) fn fold(
+        id: ConversationId,
+        row: &ProfileRow,
+        profiles: &[ConversationProfile],
+        owners: Vec<String>,
+    ) -> Option<Self> {
         let first = profiles.first()?;
         let listed_at =
             profiles.iter().filter(|profile| !profile.members.is_empty()).map(|profile| profile.as_of).max();
         let lists = profiles.iter().filter(|profile| Some(profile.as_of) == listed_at);
-        let members: std::collections::BTreeSet<_> =
-            lists.flat_map(|profile| &profile.members).copied().map(PersonId).collect();
+        let members: BTreeSet<_> = lists.flat_map(|profile| &profile.members).copied().map(PersonId).collect();
+        let ever_listed: BTreeSet<_> =
+            profiles.iter().flat_map(|profile| &profile.members).copied().map(PersonId).collect();
+        let most_closed = profiles.iter().map(ConversationProfile::visibility).max();
         Some(Self {
             id,
             channel: first.channel(),
@@ -110,7 +159,10 @@ impl ConversationInfo {
             topic: latest(profiles.iter().map(|profile| (profile.as_of, &profile.topic))).unwrap_or_default(),
             visibility: row.visibility(),
             visibility_is_known: row.stated() != Visibility::Unstated || row.set() != Visibility::Unstated,
+            was_ever_closed: most_closed != Some(Visibility::Open),
+            former_members: ever_listed.difference(&members).copied().collect(),
             members: members.into_iter().collect(),
+            mailbox: Mailbox::of(first, owners),
         })
     }
 }

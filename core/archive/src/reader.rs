@@ -129,9 +129,7 @@ impl Reader {
             let mut named = BTreeSet::new();
             for place in &row.events {
                 match self.events.open(place.position)? {
-                    Some(Body::Message(event)) if access.covers(ConversationId(event.conversation)) => {
-                        named.extend(event.recipients)
-                    }
+                    Some(Body::Message(event)) => named.extend(event.recipients_shown(|place| access.covers(place))),
                     Some(_) => {}
                     None => self.check_purged_meanwhile(id, place.position)?,
                 }
@@ -153,7 +151,12 @@ impl Reader {
 
     pub fn conversation(&self, id: ConversationId) -> Result<Option<ConversationInfo>> {
         let Some(row) = self.rows.conversation(id)? else { return Ok(None) };
-        Ok(ConversationInfo::fold(id, &row, &self.events.conversation_profiles(&row.events)?))
+        let profiles = self.events.conversation_profiles(&row.events)?;
+        let mut owners = Vec::new();
+        for &owner in profiles.iter().flat_map(|profile| &profile.owners) {
+            owners.extend(self.person(PersonId(owner))?.into_iter().flat_map(|person| person.addresses));
+        }
+        Ok(ConversationInfo::fold(id, &row, &profiles, owners))
     }
 
     pub fn people(&self) -> Result<Vec<PersonInfo>> {
@@ -163,7 +166,10 @@ impl Reader {
     /// Without the one that holds agents' memos, so that no wiki, token or setting can name it.
     pub fn conversations(&self) -> Result<Vec<ConversationInfo>> {
         let all = self.rows.conversations()?.into_iter().filter_map(|id| self.conversation(id).transpose());
-        all.filter(|found| !found.as_ref().is_ok_and(|it| it.channel == annals_proto::Channel::Agent)).collect()
+        let mut all = all.collect::<Result<Vec<_>>>()?;
+        all.retain(|found| found.channel != annals_proto::Channel::Agent);
+        crate::profile::share_owners(&mut all);
+        Ok(all)
     }
 
     /// Messages in any state but purged that are or were in a conversation, oldest first. `until` is not included.

@@ -131,6 +131,6 @@ pub fn conversation(entry: &Value, listed_as: Visibility, directory: &Directory)
         visibility: visibility.into(),
         topic: markup::render(topic.unwrap_or_default(), directory).text,
         members: members.into_iter().map(reference).collect(),
-        as_of: 0,
+        ..Conversation::default()
     }
 }

@@ -76,6 +76,7 @@ impl GoogleChat {
             topic: space.at(&["spaceDetails", "description"]).text().into(),
             members: memberships.iter().filter_map(|membership| person(Loose(membership).get("member"))).collect(),
             as_of,
+            ..Conversation::default()
         };
         self.context.store_one(Subject::Conversation(conversation)).await.map(drop)
     }

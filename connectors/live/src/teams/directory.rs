@@ -106,6 +106,7 @@ impl Teams {
                         key,
                         members,
                         as_of,
+                        ..Conversation::default()
                     };
                     rooms.push(Room { team: Some(id.clone()), conversation });
                 }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use annals_log::Positions;
 use annals_proto::{
     Action, Audit, Cause, Channel, Counts, EventRef, Item, MessageEvent, MessageId, MessageRow, Person, Position,
-    Reading, Record, Redaction, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change,
-    payload::Body,
+    Reading, RecipientRole, Record, Redaction, Resupply, SourceId, StoredReaction, item::Subject,
+    message_event::Change, payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::HashMap;
@@ -332,7 +332,11 @@ impl Ingest<'_> {
         let link = |key: &str| if key.is_empty() { Vec::new() } else { self.fingerprint(channel, key).into() };
         let (parent, thread) =
             (link(&record.parent), link(if record.thread == record.parent { "" } else { &record.thread }));
+        let roles = record.roles.iter().copied().chain(std::iter::repeat(0)).zip(&record.recipients);
+        let roles = roles.filter(|(_, person)| !person.key.is_empty());
         Ok(MessageEvent {
+            roles: roles.map(|(roles, _)| if roles == 0 { RecipientRole::To as u8 } else { roles }).collect(),
+            delivered_at: record.delivered_at,
             conversation: self.profiles.conversation(
                 self.reader,
                 &mut self.transaction,

@@ -157,12 +157,16 @@ impl KnownProfiles {
         channel: Channel,
         conversation: &Conversation,
     ) -> Result<u64> {
-        let members = conversation.members.iter().filter(|member| !member.key.is_empty());
-        let mut members = members
-            .map(|member| self.person(reader, transaction, source, channel, member))
-            .collect::<Result<Vec<_>>>()?;
-        members.sort_unstable();
-        members.dedup();
+        let mut ids_of = |people: &[Person]| -> Result<Vec<u64>> {
+            let named = people.iter().filter(|person| !person.key.is_empty());
+            let ids = named.map(|person| self.person(reader, transaction, source, channel, person));
+            let mut ids = ids.collect::<Result<Vec<_>>>()?;
+            ids.sort_unstable();
+            ids.dedup();
+            Ok(ids)
+        };
+        let members = ids_of(&conversation.members)?;
+        let owners = ids_of(&conversation.owners)?;
         let is_reference = conversation.name.is_empty()
             && conversation.topic.is_empty()
             && conversation.visibility() == Visibility::Unstated
@@ -172,6 +176,7 @@ impl KnownProfiles {
                 && adds_nothing(&conversation.topic, &known.topic)
                 && adds_nothing(&conversation.visibility, &known.visibility)
                 && adds_nothing(&members, &known.members)
+                && adds_nothing(&owners, &known.owners)
                 && (conversation.as_of <= known.as_of || is_reference)
         };
         let conversations = self.conversations.entry(channel).or_default();
@@ -185,7 +190,8 @@ impl KnownProfiles {
         if !known.statements.iter().any(is_covered_by) {
             let Conversation { key, name, visibility, topic, as_of, .. } = conversation.clone();
             let (id, identity, channel) = (known.id, identity.into(), channel.into());
-            let profile = ConversationProfile { id, identity, channel, key, name, visibility, topic, members, as_of };
+            let profile =
+                ConversationProfile { id, identity, channel, key, name, visibility, topic, members, as_of, owners };
             known.learn(profile.clone(), transaction.push(source, Body::Conversation(profile)));
         }
         Ok(known.id)

@@ -1,14 +1,20 @@
 //! What do a message's events come to?
 //!
-//! Events arrive twice and out of order, so [`Message::fold`] goes by what they say and not by when they came. The
-//! exception is a reading that the user corrected, where the last word counts.
+//! Events arrive twice and out of order, so [`Message::fold`] goes by what they say and not by when they came. There
+//! are two exceptions, where the last word counts: a reading that the user corrected, and a changed wording that has
+//! no edit time.
+
+mod history;
+mod recipients;
+mod versions;
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_proto::{
-    Cause, ConversationId, EventRef, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Reading,
+    Cause, Channel, ConversationId, EventRef, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Reading,
     StoredReaction, Summary, Tombstone, Version, message_event::Change,
 };
+pub(crate) use versions::{files_held, same_wording};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredVersion {
@@ -35,7 +41,7 @@ pub struct Message {
     pub left: Vec<(ConversationId, Micros)>,
 }
 
-type Fact = (EventRef, MessageEvent);
+pub(crate) type Fact = (EventRef, MessageEvent);
 
 impl Message {
     pub fn current(&self) -> Option<&Version> {
@@ -81,16 +87,17 @@ impl Message {
         }
         let is_withdrawn = !facts.is_empty() && facts.iter().all(|(place, _)| place.withdrawn);
         let withdrawn: Vec<_> = facts.extract_if(.., |(place, _)| place.withdrawn && !is_withdrawn).collect();
-        let mut summary = envelope(&facts, &withdrawn);
+        let mut summary = envelope(&facts);
+        history::add(&mut summary, facts.iter().chain(&withdrawn).chain(&masked));
         summary.implied = match facts.last() {
             Some((place, _)) if is_withdrawn => Some(implied(Cause::ImportUndone, place)),
             _ => deletion(&facts).filter(|tombstone| tombstone.position > row.restored),
         };
-        let mentions = union(facts.iter().map(|(_, event)| &event.mentions)).into_iter().map(PersonId).collect();
+        let mentions = distinct(facts.iter().flat_map(|(_, event)| &event.mentions).copied().map(PersonId));
         let origin_id = most_telling(&facts, |event| !event.origin_id.is_empty());
         let origin_id = origin_id.map(|event| event.origin_id.clone()).unwrap_or_default();
         let (reactions, left) = (reactions(&facts), left(&facts));
-        let (versions, mut set_aside) = versions(facts);
+        let (versions, mut set_aside) = versions::in_order(facts);
         set_aside.extend(withdrawn.into_iter().chain(masked).filter_map(stored_version));
         summary.has_text = !versions.is_empty();
         summary.memo = versions.last().and_then(|stored| stored.version.memo.clone());
@@ -100,29 +107,16 @@ impl Message {
     }
 }
 
-/// Whether two versions say the same, leaving aside when.
-pub(crate) fn same_wording(one: &Version, other: &Version) -> bool {
-    let same_text = if one.revision.is_empty() || other.revision.is_empty() {
-        one.subject == other.subject && one.text == other.text
-    } else {
-        one.revision == other.revision
-    };
-    same_text && one.attachments.iter().map(|file| &file.name).eq(other.attachments.iter().map(|file| &file.name))
-}
-
-pub(crate) fn files_held(version: &Version) -> usize {
-    version.attachments.iter().filter(|file| file.body.is_some()).count()
-}
-
 fn implied(cause: Cause, place: &EventRef) -> Tombstone {
     Tombstone { cause: cause.into(), position: place.rank(), at: place.recorded_at }
 }
 
-fn union<'a>(lists: impl Iterator<Item = &'a Vec<u64>>) -> Vec<u64> {
-    let mut ids: Vec<_> = lists.flatten().copied().collect();
-    ids.sort_unstable();
-    ids.dedup();
-    ids
+/// In rising order.
+fn distinct<T: Ord>(values: impl Iterator<Item = T>) -> Vec<T> {
+    let mut values: Vec<_> = values.collect();
+    values.sort_unstable();
+    values.dedup();
+    values
 }
 
 /// Of the events that have something to say: one with text before any other, then the earliest wording.
@@ -134,21 +128,26 @@ fn most_telling(facts: &[Fact], says_it: impl Fn(&MessageEvent) -> bool) -> Opti
 }
 
 /// Of the readings that the source did not state, the one that counts: the last that was told, or the first assumed.
-fn chosen_reading(facts: &[Fact]) -> Option<&MessageEvent> {
+pub(crate) fn chosen_reading(facts: &[Fact]) -> Option<&MessageEvent> {
     let events = || facts.iter().map(|(_, event)| event);
     events()
         .rfind(|event| event.reading() == Reading::Told)
         .or_else(|| events().find(|event| event.reading() == Reading::Assumed))
 }
 
-fn envelope(facts: &[Fact], withdrawn: &[Fact]) -> Summary {
+/// Whether no later reading can take the message out of this event's conversation. What is read into a mail is only
+/// its zone, so it stays in every mailbox that it was seen in.
+pub(crate) fn is_filed_for_good(event: &MessageEvent) -> bool {
+    event.reading() == Reading::Stated || event.channel() == Channel::Email
+}
+
+fn envelope(facts: &[Fact]) -> Summary {
     let stated = || facts.iter().map(|(_, event)| event).filter(|event| event.reading() == Reading::Stated);
     let chosen = chosen_reading(facts);
-    let mut conversations: Vec<_> = stated().chain(chosen).map(|event| event.conversation).collect();
-    conversations.sort_unstable();
-    conversations.dedup();
-    let all = facts.iter().chain(withdrawn).map(|(_, event)| event.conversation);
-    let former: Vec<_> = all.filter(|conversation| !conversations.contains(conversation)).collect();
+    let filed = || facts.iter().map(|(_, event)| event).filter(|event| is_filed_for_good(event)).chain(chosen);
+    let conversations = distinct(filed().flat_map(MessageEvent::conversations));
+    let mut through_list = distinct(filed().map(|event| event.mailbox).filter(|&mailbox| mailbox != 0));
+    through_list.retain(|&mailbox| filed().all(|event| event.conversation != mailbox));
     let stated_time = |with_text: bool| {
         stated()
             .filter(|event| matches!(event.change, Some(Change::Version(_))) == with_text)
@@ -156,13 +155,12 @@ fn envelope(facts: &[Fact], withdrawn: &[Fact]) -> Summary {
             .min()
     };
     let first = most_telling(facts, |_| true);
-    Summary {
+    let mut summary = Summary {
         channel: first.map_or(0, |event| event.channel),
         kind: first.map_or(0, |event| event.kind),
         conversations,
-        former_conversations: union([&former].into_iter()),
+        through_list,
         author: most_telling(facts, |event| event.author != 0).map_or(0, |event| event.author),
-        recipients: union(facts.iter().map(|(_, event)| &event.recipients)),
         sent_at: stated_time(true).or_else(|| chosen?.sent_at).or_else(|| stated_time(false)),
         parent: most_telling(facts, |event| !event.parent.is_empty())
             .map(|event| event.parent.clone())
@@ -171,7 +169,9 @@ fn envelope(facts: &[Fact], withdrawn: &[Fact]) -> Summary {
             .map(|event| event.thread.clone())
             .unwrap_or_default(),
         ..Summary::default()
-    }
+    };
+    recipients::add(&mut summary, facts);
+    summary
 }
 
 fn deletion(facts: &[Fact]) -> Option<Tombstone> {
@@ -186,7 +186,9 @@ fn deletion(facts: &[Fact]) -> Option<Tombstone> {
 /// A place is never taken again, so its end counts whenever it arrives.
 fn left(facts: &[Fact]) -> Vec<(ConversationId, Micros)> {
     let mut ends = BTreeMap::<_, BTreeMap<_, Option<Micros>>>::new();
-    for (conversation, sighting) in facts.iter().filter_map(|(_, it)| Some((it.conversation, it.sighting.as_ref()?))) {
+    for (event, sighting) in facts.iter().filter_map(|(_, event)| Some((event, event.sighting.as_ref()?))) {
+        // A list's mail leaves a mailbox, and never the list.
+        let conversation = if event.mailbox == 0 { event.conversation } else { event.mailbox };
         let end = ends.entry(ConversationId(conversation)).or_default().entry(&sighting.place).or_default();
         *end = sighting.ended_at.max(*end);
     }
@@ -217,39 +219,4 @@ fn stored_version((place, event): Fact) -> Option<StoredVersion> {
         Some(Change::Version(version)) => Some(StoredVersion { position: place.position, version }),
         _ => None,
     }
-}
-
-/// The distinct wordings, oldest first, and the copies that a fuller or corrected one replaces.
-fn versions(facts: Vec<Fact>) -> (Vec<StoredVersion>, Vec<StoredVersion>) {
-    if facts.len() == 1 {
-        return (facts.into_iter().filter_map(stored_version).collect(), Vec::new());
-    }
-    let mut all: Vec<_> =
-        facts.into_iter().filter_map(|fact| Some((fact.1.reading(), stored_version(fact)?))).collect();
-    let told_at = |reading: Reading, stored: &StoredVersion| (reading == Reading::Told).then_some(stored.position);
-    all.sort_by_cached_key(|(reading, stored)| {
-        Reverse((
-            files_held(&stored.version),
-            *reading == Reading::Stated,
-            told_at(*reading, stored),
-            stored.version.text.clone(),
-        ))
-    });
-    let (mut kept, mut set_aside) = (Vec::<(Reading, StoredVersion)>::new(), Vec::new());
-    for (reading, stored) in all {
-        let is_copy = kept.iter().any(|(kept_reading, kept)| {
-            let times_are_exact = reading == Reading::Stated && *kept_reading == Reading::Stated;
-            same_wording(&kept.version, &stored.version)
-                && (!times_are_exact || kept.version.edited_at == stored.version.edited_at)
-        });
-        if is_copy { set_aside.push(stored) } else { kept.push((reading, stored)) }
-    }
-    let mut versions: Vec<_> = kept.into_iter().map(|(_, stored)| stored).collect();
-    versions.sort_by(|one, other| order(&one.version).cmp(&order(&other.version)));
-    (versions, set_aside)
-}
-
-/// Where the source gives two wordings one time, any order will do that does not depend on arrival.
-fn order(version: &Version) -> impl Ord + '_ {
-    (version.edited_at, files_held(version), version.attachments.len(), &version.text, &version.subject)
 }
