@@ -5,8 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Access, Archive, Reader, Result, words::Words};
+use annals_archive::{Access, Archive, Reader, Result};
 use annals_proto::MessageId;
+use annals_select::words::Words;
 use serde::{Deserialize, Serialize};
 
 use crate::{

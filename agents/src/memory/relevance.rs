@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::words::Words;
-use annals_search::{is_stop_word, term_for};
+use annals_search::is_stop_word;
+use annals_select::{stems::stem, words::Words};
 use foldhash::HashMap;
 
 use super::Entry;
@@ -25,7 +25,7 @@ impl Topic {
         if !words.iter().all(|word| is_stop_word(word)) {
             words.retain(|word| !is_stop_word(word));
         }
-        let terms: BTreeSet<_> = words.iter().take(TOPIC_WORDS_MAX).map(|word| term_for(word)).collect();
+        let terms: BTreeSet<_> = words.iter().take(TOPIC_WORDS_MAX).map(|word| stem(word)).collect();
         Self { terms: terms.into_iter().collect(), known: HashMap::default() }
     }
 
@@ -70,7 +70,7 @@ impl Topic {
         if let Some(&term) = self.known.get(word) {
             return term;
         }
-        let term = self.terms.binary_search(&term_for(word)).ok();
+        let term = self.terms.binary_search(&stem(word)).ok();
         self.known.insert(word.into(), term);
         term
     }

@@ -4,8 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Agent, Error, MemoDraft, Result, words::tag_of};
+use annals_archive::{Agent, Error, MemoDraft, Result};
 use annals_proto::MessageId;
+use annals_select::words::tag_of;
 
 const TEXT_BYTES_MAX: usize = 16 << 10;
 const TAGS_MAX: usize = 16;

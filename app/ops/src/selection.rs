@@ -1,8 +1,9 @@
 //! Which messages does the user mean? Turns names and dates into the ids and times of a selector.
 
-use annals_archive::{Access, Archive, ConversationInfo, Matcher, PersonInfo, Reach, Reader, words::Words};
+use annals_archive::{Access, Archive, ConversationInfo, Matcher, PersonInfo, Reach, Reader};
 use annals_proto::{Channel, MessageId, Micros, Selector, SourceId};
 use annals_search::TextSearch;
+use annals_select::words::Words;
 use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Failure, Result, timestamp};
@@ -267,7 +268,7 @@ fn best_fits<T: Clone>(
 
 /// Where a day or an instant begins, and where the next does.
 pub(crate) fn period(text: &str) -> Result<(Micros, Micros)> {
-    annals_search::period(text.trim()).map(|period| (period.start, period.end)).ok_or_else(|| {
+    annals_select::dates::period(text.trim()).map(|period| (period.start, period.end)).ok_or_else(|| {
         Failure::usage(format!("{text} is not a date or time"), "write 2026-03-14 or 2026-03-14T21:05:07Z")
     })
 }

@@ -6,9 +6,10 @@
 
 use std::collections::BTreeMap;
 
-use annals_archive::{Message, Result, words::Words};
+use annals_archive::{Message, Result};
 use annals_proto::{MessageId, MessageKind};
-use annals_search::{is_stop_word, term_for};
+use annals_search::is_stop_word;
+use annals_select::{stems::stem, words::Words};
 use serde::{Deserialize, Serialize};
 
 use super::{Leads, Sight, exchange::Exchanges};
@@ -153,7 +154,7 @@ fn candidates(sight: &Sight<'_>, leads: &Leads, wanted: &Terms) -> Result<Vec<Ca
 /// Best first, and no message twice.
 pub(super) fn judge(sight: &Sight<'_>, question: &str, leads: &Leads) -> Result<Vec<Judged>> {
     let words = Words::of(question).filter(|word| !is_stop_word(word));
-    let mut weights: BTreeMap<_, _> = words.map(|word| (term_for(&word), distinctness(&word))).collect();
+    let mut weights: BTreeMap<_, _> = words.map(|word| (stem(&word), distinctness(&word))).collect();
     let candidates = candidates(sight, leads, &weights.keys().cloned().collect())?;
     let sources = candidates.iter().flat_map(|candidate| &candidate.judged.passage.messages);
     let authors: Terms = sources.flat_map(|source| terms(&source.author)).collect();

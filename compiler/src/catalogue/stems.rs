@@ -1,6 +1,6 @@
 //! How often does a page use each word, in any of its English forms?
 
-use annals_archive::words::Words;
+use annals_select::words::Words;
 use foldhash::HashMap;
 use frostem::{Algorithm, Stemmer};
 use prost::{Message, bytes::Bytes};

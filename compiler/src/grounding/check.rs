@@ -4,9 +4,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::words::Words;
 use annals_proto::MessageId;
-use annals_search::{is_stop_word, term_for};
+use annals_search::is_stop_word;
+use annals_select::{stems::stem, words::Words};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -142,7 +142,7 @@ fn names(text: &str, lower_case: &Terms) -> Terms {
     for sentence in sentences(text) {
         let (mut words, mut word, mut is_first) = (Words::of(sentence), String::new(), true);
         while let Some(place) = words.next_into(&mut word) {
-            let term = term_for(&word);
+            let term = stem(&word);
             let is_let_off =
                 is_stop_word(&word) || (is_first && (lower_case.contains(&term) || distinctness(&word) < 1.0));
             names.extend((sentence[place].starts_with(char::is_uppercase) && !is_let_off).then_some(term));

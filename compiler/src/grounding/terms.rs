@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::words::Words;
-use annals_search::{is_stop_word, term_for};
+use annals_search::is_stop_word;
+use annals_select::{stems::stem, words::Words};
 
 /// The stems of a text's words, other than stop words.
 pub(crate) type Terms = BTreeSet<String>;
 
 pub(crate) fn terms(text: &str) -> Terms {
     let words: BTreeSet<_> = Words::of(text).filter(|word| !is_stop_word(word)).collect();
-    words.iter().map(|word| term_for(word)).collect()
+    words.iter().map(|word| stem(word)).collect()
 }
 
 /// End to end, they are the text.
@@ -59,7 +59,7 @@ pub(crate) fn best_stretch<'a>(text: &'a str, wanted: &Terms, bytes_max: usize) 
     }
     // One sentence that is too long, such as a log or a table.
     let (mut words, mut word) = (Words::of(stretch), String::new());
-    let mut hits = std::iter::from_fn(|| words.next_into(&mut word).map(|at| (at, wanted.contains(&term_for(&word)))));
+    let mut hits = std::iter::from_fn(|| words.next_into(&mut word).map(|at| (at, wanted.contains(&stem(&word)))));
     let hit = hits.find(|(_, is_hit)| *is_hit).map_or(0, |(at, _)| at.start);
     let stretch = &stretch[if hit > bytes_max / 2 { hit } else { 0 }..];
     let cut = &stretch[..stretch.floor_char_boundary(bytes_max)];

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use annals_archive::{
-    Access, Error, Message, Reader, Result,
-    words::{Words, texts_of},
-};
+use annals_archive::{Access, Error, Message, Reader, Result};
 use annals_disk::StorageError;
 use annals_proto::{MessageId, MessageRow, PersonId, Position, State, Version};
+use annals_select::{parts::texts_of, words::Words};
 use foldhash::HashMap;
 use parking_lot::RwLock;
 

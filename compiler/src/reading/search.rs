@@ -2,8 +2,9 @@
 //!
 //! BM25 over English stems, from the pages' cards. Transcripts are left to the search of messages.
 
-use annals_archive::{Result, words::Words};
+use annals_archive::Result;
 use annals_proto::MessageId;
+use annals_select::words::Words;
 use serde::{Deserialize, Serialize};
 
 use super::{PageName, PageText, Shelf, is_article};

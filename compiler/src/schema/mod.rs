@@ -11,14 +11,15 @@ mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::words::Words;
 use annals_proto::{ConversationId, PersonId};
+use annals_select::words::Words;
+use serde::{Deserialize, Serialize};
+
 pub use file::{FILE_BYTES_MAX, OnLine, SchemaFile, is_wiki_name};
 pub(crate) use logged::was_ever_set;
 pub use logged::{InForce, Setting, in_force, remove, set};
 pub use page::{PAGE_PATH, page};
 pub use scope::Scope;
-use serde::{Deserialize, Serialize};
 
 /// The wiki that exists without any schema being set.
 pub const MAIN: &str = "main";

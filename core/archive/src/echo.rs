@@ -4,9 +4,10 @@
 //! still recognised after what it quoted has been purged.
 
 use annals_proto::{MessageKind, Record};
+use annals_select::words::Words;
 use annals_vault::{Fingerprinter, hex};
 
-use crate::{passage::drop_traces, words::Words};
+use crate::passage::drop_traces;
 
 const MARK_BEGINS: &str = "[Annals ";
 const WORDS_BYTES: usize = 6;

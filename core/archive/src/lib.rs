@@ -31,7 +31,6 @@ mod store;
 pub mod testing;
 pub mod verify;
 mod views;
-pub mod words;
 mod writer;
 
 pub use archive::{Archive, Options};

@@ -76,7 +76,7 @@ impl<'a> Letters<'a> {
     fn in_text(&self, first: usize, length: usize) -> Option<Range<usize>> {
         let (start, last) = (self.starts[first].1 as usize, self.starts[first + length - 1].1 as usize);
         let end = self.text.ceil_char_boundary(last + 1);
-        let joins = |letter: char| letter.is_alphanumeric() && !crate::words::stands_alone(letter);
+        let joins = |letter: char| letter.is_alphanumeric() && !annals_select::words::stands_alone(letter);
         let splits_word = |at: usize| self.text[..at].ends_with(joins) && self.text[at..].starts_with(joins);
         (length >= INSIDE_WORDS_LETTERS_MIN || !(splits_word(start) || splits_word(end))).then_some(start..end)
     }

@@ -3,11 +3,12 @@
 //! Indexes only propose candidates. This decides, from the message alone.
 
 use annals_proto::{Channel, MessageId, MessageRow, Selector, Version};
-
-use crate::{
-    Import, Message,
-    words::{Words, texts_of, unread_original},
+use annals_select::{
+    parts::{texts_of, unread_original},
+    words::Words,
 };
+
+use crate::{Import, Message};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {

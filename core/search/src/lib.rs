@@ -2,7 +2,6 @@
 //!
 //! The index holds terms, ids and times. It proposes; the archive's gate decides what is shown.
 
-mod arabic;
 mod by_id;
 mod columns;
 mod counts;
@@ -23,10 +22,9 @@ mod vectors;
 
 use annals_archive::Error;
 pub use index::TextIndexKind;
-pub use query::{is_stop_word, period};
+pub use query::is_stop_word;
 pub use search::{FoundBy, Hit, TextSearch, Weight};
 pub use snippet::SnippetPart;
-pub use terms::term_for;
 pub use vectors::{Backlog, EmbedError, Vectors, VectorsKind};
 
 pub const VIEW_NAME: &str = "index";

@@ -2,8 +2,10 @@
 
 use annals_archive::Message;
 use annals_proto::{Channel, MessageKind, State, Version};
-
-use crate::schema::parts_of;
+use annals_select::{
+    Feature,
+    parts::{has, has_code, has_link, parts_of},
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Marks(pub u64);
@@ -46,11 +48,11 @@ impl Marks {
         let Some(version) = version else { return marks };
         for part in parts_of(version).into_iter().filter(|part| part.is_own) {
             marks.set(Self::ASKS, asks(part.text));
-            marks.set(Self::LINK, part.text.contains("://") || part.text.contains("www."));
-            marks.set(Self::CODE, memchr::memchr(b'`', part.text.as_bytes()).is_some());
+            marks.set(Self::LINK, has_link(part.text));
+            marks.set(Self::CODE, has_code(part.text));
         }
-        marks.set(Self::FILE, !version.attachments.is_empty());
-        marks.set(Self::IMAGE, version.attachments.iter().any(|file| is_image(&file.name, &file.media_type)));
+        marks.set(Self::FILE, has(version, Feature::File));
+        marks.set(Self::IMAGE, has(version, Feature::Image));
         marks
     }
 
@@ -89,11 +91,4 @@ pub(crate) fn asks(text: &str) -> bool {
     memchr::memchr_iter(b'?', text.as_bytes())
         .any(|at| !text.as_bytes().get(at + 1).is_some_and(u8::is_ascii_alphanumeric))
         || (!text.is_ascii() && text.contains(['？', '؟']))
-}
-
-fn is_image(name: &str, media_type: &str) -> bool {
-    let is_image_ending = |ending: &str| {
-        ["png", "jpg", "jpeg", "gif", "webp", "heic"].iter().any(|known| ending.eq_ignore_ascii_case(known))
-    };
-    media_type.starts_with("image/") || name.rsplit_once('.').is_some_and(|(_, ending)| is_image_ending(ending))
 }

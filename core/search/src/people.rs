@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use annals_archive::{Reader, Result, words::Words};
+use annals_archive::{Reader, Result};
+use annals_select::words::Words;
 use foldhash::HashMap;
 
 #[derive(Default)]

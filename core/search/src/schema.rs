@@ -1,14 +1,13 @@
 //! What is indexed of a message? One document, with no stored text, and nothing of any other message.
 
-use annals_archive::{
-    Message,
-    words::{texts_of, unread_original},
-};
-pub(crate) use annals_proto::DAY;
-use annals_proto::{Micros, Summary, Version};
+use annals_archive::Message;
+use annals_proto::{Micros, Summary};
+use annals_select::parts::{parts_of, texts_of, unread_original};
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
 use crate::marks::Marks;
+
+pub(crate) use annals_proto::DAY;
 
 pub(crate) const ID: Field = Field::from_field_id(0);
 /// A live message's subject, own words and attachments.
@@ -76,44 +75,4 @@ pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(F
         let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);
         originals.for_each(|text| visit(HIDDEN, text));
     }
-}
-
-pub(crate) struct Part<'a> {
-    pub text: &'a str,
-    /// Not a quotation, a forwarded text or a signature.
-    pub is_own: bool,
-}
-
-/// The subject, the pieces of the text, and the attachments. None is empty.
-pub(crate) fn parts_of<'a>(version: &'a Version) -> Vec<Part<'a>> {
-    let mut parts = Vec::new();
-    let mut add = |is_own, text: &'a str| {
-        if !text.is_empty() {
-            parts.push(Part { text, is_own });
-        }
-    };
-    add(true, &version.subject);
-    let (text, mut done) = (&version.text, 0);
-    // A span that began or ended inside a word would hide that word from the index.
-    let is_between_words = |at: usize| {
-        text.split_at_checked(at).is_some_and(|(before, after)| {
-            before.is_empty()
-                || after.is_empty()
-                || before.ends_with(char::is_whitespace)
-                || after.starts_with(char::is_whitespace)
-        })
-    };
-    for (start, end) in version.spans.iter().map(|span| (span.start as usize, span.end as usize)) {
-        if done <= start && start < end && is_between_words(start) && is_between_words(end) {
-            add(true, &text[done..start]);
-            add(false, &text[start..end]);
-            done = end;
-        }
-    }
-    add(true, &text[done..]);
-    for file in &version.attachments {
-        add(true, &file.name);
-        add(true, &file.text);
-    }
-    parts
 }

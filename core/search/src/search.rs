@@ -5,6 +5,7 @@ use std::sync::Arc;
 use annals_archive::{Access, Archive, Matcher, Message, Reach, Reader, Result};
 use annals_inference::Embedder;
 use annals_proto::{MessageId, MessageRow, Micros};
+use annals_select::stems::stem;
 use serde::{Deserialize, Serialize};
 use tantivy::{
     DocId, Term,
@@ -21,7 +22,7 @@ use crate::{
     schema::{ID_NAME, TEXT_FIELDS},
     sight::Sight,
     snippet,
-    terms::{Terms, term_for},
+    terms::Terms,
     vectors::Vectors,
 };
 
@@ -155,7 +156,7 @@ impl TextSearch {
     /// Every message, in any state, that may hold all of a selector's words. The matcher has the last word.
     pub fn candidates(&self, matcher: &Matcher) -> Result<Vec<MessageId>> {
         let anywhere = |word: &str| {
-            let term = term_for(word);
+            let term = stem(word);
             Box::new(BooleanQuery::union(TEXT_FIELDS.map(|field| term_query(field, &term)).into())) as Box<dyn Query>
         };
         let query = BooleanQuery::intersection(matcher.words().take(SELECTOR_WORDS_MAX).map(anywhere).collect());

@@ -3,18 +3,14 @@
 
 use std::ops::Range;
 
-use annals_archive::words::Words;
+use annals_select::{
+    stems::{identifier_parts, stem},
+    words::Words,
+};
 use foldhash::HashMap;
-use frostem::{Algorithm, Stemmer};
 
-use crate::arabic;
-
-/// Longer words are encoded data. Their start is enough to propose a match.
-const TERM_BYTES_MAX: usize = 64;
 const REMEMBERED_STEMS_MAX: usize = 50_000;
 const SHORT_BYTES: usize = 16;
-/// A word of mixed case with more parts is encoded data.
-const IDENTIFIER_PARTS_MAX: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Terms {
@@ -28,28 +24,6 @@ struct Token {
     position: usize,
     /// Bytes of the text that was read.
     place: Range<usize>,
-}
-
-pub fn term_for(word: &str) -> String {
-    let mut terms = Terms::default();
-    terms.term.push_str(word);
-    terms.reduce();
-    terms.term
-}
-
-/// Where the parts of `parseHTTPHeader` lie within it. None for an ordinary word.
-pub(crate) fn identifier_parts(word: &str) -> Vec<Range<usize>> {
-    let bytes = word.as_bytes();
-    if !word.is_ascii() || word.len() > TERM_BYTES_MAX {
-        return Vec::new();
-    }
-    // Two small letters, so that "URLs" stays whole.
-    let opens_word = |at: usize| bytes.get(at + 1..at + 3).is_some_and(|next| next.iter().all(u8::is_ascii_lowercase));
-    let begins_part =
-        |&at: &usize| bytes[at].is_ascii_uppercase() && (bytes[at - 1].is_ascii_lowercase() || opens_word(at));
-    let cuts: Vec<_> = [0].into_iter().chain((1..bytes.len()).filter(begins_part)).chain([bytes.len()]).collect();
-    let is_identifier = (2..=IDENTIFIER_PARTS_MAX).contains(&(cuts.len() - 1));
-    cuts.windows(2).filter(|_| is_identifier).map(|cut| cut[0]..cut[1]).collect()
 }
 
 fn padded(word: &str) -> Option<[u8; SHORT_BYTES]> {
@@ -109,29 +83,18 @@ impl Terms {
 
     fn reduce(&mut self) {
         let word = &mut self.term;
-        if word.len() > TERM_BYTES_MAX {
-            word.truncate(word.floor_char_boundary(TERM_BYTES_MAX));
-            return;
-        }
-        if word.len() < 3 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            if word.starts_with(arabic::is_arabic) {
-                *word = arabic::stem(word);
-            }
-            return;
-        }
-        let stem_of = |word: &str| Stemmer::new(Algorithm::English).stem(word).into_owned();
-        let Some(short) = padded(word) else { return *word = stem_of(word) };
+        let Some(short) = padded(word) else { return *word = stem(word) };
         match self.stems.get(&short) {
             Some(stem) if *stem == short => {}
             Some(stem) => {
-                word.clear();
-                word.extend(stem.iter().take_while(|&&byte| byte != 0).map(|&byte| char::from(byte)));
+                let length = stem.iter().position(|&byte| byte == 0).unwrap_or(SHORT_BYTES);
+                word.replace_range(.., &String::from_utf8_lossy(&stem[..length]));
             }
             None => {
                 if self.stems.len() >= REMEMBERED_STEMS_MAX {
                     self.stems.clear();
                 }
-                *word = stem_of(word);
+                *word = stem(word);
                 self.stems.extend(padded(word).map(|stem| (short, stem)));
             }
         }

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{
-    Message, Reader, Result,
-    words::{Words, unread_original},
-};
+use annals_archive::{Message, Reader, Result};
 use annals_proto::{ConversationId, PersonId};
+use annals_select::{parts::unread_original, words::Words};
 use foldhash::HashMap;
 
 use super::tokens::{Token, hash};

@@ -2,11 +2,9 @@
 
 use std::{hash::BuildHasher, ops::Range, sync::LazyLock};
 
-use annals_archive::{
-    passage::Field,
-    words::{Words, stands_alone},
-};
+use annals_archive::passage::Field;
 use annals_proto::{Channel, MessageRow, SpanKind, Version};
+use annals_select::words::{Words, stands_alone};
 use foldhash::{HashSet, quality::FixedState};
 
 /// English function words and courtesies. A phrase made of these tells nothing of who wrote it first.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Hold, PersonInfo, Reader, Result, words::Words};
+use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
+use annals_select::words::Words;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

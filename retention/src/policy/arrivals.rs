@@ -1,10 +1,11 @@
 //! Must this record be dropped before it is sealed? It has no ids yet, so rules meet it by its keys and names.
 
-use annals_archive::{
-    Arrival, Reader, Result,
-    words::{Words, texts_of, unread_original},
-};
+use annals_archive::{Arrival, Reader, Result};
 use annals_proto::{Channel, Item, MessageKind, Named, Person, Policy, SourceId, Version, item::Subject};
+use annals_select::{
+    parts::{texts_of, unread_original},
+    words::Words,
+};
 use foldhash::HashSet;
 
 use super::{

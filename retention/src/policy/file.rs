@@ -2,8 +2,8 @@
 //!
 //! Anything that could be read in two ways is a mistake: a misspelt key that was ignored would widen a rule that deletes.
 
-use annals_archive::words::{Words, tag_of};
 use annals_proto::{CountedFrom, Named, Period, Policy, RetentionRule};
+use annals_select::words::{Words, tag_of};
 use toml::{
     Spanned,
     de::{DeTable, DeValue},

@@ -5,9 +5,9 @@ use std::{io::Read, ops::Range};
 use annals_archive::{
     Error, Message, Reader, Result,
     passage::{Field, Letters, MARK},
-    words::texts_of,
 };
 use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
+use annals_select::parts::texts_of;
 use mail_parser::{MessageParser, PartType};
 
 use super::rewrite::{Censor, open_file, unreadable};

@@ -1,4 +1,4 @@
-use annals_archive::{Refusal, words::Words};
+use annals_archive::Refusal;
 use annals_ops::{
     Result, Selection,
     operations::{
@@ -8,6 +8,7 @@ use annals_ops::{
 };
 use annals_proto::MessageId;
 use annals_retention::{approval::Deed, copies::Traces};
+use annals_select::words::Words;
 use clap::Args;
 use serde::Serialize;
 

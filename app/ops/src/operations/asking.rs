@@ -1,12 +1,13 @@
 //! Answering questions.
 
-use annals_archive::{Message, Reach, Standing, words::Words};
+use annals_archive::{Message, Reach, Standing};
 use annals_compiler::{
     answers::{Answer, Answered, Asking, Leads},
     schema::{MAIN, Scope},
 };
 use annals_inference::Budget;
 use annals_proto::DerivedId;
+use annals_select::words::Words;
 use serde::{Deserialize, Serialize};
 
 use super::reading::Search;

@@ -6,8 +6,9 @@
 mod postings;
 mod vocabulary;
 
-use annals_archive::{Message, words::Words};
+use annals_archive::Message;
 use annals_proto::{MessageId, Micros};
+use annals_select::words::Words;
 use foldhash::HashMap;
 use postings::Occurrence;
 use tantivy::{

@@ -1,12 +1,9 @@
 //! What is looked for? Concepts: each is one thing that the query names, in all the forms that it may take.
 
-use std::sync::LazyLock;
-
-use annals_archive::words::stands_alone;
-use foldhash::HashMap;
-
-use super::english;
-use crate::terms::{identifier_parts, term_for};
+use annals_select::{
+    stems::{family, identifier_parts, stem},
+    words::stands_alone,
+};
 
 /// Later ones are ignored.
 const CONCEPTS_MAX: usize = 64;
@@ -39,11 +36,6 @@ impl Word<'_> {
     }
 }
 
-static IRREGULAR: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
-    let families = english::irregular_forms().map(|forms| forms.map(term_for).collect::<Vec<_>>());
-    families.flat_map(|family| family.clone().into_iter().map(move |term| (term, family.clone()))).collect()
-});
-
 pub(super) fn of(words: &[Word<'_>]) -> Vec<Concept> {
     let mut concepts = Vec::<Concept>::new();
     let mut add = |forms: Vec<Form>, weight: f32| match concepts.iter().position(|known| known.forms == forms) {
@@ -66,20 +58,19 @@ pub(super) fn of(words: &[Word<'_>]) -> Vec<Concept> {
         if run.len() > 1 && run.iter().all(|word| word.weight > 0.0) {
             let joined: String = run.iter().map(|word| word.plain.as_str()).collect();
             let is_number = joined.bytes().all(|byte| byte.is_ascii_digit());
-            add([form_of(run)].into_iter().chain((!is_number).then(|| vec![term_for(&joined)])).collect(), weight);
+            add([form_of(run)].into_iter().chain((!is_number).then(|| vec![stem(&joined)])).collect(), weight);
         }
     }
     concepts
 }
 
 fn form_of(words: &[Word<'_>]) -> Form {
-    words.iter().map(|word| term_for(&word.plain)).collect()
+    words.iter().map(|word| stem(&word.plain)).collect()
 }
 
 fn forms_of(word: &Word<'_>) -> Vec<Form> {
-    let term = term_for(&word.plain);
-    let terms = IRREGULAR.get(&term).cloned().unwrap_or_else(|| vec![term]);
-    let parts = identifier_parts(word.typed).into_iter().map(|part| term_for(&word.typed[part].to_ascii_lowercase()));
+    let terms = family(&word.plain);
+    let parts = identifier_parts(word.typed).into_iter().map(|part| stem(&word.typed[part].to_ascii_lowercase()));
     let apart = Some(parts.collect::<Form>()).filter(|parts| !parts.is_empty());
     terms.into_iter().map(|term| vec![term]).chain(apart).collect()
 }

@@ -3,38 +3,13 @@
 use std::ops::Range;
 
 use annals_proto::Micros;
-use jiff::{
-    Timestamp, ToSpan,
-    civil::{Date, DateTime},
-    tz::TimeZone,
-};
+use annals_select::dates::{between, today, whole_day, whole_month, whole_year, year};
+use jiff::{ToSpan, civil::Date};
 
 use super::english::MONTHS;
 
 /// How many years back "in March" may mean.
 const YEARS_BACK: i16 = 40;
-
-/// The start of a day, or an instant: where it begins, and where the next does.
-pub fn period(text: &str) -> Option<Range<Micros>> {
-    if text.len() <= "2026-03-14".len() {
-        let day: Date = text.parse().ok()?;
-        return between(day, day.tomorrow().ok()?);
-    }
-    let instant =
-        text.parse::<Timestamp>().ok().map(Timestamp::as_microsecond).or_else(|| utc(text.parse().ok()?))?;
-    Some(instant..instant + 1)
-}
-
-/// What `before:`, `after:` and `on:` take: also a year, a month as 2026-03, "today" and "yesterday".
-pub(crate) fn stated(text: &str, now: Micros) -> Option<Range<Micros>> {
-    let text = text.to_lowercase().replace('/', "-");
-    match text.split('-').collect::<Vec<_>>()[..] {
-        [word @ ("today" | "yesterday")] => relative(&[word], today(now)?).map(|(_, period)| period),
-        [only] if only.len() == 4 => whole_year(year(only)?),
-        [first, second] => whole_month(year(first)?, second.parse().ok()?),
-        _ => period(&text),
-    }
-}
 
 /// The first date among a query's words: which words they are, and the periods that they may mean, in order.
 pub(crate) fn mentioned(words: &[&str], now: Micros) -> Option<(Range<usize>, Vec<Range<Micros>>)> {
@@ -85,10 +60,6 @@ fn relative(words: &[&str], today: Date) -> Option<(usize, Range<Micros>)> {
     Some((count, between(start, start.checked_add(length).ok()?)?))
 }
 
-fn year(word: &str) -> Option<i16> {
-    word.parse().ok().filter(|year| (1900..2200).contains(year))
-}
-
 fn month(word: &str) -> Option<i8> {
     let is_named = |name: &&str| *name == word || (matches!(word.len(), 3 | 4) && name.starts_with(word));
     MONTHS.iter().position(is_named).map(|index| index as i8 + 1)
@@ -99,35 +70,9 @@ fn day(word: &str) -> Option<i8> {
     digits.parse().ok().filter(|day| (1..=31).contains(day))
 }
 
-fn today(now: Micros) -> Option<Date> {
-    Some(Timestamp::from_microsecond(now).ok()?.to_zoned(TimeZone::UTC).date())
-}
-
-fn whole_day(year: i16, month: i8, day: i8) -> Option<Range<Micros>> {
-    let day = Date::new(year, month, day).ok()?;
-    between(day, day.tomorrow().ok()?)
-}
-
-fn whole_month(year: i16, month: i8) -> Option<Range<Micros>> {
-    let first = Date::new(year, month, 1).ok()?;
-    between(first, first.last_of_month().tomorrow().ok()?)
-}
-
-fn whole_year(year: i16) -> Option<Range<Micros>> {
-    between(Date::new(year, 1, 1).ok()?, Date::new(year + 1, 1, 1).ok()?)
-}
-
-fn between(first: Date, next: Date) -> Option<Range<Micros>> {
-    Some(utc(first.into())?..utc(next.into())?)
-}
-
-fn utc(time: DateTime) -> Option<Micros> {
-    Some(time.to_zoned(TimeZone::UTC).ok()?.timestamp().as_microsecond())
-}
-
 #[cfg(test)]
 mod tests {
-    use annals_archive::words::Words;
+    use annals_select::{dates::period, words::Words};
 
     use super::*;
 

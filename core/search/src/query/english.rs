@@ -8,19 +8,6 @@ const STOP_WORDS: &str = "a about after again all also am an and any are aren as
     then there these they this those to too us ve very was wasn we were weren what when where which while who whom whose \
     why will with would wouldn you your";
 
-/// The forms that a stemmer cannot bring together, less those that are as often another word (left, saw, bit).
-const IRREGULAR_FORMS: &str = "arise arose arisen,become became,begin began begun,bend bent,bleed bled,blow blew blown,\
-    break broke broken,bring brought,build built,buy bought,catch caught,choose chose chosen,come came,deal dealt,dig dug,\
-    draw drew drawn,drink drank drunk,drive drove driven,eat ate eaten,fall fell fallen,feed fed,feel felt,fight fought,\
-    find found,fly flew flown,forget forgot forgotten,freeze froze frozen,get got gotten,give gave given,go went gone goes,\
-    grow grew grown,hang hung,hear heard,hide hid hidden,hold held,keep kept,know knew known,lead led,learn learnt,\
-    lend lent,lose lost,make made,mean meant,meet met,pay paid,rebuild rebuilt,rewrite rewrote rewritten,ride rode ridden,\
-    rise risen,run ran,say said,see seen,seek sought,sell sold,send sent,shake shook shaken,shoot shot,show shown,\
-    sing sang sung,sit sat,sleep slept,speak spoke spoken,spend spent,stand stood,steal stole stolen,stick stuck,\
-    swim swam,take took taken,teach taught,tell told,think thought,throw threw thrown,understand understood,\
-    wake woke woken,wear wore worn,win won,withdraw withdrew withdrawn,write wrote written,\
-    child children,criterion criteria,foot feet,index indices,man men,mouse mice,person people,tooth teeth,woman women";
-
 pub(crate) const MONTHS: [&str; 12] = [
     "january",
     "february",
@@ -46,10 +33,6 @@ pub fn is_stop_word(word: &str) -> bool {
 
 pub(crate) fn opens_question(word: &str) -> bool {
     matches!(word, "what" | "when" | "where" | "which" | "who" | "whom" | "whose" | "why" | "how")
-}
-
-pub(crate) fn irregular_forms() -> impl Iterator<Item = impl Iterator<Item = &'static str> + Clone> {
-    IRREGULAR_FORMS.split(',').map(|forms| forms.split(' '))
 }
 
 pub(crate) fn asks_for_a_time(words: &[&str]) -> bool {

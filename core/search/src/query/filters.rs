@@ -6,7 +6,7 @@ use annals_archive::Result;
 use annals_proto::Micros;
 
 use super::{
-    Known, dates,
+    Known,
     syntax::{Operator, Piece},
 };
 use crate::{marks::Marks, people::plain};
@@ -48,7 +48,7 @@ impl Filters {
             }
             (_, true) => return Ok(false),
             (_, false) => {
-                let Some(period) = dates::stated(value, known.now) else { return Ok(false) };
+                let Some(period) = annals_select::dates::stated(value, known.now) else { return Ok(false) };
                 self.narrow_to(match operator {
                     Operator::Before => Micros::MIN..period.start,
                     Operator::After => period.end..Micros::MAX,

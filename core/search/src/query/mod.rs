@@ -9,16 +9,17 @@ mod syntax;
 
 use std::ops::Range;
 
-use annals_archive::{Access, Reader, Result, words::Words};
+use annals_archive::{Access, Reader, Result};
 use annals_proto::{Micros, PersonId};
+use annals_select::{stems::stem, words::Words};
 use concepts::Word;
-pub(crate) use concepts::{Concept, Form};
-pub use dates::period;
-pub use english::is_stop_word;
-pub(crate) use filters::Filters;
 use syntax::Piece;
 
-use crate::{marks::asks, people::Directory, sight::Sight, terms::term_for};
+use crate::{marks::asks, people::Directory, sight::Sight};
+
+pub(crate) use concepts::{Concept, Form};
+pub use english::is_stop_word;
+pub(crate) use filters::Filters;
 
 /// What follows is ignored.
 const QUERY_BYTES_MAX: usize = 4096;
@@ -89,9 +90,9 @@ impl Query {
         let is_asked =
             is_question || (pieces.len() > 2 && plain.first().is_some_and(|word| english::opens_question(word)));
         query.is_prose = is_asked || (pieces.len() > 3 && plain.iter().any(|word| is_stop_word(word)));
-        query.verbatim = plain.iter().map(|word| term_for(word)).collect();
+        query.verbatim = plain.iter().map(|word| stem(word)).collect();
         if english::asks_for_a_time(&plain) {
-            query.time_words = english::time_words().map(|word| vec![term_for(word)]).collect();
+            query.time_words = english::time_words().map(|word| vec![stem(word)]).collect();
         }
         let (dated, periods) = dates::mentioned(&plain, known.now).unwrap_or_default();
         let names::Named { authors, words: named } = names::among(&words, is_asked, known)?;
@@ -118,7 +119,7 @@ impl Query {
 }
 
 fn form(text: &str) -> Form {
-    Words::of(text).map(|word| term_for(&word)).collect()
+    Words::of(text).map(|word| stem(&word)).collect()
 }
 
 fn words_of<'a>(pieces: &[Piece<'a>]) -> Vec<Word<'a>> {

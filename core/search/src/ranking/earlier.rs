@@ -4,8 +4,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Access, Message, Reader, Result, words::texts_of};
+use annals_archive::{Access, Message, Reader, Result};
 use annals_proto::Micros;
+use annals_select::parts::texts_of;
 
 use super::matches::each_holding;
 use crate::{

@@ -4,16 +4,12 @@
 
 use annals_archive::{Message, Result};
 use annals_proto::{MessageId, Micros};
+use annals_select::parts::parts_of;
 use foldhash::{HashMap, HashSet};
 use tantivy::BitSet;
 
 use super::{Ranked, best::Best, context, lending, matches::Matches, meaning::Nearness, rewind, sieve::Sieve, weights};
-use crate::{
-    FoundBy, Weight,
-    schema::{DAY, parts_of},
-    sight::Place,
-    terms::Terms,
-};
+use crate::{FoundBy, Weight, schema::DAY, sight::Place, terms::Terms};
 
 const SEEDS: usize = 64;
 /// So many of the best seeds are opened, to find their threads and to see whether they hold the query word for word.

@@ -3,13 +3,14 @@
 use annals_archive::{Access, Archive, Message};
 use annals_inference::{Embedder, Error};
 use annals_proto::MessageId;
+use annals_select::parts::parts_of;
 
 use super::{
     VIEW_NAME, Vectors,
     file::{Record, quantised},
     view::{VectorCache, wording_of},
 };
-use crate::{TextSearch, marks::Marks, schema::parts_of};
+use crate::{TextSearch, marks::Marks};
 
 /// "Thanks!" is close in meaning to everything and an answer to nothing.
 const WORDS_MIN: u32 = 3;

@@ -4,7 +4,6 @@
 
 use std::ops::Range;
 
-use annals_proto::Version;
 use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 /// The words of a text, without case or accents. Each letter of a script that is written without spaces is a word.
@@ -130,19 +129,6 @@ impl Iterator for Words<'_> {
         let mut word = String::new();
         self.next_into(&mut word).map(|_| word)
     }
-}
-
-/// Everything in a version that can be searched or matched.
-pub fn texts_of(version: &Version) -> impl Iterator<Item = &str> {
-    let files = version.attachments.iter().flat_map(|file| [&file.name, &file.text]);
-    [&version.subject, &version.text].into_iter().chain(files).map(String::as_str).filter(|text| !text.is_empty())
-}
-
-/// The original of a record in which we found no words. It may hold some all the same, and whoever purges or holds
-/// by a word must reach it.
-pub fn unread_original(version: &Version) -> Option<&str> {
-    let original = version.original.as_ref().filter(|_| texts_of(version).next().is_none())?;
-    str::from_utf8(&original.bytes).ok()
 }
 
 #[cfg(test)]

@@ -1,0 +1,118 @@
+//! What do a predicate's names stand for? The archive says, once, and matching then needs no storage.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use annals_proto::{Channel, MessageId, Position, SourceId};
+
+use super::Fits;
+use crate::{Condition, Feature, Field, Pattern, Period, Predicate, Role};
+
+/// The archive's names, as of one position.
+pub trait Lookup {
+    type Error;
+
+    /// With the identities that are linked to them.
+    fn people(&self, name: &str) -> Result<Bearers, Self::Error>;
+    /// The mailboxes and closed conversations of the people with this name.
+    fn places_of(&self, name: &str, people: &Bearers) -> Result<Fits, Self::Error>;
+    fn conversations(&self, name: &str) -> Result<Bearers, Self::Error>;
+    /// The folders of the mailboxes with this name or owner.
+    fn folders(&self, mailbox: &str) -> Result<Bearers, Self::Error>;
+    fn source(&self, name: &str) -> Result<Arc<Supply>, Self::Error>;
+    fn import(&self, id: SourceId) -> Result<Arc<Supply>, Self::Error>;
+    /// By message.
+    fn labelled(&self, label: &str) -> Result<Arc<Fits>, Self::Error>;
+    /// Keyed, so that it confirms no guess at the term.
+    fn fingerprint(&self, term: &str) -> [u8; 16];
+}
+
+/// The people or conversations that a name stands for.
+#[derive(Clone, Default, Hash)]
+pub struct Bearers {
+    pub fits: Fits,
+    /// Folded. One that is only now arriving under any of these is meant too.
+    pub names: BTreeSet<String>,
+}
+
+/// What a source, a channel or an import supplied.
+#[derive(Clone, Default, Hash)]
+pub struct Supply {
+    pub channel: Option<Channel>,
+    /// In rising order.
+    pub imports: Vec<Position>,
+    /// The events that those would have supplied, had they not been there. In rising order.
+    pub repeated: Vec<Position>,
+}
+
+#[derive(Clone, Hash)]
+pub enum Node {
+    All(Vec<Node>),
+    Any(Vec<Node>),
+    Not(Box<Node>),
+    Test(Test),
+}
+
+/// A condition, looked up.
+#[derive(Clone, Hash)]
+pub enum Test {
+    Words {
+        field: Field,
+        pattern: Pattern,
+        fingerprint: [u8; 16],
+    },
+    /// `places` are conversations, and only `Involving` has any.
+    Person {
+        role: Role,
+        people: Bearers,
+        places: Fits,
+    },
+    In(Bearers),
+    Supplied(Arc<Supply>),
+    Labelled(Arc<Fits>),
+    Ids(BTreeSet<MessageId>),
+    Sent(Period),
+    Has(Feature),
+    Unsearchable,
+}
+
+impl Node {
+    pub(super) fn bind<L: Lookup>(predicate: &Predicate, lookup: &L) -> Result<Self, L::Error> {
+        // What a row can answer comes first, and may spare reading the text.
+        let each = |parts: &[Predicate]| {
+            let mut parts = Vec::from_iter(parts);
+            parts.sort_by_cached_key(|part| part.needs_content());
+            parts.into_iter().map(|part| Self::bind(part, lookup)).collect::<Result<_, _>>()
+        };
+        Ok(match predicate {
+            Predicate::All(parts) => Self::All(each(parts)?),
+            Predicate::Any(parts) => Self::Any(each(parts)?),
+            Predicate::Not(inner) => Self::Not(Box::new(Self::bind(inner, lookup)?)),
+            Predicate::Is(condition) => Self::Test(Test::bind(condition, lookup)?),
+        })
+    }
+}
+
+impl Test {
+    fn bind<L: Lookup>(condition: &Condition, lookup: &L) -> Result<Self, L::Error> {
+        Ok(match condition {
+            Condition::Words(field, pattern) => {
+                let fingerprint = lookup.fingerprint(&condition.to_string());
+                Self::Words { field: *field, pattern: pattern.clone(), fingerprint }
+            }
+            Condition::Person(role, name) => {
+                let people = lookup.people(name)?;
+                let places = if *role == Role::Involving { lookup.places_of(name, &people)? } else { Fits::new() };
+                Self::Person { role: *role, people, places }
+            }
+            Condition::In(name) => Self::In(lookup.conversations(name)?),
+            Condition::Mailbox(name) => Self::In(lookup.folders(name)?),
+            Condition::Source(name) => Self::Supplied(lookup.source(name)?),
+            Condition::Import(id) => Self::Supplied(lookup.import(*id)?),
+            Condition::Label(label) => Self::Labelled(lookup.labelled(label)?),
+            Condition::Ids(ids) => Self::Ids(ids.clone()),
+            Condition::Sent(period) => Self::Sent(*period),
+            Condition::Has(feature) => Self::Has(*feature),
+            Condition::Unsearchable => Self::Unsearchable,
+        })
+    }
+}

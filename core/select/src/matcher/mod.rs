@@ -1,0 +1,204 @@
+//! Does this message meet that predicate?
+//!
+//! A message has a history, and a name may be doubtful, so a condition is not just true or false. It has a [`Fit`],
+//! one of six steps. AND takes the least, OR the greatest, and NOT turns the scale over. A caller's [`Reach`] then
+//! says which step is enough.
+//!
+//! Take `ljm NOT raptor`, and a message that said "ljm" and was edited to "ljm raptor". `ljm` fits `Always`.
+//! `raptor` fits `Now`, so `NOT raptor` fits `Once`, and so does the whole. A reader does not get the message and a
+//! purge does not take it, but a hold keeps it.
+//!
+//! Later events can move a condition away from `Never` and from `Always`, and never back. That is why nothing that
+//! arrives later narrows a guard, under any number of NOTs.
+
+mod bind;
+mod fitting;
+mod subject;
+mod text;
+
+use std::collections::BTreeMap;
+
+pub use bind::{Bearers, Lookup, Node, Supply, Test};
+pub use subject::{Content, Introductions, Subject};
+
+use crate::Predicate;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fit {
+    /// By nothing that was ever said of the message.
+    Never,
+    /// Surely not as it stands, but a guard could have meant it.
+    Once,
+    /// Not as it is shown, but there is doubt: an earlier wording, a former name, a missing date.
+    Unlikely,
+    /// As it is shown, but there is doubt: it is only in their mailbox, or the source only repeated it.
+    Likely,
+    /// Surely as it stands.
+    Now,
+    /// And ever since it arrived.
+    Always,
+}
+
+/// By id. Whatever is missing fits `Never`.
+pub type Fits = BTreeMap<u64, Fit>;
+
+/// What a caller makes of history and of doubt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reach {
+    /// The message as it is shown: for reading.
+    Current,
+    /// As `Current`, in any one of its stored wordings: for audited reads.
+    Ever,
+    /// As `Ever`, but only beyond doubt: for whatever hides or destroys.
+    Certain,
+    /// Whatever could have been meant: for holds and keep rules.
+    Guard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    No,
+    Unsure,
+    Yes,
+}
+
+#[derive(Clone, Hash)]
+pub struct Matcher {
+    root: Node,
+    reach: Reach,
+    needs_content: bool,
+}
+
+/// The least and the greatest that a fit may be. They differ only where content was needed and not given.
+type Bounds = (Fit, Fit);
+
+impl Fit {
+    pub fn negated(self) -> Self {
+        match self {
+            Self::Never => Self::Always,
+            Self::Once => Self::Now,
+            Self::Unlikely => Self::Likely,
+            Self::Likely => Self::Unlikely,
+            Self::Now => Self::Once,
+            Self::Always => Self::Never,
+        }
+    }
+}
+
+impl Reach {
+    /// The least fit that it accepts.
+    pub fn least(self) -> Fit {
+        match self {
+            Self::Guard => Fit::Once,
+            Self::Current | Self::Ever => Fit::Likely,
+            Self::Certain => Fit::Now,
+        }
+    }
+}
+
+impl Matcher {
+    pub fn new<L: Lookup>(predicate: &Predicate, reach: Reach, lookup: &L) -> Result<Self, L::Error> {
+        Ok(Self { root: Node::bind(predicate, lookup)?, reach, needs_content: predicate.needs_content() })
+    }
+
+    /// For an index to propose candidates by.
+    pub fn root(&self) -> &Node {
+        &self.root
+    }
+
+    pub fn reach(&self) -> Reach {
+        self.reach
+    }
+
+    /// Whether `decide` may answer `None`.
+    pub fn needs_content(&self) -> bool {
+        self.needs_content
+    }
+
+    /// False also where the subject is only a row, and that is not enough.
+    pub fn matches(&self, subject: &Subject<'_>) -> bool {
+        self.decide(subject) == Some(true)
+    }
+
+    /// `None` if the subject is only a row, and its content is needed.
+    pub fn decide(&self, subject: &Subject<'_>) -> Option<bool> {
+        let enough = self.reach.least();
+        let (least, most) = self.root.bounds(subject, 0);
+        if least >= enough {
+            return Some(true);
+        } else if most >= enough {
+            return None;
+        }
+        let tries_earlier =
+            self.needs_content && most > Fit::Never && matches!(self.reach, Reach::Ever | Reach::Certain);
+        Some(
+            tries_earlier
+                && (1..subject.wordings().len()).any(|wording| self.root.bounds(subject, wording).0 >= enough),
+        )
+    }
+
+    /// Whatever its reach: yes if it surely matches as it stands, and no if not even a guard would cover it.
+    /// Where a row is not enough, it gives the least that is sure.
+    pub fn judge(&self, subject: &Subject<'_>) -> Verdict {
+        verdict(self.root.bounds(subject, 0).0)
+    }
+
+    /// Whether content could change what `judge` says of this row.
+    pub fn would_read(&self, subject: &Subject<'_>) -> bool {
+        self.needs_content && {
+            let (least, most) = self.root.bounds(subject, 0);
+            verdict(least) != verdict(most)
+        }
+    }
+
+    /// The fingerprints of its words and phrases that any wording holds. A redaction keeps them, in place of the words.
+    pub fn terms_held(&self, subject: &Subject<'_>) -> Vec<[u8; 16]> {
+        let held = self.root.tests().into_iter().filter_map(|test| match test {
+            Test::Words { fingerprint, .. } if test.bounds(subject, 0).0 > Fit::Never => Some(*fingerprint),
+            _ => None,
+        });
+        held.collect()
+    }
+}
+
+fn verdict(fit: Fit) -> Verdict {
+    match fit {
+        Fit::Never => Verdict::No,
+        Fit::Once | Fit::Unlikely | Fit::Likely => Verdict::Unsure,
+        Fit::Now | Fit::Always => Verdict::Yes,
+    }
+}
+
+impl Node {
+    pub fn tests(&self) -> Vec<&Test> {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::tests).collect(),
+            Self::Not(inner) => inner.tests(),
+            Self::Test(test) => vec![test],
+        }
+    }
+
+    /// `wording` is the one that is taken to be shown; 0 is the current one.
+    fn bounds(&self, subject: &Subject<'_>, wording: usize) -> Bounds {
+        let combine = |parts: &[Self], start: Fit, pick: fn(Fit, Fit) -> Fit| {
+            let mut bounds = (start, start);
+            for part in parts {
+                let (least, most) = part.bounds(subject, wording);
+                bounds = (pick(bounds.0, least), pick(bounds.1, most));
+                if bounds == (start.negated(), start.negated()) {
+                    break;
+                }
+            }
+            bounds
+        };
+        match self {
+            Self::All(parts) => combine(parts, Fit::Always, Fit::min),
+            Self::Any(parts) => combine(parts, Fit::Never, Fit::max),
+            Self::Not(inner) => {
+                let (least, most) = inner.bounds(subject, wording);
+                (most.negated(), least.negated())
+            }
+            Self::Test(test) => test.bounds(subject, wording),
+        }
+    }
+}
