@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 
 use annals_archive::{Act, Archive, AuditEntry, Reader, Result};
-use annals_proto::{Action, Micros, Position, detail, retention_detail::About};
+use annals_proto::{Action, Cause, Micros, Position, detail, retention_detail::About};
 use serde::{Deserialize, Serialize};
 
 use crate::policy::{PolicyError, needs_approval, period::DAY};
@@ -16,6 +16,8 @@ pub(crate) const APPROVAL_AGE_MAX: Micros = 30 * DAY;
 #[serde(rename_all = "snake_case")]
 pub enum Deed {
     Purge,
+    /// Of mails that stay in other mailboxes. Agreeing to that is not agreeing to purge them whole.
+    PurgeSightings,
     Erase,
     EraseWithCopies,
     Redact,
@@ -30,6 +32,7 @@ impl Deed {
     fn name(self) -> &'static str {
         match self {
             Self::Purge => "purge",
+            Self::PurgeSightings => "purge from a mailbox",
             Self::Erase => "erase",
             Self::EraseWithCopies => "erase --with-copies",
             Self::Redact => "redact",
@@ -40,7 +43,7 @@ impl Deed {
         match self {
             Self::Purge => Action::Purge,
             Self::Erase | Self::EraseWithCopies => Action::Erase,
-            Self::Redact => Action::Redact,
+            Self::PurgeSightings | Self::Redact => Action::Redact,
         }
     }
 }
@@ -77,6 +80,7 @@ pub fn require(
 pub(crate) fn behind(reader: &Reader, entry: &AuditEntry) -> Result<Option<Position>> {
     let deed = match (entry.audit.action(), &entry.detail.about) {
         (Action::Purge, _) => Deed::Purge,
+        (Action::Redact, _) if entry.audit.cause() == Cause::Manual => Deed::PurgeSightings,
         (Action::Redact, _) => Deed::Redact,
         (Action::Erase, Some(detail::About::Erasure(terms))) => Deed::erasure(terms.with_copies),
         _ => return Ok(None),

@@ -22,6 +22,7 @@ mod processors;
 mod reading;
 mod rights;
 mod rotation;
+mod rows;
 mod samples;
 mod scanner;
 mod searching;

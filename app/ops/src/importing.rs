@@ -8,11 +8,11 @@ use std::{
     path::PathBuf,
     sync::{
         Arc,
-        mpsc::{Receiver, SyncSender, sync_channel},
+        mpsc::{Receiver, Sender, SyncSender, channel, sync_channel},
     },
 };
 
-use annals_archive::Layout;
+use annals_archive::{Layout, RejectedRow};
 use annals_disk::{Clock, RealDisk, SystemClock};
 use annals_import::{Export, ImportError, Options, Rejection, Sink, Stopped};
 use annals_proto::{Blob, Counts, Item, MessageKind, SourceId, item::Subject};
@@ -70,6 +70,36 @@ struct Batch {
     items: Vec<Item>,
     bytes: usize,
     staged: Vec<String>,
+    files: Files,
+}
+
+/// Which file each item of a batch is from.
+#[derive(Default)]
+pub(crate) struct Files(Vec<(usize, String)>);
+
+impl Files {
+    /// The item at `index` is from `file`.
+    pub fn note(&mut self, index: usize, file: &str) {
+        if self.0.last().is_none_or(|(_, last)| last != file) {
+            self.0.push((index, file.into()));
+        }
+    }
+
+    pub fn rejection(&self, row: RejectedRow) -> Rejection {
+        let earlier = &self.0[..self.0.partition_point(|(first, _)| *first <= row.item)];
+        let file = earlier.last().map(|(_, file)| file.clone()).unwrap_or_default();
+        Rejection { file, place: format!("line {}", row.line), reason: row.reason }
+    }
+}
+
+impl Imported {
+    fn reject(&mut self, rejection: Rejection, watcher: &dyn Watcher) {
+        watcher.rejected(&rejection);
+        self.counts.rejected += 1;
+        if self.rejections.len() < LISTED_REJECTIONS_MAX {
+            self.rejections.push(rejection);
+        }
+    }
 }
 
 impl Import {
@@ -77,7 +107,9 @@ impl Import {
     pub fn run(self, session: &mut Session, watcher: &dyn Watcher) -> Result<Imported> {
         let staging = Staging::new(Arc::new(RealDisk), &session.layout().payloads());
         let layout = session.layout().clone();
+        let (reject, rejected) = channel();
         let mut committer = Committer {
+            reject,
             session,
             staging: &staging,
             source: self.source,
@@ -90,6 +122,8 @@ impl Import {
         let summary = Imported { dry_run: self.dry_run, ..Imported::default() };
         let mut reader = Batcher {
             batches,
+            rejected: &rejected,
+            file: String::new(),
             batch: Batch::default(),
             staging: &staging,
             layout: &layout,
@@ -106,6 +140,7 @@ impl Import {
             drop(batches);
             (read, committing.join().expect("committing does not panic"), summary, failure)
         });
+        rejected.try_iter().for_each(|rejection| summary.reject(rejection, watcher));
         summary.counts = Counts { rejected: summary.counts.rejected, ..committer.counts };
         summary.import = committer.import;
         let finished =
@@ -140,6 +175,9 @@ fn unreadable(error: ImportError) -> Failure {
 
 struct Batcher<'a> {
     batches: SyncSender<Batch>,
+    /// The rows that the archive would not take.
+    rejected: &'a Receiver<Rejection>,
+    file: String,
     batch: Batch,
     staging: &'a Staging,
     layout: &'a Layout,
@@ -150,6 +188,7 @@ struct Batcher<'a> {
 
 impl Batcher<'_> {
     fn send(&mut self) -> std::result::Result<(), Stopped> {
+        self.rejected.try_iter().for_each(|rejection| self.summary.reject(rejection, self.watcher));
         let items = Vec::with_capacity(self.batch.items.len());
         self.batches.send(std::mem::replace(&mut self.batch, Batch { items, ..Batch::default() })).map_err(|unsent| {
             discard(self.staging, &unsent.0.staged);
@@ -164,10 +203,15 @@ fn discard(staging: &Staging, staged: &[String]) {
 }
 
 impl Sink for Batcher<'_> {
+    fn begin(&mut self, file: &str) {
+        file.clone_into(&mut self.file);
+    }
+
     fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
         self.summary.unknown +=
             u64::from(matches!(&item.subject, Some(Subject::Record(record)) if record.kind() == MessageKind::Unknown));
         self.batch.bytes += item.encoded_len();
+        self.batch.files.note(self.batch.items.len(), &self.file);
         self.batch.items.push(item);
         if self.batch.items.len() >= BATCH_ITEMS_MAX || self.batch.bytes >= BATCH_BYTES_TARGET {
             self.send()
@@ -191,11 +235,7 @@ impl Sink for Batcher<'_> {
     }
 
     fn reject(&mut self, rejection: Rejection) {
-        self.watcher.rejected(&rejection);
-        self.summary.counts.rejected += 1;
-        if self.summary.rejections.len() < LISTED_REJECTIONS_MAX {
-            self.summary.rejections.push(rejection);
-        }
+        self.summary.reject(rejection, self.watcher);
     }
 
     fn notice(&mut self, text: String) {
@@ -209,6 +249,7 @@ impl Sink for Batcher<'_> {
 }
 
 struct Committer<'a> {
+    reject: Sender<Rejection>,
     session: &'a mut Session,
     staging: &'a Staging,
     source: String,
@@ -220,15 +261,15 @@ struct Committer<'a> {
 
 impl Committer<'_> {
     fn commit_all(&mut self, batches: Receiver<Batch>) -> Result<()> {
-        for Batch { items, staged, .. } in batches {
-            let committed = if items.is_empty() { Ok(()) } else { self.commit(items) };
+        for Batch { items, staged, files, .. } in batches {
+            let committed = if items.is_empty() { Ok(()) } else { self.commit(items, &files) };
             discard(self.staging, &staged);
             committed?;
         }
         Ok(())
     }
 
-    fn commit(&mut self, items: Vec<Item>) -> Result<()> {
+    fn commit(&mut self, items: Vec<Item>, files: &Files) -> Result<()> {
         if self.dry_run && !folder::has_archive(self.session.layout()) {
             self.counts.added +=
                 items.iter().filter(|item| matches!(item.subject, Some(Subject::Record(_)))).count() as u64;
@@ -236,11 +277,15 @@ impl Committer<'_> {
         }
         if !self.dry_run && self.import.is_none() {
             folder::create_archive(self.session.layout())?;
-            let source = std::mem::take(&mut self.source);
+            let source = self.source.clone();
             self.import = Some(self.session.call(StartImport { source, label: std::mem::take(&mut self.label) })?);
         }
-        let more = self.session.call(Ingest { import: self.import, batch: items.into() })?;
-        add_counts(&mut self.counts, more);
+        let more =
+            self.session.call(Ingest { import: self.import, source: self.source.clone(), batch: items.into() })?;
+        add_counts(&mut self.counts, more.counts);
+        for row in more.rejections {
+            self.reject.send(files.rejection(row)).expect("the import outlasts its committer");
+        }
         Ok(())
     }
 }

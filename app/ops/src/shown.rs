@@ -159,16 +159,18 @@ impl<'a> Names<'a> {
         shown.collect()
     }
 
-    /// Those that it has not left come first.
+    /// Those that it has not left come first, and a list before the mailboxes that it delivered to.
     fn sightings(&mut self, message: &Message, access: &Access) -> Result<Vec<ShownSighting>> {
         let mut all = Vec::new();
         for id in message.row.conversations().filter(|&id| access.covers(id)) {
             let ended_at = message.left.iter().find(|(left, _)| *left == id).and_then(|&(_, at)| timestamp(at));
             all.push(ShownSighting { conversation: self.conversation(id)?, ended_at });
         }
-        all.sort_by(|one, other| {
-            (one.ended_at.is_some(), &one.conversation.name).cmp(&(other.ended_at.is_some(), &other.conversation.name))
-        });
+        let through_list = &message.row.facts().through_list;
+        let rank = |it: &ShownSighting| {
+            (it.ended_at.is_some(), it.conversation.id.is_some_and(|id| through_list.contains(&id.0)))
+        };
+        all.sort_by(|one, other| (rank(one), &one.conversation.name).cmp(&(rank(other), &other.conversation.name)));
         Ok(all)
     }
 

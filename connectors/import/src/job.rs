@@ -45,6 +45,7 @@ impl<'a> Job<'a> {
     ) -> Result<(), ImportError> {
         for file in files {
             self.file = Some(file.clone());
+            self.sink.begin(file.path());
             let before = self.tally.records;
             match read(file, self) {
                 Ok(()) => {}
@@ -65,7 +66,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn record(&mut self, channel: Channel, mut record: Record) -> Result<(), Stopped> {
-        if let Some(conversation) = &mut record.conversation {
+        for conversation in record.conversation.iter_mut().chain(record.mailbox.as_deref_mut()) {
             self.fill_visibility(conversation);
         }
         self.accept(channel, Subject::Record(record))?;

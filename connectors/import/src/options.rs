@@ -13,6 +13,8 @@ pub struct Options {
     pub date_order: Option<DateOrder>,
     /// The conversation's name, where the export gives none.
     pub name: Option<String>,
+    /// The address of the person whose mailbox it is.
+    pub owner: Option<String>,
     /// For conversations whose export does not say.
     pub visibility: Option<Visibility>,
     /// Reads only this format, and takes a file named by itself to be in it.

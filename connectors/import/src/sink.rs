@@ -8,6 +8,9 @@ use annals_proto::{Blob, Item};
 use serde::{Deserialize, Serialize};
 
 pub trait Sink {
+    /// The records that follow are from this file, for a sink that may itself reject some.
+    fn begin(&mut self, _file: &str) {}
+
     /// Takes a record or a profile. Every message record in the input becomes one `Record` or one rejection.
     fn accept(&mut self, item: Item) -> Result<(), Stopped>;
 

@@ -35,6 +35,7 @@ impl Origin<'_> {
             origin_id,
             conversation: Some(Conversation { key, name, visibility: self.visibility.into(), ..Default::default() }),
             sent_at: Some(self.now),
+            delivered_at: Some(self.now),
             versions: vec![version],
             ..Record::default()
         }

@@ -275,6 +275,11 @@ impl Archive {
     /// Stores what is new in `items`, and returns once that is durable. Calls that overlap share one commit.
     /// Deletions among them reach the lagging views at the next `settle_views`.
     pub fn ingest(&self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
+        Ok(self.ingest_with_rejections(source, items)?.counts)
+    }
+
+    /// As `ingest`, and says why each rejected row was.
+    pub fn ingest_with_rejections(&self, source: SourceId, items: Vec<Item>) -> Result<crate::Ingested> {
         let began = Instant::now();
         self.ingests.submit(self, source, items).inspect_err(|error| {
             // So that the source's next try works.

@@ -55,4 +55,6 @@ pub use views::live_folder_beside;
 pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
 };
-pub use writer::{Act, Derivation, Kept, MemoDraft, Outcome, Repeated, Rewrite, Settled, Writer};
+pub use writer::{
+    Act, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, Rewrite, Settled, Sightings, Writer,
+};

@@ -77,6 +77,9 @@ pub struct Went {
     pub messages: Vec<MessageId>,
     /// Messages that lost a passage or a reaction, and otherwise stay.
     pub parts: Vec<MessageId>,
+    /// Mails that went from the purged mailbox, and stay in another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sightings: Vec<MessageId>,
     pub profiles: Vec<PersonId>,
     /// Model output, saved answers and corrections that were made from any of it.
     pub derived: Vec<DerivedId>,
@@ -141,6 +144,10 @@ impl Receipt {
         };
         let touched: BTreeSet<_> = sealed.messages.iter().map(|identities| identities.message).collect();
         let whole: BTreeSet<_> = intent.audit.targets.iter().copied().collect();
+        let staying: Vec<_> = touched.difference(&whole).copied().map(MessageId).collect();
+        // By hand, nothing else takes less than a whole message.
+        let (sightings, parts) =
+            if intent.audit.cause() == Cause::Manual { (staying, Vec::new()) } else { (Vec::new(), staying) };
         let remaining = remaining(reader, &intent)?;
         let (backups, backups_cleared) =
             backups::before(reader, &intent)?.into_iter().partition(|it| it.cleared.is_none());
@@ -151,7 +158,8 @@ impl Receipt {
             authority: authority(reader, &intent)?,
             purged: Went {
                 messages: whole.iter().copied().map(MessageId).collect(),
-                parts: touched.difference(&whole).copied().map(MessageId).collect(),
+                parts,
+                sightings,
                 profiles: sealed.people.iter().map(|profile| PersonId(profile.person)).collect(),
                 derived: sealed.derived.iter().copied().map(DerivedId).collect(),
                 events: intent.audit.positions.len() as u64,
@@ -183,7 +191,8 @@ fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
     let is_by_rule = intent.audit.cause() == Cause::Rule && intent.audit.subject == 0;
     let entry = if is_by_rule { last(Action::RetentionRun)? } else { Some(intent.audit.subject).filter(|&it| it != 0) };
     let earlier = entry.map(|entry| reader.audit_entry(entry)).transpose()?.flatten();
-    let earlier = earlier.filter(|_| intent.audit.cause() != Cause::Manual);
+    // A purge by hand has no request before it, except the entry that masks the sightings which it ends.
+    let earlier = earlier.filter(|it| intent.audit.cause() != Cause::Manual || is_masking_of_sightings(it));
     let terms = earlier.as_ref().and_then(|earlier| match earlier.detail.about {
         Some(About::Erasure(terms)) => Some(terms),
         _ => None,
@@ -203,6 +212,10 @@ fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
         policy: last(Action::PolicySet)?,
         rules_hash: hex(&intent.audit.rules_hash),
     })
+}
+
+fn is_masking_of_sightings(entry: &AuditEntry) -> bool {
+    entry.audit.action() == Action::Redact && entry.audit.cause() == Cause::Manual
 }
 
 fn remaining(reader: &Reader, intent: &AuditEntry) -> Result<Option<Traces>> {

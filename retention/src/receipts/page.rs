@@ -81,6 +81,7 @@ impl SignedReceipt {
             entry("Completed", &receipt.completion),
             ids("Messages", &purged.messages),
             ids("Parts of messages", &purged.parts),
+            ids("Sightings of mails that stay in another mailbox", &purged.sightings),
             ids("Profiles", &purged.profiles),
             ids("Derived items", &purged.derived),
             row("Events", format!("{}, each with its key and its ciphertext", purged.events)),

@@ -1,6 +1,6 @@
 use annals_ops::{
     Result,
-    operations::directory::{ListConversations, SetVisibility},
+    operations::directory::{ListConversations, ListedConversation, SetVisibility},
 };
 use annals_proto::Visibility;
 use clap::{Args, Subcommand};
@@ -41,12 +41,13 @@ impl Conversations {
             ConversationsCommand::List => {
                 app.console.list(&app.session.call(ListConversations {})?, "No conversations.", |found| {
                     format!(
-                        "{:<8} {:<12} {:<8} {:>9}  {}",
+                        "{:<8} {:<12} {:<8} {:>9}  {}{}",
                         found.id.to_string(),
                         found.channel,
                         found.visibility,
                         number(found.messages),
-                        one_line(&found.name)
+                        one_line(&found.name),
+                        one_line(&mailbox_of(found))
                     )
                 })
             }
@@ -57,5 +58,13 @@ impl Conversations {
             }
         }?;
         Ok(Exit::Done)
+    }
+}
+
+fn mailbox_of(folder: &ListedConversation) -> String {
+    match (&folder.mailbox, &folder.owners[..]) {
+        (None, _) => String::new(),
+        (Some(name), []) => format!(" (mailbox {name}, owner unknown)"),
+        (Some(name), owners) => format!(" (mailbox {name}, owner {})", owners.join(" and ")),
     }
 }

@@ -34,6 +34,9 @@ pub struct Import {
     /// The chat's name, where the file gives none
     #[arg(long, value_name = "CHAT")]
     name: Option<String>,
+    /// Whose mailbox it is, where its name is not their address. Holds that involve them then cover all of it
+    #[arg(long, value_name = "ADDRESS", value_parser = address)]
+    owner: Option<String>,
     /// For conversations whose export does not say: open, private or direct [default: private]
     #[arg(long, value_parser = word::<Visibility>)]
     visibility: Option<Visibility>,
@@ -81,6 +84,14 @@ fn zone(text: &str) -> std::result::Result<TimeZone, String> {
     parsed.map_err(|_| "expected a zone such as Europe/Berlin, UTC or +02:00".into())
 }
 
+fn address(text: &str) -> std::result::Result<String, String> {
+    let is_part = |part: &str| !part.is_empty() && !part.contains(|c: char| c.is_whitespace() || "@<>,".contains(c));
+    match text.split_once('@') {
+        Some((user, host)) if is_part(user) && is_part(host) => Ok(text.to_lowercase()),
+        _ => Err("expected a mail address such as ada@example.com".into()),
+    }
+}
+
 impl Watcher for Progress {
     fn rejected(&self, rejection: &Rejection) {
         self.tell(&format!("rejected: {rejection}"));
@@ -108,12 +119,13 @@ impl Import {
             Some(Manage::Redo(undo)) => return undo.run(app, true),
             None => {}
         }
-        let Self { paths, timezone, date_order, name, visibility, format, source, dry_run, .. } = self;
+        let Self { paths, timezone, date_order, name, owner, visibility, format, source, dry_run, .. } = self;
         let fetcher = (self.fetch_files && !dry_run).then(|| HttpFetcher::new(self.fetch_from)).transpose()?;
         let options = Options {
             timezone,
             date_order,
             name,
+            owner,
             visibility,
             format,
             fetcher: fetcher.map(|fetcher| Box::new(fetcher) as _),

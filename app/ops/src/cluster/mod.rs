@@ -12,7 +12,8 @@ mod settings;
 
 #[cfg(not(feature = "kafka"))]
 pub use absent::{Cluster, Serving, init, migrate};
-use annals_proto::{Counts, Item, Items};
+use annals_archive::Ingested;
+use annals_proto::{Item, Items};
 #[cfg(feature = "kafka")]
 pub use founding::{init, migrate};
 #[cfg(feature = "kafka")]
@@ -88,11 +89,11 @@ impl Engine {
     }
 
     /// As `take_in`, on whichever node writes.
-    pub(crate) fn take_in_anywhere(&self, source: &str, items: Vec<Item>) -> Result<Counts> {
+    pub(crate) fn take_in_anywhere(&self, source: &str, items: Vec<Item>) -> Result<Ingested> {
         if let Some(cluster) = self.follower() {
             let intake = Forwarded::Intake { source: source.into(), batch: Batch(Items { items: items.clone() }) };
-            if let Some(counts) = cluster.forward(&intake, &[])? {
-                return Ok(counts);
+            if let Some(ingested) = cluster.forward(&intake, &[])? {
+                return Ok(ingested);
             }
         }
         crate::sources::take_in(self, source, items)

@@ -14,7 +14,7 @@ use prost::Message;
 use super::{Checked, Monitor};
 use crate::{
     Engine, Failure, Result,
-    importing::{BATCH_BYTES_TARGET, BATCH_ITEMS_MAX, add_counts},
+    importing::{BATCH_BYTES_TARGET, BATCH_ITEMS_MAX, Files, add_counts},
     sources::take_in,
 };
 
@@ -54,7 +54,15 @@ pub(super) fn check(
             continue;
         }
         let rejected_before = checked.counts.rejected;
-        let mut intake = Intake { engine, checked, items: Vec::new(), bytes: 0, failure: None };
+        let mut intake = Intake {
+            engine,
+            checked,
+            items: Vec::new(),
+            files: Files::default(),
+            file: String::new(),
+            bytes: 0,
+            failure: None,
+        };
         let flaw = flaw.map(|flaw| format!("{}: {flaw}", path.display()));
         let error = || inbox::read(&path, &name, monitor.visibility, &mut intake).err().map(|error| error.to_string());
         let error = flaw.or_else(error);
@@ -69,6 +77,8 @@ struct Intake<'a> {
     engine: &'a Engine,
     checked: &'a mut Checked,
     items: Vec<Item>,
+    files: Files,
+    file: String,
     bytes: usize,
     /// The archive's, as opposed to the file's.
     failure: Option<Failure>,
@@ -77,8 +87,10 @@ struct Intake<'a> {
 impl Intake<'_> {
     fn commit(&mut self) -> Result<()> {
         if !self.items.is_empty() {
-            let counts = take_in(self.engine, &self.checked.name, std::mem::take(&mut self.items))?;
-            add_counts(&mut self.checked.counts, counts);
+            let ingested = take_in(self.engine, &self.checked.name, std::mem::take(&mut self.items))?;
+            add_counts(&mut self.checked.counts, ingested.counts);
+            let files = std::mem::take(&mut self.files);
+            ingested.rejections.into_iter().for_each(|row| self.reject(files.rejection(row)));
         }
         self.bytes = 0;
         Ok(())
@@ -104,8 +116,13 @@ impl Intake<'_> {
 }
 
 impl Sink for Intake<'_> {
+    fn begin(&mut self, file: &str) {
+        file.clone_into(&mut self.file);
+    }
+
     fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
         self.bytes += item.encoded_len();
+        self.files.note(self.items.len(), &self.file);
         self.items.push(item);
         let is_full = self.items.len() >= BATCH_ITEMS_MAX || self.bytes >= BATCH_BYTES_TARGET;
         if is_full { self.commit().map_err(|failure| self.stop(failure)) } else { Ok(()) }

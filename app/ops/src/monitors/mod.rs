@@ -111,7 +111,7 @@ fn store(engine: &Engine, name: &str, mut records: Vec<Record>) -> Result<Counts
             let known = writer.reader()?.row(id)?.unwrap_or_default();
             let in_force = known.facts().edited_at;
             (record.sent_at, record.versions[0].edited_at) = (known.sent_at(), in_force);
-            if writer.rehearse_ingest(vec![item(record.clone())])?.duplicate == 0 {
+            if writer.rehearse_ingest(name, vec![item(record.clone())])?.counts.duplicate == 0 {
                 record.versions[0].edited_at = Some(writer.now()).max(in_force.map(|last| last + 1));
             }
         }
@@ -120,6 +120,6 @@ fn store(engine: &Engine, name: &str, mut records: Vec<Record>) -> Result<Counts
     if records.is_empty() {
         Ok(Counts::default())
     } else {
-        take_in(engine, name, records.into_iter().map(item).collect())
+        Ok(take_in(engine, name, records.into_iter().map(item).collect())?.counts)
     }
 }

@@ -51,7 +51,7 @@ impl Operation for Approve {
     fn run(self, context: &Context<'_>) -> Result<Approved> {
         let act = approver(context.actor, self.reason.as_deref())?;
         let targets: BTreeSet<_> = match self.deed {
-            Deed::Purge | Deed::Redact => self.ids.iter().map(|id| id.0).collect(),
+            Deed::Purge | Deed::PurgeSightings | Deed::Redact => self.ids.iter().map(|id| id.0).collect(),
             Deed::Erase | Deed::EraseWithCopies => self.people.iter().map(|id| id.0).collect(),
         };
         // An id is a position, so one past the head would approve whatever is said next.

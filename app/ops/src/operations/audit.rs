@@ -142,7 +142,8 @@ pub(crate) fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
         scope: unless_empty(note.scope),
         name,
         targets: audit.targets.iter().map(|id| format!("{prefix}{id}")).collect(),
-        cause: matches!(action, Action::Forget | Action::Restore | Action::Purge).then(|| audit.cause()),
+        cause: matches!(action, Action::Forget | Action::Restore | Action::Purge | Action::Redact)
+            .then(|| audit.cause()),
         subject: Some(audit.subject).filter(|&subject| subject != 0),
         rules_hash: unless_empty(hex(&audit.rules_hash)),
     })

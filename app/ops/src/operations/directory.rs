@@ -20,6 +20,10 @@ pub struct ListedConversation {
     /// False if it is private only because nobody said otherwise.
     pub visibility_is_known: bool,
     pub members: Vec<PersonId>,
+    /// The name of the mailbox that it is a folder of.
+    pub mailbox: Option<String>,
+    /// The addresses of that mailbox's owner.
+    pub owners: Vec<String>,
     /// Live ones.
     pub messages: u64,
 }
@@ -41,6 +45,8 @@ impl Operation for ListConversations {
             visibility: found.visibility,
             visibility_is_known: found.visibility_is_known,
             members: found.members,
+            mailbox: found.mailbox.as_ref().map(|mailbox| mailbox.name.clone()),
+            owners: found.mailbox.map(|mailbox| mailbox.owners).unwrap_or_default(),
         });
         Ok(listed.collect())
     }

@@ -1,7 +1,8 @@
 //! Taking records in, a batch at a time, and taking an import back. Reading the files is for [`crate::importing`].
 
 use annals_archive::Act;
-use annals_proto::{Action, Counts, Item, Items, SourceId};
+use annals_archive::Ingested;
+use annals_proto::{Action, Channel, Counts, Item, Items, Micros, SourceId, item::Subject};
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use jiff::Timestamp;
 use prost::Message;
@@ -59,29 +60,49 @@ impl<'de> Deserialize<'de> for Batch {
 pub struct Ingest {
     /// Without one, the batch is only counted, against what is stored.
     pub import: Option<SourceId>,
+    /// Without an import, the name of the source that it would come from.
+    #[serde(default)]
+    pub source: String,
     pub batch: Batch,
 }
 
 impl Operation for Ingest {
     const NAME: &'static str = "ingest";
     const RIGHT: Right = Right::Ingest;
-    type Output = Counts;
+    type Output = Ingested;
 
     fn staged(&self) -> Vec<String> {
         crate::sources::staged_files(&self.batch.0.items)
     }
 
-    fn run(self, context: &Context<'_>) -> Result<Counts> {
-        let (archive, items) = (context.archive(), self.batch.0.items);
+    fn run(self, context: &Context<'_>) -> Result<Ingested> {
+        let (archive, mut items) = (context.archive(), self.batch.0.items);
+        if !context.actor.may(Right::Govern) {
+            treat_as_posted(&mut items, archive.now());
+        }
         let live_sources = archive.reader()?.audit_positions_of(Action::SourceAdd)?;
         Ok(match self.import {
             // Only what a source has authenticated is signed with its key.
             Some(import) if live_sources.contains(&import.0) => {
                 return Err(Failure::usage(format!("there is no import {import}"), "start a new import"));
             }
-            Some(import) => archive.ingest(import, items)?,
-            None => archive.write(|writer| writer.rehearse_ingest(items))?,
+            Some(import) => archive.ingest_with_rejections(import, items)?,
+            None => archive.write(|writer| writer.rehearse_ingest(&self.source, items))?,
         })
+    }
+}
+
+/// Whoever may only add messages must not choose when keeping them ends, nor claim another's row, by sending a batch in
+/// place of lines.
+fn treat_as_posted(items: &mut [Item], now: Micros) {
+    for item in items {
+        let is_row = item.channel() == Channel::Other;
+        if let Some(Subject::Record(record)) = &mut item.subject {
+            record.delivered_at = Some(now);
+            if is_row {
+                record.row.get_or_insert_default();
+            }
+        }
     }
 }
 

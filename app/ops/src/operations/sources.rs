@@ -197,7 +197,7 @@ impl Operation for ReprocessSource {
                 };
                 match annals_live::reprocess(message.row.facts().channel(), original) {
                     Ok(items) => {
-                        outcome.added += take_in(context.engine, &self.name, items)?.added;
+                        outcome.added += take_in(context.engine, &self.name, items)?.counts.added;
                         outcome.read += 1;
                     }
                     Err(reason) => outcome.unreadable.push(StillUnreadable { id, reason }),

@@ -5,8 +5,9 @@ use std::{
     sync::{Arc, Weak},
 };
 
+use annals_archive::Ingested;
 use annals_live::{Question, Sink, SinkError, Stored};
-use annals_proto::{Blob, Channel, Counts, Item, Visibility, attachment::Body, item::Subject};
+use annals_proto::{Blob, Channel, Item, TableRow, Visibility, attachment::Body, item::Subject};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
@@ -18,10 +19,10 @@ const COMMIT_LINES_MAX: usize = 8192;
 const LISTED_REJECTIONS_MAX: usize = 1000;
 
 /// Returns once `items` are durable, and whatever they hid has left the wiki.
-pub(crate) fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result<Counts> {
+pub(crate) fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result<Ingested> {
     let (archive, staged) = (&engine.archive, staged_files(&items));
     let before = items.iter().any(may_hide).then(|| archive.reader()).transpose()?.map(|at| at.bookmark().position);
-    let counts = archive.ingest(engine.signer_for(source)?, items)?;
+    let ingested = archive.ingest_with_rejections(engine.signer_for(source)?, items)?;
     // One that stays is ciphertext under the message's own key, and goes after a day.
     staged.iter().for_each(|name| drop(archive.staging().discard(name)));
     // Only if something was hidden, since settling waits for any compile that is under way.
@@ -32,7 +33,7 @@ pub(crate) fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result
         // The records are stored, and sending them again would not help. The server's upkeep tries again.
         (archive.options().on_notice)(&format!("something deleted may still be in the wiki: {error}"));
     }
-    Ok(counts)
+    Ok(ingested)
 }
 
 fn may_hide(item: &Item) -> bool {
@@ -78,7 +79,7 @@ impl Sink for ArchiveSink {
         let (engine, source) = (self.engine()?, self.source.clone());
         let taken = tokio::task::spawn_blocking(move || take_in(&engine, &source, items)).await;
         let taken = taken.map_err(|_| SinkError("the commit did not finish".into()))?;
-        taken.map(Stored::durable).map_err(|failure| SinkError(failure.message))
+        taken.map(|ingested| Stored::durable(ingested.counts)).map_err(|failure| SinkError(failure.message))
     }
 
     fn stage(&self, bytes: &mut dyn Read) -> std::result::Result<io::Result<(Blob, u64)>, SinkError> {
@@ -124,22 +125,26 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
     let mut lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty()).peekable();
     let mut total = AddedLines::default();
     while lines.peek().is_some() {
-        let mut items = Vec::new();
+        let (mut items, mut rejections) = (Vec::new(), Vec::new());
+        let arrival = context.archive().now();
         for (line, text) in lines.by_ref().take(COMMIT_LINES_MAX) {
             match annals_import::table::read_line(text) {
-                Ok(record) => {
+                Ok(mut record) => {
+                    record.delivered_at = Some(arrival);
+                    record.row = Some(TableRow { line: line as u64, ..TableRow::default() });
                     items.push(Item { channel: Channel::Other.into(), subject: Some(Subject::Record(record)) })
                 }
-                Err(reason) => {
-                    total.rejected += 1;
-                    if total.rejections.len() < LISTED_REJECTIONS_MAX {
-                        total.rejections.push(RejectedLine { line, reason });
-                    }
-                }
+                Err(reason) => rejections.push(RejectedLine { line, reason }),
             }
         }
-        let counts =
-            if items.is_empty() { Counts::default() } else { context.engine.take_in_anywhere(API_SOURCE, items)? };
+        let Ingested { counts, rejections: conflicts } =
+            if items.is_empty() { Ingested::default() } else { context.engine.take_in_anywhere(API_SOURCE, items)? };
+        rejections
+            .extend(conflicts.into_iter().map(|row| RejectedLine { line: row.line as usize, reason: row.reason }));
+        rejections.sort_by_key(|rejected| rejected.line);
+        total.rejected += rejections.len() as u64;
+        total.rejections.append(&mut rejections);
+        total.rejections.truncate(LISTED_REJECTIONS_MAX);
         total.added += counts.added;
         total.updated += counts.updated;
         total.duplicate += counts.duplicate;

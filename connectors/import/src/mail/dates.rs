@@ -65,6 +65,17 @@ pub(super) fn choose(date: Option<Stamp>, received: Option<Stamp>, stored: Optio
     }
 }
 
+/// The time in a `Received` header.
+pub(super) fn of_hop(hop: &str) -> Option<Stamp> {
+    parse(hop.rsplit_once(';')?.1)
+}
+
+/// When the last server that gave a possible time took the mail. Each puts its header above those that it was sent.
+pub(super) fn last_hop(hops: impl Iterator<Item = impl AsRef<str>>) -> Option<Micros> {
+    let mut times = hops.filter_map(|hop| of_hop(hop.as_ref()));
+    times.find(Stamp::is_possible).map(|time| time.roughly().as_microsecond())
+}
+
 #[derive(Default)]
 struct Fields {
     year: Option<i16>,

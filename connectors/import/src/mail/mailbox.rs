@@ -5,8 +5,8 @@
 
 use annals_proto::Conversation;
 
-use super::form::Form;
-use crate::File;
+use super::{form::Form, headers};
+use crate::{File, Options};
 
 /// For single mails that all lie in one folder, and for the top of a Maildir.
 const UNNAMED: &str = "Mail";
@@ -16,6 +16,8 @@ pub(super) struct Mailboxes<'a> {
     shared: usize,
     /// From `--name`. It names the only mailbox, or leads the names of several.
     told: Option<&'a str>,
+    /// From `--owner`.
+    owner: Option<&'a str>,
     several: bool,
 }
 
@@ -27,15 +29,16 @@ struct Place<'a> {
 }
 
 impl<'a> Mailboxes<'a> {
-    pub fn of<'f>(files: impl Iterator<Item = (&'f File, Form)>, told: Option<&'a str>) -> Self {
+    pub fn of<'f>(files: impl Iterator<Item = (&'f File, Form)>, options: &'a Options) -> Self {
+        let (told, owner) = (options.name.as_deref(), options.owner.as_deref());
         let mut places = files.map(|(file, form)| Place::of(file.path(), form));
-        let Some(first) = places.next() else { return Self { shared: 0, told, several: false } };
+        let Some(first) = places.next() else { return Self { shared: 0, told, owner, several: false } };
         let (mut shared, mut several) = (first.folders.len(), false);
         for place in places {
             shared = shared.min(first.folders.iter().zip(&place.folders).take_while(|(a, b)| a == b).count());
             several |= place != first;
         }
-        Self { shared, told, several }
+        Self { shared, told, owner, several }
     }
 
     /// `inner` is a folder within the file, as a PST has them.
@@ -45,7 +48,8 @@ impl<'a> Mailboxes<'a> {
         let found = folders.chain(place.own).filter(|_| self.several || self.told.is_none());
         let parts: Vec<_> = self.told.into_iter().chain(found).chain(inner.iter().map(String::as_str)).collect();
         let name = if parts.is_empty() { UNNAMED.to_owned() } else { parts.join("/") };
-        Conversation { key: format!("mailbox:{name}"), name, ..Conversation::default() }
+        let owners = self.owner.map(|address| headers::person("", address)).into_iter().collect();
+        Conversation { key: format!("mailbox:{name}"), name, owners, ..Conversation::default() }
     }
 }
 

@@ -1,6 +1,6 @@
 //! What record does one RFC 822 mail make?
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::sync::LazyLock;
 
 use annals_proto::{Conversation, Original, OriginalFormat, Person, Record, Version, Visibility};
 use jiff::civil::DateTime;
@@ -10,7 +10,7 @@ use super::{
     MAIL_BYTES_MAX, body,
     dates::{self, Dating, Stamp},
     headers::{self, Headers, Subject},
-    identity, journal, nesting, pipermail, quotes,
+    identity, journal, nesting, pipermail, quotes, recipients,
 };
 use crate::contain::contain;
 
@@ -21,7 +21,7 @@ pub(super) static PARSER: LazyLock<MessageParser> =
 /// Where a mail was found.
 #[derive(Clone, Copy)]
 pub struct Origin<'a> {
-    /// Its conversation, unless it came through a mailing list.
+    /// A mailbox's folder or, with `pipermail`, a list. It is the mail's conversation, unless a header names a list.
     pub mailbox: &'a Conversation,
     /// When the mailbox took it, such as IMAP's internal date. Used only if the mail gives no time.
     pub stored: Option<Stamp>,
@@ -62,12 +62,12 @@ pub fn parse(mut raw: Vec<u8>, origin: Origin<'_>) -> Result<Mail, NotMail> {
     if let Some(report) = report
         && let Ok(inner) = with_parsed(&report.mail, |message| read(message, origin))
     {
+        let reported_at = mail.record.delivered_at;
         (mail, raw) = (inner, report.mail);
-        mail.record.recipients.extend(report.recipients);
+        mail.record.delivered_at = mail.record.delivered_at.max(reported_at);
+        recipients::add_delivered(&mut mail.record, report.recipients);
         cuts.push("journal envelope".to_owned());
     }
-    let mut seen = HashSet::new();
-    mail.record.recipients.retain(|person| seen.insert(person.key.clone()));
     mail.record.versions[0].original = Some(Original { bytes: raw, format: OriginalFormat::Rfc822.into(), cuts });
     Ok(mail)
 }
@@ -108,17 +108,19 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
     version.spans = quotes::spans(&version.text, hints);
 
     let date = headers.raw("Date").and_then(|date| dates::parse(&date));
-    let received = headers.all("Received").find_map(|hop| dates::parse(hop.rsplit_once(';')?.1));
+    let received = headers.all("Received").find_map(|hop| dates::of_hop(&hop));
     let (stamp, dating) = dates::choose(date, received, origin.stored);
     let key = identity::key(&id, message, &version);
 
-    let record = Record {
-        conversation: Some(mailing_list(headers).unwrap_or_else(|| origin.mailbox.clone())),
+    let list = mailing_list(headers);
+    let mut record = Record {
+        mailbox: (list.is_some() && !origin.pipermail).then(|| Box::new(origin.mailbox.clone())),
+        conversation: Some(list.unwrap_or_else(|| origin.mailbox.clone())),
+        delivered_at: dates::last_hop(headers.all("Received")),
         author: author(headers, origin.pipermail),
         sent_at: stamp.and_then(Stamp::exact),
         parent: parent.as_deref().map(identity::reference).unwrap_or_default(),
         thread: root.as_deref().map(identity::reference).unwrap_or_default(),
-        recipients: ["To", "Cc", "Bcc"].iter().flat_map(|name| headers.people(name)).collect(),
         likeness: identity::likeness(&id, message, &version),
         versions: vec![version],
         handle: if id.is_empty() { String::new() } else { identity::reference(&id) },
@@ -126,6 +128,7 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
         key,
         ..Record::default()
     };
+    recipients::add_from_headers(&mut record, headers);
     let wall_clock = if let Some(Stamp::WallClock(time)) = stamp { Some(time) } else { None };
     Mail { record, wall_clock, dating, discarded: is_discarded(headers), encrypted: is_encrypted(message) }
 }
@@ -161,7 +164,7 @@ fn author(headers: Headers<'_>, disguised: bool) -> Option<Person> {
     Some(headers::person(name, &real.map(|person| person.address).unwrap_or_default()))
 }
 
-fn mailing_list(headers: Headers<'_>) -> Option<Conversation> {
+pub(super) fn mailing_list(headers: Headers<'_>) -> Option<Conversation> {
     let stated = headers.text("List-Id");
     let (title, id) = stated.rsplit_once('<').unwrap_or(("", &stated));
     let mut id = id.split('>').next()?.trim().to_lowercase();

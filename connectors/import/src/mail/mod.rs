@@ -14,9 +14,11 @@ mod mbox;
 mod message;
 mod nesting;
 mod outlook;
+mod owner;
 mod pipermail;
 pub mod quotes;
 mod reading;
+mod recipients;
 
 pub use dates::{Dating, Stamp};
 pub(crate) use mailbox::without_packing;

@@ -13,7 +13,9 @@ use super::{
     form::{self, Form},
     mailbox::Mailboxes,
     mbox::{self, Entry, Mbox},
-    outlook, pipermail,
+    outlook,
+    owner::Sample,
+    pipermail, recipients,
 };
 use crate::{Failure, File, ImportError, Job, Outcome, Probe, Stopped, text::Text, tree::map_files};
 
@@ -29,7 +31,7 @@ const GIT_SEPARATOR_DATE: &str = "Mon Sep 17 00:00:00 2001";
 pub(super) fn read(files: &[File], job: &mut Job<'_>) -> Result<(), ImportError> {
     let forms = map_files(files, |_, file| form_of(file));
     let options = job.options;
-    let mailboxes = Mailboxes::of(files.iter().zip(forms.iter().copied()), options.name.as_deref());
+    let mailboxes = Mailboxes::of(files.iter().zip(forms.iter().copied()), options);
     let mut reader = Reader { mailboxes, senders: pipermail::Senders::default(), counts: Counts::default() };
     for (files, forms) in files.chunks(READ_AHEAD_FILES).zip(forms.chunks(READ_AHEAD_FILES)) {
         let ahead = map_files(files, |index, file| {
@@ -105,7 +107,13 @@ impl Reader<'_> {
         }
         let list = pipermail::list_of(file, &sample).map(|list| as_told(list, job));
         let pipermail = list.is_some();
-        let mailbox = list.unwrap_or_else(|| self.mailboxes.conversation(file, Form::Mbox, &[]));
+        let mut mailbox = list.unwrap_or_else(|| self.mailboxes.conversation(file, Form::Mbox, &[]));
+        let mut is_list_archive = pipermail;
+        if !pipermail && job.options.owner.is_none() {
+            let sample = Sample::of(&sample);
+            is_list_archive = sample.is_list_archive(file, &mailbox.name);
+            mailbox.owners.extend(sample.gmail_account());
+        }
         let mut take = |entry: Entry| {
             let stored = mbox::separator_date(&entry.separator);
             let stored = stored.filter(|_| !entry.separator.ends_with(GIT_SEPARATOR_DATE));
@@ -113,6 +121,9 @@ impl Reader<'_> {
             let mut mail = entry.message.ok_or(NotMail::TooLarge).and_then(|raw| super::parse(raw, origin));
             if pipermail && let Some(author) = mail.as_mut().ok().and_then(|mail| mail.record.author.as_mut()) {
                 self.senders.recognise(author);
+            }
+            if is_list_archive && let Ok(mail) = &mut mail {
+                mail.record.mailbox = None;
             }
             self.hand_over(mail, format_args!("line {}", entry.line), job)
         };
@@ -174,12 +185,15 @@ impl Reader<'_> {
         place: &str,
         job: &mut Job<'_>,
     ) -> Result<(), Stopped> {
-        let origin = Origin { mailbox, stored: item.delivered().map(Stamp::Exact), pipermail: false };
+        let origin = Origin { mailbox, stored: item.stored().map(Stamp::Exact), pipermail: false };
         let mut mail = super::parse(item.to_rfc822(), origin);
         if let Ok(mail) = &mut mail {
             if !item.is_mail() {
                 mail.record.set_kind(MessageKind::Unknown);
             }
+            let delivered_at = item.delivery_time().map(Timestamp::as_microsecond);
+            mail.record.delivered_at = mail.record.delivered_at.or(delivered_at);
+            recipients::add_delivered(&mut mail.record, item.received_by());
             self.counts.partial += u64::from(item.lacks_an_attachment());
         }
         self.hand_over(mail, place, job)

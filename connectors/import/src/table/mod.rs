@@ -10,7 +10,7 @@ mod stamp;
 
 use std::{io, ops::ControlFlow};
 
-use annals_proto::{Channel, Micros, Reading};
+use annals_proto::{Channel, Micros, Reading, Record, TableRow};
 pub(crate) use csv::Csv;
 pub(crate) use json_lines::JsonLines;
 pub use json_lines::read_line;
@@ -27,8 +27,9 @@ fn read(file: &File, walk: Walk, job: &mut Job<'_>) -> Outcome {
     let mut order = job.options.date_order;
     let mut take = |line, row: Result<Row<'_>, String>| -> Outcome {
         let visibility = job.options.visibility;
-        let mut unsettled = None;
+        let (mut unsettled, mut sent) = (None, None);
         let mut clock = |stamp: Stamp| {
+            sent.get_or_insert(stamp);
             if order.is_none() && stamp.needs_order() {
                 order = settle_order(file, walk).map_err(|error| unsettled = Some(error)).ok();
             }
@@ -37,7 +38,11 @@ fn read(file: &File, walk: Walk, job: &mut Job<'_>) -> Outcome {
         let record = row.and_then(|row| row.into_record(visibility, &mut clock));
         match (unsettled, record) {
             (Some(error), _) => return Err(error.into()),
-            (None, Ok(record)) => job.record(Channel::Other, record)?,
+            (None, Ok(record)) => {
+                let other_dates = sent.zip(record.sent_at).and_then(|(stamp, at)| in_other_order(stamp, order?, at));
+                let row = Some(TableRow { line, other_dates: other_dates.into_iter().collect() });
+                job.record(Channel::Other, Record { row, ..record })?
+            }
             (None, Err(reason)) => job.reject(format_args!("line {line}"), reason),
         }
         Ok(())
@@ -69,6 +74,14 @@ fn resolve(stamp: Stamp, order: Option<DateOrder>, job: &mut Job<'_>) -> Result<
     .ok_or("is out of range")?;
     let order_was_told = job.options.date_order.is_some() && matches!(day, Day::Unordered { .. });
     Ok((at, if order_was_told { Reading::Told } else { reading }))
+}
+
+/// What `stamp`, read in `order` as `at`, would be with day and month the other way round.
+fn in_other_order(stamp: Stamp, order: DateOrder, at: Micros) -> Option<Micros> {
+    let Stamp::Written { day: day @ Day::Unordered { .. }, .. } = stamp else { return None };
+    let other = if order == DateOrder::Dmy { DateOrder::Mdy } else { DateOrder::Dmy };
+    let apart = day.date(Some(other))?.duration_since(day.date(Some(order))?);
+    Some(at + apart.as_secs() * 1_000_000)
 }
 
 /// Asks for the date order up front if the first row shows that it will be needed. Other files are read only once.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use annals_proto::{
-    Conversation, Deletion, Micros, Original, OriginalFormat, Person, Reading, Record, Version, Visibility,
+    Conversation, Deletion, Micros, Original, OriginalFormat, Person, Reading, Record, TableRow, Version, Visibility,
 };
 
 use super::stamp::Stamp;
@@ -108,6 +108,7 @@ impl Row<'_> {
             reading: reading.into(),
             versions,
             deletion,
+            row: Some(TableRow::default()),
             ..Record::default()
         })
     }

@@ -26,6 +26,7 @@ pub(super) async fn items(mails: Vec<(Vec<u8>, Option<Timestamp>)>, mailbox: Con
 pub(super) fn read(raw: Vec<u8>, mailbox: &Conversation, delivered: Option<Timestamp>) -> Result<Item, NotMail> {
     let mail = mail::parse(raw, Origin { mailbox, stored: delivered.map(Stamp::Exact), pipermail: false })?;
     let mut record = mail.record;
+    record.delivered_at = record.delivered_at.or(delivered.map(Timestamp::as_microsecond));
     if let Some(time) = mail.wall_clock {
         // The date states no zone, and a delivery is rarely minutes later.
         record.sent_at = delivered.or(Offset::UTC.to_timestamp(time).ok()).map(Timestamp::as_microsecond);

@@ -14,7 +14,7 @@ use annals_proto::{
     Cause, Channel, ConversationId, EventRef, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Reading,
     StoredReaction, Summary, Tombstone, Version, message_event::Change,
 };
-pub(crate) use versions::{files_held, same_wording};
+pub(crate) use versions::{Wordings, files_held, same_wording};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoredVersion {
@@ -128,11 +128,11 @@ fn most_telling(facts: &[Fact], says_it: impl Fn(&MessageEvent) -> bool) -> Opti
 }
 
 /// Of the readings that the source did not state, the one that counts: the last that was told, or the first assumed.
-pub(crate) fn chosen_reading(facts: &[Fact]) -> Option<&MessageEvent> {
-    let events = || facts.iter().map(|(_, event)| event);
-    events()
-        .rfind(|event| event.reading() == Reading::Told)
-        .or_else(|| events().find(|event| event.reading() == Reading::Assumed))
+pub(crate) fn chosen_reading<'a>(
+    mut events: impl DoubleEndedIterator<Item = &'a MessageEvent> + Clone,
+) -> Option<&'a MessageEvent> {
+    let told = events.clone().rfind(|event| event.reading() == Reading::Told);
+    told.or_else(|| events.find(|event| event.reading() == Reading::Assumed))
 }
 
 /// Whether no later reading can take the message out of this event's conversation. What is read into a mail is only
@@ -143,7 +143,7 @@ pub(crate) fn is_filed_for_good(event: &MessageEvent) -> bool {
 
 fn envelope(facts: &[Fact]) -> Summary {
     let stated = || facts.iter().map(|(_, event)| event).filter(|event| event.reading() == Reading::Stated);
-    let chosen = chosen_reading(facts);
+    let chosen = chosen_reading(facts.iter().map(|(_, event)| event));
     let filed = || facts.iter().map(|(_, event)| event).filter(|event| is_filed_for_good(event)).chain(chosen);
     let conversations = distinct(filed().flat_map(MessageEvent::conversations));
     let mut through_list = distinct(filed().map(|event| event.mailbox).filter(|&mailbox| mailbox != 0));

@@ -7,24 +7,42 @@ use std::sync::Arc;
 
 use annals_log::Positions;
 use annals_proto::{
-    Action, Audit, Cause, Channel, Counts, EventRef, Item, MessageEvent, MessageId, MessageRow, Person, Position,
-    Reading, RecipientRole, Record, Redaction, Resupply, SourceId, StoredReaction, item::Subject,
-    message_event::Change, payload::Body,
+    Action, Audit, Cause, Channel, Conversation, Counts, Item, MessageEvent, Person, Position, Reading, RecipientRole,
+    Record, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change, payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Act, Transaction, Writer,
     admission::check_records,
+    existing::Existing,
     profiles::KnownProfiles,
-    redaction::cuts_of,
     screening::{Screening, states_an_address},
+    sightings::MailCopy,
 };
 use crate::{
-    Arrival, Guard, Message, Reader, Result, Rules,
-    message::{files_held, same_wording},
+    Arrival, Guard, Reader, Result, Rules,
+    message::{chosen_reading, is_filed_for_good},
 };
+
+/// What became of a batch.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ingested {
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// One for each that is counted as rejected.
+    pub rejections: Vec<RejectedRow>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RejectedRow {
+    /// Its index in the batch.
+    pub item: usize,
+    pub line: u64,
+    pub reason: String,
+}
 
 pub(super) struct Ingest<'a> {
     pub reader: &'a Reader,
@@ -36,25 +54,41 @@ pub(super) struct Ingest<'a> {
     pub screening: Screening,
     /// What this transaction adds to the store's identities, and to messages that began before their event.
     identities: HashMap<Fingerprint, u64>,
-    later_events: HashMap<u64, Vec<Position>>,
+    pub later_events: HashMap<u64, Vec<Position>>,
+    /// Messages with many events, which are not to be opened again.
+    pub opened: HashMap<u64, Existing>,
+    pub source_names: HashMap<Position, String>,
+    /// For each row of this call whose key another source had taken: the key's fingerprint, and the row's handle.
+    pub handles: HashMap<Fingerprint, Fingerprint>,
     pub resupplied: Positions,
     /// Messages that the source deleted, and that it brought back.
     deleted: Vec<u64>,
     undeleted: Vec<u64>,
 }
 
-/// A message's events so far, without those of undone imports: what they supplied counts as new again.
+/// Which message a record is.
+pub(super) enum Identity {
+    Message(Box<Found>),
+    Purged,
+    /// It claims a message that it cannot be, for this reason.
+    Conflicting(&'static str),
+}
+
 #[derive(Default)]
-pub(super) struct Existing {
-    pub row: MessageRow,
-    pub facts: Vec<(EventRef, MessageEvent)>,
-    /// What redactions cut from it, in any import.
-    cuts: Option<Box<Redaction>>,
+pub(super) struct Found {
+    /// Zero for a new one.
+    pub id: u64,
+    pub existing: Existing,
+    /// The fingerprints for its events, end to end.
+    pub identities: Vec<u8>,
+    pub has_new_key: bool,
+    /// What names its parent, if not the fingerprint of the record's `parent`.
+    pub parent: Option<Fingerprint>,
 }
 
 impl Writer {
     /// One commit for all the calls. The inner error is a call's own fault, and spares the others.
-    pub(crate) fn ingest(&mut self, calls: Vec<(SourceId, Vec<Item>)>) -> Result<Vec<Result<Counts>>> {
+    pub(crate) fn ingest(&mut self, calls: Vec<(SourceId, Vec<Item>)>) -> Result<Vec<Result<Ingested>>> {
         let reader = self.reader()?;
         let checks: Vec<_> = calls.iter().map(|(source, items)| self.check(&reader, *source, items)).collect();
         self.ingest_checked(&reader, calls, checks)
@@ -66,7 +100,7 @@ impl Writer {
         reader: &Reader,
         calls: Vec<(SourceId, Vec<Item>)>,
         checks: Vec<Result<()>>,
-    ) -> Result<Vec<Result<Counts>>> {
+    ) -> Result<Vec<Result<Ingested>>> {
         // Taken, so that a failure leaves no trace of profiles that were never committed.
         let mut profiles = std::mem::take(&mut self.profiles);
         let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|(_, items)| items.len()).sum())?;
@@ -88,12 +122,13 @@ impl Writer {
         Ok(results)
     }
 
-    /// How `items` would be counted. Nothing is stored.
-    pub fn rehearse_ingest(&self, items: Vec<Item>) -> Result<Counts> {
+    /// What would become of `items`, coming from a source of this name. Nothing is stored.
+    pub fn rehearse_ingest(&self, source: &str, items: Vec<Item>) -> Result<Ingested> {
         check_records(&items, &|_| true)?;
         let (reader, mut profiles) = (self.reader()?, KnownProfiles::default());
         let mut ingest = self.begin_ingest(&reader, &mut profiles, items.len())?;
         ingest.rules.iter_mut().for_each(|rules| rules.expect(&items));
+        ingest.source_names.insert(Position::MAX, source.into());
         ingest.call(SourceId(Position::MAX), items)
     }
 
@@ -115,6 +150,9 @@ impl Writer {
             source: 0,
             identities: HashMap::with_capacity_and_hasher(items, Default::default()),
             later_events: HashMap::default(),
+            opened: HashMap::default(),
+            source_names: HashMap::default(),
+            handles: HashMap::default(),
             resupplied: Positions::new(),
             deleted: Vec::new(),
             undeleted: Vec::new(),
@@ -123,10 +161,11 @@ impl Writer {
 }
 
 impl Ingest<'_> {
-    fn call(&mut self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
+    fn call(&mut self, source: SourceId, items: Vec<Item>) -> Result<Ingested> {
         self.source = source.0;
         let (mut counts, first) = (Counts::default(), self.transaction.next_position());
-        for item in items {
+        let mut rejections = Vec::new();
+        for (index, item) in items.into_iter().enumerate() {
             let channel = item.channel();
             match item.subject {
                 Some(Subject::Record(record))
@@ -137,16 +176,21 @@ impl Ingest<'_> {
                 {
                     counts.excluded += 1
                 }
-                Some(Subject::Record(record)) => self.record(channel, record, &mut counts)?,
+                Some(Subject::Record(record)) => match self.identify(channel, &record)? {
+                    Identity::Message(mut found) => {
+                        self.record(channel, record, &mut found, &mut counts)?;
+                        self.put_back(found.id, found.existing);
+                    }
+                    Identity::Purged => counts.suppressed += 1,
+                    Identity::Conflicting(reason) => {
+                        counts.rejected += 1;
+                        let line = record.row.map_or(0, |row| row.line);
+                        rejections.push(RejectedRow { item: index, line, reason: reason.into() });
+                    }
+                },
                 Some(Subject::Person(person)) => drop(self.person(channel, Some(&person))?),
                 Some(Subject::Conversation(conversation)) if !conversation.key.is_empty() => {
-                    self.profiles.conversation(
-                        self.reader,
-                        &mut self.transaction,
-                        self.source,
-                        channel,
-                        &conversation,
-                    )?;
+                    self.conversation(channel, &conversation)?;
                 }
                 Some(Subject::Departure(departure)) => self.depart(channel, &departure)?,
                 Some(Subject::Succession(keys)) => {
@@ -155,6 +199,7 @@ impl Ingest<'_> {
                 _ => {}
             }
         }
+        self.mend_replies(first);
         if !self.resupplied.is_empty() {
             let gaps = std::mem::take(&mut self.resupplied)
                 .into_iter()
@@ -178,81 +223,100 @@ impl Ingest<'_> {
             }
         }
         self.finish_screening(&act, first)?;
-        Ok(counts)
+        Ok(Ingested { counts, rejections })
     }
 
-    fn record(&mut self, channel: Channel, mut record: Record, counts: &mut Counts) -> Result<()> {
-        crate::echo::mute(&self.transaction.fingerprinter, &mut record);
+    fn identify(&mut self, channel: Channel, record: &Record) -> Result<Identity> {
+        if let Some(row) = &record.row {
+            return self.identify_row(channel, record, row);
+        }
         // Each key goes to one message. If two keys know different messages, the first counts.
-        let (mut id, mut existing, mut identities, mut has_new_key) = (0, Existing::default(), Vec::new(), false);
+        let mut found = Box::<Found>::default();
         for key in std::iter::once(&record.key).chain(&record.aliases) {
             let fingerprint = self.fingerprint(channel, key);
             match self.identified_by(&fingerprint)? {
-                None => has_new_key = true,
-                Some(same) if same == id => {}
+                None => found.has_new_key = true,
+                Some(same) if same == found.id => {}
                 Some(other) => {
-                    let found = self.existing(other)?;
-                    if found.row.purged {
-                        counts.suppressed += 1;
-                        return Ok(());
-                    } else if id != 0 {
+                    let existing = self.take_existing(other)?;
+                    if existing.row.purged {
+                        return Ok(Identity::Purged);
+                    } else if found.id != 0 {
+                        self.put_back(other, existing);
                         continue;
                     }
-                    (id, existing) = (other, found);
+                    (found.id, found.existing) = (other, existing);
                 }
             }
-            identities.extend(fingerprint);
+            found.identities.extend(fingerprint);
         }
         for (name, suppresses) in [(&record.handle, false), (&record.likeness, true)] {
             if name.is_empty() {
                 continue;
             }
             let fingerprint = self.fingerprint(channel, name);
-            match self.identified_by(&fingerprint)?.filter(|&owner| owner != id) {
-                None => identities.extend(fingerprint),
-                Some(owner) if suppresses && id == 0 => {
+            match self.identified_by(&fingerprint)?.filter(|&owner| owner != found.id) {
+                None => found.identities.extend(fingerprint),
+                Some(owner) if suppresses && found.id == 0 => {
                     let first_copy = self.existing(owner)?;
                     if first_copy.row.purged {
-                        counts.suppressed += 1;
-                        return Ok(());
+                        return Ok(Identity::Purged);
                     }
-                    existing.cuts = first_copy.cuts;
+                    found.existing.cuts = first_copy.cuts;
                 }
                 Some(_) => {}
             }
         }
-        if self.reader.totals().erasures > 0 && !self.admits(channel, &mut record, id, &existing)? {
+        Ok(Identity::Message(found))
+    }
+
+    fn record(&mut self, channel: Channel, mut record: Record, found: &mut Found, counts: &mut Counts) -> Result<()> {
+        crate::echo::mute(&self.transaction.fingerprinter, &mut record);
+        let (id, identities, existing) = (found.id, std::mem::take(&mut found.identities), &found.existing);
+        if self.reader.totals().erasures > 0 && !self.admits(channel, &mut record, id, existing)? {
             counts.suppressed += 1;
             return Ok(());
         }
         let (mut changes, place) = (self.changes(channel, &mut record)?, std::mem::take(&mut record.place));
         let mut envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
-        let had_content = existing
-            .facts
-            .iter()
-            .any(|(_, event)| matches!(event.change, Some(Change::Version(_) | Change::Deletion(_))));
-        let (mut is_correction, mut is_sighting) =
-            (false, self.sight(&place, &mut envelope, &existing)? || has_new_key);
+        if let Some(parent) = found.parent {
+            envelope.parent = parent.into();
+        }
+        let mut is_sighting = self.sight(&place, &mut envelope, existing)? || found.has_new_key;
+        let mut is_correction = false;
         if !existing.facts.is_empty() {
-            let standing = Message::fold(MessageId(id), existing.row.clone(), existing.facts.clone());
-            let is_elsewhere = !standing.row.facts().conversations.contains(&envelope.conversation);
-            let is_stated = existing.facts.iter().any(|(_, event)| event.reading() == Reading::Stated);
-            is_correction = envelope.reading() == Reading::Told
-                && (is_elsewhere || (!is_stated && standing.row.sent_at() != envelope.sent_at));
-            is_sighting |= is_elsewhere && envelope.reading() == Reading::Stated;
+            let events = existing.envelopes().map(|(_, event)| event);
+            let chosen = chosen_reading(events.clone());
+            let is_stated = events.clone().any(|event| event.reading() == Reading::Stated);
+            let mut filed = events.filter(|event| is_filed_for_good(event)).chain(chosen);
+            let is_elsewhere = !filed.any(|event| event.conversation == envelope.conversation);
+            let is_moved = is_elsewhere && !is_filed_for_good(&envelope);
+            let is_redated = !is_stated && chosen.and_then(|event| event.sent_at) != envelope.sent_at;
+            is_correction = envelope.reading() == Reading::Told && (is_moved || is_redated);
+            is_sighting |= is_elsewhere && is_filed_for_good(&envelope);
         }
-        if let Some(cuts) = existing.cuts.take() {
-            self.keep_redacted(&existing, *cuts, &mut envelope, &mut changes, is_correction)?;
+        if channel == Channel::Email && id != 0 {
+            match self.mail_copy(&mut envelope, existing)? {
+                MailCopy::Known => {}
+                MailCopy::News => is_sighting = true,
+                MailCopy::Purged => {
+                    counts.suppressed += 1;
+                    return Ok(());
+                }
+            }
+        } else if existing.has_text || existing.row.facts().has_text {
+            // A repeat or an edit is not a delivery.
+            envelope.delivered_at = None;
         }
-        if !existing.facts.is_empty() {
-            changes.retain(|change| {
-                let covering = existing.facts.iter().find(|(_, event)| covers(event, change, envelope.reading()));
-                self.resupplied
-                    .extend(covering.filter(|(place, _)| place.source != self.source).map(|(place, _)| place.position));
-                covering.is_none() || (is_correction && matches!(change, Change::Version(_)))
-            });
+        if let Some(cuts) = existing.cuts.clone() {
+            self.keep_redacted(existing, *cuts, &mut envelope, &mut changes, is_correction)?;
         }
-        *match (changes.is_empty() && !is_correction, had_content) {
+        changes.retain(|change| {
+            let covering = existing.covering(change, envelope.reading());
+            self.resupplied.extend(covering.filter(|place| place.source != self.source).map(|place| place.position));
+            covering.is_none() || (is_correction && matches!(change, Change::Version(_)))
+        });
+        *match (changes.is_empty() && !is_correction, existing.has_text || existing.has_deletion) {
             (true, _) => &mut counts.duplicate,
             (false, true) => &mut counts.updated,
             (false, false) => &mut counts.added,
@@ -289,39 +353,15 @@ impl Ingest<'_> {
         self.identities.get(fingerprint).map_or_else(|| self.reader.rows().identity(fingerprint), |&id| Ok(Some(id)))
     }
 
-    pub fn existing(&self, id: u64) -> Result<Existing> {
-        let row = self.reader.row(MessageId(id))?.unwrap_or_default();
-        let mut facts = self.reader.events_of(&row)?;
-        let cuts = cuts_of(facts.iter().map(|(_, event)| event));
-        facts.retain(|(place, _)| !place.withdrawn && !place.masked);
-        let pending = Some(&id)
-            .filter(|&&id| id >= self.transaction.first)
-            .into_iter()
-            .chain(self.later_events.get(&id).into_iter().flatten());
-        for event in pending.map(|position| &self.transaction.events[(position - self.transaction.first) as usize]) {
-            if let Some(Body::Message(message)) = &event.payload.body {
-                facts.push((
-                    EventRef { position: event.position, source: event.signer, ..EventRef::default() },
-                    message.clone(),
-                ));
-            }
-        }
-        Ok(Existing { row, facts, cuts })
-    }
-
     fn changes(&mut self, channel: Channel, record: &mut Record) -> Result<Vec<Change>> {
         let mut changes: Vec<_> = record.versions.drain(..).map(Change::Version).collect();
         changes.extend(record.deletion.take().map(Change::Deletion));
+        let mut seen = HashSet::default();
         for reaction in record.reactions.drain(..) {
             let person = self.person(channel, reaction.person.as_ref())?;
-            let change = Change::Reaction(StoredReaction {
-                person,
-                emoji: reaction.emoji,
-                at: reaction.at,
-                removed: reaction.removed,
-            });
-            if !changes.contains(&change) {
-                changes.push(change);
+            let reaction = StoredReaction { person, emoji: reaction.emoji, at: reaction.at, removed: reaction.removed };
+            if seen.insert(reaction.clone()) {
+                changes.push(Change::Reaction(reaction));
             }
         }
         Ok(changes)
@@ -337,13 +377,11 @@ impl Ingest<'_> {
         Ok(MessageEvent {
             roles: roles.map(|(roles, _)| if roles == 0 { RecipientRole::To as u8 } else { roles }).collect(),
             delivered_at: record.delivered_at,
-            conversation: self.profiles.conversation(
-                self.reader,
-                &mut self.transaction,
-                self.source,
-                channel,
-                conversation,
-            )?,
+            conversation: self.conversation(channel, conversation)?,
+            mailbox: match &record.mailbox {
+                Some(mailbox) if !mailbox.key.is_empty() => self.conversation(channel, mailbox)?,
+                _ => 0,
+            },
             author: self.person(channel, record.author.as_ref())?,
             recipients: self.people(channel, &record.recipients)?,
             mentions: self.people(channel, &record.mentions)?,
@@ -356,6 +394,10 @@ impl Ingest<'_> {
             thread,
             ..MessageEvent::default()
         })
+    }
+
+    fn conversation(&mut self, channel: Channel, conversation: &Conversation) -> Result<u64> {
+        self.profiles.conversation(self.reader, &mut self.transaction, self.source, channel, conversation)
     }
 
     /// Zero for nobody.
@@ -375,25 +417,4 @@ impl Ingest<'_> {
 
 pub(crate) fn key_fingerprint(fingerprinter: &Fingerprinter, channel: Channel, key: &str) -> Fingerprint {
     fingerprinter.of([b'm', channel as u8], key.as_bytes())
-}
-
-/// Whether a stored event already says all that `change` does.
-fn covers(stored: &MessageEvent, change: &Change, reading: Reading) -> bool {
-    let times_are_exact = reading == Reading::Stated && stored.reading() == Reading::Stated;
-    // A time that the source states is worth having where we had only worked one out.
-    if reading == Reading::Stated && !times_are_exact {
-        return false;
-    }
-    match (&stored.change, change) {
-        (Some(Change::Version(old)), Change::Version(new)) => {
-            same_wording(old, new)
-                && files_held(old) >= files_held(new)
-                && (!times_are_exact || old.edited_at == new.edited_at)
-        }
-        (Some(Change::Deletion(old)), Change::Deletion(new)) => {
-            old.undone == new.undone && (!times_are_exact || old.at == new.at)
-        }
-        (Some(Change::Reaction(old)), Change::Reaction(new)) => old == new,
-        _ => false,
-    }
 }

@@ -118,7 +118,7 @@ impl Writer {
             ..Record::default()
         };
         let items = vec![Item { channel: Channel::Agent.into(), subject: Some(Subject::Record(record)) }];
-        let counts = self.ingest_checked(&reader, vec![(source, items)], vec![Ok(())])?.remove(0)?;
+        let counts = self.ingest_checked(&reader, vec![(source, items)], vec![Ok(())])?.remove(0)?.counts;
         Ok(match self.reader()?.identified_by(&fingerprint)? {
             Some(id) => (Kept::Added, Some(id)),
             None if counts.excluded > 0 => (Kept::Excluded, None),

@@ -96,6 +96,20 @@ impl KnownProfiles {
         Ok(known.id)
     }
 
+    /// Stores nothing.
+    pub fn id_of(
+        &self,
+        reader: &Reader,
+        transaction: &Transaction,
+        channel: Channel,
+        key: &str,
+    ) -> Result<Option<u64>> {
+        match self.people.get(&channel).and_then(|people| people.get(key)) {
+            Some(known) => Ok(Some(known.id).filter(|&id| id != 0)),
+            None => reader.rows().identity(&person_identity(transaction, channel, key)),
+        }
+    }
+
     /// Their id and the request that stands against their older messages, if there is one.
     pub fn erasure(
         &mut self,

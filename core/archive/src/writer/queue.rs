@@ -9,10 +9,10 @@ use std::{
 };
 
 use annals_disk::StorageError;
-use annals_proto::{Counts, Item, SourceId};
+use annals_proto::{Item, SourceId};
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Archive, Error, Result};
+use crate::{Archive, Error, Ingested, Result};
 
 /// A group takes no more calls once it has this many items.
 const GROUP_ITEMS_MAX: usize = 8192;
@@ -26,13 +26,13 @@ pub(crate) struct IngestQueue {
 #[derive(Default)]
 struct State {
     waiting: Vec<(u64, (SourceId, Vec<Item>))>,
-    results: HashMap<u64, Result<Counts>>,
+    results: HashMap<u64, Result<Ingested>>,
     next_ticket: u64,
     is_committing: bool,
 }
 
 impl IngestQueue {
-    pub fn submit(&self, archive: &Archive, source: SourceId, items: Vec<Item>) -> Result<Counts> {
+    pub fn submit(&self, archive: &Archive, source: SourceId, items: Vec<Item>) -> Result<Ingested> {
         let mut state = self.state.lock();
         let ticket = state.next_ticket;
         state.next_ticket += 1;

@@ -141,6 +141,8 @@ impl Writer {
         let mut ids: Vec<_> = positions.iter().filter_map(|position| owners.get(position).copied()).collect();
         ids.sort_unstable();
         ids.dedup();
+        self.replace_copies_again(act, purge, &ids)?;
+        let reader = self.reader()?;
         for ids in ids.chunks(CHUNK_MESSAGES) {
             for mut message in reader.messages(ids, &Access::EVERYTHING)? {
                 let is_target = purge.targets.binary_search(&message.id.0).is_ok();

@@ -87,7 +87,7 @@ impl Writer {
         self.commit_replacements(act, Cause::Erasure, request, replacements)
     }
 
-    fn commit_replacements(
+    pub(super) fn commit_replacements(
         &mut self,
         act: &Act,
         cause: Cause,

@@ -13,7 +13,8 @@ use annals_vault::Fingerprint;
 
 use super::{
     Act,
-    ingest::{Existing, Ingest},
+    existing::Existing,
+    ingest::Ingest,
     profiles::{conversation_identity, person_identity},
     redaction::{Replacement, cut_again, wording},
 };

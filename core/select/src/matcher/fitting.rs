@@ -113,7 +113,7 @@ impl Subject<'_> {
         let by_role = |id: &u64| {
             let (is_copied, is_blind) = (facts.copied.contains(id), facts.blind_copied.contains(id));
             let has_role = match wanted {
-                Role::To => !is_copied && !is_blind,
+                Role::To => (!is_copied && !is_blind) || facts.also_in_to.contains(id),
                 Role::Cc => is_copied,
                 Role::Bcc => is_blind,
                 Role::From | Role::Involving => true,

@@ -9,6 +9,7 @@ pub(super) mod tnef;
 
 use std::{collections::BTreeMap, fmt::Write};
 
+use annals_proto::Person;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::{Timestamp, fmt::rfc2822::DateTimePrinter};
 
@@ -41,6 +42,7 @@ mod id {
     /// A name, an SMTP address, and an address that may be an X.500 name instead.
     pub const AUTHOR: [u16; 3] = [0x0042, 0x5d02, 0x0065];
     pub const SENDER: [u16; 3] = [0x0c1a, 0x5d01, 0x0c1f];
+    pub const RECEIVED_BY: [u16; 3] = [0x0040, 0x5d07, 0x0076];
     pub const RECIPIENT: [u16; 3] = [DISPLAY_NAME, 0x39fe, 0x3003];
 }
 
@@ -69,8 +71,20 @@ impl Item {
             || ["ipm.note", "ipm.post", "ipm.schedule", "report."].iter().any(|kind| class.starts_with(kind))
     }
 
-    pub fn delivered(&self) -> Option<Timestamp> {
-        self.time(id::DELIVERED).or_else(|| self.time(id::CREATED))
+    pub fn delivery_time(&self) -> Option<Timestamp> {
+        self.time(id::DELIVERED)
+    }
+
+    /// When it came into the mailbox, in whatever way.
+    pub fn stored(&self) -> Option<Timestamp> {
+        self.delivery_time().or_else(|| self.time(id::CREATED))
+    }
+
+    /// Whom Exchange delivered it to, if it gives a mail address.
+    pub fn received_by(&self) -> Vec<Person> {
+        let mut people = headers::people(&self.address(id::RECEIVED_BY).unwrap_or_default());
+        people.retain(|person| !person.address.is_empty());
+        people
     }
 
     pub fn lacks_an_attachment(&self) -> bool {

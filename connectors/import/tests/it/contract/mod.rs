@@ -14,12 +14,13 @@ fn import(files: &Files) -> Collected {
     Collected::from_files(files, &utc()).unwrap()
 }
 
-/// The records, less what may rightly depend on a file's bytes.
+/// The records, less what may rightly depend on a file's bytes and on what lies beside it.
 fn meaning(found: Collected) -> Vec<Record> {
     assert_eq!(found.rejections, []);
     let mut records = found.records;
     for record in &mut records {
         record.aliases.clear();
+        record.mailbox = None;
         record.versions.iter_mut().for_each(|version| version.original = None);
     }
     records.sort_by(|a, b| a.key.cmp(&b.key));

@@ -1,6 +1,7 @@
 //! Mail as people have it. All people and addresses here are invented.
 
 mod bodies;
+mod delivery;
 mod identity;
 mod mailboxes;
 mod mbox;

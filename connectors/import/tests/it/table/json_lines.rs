@@ -87,6 +87,8 @@ fn other_json_lines_are_told_what_they_lack() {
 
 #[test]
 fn a_single_line_gives_the_files_record_but_needs_a_zone() {
-    assert!(read_line(line(1, "a").as_bytes()).unwrap() == import_one("a.jsonl", line(1, "a")).records[0]);
+    let mut in_a_file = import_one("a.jsonl", line(1, "a")).records.remove(0);
+    assert_eq!(std::mem::take(&mut in_a_file.row.as_mut().unwrap().line), 1);
+    assert!(read_line(line(1, "a").as_bytes()).unwrap() == in_a_file);
     assert!(read_line(line(1, "a").replace('Z', "").as_bytes()).unwrap_err().contains("with a zone"));
 }

@@ -9,7 +9,7 @@ mod uids;
 use std::{sync::atomic::Ordering, time::Duration};
 
 use annals_import::mail::MAIL_BYTES_MAX;
-use annals_proto::{Conversation, Departure, Item, Person, item::Subject};
+use annals_proto::{Conversation, Departure, Item, Person, RecipientRole, item::Subject};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
@@ -213,9 +213,8 @@ impl Mailbox<'_> {
         let arrivals: Vec<_> = mails.iter().map(|mail| (mail.uid, mail.delivered)).collect();
         let mails = mails.into_iter().filter_map(|mail| Some((mail.bytes?, mail.delivered))).collect();
         for (mut item, (uid, delivered)) in intake::items(mails, mailbox.clone()).await?.into_iter().zip(arrivals) {
-            // List mail is filed under its list, which it never leaves.
             if let Some(Subject::Record(record)) = &mut item.subject
-                && record.conversation.as_ref() == Some(&mailbox)
+                && record.mailbox.as_deref().or(record.conversation.as_ref()) == Some(&mailbox)
             {
                 record.place = self.place(folder, validity, uid);
             }
@@ -232,7 +231,11 @@ impl Mailbox<'_> {
         let (Some(Subject::Record(record)), address) = (&item.subject, &self.source.account.address) else {
             return None;
         };
-        if !self.source.settings.answer_questions || !record.recipients.iter().any(|person| person.key == *address) {
+        // Whatever lies in the mailbox was delivered to it, so that alone makes no question.
+        let mut recipients = record.recipients.iter().zip(&record.roles);
+        let is_addressed =
+            recipients.any(|(person, &roles)| person.key == *address && roles != RecipientRole::Bcc as u8);
+        if !self.source.settings.answer_questions || !is_addressed {
             return None;
         }
         let version = record.versions.first()?;

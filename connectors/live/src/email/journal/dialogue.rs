@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use super::{Listener, RETRIED_FOR};
-use crate::{Error, email::intake};
+use crate::Error;
 
 const COMMAND_BYTES_MAX: u64 = 2048;
 /// A longer line of a mail is read in pieces.
@@ -210,10 +210,7 @@ impl<'a, S: AsyncRead + AsyncWrite + Unpin> Dialogue<'a, S> {
         if let Some(refusal) = refusal {
             return Ok(refusal);
         }
-        let mailbox = intake::mailbox(context.name.to_string());
-        let storing =
-            async { context.store(intake::items(vec![(mail, Some(Timestamp::now()))], mailbox).await?).await };
-        Ok(match storing.await {
+        Ok(match self.listener.store(mail).await {
             Ok(_receipt) => {
                 context.monitor.redelivered_for(RETRIED_FOR);
                 (self.commands, self.refusals) = (0, 0);

@@ -14,8 +14,9 @@ use std::{
 };
 
 use annals_import::mail::MAIL_BYTES_MAX;
+use annals_proto::{Person, RecipientRole, item::Subject};
 use ipnet::IpNet;
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use rustls::{
     ServerConfig,
     pki_types::{PrivateKeyDer, pem::PemObject},
@@ -23,8 +24,8 @@ use rustls::{
 use tokio::{net::TcpListener, sync::Semaphore, task::JoinSet};
 use tokio_rustls::TlsAcceptor;
 
-use super::{account, settings::Journal};
-use crate::{Context, Error, Finding, Result, Secret};
+use super::{account, intake, settings::Journal};
+use crate::{Context, Error, Finding, Result, Secret, Stored};
 
 const CONNECTIONS_MAX: usize = 100;
 /// Of all mail that is being received or stored.
@@ -143,6 +144,22 @@ impl Listener {
                 domain if domain.starts_with('@') => address.ends_with(domain),
                 whole => address == whole,
             })
+    }
+
+    /// Stores a mail that has just arrived. Here we are the last hop, so no header says when that was.
+    async fn store(&self, mail: Vec<u8>) -> Result<Stored> {
+        let now = Timestamp::now();
+        let mut items = intake::items(vec![(mail, Some(now))], intake::mailbox(self.context.name.to_string())).await?;
+        for item in &mut items {
+            let Some(Subject::Record(record)) = &mut item.subject else { continue };
+            record.delivered_at = Some(now.as_microsecond());
+            // A relay may have written the journal's own address, which is a secret, into a header of the envelope.
+            let named = std::mem::take(&mut record.recipients).into_iter().zip(std::mem::take(&mut record.roles));
+            let is_ours =
+                |(person, roles): &(Person, u8)| *roles == RecipientRole::Bcc as u8 && self.is_for_us(&person.key);
+            (record.recipients, record.roles) = named.filter(|recipient| !is_ours(recipient)).unzip();
+        }
+        self.context.store(items).await
     }
 
     fn is_for_us(&self, address: &str) -> bool {

@@ -1,0 +1,44 @@
+//! Whose mail is in this mbox: a list's, or a person's that the export names?
+//!
+//! A sender can write any header, so one mail proves nothing. Each answer needs all of the file's first mails to agree.
+
+use annals_proto::Person;
+use mail_parser::Message;
+
+use super::{
+    headers::Headers,
+    mbox::Entry,
+    message::{PARSER, mailing_list},
+};
+use crate::{File, contain::contain};
+
+pub(super) struct Sample<'a>(Vec<Message<'a>>);
+
+impl<'a> Sample<'a> {
+    pub fn of(entries: &'a [Entry]) -> Self {
+        let raw = entries.iter().filter_map(|entry| entry.message.as_ref());
+        Self(raw.filter_map(|raw| contain(|| PARSER.parse_headers(raw))?).collect())
+    }
+
+    /// Whether it is a list's own archive, and so nobody's mailbox: one from Google Groups, or one named for its list.
+    pub fn is_list_archive(&self, file: &File, mailbox_name: &str) -> bool {
+        self.0.iter().map(Headers).all(|headers| {
+            mailing_list(headers).is_some_and(|list| {
+                file.name() == "topics.mbox"
+                    || headers.raw("X-Google-Groups").is_some()
+                    || list.name.eq_ignore_ascii_case(mailbox_name)
+            })
+        })
+    }
+
+    /// Takeout labels every mail, and Gmail puts the account's address at the top of each that it delivers.
+    pub fn gmail_account(&self) -> Option<Person> {
+        let all = || self.0.iter().map(Headers);
+        if !all().all(|headers| headers.raw("X-Gmail-Labels").is_some()) {
+            return None;
+        }
+        let mut accounts = all().filter_map(|headers| headers.people("Delivered-To").into_iter().next());
+        let first = accounts.next().filter(|account| !account.address.is_empty())?;
+        accounts.all(|other| other.key == first.key).then_some(first)
+    }
+}
