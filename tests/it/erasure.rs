@@ -197,13 +197,15 @@ fn an_erasure_lists_where_the_name_stays_outside_the_messages_and_the_notes_that
     annals.one(&["correct", &annals.id("1"), "Plantq9 erred, which goes with the message"]);
     let note = annals.one(&["remember", "mind the bearings", "--rests-on", &annals.id("1")])["id"].take();
     let rules = "grace = '0 days'\n[[rule]]\nname = 'hers'\npeople = ['Plantq9']\ndelete_after = '1 day'\n";
-    annals.one(&["policy", "set", &annals.file("policy.toml", rules)]);
+    let policy = annals.one(&["policy", "set", &annals.file("policy.toml", rules)])["position"].take();
     assert_eq!(annals.one(&["retention", "plan", "--at", "2100-01-01"])["notes"], 1);
     let entry = annals.one(&["forget", &annals.id("2"), "--reason", "Plantq9 asked"])["entries"].take();
 
     let erase = ["erase", "--person", "Plantq9", "--reason", "request 17"];
     for result in [annals.one(&[&erase[..], &["--dry-run"]].concat()), annals.one(&erase)] {
-        assert_eq!(result["aside"], json!({"derived": derived, "reasons": entry, "policies": [1]}));
+        let aside =
+            json!({"derived": derived, "reasons": entry, "policies": [1], "terms": [policy], "permanent_terms": []});
+        assert_eq!(result["aside"], aside);
         assert_eq!(result["notes"], json!([note]));
     }
 }

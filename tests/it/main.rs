@@ -31,5 +31,6 @@ mod server;
 #[path = "../shared/snapshot.rs"]
 mod snapshot;
 mod support;
+mod terms;
 mod wikis;
 mod witnessing;

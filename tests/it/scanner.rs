@@ -2,6 +2,9 @@
 
 use std::{fs, path::Path};
 
+use annals_archive::{Layout, Options, Storage, storage::FileStorage};
+use prost::Message;
+
 use crate::support::{Annals, files_under};
 
 fn holds(bytes: &[u8], word: &str) -> bool {
@@ -49,6 +52,18 @@ pub fn scan(annals: &Annals, word: &str) -> Vec<String> {
             || (name == "IDENTITY" && store_holds(folder, word))
     });
     found.map(|path| path.strip_prefix(&annals.data).unwrap().display().to_string()).collect()
+}
+
+/// The positions of the events that hold `word`, for someone who has every key that is left.
+pub fn scan_sealed(annals: &Annals, word: &str) -> Vec<u64> {
+    let Options { disk, layout, master_key, file_sizes, .. } = Options::new(Layout::new(&annals.alone().data));
+    let (storage, secrets) = FileStorage::open(disk, &layout, &master_key, file_sizes).unwrap();
+    let holds_word = |&position: &u64| {
+        let sealed = storage.sealed(position..position + 1, 1).unwrap().remove(0);
+        let opened = sealed.key.map(|key| annals_vault::unseal(&secrets.archive(), position, &key, sealed.bytes));
+        opened.is_some_and(|payload| holds(&payload.unwrap().encode_to_vec(), word))
+    };
+    (0..storage.head().size()).filter(holds_word).collect()
 }
 
 /// For what is not a word, such as a vector.

@@ -174,8 +174,7 @@ impl Archive {
         if let Some(fault) = storage.damage() {
             (options.on_notice)(&format!("the archive is damaged, and can only be read: {fault}"));
         }
-        let migrates_on_open = options.migrates_on_open && storage.damage().is_none();
-        Self::assemble(Options { migrates_on_open, ..options }, Arc::new(storage), secrets, store)
+        Self::assemble(options, Arc::new(storage), secrets, store)
     }
 
     pub fn open_on(options: Options, storage: Arc<dyn Storage>, secrets: SecretStore) -> Result<Self> {

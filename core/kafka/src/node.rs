@@ -310,6 +310,10 @@ impl Storage for Node {
         self.copy.publish(note)
     }
 
+    fn damage(&self) -> Option<&Fault> {
+        self.copy.damage()
+    }
+
     fn sharing(&self) -> Option<&dyn Sharing> {
         Some(self)
     }

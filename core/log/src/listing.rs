@@ -18,7 +18,10 @@ pub const HEAD: &str = "head.note";
 pub const TRAIL: &str = "audit.jsonl";
 /// In a bundle: checkpoints that witnesses cosigned.
 pub const WITNESSED: &str = "witnessed/";
-pub(crate) const HEADING: &str = "annals audit head v1";
+/// Version 2 reads as version 1 does. It tells an earlier release that the trail may have entries which it cannot
+/// compare with the log, so that it does not call a true bundle altered.
+pub(crate) const HEADING: &str = "annals audit head v2";
+const FIRST_HEADING: &str = "annals audit head v1";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SignedHead {
@@ -39,7 +42,8 @@ impl fmt::Display for SignedHead {
 
 impl SignedHead {
     pub fn parse(text: &str) -> Option<Self> {
-        let mut lines = text.strip_prefix(HEADING)?.strip_prefix('\n')?.lines();
+        let mut lines = text.lines();
+        lines.next().filter(|heading| [HEADING, FIRST_HEADING].contains(heading))?;
         let mut field = |name: &str| lines.next()?.strip_prefix(name);
         let (origin, size) = (field("origin ")?.into(), decimal(field("size ")?)?);
         let root = BASE64.decode(field("root ")?).ok()?.try_into().ok()?;

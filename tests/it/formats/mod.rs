@@ -2,6 +2,7 @@
 //!
 //! `tests/formats/make` wrote the files, and says what they hold.
 
+mod migration;
 mod newer;
 
 use std::{fs, path::Path};
@@ -13,16 +14,23 @@ use crate::{
 
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 
-/// A copy of a format's folder, whose archive is the data folder.
-fn kept(format: u32) -> Annals {
+/// A copy of a sample's folder, whose archive is the data folder.
+fn kept(sample: &str) -> Annals {
     let annals = Annals::new();
-    copy_folder(&Path::new(FORMATS).join(format!("v{format}")), Path::new(&annals.alone().path("")));
+    copy_folder(&Path::new(FORMATS).join(sample), Path::new(&annals.alone().path("")));
     fs::rename(annals.path("archive"), &annals.data).unwrap();
     annals
 }
 
-fn each_format() -> impl Iterator<Item = Annals> {
-    (1..=annals_proto::FORMAT_VERSION).map(kept)
+/// The archive and its backup in the present format, beside the evidence that format 1 wrote.
+fn migrated() -> Annals {
+    let annals = kept("v1");
+    annals.one(&["backup", "create", "backup", "--recovery-key", "recovery.key"]);
+    annals
+}
+
+fn each_format() -> [Annals; 2] {
+    [kept("v1"), migrated()]
 }
 
 fn assert_holds_what_was_written(annals: &Annals) {

@@ -7,7 +7,7 @@ use annals_proto::{FORMAT_VERSION, Preamble};
 use prost::Message;
 use serde_json::Value;
 
-use super::kept;
+use super::migrated;
 use crate::support::{Annals, said, text};
 
 const NEXT: u32 = FORMAT_VERSION + 1;
@@ -43,7 +43,7 @@ fn assert_refused(annals: &Annals, command: &[&str], code: i32) {
 
 #[test]
 fn a_newer_log_is_refused() {
-    let annals = kept(FORMAT_VERSION);
+    let annals = migrated();
     edit(annals.data.join("log/00000000000000000000.log"), |bytes| {
         let end = 12 + u32::from_le_bytes(bytes[8..12].try_into().unwrap()) as usize;
         let preamble = Preamble { format: NEXT, ..Preamble::decode(&bytes[12..end]).unwrap() };
@@ -59,7 +59,7 @@ fn a_newer_log_is_refused() {
 #[test]
 fn newer_keys_are_refused() {
     for file in ["keys/secrets", "keys/root"] {
-        let annals = kept(FORMAT_VERSION);
+        let annals = migrated();
         raise_version(annals.data.join(file));
         assert_not_used(&annals, 2);
     }
@@ -67,7 +67,7 @@ fn newer_keys_are_refused() {
 
 #[test]
 fn a_newer_payload_file_is_refused() {
-    let annals = kept(FORMAT_VERSION);
+    let annals = migrated();
     raise_version(annals.data.join("payloads/00000000000000000000.sealed"));
     assert_not_used(&annals, 1);
     assert_refused(&annals, &["verify"], 4);
@@ -75,7 +75,7 @@ fn a_newer_payload_file_is_refused() {
 
 #[test]
 fn a_newer_backup_is_neither_refreshed_nor_recovered() {
-    let annals = kept(FORMAT_VERSION);
+    let annals = migrated();
     edit(annals.path("backup/annals-backup.json"), |bytes| {
         let mut label: Value = serde_json::from_slice(bytes).unwrap();
         label["format"] = NEXT.into();
@@ -96,7 +96,7 @@ fn a_newer_witness_is_refused() {
 
 #[test]
 fn newer_evidence_does_not_pass_and_is_not_called_altered() {
-    let annals = kept(FORMAT_VERSION);
+    let annals = migrated();
     let archive = Archive::open(Options::new(Layout::new(&annals.data))).unwrap();
     let raised = |note: &str| {
         let signed = &note[..=note.rfind("\n\n").unwrap()];

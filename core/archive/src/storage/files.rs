@@ -106,11 +106,6 @@ impl FileStorage {
         Ok((storage, secrets))
     }
 
-    /// Why nothing can be changed, if so.
-    pub fn damage(&self) -> Option<&Fault> {
-        self.damage.as_ref()
-    }
-
     /// Destroys what an interrupted change left past the log's end, once sure that it is no more than that.
     fn settle(&self, tail: &mut Tail) -> Result<(), StorageError> {
         let size = tail.log.head().size();
@@ -155,6 +150,10 @@ impl FileStorage {
 impl Storage for FileStorage {
     fn head(&self) -> Head {
         self.head.read().clone()
+    }
+
+    fn damage(&self) -> Option<&Fault> {
+        self.damage.as_ref()
     }
 
     fn commit(&self, commit: &Commit) -> Result<(), StorageError> {

@@ -10,7 +10,7 @@ mod files;
 use std::{io::Read, ops::Range};
 
 pub(crate) use acknowledged::Acknowledged;
-use annals_disk::StorageError;
+use annals_disk::{Fault, StorageError};
 use annals_log::{Entry, Head, SignedCommit};
 use annals_proto::{Blob, KeyCopy, Position};
 use annals_vault::{EventKey, PinnedFile};
@@ -73,6 +73,11 @@ pub trait Storage: Send + Sync {
 
     /// Keeps a signed checkpoint of the present head beside the log, unless there is one.
     fn publish(&self, note: &str) -> Result<(), StorageError>;
+
+    /// Why nothing can be changed, if so. What is left can be read.
+    fn damage(&self) -> Option<&Fault> {
+        None
+    }
 
     /// `None` unless other nodes have copies. Then destroying and dropping reach only this node's, and whoever calls
     /// `Archive::complete_shared_purge` has seen to the rest.

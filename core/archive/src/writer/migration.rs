@@ -26,7 +26,8 @@ impl Reader {
 
 impl Archive {
     pub(crate) fn migrate_on_open(&self) -> Result<()> {
-        if self.options().migrates_on_open && self.check_writer().is_ok() {
+        let may_write = self.check_writer().is_ok() && self.core().events.storage.damage().is_none();
+        if self.options().migrates_on_open && may_write {
             self.lock_as_writing_node()?.migrate()?;
         }
         Ok(())

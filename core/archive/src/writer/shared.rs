@@ -52,6 +52,10 @@ impl Archive {
 
     /// Any other node could decide against a store that is behind.
     pub(super) fn lock_as_writing_node(&self) -> Result<MutexGuard<'_, Writer>> {
+        // Storage would refuse the commit, but a key that is written ahead of it must not be either.
+        if let Some(fault) = self.core().events.storage.damage() {
+            return Err(fault.clone().into());
+        }
         // Before the lock too, which a node that is catching up holds for long.
         self.check_writer()?;
         let writer = self.lock_writer()?;

@@ -1,0 +1,48 @@
+use annals_archive::testing::{Fixture, MINUTE, START, act, id_of, import, record};
+use annals_proto::{Labelling, Token};
+
+use crate::assert_sound;
+
+#[test]
+fn a_label_is_known_to_have_been_borne_after_it_is_taken_off() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    import(&archive, ["1", "2", "3"].map(|key| record(key, "ops", "ada", 0, key))).unwrap();
+    let [one, two, three] = ["1", "2", "3"].map(|key| id_of(&archive, key));
+    let change = |label: &str, removed, ids: &[_]| {
+        archive.write(|writer| writer.label(&act(), &Labelling { label: label.into(), removed }, ids)).unwrap()[0]
+    };
+    change("tax", false, &[one, two, three]);
+    change("audit", false, &[one]);
+    let first_removal = change("tax", true, &[one, two]);
+    fixture.clock.set(START + MINUTE);
+    change("tax", false, &[one]);
+
+    let reader = archive.reader().unwrap();
+    assert_eq!(reader.labelled("tax").unwrap(), [(one, START + MINUTE), (three, START)].into());
+    assert_eq!(reader.labelled_since("tax", first_removal - 1).unwrap(), [one, two, three].into());
+    assert_eq!(reader.labelled_since("tax", first_removal + 1).unwrap(), [one, three].into());
+    assert_eq!(reader.labels_on(one).unwrap(), ["audit", "tax"]);
+    assert!(reader.labels_on(two).unwrap().is_empty());
+    assert_eq!(reader.labels().unwrap(), [("audit".into(), 1), ("tax".into(), 2)].into());
+    assert_sound(&archive);
+}
+
+#[test]
+fn a_tokens_name_can_be_used_again_but_its_secret_cannot() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    let create = |hash: u8| {
+        let token = Token { name: "ci".into(), hash: vec![hash; 32], ..Token::default() };
+        archive.write(|writer| writer.create_token(&act(), token))
+    };
+    create(1).unwrap();
+    assert!(create(2).is_err());
+    archive.write(|writer| writer.revoke_token(&act(), "ci")).unwrap();
+    let second = create(2).unwrap();
+
+    let reader = archive.reader().unwrap();
+    let found = [1, 2].map(|hash| reader.token_with_hash(&[hash; 32]).unwrap().map(|token| token.position));
+    assert_eq!(found, [None, Some(second)]);
+    assert_sound(&archive);
+}
