@@ -58,11 +58,11 @@ fn is_filed_under(conversation: u64, row: &MessageRow, names: &Names) -> bool {
 }
 
 /// Whether this conversation's pages, if it has any, are made from this message.
-pub(crate) fn belongs_to(conversation: u64, row: &MessageRow, names: &Names) -> bool {
-    row.state() == State::Live
+pub(crate) fn belongs_to(conversation: u64, id: MessageId, row: &MessageRow, names: &Names) -> Result<bool> {
+    Ok(row.state() == State::Live
         && row.facts().kind() == MessageKind::Message
         && is_filed_under(conversation, row, names)
-        && names.scope.admits(row)
+        && names.scope.admits(names.reader, id, row)?)
 }
 
 impl Roll {
@@ -78,19 +78,20 @@ impl Roll {
 }
 
 impl Tally {
-    fn add(&mut self, conversation: u64, id: MessageId, row: &MessageRow, names: &Names) {
+    fn add(&mut self, conversation: u64, id: MessageId, row: &MessageRow, names: &Names) -> Result<()> {
         let facts = row.facts();
         self.roll.add(id);
         self.shared |= facts.conversations.len() > 1;
         if row.state() == State::Live && facts.conversations.contains(&conversation) {
             match (is_filed_under(conversation, row, names), facts.kind()) {
-                (true, MessageKind::Message) if !names.scope.admits(row) => self.outside += 1,
+                (true, MessageKind::Message) if !names.scope.admits(names.reader, id, row)? => self.outside += 1,
                 (true, MessageKind::Message) => self.messages += 1,
                 (true, _) => self.system += 1,
-                (false, MessageKind::Message) if names.scope.admits(row) => self.elsewhere += 1,
+                (false, MessageKind::Message) if names.scope.admits(names.reader, id, row)? => self.elsewhere += 1,
                 (false, _) => {}
             }
         }
+        Ok(())
     }
 }
 
@@ -98,7 +99,7 @@ impl Tally {
 pub(crate) fn count_all(reader: &Reader, names: &Names) -> Result<BTreeMap<Cell, Tally>> {
     let mut tallies = HashMap::<Cell, Tally>::default();
     reader.each_row(|id, row| {
-        cells_of(&row).for_each(|cell| tallies.entry(cell).or_default().add(cell.0, id, &row, names));
+        cells_of(&row).try_for_each(|cell| tallies.entry(cell).or_default().add(cell.0, id, &row, names))?;
         Ok(Continue(()))
     })?;
     Ok(tallies.into_iter().collect())
@@ -138,7 +139,7 @@ pub(crate) fn count_changed(
     let recount = |&cell: &Cell| {
         let mut tally = Tally::default();
         for id in listed(cell)? {
-            tally.add(cell.0, id, &reader.row(id)?.unwrap_or_default(), names);
+            tally.add(cell.0, id, &reader.row(id)?.unwrap_or_default(), names)?;
         }
         Ok((cell, tally))
     };

@@ -112,7 +112,9 @@ pub(crate) fn read(names: &Names, place: &Place) -> Result<Vec<Entry>> {
     let (since, until) = place.period.bounds();
     let timeline = reader.in_conversation(ConversationId(place.conversation), since, until)?;
     let mut rows = reader.rows_of(&Vec::from_iter(timeline.into_iter().map(|(_, id)| id)))?;
-    rows.retain(|(_, row)| belongs_to(place.conversation, row, names));
+    let belongs = rows.iter().map(|(id, row)| belongs_to(place.conversation, *id, row, names));
+    let mut belongs = belongs.collect::<Result<Vec<_>>>()?.into_iter();
+    rows.retain(|_| belongs.next() == Some(true));
     let share = (WORDS_BYTES_MAX / rows.len().max(1)).max(SHARE_BYTES_MIN);
     let (mut entries, mut links, mut places) = (Vec::with_capacity(rows.len()), Vec::new(), HashMap::default());
     let mut rows = rows.into_iter().peekable();

@@ -97,7 +97,7 @@ impl Written {
 
 fn is_usable(reader: &Reader, scope: &Scope, item: &Derived) -> Result<bool> {
     for id in item.inputs.messages() {
-        if !reader.row(id)?.is_some_and(|row| scope.admits(&row)) {
+        if !scope.admits(reader, id, &reader.row(id)?.unwrap_or_default())? {
             return Ok(false);
         }
     }

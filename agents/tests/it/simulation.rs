@@ -4,11 +4,11 @@
 use std::{sync::Arc, time::Duration};
 
 use annals_archive::{
-    Access, Archive, Reach,
+    Access, Archive,
     testing::{Fixture, import, record},
 };
-use annals_proto::Selector;
 use annals_search::{TextIndexKind, TextSearch};
+use annals_select::{Predicate, Reach};
 
 use crate::Scribe;
 
@@ -37,7 +37,7 @@ const WORLDS: [World; 2] = [
 /// The approach that the best hit names.
 fn searched(archive: &Archive) -> usize {
     let search = TextSearch::of(archive).unwrap();
-    let filter = search.reader.matcher(&Selector::default(), Reach::Current).unwrap();
+    let filter = search.reader.matcher(&Predicate::EVERYTHING, Reach::Current).unwrap();
     let hits = search.search(TOPIC, &filter, &Access::LIVE, 100).unwrap();
     hits.iter().find_map(|hit| APPROACHES.iter().position(|text| hit.message.text() == *text)).unwrap()
 }

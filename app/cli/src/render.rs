@@ -97,6 +97,7 @@ pub fn message_in_full(message: &ShownMessage) -> String {
         ("edited", message.edited_at.map(|at| at.to_string()).unwrap_or_default()),
         ("reply to", message.reply_to.map(|id| id.to_string()).unwrap_or_default()),
         ("subject", message.subject.clone()),
+        ("labels", message.labels.join(", ")),
         ("files", joined(files.collect())),
         (
             "reactions",

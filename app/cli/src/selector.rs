@@ -1,8 +1,10 @@
 //! The flags that select messages, which are the same for every command.
 
-use annals_ops::Selection;
+use annals_ops::{Result, Selection};
 use annals_proto::{MessageId, SourceId};
 use clap::Args;
+
+use crate::{console::tell, render::one_line};
 
 const HEADING: &str = "Selector (all that are given must hold; repeat a flag to allow several values)";
 
@@ -41,7 +43,7 @@ struct Flags {
     /// Written by this person: an id, name or address
     #[arg(long, value_name = "WHO")]
     person: Vec<String>,
-    /// Written by or addressed to this person
+    /// Written by or sent to this person, or in their mailbox or their direct and group conversations
     #[arg(long, value_name = "WHO")]
     involving: Vec<String>,
     /// Sent at or after this time, or on or after this day in UTC
@@ -53,6 +55,20 @@ struct Flags {
     /// Holding all of these words
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     matching: Option<String>,
+    /// Meeting this query, such as '(falcon OR osprey) AND lease* NOT from:@example.com'
+    #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+    query: Option<String>,
+}
+
+impl Selector {
+    /// For a command that changes or hands out messages: first says how a query was read.
+    pub fn announced(self) -> Result<Selection> {
+        let selection = Selection::from(self);
+        if selection.query.is_some() {
+            tell(&format!("Read as: {}", one_line(&selection.as_typed()?.to_string())));
+        }
+        Ok(selection)
+    }
 }
 
 impl AfterQuery {
@@ -71,7 +87,7 @@ impl AfterQuery {
 
 impl From<Selector> for Selection {
     fn from(Selector { ids, flags }: Selector) -> Self {
-        let Flags { source, import, conversation, person, involving, since, until, matching } = flags;
+        let Flags { source, import, conversation, person, involving, since, until, matching, query } = flags;
         Self {
             ids,
             sources: source,
@@ -82,6 +98,7 @@ impl From<Selector> for Selection {
             since,
             until,
             matching,
+            query,
         }
     }
 }

@@ -45,7 +45,8 @@ pub fn identities(lead: &str, all: &[Identity]) -> String {
     let line = |it: &Identity| {
         let addresses: String =
             it.addresses.iter().filter(|address| **address != it.name).map(|it| format!(" <{it}>")).collect();
-        format!("\n  {lead}{} {} {}", it.id, it.channel, one_line(&format!("{}{addresses}", it.name)))
+        let name = one_line(&format!("{}{addresses}", it.name));
+        format!("\n  {lead}{} {} {name}, who wrote {}", it.id, it.channel, number(it.messages))
     };
     all.iter().map(line).collect()
 }

@@ -30,6 +30,7 @@ pub mod sign_ins;
 pub mod sources;
 
 pub use actor::{Actor, Credential, Right};
+pub use annals_archive::Purpose;
 pub use authenticator::Authenticator;
 pub use engine::{Engine, Notify};
 pub use failure::{Code, Failure, Result};
@@ -37,7 +38,7 @@ pub use fetch::HttpFetcher;
 pub use operation::{Context, Operation};
 pub use schema::Schema;
 pub use scratch::Scratch;
-pub use selection::{Purpose, Selection};
+pub use selection::Selection;
 pub use session::Session;
 pub use settings::{LogLevel, ServerSettings, Settings};
 pub use shown::{Names, ShownAttachment, ShownConversation, ShownMessage, ShownPerson, timestamp};

@@ -49,7 +49,9 @@ pub struct ShownMessage {
     /// In a search: the passage that matches best.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub snippet: Vec<SnippetPart>,
-    /// Only `show` gives these two: its latest correction, and the pages that cite it.
+    /// Only `show` gives these three: its labels, to those who govern; its latest correction; the pages that cite it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correction: Option<crate::operations::corrections::ShownCorrection>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -224,6 +226,7 @@ impl<'a> Names<'a> {
             score: None,
             found_by: None,
             snippet: Vec::new(),
+            labels: Vec::new(),
             correction: None,
             pages: Vec::new(),
         })

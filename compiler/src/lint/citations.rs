@@ -76,7 +76,7 @@ impl<'a> Sources<'a> {
                 None => (Check::UnresolvedCitation, "is no message"),
                 Some(row) if row.state() == State::Awaited => (Check::UnresolvedCitation, "has no text"),
                 Some(row) if row.state() != State::Live => (Check::CitesForgotten, "has been forgotten"),
-                Some(row) if self.access.admits(&row) && self.scope.admits(&row) => {
+                Some(row) if self.access.admits(&row) && self.scope.admits(self.reader, id, &row)? => {
                     rows.push((id, row));
                     continue;
                 }

@@ -21,7 +21,10 @@ impl Context<'_> {
         for Evidence { id, quotation: words } in &prose.evidence {
             let Some(quote) = Quote::read(self.names, [id.0])?.pop() else { return Ok(None) };
             let row = self.names.reader.row(*id)?.unwrap_or_default();
-            let home = row.conversations().find(|home| belongs_to(home.0, &row, self.names));
+            let mut home = None;
+            for place in row.conversations() {
+                home = home.or(belongs_to(place.0, *id, &row, self.names)?.then_some(place));
+            }
             let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
             let (start, end) = (range.start as u32, range.end as u32);
             checked.push(Excerpt {

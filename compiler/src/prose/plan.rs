@@ -2,10 +2,11 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use annals_archive::{Access, Archive, Error, Inputs, Message, Reach, Reader, Result};
+use annals_archive::{Access, Archive, Error, Inputs, Message, Reader, Result};
 use annals_inference::LanguageModel;
-use annals_proto::{DerivedKind, MessageId, MessageKind, PersonId, Position, Selector};
+use annals_proto::{DerivedKind, MessageId, MessageKind, PersonId, Position};
 use annals_search::TextSearch;
+use annals_select::{Predicate, Reach};
 
 use super::Wanted;
 use crate::{
@@ -53,16 +54,16 @@ struct Finder<'a> {
 impl Finder<'_> {
     /// The best that hold all of these.
     fn holding(&self, words: &[String]) -> Result<Vec<MessageId>> {
-        let selector = Selector { words: words.into(), ..Selector::default() };
-        let filter = self.search.reader.matcher(&selector, Reach::Current)?;
+        let filter = self.search.reader.matcher(&Predicate::words(&words.join(" ")), Reach::Current)?;
         let hits = self.search.search(&plain(&words.join(" ")), &filter, &self.access, FOUND_MAX)?;
-        Ok(hits.into_iter().filter(|hit| self.scope.admits(&hit.message.row)).map(|hit| hit.message.id).collect())
+        Ok(hits.into_iter().filter(|hit| self.scope.has(&hit.message)).map(|hit| hit.message.id).collect())
     }
 
     fn latest_by(&self, person: PersonId) -> Result<Vec<MessageId>> {
         let (reader, mut ids) = (&self.search.reader, Vec::new());
         for (_, id) in reader.by_author(person, None, None)?.into_iter().rev() {
-            ids.extend(reader.row(id)?.filter(|row| self.access.admits(row) && self.scope.admits(row)).map(|_| id));
+            let row = reader.row(id)?.unwrap_or_default();
+            ids.extend((self.access.admits(&row) && self.scope.admits(reader, id, &row)?).then_some(id));
             if ids.len() == FOUND_MAX {
                 break;
             }
@@ -165,7 +166,7 @@ impl Ground {
         let mut seen = BTreeSet::new();
         let ids = target.ids.iter().copied().filter(|&id| seen.insert(id) && self.corrections.of(id).is_none());
         let mut messages = self.reader.messages(&Vec::from_iter(ids.take(SOURCES_MAX)), &self.access)?;
-        messages.retain(|it| self.scope.admits(&it.row) && it.row.facts().kind() == MessageKind::Message);
+        messages.retain(|it| self.scope.has(it) && it.row.facts().kind() == MessageKind::Message);
         let (words, title) = (terms(&target.words), target.written.title.clone());
         let sources = messages.iter().map(|message| Source::of(&self.reader, &self.access, message, &words));
         let mut sources = sources.collect::<Result<Vec<_>>>()?;

@@ -43,17 +43,20 @@ struct WrittenScope {
     conversations: Option<List>,
     sources: Option<List>,
     people: Option<List>,
+    #[serde(rename = "where")]
+    query: Option<Text>,
     private: bool,
     direct: bool,
 }
 
 /// A file with no mistake of form. Its names have yet to be looked up in an archive.
 pub struct SchemaFile {
-    /// With none of the three lists below.
+    /// With nothing of what follows.
     pub schema: Schema,
     pub conversations: Vec<OnLine>,
     pub sources: Vec<OnLine>,
     pub people: Vec<OnLine>,
+    pub query: Option<OnLine>,
 }
 
 /// A name, or a mistake, and the line that it is on.
@@ -154,6 +157,7 @@ impl Reading<'_> {
             conversations: self.names("conversations", scope.conversations),
             sources: self.names("sources", scope.sources),
             people: self.names("people", scope.people),
+            query: scope.query.map(|query| self.at(query.span().start, query.get_ref())),
         }
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use annals_archive::{Act, Reader, Register, Registered, Result, Writer};
 use annals_proto::{ConversationId, Micros, PersonId, Phrases, Position, WikiSchema};
+use annals_select::Predicate;
 
 use super::{MAIN, PageType, Schema, Thresholds};
 
@@ -63,6 +64,7 @@ impl From<&Schema> for WikiSchema {
             conversations: schema.conversations.iter().map(|id| id.0).collect(),
             sources: schema.sources.iter().cloned().collect(),
             people: schema.people.iter().map(|id| id.0).collect(),
+            query: if schema.query.is_everything() { String::new() } else { schema.query.to_string() },
             private: schema.private,
             direct: schema.direct,
             pages_off: off.map(|pages| pages.name().into()).collect(),
@@ -91,6 +93,11 @@ impl From<WikiSchema> for Schema {
             conversations: logged.conversations.into_iter().map(ConversationId).collect(),
             sources: logged.sources.into_iter().collect(),
             people: logged.people.into_iter().map(PersonId).collect(),
+            // One that cannot be read must not widen the wiki.
+            query: match &logged.query[..] {
+                "" => Predicate::EVERYTHING,
+                query => Predicate::parse_stored(query).unwrap_or(Predicate::EVERYTHING.negated()),
+            },
             private: logged.private,
             direct: logged.direct,
             thresholds: Thresholds { topic_threads, topic_people, topics, person_messages, thread_messages },

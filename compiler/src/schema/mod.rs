@@ -12,7 +12,7 @@ mod text;
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{ConversationId, PersonId};
-use annals_select::words::Words;
+use annals_select::{Predicate, words::Words};
 use serde::{Deserialize, Serialize};
 
 pub use file::{FILE_BYTES_MAX, OnLine, SchemaFile, is_wiki_name};
@@ -31,12 +31,14 @@ pub struct Schema {
     /// Plain text on one line each, and perhaps empty.
     pub title: String,
     pub description: String,
-    /// A message must meet every one of these three lists that is not empty.
+    /// A message must meet every one of these three lists that is not empty, and the query.
     pub conversations: BTreeSet<ConversationId>,
     /// A source's name, or a channel's.
     pub sources: BTreeSet<String>,
     /// Authors.
     pub people: BTreeSet<PersonId>,
+    /// Its `where`, with ids for names.
+    pub query: Predicate,
     pub private: bool,
     pub direct: bool,
     pub pages: BTreeSet<PageType>,
@@ -136,6 +138,7 @@ impl Schema {
             conversations: BTreeSet::new(),
             sources: BTreeSet::new(),
             people: BTreeSet::new(),
+            query: Predicate::EVERYTHING,
             private: false,
             direct: false,
             pages: PageType::ALL.into(),

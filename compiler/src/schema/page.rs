@@ -37,6 +37,7 @@ fn scope(schema: &Schema) -> Vec<String> {
         format!("Conversations: {}.", listed(schema.conversations.iter().map(|id| format!("`{id}`")), "any")),
         format!("Sources: {}.", listed(schema.sources.iter().map(|name| inline(name)), "any")),
         format!("Authors: {}.", listed(schema.people.iter().map(|id| format!("`{id}`")), "anyone")),
+        format!("Messages: {}.", if schema.query.is_everything() { "any" } else { "those that meet its query" }),
         kind("Private", "private", schema.private),
         kind("Direct", "direct", schema.direct),
         "Annals shows this wiki only to those who may read every conversation that it is made from.".into(),

@@ -1,7 +1,10 @@
 //! Is this message one that the wiki is made from?
 
-use annals_archive::{Access, ConversationInfo, Error, Matcher, Reach, Reader, Result};
-use annals_proto::{MessageId, MessageRow, Selector, Visibility, WikiSchema};
+use std::hash::{Hash, Hasher};
+
+use annals_archive::{Access, ConversationInfo, Error, Reader, Result};
+use annals_proto::{MessageId, MessageRow, Visibility, WikiSchema};
+use annals_select::{Condition, Matcher, Predicate, Reach, Role};
 use prost::Message;
 
 use super::{Schema, in_force};
@@ -10,16 +13,18 @@ use crate::short_hash;
 /// A schema as of one position.
 pub struct Scope {
     pub schema: Schema,
-    /// Of the sources and the people.
+    /// Of the sources, the people and the query.
     matcher: Matcher,
 }
 
 impl Scope {
     pub fn new(reader: &Reader, schema: Schema) -> Result<Self> {
-        let sources = schema.sources.iter().cloned().collect();
-        let selector =
-            Selector { sources, authors: schema.people.iter().map(|id| id.0).collect(), ..Selector::default() };
-        Ok(Self { matcher: reader.matcher(&selector, Reach::Current)?, schema })
+        let predicate = Predicate::all([
+            Predicate::listed(schema.sources.iter().cloned().map(Condition::Source)),
+            Predicate::listed(schema.people.iter().map(|&id| Condition::person(Role::From, id))),
+            schema.query.clone(),
+        ]);
+        Ok(Self { matcher: reader.matcher(&predicate, Reach::Current)?, schema })
     }
 
     /// Of the wiki with this name.
@@ -42,10 +47,14 @@ impl Scope {
             }
     }
 
-    /// By source and author. Its state and its conversation are for `access` to judge.
-    pub fn admits(&self, row: &MessageRow) -> bool {
-        // The selector names no message, so any id will do.
-        self.matcher.matches_row(MessageId(0), row)
+    /// By source, author and query. Its conversation is for `access` to judge.
+    pub fn admits(&self, reader: &Reader, id: MessageId, row: &MessageRow) -> Result<bool> {
+        reader.accepts(&self.matcher, &Access::EVERYTHING, id, row)
+    }
+
+    /// As `admits`, for a message that is open.
+    pub fn has(&self, message: &annals_archive::Message) -> bool {
+        self.matcher.matches(&message.subject())
     }
 
     /// The live messages of the conversations that it covers.
@@ -56,6 +65,21 @@ impl Scope {
 
     /// While this stays the same, `admits` changes its answer only for a message that has itself changed.
     pub fn fingerprint(&self) -> u64 {
-        short_hash([WikiSchema::from(&self.schema).encode_to_vec(), self.matcher.selector().encode_to_vec()].concat())
+        let mut bytes = Bytes(WikiSchema::from(&self.schema).encode_to_vec());
+        self.matcher.hash(&mut bytes);
+        bytes.finish()
+    }
+}
+
+/// The standard hashers may change between releases of Rust, and the fingerprint is saved.
+struct Bytes(Vec<u8>);
+
+impl Hasher for Bytes {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        short_hash(&self.0)
     }
 }

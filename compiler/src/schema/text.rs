@@ -41,6 +41,9 @@ impl Schema {
         lines.extend(commented("conversations", conversations));
         lines.extend((!self.sources.is_empty()).then(|| format!("sources = {}", list(&self.sources))));
         lines.extend(commented("people", people));
+        if !self.query.is_everything() {
+            lines.push(format!("where = {}", toml::Value::from(self.query.to_string())));
+        }
         lines.push(format!("private = {}\ndirect = {}\n\n[thresholds]", self.private, self.direct));
         lines
             .extend(self.thresholds.named().into_iter().filter_map(|(key, value)| Some(format!("{key} = {}", value?))));

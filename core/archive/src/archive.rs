@@ -187,7 +187,12 @@ impl Archive {
         secrets: SecretStore,
         store: Option<Result<Store>>,
     ) -> Result<Self> {
-        let events = Events { archive: secrets.archive(), fingerprinter: secrets.fingerprinter().clone(), storage };
+        let events = Events {
+            archive: secrets.archive(),
+            fingerprinter: secrets.fingerprinter().clone(),
+            storage,
+            directory: Arc::default(),
+        };
         let names: Vec<_> = options.views.iter().map(|kind| kind.name()).chain([store::NAME]).collect();
         ViewFolders::remove_unknown(&options, &names)?;
         let store_folders = ViewFolders::new(&options, store::NAME, store::VERSION);

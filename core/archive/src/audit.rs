@@ -1,6 +1,7 @@
 //! What does the audit trail say? What is in force because of it is in `registers`.
 
-use annals_proto::{Action, Audit, Detail, Micros, Note, Position, Selector, detail::About, payload::Body};
+use annals_proto::{Action, Audit, Detail, Micros, Note, Position, detail::About, payload::Body};
+use annals_select::Predicate;
 
 use crate::{Reader, Register, Result};
 
@@ -17,10 +18,32 @@ pub struct Hold {
     /// Of the entry that placed it.
     pub position: Position,
     pub name: String,
-    pub selector: Selector,
+    pub predicate: Predicate,
     pub at: Micros,
     pub actor: String,
     pub note: Position,
+}
+
+impl AuditEntry {
+    /// The hold or the restriction that it placed, unless its terms were purged.
+    pub fn hold(&self) -> Result<Option<Hold>> {
+        let Some(About::Hold(hold)) = &self.detail.about else { return Ok(None) };
+        let predicate = match &hold.selector {
+            // A hold by words keeps their inflections too.
+            Some(selector) if self.audit.action() == Action::HoldAdd => Predicate::from(selector).inflected(),
+            Some(selector) => selector.into(),
+            None if hold.query.is_empty() => return Ok(None),
+            None => stored_query(&hold.query, self.position)?,
+        };
+        let (name, actor) = (hold.name.clone(), self.detail.actor.clone());
+        Ok(Some(Hold { position: self.position, name, predicate, at: self.at, actor, note: self.audit.note }))
+    }
+}
+
+/// What the entry at `position` selects.
+pub fn stored_query(query: &str, position: Position) -> Result<Predicate> {
+    let damaged = |error| annals_disk::Fault::at(position, format!("its query cannot be read: {error}")).into();
+    Predicate::parse_stored(query).map_err(damaged)
 }
 
 impl Reader {
@@ -35,19 +58,7 @@ impl Reader {
     }
 
     fn holds_in(&self, register: Register) -> Result<Vec<Hold>> {
-        let placed = self.entries_in_force(register)?.into_iter();
-        let holds = placed.filter_map(|AuditEntry { position, at, audit, detail }| match detail.about? {
-            About::Hold(hold) => Some(Hold {
-                position,
-                name: hold.name,
-                selector: hold.selector?,
-                at,
-                actor: detail.actor,
-                note: audit.note,
-            }),
-            _ => None,
-        });
-        Ok(holds.collect())
+        self.entries_in_force(register)?.iter().filter_map(|entry| entry.hold().transpose()).collect()
     }
 
     /// Purges whose intent is logged and whose completion is not.

@@ -28,6 +28,7 @@ pub(crate) struct Events {
     pub storage: Arc<dyn Storage>,
     pub archive: ArchiveId,
     pub fingerprinter: Fingerprinter,
+    pub directory: Arc<crate::directory::Cache>,
 }
 
 impl Events {

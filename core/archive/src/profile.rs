@@ -58,11 +58,13 @@ pub struct Mailbox {
 }
 
 impl Mailbox {
+    /// Of the mailbox that the conversation with this key is a folder of.
+    pub(crate) fn name_in(channel: Channel, key: &str) -> Option<&str> {
+        key.strip_prefix("mailbox:").filter(|_| channel == Channel::Email)?.split('/').find(|part| !part.is_empty())
+    }
+
     fn of(folder: &ConversationProfile, mut owners: Vec<String>) -> Option<Self> {
-        if folder.channel() != Channel::Email {
-            return None;
-        }
-        let name = folder.key.strip_prefix("mailbox:")?.split('/').find(|part| !part.is_empty())?;
+        let name = Self::name_in(folder.channel(), &folder.key)?;
         let is_address = name.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty());
         if is_address && !name.contains(char::is_whitespace) {
             owners.push(name.to_lowercase());

@@ -2,19 +2,15 @@
 //!
 //! A [`Reader`] is the archive as of one position. Every read of a message's content passes [`Access::admits`].
 
-use std::{
-    collections::BTreeSet,
-    io::Read,
-    ops::ControlFlow::{self, Continue},
-};
+use std::{collections::BTreeSet, io::Read, ops::ControlFlow};
 
 use annals_disk::Fault;
 use annals_proto::{
-    Blob, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Selector, State,
-    StoreTotals, payload::Body,
+    Blob, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, State, StoreTotals,
+    payload::Body,
 };
 
-use crate::{Bookmark, ConversationInfo, Matcher, Message, PersonInfo, Reach, Result, event::Events, store::Rows};
+use crate::{Bookmark, ConversationInfo, Message, PersonInfo, Result, event::Events, store::Rows};
 
 /// How many messages are opened at once when there may be millions.
 pub(crate) const CHUNK_MESSAGES: usize = 1024;
@@ -216,91 +212,6 @@ impl Reader {
     /// As `replies_to`, for a summary's `parent` or `thread`, whether or not that message has arrived.
     pub fn naming(&self, fingerprint: &[u8]) -> Result<Vec<MessageId>> {
         fingerprint.try_into().map_or(Ok(Vec::new()), |fingerprint| self.rows.replies(fingerprint))
-    }
-
-    /// A person in the selector stands for all the identities that are linked to them now.
-    pub fn matcher(&self, selector: &Selector, reach: Reach) -> Result<Matcher> {
-        self.matcher_since(selector, reach, Position::MAX)
-    }
-
-    /// As `matcher`, for a guard placed at `position`: no unlinking since then narrows it.
-    pub fn matcher_since(&self, selector: &Selector, reach: Reach, position: Position) -> Result<Matcher> {
-        let imports = if selector.sources.is_empty() { Vec::new() } else { self.imports()? };
-        let mut selector = selector.clone();
-        if !selector.authors.is_empty() || !selector.involving.is_empty() {
-            let links = self.links_since(position)?;
-            for people in [&mut selector.authors, &mut selector.involving] {
-                *people = links.groups_of(people.iter().copied().map(PersonId))?.iter().map(|id| id.0).collect();
-            }
-        }
-        Ok(Matcher::new(&selector, reach, &imports))
-    }
-
-    /// The messages that match and that the gate admits, oldest first. If an index has `proposed` some, only those are tried.
-    pub fn select(
-        &self,
-        matcher: &Matcher,
-        access: &Access,
-        proposed: Option<Vec<MessageId>>,
-    ) -> Result<Vec<MessageId>> {
-        if proposed.is_none() && *access == Access::EVERYTHING && matcher.needs_only_timelines() {
-            let mut found = self.timelines(matcher.selector())?;
-            found.sort_unstable();
-            found.dedup();
-            return Ok(found.into_iter().map(|(_, id)| id).collect());
-        }
-        let (mut found, mut unread) = (Vec::new(), Vec::new());
-        let read = |unread: &mut Vec<_>, found: &mut Vec<_>| {
-            let messages = self.open(std::mem::take(unread), access)?;
-            found.extend(
-                messages
-                    .iter()
-                    .filter(|message| matcher.matches(message))
-                    .map(|message| (message.row.sent_at(), message.id)),
-            );
-            Result::Ok(())
-        };
-        let mut consider = |id: MessageId, row: MessageRow| {
-            if access.admits(&row) && matcher.matches_row(id, &row) {
-                if matcher.needs_text() { unread.push((id, row)) } else { found.push((row.sent_at(), id)) }
-            }
-            if unread.len() >= CHUNK_MESSAGES {
-                read(&mut unread, &mut found)?;
-            }
-            Ok(Continue(()))
-        };
-        match self.candidates(matcher.selector(), proposed)? {
-            None => self.each_row(consider)?,
-            Some(ids) => {
-                for ids in Vec::from_iter(ids).chunks(CHUNK_MESSAGES) {
-                    self.rows_of(ids)?.into_iter().try_for_each(|(id, row)| consider(id, row).map(drop))?;
-                }
-            }
-        }
-        read(&mut unread, &mut found)?;
-        found.sort_unstable();
-        Ok(found.into_iter().map(|(_, id)| id).collect())
-    }
-
-    fn candidates(&self, selector: &Selector, proposed: Option<Vec<MessageId>>) -> Result<Option<BTreeSet<MessageId>>> {
-        if !selector.messages.is_empty() {
-            Ok(Some(selector.messages.iter().copied().map(MessageId).collect()))
-        } else if proposed.is_some() || (selector.authors.is_empty() && selector.conversations.is_empty()) {
-            Ok(proposed.map(BTreeSet::from_iter))
-        } else {
-            Ok(Some(self.timelines(selector)?.into_iter().map(|(_, id)| id).collect()))
-        }
-    }
-
-    /// Of the selector's authors or, if it has none, of its conversations.
-    fn timelines(&self, selector: &Selector) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        let Selector { conversations, authors, since, until, .. } = selector;
-        let timelines: Result<Vec<_>> = if authors.is_empty() {
-            conversations.iter().map(|&id| self.in_conversation(ConversationId(id), *since, *until)).collect()
-        } else {
-            authors.iter().map(|&id| self.by_author(PersonId(id), *since, *until)).collect()
-        };
-        Ok(timelines?.concat())
     }
 
     /// A message's events that still open, for the writer.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use annals_disk::{ManualClock, SimulatedDisk};
 use annals_proto::{
-    Conversation, Counts, Item, MessageId, Micros, Person, Record, Selector, SourceId, Version, Visibility,
-    item::Subject,
+    Conversation, Counts, Item, MessageId, Micros, Person, Record, SourceId, Version, Visibility, item::Subject,
 };
+use annals_select::{Predicate, Reach};
 
-use crate::{Access, Act, Archive, Layout, Options, Reach, Result, ViewKind, storage::FileSizes};
+use crate::{Access, Act, Archive, Layout, Options, Result, ViewKind, storage::FileSizes};
 
 /// 2026-01-01T00:00:00Z.
 pub const START: Micros = 1_767_225_600_000_000;
@@ -77,6 +77,10 @@ pub fn items(records: impl IntoIterator<Item = Record>) -> Vec<Item> {
     records.into_iter().map(|record| Item { channel: 0, subject: Some(Subject::Record(record)) }).collect()
 }
 
+pub fn query(text: &str) -> Predicate {
+    Predicate::parse(text, START).expect("it is a query")
+}
+
 /// One whole import.
 pub fn import(archive: &Archive, records: impl IntoIterator<Item = Record>) -> Result<(SourceId, Counts)> {
     let id = archive.write(|writer| writer.start_import(&act(), "test"))?;
@@ -102,7 +106,7 @@ pub fn id_of(archive: &Archive, key: &str) -> MessageId {
 pub fn all(archive: &Archive, access: &Access) -> Vec<crate::Message> {
     let read = || {
         let reader = archive.reader()?;
-        reader.messages(&reader.select(&reader.matcher(&Selector::default(), Reach::Current)?, access, None)?, access)
+        reader.messages(&reader.select(&reader.matcher(&Predicate::EVERYTHING, Reach::Current)?, access, None)?, access)
     };
     read().expect("the archive can be read")
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use annals_archive::{Access, Archive, Matcher, Message, Reach, Reader, Result};
+use annals_archive::{Access, Archive, Message, Reader, Result};
 use annals_inference::Embedder;
 use annals_proto::{MessageId, MessageRow, Micros};
-use annals_select::stems::stem;
+use annals_select::{Form, Matcher, Node, Pattern, Reach, Test, Word, stems::stem};
 use serde::{Deserialize, Serialize};
 use tantivy::{
     DocId, Term,
@@ -121,10 +121,6 @@ impl TextSearch {
         let known = Known { reader, directory: &self.directory, sight: &sight, access, now: self.now };
         let query = query::Query::read(text, &known)?;
         sight.narrow_to(&query.filters.conversations);
-        // The index does not know a message's former conversations.
-        if filter.reach() == Reach::Current {
-            sight.narrow_to(&filter.selector().conversations);
-        }
         let meaning = self.semantics.as_ref().filter(|_| !query.concepts.is_empty());
         let meaning = meaning.and_then(|semantics| semantics.meaning_of(&query.subject));
         let (earlier_wordings, weight) = (self.earlier_wordings, self.weight.as_ref());
@@ -154,12 +150,24 @@ impl TextSearch {
     }
 
     /// Every message, in any state, that may hold all of a selector's words. The matcher has the last word.
-    pub fn candidates(&self, matcher: &Matcher) -> Result<Vec<MessageId>> {
+    pub fn candidates(&self, matcher: &Matcher) -> Result<Option<Vec<MessageId>>> {
+        let parts = match matcher.root() {
+            Node::All(parts) => &parts[..],
+            only => std::slice::from_ref(only),
+        };
+        let phrases = parts.iter().filter_map(|part| match part {
+            Node::Test(Test::Words { pattern: Pattern::Phrase(phrase), .. }) => Some(phrase),
+            _ => None,
+        });
+        let words = Vec::from_iter(phrases.flatten().filter(|word| word.form() == Form::Exact).map(Word::plain));
+        if words.is_empty() || matcher.reach() == Reach::Guard {
+            return Ok(None);
+        }
         let anywhere = |word: &str| {
             let term = stem(word);
             Box::new(BooleanQuery::union(TEXT_FIELDS.map(|field| term_query(field, &term)).into())) as Box<dyn Query>
         };
-        let query = BooleanQuery::intersection(matcher.words().take(SELECTOR_WORDS_MAX).map(anywhere).collect());
+        let query = BooleanQuery::intersection(words.into_iter().take(SELECTOR_WORDS_MAX).map(anywhere).collect());
         let searcher = &self.snapshot.searcher;
         let (weight, mut found) =
             (query.weight(EnableScoring::disabled_from_searcher(searcher)).map_err(failed)?, Vec::new());
@@ -173,7 +181,7 @@ impl TextSearch {
         }
         // Agents' memos are in no index, so any of them may.
         found.extend(self.reader.memo_ids()?);
-        Ok(found)
+        Ok(Some(found))
     }
 }
 

@@ -187,6 +187,15 @@ impl Predicate {
         }
     }
 
+    /// The plain words that count for a message.
+    pub fn words_sought(&self) -> impl Iterator<Item = &str> {
+        let patterns = self.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
+            Condition::Words(_, pattern) if is_for => Some(pattern),
+            _ => None,
+        });
+        patterns.flat_map(Pattern::phrases).flatten().map(Word::plain)
+    }
+
     /// Whether a message's row may not be enough to decide it.
     pub fn needs_content(&self) -> bool {
         let is_content =

@@ -11,13 +11,15 @@ use std::{
     ops::{ControlFlow::Continue, Range},
 };
 
-use annals_archive::{Access, Archive, Matcher, Message, Reach, Reader, Result, passage::Field};
-use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Selector, Version};
+use annals_archive::{Access, Archive, Message, Reader, Result, passage::Field};
+use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Version};
 use annals_search::TextSearch;
+use annals_select::{Predicate, Reach};
 use finder::{Finder, SHINGLE_WORDS, Standing};
-pub(crate) use mentions::Names;
 use serde::{Deserialize, Serialize};
 use tokens::Text;
+
+pub(crate) use mentions::Names;
 
 pub(crate) const CHUNK_MESSAGES: usize = 1024;
 /// A preview holds the shingles of this many messages at a time, and reads the archive once for each such part.
@@ -173,11 +175,11 @@ fn proposed_by_index(
     // Without an index the answer is the same, only slower.
     let Ok(index) = TextSearch::of(archive) else { return Ok(None) };
     for words in shingles {
-        proposed.extend(index.candidates(&Matcher::new(
-            &Selector { words, ..Selector::default() },
-            Reach::Ever,
-            &[],
-        ))?);
+        let Some(candidates) = index.candidates(&reader.matcher(&Predicate::words(&words.join(" ")), Reach::Ever)?)?
+        else {
+            return Ok(None);
+        };
+        proposed.extend(candidates);
     }
     Ok(Some(proposed))
 }

@@ -245,7 +245,7 @@ impl<'a> Items<'a> {
                 reactions.push(Reaction { emoji: &reaction.emoji, person: self.who(reaction.person)? });
             }
         }
-        let case = self.standing.case(self.reader, &self.rules, id, row, Some(message))?;
+        let case = self.standing.case(self.reader, &self.rules, &message.subject())?;
         let decision = decide(self.rules.policy(), &case, self.now);
         let no_text = || Wording { label: id.to_string(), ..Wording::default() };
         Ok(Item {

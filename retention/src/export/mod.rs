@@ -14,8 +14,9 @@ mod table;
 
 use std::{collections::BTreeSet, fmt, io, path::Path};
 
-use annals_archive::{Access, Act, Archive, Reach};
-use annals_proto::{ExportDetail, MessageId, PersonId, Selector};
+use annals_archive::{Access, Act, Archive};
+use annals_proto::{ExportDetail, MessageId, PersonId};
+use annals_select::{Condition, Predicate, Reach, Role};
 pub use folder::Folder;
 pub use item::attachment_bytes;
 use item::{Item, Items};
@@ -54,7 +55,7 @@ impl fmt::Display for Format {
 
 #[derive(Clone, Default)]
 pub struct Request {
-    pub selector: Selector,
+    pub predicate: Predicate,
     /// Makes it the answer to this person's request: what they wrote, their profiles and their reactions.
     pub about: Option<PersonId>,
     pub format: Format,
@@ -136,12 +137,15 @@ fn select(
     authors: Option<&BTreeSet<PersonId>>,
     access: &Access,
 ) -> Result<(Vec<MessageId>, Counts)> {
-    let (reader, mut selector) = (snapshot.reader(), request.selector.clone());
-    if let Some(authors) = authors {
-        selector.authors = authors.iter().map(|id| id.0).collect();
-    }
-    let matcher = reader.matcher(&selector, if request.hidden { Reach::Ever } else { Reach::Current })?;
-    let proposed = if matcher.needs_text() { snapshot.proposed(vec![&matcher])?.map(Vec::from_iter) } else { None };
+    let by = |authors: &BTreeSet<_>| Predicate::any(authors.iter().map(|&id| Condition::person(Role::From, id)));
+    let (reader, predicate) =
+        (snapshot.reader(), Predicate::all(authors.map(by).into_iter().chain([request.predicate.clone()])));
+    let matcher = reader.matcher(&predicate, if request.hidden { Reach::Ever } else { Reach::Current })?;
+    let proposed = if matcher.needs_content() {
+        snapshot.proposed(std::slice::from_ref(&matcher))?.map(Vec::from_iter)
+    } else {
+        None
+    };
     let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
     for id in reader.select(&matcher, &Access::EVERYTHING, proposed)? {
         match reader.row(id)? {
@@ -149,8 +153,12 @@ fn select(
             _ => counts.hidden_left_out += 1,
         }
     }
-    for &id in BTreeSet::from_iter(&selector.messages) {
-        counts.purged_of_those_named += u64::from(reader.row(MessageId(id))?.is_some_and(|row| row.purged));
+    for (condition, is_for) in predicate.conditions() {
+        if let (Condition::Ids(named), true) = (condition, is_for) {
+            counts.purged_of_those_named +=
+                reader.rows_of(&Vec::from_iter(named.iter().copied()))?.iter().filter(|(_, row)| row.purged).count()
+                    as u64;
+        }
     }
     Ok((ids, counts))
 }

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
-use annals_select::words::Words;
+use annals_select::{Condition, Reach, names::is_address, words::Words};
 use serde::{Deserialize, Serialize};
+
+const LOGIN_BYTES_MIN: usize = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
@@ -13,58 +15,83 @@ pub struct Identity {
     pub name: String,
     pub channel: Channel,
     pub addresses: Vec<String>,
+    /// The unpurged messages that they wrote.
+    pub messages: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
     pub identities: Vec<Identity>,
-    /// Not covered. They share a name or an address with one that is, and may be the same person.
+    /// Not covered. They share a name or an address with one that is, and may be the same person. Those who wrote most come first.
     pub look_alikes: Vec<Identity>,
 }
 
-impl From<&PersonInfo> for Identity {
-    fn from(person: &PersonInfo) -> Self {
-        Self { id: person.id, name: person.name.clone(), channel: person.channel, addresses: person.addresses.clone() }
-    }
-}
-
 impl Coverage {
-    /// Of a hold or a restriction: those that it names, and all that have been linked to them since it was placed.
+    /// Of a hold or a restriction: whoever bears its names, and all that have been linked to them since it was placed.
     pub fn of_hold(reader: &Reader, hold: &Hold) -> Result<Self> {
-        let named = hold.selector.authors.iter().chain(&hold.selector.involving).copied().map(PersonId);
-        Self::of(reader, &reader.links_since(hold.position)?.groups_of(named)?)
+        let people = reader.directory().hold_matcher(hold, Reach::Guard)?.people().collect();
+        // An address that has not been seen has look-alikes too.
+        let typed = hold.predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
+            Condition::Person(_, name) if is_for && is_address(name) => spelling(name),
+            _ => None,
+        });
+        Self::with_spellings(reader, &people, typed.collect())
     }
 
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
-        let all = if people.is_empty() { Vec::new() } else { reader.people()? };
-        let (covered, others): (Vec<_>, Vec<_>) = all.iter().partition(|person| people.contains(&person.id));
-        let known: Vec<_> = covered.iter().flat_map(|person| spellings(person)).collect();
+        Self::with_spellings(reader, people, BTreeSet::new())
+    }
+
+    fn with_spellings(reader: &Reader, people: &BTreeSet<PersonId>, mut known: BTreeSet<Vec<String>>) -> Result<Self> {
+        if people.is_empty() && known.is_empty() {
+            return Ok(Self::default());
+        }
+        let directory = reader.directory();
+        let (covered, others): (Vec<_>, Vec<_>) =
+            directory.people()?.all.values().partition(|it| people.contains(&it.id));
+        known.extend(covered.iter().flat_map(|person| spellings(person)));
         let is_alike = |person: &&PersonInfo| spellings(person).any(|one| known.iter().any(|other| alike(&one, other)));
-        Ok(Self {
-            identities: covered.into_iter().map(Identity::from).collect(),
-            look_alikes: others.into_iter().filter(is_alike).map(Identity::from).collect(),
-        })
+        let identity = |person: &PersonInfo| {
+            let messages = reader.by_author(person.id, None, None)?.len() as u64;
+            let PersonInfo { id, name, channel, addresses, .. } = person.clone();
+            Ok(Identity { id, name, channel, addresses, messages })
+        };
+        let mut look_alikes = others.into_iter().filter(is_alike).map(identity).collect::<Result<Vec<_>>>()?;
+        look_alikes.sort_by_key(|it| std::cmp::Reverse(it.messages));
+        Ok(Self { identities: covered.into_iter().map(identity).collect::<Result<_>>()?, look_alikes })
     }
 }
 
-/// The words of each name, and of each address before its `@`.
 fn spellings(person: &PersonInfo) -> impl Iterator<Item = Vec<String>> {
-    let texts = person.names.iter().chain(&person.addresses).chain([&person.name]);
-    texts
-        .map(|text| Words::of(text.split('@').next().unwrap_or_default()).collect())
-        .filter(|words: &Vec<_>| !words.is_empty())
+    person.names.iter().chain(&person.addresses).chain([&person.name]).filter_map(|text| spelling(text))
+}
+
+/// The words of a name, or of an address before its `@`.
+fn spelling(text: &str) -> Option<Vec<String>> {
+    Some(Vec::from_iter(Words::of(text.split('@').next().unwrap_or_default()))).filter(|words| !words.is_empty())
 }
 
 /// "Park, Ada", "Ada J. Park", "A. Park", "Ada", "adapark" and "apark" are all like "Ada Park". "Ada Lee" is not.
+/// "J. Park" is, since J may be a middle name. A login may be cut short, as "alindqv" is.
 fn alike(one: &[String], other: &[String]) -> bool {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
     let is_initial = |word: &String, of: &String| word.chars().count() == 1 && of.starts_with(word);
     let has_like = |word: &String| long.iter().any(|it| it == word || is_initial(word, it) || is_initial(it, word));
     let is_joined = |word: &String| {
         let initial = long[0].chars().take(1).collect::<String>();
-        *word == long.concat() || (long.len() > 1 && *word == initial + &long[long.len() - 1])
+        let login = initial + &long[long.len() - 1];
+        *word == long.concat()
+            || (long.len() > 1 && word.len() >= login.len().min(LOGIN_BYTES_MIN) && login.starts_with(word))
+    };
+    let has_only_surname = |name: &[String], other: &[String]| match name {
+        [initials @ .., last] if !initials.is_empty() && other.len() > 1 => {
+            last.len() > 1 && other[1..].contains(last) && initials.iter().all(|word| word.chars().count() == 1)
+        }
+        _ => false,
     };
     (short.iter().all(has_like) && short.iter().any(|word| word.len() > 1 && long.contains(word)))
+        || has_only_surname(one, other)
+        || has_only_surname(other, one)
         || matches!(short, [word] if is_joined(word))
 }
 
@@ -75,7 +102,7 @@ mod tests {
     #[test]
     fn other_spellings_of_a_name_are_alike_and_other_names_are_not() {
         let is_alike = |name: &str| alike(&Words::of(name).collect::<Vec<_>>(), &["ada".into(), "park".into()]);
-        for name in ["Park, Ada", "Ada J. Park", "A. Park", "Adá", "adapark", "apark"] {
+        for name in ["Park, Ada", "Ada J. Park", "A. Park", "Adá", "adapark", "apark", "j.park"] {
             assert!(is_alike(name), "{name}");
         }
         for name in ["Ada Lee", "Bo Park", "A", "parker"] {

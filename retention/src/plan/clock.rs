@@ -7,12 +7,10 @@ use std::fmt;
 
 use annals_archive::{Reader, Result};
 use annals_proto::{Action, Micros, Position, retention_detail::About};
+use annals_select::dates::PLAUSIBLE_FROM;
 
 use super::Trust;
-use crate::policy::{
-    PLAUSIBLE_FROM,
-    period::{DAY, NEVER, SECOND, time_in_words},
-};
+use crate::policy::period::{DAY, NEVER, SECOND, time_in_words};
 
 /// Enough for someone who runs retention by hand once a quarter.
 pub(super) const SILENCE_MAX: Micros = 100 * DAY;

@@ -2,13 +2,14 @@
 
 use annals_archive::{Access, Archive, Error, Reader, Result};
 use annals_proto::{Action, Cause, MessageId, Micros, State};
+use annals_select::Subject;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Standing;
 use crate::policy::{
-    Begins, Case, Covering, Decision, InForce, Tier, Wait, decide,
-    period::{NEVER, in_words, time_in_words, timestamp},
+    Begins, Case, Covering, Decision, InForce, Tier, Wait, decide, is_undated,
+    period::{DAY, NEVER, in_words, time_in_words, timestamp},
 };
 
 /// It holds none of the message's content.
@@ -64,17 +65,19 @@ pub fn explain(archive: &Archive, id: MessageId) -> Result<Explanation> {
     };
     let Some(message) = reader.message(id, &Access::EVERYTHING)? else { return purged(&reader, explanation) };
     let (rules, mut standing, now) = (InForce::at(&reader)?, Standing::at(&reader)?, archive.now());
-    let case = standing.case(&reader, &rules, id, &message.row, Some(&message))?;
+    let subject = message.subject();
+    let case = standing.case(&reader, &rules, &subject)?;
     let decision = decide(rules.policy(), &case, now);
     explanation.keep_until = decision.keep.and_then(|keep| timestamp(keep.at));
     explanation.kept_indefinitely = decision.keep.is_some_and(|keep| keep.at == NEVER);
     explanation.tombstone_at = decision.delete.and_then(|delete| timestamp(delete.at));
     explanation.purge_at = timestamp(decision.purge_at);
     explanation.rules = case.rules.iter().map(|covering| finding(covering, &decision)).collect();
-    explanation.holds = standing.holds_on(&message);
+    explanation.holds = standing.holds_on(&subject);
     explanation.labels = reader.labels_on(id)?;
     explanation.reasons = vec![keeping(&case, &decision)];
     explanation.reasons.extend(deleting(&case, &decision, now));
+    explanation.reasons.extend(dating(&subject, &rules).filter(|_| !case.rules.is_empty()).map(str::to_owned));
     if !message.row.is_hidden_by(Cause::Erasure) {
         explanation.reasons.extend(purging(&rules, &case, &decision, &explanation.holds));
         return Ok(explanation);
@@ -128,6 +131,21 @@ fn winner<'a>(case: &'a Case<'a>, index: usize) -> &'a Covering<'a> {
     case.rules.iter().find(|covering| covering.index == index).expect("only a covering rule wins")
 }
 
+/// Why its periods do not count from its own date, if they do not.
+fn dating(message: &Subject<'_>, rules: &InForce) -> Option<&'static str> {
+    let facts = message.row().facts();
+    match (is_undated(message), facts.delivered_at) {
+        (true, _) if !rules.policy().expires_undated => None,
+        (true, Some(_)) => Some("Its date is missing or absurd, so periods count from its delivery."),
+        (true, None) => Some("Its date is missing or absurd, so periods count from when it was recorded."),
+        (false, delivered) => {
+            let is_late =
+                delivered.zip(facts.sent_at).is_some_and(|(delivered, sent)| delivered.saturating_sub(sent) > DAY);
+            is_late.then_some("It was delivered later than its date says, so periods count from its delivery.")
+        }
+    }
+}
+
 fn keeping(case: &Case<'_>, decision: &Decision) -> String {
     let Some(keep) = decision.keep else { return "No rule keeps it.".into() };
     let Covering { rule, begins, .. } = winner(case, keep.rule);
@@ -156,7 +174,7 @@ fn deleting(case: &Case<'_>, decision: &Decision, now: Micros) -> Vec<String> {
             format!("Rule {} deletes it only once {} has happened.", rule.name, rule.trigger)
         }
         Some((Covering { begins: Begins::NoLaterThan(_), .. }, _)) => {
-            "Its date is missing or absurd, so it never expires.".into()
+            "Its date is missing or absurd, so it never expires until the policy is set again.".into()
         }
         Some((won, at)) => {
             let tier = Tier::of(won.rule);

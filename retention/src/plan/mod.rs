@@ -123,11 +123,12 @@ fn work_out(snapshot: &Snapshot<'_>, standing: &mut Standing, terms: Terms) -> R
     let (reader, Terms { now, at, before, trust }) = (snapshot.reader(), terms);
     let rules = InForce::at(reader)?;
     let (mut plan, mut work, mut lines) = (Plan::empty(at), Work::default(), BTreeMap::<_, Tally>::new());
-    snapshot.each(&[&rules], standing, |standing, id, row, text| {
+    snapshot.each(&[&rules], standing, |standing, message| {
+        let (id, row) = (message.id(), message.row());
         if id.0 >= before {
             return Ok(());
         }
-        let case = standing.case(reader, &rules, id, row, text)?;
+        let case = standing.case(reader, &rules, message)?;
         let decision = decide(rules.policy(), &case, now);
         let restore = decision.restore && trust != Trust::Behind;
         let stays_tombstoned = case.tombstoned_by_rule.is_some() && !restore;

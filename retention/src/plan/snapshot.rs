@@ -2,9 +2,10 @@
 
 use std::ops::ControlFlow::Continue;
 
-use annals_archive::{Access, Archive, Matcher, Message, Reader, Result, parallel};
+use annals_archive::{Access, Archive, Reader, Result, parallel};
 use annals_proto::{MessageId, MessageRow, Position};
 use annals_search::{TextSearch, VIEW_NAME};
+use annals_select::{Matcher, Subject};
 use foldhash::HashSet;
 
 use super::Standing;
@@ -36,21 +37,23 @@ impl<'a> Snapshot<'a> {
         &self,
         policies: &[&InForce],
         standing: &mut Standing,
-        mut visit: impl FnMut(&mut Standing, MessageId, &MessageRow, Option<&Message>) -> Result<()>,
+        mut visit: impl FnMut(&mut Standing, &Subject<'_>) -> Result<()>,
     ) -> Result<()> {
-        let by_words = policies.iter().flat_map(|rules| rules.word_matchers()).chain(standing.word_matchers());
-        let proposed = self.proposed(by_words.collect())?;
+        let all = policies.iter().flat_map(|rules| rules.matchers()).chain(standing.matchers());
+        let by_content = Vec::from_iter(all.filter(|matcher| matcher.needs_content()).cloned());
+        let proposed = self.proposed(&by_content)?;
         let mut unread = Vec::new();
         let mut look = |next: Option<(MessageId, MessageRow)>| {
             let is_last = next.is_none();
             if let Some((id, row)) = next.filter(|(_, row)| !row.purged) {
-                let needs_text = proposed.as_ref().is_none_or(|proposed| proposed.contains(&id))
-                    && (standing.needs_text(id, &row) || policies.iter().any(|rules| rules.needs_text(id, &row)));
-                if needs_text { unread.push((id, row)) } else { visit(standing, id, &row, None)? }
+                let subject = Subject::of_row(id, &row);
+                let needs_content = proposed.as_ref().is_none_or(|proposed| proposed.contains(&id))
+                    && by_content.iter().any(|matcher| matcher.would_read(&subject));
+                if needs_content { unread.push((id, row)) } else { visit(standing, &subject)? }
             }
             if is_last || unread.len() >= OPENED_AT_ONCE {
                 for message in self.reader.open(std::mem::take(&mut unread), &Access::EVERYTHING)? {
-                    visit(standing, message.id, &message.row, Some(&message))?;
+                    visit(standing, &message.subject())?;
                 }
             }
             Result::Ok(())
@@ -65,8 +68,8 @@ impl<'a> Snapshot<'a> {
         look(None)
     }
 
-    /// The messages that may meet any of the matchers; `None` if there is no index to ask.
-    pub fn proposed(&self, matchers: Vec<&Matcher>) -> Result<Option<HashSet<MessageId>>> {
+    /// The messages that may meet any of the matchers; `None` if any may, or there is no index to ask.
+    pub fn proposed(&self, matchers: &[Matcher]) -> Result<Option<HashSet<MessageId>>> {
         let mut proposed = HashSet::default();
         if !matchers.is_empty() {
             if !self.archive.options().views.iter().any(|view| view.name() == VIEW_NAME) {
@@ -74,7 +77,8 @@ impl<'a> Snapshot<'a> {
             }
             let index = TextSearch::of(self.archive)?;
             for matcher in matchers {
-                proposed.extend(index.candidates(matcher)?);
+                let Some(candidates) = index.candidates(matcher)? else { return Ok(None) };
+                proposed.extend(candidates);
             }
         }
         Ok(Some(proposed))

@@ -1,11 +1,11 @@
 //! Apart from the rules, what bears on a message? Holds, their releases, and its own tombstones and restores.
 
-use annals_archive::{Matcher, Message, Reach, Reader, Result};
+use annals_archive::{Reader, Result};
 use annals_proto::{
     Action::{HoldAdd, HoldRelease, Label, PolicySet, Restrict, RestrictLift, Trigger},
-    Cause, MessageId, MessageRow, Micros, Position,
-    detail::About,
+    Cause, Micros, Position,
 };
+use annals_select::{Matcher, Reach, Subject};
 use foldhash::HashMap;
 
 use super::clock::Timeline;
@@ -27,26 +27,17 @@ struct PastOrPresentHold {
     released: Option<Micros>,
 }
 
-impl PastOrPresentHold {
-    fn covers(&self, id: MessageId, row: &MessageRow, text: Option<&Message>) -> bool {
-        match text {
-            Some(message) => self.matcher.matches(message),
-            None => !self.matcher.needs_text() && self.matcher.matches_row(id, row),
-        }
-    }
-}
-
 impl Standing {
     pub fn at(reader: &Reader) -> Result<Self> {
         let timeline = Timeline::read(reader)?;
-        let mut holds = Vec::new();
+        let (directory, mut holds) = (reader.directory(), Vec::new());
         for (placing, ending, prefix) in [(HoldAdd, HoldRelease, ""), (Restrict, RestrictLift, "restriction ")] {
             let releases: HashMap<_, _> = (reader.audit_entries_of(ending)?.into_iter())
                 .map(|entry| (entry.audit.subject, timeline.corrected(entry.position, entry.at)))
                 .collect();
             for entry in reader.audit_entries_of(placing)? {
-                let Some(About::Hold(hold)) = entry.detail.about else { continue };
-                let matcher = reader.matcher_since(&hold.selector.unwrap_or_default(), Reach::Ever, entry.position)?;
+                let Some(hold) = entry.hold()? else { continue };
+                let matcher = directory.hold_matcher(&hold, Reach::Guard)?;
                 let (name, released) = (format!("{prefix}{}", hold.name), releases.get(&entry.position).copied());
                 holds.push(PastOrPresentHold { name, matcher, released });
             }
@@ -59,33 +50,20 @@ impl Standing {
         Ok(Self { holds, timeline, basis: basis.finalize().into(), restores: HashMap::default() })
     }
 
-    pub(super) fn word_matchers(&self) -> impl Iterator<Item = &Matcher> {
-        self.holds.iter().map(|hold| &hold.matcher).filter(|matcher| matcher.needs_text())
-    }
-
-    pub(super) fn needs_text(&self, id: MessageId, row: &MessageRow) -> bool {
-        self.word_matchers().any(|matcher| matcher.matches_row(id, row))
+    pub(super) fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        self.holds.iter().map(|hold| &hold.matcher)
     }
 
     /// The names of those that are in force.
-    pub(super) fn holds_on(&self, message: &Message) -> Vec<String> {
+    pub(super) fn holds_on(&self, message: &Subject<'_>) -> Vec<String> {
         let in_force = self.holds.iter().filter(|hold| hold.released.is_none());
         in_force.filter(|hold| hold.matcher.matches(message)).map(|hold| hold.name.clone()).collect()
     }
 
-    pub fn case<'a>(
-        &mut self,
-        reader: &Reader,
-        rules: &'a InForce,
-        id: MessageId,
-        row: &MessageRow,
-        text: Option<&Message>,
-    ) -> Result<Case<'a>> {
-        let mut case = Case {
-            rules: rules.covering(id, row, text),
-            sightings: row.facts().conversations.len(),
-            ..Case::default()
-        };
+    pub fn case<'a>(&mut self, reader: &Reader, rules: &'a InForce, message: &Subject<'_>) -> Result<Case<'a>> {
+        let row = message.row();
+        let mut case =
+            Case { rules: rules.covering(message), sightings: row.facts().conversations.len(), ..Case::default() };
         for tombstone in row.all_tombstones() {
             let at = Some(self.timeline.corrected(tombstone.position, tombstone.at));
             match tombstone.cause() {
@@ -96,7 +74,7 @@ impl Standing {
                 _ => {}
             }
         }
-        for hold in self.holds.iter().filter(|hold| hold.covers(id, row, text)) {
+        for hold in self.holds.iter().filter(|hold| hold.matcher.matches(message)) {
             case.held |= hold.released.is_none();
             case.released = case.released.max(hold.released);
         }

@@ -1,16 +1,17 @@
 //! What would this policy change, and may it be set?
 
-use annals_archive::{Act, Archive, Reader, Result};
+use std::collections::BTreeSet;
+
+use annals_archive::{Act, Archive, Directory, NameIndex, Result, Way};
 use annals_proto::{Micros, Named, Policy, RetentionRule, State};
+use annals_select::names::{fold, is_address};
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Decision, InForce, Mistake, PolicyError, PolicyVersion, Tier, decide, locks,
-    names::{Directory, Fit},
-    nearest, parse,
+    Decision, InForce, Mistake, PolicyError, PolicyVersion, Tier, decide, is_undated, locks, nearest, parse,
     period::{NEVER, can_be_shorter, nearest_timestamp},
-    plain, version,
+    scope, version,
 };
 use crate::plan::{Snapshot, Standing};
 
@@ -34,6 +35,9 @@ pub struct Review {
 pub struct RuleReview {
     pub name: String,
     pub line: usize,
+    /// How its `where` was read.
+    #[serde(rename = "where", default, skip_serializing_if = "String::is_empty")]
+    pub query: String,
     /// "added", "changed" or "unchanged".
     pub change: String,
     /// The unpurged messages that it covers.
@@ -75,6 +79,8 @@ pub struct Effect {
     pub kept_shorter: u64,
     pub deleted_sooner: u64,
     pub deleted_later: u64,
+    /// They have no date that can be believed, and expire by their delivery or by when they were recorded.
+    pub undated: u64,
     /// What the next run would do under it.
     pub tombstone: u64,
     pub purge: u64,
@@ -87,38 +93,46 @@ pub fn review(archive: &Archive, text: &str) -> std::result::Result<Review, Poli
     let (snapshot, now) = (Snapshot::of(archive)?, archive.now());
     let reader = snapshot.reader();
     let (old, replaces) = (InForce::at(reader)?, reader.policy_versions()?.len());
-    let names = prepare(reader, old.policy(), &mut policy)?;
+    let directory = reader.directory();
+    prepare(&directory, old.policy(), &mut policy)?;
     let new = InForce::supposing(reader, policy)?;
     let (before, after) = (old.policy(), new.policy());
 
     let (mut covered, mut effect) = (vec![0; after.rules.len()], Effect::default());
     let (mut standing, mut forecast) = (Standing::at(reader)?, Forecast::years_from(now));
-    snapshot.each(&[&old, &new], &mut standing, |standing, id, row, text| {
-        let mut case = standing.case(reader, &old, id, row, text)?;
+    snapshot.each(&[&old, &new], &mut standing, |standing, message| {
+        let mut case = standing.case(reader, &old, message)?;
         let was = decide(before, &case, now);
-        case.rules = new.covering(id, row, text);
+        case.rules = new.covering(message);
         case.rules.iter().for_each(|covering| covered[covering.index] += 1);
         let is = decide(after, &case, now);
-        effect.count(&was, &is, row.state(), now);
+        effect.count(&was, &is, message.row().state(), now);
+        effect.undated += u64::from(is_undated(message) && is.delete.is_some_and(|delete| delete.at != NEVER));
         forecast.iter_mut().for_each(|year| year.count(&was, &is));
         Ok(())
     })?;
 
-    let earlier = |rule: &RetentionRule| before.rules.iter().find(|old| plain(&old.name) == plain(&rule.name));
+    let earlier = |rule: &RetentionRule| before.rules.iter().find(|old| fold(&old.name) == fold(&rule.name));
     let mut review =
         Review { replaces, effect, forecast, changed_settings: changed_settings(before, after), ..Review::default() };
     let has_holds = !reader.holds()?.is_empty();
     for ((rule, line), messages) in after.rules.iter().zip(lines).zip(covered) {
         let change =
             earlier(rule).map_or("added", |old| if unpinned(old) == unpinned(rule) { "unchanged" } else { "changed" });
-        review.rules.push(RuleReview { name: rule.name.clone(), line, change: change.into(), messages });
+        review.rules.push(RuleReview {
+            name: rule.name.clone(),
+            line,
+            query: rule.query.clone(),
+            change: change.into(),
+            messages,
+        });
         if rule.locked && earlier(rule).is_none_or(|old| !old.locked) {
             review.locks.push(rule.name.clone());
         }
-        let warnings = names.doubts(rule).chain(doubts(after, rule, messages, has_holds));
+        let warnings = doubtful_names(&directory, rule)?.into_iter().chain(doubts(after, rule, messages, has_holds));
         review.warnings.extend(warnings.map(|doubt| Mistake { line, problem: format!("rule {} {doubt}", rule.name) }));
     }
-    let is_gone = |old: &&RetentionRule| !after.rules.iter().any(|rule| plain(&rule.name) == plain(&old.name));
+    let is_gone = |old: &&RetentionRule| !after.rules.iter().any(|rule| fold(&rule.name) == fold(&old.name));
     review.removed_rules = before.rules.iter().filter(is_gone).map(|rule| rule.name.clone()).collect();
     Ok(review)
 }
@@ -140,7 +154,7 @@ pub fn set(
                 let help = "nothing was changed; look at `annals policy show`, and set yours again";
                 return Err(PolicyError::refused(format!("version {number} of the policy was set meanwhile"), help));
             }
-            prepare(&reader, &old, &mut policy)?;
+            prepare(&reader.directory(), &old, &mut policy)?;
             writer.set_policy(act, policy.clone())?;
             Ok(version(&writer.reader()?, None)?.expect("it was just logged"))
         };
@@ -148,58 +162,46 @@ pub fn set(
     })?
 }
 
-struct Names {
-    conversations: Directory,
-    people: Directory,
-}
-
 /// Ties the new policy's names to ids, and checks it against the old one's locks.
-fn prepare(reader: &Reader, old: &Policy, new: &mut Policy) -> std::result::Result<Names, PolicyError> {
-    let names = Names::read(reader, new)?;
-    for rule in &mut new.rules {
-        for named in &mut rule.conversations {
-            names.conversations.pin(named, old.rules.iter().flat_map(|rule| &rule.conversations));
-        }
-        for named in rule.people.iter_mut().chain(&mut rule.involving) {
-            names.people.pin(named, old.rules.iter().flat_map(|rule| rule.people.iter().chain(&rule.involving)));
-        }
-    }
+fn prepare(directory: &Directory<'_>, old: &Policy, new: &mut Policy) -> std::result::Result<(), PolicyError> {
+    scope::pin(directory, old, new)?;
     let weakenings = locks::weakenings(old, new);
     if !weakenings.is_empty() {
         let help = "nothing was changed; a locked rule can only be lengthened or widened";
         return Err(PolicyError::refused(weakenings.join("\n"), help));
     }
-    Ok(names)
+    Ok(())
 }
 
-impl Names {
-    fn read(reader: &Reader, policy: &Policy) -> Result<Self> {
-        Ok(Self {
-            conversations: Directory::of_conversations(reader, policy)?,
-            people: Directory::of_people(reader, policy)?,
-        })
+fn doubtful_names(directory: &Directory<'_>, rule: &RetentionRule) -> Result<Vec<String>> {
+    let mut doubts = Vec::new();
+    for named in scope::named_conversations(rule) {
+        doubts.extend(doubtful_name(rule, named, &directory.conversations()?.names, "conversation"));
     }
+    for named in scope::named_people(rule).filter(|named| !named.name.starts_with('@') || !is_address(&named.name)) {
+        doubts.extend(doubtful_name(rule, named, &directory.people()?.names, "person"));
+    }
+    Ok(doubts)
+}
 
-    fn doubts<'a>(&'a self, rule: &'a RetentionRule) -> impl Iterator<Item = String> + 'a {
-        let conversations = rule.conversations.iter().map(|named| (named, &self.conversations, "conversation", 'c'));
-        let people = rule.people.iter().chain(&rule.involving).map(|named| (named, &self.people, "person", 'p'));
-        conversations.chain(people).filter_map(|(named, directory, what, prefix)| {
-            let (name, fits) = (&named.name, directory.fits(std::slice::from_ref(named)));
-            let listed = |fit: Fit| {
-                let ids: std::collections::BTreeSet<_> = fits.iter().filter(|it| *it.1 == fit).map(|it| it.0).collect();
-                ids.iter().map(|id| format!("{prefix}{id}")).collect::<Vec<_>>()
-            };
-            let (sure, doubtful) = (listed(Fit::Sure), listed(Fit::Doubtful));
-            if fits.is_empty() {
-                let hint = nearest(name, directory.names()).map_or(String::new(), |near| format!("; did you mean {near:?}?"));
-                Some(format!("names no {what} yet with {name:?}, and will cover one that arrives{hint}"))
-            } else if !doubtful.is_empty() && rule.delete_after.is_some() {
-                let ids = doubtful.join(", ");
-                Some(format!("covers {ids} only by the former name {name:?}, so it deletes nothing sooner there; name the id if it should"))
-            } else {
-                (sure.len() > 1).then(|| format!("covers several with {name:?}: {}", sure.join(", ")))
-            }
-        })
+/// `what` begins with the letter of its ids.
+fn doubtful_name(rule: &RetentionRule, named: &Named, names: &NameIndex, what: &str) -> Option<String> {
+    let listed = |ids: &mut dyn Iterator<Item = u64>| {
+        Vec::from_iter(BTreeSet::from_iter(ids).into_iter().map(|id| format!("{}{id}", &what[..1])))
+    };
+    let (name, sure) = (&named.name, listed(&mut named.ids.iter().copied()));
+    let others = names.bearers(name).filter(|(id, way)| *way != Way::Part && !named.ids.contains(id));
+    let doubtful = listed(&mut others.map(|(id, _)| id));
+    if sure.is_empty() && doubtful.is_empty() {
+        let hint = nearest(name, names.known()).map_or(String::new(), |near| format!("; did you mean {near:?}?"));
+        Some(format!("names no {what} yet with {name:?}, and will cover one that arrives{hint}"))
+    } else if !doubtful.is_empty() && (rule.delete_after.is_some() || rule.never_record) {
+        let ids = doubtful.join(", ");
+        Some(format!(
+            "covers {ids} only by the former name {name:?} or a likeness, so it deletes nothing sooner there; name the id if it should"
+        ))
+    } else {
+        (sure.len() > 1).then(|| format!("covers several with {name:?}: {}", sure.join(", ")))
     }
 }
 
@@ -216,7 +218,7 @@ fn doubts(policy: &Policy, rule: &RetentionRule, covered: u64, has_holds: bool) 
         (covered == 0 && !rule.never_record).then(|| "matches no message".into()),
         (covered > 0 && rule.never_record)
             .then(|| format!("leaves the {covered} messages that are already recorded; add a rule that deletes them")),
-        (has_holds && rule.never_record).then(|| "drops records even if a hold would cover them".into()),
+        (has_holds && rule.never_record).then(|| "does not drop what a hold covers".into()),
         (policy.grace.is_none() && (purges_early || rule.delete_after.is_some()))
             .then(|| "will never purge, since the policy has no `grace`".into()),
         hides_what_it_keeps.then(|| "tombstones messages that it still keeps; only the purge waits".into()),
@@ -240,7 +242,13 @@ fn changed_settings(old: &Policy, new: &Policy) -> Vec<String> {
 
 fn unpinned(rule: &RetentionRule) -> RetentionRule {
     let mut rule = rule.clone();
-    let lists = [&mut rule.conversations, &mut rule.people, &mut rule.involving];
+    let lists = [
+        &mut rule.conversations,
+        &mut rule.people,
+        &mut rule.involving,
+        &mut rule.query_people,
+        &mut rule.query_conversations,
+    ];
     lists.into_iter().flatten().for_each(|named: &mut Named| named.ids.clear());
     rule
 }

@@ -22,6 +22,7 @@ impl Tier {
         if !rule.labels.is_empty() {
             Self::Label
         } else if sources.len() + conversations.len() + people.len() + involving.len() + matching.len() > 0
+            || !rule.query.is_empty()
             || rule.types.len() + rule.tags.len() > 0
         {
             Self::Scoped
@@ -48,15 +49,19 @@ pub struct Covering<'a> {
     pub index: usize,
     pub rule: &'a RetentionRule,
     pub begins: Begins,
+    /// The latest date from which it counted before a correction. No keep period starts sooner.
+    pub formerly_began: Option<Micros>,
     /// A bit for each of the message's conversations in which the rule surely covers it. With none, it covers it only
-    /// by a former name, link or wording: then it keeps, and may put deletion off, but never brings it forward.
+    /// by something former or doubtful: then it keeps, and may put deletion off, but never brings it forward.
     pub surely_in: u64,
 }
 
 impl Covering<'_> {
     pub fn keep_until(&self) -> Option<Micros> {
         self.rule.keep_for.map(|period| match self.begins {
-            Begins::At(start) | Begins::NoLaterThan(start) => end(period, start),
+            Begins::At(start) | Begins::NoLaterThan(start) => {
+                end(period, start.max(self.formerly_began.unwrap_or(start)))
+            }
             Begins::NotYet => NEVER,
         })
     }

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use annals_proto::{MessageId, MessageRow, Micros, RetentionRule};
+use annals_select::Subject;
 
 use super::{
     Begins, InForce, Tier,
@@ -17,7 +18,8 @@ impl InForce {
             (rule.types.is_empty() || rule.types.iter().any(|it| it == kind))
                 && (rule.tags.is_empty() || rule.tags.iter().any(|it| tags.contains(it)))
         };
-        let covering = self.covering(id, row, None).into_iter().filter(|it| it.surely_in != 0 && is_meant(it.rule));
+        let covering =
+            self.covering(&Subject::of_row(id, row)).into_iter().filter(|it| it.surely_in != 0 && is_meant(it.rule));
         let shares = covering.filter_map(|covering| {
             let period = covering.rule.fade_after?;
             let Begins::At(start) = covering.begins else { return Some((Reverse(Tier::of(covering.rule)), 1.0)) };

@@ -3,19 +3,23 @@
 //! Anything that could be read in two ways is a mistake: a misspelt key that was ignored would widen a rule that deletes.
 
 use annals_proto::{CountedFrom, Named, Period, Policy, RetentionRule};
-use annals_select::words::{Words, tag_of};
+use annals_select::{
+    Condition, Predicate,
+    names::fold,
+    words::{Words, tag_of},
+};
 use toml::{
     Spanned,
     de::{DeTable, DeValue},
 };
 
-use super::{Mistake, PolicyError, Tier, nearest, period, plain};
+use super::{Mistake, PolicyError, Tier, nearest, period};
 
 pub const FILE_BYTES_MAX: usize = 1 << 20;
 const RULES_MAX: usize = 1000;
 const CEILING_DEFAULT: u32 = 50_000;
 const POLICY_KEYS: [&str; 5] = ["grace", "restored_for", "purge_needs_approval", "ceiling", "rule"];
-const RULE_KEYS: [&str; 19] = [
+const RULE_KEYS: [&str; 20] = [
     "name",
     "sources",
     "conversations",
@@ -23,6 +27,7 @@ const RULE_KEYS: [&str; 19] = [
     "involving",
     "labels",
     "matching",
+    "where",
     "keep_for",
     "delete_after",
     "purge_deleted_after",
@@ -74,7 +79,8 @@ impl Reading<'_> {
 
     fn policy(&mut self, table: &DeTable<'_>) -> (Policy, Vec<usize>) {
         let (restored_for, text) = (Some(period::days(30)), self.text.into());
-        let mut policy = Policy { restored_for, ceiling: CEILING_DEFAULT, text, ..Policy::default() };
+        let mut policy =
+            Policy { restored_for, ceiling: CEILING_DEFAULT, text, expires_undated: true, ..Policy::default() };
         let mut lines = Vec::new();
         for (key, value) in table.iter() {
             let (at, key) = (key.span().start, &**key.get_ref());
@@ -89,8 +95,7 @@ impl Reading<'_> {
                 ("rule", DeValue::Array(rules)) => {
                     for written in rules.iter() {
                         let (at, rule) = (written.span().start, self.rule(written));
-                        if !rule.name.is_empty() && policy.rules.iter().any(|old| plain(&old.name) == plain(&rule.name))
-                        {
+                        if !rule.name.is_empty() && policy.rules.iter().any(|old| fold(&old.name) == fold(&rule.name)) {
                             self.wrong(at, format!("there already is a rule named {}", rule.name));
                         }
                         policy.rules.push(rule);
@@ -120,8 +125,9 @@ impl Reading<'_> {
                 "conversations" => rule.conversations = named(self.list(key, value)),
                 "people" => rule.people = named(self.list(key, value)),
                 "involving" => rule.involving = named(self.list(key, value)),
-                "labels" => rule.labels = self.list(key, value).iter().map(|label| plain(label)).collect(),
+                "labels" => rule.labels = self.list(key, value).iter().map(|label| fold(label)).collect(),
                 "matching" => rule.matching = self.matching(value),
+                "where" => self.query(&mut rule, value),
                 "keep_for" => rule.keep_for = self.period(key, value),
                 "delete_after" => rule.delete_after = self.finite_period(key, value),
                 "purge_deleted_after" => rule.purge_deleted_after = self.finite_period(key, value),
@@ -130,7 +136,7 @@ impl Reading<'_> {
                 "types" => rule.types = self.tags(key, value),
                 "tags" => rule.tags = self.tags(key, value),
                 "from" => from = self.start(value),
-                "trigger" => rule.trigger = plain(&self.words(key, value)),
+                "trigger" => rule.trigger = fold(&self.words(key, value)),
                 "never_record" => rule.never_record = self.flag(key, value),
                 "locked" => rule.locked = self.flag(key, value),
                 "legal_basis" => rule.legal_basis = self.words(key, value),
@@ -158,7 +164,7 @@ impl Reading<'_> {
         let text = value.get_ref().as_str().map(str::trim);
         match text {
             None => self.wrong(value.span().start, format!("`{key}` takes text in quotes")),
-            Some(text) if plain(text).is_empty() => self.wrong(value.span().start, format!("`{key}` is empty")),
+            Some(text) if fold(text).is_empty() => self.wrong(value.span().start, format!("`{key}` is empty")),
             Some(text) if text.contains(char::is_control) => {
                 self.wrong(value.span().start, format!("`{key}` holds a line break or another control character"));
             }
@@ -183,12 +189,39 @@ impl Reading<'_> {
     }
 
     fn matching(&mut self, value: &Value<'_>) -> Vec<String> {
+        let mistakes_before = self.mistakes.len();
         let list = self.list("matching", value);
         // The archive's matcher finds "&" nowhere, which would leave a keep rule keeping nothing.
         if list.iter().flat_map(|words| words.split_whitespace()).any(|word| Words::of(word).next().is_none()) {
             self.wrong(value.span().start, "`matching` has a word with no letter or digit, which no message can match");
         }
+        let refused = list.iter().find_map(|words| Predicate::matching(words).err());
+        if let Some(error) = refused.filter(|_| self.mistakes.len() == mistakes_before) {
+            let problem = format!("`matching` takes plain words: {error}; {}; `where` takes a query", error.help);
+            self.wrong(value.span().start, problem);
+        }
         list
+    }
+
+    fn query(&mut self, rule: &mut RetentionRule, value: &Value<'_>) {
+        let at = value.span().start;
+        let Some(text) = value.get_ref().as_str() else { return self.wrong(at, "`where` takes a query in quotes") };
+        let query = match Predicate::parse(text, 0) {
+            Ok(query) if Predicate::parse(text, period::DAY).as_ref() == Ok(&query) => query,
+            Ok(_) => return self.wrong(at, "`where` cannot go by today or yesterday; write the date"),
+            Err(error) => return self.wrong(at, format!("`where` cannot be read: {error}; {}", error.help)),
+        };
+        for (condition, _) in query.conditions() {
+            let (names, name) = match condition {
+                Condition::Person(_, name) => (&mut rule.query_people, name),
+                Condition::In(name) => (&mut rule.query_conversations, name),
+                _ => continue,
+            };
+            if names.iter().all(|named| named.name != *name) {
+                names.push(Named { name: name.clone(), ids: Vec::new() });
+            }
+        }
+        rule.query = if query.is_everything() { String::new() } else { query.to_string() };
     }
 
     fn flag(&mut self, key: &str, value: &Value<'_>) -> bool {
@@ -213,7 +246,7 @@ impl Reading<'_> {
     }
 
     fn start(&mut self, value: &Value<'_>) -> Option<CountedFrom> {
-        match value.get_ref().as_str().map(|from| plain(from).replace([' ', '-'], "_")).as_deref() {
+        match value.get_ref().as_str().map(|from| fold(from).replace([' ', '-'], "_")).as_deref() {
             Some("sent") => return Some(CountedFrom::Sent),
             Some("last_edit") => return Some(CountedFrom::LastEdit),
             Some("labelling") => return Some(CountedFrom::Labelling),
@@ -241,6 +274,8 @@ fn senseless(rule: &RetentionRule) -> Option<&'static str> {
     let periods = [rule.keep_for, rule.delete_after, rule.purge_deleted_after, rule.purge_forgotten_after];
     let keeps_or_deletes = periods.iter().any(Option::is_some);
     let has_period = keeps_or_deletes || rule.fade_after.is_some();
+    let query = super::scope::query(rule).unwrap_or_default();
+    let asks_for_label = query.conditions().iter().any(|(condition, _)| matches!(condition, Condition::Label(_)));
     let checks = [
         (rule.name.is_empty(), "the rule needs a `name`"),
         (
@@ -252,7 +287,7 @@ fn senseless(rule: &RetentionRule) -> Option<&'static str> {
             "what is never recorded has no periods; make this two rules",
         ),
         (
-            rule.never_record && !rule.labels.is_empty(),
+            rule.never_record && (!rule.labels.is_empty() || asks_for_label),
             "`never_record` cannot go by labels, which are given after recording",
         ),
         (
@@ -263,7 +298,11 @@ fn senseless(rule: &RetentionRule) -> Option<&'static str> {
             rule.types.len() + rule.tags.len() > 0 && (keeps_or_deletes || rule.never_record),
             "`types` and `tags` choose only what fades; to keep or delete notes, use sources = [\"agent\"]",
         ),
-        (rule.fade_after.is_some() && !rule.matching.is_empty(), "`fade_after` cannot go by `matching`; use a label"),
+        (
+            rule.fade_after.is_some() && (!rule.matching.is_empty() || query.needs_content()),
+            "`fade_after` cannot go by `matching`, or by what a message holds; use a label",
+        ),
+        (rule.locked && asks_for_label, "a locked rule names labels in `labels`, which then cannot be taken off"),
         (rule.locked && rule.keep_for.is_none(), "only a rule with `keep_for` can be locked"),
         (!rule.trigger.is_empty() && rule.from() != CountedFrom::Trigger, "give `from` or `trigger`, but not both"),
         (rule.from() == CountedFrom::Labelling && rule.labels.is_empty(), "from = \"labelling\" needs `labels`"),

@@ -1,12 +1,13 @@
-//! What does the writer hear when it asks about the rules? It asks at every commit, so the answer is cached.
+//! What does the writer hear when it asks about the rules? It asks at every commit, so the answers are cached.
 
 use std::sync::Arc;
 
-use annals_archive::{Arrival, Bookmark, Ground, Guard, Message, Reader, Result, Rules};
-use annals_proto::{Item, MessageId, Micros};
+use annals_archive::{Bookmark, Exclusions, Ground, Guard, Reader, Result, Rules};
+use annals_proto::{Action, MessageId, Micros, Policy, Position};
+use annals_select::Subject;
 use parking_lot::Mutex;
 
-use super::{InForce, arrivals::Exclusions, in_force::Settings};
+use super::{InForce, exclusions::NeverRecorded, in_force::Settings};
 
 /// Past this many new events, looking the names up again costs less than asking what each event was.
 const PROBES_MAX: u64 = 256;
@@ -15,6 +16,16 @@ const PROBES_MAX: u64 = 256;
 #[derive(Default)]
 pub struct PolicyGuard {
     last: Mutex<Option<(Bookmark, Arc<InForce>)>>,
+    excluding: Mutex<Excluding>,
+}
+
+#[derive(Default)]
+struct Excluding {
+    /// Of the policy's entry.
+    position: Position,
+    policy: Policy,
+    /// With the last changes to people, conversations and sources that it has seen.
+    rules: Option<([Position; 4], Arc<NeverRecorded>)>,
 }
 
 impl PolicyGuard {
@@ -24,10 +35,9 @@ impl PolicyGuard {
         let rules = match last {
             Some((then, rules)) if then == here => return Ok(rules),
             Some((then, rules)) if rules.settings.positions == Settings::positions(reader)? => {
-                match rules.policy().rules.is_empty() || only_new_messages(reader, then)? {
-                    true => rules,
-                    false => Arc::new(InForce::compile(reader, rules.settings.clone())?),
-                }
+                let stands =
+                    rules.policy().rules.is_empty() || (!rules.follows_authors && only_new_messages(reader, then)?);
+                if stands { rules } else { Arc::new(InForce::compile(reader, rules.settings.clone())?) }
             }
             _ => Arc::new(InForce::at(reader)?),
         };
@@ -52,39 +62,47 @@ fn only_new_messages(reader: &Reader, since: Bookmark) -> Result<bool> {
 
 impl Guard for PolicyGuard {
     fn rules(&self, reader: &Reader) -> Result<Box<dyn Rules>> {
-        Ok(Box::new(Shared(self.in_force(reader)?, None)))
+        Ok(Box::new(Shared(self.in_force(reader)?)))
+    }
+
+    fn exclusions(&self, reader: &Reader) -> Result<Option<Arc<dyn Exclusions>>> {
+        let last = |action| Result::Ok(reader.audit_positions_of(action)?.pop().unwrap_or(0));
+        let (mut known, position) = (self.excluding.lock(), last(Action::PolicySet)?);
+        if known.position != position {
+            let policy = super::version(reader, None)?.map(|version| version.policy).unwrap_or_default();
+            *known = Excluding { position, policy, rules: None };
+        }
+        if !known.policy.rules.iter().any(|rule| rule.never_record) {
+            return Ok(None);
+        }
+        let totals = reader.totals();
+        let changes =
+            [totals.people_changed, totals.conversations_changed, last(Action::Import)?, last(Action::SourceAdd)?];
+        let rules = match known.rules.take() {
+            Some((seen, rules)) if seen == changes => rules,
+            _ => Arc::new(NeverRecorded::under(reader, &known.policy)?),
+        };
+        known.rules = Some((changes, rules.clone()));
+        Ok(Some(rules))
     }
 }
 
-/// With the exclusions of one commit, if its items add to them.
-struct Shared(Arc<InForce>, Option<Exclusions>);
-
-impl Shared {
-    fn exclusions(&self) -> &Exclusions {
-        self.1.as_ref().unwrap_or(&self.0.exclusions)
-    }
-}
+struct Shared(Arc<InForce>);
 
 impl Rules for Shared {
     fn hash(&self) -> [u8; 32] {
         self.0.hash()
     }
 
-    fn keeps(&self, message: &Message, now: Micros) -> Result<Option<String>> {
+    fn keeps(&self, message: &Subject<'_>, now: Micros) -> Result<Option<String>> {
         Ok(self.0.keeps_on(message, now).into_iter().next().map(|keep| keep.ground))
     }
 
-    fn binds(&self, message: &Message, now: Micros) -> Result<Option<Ground>> {
+    fn binds(&self, message: &Subject<'_>, now: Micros) -> Result<Option<Ground>> {
         Ok(self.0.binding_keep(message, now).map(|keep| Ground { ground: keep.ground, until: keep.until }))
     }
 
-    fn expect(&mut self, items: &[Item]) {
-        if let Some(wider) = self.exclusions().with_keys_from(items) {
-            self.1 = Some(wider);
-        }
-    }
-
-    fn never_records(&self, arrival: &Arrival<'_>) -> bool {
-        self.exclusions().cover(arrival)
+    fn terms_held(&self, message: &Subject<'_>) -> Vec<[u8; 16]> {
+        self.0.keeping_matchers().flat_map(|matcher| matcher.terms_held(message)).collect()
     }
 }

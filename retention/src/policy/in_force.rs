@@ -2,27 +2,25 @@
 
 use std::sync::Arc;
 
-use annals_archive::{Matcher, Message, Reach, Reader, Result};
-use annals_proto::{Action, CountedFrom, MessageId, MessageRow, Micros, Policy, Position, RetentionRule, Selector};
+use annals_archive::{Reader, Result};
+use annals_proto::{Action, CountedFrom, MessageId, Micros, Policy, Position, RetentionRule};
+use annals_select::{Matcher, Role, Subject, Test, Verdict, dates::PLAUSIBLE_FROM};
 
 use super::{
     Begins, Covering,
-    arrivals::Exclusions,
     labels::Labels,
-    names::{Directory, Fit, Fits, linked},
     period::{NEVER, in_words, time_in_words},
+    scope,
     triggers::{self, Recorded, Triggers},
 };
-
-/// 1980-01-02. Clocks that were never set give 1601, 1904, 1970 or the day before this one.
-pub(crate) const PLAUSIBLE_FROM: Micros = 315_619_200_000_000;
 
 /// A policy, with its names, labels and triggers looked up as of one position.
 pub struct InForce {
     pub(super) settings: Arc<Settings>,
     scopes: Vec<Scope>,
     triggers: Triggers,
-    pub(super) exclusions: Exclusions,
+    /// A new message can change whom a rule covers, by showing that its author takes part in a conversation.
+    pub(super) follows_authors: bool,
 }
 
 /// The part that only an audit entry changes.
@@ -34,14 +32,10 @@ pub(super) struct Settings {
     triggers: Vec<Recorded>,
 }
 
-/// `None` where the rule does not ask.
 struct Scope {
-    conversations: Option<Fits>,
-    people: Option<Fits>,
-    involving: Option<Fits>,
-    sources: Option<Matcher>,
-    /// For each entry of `matching`: in the current wording, and in any.
-    words: Vec<(Matcher, Matcher)>,
+    as_written: Matcher,
+    /// What only this covers, the rule keeps and does not delete.
+    with_inflections: Option<Matcher>,
 }
 
 /// A keep period that has not ended.
@@ -91,32 +85,17 @@ impl InForce {
     }
 
     pub(super) fn compile(reader: &Reader, settings: Arc<Settings>) -> Result<Self> {
-        let policy = &settings.policy;
-        let (conversations, people) =
-            (Directory::of_conversations(reader, policy)?, Directory::of_people(reader, policy)?);
-        let mut scopes = Vec::new();
-        for rule in &policy.rules {
-            let by_source = Selector { sources: rule.sources.clone(), ..Selector::default() };
-            let by_words = |words: &String, reach| {
-                Matcher::new(&Selector { words: vec![words.clone()], ..Selector::default() }, reach, &[])
-            };
-            let persons =
-                |names: &[_]| (!names.is_empty()).then(|| linked(reader, people.fits(names), true)).transpose();
+        let (directory, mut scopes) = (reader.directory(), Vec::new());
+        for rule in &settings.policy.rules {
             scopes.push(Scope {
-                conversations: (!rule.conversations.is_empty()).then(|| conversations.fits(&rule.conversations)),
-                people: persons(&rule.people)?,
-                involving: persons(&rule.involving)?,
-                sources: (!rule.sources.is_empty()).then(|| reader.matcher(&by_source, Reach::Ever)).transpose()?,
-                words: rule
-                    .matching
-                    .iter()
-                    .map(|words| (by_words(words, Reach::Current), by_words(words, Reach::Ever)))
-                    .collect(),
+                as_written: directory.rule_matcher(&scope::predicate(rule)?)?,
+                with_inflections: scope::with_inflections(rule)?.map(|it| directory.rule_matcher(&it)).transpose()?,
             });
         }
-        let exclusions = Exclusions::new(reader, policy, &conversations, &people)?;
-        let triggers = Triggers::new(reader, &settings.triggers)?;
-        Ok(Self { settings, scopes, triggers, exclusions })
+        let mut tests = scopes.iter().flat_map(|scope| scope.as_written.root().tests());
+        let follows_authors = tests.any(|test| matches!(test, Test::Person { role: Role::Involving, .. }));
+        let triggers = Triggers::new(&directory, &settings.triggers)?;
+        Ok(Self { settings, scopes, triggers, follows_authors })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -134,8 +113,8 @@ impl InForce {
     }
 
     /// The keep periods that stand on a message at `now`, the longest first.
-    pub(crate) fn keeps_on(&self, message: &Message, now: Micros) -> Vec<Keep> {
-        let covering = self.covering(message.id, &message.row, Some(message));
+    pub(crate) fn keeps_on(&self, message: &Subject<'_>, now: Micros) -> Vec<Keep> {
+        let covering = self.covering(message);
         let mut keeps: Vec<_> = covering.iter().filter_map(|rule| Some((rule.keep_until()?, rule))).collect();
         keeps.retain(|(until, _)| *until > now);
         keeps.sort_by_key(|(until, covering)| (std::cmp::Reverse(*until), covering.index));
@@ -143,30 +122,27 @@ impl InForce {
     }
 
     /// The longest of them that is locked or has a legal basis.
-    pub(crate) fn binding_keep(&self, message: &Message, now: Micros) -> Option<Keep> {
+    pub(crate) fn binding_keep(&self, message: &Subject<'_>, now: Micros) -> Option<Keep> {
         self.keeps_on(message, now).into_iter().find(Keep::is_binding)
     }
 
-    /// Every rule's words, for an index to propose messages by.
-    pub(crate) fn word_matchers(&self) -> impl Iterator<Item = &Matcher> {
-        self.scopes.iter().flat_map(|scope| &scope.words).map(|(_, ever)| ever)
+    pub(crate) fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        self.scopes.iter().flat_map(Scope::matchers)
     }
 
-    /// Whether a rule that goes by words might cover it.
-    pub(crate) fn needs_text(&self, id: MessageId, row: &MessageRow) -> bool {
-        self.rules().any(|(_, rule, scope)| !scope.words.is_empty() && self.fit(rule, scope, id, row).is_some())
+    pub(super) fn keeping_matchers(&self) -> impl Iterator<Item = &Matcher> {
+        self.rules().filter(|(_, rule, _)| rule.keep_for.is_some()).flat_map(|(.., scope)| scope.matchers())
     }
 
-    /// Without its `text`, a message is taken to hold no rule's words.
-    pub fn covering(&self, id: MessageId, row: &MessageRow, text: Option<&Message>) -> Vec<Covering<'_>> {
+    /// Shown only a row, it leaves out the rules that may cover the message by its content.
+    pub fn covering(&self, message: &Subject<'_>) -> Vec<Covering<'_>> {
         let covering = self.rules().filter_map(|(index, rule, scope)| {
-            let mut surely_in = self.fit(rule, scope, id, row)?;
-            if !scope.words.is_empty() && !scope.words.iter().any(|(now, _)| text.is_some_and(|text| now.matches(text)))
-            {
-                scope.words.iter().find(|(_, ever)| text.is_some_and(|text| ever.matches(text)))?;
-                surely_in = 0;
+            if rule.types.len() + rule.tags.len() > 0 && !message.row().is_memo() {
+                return None;
             }
-            Some(Covering { index, rule, begins: self.begins(rule, id, row), surely_in })
+            let surely_in = scope.surely_in(message)?;
+            let begins = self.begins(rule, message);
+            Some(Covering { index, rule, begins, formerly_began: formerly_began(message), surely_in })
         });
         covering.collect()
     }
@@ -175,56 +151,70 @@ impl InForce {
         self.policy().rules.iter().zip(&self.scopes).enumerate().map(|(index, (rule, scope))| (index, rule, scope))
     }
 
-    /// [`Covering::surely_in`] if the rule covers the message, its words aside.
-    fn fit(&self, rule: &RetentionRule, scope: &Scope, id: MessageId, row: &MessageRow) -> Option<u64> {
-        let facts = row.facts();
-        let of = |fits: &Fits, id: &u64| fits.get(id).copied().unwrap_or(Fit::No);
-        let mut surely_in = u64::MAX;
-        if let Some(fits) = &scope.conversations {
-            facts.conversations.iter().chain(&facts.former_conversations).find(|id| fits.contains_key(id))?;
-            let sure = facts.conversations.iter().enumerate().filter(|(_, id)| of(fits, id) == Fit::Sure);
-            surely_in = sure.fold(0, |bits, (index, _)| bits | 1 << index.min(63));
-        }
-        let author = scope.people.as_ref().map_or(Fit::Sure, |fits| of(fits, &facts.author));
-        let involved = scope.involving.as_ref().map_or(Fit::Sure, |fits| {
-            facts.recipients.iter().map(|id| of(fits, id)).fold(of(fits, &facts.author), Fit::max)
-        });
-        let is_from_source = scope.sources.as_ref().is_none_or(|sources| sources.matches_row(id, row));
-        let has_label = rule.labels.is_empty() || self.labelled_at(rule, id).is_some();
-        match author.min(involved) {
-            _ if !is_from_source || !has_label => None,
-            _ if rule.types.len() + rule.tags.len() > 0 && !row.is_memo() => None,
-            Fit::No => None,
-            Fit::Doubtful => Some(0),
-            Fit::Sure => Some(surely_in),
-        }
-    }
-
     fn labelled_at(&self, rule: &RetentionRule, id: MessageId) -> Option<Micros> {
         rule.labels.iter().filter_map(|label| self.labels().given_at(label, id)).max()
     }
 
-    fn begins(&self, rule: &RetentionRule, id: MessageId, row: &MessageRow) -> Begins {
-        let plausible = |time: Micros| Some(time).filter(|&time| time >= PLAUSIBLE_FROM);
+    fn begins(&self, rule: &RetentionRule, message: &Subject<'_>) -> Begins {
+        let facts = message.row().facts();
         let later = match rule.from() {
             CountedFrom::Sent => None,
-            CountedFrom::LastEdit => row.facts().edited_at,
-            CountedFrom::Labelling => self.labelled_at(rule, id),
-            CountedFrom::Trigger => match self.triggers.date(rule, id, row) {
+            CountedFrom::LastEdit => facts.edited_at,
+            CountedFrom::Labelling => self.labelled_at(rule, message.id()),
+            CountedFrom::Trigger => match self.triggers.date(rule, message) {
                 None => return Begins::NotYet,
                 date => date,
             },
         };
-        // No period starts before the message was sent, whatever an edit or a trigger claims.
-        let not_before = |start: Micros| later.map_or(start, |later| later.max(start));
-        match row.sent_at().and_then(plausible) {
-            Some(sent) => Begins::At(not_before(sent)),
-            None => {
-                let recorded = row.events.iter().map(|event| event.recorded_at).max();
-                Begins::NoLaterThan(not_before(recorded.and_then(plausible).unwrap_or(NEVER)))
-            }
+        // No period starts before the message was sent and delivered, whatever its sender, an edit or a trigger claims.
+        let delivered = facts.delivered_at.and_then(plausible);
+        let not_before = |start: Micros| later.max(delivered).map_or(start, |later| later.max(start));
+        if let Some(sent) = facts.sent_at.and_then(plausible) {
+            return Begins::At(not_before(sent));
+        }
+        let recorded = message.row().events.iter().map(|event| event.recorded_at).max().and_then(plausible);
+        match delivered.or(recorded).filter(|_| self.policy().expires_undated) {
+            Some(known) => Begins::At(not_before(known)),
+            None => Begins::NoLaterThan(not_before(recorded.unwrap_or(NEVER))),
         }
     }
+}
+
+impl Scope {
+    fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        std::iter::once(&self.as_written).chain(&self.with_inflections)
+    }
+
+    /// [`Covering::surely_in`], if the rule covers the message at all.
+    fn surely_in(&self, message: &Subject<'_>) -> Option<u64> {
+        match self.as_written.judge(message) {
+            Verdict::No => self.with_inflections.as_ref().filter(|wider| wider.matches(message)).map(|_| 0),
+            _ if message.row().facts().conversations.len() > 1 => {
+                let places = message.row().conversations().enumerate();
+                let sure = places.filter(|(_, place)| self.as_written.judge(&message.seen_in(*place)) == Verdict::Yes);
+                Some(sure.fold(0, |bits, (index, _)| bits | 1 << index.min(63)))
+            }
+            Verdict::Unsure => Some(0),
+            Verdict::Yes => Some(u64::MAX),
+        }
+    }
+}
+
+fn plausible(time: Micros) -> Option<Micros> {
+    Some(time).filter(|&time| time >= PLAUSIBLE_FROM)
+}
+
+/// Whether its own date is missing or absurd.
+pub(crate) fn is_undated(message: &Subject<'_>) -> bool {
+    message.row().sent_at().and_then(plausible).is_none()
+}
+
+/// See [`Covering::formerly_began`].
+fn formerly_began(message: &Subject<'_>) -> Option<Micros> {
+    let (row, history) = (message.row(), message.row().facts().history.as_deref()?);
+    let was_undated = history.was_undated || history.dates.iter().any(|&date| plausible(date).is_none());
+    let recorded = row.events.iter().map(|event| event.recorded_at).min().filter(|_| was_undated);
+    history.dates.iter().copied().chain(recorded).max()
 }
 
 fn keep(covering: &Covering<'_>, until: Micros) -> Keep {

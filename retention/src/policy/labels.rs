@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Access, Act, Archive, Error, Outcome, Reader, Refusal, Result, Writer};
 use annals_proto::{Labelling, MessageId, Micros, Policy};
+use annals_select::names::fold;
 
-use super::{InForce, plain};
+use super::InForce;
 
 const NAME_BYTES_MAX: usize = 200;
 
@@ -26,7 +27,7 @@ impl Labels {
 
 /// A label's or a trigger's name, as it is stored and compared.
 pub(super) fn checked_name(name: &str) -> Result<String> {
-    let name = plain(name);
+    let name = fold(name);
     if name.is_empty() || name.len() > NAME_BYTES_MAX || name.contains(char::is_control) {
         return Err(Error::invalid("the name is empty, too long or not one line", "give a name of up to 200 bytes"));
     }
@@ -55,7 +56,8 @@ fn log(writer: &mut Writer, act: &Act, label: &str, ids: &[MessageId], remove: b
                 continue;
             }
             Some(_) if remove && !locked.is_empty() => {
-                let keeps = reader.message(id, &Access::EVERYTHING)?.map(|message| rules.keeps_on(&message, now));
+                let keeps =
+                    reader.message(id, &Access::EVERYTHING)?.map(|message| rules.keeps_on(&message.subject(), now));
                 let mut keeps = keeps.into_iter().flatten();
                 keeps.find(|keep| locked.iter().any(|rule| rule.name == keep.rule)).map(|keep| keep.ground)
             }

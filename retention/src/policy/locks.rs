@@ -3,18 +3,16 @@
 use std::collections::BTreeSet;
 
 use annals_proto::{Channel, CountedFrom, Named, Policy, RetentionRule};
+use annals_select::names::fold;
 
-use super::{
-    period::{can_be_shorter, in_words},
-    plain,
-};
+use super::period::{can_be_shorter, in_words};
 
 /// Each way in which `new` does, in words.
 pub(super) fn weakenings(old: &Policy, new: &Policy) -> Vec<String> {
     let mut found = Vec::new();
     for locked in old.rules.iter().filter(|rule| rule.locked) {
         let mut say = |how: String| found.push(format!("rule {} is locked, and {how}", locked.name));
-        match new.rules.iter().find(|rule| plain(&rule.name) == plain(&locked.name)) {
+        match new.rules.iter().find(|rule| fold(&rule.name) == fold(&locked.name)) {
             Some(rule) => changes_for_the_worse(locked, rule).into_iter().for_each(&mut say),
             None => say("cannot be removed or renamed".into()),
         }
@@ -54,9 +52,9 @@ fn changes_for_the_worse(old: &RetentionRule, new: &RetentionRule) -> Vec<String
     found
 }
 
-fn scope(rule: &RetentionRule) -> [(&'static str, BTreeSet<String>); 6] {
+fn scope(rule: &RetentionRule) -> [(&'static str, BTreeSet<String>); 7] {
     let texts = |texts: &[String]| texts.iter().map(|text| text.to_lowercase()).collect();
-    let names = |names: &[Named]| names.iter().map(|named| plain(&named.name)).collect();
+    let names = |names: &[Named]| names.iter().map(|named| fold(&named.name)).collect();
     [
         ("sources", texts(&rule.sources)),
         ("conversations", names(&rule.conversations)),
@@ -64,7 +62,17 @@ fn scope(rule: &RetentionRule) -> [(&'static str, BTreeSet<String>); 6] {
         ("involving", names(&rule.involving)),
         ("labels", texts(&rule.labels)),
         ("matching", texts(&rule.matching)),
+        ("where", alternatives(rule)),
     ]
+}
+
+/// What its `where` joins with OR. Any other change could narrow it.
+fn alternatives(rule: &RetentionRule) -> BTreeSet<String> {
+    match super::scope::query(rule) {
+        Ok(query) if query.is_everything() => BTreeSet::new(),
+        Ok(query) => query.alternatives().iter().map(ToString::to_string).collect(),
+        Err(_) => [rule.query.clone()].into(),
+    }
 }
 
 /// A key by which `new` may miss something that `old` covers.
@@ -86,7 +94,7 @@ fn are_apart(one: &RetentionRule, other: &RetentionRule) -> bool {
 
 pub(super) fn name_other_conversations(one: &RetentionRule, other: &RetentionRule) -> bool {
     let conversations = |rule: &RetentionRule| -> BTreeSet<_> {
-        let names = rule.conversations.iter().map(|named| plain(&named.name));
+        let names = rule.conversations.iter().map(|named| fold(&named.name));
         names.chain(rule.conversations.iter().flat_map(|named| &named.ids).map(|id| format!("c{id}"))).collect()
     };
     differ(&conversations(one), &conversations(other))

@@ -3,30 +3,30 @@
 //! A policy takes effect by being logged. [`InForce`] finds the rules that cover a message and [`decide`] weighs
 //! them. Nothing here tombstones or purges: that is `plan`.
 
-mod arrivals;
 mod change;
 mod decide;
 mod error;
+mod exclusions;
 mod fading;
 mod file;
 mod guard;
 mod in_force;
 pub mod labels;
 mod locks;
-mod names;
 pub mod period;
+mod scope;
 pub mod triggers;
 
 use annals_archive::{Reader, Registered, Result};
 use annals_proto::{Micros, Policy, Position};
+use annals_select::names::fold;
 pub use change::{Effect, Forecast, Review, RuleReview, review, set};
 pub use decide::{Begins, Case, Covering, Decision, Ruling, Tier, Wait, decide};
 pub use error::{Mistake, PolicyError};
 pub use file::{FILE_BYTES_MAX, parse};
 pub use guard::PolicyGuard;
-pub(crate) use in_force::PLAUSIBLE_FROM;
+pub(crate) use in_force::is_undated;
 pub use in_force::{InForce, Keep};
-use unicode_normalization::UnicodeNormalization;
 
 #[derive(Clone)]
 pub struct PolicyVersion {
@@ -72,14 +72,9 @@ pub(crate) fn approval_in_force(reader: &Reader, now: Micros) -> Result<Option<P
     Ok(None)
 }
 
-/// Names are compared without case, outer spaces or a chat's `#` and `@`.
-pub(crate) fn plain(name: &str) -> String {
-    name.trim().trim_start_matches(['#', '@']).nfc().collect::<String>().to_lowercase()
-}
-
 /// The closest of `known`, if one is close enough to be a slip of the hand.
 pub(crate) fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let written = plain(written);
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&written, &plain(name)), name));
+    let written = fold(written);
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&written, &fold(name)), name));
     scored.filter(|(score, _)| *score > 0.86).max_by(|one, other| one.0.total_cmp(&other.0)).map(|(_, name)| name)
 }

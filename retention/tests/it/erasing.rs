@@ -5,11 +5,12 @@ use annals_archive::{
     testing::{Fixture, MINUTE, START, act, all, id_of, import, live_texts, record},
 };
 use annals_disk::Failure;
-use annals_proto::{Cause, Person, PersonId, Reaction, Record, Selector};
+use annals_proto::{Cause, Person, PersonId, Reaction, Record};
 use annals_retention::{
     erasure::{self, Erased, RequestState},
     policy, receipts,
 };
+use annals_select::Predicate;
 
 use crate::scripts::{guarded, run, time};
 
@@ -36,8 +37,8 @@ pub fn erase(archive: &Archive, key: &str, with_copies: bool) -> Result<Erased> 
     erasure::erase(archive, &act(), &people, erasure::terms(archive.now(), None, None, with_copies)?)
 }
 
-pub fn hold(archive: &Archive, selector: Selector) {
-    archive.write(|writer| writer.add_hold(&act(), "case", selector)).unwrap();
+pub fn hold(archive: &Archive, selector: Predicate) {
+    archive.write(|writer| writer.add_hold(&act(), "case", &selector)).unwrap();
 }
 
 pub fn release(archive: &Archive) -> erasure::Resumed {
@@ -45,8 +46,8 @@ pub fn release(archive: &Archive) -> erasure::Resumed {
     erasure::resume_after_release(archive, &act()).unwrap()
 }
 
-pub fn matching(words: &str) -> Selector {
-    Selector { words: vec![words.into()], ..Selector::default() }
+pub fn matching(words: &str) -> Predicate {
+    Predicate::words(words)
 }
 
 fn liked(record: Record, by: &[&str]) -> Record {

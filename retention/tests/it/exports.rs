@@ -11,14 +11,15 @@ use std::{
 
 use annals_archive::{
     Archive,
-    testing::{Fixture, act, edited, id_of, import, record},
+    testing::{Fixture, act, edited, id_of, import, query, record},
 };
 use annals_import::mail::{self, Origin};
-use annals_proto::{Action, Attachment, Cause, Conversation, Person, Reaction, Record, Selector, attachment::Body};
+use annals_proto::{Action, Attachment, Cause, Conversation, Person, Reaction, Record, attachment::Body};
 use annals_retention::{
     export::{self, Counts, Format, Manifest, Request},
     policy,
 };
+use annals_select::Predicate;
 use mail_parser::{MessageParser, MimeHeaders, mailbox::mbox::MessageIterator};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -123,7 +124,7 @@ fn a_recipient_whose_erasure_waits_for_a_hold_is_named_only_with_what_is_hidden(
     let hers = record("a", "ops", "Ada", 0, "hers");
     let to_her = Record { recipients: Vec::from_iter(hers.author.clone()), ..record("b", "ops", "Bo", 0, "his") };
     import(&archive, [hers, to_her]).unwrap();
-    erasing::hold(&archive, Selector { messages: vec![id_of(&archive, "b").0], ..Selector::default() });
+    erasing::hold(&archive, query(&format!("id:{}", id_of(&archive, "b"))));
     erasing::erase(&archive, "Ada", false).unwrap();
     let names_her = |request| lines(&exported(&archive, request).1)[0]["recipients"].to_string().contains("Ada");
     assert!(!names_her(Request::default()) && names_her(everything(Format::Jsonl)));
@@ -173,7 +174,7 @@ fn a_persons_export_has_their_words_and_dates_and_nobody_elses() {
 fn the_held_original_of_a_redaction_is_marked_and_never_goes_to_its_subject() {
     let (archive, _fixture) = guarded();
     import(&archive, [record("a", "ops", "Ada", 0, "use hunter2 now")]).unwrap();
-    archive.write(|writer| writer.add_hold(&act(), "case", Selector::default())).unwrap();
+    archive.write(|writer| writer.add_hold(&act(), "case", &Predicate::EVERYTHING)).unwrap();
     crate::redacting::redact(&archive, "hunter2");
     let earlier = &lines(&exported(&archive, everything(Format::Jsonl)).1)[0]["earlier_versions"][0];
     assert_eq!((&earlier["text"], &earlier["unredacted"]), (&json!("use hunter2 now"), &json!(true)));
@@ -304,7 +305,7 @@ fn a_purge_waits_for_a_running_export() {
         export::export(&archive, &act(), &Request::default(), folder.path(), &meanwhile).unwrap()
     });
     assert_eq!((manifest.counts.messages, hears.try_recv()), (3, Ok(1)));
-    let named = Request { selector: Selector { messages: vec![id.0], ..Selector::default() }, ..Request::default() };
+    let named = Request { predicate: query(&format!("id:{id}")), ..Request::default() };
     let counts = exported(&archive, named).0.counts;
     assert_eq!((counts.messages, counts.purged_of_those_named, counts.purged_in_archive), (0, 1, 2));
 }

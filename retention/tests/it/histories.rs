@@ -7,12 +7,13 @@ use annals_archive::{
     Access, Archive,
     testing::{Fixture, MINUTE, START, act, all, edited, import, record},
 };
-use annals_proto::{Cause, MessageId, Micros, Record, Selector, State};
+use annals_proto::{Cause, MessageId, Micros, Record, State};
 use annals_retention::{
     PolicyGuard, erasure,
     plan::{self, Question},
     policy,
 };
+use annals_select::Predicate;
 
 use crate::{
     erasing::{assert_sound, erase, person},
@@ -118,7 +119,7 @@ impl World {
         let (archive, model) = (self.archive.as_ref().unwrap(), &mut self.model);
         let (number, group) = (self.random.usize(..MESSAGES), self.random.usize(..GROUPS.len()));
         let (ids, name) = (Vec::from_iter(model.messages[number].id), GROUPS[group]);
-        let selector = Selector { words: vec![name.into()], ..Selector::default() };
+        let selector = Predicate::words(name);
         let (is_stored, is_bound) = (model.is_stored(number), model.is_bound(number));
         let resume = |model: &mut Model| {
             erasure::resume_after_release(archive, &act()).unwrap();
@@ -144,7 +145,7 @@ impl World {
                 "edit"
             }
             8..=10 if model.held.insert(group) => {
-                archive.write(|writer| writer.add_hold(&act(), name, selector)).unwrap();
+                archive.write(|writer| writer.add_hold(&act(), name, &selector)).unwrap();
                 "hold"
             }
             8..=10 => {
@@ -154,7 +155,7 @@ impl World {
                 "release"
             }
             11 if model.restricted.insert(group) => {
-                archive.write(|writer| writer.restrict(&act(), name, selector)).unwrap();
+                archive.write(|writer| writer.restrict(&act(), name, &selector)).unwrap();
                 "restrict"
             }
             11 => {

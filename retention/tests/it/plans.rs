@@ -2,14 +2,15 @@
 
 use annals_archive::{
     Act, Agent, Archive, Guard, MemoDraft,
-    testing::{START, act, edited, id_of, import, record},
+    testing::{START, act, edited, id_of, import, query, record},
 };
-use annals_proto::{Cause, MessageKind, Original, Selector};
+use annals_proto::{Cause, MessageKind, Original};
 use annals_retention::{
     PolicyGuard,
     plan::{self, Question, Tally},
     policy::{self, PolicyError, labels, period::DAY, triggers},
 };
+use annals_select::{Condition, Predicate};
 
 use crate::scripts::{guarded, run, time};
 
@@ -35,9 +36,9 @@ fn a_plan_is_refused_once_anything_that_it_rests_on_has_changed() {
     let (id, slow) = (id_of(&archive, "a"), SHORT.replace("0 days", "1 day"));
     policy::set(&archive, &act(), &slow, None).unwrap();
     fixture.clock.set(time("2 days"));
-    let nobody = Selector { authors: vec![999], ..Selector::default() };
+    let nobody = query("from:p999");
     let changes: [&dyn Fn(); 4] = [
-        &|| archive.write(|writer| writer.add_hold(&act(), "case", nobody.clone()).map(drop)).unwrap(),
+        &|| archive.write(|writer| writer.add_hold(&act(), "case", &nobody).map(drop)).unwrap(),
         &|| archive.write(|writer| writer.release_hold(&act(), "case").map(drop)).unwrap(),
         &|| drop(labels::change(&archive, &act(), "record", &[id], false).unwrap()),
         &|| drop(policy::set(&archive, &act(), &slow, None).unwrap()),
@@ -124,11 +125,11 @@ fn only_a_locked_rule_or_one_with_a_legal_basis_binds() {
     import(&archive, [record("a", "trading", "Ada", 0, "sell"), record("b", "general", "Ada", 1, "hello")]).unwrap();
     let rules = PolicyGuard::default().rules(&archive.reader().unwrap()).unwrap();
     let messages = annals_archive::testing::all(&archive, &annals_archive::Access::LIVE);
-    let ground = rules.binds(&messages[0], START).unwrap().unwrap();
+    let ground = rules.binds(&messages[0].subject(), START).unwrap().unwrap();
     assert_eq!(ground.ground, "kept by rule desk (SEC 17a-4) until 2033-01-01T00:00:00Z");
     assert_eq!(ground.until, Some(time("7 years")));
-    assert_eq!(rules.binds(&messages[0], time("7 years")).unwrap(), None);
-    assert_eq!(rules.binds(&messages[1], START).unwrap(), None);
+    assert_eq!(rules.binds(&messages[0].subject(), time("7 years")).unwrap(), None);
+    assert_eq!(rules.binds(&messages[1].subject(), START).unwrap(), None);
 }
 
 #[test]
@@ -137,8 +138,8 @@ fn the_writer_hears_that_a_trigger_on_a_source_covers_its_later_imports() {
     let rules = format!("{SHORT}keep_for = '1 day'\ntrigger = 'closed'");
     policy::set(&archive, &act(), &rules, None).unwrap();
     import(&archive, [record("a", "general", "Ada", 0, "before")]).unwrap();
-    let source = Selector { sources: vec!["test".into()], ..Selector::default() };
-    triggers::record(&archive, &act(), "closed", Some(START), source).unwrap();
+    let source = query("source:test");
+    triggers::record(&archive, &act(), "closed", Some(START), &source).unwrap();
     // The writer asks about the rules at this commit, and so has read the trigger before the last import begins.
     import(&archive, [record("b", "general", "Ada", 0, "after")]).unwrap();
     import(&archive, [record("c", "general", "Ada", 0, "later still")]).unwrap();
@@ -170,12 +171,10 @@ fn a_plan_for_a_later_day_is_what_daily_runs_then_do() {
             .unwrap();
         let ids = Vec::from_iter(records.iter().map(|record| id_of(&archive, &record.key)));
         labels::change(&archive, &act(), "kept", &ids[5..12], false).unwrap();
-        let held = |range: std::ops::Range<usize>| Selector {
-            messages: ids[range].iter().map(|id| id.0).collect(),
-            ..Selector::default()
-        };
-        archive.write(|writer| writer.add_hold(&act(), "standing", held(10..16))).unwrap();
-        archive.write(|writer| writer.add_hold(&act(), "released", held(14..24))).unwrap();
+        let held =
+            |range: std::ops::Range<usize>| Predicate::from(Condition::Ids(ids[range].iter().copied().collect()));
+        archive.write(|writer| writer.add_hold(&act(), "standing", &held(10..16))).unwrap();
+        archive.write(|writer| writer.add_hold(&act(), "released", &held(14..24))).unwrap();
         fixture.clock.set(START + 6 * DAY);
         run(&archive, false);
         archive.write(|writer| writer.release_hold(&act(), "released")).unwrap();

@@ -1,12 +1,13 @@
 use std::io::Read;
 
 use annals_archive::{
-    Access, Archive, Reach,
-    testing::{act, all, edited, id_of, import, live_texts, record},
+    Access, Archive,
+    testing::{act, all, edited, id_of, import, live_texts, query, record},
 };
 use annals_import::{Collected, Options};
-use annals_proto::{Cause, Deletion, Original, Record, Selector, attachment::Body};
+use annals_proto::{Cause, Deletion, Original, Record, attachment::Body};
 use annals_retention::redaction::{self, Passage, Redacted};
+use annals_select::Reach;
 use prost::Message as _;
 
 use crate::erasing::{assert_sound, fixture, hold, matching, release};
@@ -76,8 +77,7 @@ fn a_redacted_message_still_belongs_to_its_imports() {
     let [first, second] = [(); 2].map(|()| import(&archive, [message.clone()]).unwrap().0);
     redact(&archive, "hunter2");
     let reader = archive.reader().unwrap();
-    let by_import =
-        reader.matcher(&Selector { imports: vec![first.0], ..Selector::default() }, Reach::Current).unwrap();
+    let by_import = reader.matcher(&query(&format!("import:{first}")), Reach::Current).unwrap();
     assert_eq!(reader.select(&by_import, &Access::LIVE, None).unwrap(), [id_of(&archive, "1")]);
 
     let live_after = |import, undo| {

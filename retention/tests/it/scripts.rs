@@ -4,15 +4,16 @@ use std::{collections::HashMap, path::Path, sync::Arc, time::Duration};
 
 use annals_archive::{
     Access, Archive,
-    testing::{Fixture, START, act, all, import, items, record},
+    testing::{Fixture, START, act, all, import, items, query, record},
 };
-use annals_proto::{Cause, Deletion, MessageId, Micros, PersonId, Record, Selector, Version};
+use annals_proto::{Cause, Deletion, MessageId, Micros, PersonId, Record, Version};
 use annals_retention::{
     PolicyGuard, erasure,
     plan::{self, Question, Tally},
     policy::{self, labels, period, triggers},
 };
 use annals_search::TextIndexKind;
+use annals_select::Predicate;
 
 pub fn guarded() -> (Archive, Fixture) {
     let mut fixture = Fixture::new(vec![Arc::new(TextIndexKind)]);
@@ -95,14 +96,14 @@ impl Script {
             ["run", "without", "checking", "the", "clock"] => drop(run(archive, false)),
             ["scheduled", "run"] => drop(plan::run_scheduled(archive, &act(), Duration::from_secs(86_400)).unwrap()),
             ["hold", name, "on", conversation] => {
-                archive.write(|writer| writer.add_hold(&act(), name, self.within(conversation))).unwrap();
+                archive.write(|writer| writer.add_hold(&act(), name, &self.within(conversation))).unwrap();
             }
             ["hold", name, "matching", word] => {
-                let selector = Selector { words: vec![word.into()], ..Selector::default() };
-                archive.write(|writer| writer.add_hold(&act(), name, selector)).unwrap();
+                let selector = Predicate::words(word);
+                archive.write(|writer| writer.add_hold(&act(), name, &selector)).unwrap();
             }
             ["restrict", conversation] => {
-                archive.write(|writer| writer.restrict(&act(), conversation, self.within(conversation))).unwrap();
+                archive.write(|writer| writer.restrict(&act(), conversation, &self.within(conversation))).unwrap();
             }
             ["lift", name] => drop(archive.write(|writer| writer.lift_restriction(&act(), name)).unwrap()),
             ["erase", who] => {
@@ -130,7 +131,7 @@ impl Script {
                     ["is", "cancelled"] => None,
                     _ => Some(time(&date[1..].join(" "))),
                 };
-                triggers::record(archive, &act(), name, at, self.within(conversation)).unwrap();
+                triggers::record(archive, &act(), name, at, &self.within(conversation)).unwrap();
             }
             ["plan", ref when @ ..] => {
                 let at = when.split_first().map(|(_, when)| time(&when.join(" ")));
@@ -173,10 +174,10 @@ impl Script {
         self.sent.entry(key).or_insert(record);
     }
 
-    fn within(&self, conversation: &str) -> Selector {
+    fn within(&self, conversation: &str) -> Predicate {
         let known = self.archive.reader().unwrap().conversations().unwrap();
         let id = known.iter().find(|known| known.name == conversation).expect("there is such a conversation").id;
-        Selector { conversations: vec![id.0], ..Selector::default() }
+        query(&format!("in:{id}"))
     }
 
     fn person(&self, name: &str) -> PersonId {

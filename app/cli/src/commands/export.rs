@@ -64,7 +64,7 @@ impl Export {
                 let destination = Destination::prepare(&out, app.session.layout())?;
                 let request = exports::Export {
                     destination: destination.clone(),
-                    selection: selector.into(),
+                    selection: selector.announced()?,
                     about,
                     format,
                     hidden,

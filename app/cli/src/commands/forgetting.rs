@@ -1,6 +1,6 @@
 use annals_archive::Refusal;
 use annals_ops::{
-    Result, Selection,
+    Result,
     operations::{
         approvals::Approve,
         forgetting::{Applied, Apply, Choose, Preview, Previewed, Step},
@@ -49,7 +49,8 @@ impl Purge {
         if !self.approve {
             return self.change.run(app, Step::Purge);
         }
-        let previewed = app.session.call(Preview { step: Step::Purge, selection: self.change.selector.into() })?;
+        let previewed =
+            app.session.call(Preview { step: Step::Purge, selection: self.change.selector.announced()? })?;
         let shown = preview(Step::Purge, &previewed) + &refused(&previewed.refusals);
         approve(app, &shown, Approve::of_messages(Deed::Purge, previewed.ids, self.change.reason))
     }
@@ -69,8 +70,8 @@ struct DryRun<'a> {
 
 impl Change {
     pub fn run(self, app: &mut App, step: Step) -> Result<Exit> {
-        let (selection, reason) = (Selection::from(self.selector), self.reason.unwrap_or_default());
-        let words: Vec<_> = selection.matching.iter().flat_map(|words| Words::of(words)).collect();
+        let (selection, reason) = (self.selector.announced()?, self.reason.unwrap_or_default());
+        let words: Vec<_> = selection.as_typed()?.words_sought().map(str::to_owned).collect();
         let previewed = match self.dry_run || app.console.will_ask() {
             true => app.session.call(Preview { step, selection }),
             false => app.session.call(Choose(Preview { step, selection })),

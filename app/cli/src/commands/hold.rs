@@ -7,10 +7,12 @@ use clap::Subcommand;
 use crate::{
     App,
     console::Exit,
-    render::{counted, one_line, time},
+    render::{counted, number, one_line, time},
     selector::Selector,
     traces::{identities, resumed},
 };
+
+const CONVERSATIONS_SHOWN_MAX: usize = 10;
 
 #[derive(Subcommand)]
 pub enum Hold {
@@ -39,6 +41,7 @@ impl Hold {
         match self {
             Self::Add { name, reason, selector } => {
                 let hold = app.session.call(AddHold { name, selection: (*selector).into(), reason })?;
+                warn_if_empty(app, &hold);
                 app.console.print(&hold, |hold| {
                     format!(
                         "Hold {} covers {}, and any that match later.{}",
@@ -59,20 +62,35 @@ impl Hold {
     }
 }
 
+pub fn warn_if_empty(app: &mut App, hold: &ShownHold) {
+    if hold.messages == 0 {
+        app.console
+            .warn(&format!("{} covers no message yet; check its spelling, and try it with `annals count`", hold.name));
+    }
+}
+
+/// For one that has just been placed.
 pub fn covered(hold: &ShownHold) -> String {
+    let mut lines = vec![format!("\n  read as {}", one_line(&hold.query))];
+    if hold.first_sent_at.is_some() {
+        lines.push(format!("\n  sent from {} to {}", time(hold.first_sent_at), time(hold.last_sent_at)));
+    }
+    let (shown, more) = hold.conversations.split_at(hold.conversations.len().min(CONVERSATIONS_SHOWN_MAX));
+    lines.extend(
+        shown.iter().map(|held| format!("\n  {} in {}", number(held.messages), one_line(&held.conversation.name))),
+    );
+    if !more.is_empty() {
+        lines.push(format!("\n  and {}, which --json lists", counted(more.len() as u64, "more conversation")));
+    }
+    lines.concat() + &people(hold)
+}
+
+fn people(hold: &ShownHold) -> String {
     identities("covers ", &hold.people.identities) + &identities("looks alike, not covered: ", &hold.people.look_alikes)
 }
 
 pub fn listed(hold: &ShownHold) -> String {
-    let words = if hold.matching.is_empty() { String::new() } else { format!(": {}", hold.matching.join(" ")) };
     let reason = one_line(hold.reason.as_deref().unwrap_or_default());
-    format!(
-        "{}  {}  {}  {} ({}{words})  {reason}{}",
-        hold.name,
-        time(hold.at),
-        hold.actor,
-        counted(hold.messages, "message"),
-        hold.scope,
-        covered(hold)
-    )
+    let (messages, query) = (counted(hold.messages, "message"), one_line(&hold.query));
+    format!("{}  {}  {}  {messages} ({query})  {reason}{}", hold.name, time(hold.at), hold.actor, people(hold))
 }

@@ -1,5 +1,5 @@
 use annals_ops::{
-    Result, Selection,
+    Result,
     operations::policies::{ChangeLabel, ListLabels, ListTriggers, SetTrigger, ShownTrigger},
 };
 use clap::{Args, Subcommand};
@@ -44,7 +44,8 @@ impl Label {
                 return Ok(Exit::Done);
             }
         };
-        let applied = app.session.call(ChangeLabel { label: name, selection: selector.into(), remove, reason })?;
+        let applied =
+            app.session.call(ChangeLabel { label: name, selection: selector.announced()?, remove, reason })?;
         app.console.print(&applied, |applied| {
             let refused = applied.refusals.first().map_or(String::new(), |first| {
                 format!(" Refused for {}, such as {}: {}", counted(applied.refused, "message"), first.id, first.ground)
@@ -94,7 +95,7 @@ impl Trigger {
                 return Ok(Exit::Done);
             }
         };
-        let selection = (!all).then(|| Selection::from(selector));
+        let selection = (!all).then(|| selector.announced()).transpose()?;
         let trigger = app.session.call(SetTrigger { name, selection, at, cancel, reason })?;
         if trigger.rules.is_empty() {
             app.console.warn(&format!("no rule in force has trigger = \"{}\"", trigger.name));

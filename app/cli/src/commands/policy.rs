@@ -102,7 +102,8 @@ fn set(app: &mut App, path: &Path, reason: Option<String>) -> Result<()> {
     let (text, _) = read(path)?;
     let review = review(app, path, &text)?;
     let mut unshown = changes(&review);
-    if app.console.is_interactive() {
+    // A lock cannot be undone, so it is asked about as a purge is.
+    if app.console.is_interactive() || (app.console.will_ask() && !review.locks.is_empty()) {
         tell(std::mem::take(&mut unshown).trim_end());
         app.console.confirm("Put it in force?")?;
     }
@@ -114,10 +115,10 @@ fn set(app: &mut App, path: &Path, reason: Option<String>) -> Result<()> {
 
 fn changes(review: &Review) -> String {
     let width = review.rules.iter().map(|rule| rule.name.chars().count()).max().unwrap_or(0);
-    let mut lines =
-        Vec::from_iter(review.rules.iter().map(|rule| {
-            format!("{:9}  {:width$}  covers {}", rule.change, rule.name, counted(rule.messages, "message"))
-        }));
+    let mut lines = Vec::from_iter(review.rules.iter().map(|rule| {
+        let query = if rule.query.is_empty() { String::new() } else { format!(", where {}", rule.query) };
+        format!("{:9}  {:width$}  covers {}{query}", rule.change, rule.name, counted(rule.messages, "message"))
+    }));
     lines.extend(review.removed_rules.iter().map(|name| format!("removed    {name}")));
     lines.extend(review.changed_settings.iter().map(|key| format!("changed    {key}")));
     lines.extend(
@@ -129,6 +130,7 @@ fn changes(review: &Review) -> String {
         (effect.kept_shorter, "kept for less time"),
         (effect.deleted_sooner, "deleted sooner"),
         (effect.deleted_later, "deleted later, or never"),
+        (effect.undated, "deleted by their delivery or by when they were recorded, since they are undated"),
     ];
     let moved = counts.into_iter().filter(|(count, _)| *count > 0);
     lines.extend(moved.map(|(count, how)| format!("{} will be {how}.", counted(count, "message"))));

@@ -87,8 +87,11 @@ impl Redact {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         let Self { passage, passage_file, with_copies, reason, approve: is_approval, dry_run, selector } = self;
         let passage = passage_file.as_deref().map_or(Ok(passage.unwrap_or_default()), read_passage)?;
-        let mut plan =
-            app.session.call(PreviewRedaction { passage: passage.clone(), selection: selector.into(), with_copies })?;
+        let mut plan = app.session.call(PreviewRedaction {
+            passage: passage.clone(),
+            selection: selector.announced()?,
+            with_copies,
+        })?;
         if is_approval {
             let shown = describe("This would redact the passage from", &plan);
             return approve(app, &shown, Approve::of_messages(Deed::Redact, plan.messages, reason));

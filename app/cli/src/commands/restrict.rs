@@ -4,7 +4,7 @@ use annals_ops::{
 };
 use clap::Subcommand;
 
-use super::hold::{covered, listed};
+use super::hold::{covered, listed, warn_if_empty};
 use crate::{App, console::Exit, render::counted, selector::Selector, traces::resumed};
 
 #[derive(Subcommand)]
@@ -38,6 +38,7 @@ impl Restrict {
             Self::Add { name, reason, selector } => {
                 let placed =
                     app.session.call(restrictions::Restrict { name, selection: (*selector).into(), reason })?;
+                warn_if_empty(app, &placed);
                 app.console.print(&placed, |it| {
                     let messages = counted(it.messages, "message");
                     format!(

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use annals_archive::{AuditEntry, Reader};
 use annals_log::{Checkpoint, hex, listing::WITNESSED};
-use annals_proto::{Action, Position, detail::About};
+use annals_proto::{Action, Position};
 use annals_retention::{policy, receipts};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -87,13 +87,8 @@ fn holds(reader: &Reader, size: u64) -> Result<Vec<PastHold>> {
     let kinds =
         [("hold", Action::HoldAdd, Action::HoldRelease), ("restriction", Action::Restrict, Action::RestrictLift)];
     for (kind, placing, ending) in kinds {
-        for mut entry in entries(placing)? {
-            let (name, scope) = match entry.detail.about.take() {
-                Some(About::Hold(hold)) => {
-                    (Some(hold.name), Some(Selection::describe(&hold.selector.unwrap_or_default())))
-                }
-                _ => (None, None),
-            };
+        for entry in entries(placing)? {
+            let (name, scope) = entry.hold()?.map(|hold| (hold.name, Selection::describe(&hold.predicate))).unzip();
             holds.insert(entry.position, PastHold { kind, name, scope, placed: entry.into(), released: None });
         }
         for entry in entries(ending)? {

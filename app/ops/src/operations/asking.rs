@@ -1,13 +1,13 @@
 //! Answering questions.
 
-use annals_archive::{Message, Reach, Standing};
+use annals_archive::{Message, Standing};
 use annals_compiler::{
     answers::{Answer, Answered, Asking, Leads},
     schema::{MAIN, Scope},
 };
 use annals_inference::Budget;
 use annals_proto::DerivedId;
-use annals_select::words::Words;
+use annals_select::{Reach, words::Words};
 use serde::{Deserialize, Serialize};
 
 use super::reading::Search;
@@ -36,15 +36,20 @@ impl Ask {
             return Err(Failure::usage("a question has at least one word, and at most 1,000 characters", "reword it"));
         }
         let (archive, reader) = (context.archive(), context.archive().reader()?);
-        let matcher =
-            reader.matcher(&self.selection.resolve(&reader, context.actor, Purpose::Read)?, Reach::Current)?;
+        let matcher = reader.matcher_for(
+            &self.selection.resolve(&reader, context.actor, Purpose::Read)?,
+            Reach::Current,
+            &context.actor.access(),
+        )?;
         let find = |query: &str| {
             let (selection, limit) = (self.selection.clone(), MESSAGES_SEARCHED);
             let found = context.perform(Search { query: query.into(), selection, limit, ..Search::default() })?;
             let messages = found.iter().map(|message| message.id).collect();
             Result::Ok(Leads { messages, ..Leads::in_wikis(archive, &context.actor.access(), query)? })
         };
-        let filter = |message: &Message| matcher.matches(message) && filter(message);
+        let filter = |message: &Message| {
+            reader.matches(&matcher, &context.actor.access(), message).unwrap_or(false) && filter(message)
+        };
         let asking = Asking { archive, question, find: &find, access: &context.actor.access(), filter: &filter };
         if self.no_model {
             return asking.with_passages();
@@ -102,7 +107,7 @@ impl Operation for SaveAnswer {
         let scope = Scope::of(&reader, &wiki)?;
         let covered = scope.access(&reader)?.conversations.into_iter().flatten().filter(|&id| own.covers(id));
         let actor = &Actor { scope: Some(covered.collect()), ..context.actor.clone() };
-        let answered = self.ask.answer(&Context { actor, ..*context }, &|message| scope.admits(&message.row))?;
+        let answered = self.ask.answer(&Context { actor, ..*context }, &|message| scope.has(message))?;
         if !answered.answer.found {
             return Ok(SavedAnswer { answer: answered.answer, saved: None });
         }

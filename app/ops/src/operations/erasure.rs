@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use annals_proto::{MessageId, PersonId, Position, Selector};
+use annals_proto::{MessageId, PersonId, Position};
 use annals_retention::{
     approval::{self, Deed},
     aside::Aside,
     erasure::{self, Erasure, RequestStatus, Withholding},
     people::{Coverage, Identity},
 };
+use annals_select::{Condition, Predicate, Role};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -138,12 +139,12 @@ impl Operation for Erase {
 
     fn run(self, context: &Context<'_>) -> Result<Erased> {
         let (archive, (people, coverage)) = (context.archive(), identities(context, &self.people)?);
-        let selector = Selector { authors: people.iter().map(|id| id.0).collect(), ..Selector::default() };
-        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
+        let predicate = Predicate::any(people.iter().map(|&id| Condition::person(Role::From, id)));
+        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
         let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
-        approval::require(archive, &act, Deed::erasure(self.with_copies), selector.authors)?;
+        approval::require(archive, &act, Deed::erasure(self.with_copies), people.iter().map(|id| id.0))?;
         if let Some(shown) = self.shown
             && shown != digest(&erasure::plan(archive, &people, self.with_copies)?, self.with_copies)
         {

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Reach, Reader};
+use annals_archive::Reader;
 use annals_compiler::evaluation::{self, Stage, Verdict};
-use annals_proto::{ConversationId, MessageId, Selector};
+use annals_proto::{ConversationId, MessageId};
+use annals_select::{Predicate, Reach};
 use serde::{Deserialize, Serialize};
 
 use super::asking::Ask;
@@ -69,12 +70,12 @@ impl Question {
     }
 
     fn resolve(&self, context: &Context<'_>, reader: &Reader, origins: &Origins) -> Result<evaluation::Question> {
-        let selection =
-            Selection { conversations: self.conversation.iter().cloned().collect(), ..Selection::default() };
-        let places = selection.resolve(reader, context.actor, Purpose::Read)?.conversations;
+        let places =
+            Selection::conversations_named(self.conversation.as_slice(), reader, context.actor, Purpose::Read)?;
         let one = |name: &String| {
             let named = origins.get(name).into_iter().flatten();
-            let named = named.filter(|(_, homes)| places.is_empty() || homes.iter().any(|id| places.contains(&id.0)));
+            let named =
+                named.filter(|(_, homes)| places.is_empty() || places.iter().any(|place| homes.contains(&place.id)));
             let mut ids: Vec<_> = named.map(|(id, _)| *id).collect();
             if let Some(id) = self.own_id(name) {
                 ids = Vec::from_iter(reader.row(id)?.filter(|row| context.actor.access().admits(row)).map(|_| id));
@@ -107,7 +108,7 @@ impl Evaluate {
         if names.is_empty() {
             return Ok(origins);
         }
-        let all = reader.select(&reader.matcher(&Selector::default(), Reach::Current)?, &access, None)?;
+        let all = reader.select(&reader.matcher(&Predicate::EVERYTHING, Reach::Current)?, &access, None)?;
         for ids in all.chunks(OPENED_AT_ONCE) {
             for message in reader.messages(ids, &access)?.into_iter().filter(|it| names.contains(&it.origin_id)) {
                 origins.entry(message.origin_id).or_default().push((message.id, message.row.conversations().collect()));

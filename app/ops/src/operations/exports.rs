@@ -120,9 +120,9 @@ impl Operation for Export {
         if self.about.is_some() && !self.selection.people.is_empty() {
             return Err(Failure::usage("--about already says whose messages to export", "leave out --person"));
         }
-        let selector = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
+        let predicate = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
         let about = self.about.map(|name| one_person(context, name)).transpose()?;
-        let scope = [about.map(|id| format!("about {id}")), Some(Selection::describe(&selector))];
+        let scope = [about.map(|id| format!("about {id}")), Some(Selection::describe(&predicate))];
         let scope = Vec::from_iter(scope.into_iter().flatten().filter(|part| !part.is_empty())).join("; ");
         let scope = format!(
             "{}; to {}",
@@ -131,7 +131,7 @@ impl Operation for Export {
         );
         let (act, request) = (
             context.actor.act(&self.reason, &scope)?,
-            Request { selector, about, format: self.format, hidden: self.hidden },
+            Request { predicate, about, format: self.format, hidden: self.hidden },
         );
         archive.check_writer()?;
         let manifest = export::export(archive, &act, &request, self.destination.claim()?, context.progress)?;

@@ -5,8 +5,9 @@ use std::{
     ops::ControlFlow::{Break, Continue},
 };
 
-use annals_archive::{Access, Reach, Reader, Touch};
+use annals_archive::{Access, Reader, Touch};
 use annals_proto::{ConversationId, MessageId, MessageRow, State};
+use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
 use super::reading::PAGE_MESSAGES_MAX;
@@ -47,17 +48,17 @@ impl Operation for ListMessages {
 
     fn run(self, context: &Context<'_>) -> Result<MessagePage> {
         let (limit, access, mut reader) = (page_size(self.limit)?, context.actor.access(), context.archive().reader()?);
-        let selector = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
+        let predicate = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
         let from = MessageId(self.after.map_or(0, |after| after.0.saturating_add(1)));
         let mut ids = Vec::new();
-        if selector.words.is_empty() {
-            let matcher = reader.matcher(&selector, Reach::Current)?;
+        if !predicate.needs_content() {
+            let matcher = reader.matcher_for(&predicate, Reach::Current, &access)?;
             reader.each_row_from(from, |id, row| {
-                ids.extend((access.admits(&row) && matcher.matches_row(id, &row)).then_some(id));
+                ids.extend(reader.accepts(&matcher, &access, id, &row)?.then_some(id));
                 Ok(if ids.len() > limit { Break(()) } else { Continue(()) })
             })?;
         } else {
-            (ids, reader) = Selection::find(context.archive(), &selector, Reach::Current, &access)?;
+            (ids, reader) = Selection::find(context.archive(), &predicate, Reach::Current, &access)?;
             ids.retain(|id| *id >= from);
             ids.sort_unstable();
         }

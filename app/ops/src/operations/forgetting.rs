@@ -1,11 +1,12 @@
 //! Forgetting, restoring and purging. A preview names the messages, and applying it takes those and no others.
 
-use annals_archive::{Access, Reach, Refusal};
+use annals_archive::{Access, Refusal};
 use annals_proto::{Cause, MessageId, Position, State};
 use annals_retention::{
     approval::{self, Deed},
     copies::{self, Traces},
 };
+use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
@@ -80,7 +81,7 @@ impl Preview {
     fn choose(self, context: &Context<'_>) -> Result<Previewed> {
         let archive = context.archive();
         let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
-        let (found, reader) = Selection::find(archive, &selector, Reach::Ever, &Access::EVERYTHING)?;
+        let (found, reader) = Selection::find(archive, &selector, Reach::Certain, &Access::EVERYTHING)?;
         let mut previewed = Previewed { scope: Selection::describe(&selector), ..Previewed::default() };
         let (guards, now) = (archive.guards(&reader)?, archive.now());
         // A purged message matches no selector, but whoever names one should hear that it cannot come back.

@@ -1,16 +1,21 @@
 //! Placing, releasing and listing holds.
 
-use annals_archive::{Access, Hold, Reach};
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use annals_archive::{Access, Hold, Reader};
 use annals_proto::Position;
 use annals_retention::{
     erasure::{self, Resumed},
     people::Coverage,
 };
+use annals_select::{Condition, Field, Form, Pattern, Predicate, Reach, Word};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::check_name;
-use crate::{Context, Operation, Purpose, Result, Right, Selection, timestamp};
+use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownConversation, timestamp};
+
+const ROWS_AT_ONCE: usize = 1024;
 
 #[derive(Serialize, Deserialize)]
 pub struct ShownHold {
@@ -21,27 +26,67 @@ pub struct ShownHold {
     pub reason: Option<String>,
     /// What it selects, in words.
     pub scope: String,
+    /// The same as a query, with its names and words.
+    #[serde(rename = "where")]
+    pub query: String,
+    /// The words and phrases that it asks of every message.
     pub matching: Vec<String>,
     /// How many messages it covers now, tombstoned ones included.
     pub messages: u64,
+    /// The dates of the oldest and the newest of them.
+    pub first_sent_at: Option<Timestamp>,
+    pub last_sent_at: Option<Timestamp>,
+    /// Where they are, the fullest first.
+    pub conversations: Vec<HeldIn>,
     #[serde(flatten)]
     pub people: Coverage,
 }
 
-pub(super) fn shown(context: &Context<'_>, hold: Hold) -> Result<ShownHold> {
-    let matcher = context.archive().reader()?.matcher_since(&hold.selector, Reach::Ever, hold.position)?;
-    let (covered, reader) = Selection::find(context.archive(), matcher.selector(), Reach::Ever, &Access::EVERYTHING)?;
+#[derive(Serialize, Deserialize)]
+pub struct HeldIn {
+    #[serde(flatten)]
+    pub conversation: ShownConversation,
+    pub messages: u64,
+}
+
+/// A hold keeps all that it could have meant. A restriction is shown by what it hides, which is only what is certain.
+pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<ShownHold> {
+    let matcher = |reader: &Reader| reader.directory().hold_matcher(&hold, reach);
+    let (mut covered, reader) =
+        Selection::find_by(context.archive(), hold.predicate.needs_content(), &Access::EVERYTHING, matcher)?;
+    covered.sort_unstable();
+    let (mut counts, mut dates) = (BTreeMap::<_, u64>::new(), Vec::new());
+    for ids in covered.chunks(ROWS_AT_ONCE) {
+        for (_, row) in reader.rows_of(ids)? {
+            row.conversations().for_each(|id| *counts.entry(id).or_default() += 1);
+            dates.extend(row.sent_at());
+        }
+    }
+    let mut names = Names::new(&reader);
+    let held_in = |(id, messages)| Ok(HeldIn { conversation: names.conversation(id)?, messages });
+    let mut conversations = counts.into_iter().map(held_in).collect::<Result<Vec<_>>>()?;
+    conversations.sort_by_key(|held| Reverse(held.messages));
     Ok(ShownHold {
         reason: reader.note(hold.note)?.map(|note| note.reason),
-        scope: Selection::describe(&hold.selector),
+        scope: Selection::describe(&hold.predicate),
+        query: hold.predicate.to_string(),
+        matching: hold.predicate.conjuncts().iter().filter_map(words_of).collect(),
         messages: covered.len() as u64,
+        first_sent_at: dates.iter().copied().min().and_then(timestamp),
+        last_sent_at: dates.iter().copied().max().and_then(timestamp),
+        conversations,
         people: Coverage::of_hold(&reader, &hold)?,
         at: timestamp(hold.at),
         name: hold.name,
         position: hold.position,
         actor: hold.actor,
-        matching: hold.selector.words,
     })
+}
+
+fn words_of(part: &Predicate) -> Option<String> {
+    let Predicate::Is(Condition::Words(Field::Anywhere, Pattern::Phrase(phrase))) = part else { return None };
+    let word = |word: &Word| format!("{}{}", word.written(), if word.form() == Form::Prefix { "*" } else { "" });
+    Some(Vec::from_iter(phrase.iter().map(word)).join("-"))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,13 +104,13 @@ impl Operation for AddHold {
 
     fn run(self, context: &Context<'_>) -> Result<ShownHold> {
         check_name("hold", &self.name)?;
-        let selector = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Protect)?;
-        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
+        let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Protect)?;
+        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let placed = context.archive().write(|writer| {
-            writer.add_hold(&act, &self.name, selector)?;
+            writer.add_hold(&act, &self.name, &predicate)?;
             Ok(writer.reader()?.holds()?.pop().expect("it was just placed"))
         });
-        shown(context, placed?)
+        shown(context, placed?, Reach::Guard)
     }
 }
 
@@ -105,6 +150,6 @@ impl Operation for ListHolds {
     type Output = Vec<ShownHold>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        context.archive().reader()?.holds()?.into_iter().map(|hold| shown(context, hold)).collect()
+        context.archive().reader()?.holds()?.into_iter().map(|hold| shown(context, hold, Reach::Guard)).collect()
     }
 }

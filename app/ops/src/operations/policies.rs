@@ -1,8 +1,9 @@
 //! Checking, setting and showing the policy, and the labels and triggers that its rules go by.
 
-use annals_archive::{Access, Reach};
+use annals_archive::Access;
 use annals_proto::Position;
 use annals_retention::policy::{self, PolicyError, PolicyVersion, Review, labels, triggers};
+use annals_select::Reach;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -144,9 +145,9 @@ impl Operation for ChangeLabel {
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
         let archive = context.archive();
-        let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
-        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
-        let (ids, _) = Selection::find(archive, &selector, Reach::Ever, &Access::EVERYTHING)?;
+        let predicate = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
+        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
+        let (ids, _) = Selection::find(archive, &predicate, Reach::Certain, &Access::EVERYTHING)?;
         Ok(labels::change(archive, &act, &self.label, &ids, self.remove)?.into())
     }
 }
@@ -207,11 +208,11 @@ impl Operation for SetTrigger {
 
     fn run(self, context: &Context<'_>) -> Result<ShownTrigger> {
         let (archive, reader) = (context.archive(), context.archive().reader()?);
-        let selector = self.selection.map(|selection| selection.resolve(&reader, context.actor, Purpose::Change));
-        let selector = selector.transpose()?.unwrap_or_default();
-        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
+        let predicate = self.selection.map(|selection| selection.resolve(&reader, context.actor, Purpose::Change));
+        let predicate = predicate.transpose()?.unwrap_or_default();
+        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let at = self.at.as_deref().map(period).transpose()?.map_or_else(|| archive.now(), |(start, _)| start);
-        let position = triggers::record(archive, &act, &self.name, (!self.cancel).then_some(at), selector)?;
+        let position = triggers::record(archive, &act, &self.name, (!self.cancel).then_some(at), &predicate)?;
         let mut all = context.perform(ListTriggers {})?.into_iter();
         Ok(all.rfind(|trigger| trigger.position == position).expect("it was just logged"))
     }
@@ -229,7 +230,7 @@ impl Operation for ListTriggers {
         let reader = context.archive().reader()?;
         let rules = policy::version(&reader, None)?.map(|version| version.policy.rules).unwrap_or_default();
         let shown = triggers::list(&reader)?.into_iter().map(|trigger| {
-            let scope = Selection::describe(&trigger.selector);
+            let scope = Selection::describe(&trigger.predicate);
             ShownTrigger {
                 rules: rules.iter().filter(|rule| rule.trigger == trigger.name).map(|rule| rule.name.clone()).collect(),
                 name: trigger.name,

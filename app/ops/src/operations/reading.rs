@@ -1,8 +1,9 @@
 //! Listing, showing and searching messages.
 
-use annals_archive::{Access, Message, Reach, Reader};
+use annals_archive::{Access, Message, Reader};
 use annals_proto::{MessageId, State};
 use annals_search::TextSearch;
+use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -56,10 +57,10 @@ impl Operation for Select {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let access = access(context, self.hidden_reason.as_deref())?;
-        let selector = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Read)?;
+        let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Read)?;
         Ok(Selection::find(
             context.archive(),
-            &selector,
+            &predicate,
             if access.hidden { Reach::Ever } else { Reach::Current },
             &access,
         )?
@@ -119,7 +120,9 @@ impl Operation for Show {
             let correction = super::corrections::of(context, id)?;
             // A wiki that cannot be read must not keep anyone from a message. Lint and replay report it.
             let pages = super::pages::on_all(context, |shelf| shelf.citing(id)).unwrap_or_default();
-            return Ok(Showing::Message(Box::new(ShownMessage { correction, pages, ..message })));
+            let labels =
+                if context.actor.may(Right::Govern) { context.archive().reader()?.labels_on(id)? } else { Vec::new() };
+            return Ok(Showing::Message(Box::new(ShownMessage { correction, pages, labels, ..message })));
         }
         let row = context.archive().reader()?.row(id)?.filter(|_| context.actor.may(Right::Govern));
         row.map(|row| Showing::Hidden { id, state: row.state(), text: () }).ok_or_else(|| no_such_message(id))
@@ -168,8 +171,9 @@ impl Operation for Search {
         if let Some(time) = as_of {
             search = search.as_of(time, context.actor.may(Right::Govern));
         }
-        let selector = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
-        let filter = search.reader.matcher(&selector, if access.hidden { Reach::Ever } else { Reach::Current })?;
+        let predicate = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
+        let filter =
+            search.reader.matcher_for(&predicate, if access.hidden { Reach::Ever } else { Reach::Current }, &access)?;
         let hits = search.search(&self.query, &filter, &access, self.limit)?;
         let superseded: Vec<_> = hits.iter().filter(|hit| hit.is_superseded).map(|hit| hit.message.id.0).collect();
         if let Some(time) = as_of.and_then(timestamp).filter(|_| reason.is_none() && !superseded.is_empty()) {

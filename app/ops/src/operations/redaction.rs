@@ -1,11 +1,12 @@
 //! Redacting a passage. A preview names the messages, and applying it takes those and no others.
 
-use annals_archive::{Access, Reach};
-use annals_proto::{DerivedId, MessageId, Selector};
+use annals_archive::Access;
+use annals_proto::{DerivedId, MessageId};
 use annals_retention::{
     approval::{self, Deed},
     redaction::{self, Passage, Redacted, RedactionPlan},
 };
+use annals_select::{Condition, Predicate, Reach};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Operation, Purpose, Result, Right, Selection};
@@ -30,9 +31,10 @@ impl Operation for PreviewRedaction {
     fn run(self, context: &Context<'_>) -> Result<RedactionPlan> {
         let (archive, passage, mut selected) = (context.archive(), Passage::new(&self.passage)?, None);
         if self.selection != Selection::default() {
-            let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
-            selected =
-                Some(Selection::find(archive, &selector, Reach::Ever, &Access::EVERYTHING)?.0.into_iter().collect());
+            let predicate = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
+            selected = Some(
+                Selection::find(archive, &predicate, Reach::Certain, &Access::EVERYTHING)?.0.into_iter().collect(),
+            );
         }
         Ok(redaction::plan(archive, &passage, selected.as_ref(), self.with_copies)?)
     }
@@ -54,9 +56,9 @@ impl Operation for Redact {
     type Output = Redacted;
 
     fn run(self, context: &Context<'_>) -> Result<Redacted> {
-        let selector = Selector { messages: self.ids.iter().map(|id| id.0).collect(), ..Selector::default() };
-        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
-        approval::require(context.archive(), &act, Deed::Redact, selector.messages)?;
+        let predicate = Predicate::listed(self.ids.iter().map(|&id| Condition::Ids([id].into())));
+        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
+        approval::require(context.archive(), &act, Deed::Redact, self.ids.iter().map(|id| id.0))?;
         let (archive, passage) = (context.archive(), Passage::new(&self.passage)?);
         Ok(redaction::redact(archive, &act, &passage, &self.ids)?.with_derived(
             archive,

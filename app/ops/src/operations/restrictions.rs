@@ -2,6 +2,7 @@
 
 use annals_proto::Position;
 use annals_retention::erasure::{self, Resumed};
+use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -27,13 +28,13 @@ impl Operation for Restrict {
 
     fn run(self, context: &Context<'_>) -> Result<ShownHold> {
         check_name("restriction", &self.name)?;
-        let selector = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Change)?;
-        let act = context.actor.act(&self.reason, &Selection::describe(&selector))?;
+        let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Change)?;
+        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let placed = context.archive().write(|writer| {
-            writer.restrict(&act, &self.name, selector)?;
+            writer.restrict(&act, &self.name, &predicate)?;
             Ok(writer.reader()?.restrictions()?.pop().expect("it was just placed"))
         });
-        shown(context, placed?)
+        shown(context, placed?, Reach::Certain)
     }
 }
 
@@ -82,6 +83,12 @@ impl Operation for ListRestrictions {
     type Output = Vec<ShownHold>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        context.archive().reader()?.restrictions()?.into_iter().map(|placed| shown(context, placed)).collect()
+        context
+            .archive()
+            .reader()?
+            .restrictions()?
+            .into_iter()
+            .map(|placed| shown(context, placed, Reach::Certain))
+            .collect()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::{fs, io::Write, sync::Weak};
 
-use annals_archive::{Access, Reach, Reader};
+use annals_archive::{Access, Reader};
 use annals_disk::DiskError;
 use annals_live::{CHANNELS, CancellationToken, Finding, Gap, GapKind, Source, unreadable};
-use annals_proto::{Cause, Channel, MessageId, Selector};
+use annals_proto::{Cause, Channel, MessageId};
+use annals_select::{Condition, Predicate, Reach};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -148,15 +149,11 @@ impl Operation for SourceCoverage {
 fn placeholders(reader: &Reader, source: &str, access: &Access) -> Result<Vec<MessageId>> {
     let places = reader.conversations()?.into_iter().filter(|place| place.key == unreadable::CONVERSATION);
     let signers = reader.imports()?.into_iter().filter(|import| import.is_configured && import.source == source);
-    let selector = Selector {
-        conversations: places.map(|place| place.id.0).collect(),
-        imports: signers.map(|import| import.id.0).collect(),
-        ..Selector::default()
-    };
-    if selector.conversations.is_empty() || selector.imports.is_empty() {
-        return Ok(Vec::new());
-    }
-    Ok(reader.select(&reader.matcher(&selector, Reach::Current)?, access, None)?)
+    let predicate = Predicate::all([
+        Predicate::any(places.map(|place| Condition::conversation(place.id))),
+        Predicate::any(signers.map(|import| Condition::Import(import.id))),
+    ]);
+    Ok(reader.select(&reader.matcher(&predicate, Reach::Certain)?, access, None)?)
 }
 
 /// Reads again the authentic payloads that an earlier release could not.

@@ -23,7 +23,7 @@ pub(super) fn no_such_wiki() -> Failure {
 
 /// The schema that a file means in this archive.
 fn resolve(text: &str, reader: &Reader, actor: &Actor) -> Result<Schema> {
-    let SchemaFile { mut schema, conversations, sources, people } = SchemaFile::parse(text).map_err(mistaken)?;
+    let SchemaFile { mut schema, conversations, sources, people, query } = SchemaFile::parse(text).map_err(mistaken)?;
     let mut mistakes = Vec::new();
     let mut note = |name: &OnLine, looked_up: Result<()>| match looked_up {
         Err(Failure { code: Code::Usage, message, help }) => {
@@ -38,6 +38,10 @@ fn resolve(text: &str, reader: &Reader, actor: &Actor) -> Result<Schema> {
         let selection = Selection { sources: vec![name.text.clone()], ..Selection::default() };
         note(name, selection.resolve(reader, actor, Purpose::Read).map(drop))?;
         schema.sources.insert(name.text.clone());
+    }
+    if let Some(query) = &query {
+        let selection = Selection { query: Some(query.text.clone()), ..Selection::default() };
+        note(query, selection.resolve(reader, actor, Purpose::Change).map(|resolved| schema.query = resolved))?;
     }
     mistakes.sort_by_key(|mistake| mistake.line);
     if mistakes.is_empty() { Ok(schema) } else { Err(mistaken(mistakes)) }

@@ -222,6 +222,7 @@ impl Projection<'_> {
             (Action::Init | Action::Migrate, _) => {
                 (self.totals.format, self.totals.format_since) = (audit.format.max(1), position);
             }
+            (Action::PeopleLink | Action::PeopleUnlink, _) => self.totals.people_changed = position + 1,
             (Action::Restrict, _) => self.totals.restrictions += 1,
             (Action::RestrictLift, _) => self.totals.restrictions = self.totals.restrictions.saturating_sub(1),
             (Action::SetVisibility, Some(About::Visibility(visibility))) => {
@@ -255,6 +256,7 @@ impl Projection<'_> {
 
     fn person(&mut self, id: u64, position: Position) -> Result<&mut ProfileRow> {
         self.touch(position, keys::PERSON, id);
+        self.totals.people_changed = position + 1;
         Ok(match self.people.entry(id) {
             Entry::Occupied(row) => row.into_mut(),
             Entry::Vacant(place) => place.insert(self.before.person(PersonId(id))?.unwrap_or_default()),
@@ -274,6 +276,7 @@ impl Projection<'_> {
 
     fn conversation(&mut self, id: u64, position: Position) -> Result<&mut ProfileRow> {
         self.touch(position, keys::CONVERSATION, id);
+        self.totals.conversations_changed = position + 1;
         Ok(match self.conversations.entry(id) {
             Entry::Occupied(row) => row.into_mut(),
             Entry::Vacant(place) => place.insert(self.before.conversation(ConversationId(id))?.unwrap_or_default()),

@@ -134,7 +134,7 @@ impl Reader {
     }
 
     /// The events that an import would have supplied, had they not been there.
-    pub(super) fn resupplied_by(&self, id: SourceId) -> Result<Positions> {
+    pub(crate) fn resupplied_by(&self, id: SourceId) -> Result<Positions> {
         let mut positions = Positions::new();
         for body in self.events().open_many(&self.rows().resupplies(id)?)? {
             if let Some(Body::Resupply(resupply)) = body {

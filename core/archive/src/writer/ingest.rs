@@ -23,7 +23,7 @@ use super::{
     sightings::MailCopy,
 };
 use crate::{
-    Arrival, Guard, Reader, Result, Rules,
+    Exclusions, Guard, Reader, Result,
     message::{chosen_reading, is_filed_for_good},
 };
 
@@ -47,7 +47,7 @@ pub struct RejectedRow {
 pub(super) struct Ingest<'a> {
     pub reader: &'a Reader,
     pub guard: Option<Arc<dyn Guard>>,
-    rules: Option<Box<dyn Rules>>,
+    pub exclusions: Option<Arc<dyn Exclusions>>,
     pub transaction: Transaction,
     pub profiles: &'a mut KnownProfiles,
     pub source: Position,
@@ -104,9 +104,7 @@ impl Writer {
         // Taken, so that a failure leaves no trace of profiles that were never committed.
         let mut profiles = std::mem::take(&mut self.profiles);
         let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|(_, items)| items.len()).sum())?;
-        if let Some(rules) = &mut ingest.rules {
-            calls.iter().for_each(|(_, items)| rules.expect(items));
-        }
+        calls.iter().try_for_each(|(_, items)| ingest.expect(items))?;
         let mut results = Vec::new();
         for ((source, items), check) in calls.into_iter().zip(checks) {
             results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call(source, items)?) });
@@ -127,7 +125,7 @@ impl Writer {
         check_records(&items, &|_| true)?;
         let (reader, mut profiles) = (self.reader()?, KnownProfiles::default());
         let mut ingest = self.begin_ingest(&reader, &mut profiles, items.len())?;
-        ingest.rules.iter_mut().for_each(|rules| rules.expect(&items));
+        ingest.expect(&items)?;
         ingest.source_names.insert(Position::MAX, source.into());
         ingest.call(SourceId(Position::MAX), items)
     }
@@ -141,7 +139,7 @@ impl Writer {
         let mut transaction = self.begin();
         transaction.events.reserve(items);
         Ok(Ingest {
-            rules: self.core.options.guard.as_ref().map(|guard| guard.rules(reader)).transpose()?,
+            exclusions: self.core.options.guard.as_ref().map_or(Ok(None), |guard| guard.exclusions(reader))?,
             guard: self.core.options.guard.clone(),
             screening: Screening::default(),
             reader,
@@ -168,14 +166,7 @@ impl Ingest<'_> {
         for (index, item) in items.into_iter().enumerate() {
             let channel = item.channel();
             match item.subject {
-                Some(Subject::Record(record))
-                    if self
-                        .rules
-                        .as_ref()
-                        .is_some_and(|rules| rules.never_records(&Arrival { source, channel, record: &record })) =>
-                {
-                    counts.excluded += 1
-                }
+                Some(Subject::Record(record)) if self.is_excluded(channel, &record)? => counts.excluded += 1,
                 Some(Subject::Record(record)) => match self.identify(channel, &record)? {
                     Identity::Message(mut found) => {
                         self.record(channel, record, &mut found, &mut counts)?;

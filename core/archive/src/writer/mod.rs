@@ -1,6 +1,7 @@
 //! Who may extend the log? One writer at a time, which decides against the store at the log's head.
 
 mod admission;
+mod arrivals;
 mod derived;
 mod entries;
 mod erasure;

@@ -208,6 +208,7 @@ impl Writer {
     pub(super) fn scrub(&self, positions: &[Position], purged: &Purged) -> Result<Vec<ScrubbedView>> {
         let (core, storage) = (self.core.clone(), &self.core.events.storage);
         storage.destroy_keys(positions)?;
+        core.events.directory.clear();
         core.store.read().scrub()?;
         let position = self.reader()?.bookmark().position;
         let mut views = vec![ScrubbedView { name: store::NAME.into(), version: store::VERSION, position }];

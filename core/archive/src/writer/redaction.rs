@@ -13,7 +13,7 @@ use annals_vault::{Fingerprint, Fingerprinter};
 
 use super::{ARCHIVE_SIGNER, Act, Transaction, Writer};
 use crate::{
-    Reader, Result, StoredVersion,
+    Access, Reader, Result, StoredVersion,
     passage::{Cuts, Letters, drop_original, drop_traces},
 };
 
@@ -37,8 +37,9 @@ impl Writer {
     /// or redaction that this is part of, or zero. `Archive::settle` purges what was masked.
     pub fn redact(&mut self, act: &Act, subject: Position, rewrites: Vec<Rewrite>) -> Result<Option<Position>> {
         let (reader, fingerprinter) = (self.reader()?, self.core.secrets.fingerprinter());
-        let mut replacements = Vec::new();
+        let (guards, mut replacements) = (self.guards(&reader)?, Vec::new());
         for Rewrite { id, mut versions, cuts } in rewrites {
+            let matched = reader.message(id, &Access::EVERYTHING)?.map(|it| guards.terms_held(&it)).unwrap_or_default();
             let letters: Vec<_> = cuts.passages.iter().map(|passage| Letters::of(passage)).collect();
             let pieces: Vec<_> = letters.iter().flat_map(|letters| letters.pieces(fingerprinter)).collect();
             for (place, mut event) in unmasked_events(&reader, id)? {
@@ -48,6 +49,7 @@ impl Writer {
                         let index = versions.iter().position(|stored| stored.position == place.position);
                         redaction.wordings.extend(wording(fingerprinter, old));
                         add_pieces(&mut redaction, &pieces);
+                        add_matched(&mut redaction, &matched);
                         redaction.dropped_files |= cuts.dropped_files;
                         *old = versions.swap_remove(index.expect("a rewrite has every version")).version;
                         drop_traces(old);
@@ -185,9 +187,15 @@ pub(super) fn cuts_of<'a>(events: impl Iterator<Item = &'a MessageEvent>) -> Opt
     for redaction in events.filter_map(|event| event.redaction.as_ref()).filter(|it| !it.wordings.is_empty()) {
         let all = all.get_or_insert_default();
         add_pieces(all, &redaction.pieces);
+        add_matched(all, redaction.matched.as_chunks().0);
         all.dropped_files |= redaction.dropped_files;
     }
     all
+}
+
+fn add_matched(redaction: &mut Redaction, terms: &[Fingerprint]) {
+    let all = BTreeSet::from_iter(redaction.matched.as_chunks().0.iter().chain(terms).copied());
+    redaction.matched = all.into_iter().flatten().collect();
 }
 
 fn add_pieces(redaction: &mut Redaction, pieces: &[Piece]) {

@@ -2,15 +2,21 @@
 
 use std::ops::ControlFlow::Continue;
 
-use annals_proto::{Action, Audit, Cause, HoldPlaced, MessageId, Selector, detail::About};
+use annals_proto::{Action, Audit, Cause, HoldPlaced, MessageId, detail::About};
+use annals_select::{Matcher, Predicate, Reach};
 
 use super::{Act, Outcome, Writer};
-use crate::{Access, Error, Reach, Reader, Result};
+use crate::{Access, Error, Reader, Result};
+
+/// What each restriction hides. As a guard it keeps more: whatever it could have meant.
+pub(super) fn restriction_matchers(reader: &Reader) -> Result<Vec<Matcher>> {
+    let directory = reader.directory();
+    reader.restrictions()?.iter().map(|restriction| directory.hold_matcher(restriction, Reach::Certain)).collect()
+}
 
 fn restricted(reader: &Reader) -> Result<Vec<MessageId>> {
     let mut ids = Vec::new();
-    for restriction in reader.restrictions()? {
-        let matcher = reader.matcher_since(&restriction.selector, Reach::Ever, restriction.position)?;
+    for matcher in restriction_matchers(reader)? {
         ids.extend(reader.select(&matcher, &Access::EVERYTHING, None)?);
     }
     ids.sort_unstable();
@@ -19,14 +25,14 @@ fn restricted(reader: &Reader) -> Result<Vec<MessageId>> {
 
 impl Writer {
     /// The outcome's first entry is the restriction's own.
-    pub fn restrict(&mut self, act: &Act, name: &str, selector: Selector) -> Result<Outcome> {
+    pub fn restrict(&mut self, act: &Act, name: &str, predicate: &Predicate) -> Result<Outcome> {
         if self.reader()?.restrictions()?.iter().any(|restriction| restriction.name == name) {
             // This may repeat a call that a crash cut short.
             self.hide_restricted(&act.without_note())?;
             let problem = format!("there already is a restriction named {name}");
             return Err(Error::invalid(problem, "choose another name; restrictions may overlap"));
         }
-        let placed = About::Hold(HoldPlaced { name: name.into(), selector: Some(selector) });
+        let placed = About::Hold(HoldPlaced { name: name.into(), query: predicate.to_string(), selector: None });
         let entry = self.log(act, Audit { action: Action::Restrict.into(), ..Audit::default() }, Some(placed))?;
         let mut outcome = self.hide_restricted(&act.without_note())?;
         outcome.entries.insert(0, entry);
@@ -42,7 +48,8 @@ impl Writer {
             return Err(Error::invalid(problem, "`annals restrict list` shows those in force"));
         };
         let audit = Audit { action: Action::RestrictLift.into(), subject: restriction.position, ..Audit::default() };
-        let entry = self.log(act, audit, Some(About::Hold(HoldPlaced { name: restriction.name, selector: None })))?;
+        let entry =
+            self.log(act, audit, Some(About::Hold(HoldPlaced { name: restriction.name, ..HoldPlaced::default() })))?;
         let mut outcome = self.show_unrestricted(&act.without_note())?;
         outcome.entries.insert(0, entry);
         Ok(outcome)

@@ -9,21 +9,22 @@ use annals_proto::{
     Action, Audit, Cause, Channel, Erased, EventRef, MessageEvent, MessageId, Micros, Person, Record, Redaction,
     message_event::Change, payload::Body,
 };
-use annals_vault::Fingerprint;
 
 use super::{
     Act,
+    arrivals::Newcomers,
     existing::Existing,
     ingest::Ingest,
-    profiles::{conversation_identity, person_identity},
     redaction::{Replacement, cut_again, wording},
+    restrictions::restriction_matchers,
 };
 use crate::{Guards, Message, Result, event::Event, passage::drop_original};
 
 #[derive(Default)]
 pub(super) struct Screening {
     /// Read when first needed.
-    guards: Option<Guards>,
+    pub guards: Option<Guards>,
+    pub newcomers: Newcomers,
     /// The record at hand is an erased person's, and a guard keeps it.
     is_withheld: bool,
     withheld: BTreeSet<u64>,
@@ -75,32 +76,16 @@ impl Ingest<'_> {
             self.profiles.welcome_back(channel, record.author.as_ref().expect("it was erased"));
             return Ok(true);
         }
-        // Ids are only looked up, so that a refused record leaves no profile behind.
-        let known = |identity: Fingerprint| -> Result<u64> { Ok(self.reader.rows().identity(&identity)?.unwrap_or(0)) };
-        let conversation = record.conversation.as_ref().expect("records were checked");
-        let recipients =
-            record.recipients.iter().map(|person| person_identity(&self.transaction, channel, &person.key));
-        let envelope = MessageEvent {
-            channel: channel.into(),
-            conversation: known(conversation_identity(&self.transaction, channel, &conversation.key))?,
-            recipients: recipients.map(known).collect::<Result<_>>()?,
-            author: match author < self.transaction.first {
-                true => author,
-                // The guards cannot know an identity this new, but they know the one whose address it has.
-                false => self
-                    .reader
-                    .rows()
-                    .clear_fields(erased.request)?
-                    .and_then(|mut audit| audit.targets.pop())
-                    .unwrap_or(0),
-            },
-            sent_at,
-            kind: record.kind,
-            ..MessageEvent::default()
-        };
+        let mut envelope = self.introduce_record(channel, record)?;
+        // The guards cannot know an identity this new, but they know the one whose address it has.
+        if author >= self.transaction.first {
+            let owner = self.reader.rows().clear_fields(erased.request)?.and_then(|mut audit| audit.targets.pop());
+            envelope.author = owner.unwrap_or(0);
+        }
+        envelope.sent_at = sent_at;
         let versions = record.versions.iter().cloned().map(|version| Some(Change::Version(version)));
         let arriving = versions.chain([None]).map(|change| MessageEvent { change, ..envelope.clone() });
-        self.screening.is_withheld = self.is_guarded(&foreseen(id, existing, self.source, arriving))?;
+        self.screening.is_withheld = self.is_guarded(foreseen(id, existing, self.source, arriving))?;
         Ok(self.screening.is_withheld)
     }
 
@@ -139,7 +124,7 @@ impl Ingest<'_> {
         }
         let arriving = changes.iter().map(|change| MessageEvent { change: Some(change.clone()), ..envelope.clone() });
         let is_masked = existing.row.events.iter().any(|event| event.masked);
-        if is_masked || self.is_guarded(&foreseen(envelope.message, existing, self.source, arriving))? {
+        if is_masked || self.is_guarded(foreseen(envelope.message, existing, self.source, arriving))? {
             // A later copy of a redacted mail is a new message, whose first event comes next.
             let id = if envelope.message == 0 { self.transaction.next_position() } else { envelope.message };
             self.screening.uncut.push((id, redaction));
@@ -162,9 +147,12 @@ impl Ingest<'_> {
     /// Appends the entries that hide or mask what the call that began at `first` had to store.
     pub(super) fn finish_screening(&mut self, act: &Act, first: u64) -> Result<()> {
         let mut restricted = Vec::new();
-        for id in std::mem::take(&mut self.screening.arrived) {
+        let arrived = std::mem::take(&mut self.screening.arrived);
+        let restrictions = if arrived.is_empty() { Vec::new() } else { restriction_matchers(self.reader)? };
+        for id in arrived {
             let message = foreseen(id, &self.existing(id)?, self.source, std::iter::empty());
-            if !message.row.is_hidden_by(Cause::Restriction) && self.guards()?.restricts(&message) {
+            let subject = message.subject();
+            if !message.row.is_hidden_by(Cause::Restriction) && restrictions.iter().any(|it| it.matches(&subject)) {
                 restricted.push(id);
             }
         }
@@ -207,15 +195,18 @@ impl Ingest<'_> {
         self.profiles.erasure(self.reader, &mut self.transaction, self.source, channel, person)
     }
 
-    fn is_guarded(&mut self, message: &Message) -> Result<bool> {
-        let now = self.transaction.now;
-        Ok(self.guards()?.against_erasure(message, now)?.is_some())
+    fn is_guarded(&mut self, mut message: Message) -> Result<bool> {
+        self.read_guards()?;
+        self.add_participants(&mut message.row);
+        let subject = message.subject().introduced_by(&self.screening.newcomers.introductions);
+        let guards = self.screening.guards.as_ref().expect("just read");
+        Ok(guards.binding(&subject, self.transaction.now)?.is_some())
     }
 
-    fn guards(&mut self) -> Result<&Guards> {
+    pub(super) fn read_guards(&mut self) -> Result<()> {
         if self.screening.guards.is_none() {
             self.screening.guards = Some(Guards::at(self.reader, self.guard.as_deref())?);
         }
-        Ok(self.screening.guards.as_ref().expect("just read"))
+        Ok(())
     }
 }

@@ -73,7 +73,8 @@ impl Writer {
                 Step::Refuse(ground) => outcome.refuse(id, ground),
             }
         }
-        let rules_hash = self.guards(&reader)?.hash();
+        let rules = self.core.options.guard.as_ref().map(|guard| guard.rules(&reader)).transpose()?;
+        let rules_hash = crate::guard::hash_at(&reader, rules.as_deref())?;
         for targets in targets.chunks(TARGETS_PER_ENTRY_MAX) {
             let audit = Audit {
                 action: action.into(),

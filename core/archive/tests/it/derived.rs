@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use annals_archive::{
     Access, Archive, Derivation, Inputs, Rewrite, Standing,
-    testing::{Fixture, act, edited, id_of, import, record},
+    testing::{Fixture, act, edited, id_of, import, query, record},
 };
-use annals_proto::{Cause, DerivedId, DerivedKind, MessageId, Record, Selector, State, detail::About};
+use annals_proto::{Cause, DerivedId, DerivedKind, MessageId, Record, State, detail::About};
 
 const KIND: DerivedKind = DerivedKind::Answer;
 
@@ -68,8 +68,8 @@ fn redact(archive: &Archive, id: MessageId) -> u64 {
 }
 
 fn hold(archive: &Archive, id: MessageId) {
-    let selector = Selector { messages: vec![id.0], ..Selector::default() };
-    archive.write(|writer| writer.add_hold(&act(), "case", selector)).unwrap();
+    let selector = query(&format!("id:{id}"));
+    archive.write(|writer| writer.add_hold(&act(), "case", &selector)).unwrap();
 }
 
 #[test]

@@ -10,14 +10,13 @@ use annals_archive::{
     testing::{Fixture, act, all, edited, id_of, import, live_texts, record},
 };
 use annals_disk::Disk;
-use annals_proto::{Action, Cause, Deletion, Record, Selector};
+use annals_proto::{Action, Cause, Deletion, Record};
+use annals_select::Predicate;
 
 use crate::assert_sound;
 
 fn hold(archive: &Archive, name: &str, words: &str) {
-    archive
-        .write(|writer| writer.add_hold(&act(), name, Selector { words: vec![words.into()], ..Selector::default() }))
-        .unwrap();
+    archive.write(|writer| writer.add_hold(&act(), name, &Predicate::words(words))).unwrap();
 }
 
 #[test]

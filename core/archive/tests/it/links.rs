@@ -1,8 +1,8 @@
 use annals_archive::{
     Archive,
-    testing::{Fixture, act, id_of, import, record},
+    testing::{Fixture, act, id_of, import, query, record},
 };
-use annals_proto::{Cause, Person, PersonId, Record, Selector};
+use annals_proto::{Cause, Person, PersonId, Record};
 
 use crate::assert_sound;
 
@@ -50,9 +50,7 @@ fn a_hold_covers_whoever_is_linked_while_it_stands() {
             .unwrap()
     };
     link_and_unlink("before");
-    archive
-        .write(|writer| writer.add_hold(&act(), "case", Selector { authors: vec![a.0], ..Selector::default() }))
-        .unwrap();
+    archive.write(|writer| writer.add_hold(&act(), "case", &query(&format!("from:{a}")))).unwrap();
     link_and_unlink("during");
     let purged = |key: &str| archive.purge(&act(), &[id_of(&archive, key)], Cause::Manual).unwrap().changed;
     assert_eq!((purged("before"), purged("during")), (1, 0));

@@ -1,8 +1,9 @@
 use annals_archive::{
-    Access, Archive, Reach,
-    testing::{Fixture, MINUTE, START, act, all, edited, id_of, import, items, live_texts, record},
+    Access, Archive,
+    testing::{Fixture, MINUTE, START, act, all, edited, id_of, import, items, live_texts, query, record},
 };
-use annals_proto::{Conversation, Deletion, Person, Reaction, Reading, Record, Selector, State, Visibility};
+use annals_proto::{Conversation, Deletion, Person, Reaction, Reading, Record, State, Visibility};
+use annals_select::Reach;
 
 use crate::assert_sound;
 
@@ -220,12 +221,11 @@ fn selecting_by_author_or_conversation_alone_agrees_with_trying_every_message() 
             Ok(std::ops::ControlFlow::Continue(()))
         })
         .unwrap();
-    let people = Vec::from_iter(reader.people().unwrap().iter().map(|person| person.id.0));
-    let rooms = Vec::from_iter(reader.conversations().unwrap().iter().map(|room| room.id.0));
-    let by_authors = people.chunks(1).chain([&people[..]]).map(|ids| (ids, &[][..]));
-    for (authors, conversations) in by_authors.chain(rooms.chunks(1).chain([&rooms[..]]).map(|ids| (&[][..], ids))) {
-        let selector = Selector { authors: authors.into(), conversations: conversations.into(), ..Selector::default() };
-        let matcher = reader.matcher(&selector, Reach::Ever).unwrap();
+    let people = Vec::from_iter(reader.people().unwrap().iter().map(|person| format!("from:{}", person.id)));
+    let rooms = Vec::from_iter(reader.conversations().unwrap().iter().map(|room| format!("in:{}", room.id)));
+    for terms in people.chunks(1).chain(rooms.chunks(1)).chain([&people[..], &rooms[..]]) {
+        let reach = if terms[0].starts_with("in:") { Reach::Guard } else { Reach::Ever };
+        let matcher = reader.matcher(&query(&terms.join(" OR ")), reach).unwrap();
         let [listed, tried] = [None, Some(every.clone())].map(|ids| reader.select(&matcher, &Access::EVERYTHING, ids));
         let listed = listed.unwrap();
         assert!(!listed.is_empty() && !listed.contains(&purged));

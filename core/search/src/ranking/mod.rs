@@ -13,17 +13,18 @@ mod scoring;
 mod sieve;
 mod weights;
 
-use annals_archive::{Access, Matcher, Reader, Result};
+use annals_archive::{Access, Reader, Result};
 use annals_proto::MessageId;
+use annals_select::Matcher;
 use best::Best;
 use earlier::Earlier;
-pub(crate) use earlier::rewind;
 use matches::Matches;
-pub(crate) use meaning::Meaning;
 use scoring::Scoring;
 use sieve::Sieve;
 
 use crate::{FoundBy, Weight, query::Query, sight::Sight};
+pub(crate) use earlier::rewind;
+pub(crate) use meaning::Meaning;
 
 pub(crate) struct Ranking<'a> {
     pub query: &'a Query,

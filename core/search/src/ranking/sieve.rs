@@ -1,7 +1,7 @@
 //! May this document be a result? Columns answer where they can, and the store where they cannot.
 
-use annals_archive::{Access, Matcher, Reach, Reader, Result};
-use annals_proto::Micros;
+use annals_archive::{Access, Reader, Result};
+use annals_select::{Matcher, Node};
 use tantivy::BitSet;
 
 use super::{
@@ -38,49 +38,34 @@ impl Sieve<'_> {
 
     /// Whether `columns_admit` may ever say no.
     pub fn is_narrow(&self) -> bool {
-        let selector = self.matcher.selector();
-        self.query.filters.any
-            || !self.phrases.is_empty()
-            || !(selector.messages.is_empty() && selector.authors.is_empty())
-            || selector.since.or(selector.until).is_some()
+        self.query.filters.any || !self.phrases.is_empty()
     }
 
     pub fn columns_admit(&self, place @ (number, document): Place) -> bool {
-        let (segment, filters, selector) = (&self.sight.segments[number], &self.query.filters, self.matcher.selector());
-        let is_among = |wanted: &[u64], id: u64| wanted.is_empty() || wanted.binary_search(&id).is_ok();
+        let (segment, filters) = (&self.sight.segments[number], &self.query.filters);
         let (author, sent) = (segment.author(document), segment.sent(document));
         let marks = self.earlier.0.get(&place).map_or_else(|| segment.marks(document), |wording| wording.marks);
-        let is_in_time = |sent: Micros| {
-            selector.since <= Some(sent)
-                && selector.until.is_none_or(|until| sent < until)
-                && filters.sent.as_ref().is_none_or(|period| period.contains(&sent))
-        };
         self.phrases.iter().all(|(sets, wanted)| sets[number].contains(document) == *wanted)
-            && (selector.messages.is_empty() || is_among(&selector.messages, segment.id(document).0))
-            && is_among(&selector.authors, author)
             && (filters.authors.is_empty() || filters.authors.contains(&author))
             && !filters.not_authors.contains(&author)
             && (filters.not_conversations.is_empty()
                 || !segment.conversations(document).any(|id| filters.not_conversations.contains(&id)))
             && marks.has(filters.marks)
             && !marks.has_any(filters.not_marks)
-            && sent.map_or(filters.sent.is_none() && selector.since.or(selector.until).is_none(), is_in_time)
+            && filters.sent.as_ref().is_none_or(|period| sent.is_some_and(|sent| period.contains(&sent)))
     }
 
     fn store_admits(&self, (number, document): Place) -> Result<bool> {
-        let (id, selector) = (self.sight.segments[number].id(document), self.matcher.selector());
-        let columns_suffice =
-            selector.imports.is_empty() && selector.involving.is_empty() && selector.sources.is_empty();
-        if columns_suffice && !self.matcher.needs_text() && self.matcher.reach() == Reach::Current {
+        if matches!(self.matcher.root(), Node::All(parts) if parts.is_empty()) {
             return Ok(true);
         }
-        match self.reader.row(id)?.filter(|row| self.matcher.matches_row(id, row)) {
-            Some(row) if self.matcher.needs_text() => {
-                let Some(mut message) = self.reader.open(vec![(id, row)], self.access)?.pop() else { return Ok(false) };
-                self.sight.as_of.into_iter().for_each(|time| rewind(&mut message, time));
-                Ok(self.matcher.matches(&message))
-            }
-            row => Ok(row.is_some()),
-        }
+        let id = self.sight.segments[number].id(document);
+        let Some(row) = self.reader.row(id)? else { return Ok(false) };
+        let Some(time) = self.sight.as_of.filter(|_| self.matcher.needs_content()) else {
+            return self.reader.accepts(self.matcher, self.access, id, &row);
+        };
+        let Some(mut message) = self.reader.open(vec![(id, row)], self.access)?.pop() else { return Ok(false) };
+        rewind(&mut message, time);
+        self.reader.matches(self.matcher, self.access, &message)
     }
 }

@@ -1,22 +1,23 @@
 use std::path::PathBuf;
 
 use annals_archive::{
-    Access, Archive, Reach,
+    Access, Archive,
     testing::{Fixture, act, edited, id_of, import, record},
 };
-use annals_proto::{Cause, MessageKind, Original, Record, Selector, Span};
+use annals_proto::{Cause, MessageKind, Original, Record, Span};
 use annals_search::TextSearch;
+use annals_select::{Condition, Period, Predicate, Reach};
 
 use crate::{fixture, said};
 
-fn ranked(archive: &Archive, query: &str, filter: &Selector, access: &Access) -> Vec<(String, f32)> {
+fn ranked(archive: &Archive, query: &str, filter: &Predicate, access: &Access) -> Vec<(String, f32)> {
     let search = TextSearch::of(archive).unwrap();
     let hits = search.search(query, &search.reader.matcher(filter, Reach::Current).unwrap(), access, 3).unwrap();
     hits.into_iter().map(|hit| (hit.message.text().to_owned(), hit.score)).collect()
 }
 
 fn found(archive: &Archive, query: &str) -> Vec<String> {
-    ranked(archive, query, &Selector::default(), &Access::LIVE).into_iter().map(|(text, _)| text).collect()
+    ranked(archive, query, &Predicate::EVERYTHING, &Access::LIVE).into_iter().map(|(text, _)| text).collect()
 }
 
 fn index_folder(fixture: &Fixture) -> PathBuf {
@@ -72,7 +73,10 @@ fn a_filter_applies_before_the_limit_and_own_words_outrank_quoted_ones() {
     let since = records[4].sent_at;
     import(&archive, records).unwrap();
     assert_eq!(found(&archive, "budget"), ["budget"; 3]);
-    assert_eq!(ranked(&archive, "budget", &Selector { since, ..Selector::default() }, &Access::LIVE).len(), 1);
+    assert_eq!(
+        ranked(&archive, "budget", &Condition::Sent(Period { since, until: None }).into(), &Access::LIVE).len(),
+        1
+    );
     assert_eq!(found(&archive, "yes budget")[0], "> budget\nyes");
 }
 
@@ -83,12 +87,12 @@ fn what_is_forgotten_or_edited_away_is_not_found_and_lends_no_score() {
     let records = said(&["zebra crossing", "plain words", "zebra zebra stripes"]);
     import(&never_had_it, records[..2].to_vec()).unwrap();
     import(&archive, records.clone()).unwrap();
-    let scores = |archive| ranked(archive, "zebra", &Selector::default(), &Access::LIVE);
+    let scores = |archive| ranked(archive, "zebra", &Predicate::EVERYTHING, &Access::LIVE);
     let (before, ids) = (scores(&archive), [id_of(&archive, "2")]);
 
     archive.write(|writer| writer.forget(&act(), &ids, Cause::Manual)).unwrap();
     assert_eq!(scores(&archive), scores(&never_had_it));
-    assert_eq!(ranked(&archive, "stripes", &Selector::default(), &Access::EVERYTHING).len(), 1);
+    assert_eq!(ranked(&archive, "stripes", &Predicate::EVERYTHING, &Access::EVERYTHING).len(), 1);
     archive.write(|writer| writer.restore(&act(), &ids, Cause::Manual)).unwrap();
     assert_eq!(scores(&archive), before);
     import(&archive, [edited(&records[2], 9, "horse")]).unwrap();
@@ -112,7 +116,7 @@ fn a_purge_takes_terms_out_of_every_segment_even_with_a_search_open() {
     archive.purge(&act(), &[id_of(&archive, "0")], Cause::Manual).unwrap();
     assert!(!holds_term(&fixture, "xylo") && !holds_term(&fixture, "quux") && holds_term(&fixture, "kept"));
     assert!(!old_files.iter().any(|path| path.extension().is_some_and(|kind| kind == "term") && path.exists()));
-    let everything = open_search.reader.matcher(&Selector::default(), Reach::Current).unwrap();
+    let everything = open_search.reader.matcher(&Predicate::EVERYTHING, Reach::Current).unwrap();
     assert!(open_search.search("quux", &everything, &Access::LIVE, 5).unwrap().is_empty());
     assert!(archive.replay(false, &|_, _| {}).unwrap().equal);
 }
@@ -126,11 +130,8 @@ fn candidates_include_old_versions_and_tombstones() {
     let ids = [id_of(&archive, "0"), id_of(&archive, "1")];
     archive.write(|writer| writer.forget(&act(), &ids[1..], Cause::Manual)).unwrap();
     let search = TextSearch::of(&archive).unwrap();
-    let matcher = search
-        .reader
-        .matcher(&Selector { words: vec!["Running merger".into()], ..Selector::default() }, Reach::Ever)
-        .unwrap();
-    let mut proposed = search.candidates(&matcher).unwrap();
+    let matcher = search.reader.matcher(&Predicate::words("Running merger"), Reach::Ever).unwrap();
+    let mut proposed = search.candidates(&matcher).unwrap().unwrap();
     proposed.sort();
     assert_eq!(proposed, ids);
     assert_eq!(search.reader.select(&matcher, &Access::EVERYTHING, Some(proposed)).unwrap(), ids[..1]);
@@ -145,9 +146,8 @@ fn a_record_that_could_not_be_read_is_reached_by_the_words_of_its_original_but_n
     import(&archive, [unread]).unwrap();
     let search = TextSearch::of(&archive).unwrap();
     let selected = |reach| {
-        let matcher =
-            search.reader.matcher(&Selector { words: vec!["hunter2".into()], ..Selector::default() }, reach).unwrap();
-        search.reader.select(&matcher, &Access::EVERYTHING, Some(search.candidates(&matcher).unwrap())).unwrap().len()
+        let matcher = search.reader.matcher(&Predicate::words("hunter2"), reach).unwrap();
+        search.reader.select(&matcher, &Access::EVERYTHING, search.candidates(&matcher).unwrap()).unwrap().len()
     };
     assert_eq!((selected(Reach::Ever), selected(Reach::Current), found(&archive, "hunter2").len()), (1, 0, 0));
 }

@@ -7,11 +7,12 @@ mod vectors;
 use std::sync::Arc;
 
 use annals_archive::{
-    Access, Archive, Reach,
+    Access, Archive,
     testing::{Fixture, import, record},
 };
-use annals_proto::{Record, Selector};
+use annals_proto::Record;
 use annals_search::{Hit, TextIndexKind, TextSearch};
+use annals_select::{Predicate, Reach};
 
 /// More minutes than keep two messages in one stretch of conversation.
 const DAY: i64 = 24 * 60;
@@ -33,7 +34,7 @@ fn archive_of(records: impl IntoIterator<Item = Record>) -> (Archive, Fixture) {
 }
 
 fn hits(search: &TextSearch, query: &str, access: &Access) -> Vec<Hit> {
-    let everything = search.reader.matcher(&Selector::default(), Reach::Current).unwrap();
+    let everything = search.reader.matcher(&Predicate::EVERYTHING, Reach::Current).unwrap();
     search.search(query, &everything, access, 10).unwrap()
 }
 

@@ -1,6 +1,10 @@
 //! What do a predicate's names stand for? The archive says, once, and matching then needs no storage.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use annals_proto::{Channel, MessageId, Position, SourceId};
 
@@ -35,13 +39,20 @@ pub struct Bearers {
 }
 
 /// What a source, a channel or an import supplied.
-#[derive(Clone, Default, Hash)]
+#[derive(Clone, Default)]
 pub struct Supply {
     pub channel: Option<Channel>,
     /// In rising order.
     pub imports: Vec<Position>,
     /// The events that those would have supplied, had they not been there. In rising order.
     pub repeated: Vec<Position>,
+}
+
+/// Without the imports, since a new one changes the answer for no message but those that it adds to.
+impl Hash for Supply {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.channel, &self.repeated).hash(state);
+    }
 }
 
 #[derive(Clone, Hash)]

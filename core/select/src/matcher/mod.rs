@@ -16,8 +16,9 @@ mod fitting;
 mod subject;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use annals_proto::PersonId;
 pub use bind::{Bearers, Lookup, Node, Supply, Test};
 pub use subject::{Content, Introductions, Subject};
 
@@ -110,6 +111,13 @@ impl Matcher {
         self.reach
     }
 
+    /// Every identity whose messages it may ask for. Those that it only leaves out are not among them.
+    pub fn people(&self) -> impl Iterator<Item = PersonId> {
+        let mut people = BTreeSet::new();
+        self.root.add_people(true, &mut people);
+        people.into_iter().map(PersonId)
+    }
+
     /// Whether `decide` may answer `None`.
     pub fn needs_content(&self) -> bool {
         self.needs_content
@@ -175,6 +183,15 @@ impl Node {
             Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::tests).collect(),
             Self::Not(inner) => inner.tests(),
             Self::Test(test) => vec![test],
+        }
+    }
+
+    fn add_people(&self, is_wanted: bool, found: &mut BTreeSet<u64>) {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().for_each(|part| part.add_people(is_wanted, found)),
+            Self::Not(inner) => inner.add_people(!is_wanted, found),
+            Self::Test(Test::Person { people, .. }) if is_wanted => found.extend(people.fits.keys()),
+            Self::Test(_) => {}
         }
     }
 

@@ -9,11 +9,11 @@ use std::{
 use annals_archive::{
     Archive, Layout, Options,
     storage::FileSizes,
-    testing::{START, act, edited, id_of, import, record},
+    testing::{START, act, edited, id_of, import, query, record},
 };
 use annals_backup::{Folder, Reading, Recovered, Recovery, RecoveryKey, Result};
 use annals_disk::{ManualClock, SimulatedDisk};
-use annals_proto::{Attachment, Cause, MessageId, Selector, attachment::Body};
+use annals_proto::{Attachment, Cause, MessageId, attachment::Body};
 use parking_lot::Mutex;
 
 use super::view::{self, Texts, TextsKind, Twinned};
@@ -153,11 +153,10 @@ impl Actor {
             }
             Step::Hold if ids.is_empty() => {}
             Step::Hold => {
-                let (name, selector) =
-                    (ids[0].to_string(), Selector { messages: vec![ids[0].0], ..Selector::default() });
+                let (name, selector) = (ids[0].to_string(), query(&format!("id:{}", ids[0])));
                 archive.write(|writer| match writer.reader()?.holds()?.iter().any(|hold| hold.name == name) {
                     true => Ok(()),
-                    false => writer.add_hold(&act(), &name, selector).map(drop),
+                    false => writer.add_hold(&act(), &name, &selector).map(drop),
                 })?;
                 self.promises.lock().holds += 1;
             }

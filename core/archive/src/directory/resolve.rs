@@ -1,0 +1,200 @@
+//! Whom does the user mean by this name? A mistyped one must not pass for a selection that happens to be empty.
+//!
+//! `access` is what the asker may know of. With `hidden`, that includes agents, labels and people who were erased.
+
+use std::collections::BTreeSet;
+
+use annals_proto::{Channel, ConversationId, PersonId};
+use annals_select::{
+    Condition, Predicate,
+    names::{fold, is_address},
+};
+
+use super::{Directory, NameIndex, Way};
+use crate::{Access, ConversationInfo, Error, PersonInfo, Reader, Register, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// A name that fits several means them all.
+    Read,
+    /// The same, for a query: a first or last name will do, and an address that is unknown matches nothing.
+    Query,
+    /// As `Read`, but the name stays beside the ids, and covers whoever comes to bear it. An address may be unknown.
+    Protect,
+    /// A name that fits several is refused.
+    Change,
+}
+
+impl Reader {
+    /// With ids for the names of people and conversations.
+    pub fn resolve(&self, predicate: &Predicate, purpose: Purpose, access: &Access) -> Result<Predicate> {
+        let directory = self.directory();
+        predicate.try_map(&mut |condition| directory.resolve(condition, purpose, access))
+    }
+}
+
+fn unknown(what: &str, name: &str, command: &str) -> Error {
+    let help = format!("give the whole name, or an id; `annals {command}` lists them");
+    Error::invalid(format!("no {what} is called {name}"), help)
+}
+
+fn ambiguous(name: &str, labels: impl Iterator<Item = String>) -> Error {
+    let problem = format!("{name} is ambiguous: it could be {}", Vec::from_iter(labels).join(" or "));
+    Error::invalid(problem, "give the id of each that you mean")
+}
+
+/// All that bear the name in the first of `tiers` in which any that `is_known` does.
+fn best_bearers(
+    names: &NameIndex,
+    name: &str,
+    tiers: &[&[Way]],
+    mut is_known: impl FnMut(u64) -> Result<bool>,
+) -> Result<Vec<u64>> {
+    let mut found = Vec::new();
+    for tier in tiers {
+        let bearers = names.bearers(name).filter(|(_, way)| tier.contains(way));
+        for id in BTreeSet::from_iter(bearers.map(|(id, _)| id)) {
+            found.extend(is_known(id)?.then_some(id));
+        }
+        if !found.is_empty() {
+            break;
+        }
+    }
+    Ok(found)
+}
+
+impl Directory<'_> {
+    /// Never empty.
+    pub fn people_named(&self, name: &str, purpose: Purpose, access: &Access) -> Result<Vec<PersonInfo>> {
+        let name = name.trim();
+        let found = self.bearing(name, purpose, access)?;
+        let Some(first) = found.first() else { return Err(unknown("person", name, "people")) };
+        // Identities that are linked are one person, and so no ambiguity.
+        if purpose == Purpose::Change && found.len() > 1 {
+            let linked = self.reader.links()?.group_of(first.id)?;
+            if found.iter().any(|person| !linked.contains(&person.id)) {
+                return Err(ambiguous(name, found.iter().map(|person| format!("{} ({})", person.id, person.channel))));
+            }
+        }
+        Ok(found)
+    }
+
+    /// Never empty.
+    pub fn conversations_named(&self, name: &str, purpose: Purpose, access: &Access) -> Result<Vec<ConversationInfo>> {
+        let (name, conversations) = (name.trim(), self.conversations()?);
+        let known = |id: ConversationId| conversations.all.get(&id).filter(|_| access.covers(id));
+        if let Some(by_id) = name.parse().ok().and_then(known) {
+            return Ok(vec![by_id.clone()]);
+        }
+        let mut tiers = vec![&[Way::Key, Way::Name, Way::NewName][..], &[Way::FormerName], &[Way::Mailbox]];
+        tiers.extend((purpose != Purpose::Change).then_some(&[Way::Likeness][..]));
+        let ids = best_bearers(&conversations.names, name, &tiers, |id| Ok(access.covers(ConversationId(id))))?;
+        let found = Vec::from_iter(ids.into_iter().filter_map(|id| known(ConversationId(id))).cloned());
+        match found.len() {
+            0 => Err(unknown("conversation", name, "conversations")),
+            2.. if purpose == Purpose::Change => {
+                Err(ambiguous(name, found.iter().map(|it| format!("{} ({})", it.id, it.channel))))
+            }
+            _ => Ok(found),
+        }
+    }
+
+    fn bearing(&self, name: &str, purpose: Purpose, access: &Access) -> Result<Vec<PersonInfo>> {
+        if let Ok(id) = name.parse()
+            && let Some(by_id) = self.reader.person(id)?
+            && self.may_know_of(&by_id, access)?
+        {
+            return Ok(vec![by_id]);
+        }
+        let people = self.people()?;
+        let mut tiers = vec![&[Way::Key, Way::Address, Way::Name, Way::NewName, Way::FormerName][..]];
+        tiers.extend((purpose != Purpose::Change).then_some(&[Way::Likeness][..]));
+        tiers.extend((purpose == Purpose::Query).then_some(&[Way::Part][..]));
+        let ids = best_bearers(&people.names, name, &tiers, |id| self.may_know_of(&people.all[&PersonId(id)], access))?;
+        Ok(ids.into_iter().map(|id| people.all[&PersonId(id)].clone()).collect())
+    }
+
+    /// Whether someone exists is not for a scoped reader to learn, so those who wrote nothing in their scope do not.
+    fn may_know_of(&self, person: &PersonInfo, access: &Access) -> Result<bool> {
+        if !access.hidden && (person.withheld || person.channel == Channel::Agent) {
+            return Ok(false);
+        } else if access.conversations.is_none() {
+            return Ok(true);
+        }
+        for (_, id) in self.reader.by_author(person.id, None, None)? {
+            if self.reader.row(id)?.is_some_and(|row| access.admits(&row)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn resolve(&self, condition: &Condition, purpose: Purpose, access: &Access) -> Result<Predicate> {
+        let as_typed = (purpose == Purpose::Protect).then(|| condition.clone());
+        Ok(match condition {
+            Condition::Person(role, name) => {
+                let may_be_unknown =
+                    matches!(purpose, Purpose::Query | Purpose::Protect) || name.trim().starts_with('@');
+                if is_address(name) && may_be_unknown && self.bearing(name, Purpose::Change, access)?.is_empty() {
+                    return Ok(condition.clone().into());
+                }
+                let mut ids = BTreeSet::from_iter(self.people_named(name, purpose, access)?.iter().map(|it| it.id));
+                if purpose == Purpose::Protect {
+                    ids = self.reader.links()?.groups_of(ids)?;
+                }
+                Predicate::any(as_typed.into_iter().chain(ids.into_iter().map(|id| Condition::person(*role, id))))
+            }
+            Condition::In(name) => {
+                let found = self.conversations_named(name, purpose, access)?;
+                Predicate::any(as_typed.into_iter().chain(found.iter().map(|it| Condition::conversation(it.id))))
+            }
+            other => {
+                self.check_known(other, purpose, access)?;
+                other.clone().into()
+            }
+        })
+    }
+
+    fn check_known(&self, condition: &Condition, purpose: Purpose, access: &Access) -> Result<()> {
+        const IMPORTS: &str = "`annals import list` shows imports and their sources";
+        let refuse = |problem: String, help: &str| Err(Error::invalid(problem, help));
+        match condition {
+            Condition::Label(_) if !access.hidden => {
+                refuse("only those who govern can select by label".into(), "it takes the compliance or admin role")
+            }
+            Condition::Label(label) if self.reader.ever_placed_as(Register::Labels, &fold(label))?.is_empty() => {
+                refuse(format!("no message has had the label {label}"), "`annals label list` shows them")
+            }
+            Condition::Mailbox(name) => {
+                let mut folders = self.conversations()?.mailboxes.bearers(name);
+                let is_known = folders.any(|(id, way)| way != Way::Likeness && access.covers(ConversationId(id)));
+                let may_come = purpose == Purpose::Protect && is_address(name);
+                if is_known || may_come {
+                    Ok(())
+                } else {
+                    refuse(format!("no mailbox is called {name}"), "`annals conversations` lists them")
+                }
+            }
+            // Which sources there are is not for a scoped reader to learn.
+            _ if access.conversations.is_some() => Ok(()),
+            Condition::Source(name) if Channel::named(name).is_none() && self.imports_named(name)?.is_empty() => {
+                refuse(format!("no source or channel is called {name}"), IMPORTS)
+            }
+            Condition::Import(id) if self.reader.import(*id)?.is_none() => {
+                refuse(format!("there is no import {id}"), IMPORTS)
+            }
+            Condition::Ids(ids) if matches!(purpose, Purpose::Protect | Purpose::Change) => {
+                for id in ids {
+                    if self.reader.row(*id)?.is_none() {
+                        return refuse(
+                            format!("there is no message {id}"),
+                            "`annals search` and `annals list` show ids",
+                        );
+                    }
+                }
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! What do the names in a predicate stand for in this archive?
+
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeSet,
+    sync::Arc,
+};
+
+use annals_proto::{Channel, ConversationId, Micros, PersonId, Position, SourceId, Visibility};
+use annals_select::{
+    Bearers, Fit, Fits, Lookup, Supply,
+    names::{fold, fold_loosely},
+};
+use foldhash::HashMap;
+
+use crate::{Access, Directory, Error, Import, NameIndex, Result};
+
+/// From when on a link that was undone, or a label that was removed, still counts for a guard.
+#[derive(Clone, Copy)]
+pub(crate) enum Since {
+    Now,
+    /// A rule counts every link that there has been, and labels as they are: taking one off is how it is freed.
+    Ever,
+    Placed(Position, Micros),
+}
+
+pub(super) struct Names<'a> {
+    pub directory: &'a Directory<'a>,
+    pub access: &'a Access,
+    pub since: Since,
+}
+
+/// Many holds may name one source.
+#[derive(Default)]
+pub(crate) struct Supplies {
+    imports: OnceCell<Vec<Import>>,
+    by_name: RefCell<HashMap<String, Arc<Supply>>>,
+}
+
+/// By which an arrival that is only like a name is told from one that bears it.
+pub(crate) fn likeness(name: &str) -> String {
+    format!("\0{}", fold_loosely(name))
+}
+
+fn raise(fits: &mut Fits, id: u64, fit: Fit) {
+    if fit > Fit::Never {
+        let known = fits.entry(id).or_insert(fit);
+        *known = fit.max(*known);
+    }
+}
+
+impl Directory<'_> {
+    pub(crate) fn imports_named(&self, source: &str) -> Result<Vec<Position>> {
+        let imports = match self.supplies.imports.get() {
+            Some(imports) => imports,
+            None => self.reader.imports().map(|imports| self.supplies.imports.get_or_init(|| imports))?,
+        };
+        let source = fold(source);
+        Ok(imports.iter().filter(|import| fold(&import.source) == source).map(|import| import.id.0).collect())
+    }
+
+    fn supply(&self, channel: Option<Channel>, imports: Vec<Position>) -> Result<Arc<Supply>> {
+        let mut repeated = annals_log::Positions::new();
+        for &import in &imports {
+            repeated |= self.reader.resupplied_by(SourceId(import))?;
+        }
+        Ok(Arc::new(Supply { channel, imports, repeated: repeated.into_iter().collect() }))
+    }
+}
+
+impl Names<'_> {
+    fn by_name(&self, index: &NameIndex, name: &str) -> Bearers {
+        let mut bearers = Bearers { names: [fold(name)].into(), ..Bearers::default() };
+        if let Since::Placed(..) = self.since {
+            bearers.names.insert(likeness(name));
+        }
+        index.bearers(name).for_each(|(id, way)| raise(&mut bearers.fits, id, way.fit()));
+        bearers
+    }
+
+    fn within_scope(&self, mut conversations: Bearers) -> Bearers {
+        conversations.fits.retain(|&id, _| self.access.covers(ConversationId(id)));
+        conversations
+    }
+
+    fn add_linked(&self, fits: &mut Fits) -> Result<()> {
+        let reader = self.directory.reader;
+        let at_least =
+            |least: Fit| Vec::from_iter(fits.iter().filter(|(_, fit)| **fit >= least).map(|(&id, _)| PersonId(id)));
+        let (sure, likely, any) = (at_least(Fit::Now), at_least(Fit::Likely), at_least(Fit::Once));
+        let links = reader.links()?;
+        let ever = match self.since {
+            Since::Now => links.groups_of(any)?,
+            Since::Ever => reader.links_since(0)?.groups_of(any)?,
+            Since::Placed(position, _) => reader.links_since(position)?.groups_of(any)?,
+        };
+        for (linked, fit) in
+            [(links.groups_of(sure)?, Fit::Now), (links.groups_of(likely)?, Fit::Likely), (ever, Fit::Unlikely)]
+        {
+            linked.into_iter().for_each(|id| raise(fits, id.0, fit));
+        }
+        Ok(())
+    }
+}
+
+impl Lookup for Names<'_> {
+    type Error = Error;
+
+    fn people(&self, name: &str) -> Result<Bearers> {
+        let reader = self.directory.reader;
+        let mut people = match name.parse::<PersonId>() {
+            Ok(id) if reader.rows().person(id)?.is_some() => {
+                Bearers { fits: [(id.0, Fit::Always)].into(), ..Bearers::default() }
+            }
+            _ => {
+                let known = self.directory.people()?;
+                let mut people = self.by_name(&known.names, name);
+                people.fits.retain(|&id, _| self.access.hidden || !known.all[&PersonId(id)].withheld);
+                people
+            }
+        };
+        self.add_linked(&mut people.fits)?;
+        // An identity that arrives with one of these addresses is about to be linked to them.
+        if !matches!(self.since, Since::Now) {
+            for (&id, _) in people.fits.iter().filter(|(_, fit)| **fit >= Fit::Now) {
+                let Some(person) = reader.person(PersonId(id))? else { continue };
+                let own = Some(&person.key).filter(|_| person.channel == Channel::Email);
+                people.names.extend(person.verified_addresses.iter().chain(own).map(|address| fold(address)));
+            }
+        }
+        Ok(people)
+    }
+
+    fn places_of(&self, name: &str, people: &Bearers) -> Result<Fits> {
+        let (conversations, known) = (self.directory.conversations()?, self.directory.people()?);
+        let mut places = Fits::new();
+        let mut add_mailboxes = |name: &str, most: Fit| {
+            conversations.mailboxes.bearers(name).for_each(|(id, way)| raise(&mut places, id, way.fit().min(most)));
+        };
+        add_mailboxes(name, Fit::Likely);
+        for (&id, &fit) in &people.fits {
+            let names = known.all.get(&PersonId(id)).into_iter().flat_map(|it| it.addresses.iter().chain(&it.names));
+            names.for_each(|name| add_mailboxes(name, fit.min(Fit::Likely)));
+        }
+        for (&id, &fit) in &people.fits {
+            for (group, takes_part) in self.directory.groups_of(PersonId(id))? {
+                let is_closed = conversations.all[&group].visibility != Visibility::Open;
+                raise(&mut places, group.0, fit.min(if takes_part && is_closed { Fit::Likely } else { Fit::Once }));
+            }
+        }
+        places.retain(|&id, _| self.access.covers(ConversationId(id)));
+        Ok(places)
+    }
+
+    fn conversations(&self, name: &str) -> Result<Bearers> {
+        Ok(self.within_scope(match name.parse::<ConversationId>() {
+            Ok(id) if self.directory.reader.rows().conversation(id)?.is_some() => {
+                Bearers { fits: [(id.0, Fit::Always)].into(), ..Bearers::default() }
+            }
+            _ => self.by_name(&self.directory.conversations()?.names, name),
+        }))
+    }
+
+    fn folders(&self, mailbox: &str) -> Result<Bearers> {
+        let folders = self.by_name(&self.directory.conversations()?.mailboxes, mailbox);
+        Ok(self.within_scope(Bearers { names: BTreeSet::from([mailbox_name(mailbox)]), ..folders }))
+    }
+
+    fn source(&self, name: &str) -> Result<Arc<Supply>> {
+        let (known, folded) = (&self.directory.supplies.by_name, fold(name));
+        if let Some(supply) = known.borrow().get(&folded) {
+            return Ok(supply.clone());
+        }
+        let supply = self.directory.supply(Channel::named(&folded), self.directory.imports_named(name)?)?;
+        known.borrow_mut().insert(folded, supply.clone());
+        Ok(supply)
+    }
+
+    fn import(&self, id: SourceId) -> Result<Arc<Supply>> {
+        self.directory.supply(None, vec![id.0])
+    }
+
+    fn labelled(&self, label: &str) -> Result<Arc<Fits>> {
+        let (reader, label, mut fits) = (self.directory.reader, fold(label), Fits::new());
+        let mut placed_at = Micros::MAX;
+        if let Since::Placed(position, at) = self.since {
+            fits.extend(reader.labelled_since(&label, position)?.into_iter().map(|id| (id.0, Fit::Once)));
+            placed_at = at;
+        }
+        for (id, given_at) in reader.labelled(&label)? {
+            fits.insert(id.0, if given_at < placed_at { Fit::Always } else { Fit::Now });
+        }
+        Ok(Arc::new(fits))
+    }
+
+    fn fingerprint(&self, term: &str) -> [u8; 16] {
+        self.directory.reader.events().fingerprinter.of(*b"t\0", term.as_bytes())
+    }
+}
+
+/// By which an arriving folder's mailbox is told from a conversation's own name.
+pub(crate) fn mailbox_name(name: &str) -> String {
+    format!("\u{1}{}", fold(name))
+}

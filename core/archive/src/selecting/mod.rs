@@ -1,0 +1,180 @@
+//! Which of the archive's messages does a predicate mean?
+//!
+//! `annals-select` has the matcher. This looks its names up, and shows it rows, opening a message only where its row
+//! is not enough.
+
+mod lookup;
+
+use std::{borrow::Cow, collections::BTreeSet, ops::ControlFlow::Continue};
+
+use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Version};
+use annals_select::{Content, Fits, Matcher, Node, Period, Predicate, Reach, Role, Subject, Test};
+use lookup::{Names, Since};
+pub(crate) use lookup::{Supplies, likeness, mailbox_name};
+
+use crate::{Access, Directory, Hold, Message, Reader, Result, reader::CHUNK_MESSAGES};
+
+impl Content for Message {
+    fn wordings(&self) -> Vec<&Version> {
+        self.current().into_iter().chain(self.earlier()).collect()
+    }
+
+    fn has_reactions(&self) -> bool {
+        !self.reactions.is_empty()
+    }
+}
+
+impl Message {
+    /// For a matcher.
+    pub fn subject(&self) -> Subject<'_> {
+        Subject::of_row(self.id, &self.row).with_content(self)
+    }
+}
+
+impl Directory<'_> {
+    /// No link that is undone and no label that is removed after the hold was placed narrows it.
+    pub fn hold_matcher(&self, hold: &Hold, reach: Reach) -> Result<Matcher> {
+        self.matcher(&hold.predicate, reach, &Access::EVERYTHING, Since::Placed(hold.position, hold.at))
+    }
+
+    /// It is unsure of an identity that was linked only formerly.
+    pub fn rule_matcher(&self, predicate: &Predicate) -> Result<Matcher> {
+        self.matcher(predicate, Reach::Guard, &Access::EVERYTHING, Since::Ever)
+    }
+
+    fn matcher(&self, predicate: &Predicate, reach: Reach, access: &Access, since: Since) -> Result<Matcher> {
+        Matcher::new(predicate, reach, &Names { directory: self, access, since })
+    }
+}
+
+impl Reader {
+    /// A person stands for all the identities that are linked to them now.
+    pub fn matcher(&self, predicate: &Predicate, reach: Reach) -> Result<Matcher> {
+        self.matcher_for(predicate, reach, &Access::EVERYTHING)
+    }
+
+    /// As `matcher`, but no name stands for anything that `access` may not know of.
+    pub fn matcher_for(&self, predicate: &Predicate, reach: Reach, access: &Access) -> Result<Matcher> {
+        self.directory().matcher(predicate, reach, access, Since::Now)
+    }
+
+    /// Whether the gate admits the message and it matches. It is opened only if its row is not enough.
+    pub fn accepts(&self, matcher: &Matcher, access: &Access, id: MessageId, row: &MessageRow) -> Result<bool> {
+        match self.decide(matcher, access, id, row)? {
+            Some(is_match) => Ok(is_match),
+            None => self
+                .open(vec![(id, row.clone())], access)?
+                .pop()
+                .map_or(Ok(false), |it| self.matches(matcher, access, &it)),
+        }
+    }
+
+    /// For a message that was read under `access`.
+    pub fn matches(&self, matcher: &Matcher, access: &Access, message: &Message) -> Result<bool> {
+        let row = self.as_seen(matcher, access, message.id, &message.row)?;
+        Ok(matcher.matches(&Subject::of_row(message.id, &row).with_content(message)))
+    }
+
+    /// The messages that match and that the gate admits, oldest first. If an index has `proposed` some, only those are tried.
+    pub fn select(
+        &self,
+        matcher: &Matcher,
+        access: &Access,
+        proposed: Option<Vec<MessageId>>,
+    ) -> Result<Vec<MessageId>> {
+        let (mut found, mut unread) = (Vec::new(), Vec::new());
+        let read = |unread: &mut Vec<_>, found: &mut Vec<_>| {
+            for message in self.open(std::mem::take(unread), access)? {
+                found.extend(self.matches(matcher, access, &message)?.then_some((message.row.sent_at(), message.id)));
+            }
+            Result::Ok(())
+        };
+        let mut consider = |id: MessageId, row: MessageRow| {
+            match self.decide(matcher, access, id, &row)? {
+                Some(true) => found.push((row.sent_at(), id)),
+                Some(false) => {}
+                None => unread.push((id, row)),
+            }
+            if unread.len() >= CHUNK_MESSAGES {
+                read(&mut unread, &mut found)?;
+            }
+            Ok(Continue(()))
+        };
+        let candidates = match proposed {
+            Some(proposed) => Some(proposed),
+            None => self.listed_under(matcher.root(), matcher.reach(), Period::default())?,
+        };
+        match candidates {
+            None => self.each_row(consider)?,
+            Some(ids) => {
+                for ids in Vec::from_iter(BTreeSet::from_iter(ids)).chunks(CHUNK_MESSAGES) {
+                    self.rows_of(ids)?.into_iter().try_for_each(|(id, row)| consider(id, row).map(drop))?;
+                }
+            }
+        }
+        read(&mut unread, &mut found)?;
+        found.sort_unstable();
+        Ok(found.into_iter().map(|(_, id)| id).collect())
+    }
+
+    /// `None` if its content is needed.
+    fn decide(&self, matcher: &Matcher, access: &Access, id: MessageId, row: &MessageRow) -> Result<Option<bool>> {
+        if !access.admits(row) {
+            return Ok(Some(false));
+        }
+        Ok(matcher.decide(&Subject::of_row(id, &*self.as_seen(matcher, access, id, row)?)))
+    }
+
+    /// Without the recipients whom only a copy outside the scope names, or a filter would give a Bcc away.
+    fn as_seen<'a>(
+        &self,
+        matcher: &Matcher,
+        access: &Access,
+        id: MessageId,
+        row: &'a MessageRow,
+    ) -> Result<Cow<'a, MessageRow>> {
+        let asks_for_recipients = |test: &&Test| matches!(test, Test::Person { role, .. } if *role != Role::From);
+        if row.conversations().all(|it| access.covers(it)) || !matcher.root().tests().iter().any(asks_for_recipients) {
+            return Ok(Cow::Borrowed(row));
+        }
+        let (named, mut seen) = (self.recipients(id, row, access)?, row.clone());
+        let facts = seen.summary.get_or_insert_default();
+        facts.recipients.retain(|&recipient| named.contains(&PersonId(recipient)));
+        // Someone whom To or Cc names may also have had a blind copy, which only that copy says.
+        facts.blind_copied.clear();
+        Ok(Cow::Owned(seen))
+    }
+
+    /// All that may match, by the store's lists of ids, authors and conversations. `None` if those cannot say.
+    fn listed_under(&self, node: &Node, reach: Reach, mut period: Period) -> Result<Option<Vec<MessageId>>> {
+        // The lists have a message under its present author and date alone.
+        let is_exact = reach != Reach::Guard;
+        let listed = |fits: &Fits, list: &dyn Fn(u64) -> Result<Vec<_>>| {
+            let lists = fits.iter().filter(|(_, fit)| **fit >= reach.least()).map(|(&id, _)| list(id));
+            Ok(Some(lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|(_, id)| id).collect()))
+        };
+        match node {
+            Node::Test(Test::Ids(ids)) => Ok(Some(ids.iter().copied().collect())),
+            Node::Test(Test::Labelled(fits)) => Ok(Some(fits.keys().copied().map(MessageId).collect())),
+            Node::Test(Test::In(conversations)) => {
+                listed(&conversations.fits, &|id| self.in_conversation(ConversationId(id), period.since, period.until))
+            }
+            Node::Test(Test::Person { role: Role::From, people, .. }) if is_exact => {
+                listed(&people.fits, &|id| self.by_author(PersonId(id), period.since, period.until))
+            }
+            Node::All(parts) => {
+                for part in parts.iter().filter(|_| is_exact) {
+                    if let Node::Test(Test::Sent(sent)) = part {
+                        period = *sent;
+                    }
+                }
+                parts.iter().find_map(|part| self.listed_under(part, reach, period).transpose()).transpose()
+            }
+            Node::Any(parts) => {
+                let each = parts.iter().map(|part| self.listed_under(part, reach, period));
+                Ok(each.collect::<Result<Option<Vec<_>>>>()?.map(|lists| lists.concat()))
+            }
+            Node::Not(_) | Node::Test(_) => Ok(None),
+        }
+    }
+}
