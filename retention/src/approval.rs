@@ -17,6 +17,7 @@ pub(crate) const APPROVAL_AGE_MAX: Micros = 30 * DAY;
 pub enum Deed {
     Purge,
     /// Of mails that stay in other mailboxes. Agreeing to that is not agreeing to purge them whole.
+    #[serde(skip)]
     PurgeSightings,
     Erase,
     EraseWithCopies,

@@ -13,6 +13,7 @@ mod exports;
 mod forgetting;
 mod formats;
 mod importing;
+mod mailboxes;
 mod memory;
 mod models;
 mod monitors;

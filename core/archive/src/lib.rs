@@ -55,5 +55,6 @@ pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
 };
 pub use writer::{
-    Act, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, Rewrite, Settled, Sightings, Writer,
+    Act, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, Rewrite, Settled, SharedMail,
+    Sightings, Writer,
 };

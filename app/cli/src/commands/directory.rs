@@ -47,7 +47,7 @@ impl Conversations {
                         found.visibility,
                         number(found.messages),
                         one_line(&found.name),
-                        one_line(&mailbox_of(found))
+                        mailbox_of(found)
                     )
                 })
             }
@@ -64,7 +64,7 @@ impl Conversations {
 fn mailbox_of(folder: &ListedConversation) -> String {
     match (&folder.mailbox, &folder.owners[..]) {
         (None, _) => String::new(),
-        (Some(name), []) => format!(" (mailbox {name}, owner unknown)"),
-        (Some(name), owners) => format!(" (mailbox {name}, owner {})", owners.join(" and ")),
+        (Some(name), []) => format!("  (mailbox {}, owner unknown)", one_line(name)),
+        (Some(name), owners) => format!("  (mailbox {}, owner {})", one_line(name), one_line(&owners.join(" and "))),
     }
 }

@@ -74,7 +74,11 @@ impl Erase {
             }
             if is_approval {
                 let (deed, people) = (Deed::erasure(with_copies), previewed.erased.people.clone());
-                return approve(app, &preview(&previewed), Approve { deed, people, ids: Vec::new(), reason });
+                return approve(
+                    app,
+                    &preview(&previewed),
+                    Approve { deed, people, ids: Vec::new(), sightings: Vec::new(), reason },
+                );
             }
             tell(&preview(&previewed));
             app.console.confirm("Erase them? This cannot be undone.")?;

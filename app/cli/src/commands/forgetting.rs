@@ -1,4 +1,6 @@
-use annals_archive::Refusal;
+use std::collections::BTreeSet;
+
+use annals_archive::{Refusal, Sightings};
 use annals_ops::{
     Result,
     operations::{
@@ -16,12 +18,13 @@ use super::approval::approve;
 use crate::{
     App,
     console::{Exit, tell},
-    render::{counted, message_line, number},
+    render::{counted, message_line, number, one_line},
     selector::Selector,
     traces::{receipts, traces},
 };
 
 const LISTED_REFUSALS_MAX: usize = 10;
+const LISTED_CONVERSATIONS_MAX: usize = 10;
 
 #[derive(Args)]
 pub struct Change {
@@ -52,7 +55,12 @@ impl Purge {
         let previewed =
             app.session.call(Preview { step: Step::Purge, selection: self.change.selector.announced()? })?;
         let shown = preview(Step::Purge, &previewed) + &refused(&previewed.refusals);
-        approve(app, &shown, Approve::of_messages(Deed::Purge, previewed.ids, self.change.reason))
+        let sightings = previewed.sightings.iter().map(|it| it.id).collect();
+        approve(
+            app,
+            &shown,
+            Approve { sightings, ..Approve::of_messages(Deed::Purge, previewed.ids, self.change.reason) },
+        )
     }
 }
 
@@ -63,6 +71,8 @@ struct DryRun<'a> {
     refused: usize,
     would_change: usize,
     ids: &'a [MessageId],
+    sightings: &'a [Sightings],
+    kept_in: &'a BTreeSet<String>,
     refusals: &'a [Refusal],
     #[serde(flatten)]
     traces: &'a Option<Traces>,
@@ -76,7 +86,7 @@ impl Change {
             true => app.session.call(Preview { step, selection }),
             false => app.session.call(Choose(Preview { step, selection })),
         }?;
-        let Previewed { ids, refusals, scope, traces, .. } = &previewed;
+        let Previewed { ids, sightings, kept_in, refusals, scope, traces, .. } = &previewed;
         if self.dry_run {
             let result = DryRun {
                 dry_run: true,
@@ -84,6 +94,8 @@ impl Change {
                 refused: refusals.len(),
                 would_change: ids.len(),
                 ids,
+                sightings,
+                kept_in,
                 refusals,
                 traces,
             };
@@ -91,7 +103,9 @@ impl Change {
             return Ok(Exit::Done);
         }
         // What can be undone is asked about only if someone is there, and it takes more than one message.
-        if !ids.is_empty() && (step == Step::Purge || (ids.len() > 1 && app.console.is_interactive())) {
+        if !(ids.is_empty() && sightings.is_empty())
+            && (step == Step::Purge || (ids.len() > 1 && app.console.is_interactive()))
+        {
             if app.console.will_ask() {
                 tell(&format!("{}{}", preview(step, &previewed), refused(refusals)));
             }
@@ -103,7 +117,13 @@ impl Change {
         }
         let repeats_the_words =
             !words.is_empty() && words.iter().all(|word| Words::of(&reason).any(|other| other == *word));
-        let mut applied = app.session.call(Apply { step, ids: ids.clone(), reason, scope: scope.clone() })?;
+        let mut applied = app.session.call(Apply {
+            step,
+            ids: ids.clone(),
+            sightings: sightings.clone(),
+            reason,
+            scope: scope.clone(),
+        })?;
         applied.refusals.extend_from_slice(refusals);
         applied.refused = applied.refusals.len() as u64;
         if let Some(entry) = applied.entries.first().filter(|_| step == Step::Purge && repeats_the_words) {
@@ -138,7 +158,20 @@ fn preview(step: Step, previewed: &Previewed) -> String {
         0 => String::new(),
         notes => format!("\nAgents' notes and outcomes that rest on them, and follow them: {}.", number(notes)),
     };
-    format!("This would {verb} {}{of_them}.{sample}{more}{notes}{left}", counted(count, "message"))
+    format!("This would {verb} {}{of_them}.{sample}{more}{}{notes}{left}", counted(count, "message"), shared(previewed))
+}
+
+fn shared(Previewed { sightings, kept_in, .. }: &Previewed) -> String {
+    if sightings.is_empty() {
+        return String::new();
+    }
+    let names: Vec<_> = kept_in.iter().take(LISTED_CONVERSATIONS_MAX).map(|name| one_line(name)).collect();
+    let more = if kept_in.len() > names.len() { ", and more, which --json lists" } else { "" };
+    format!(
+        "\nIt would end the selected sightings of {} that another mailbox also has. What is shared stays in: {}{more}.",
+        counted(sightings.len() as u64, "mail"),
+        names.join(", ")
+    )
 }
 
 fn refused(refusals: &[Refusal]) -> String {
@@ -157,6 +190,11 @@ fn refused(refusals: &[Refusal]) -> String {
 fn outcome(step: Step, applied: &Applied) -> String {
     let messages = counted(applied.changed, "message");
     let done = match step {
+        Step::Purge if applied.sightings_ended > 0 => format!(
+            "Purged {messages}, and ended the selected sightings of {} that another mailbox keeps.{}",
+            counted(applied.sightings_ended, "mail"),
+            receipts(&applied.entries)
+        ),
         _ if applied.changed == 0 && applied.refusals.is_empty() => {
             let state = match step {
                 Step::Forget => "live",

@@ -25,6 +25,9 @@ pub struct Approve {
     pub deed: Deed,
     #[serde(default)]
     pub ids: Vec<MessageId>,
+    /// The ids in the `sightings` of a purge's preview.
+    #[serde(default)]
+    pub sightings: Vec<MessageId>,
     #[serde(default)]
     pub people: Vec<PersonId>,
     pub reason: Option<String>,
@@ -32,7 +35,7 @@ pub struct Approve {
 
 impl Approve {
     pub fn of_messages(deed: Deed, ids: Vec<MessageId>, reason: Option<String>) -> Self {
-        Self { deed, ids, people: Vec::new(), reason }
+        Self { deed, ids, sightings: Vec::new(), people: Vec::new(), reason }
     }
 }
 
@@ -54,15 +57,18 @@ impl Operation for Approve {
             Deed::Purge | Deed::PurgeSightings | Deed::Redact => self.ids.iter().map(|id| id.0).collect(),
             Deed::Erase | Deed::EraseWithCopies => self.people.iter().map(|id| id.0).collect(),
         };
+        let sightings: BTreeSet<_> = self.sightings.iter().map(|id| id.0).collect();
         // An id is a position, so one past the head would approve whatever is said next.
         let head = context.archive().reader()?.bookmark().position;
-        if targets.last().is_none_or(|&last| last >= head) {
+        if targets.last().max(sightings.last()).is_none_or(|&last| last >= head) {
             return Err(Failure::usage(
                 "there is nothing to approve",
                 "name messages or people that the archive holds",
             ));
         }
-        let approved = targets.len() as u64;
-        Ok(Approved { approved, entries: approval::approve(context.archive(), &act, self.deed, targets)? })
+        let approved = (targets.len() + sightings.len()) as u64;
+        let mut entries = approval::approve(context.archive(), &act, self.deed, targets)?;
+        entries.extend(approval::approve(context.archive(), &act, Deed::PurgeSightings, sightings)?);
+        Ok(Approved { approved, entries })
     }
 }

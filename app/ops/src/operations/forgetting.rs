@@ -1,6 +1,8 @@
 //! Forgetting, restoring and purging. A preview names the messages, and applying it takes those and no others.
 
-use annals_archive::{Access, Refusal};
+use std::collections::BTreeSet;
+
+use annals_archive::{Access, Refusal, Sightings};
 use annals_proto::{Cause, MessageId, Position, State};
 use annals_retention::{
     approval::{self, Deed},
@@ -9,10 +11,12 @@ use annals_retention::{
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
+use crate::{Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
 
 const SAMPLE_MESSAGES: usize = 5;
 const CHUNK_MESSAGES: usize = 1024;
+const SHARED_MAIL: &str = "another mailbox has it, and forgetting would hide it there too; \
+                           name its id to do that, or purge this mailbox's copy";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -35,6 +39,10 @@ pub struct Previewed {
     pub ids: Vec<MessageId>,
     /// How many of them are tombstoned now.
     pub tombstoned: u64,
+    /// Mails that a purge would take only from the selected mailbox, since another has them too. They are not in `ids`.
+    pub sightings: Vec<Sightings>,
+    /// The names of the conversations in which those stay.
+    pub kept_in: BTreeSet<String>,
     pub refusals: Vec<Refusal>,
     /// The first few live ones.
     pub sample: Vec<ShownMessage>,
@@ -90,7 +98,8 @@ impl Preview {
                 previewed.refusals.push(Refusal { id, ground: "it was purged, which cannot be undone".into() });
             }
         }
-        let mut names = Names::new(&reader);
+        let (mut names, mut kept_in) = (Names::new(&reader), BTreeSet::new());
+        let matcher = reader.matcher(&selector, Reach::Certain)?;
         for ids in found.chunks(CHUNK_MESSAGES) {
             for message in reader.messages(ids, &Access::EVERYTHING)? {
                 let (row, is_hidden) = (&message.row, message.row.state() == State::Tombstoned);
@@ -101,14 +110,29 @@ impl Preview {
                         guards.against_purge(&message, now)?.map(|refusal| previewed.refusals.push(refusal)).is_none()
                     }
                 };
-                if changes {
-                    previewed.ids.push(message.id);
-                    previewed.tombstoned += u64::from(is_hidden);
-                    if previewed.sample.len() < SAMPLE_MESSAGES && Access::LIVE.admits(row) {
-                        previewed.sample.push(names.message(&message, &Access::LIVE)?);
+                if !changes {
+                    continue;
+                }
+                match (self.step, reader.shared_mail(&matcher, &message)?) {
+                    (Step::Purge, Some(shared)) => {
+                        previewed.sightings.push(shared.meant);
+                        kept_in.extend(shared.stays_in);
+                    }
+                    (Step::Forget, Some(_)) => {
+                        previewed.refusals.push(Refusal { id: message.id, ground: SHARED_MAIL.into() });
+                    }
+                    (Step::Restore, _) | (_, None) => {
+                        previewed.ids.push(message.id);
+                        previewed.tombstoned += u64::from(is_hidden);
+                        if previewed.sample.len() < SAMPLE_MESSAGES && Access::LIVE.admits(row) {
+                            previewed.sample.push(names.message(&message, &Access::LIVE)?);
+                        }
                     }
                 }
             }
+        }
+        for id in kept_in {
+            previewed.kept_in.extend(reader.conversation(id)?.map(|conversation| conversation.name));
         }
         previewed.notes = reader.memos_going_with(&previewed.ids)?;
         Ok(previewed)
@@ -120,6 +144,9 @@ impl Preview {
 pub struct Apply {
     pub step: Step,
     pub ids: Vec<MessageId>,
+    /// Only for a purge.
+    #[serde(default)]
+    pub sightings: Vec<Sightings>,
     pub reason: String,
     #[serde(default)]
     pub scope: String,
@@ -128,6 +155,8 @@ pub struct Apply {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Applied {
     pub changed: u64,
+    /// Mails that went from the selected mailbox, and stay in another. They are not counted in `changed`.
+    pub sightings_ended: u64,
     pub refused: u64,
     pub refusals: Vec<Refusal>,
     /// The positions of the audit entries.
@@ -138,6 +167,7 @@ impl From<annals_archive::Outcome> for Applied {
     fn from(outcome: annals_archive::Outcome) -> Self {
         Self {
             changed: outcome.changed,
+            sightings_ended: 0,
             refused: outcome.refusals.len() as u64,
             refusals: outcome.refusals,
             entries: outcome.entries,
@@ -154,6 +184,9 @@ impl Operation for Apply {
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, &self.scope)?);
         if self.step == Step::Purge {
             approval::require(archive, &act, Deed::Purge, self.ids.iter().map(|id| id.0))?;
+            approval::require(archive, &act, Deed::PurgeSightings, self.sightings.iter().map(|it| it.id.0))?;
+        } else if !self.sightings.is_empty() {
+            return Err(Failure::usage("only a purge ends sightings", "leave `sightings` out"));
         }
         let _no_run = (self.step == Step::Restore).then(annals_retention::plan::between_runs);
         let outcome = match self.step {
@@ -161,6 +194,12 @@ impl Operation for Apply {
             Step::Restore => archive.write(|writer| writer.restore(&act, &self.ids, Cause::Manual)),
             Step::Purge => archive.purge(&act, &self.ids, Cause::Manual),
         };
-        Ok(outcome?.into())
+        let mut applied = Applied::from(outcome?);
+        let ended = archive.purge_sightings(&act, &self.sightings)?;
+        applied.sightings_ended = ended.changed;
+        applied.refused += ended.refusals.len() as u64;
+        applied.refusals.extend(ended.refusals);
+        applied.entries.extend(ended.entries);
+        Ok(applied)
     }
 }

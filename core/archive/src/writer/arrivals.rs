@@ -125,7 +125,10 @@ impl Ingest<'_> {
     }
 
     /// Whether it tells of a message whose text is stored, in the same place and by the same author.
-    fn is_recorded(&self, channel: Channel, record: &Record, envelope: &MessageEvent) -> Result<bool> {
+    fn is_recorded(&mut self, channel: Channel, record: &Record, envelope: &MessageEvent) -> Result<bool> {
+        if let Some(row) = &record.row {
+            return self.is_row_recorded(channel, record, row);
+        }
         for key in std::iter::once(&record.key).chain(&record.aliases) {
             let Some(id) = self.identified_by(&self.fingerprint(channel, key))? else { continue };
             let Some(row) = self.reader.row(MessageId(id))? else { return Ok(self.has_text_now(id)) };

@@ -6,15 +6,20 @@
 //!
 //! The replacements carry a fingerprint for each sighting that ended, by which the same copy is refused from then on.
 
+use std::collections::BTreeSet;
+
 use annals_proto::{
-    Audit, Cause, Channel, ConversationId, EventRef, MessageEvent, MessageId, MessageRow, Original, OriginalFormat,
-    attachment, message_event::Change,
+    Audit, Cause, Channel, ConversationId, EventRef, MessageEvent, MessageId, Original, OriginalFormat, attachment,
+    message_event::Change,
 };
+use annals_select::{Matcher, Test};
 use annals_vault::{Fingerprint, Fingerprinter};
 use serde::{Deserialize, Serialize};
 
 use super::{Act, Outcome, Writer, purge::Intent, redaction::Replacement, sightings::is_same_copy};
-use crate::{Access, Archive, Ground, Reader, Result, erasure::Grounds, message::Fact, reader::CHUNK_MESSAGES};
+use crate::{
+    Access, Archive, Ground, Message, Reader, Result, erasure::Grounds, message::Fact, reader::CHUNK_MESSAGES,
+};
 
 /// The replacements of so many mails are held in memory, and committed together.
 const MAILS_PER_ENTRY_MAX: usize = 4 * CHUNK_MESSAGES;
@@ -41,6 +46,12 @@ pub struct Sightings {
     pub conversations: Vec<ConversationId>,
 }
 
+/// A mail that a selector takes for some of its sightings, and that another copy lies outside of.
+pub struct SharedMail {
+    pub meant: Sightings,
+    pub stays_in: BTreeSet<ConversationId>,
+}
+
 pub(super) fn purged_sighting(fingerprinter: &Fingerprinter, message: u64, conversation: u64) -> Fingerprint {
     fingerprinter.of(*b"S\0", [message.to_be_bytes(), conversation.to_be_bytes()].as_flattened())
 }
@@ -55,14 +66,37 @@ fn stays((place, event): &Fact, purged: &[ConversationId]) -> bool {
     event.channel() == Channel::Email && !place.masked && !place.withdrawn && !is_departure && !is_in(event, purged)
 }
 
+/// The conversations for whose sake `matcher` takes the mail: all of them, unless it asks where the mail lies.
+fn conversations_meant(matcher: &Matcher, mail: &Message) -> Vec<ConversationId> {
+    let subject = mail.subject();
+    let alone: Vec<_> = mail.row.conversations().filter(|&id| matcher.matches(&subject.seen_in(id))).collect();
+    if !alone.is_empty() {
+        return alone;
+    }
+    // It asks for several at once. Of a mailbox and a list, that means the mailbox's copy.
+    let tests = matcher.root().tests();
+    let is_named =
+        |id: &ConversationId| tests.iter().any(|test| matches!(test, Test::In(it) if it.fits.contains_key(&id.0)));
+    let named = mail.row.conversations().filter(is_named);
+    let (folders, others): (Vec<_>, Vec<_>) = named.partition(|id| mail.row.facts().through_list.contains(&id.0));
+    if folders.is_empty() { others } else { folders }
+}
+
 impl Reader {
-    /// Where a mail would stay if it went from `purged`, in rising order. Nowhere, for any other message.
-    pub fn kept_elsewhere(&self, row: &MessageRow, purged: &[ConversationId]) -> Result<Vec<ConversationId>> {
-        let staying = self.events_of(row)?.into_iter().filter(|fact| stays(fact, purged));
-        let mut kept: Vec<_> = staying.flat_map(|(_, event)| event.conversations()).map(ConversationId).collect();
-        kept.sort_unstable();
-        kept.dedup();
-        Ok(kept)
+    /// For a message that `matcher` takes: `None` if it means the whole of it, as it does of all but mail.
+    pub fn shared_mail(&self, matcher: &Matcher, message: &Message) -> Result<Option<SharedMail>> {
+        let facts = message.row.facts();
+        if facts.channel() != Channel::Email || facts.conversations.len() < 2 {
+            return Ok(None);
+        }
+        let conversations = conversations_meant(matcher, message);
+        if conversations.is_empty() || conversations.len() == facts.conversations.len() {
+            return Ok(None);
+        }
+        let staying = self.events_of(&message.row)?.into_iter().filter(|fact| stays(fact, &conversations));
+        let stays_in: BTreeSet<_> = staying.flat_map(|(_, event)| event.conversations()).map(ConversationId).collect();
+        let meant = Sightings { id: message.id, conversations };
+        Ok((!stays_in.is_empty()).then_some(SharedMail { meant, stays_in }))
     }
 }
 

@@ -41,7 +41,7 @@ pub use derived::Derivation;
 pub use erasure::Settled;
 pub(crate) use ingest::key_fingerprint;
 pub use ingest::{Ingested, RejectedRow};
-pub use mailbox_purge::Sightings;
+pub use mailbox_purge::{SharedMail, Sightings};
 pub use memos::{Kept, MemoDraft};
 pub(crate) use queue::IngestQueue;
 pub use recovery::Repeated;

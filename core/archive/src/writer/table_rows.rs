@@ -39,14 +39,37 @@ fn is_same_date(stored: &MessageEvent, record: &Record, row: &TableRow) -> bool 
 
 impl Ingest<'_> {
     pub(super) fn identify_row(&mut self, channel: Channel, record: &Record, row: &TableRow) -> Result<Identity> {
+        let (number, mut identity) = self.search_series(channel, record, row)?;
+        let Identity::Message(found) = &mut identity else { return Ok(identity) };
+        if number > 0 {
+            let handle = self.handle(channel, &record.key)?;
+            if found.id == 0 || self.identified_by(&handle)?.is_none() {
+                found.identities.extend(handle);
+            }
+            self.handles.insert(self.fingerprint(channel, &record.key), handle);
+        }
+        found.parent = self.own_parent(channel, &record.parent, number > 0)?;
+        Ok(identity)
+    }
+
+    /// Whether it tells of a message whose text is stored.
+    pub(super) fn is_row_recorded(&mut self, channel: Channel, record: &Record, row: &TableRow) -> Result<bool> {
+        let (_, Identity::Message(found)) = self.search_series(channel, record, row)? else { return Ok(false) };
+        let has_text = found.existing.has_text;
+        self.put_back(found.id, found.existing);
+        Ok(has_text)
+    }
+
+    /// Also gives the number that the row has, or would have, in its series.
+    fn search_series(&mut self, channel: Channel, record: &Record, row: &TableRow) -> Result<(u64, Identity)> {
         let (mut number, mut conflict, mut any_is_purged) = (0, None, false);
-        let mut found = loop {
+        let found = loop {
             let fingerprint = self.numbered(channel, &record.key, number);
             let Some(id) = self.identified_by(&fingerprint)? else {
                 match conflict {
-                    Some(reason) => return Ok(Identity::Conflicting(reason)),
+                    Some(reason) => return Ok((number, Identity::Conflicting(reason))),
                     // Nothing says any more whose it was, so this may be it.
-                    None if any_is_purged => return Ok(Identity::Purged),
+                    None if any_is_purged => return Ok((number, Identity::Purged)),
                     None => break Found { identities: fingerprint.into(), has_new_key: true, ..Found::default() },
                 }
             };
@@ -64,15 +87,7 @@ impl Ingest<'_> {
             self.put_back(id, existing);
             number += 1;
         };
-        if number > 0 {
-            let handle = self.handle(channel, &record.key)?;
-            if found.id == 0 || self.identified_by(&handle)?.is_none() {
-                found.identities.extend(handle);
-            }
-            self.handles.insert(self.fingerprint(channel, &record.key), handle);
-        }
-        found.parent = self.own_parent(channel, &record.parent, number > 0)?;
-        Ok(Identity::Message(Box::new(found)))
+        Ok((number, Identity::Message(Box::new(found))))
     }
 
     /// Points the replies that this call stored from `first` on at the parents that followed them.

@@ -1,3 +1,4 @@
+use annals_archive::Sightings;
 use annals_ops::{
     Failure,
     operations::{
@@ -57,7 +58,8 @@ fn row(visit: &Visit<'_>, it: &Binned) -> Markup {
 
 pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
     let (ids, reason) = (visit.fields.list("ids")?, "restored from the bin".into());
-    let applied = visit.call(Apply { step: Step::Restore, ids, reason, scope: String::new() })?;
+    let applied =
+        visit.call(Apply { step: Step::Restore, ids, sightings: Vec::new(), reason, scope: String::new() })?;
     match applied.refusals.first() {
         Some(refusal) => Err(Failure::new(annals_ops::Code::Refused, refusal.ground.clone(), "it stays in the bin")),
         None => Reply::done(format!("Restored {}.", messages(applied.changed)), "/console/retention/bin"),
@@ -67,13 +69,18 @@ pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
 pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
     let previewed = visit.call(Preview { step: Step::Purge, selection: visit.fields.selection()? })?;
     let (count, ids) = (previewed.ids.len() as u64, joined(&previewed.ids, " "));
+    let (shared, sightings) = (previewed.sightings.len() as u64, serde_json::json!(previewed.sightings).to_string());
     Ok(Reply::Page(html! {
         (figures(&[("Would be purged", count), ("Of them, in the bin", previewed.tombstoned), ("Kept by a guard", previewed.refusals.len() as u64)]))
         @for it in &previewed.sample { div.said { (byline(it, true)) p.text dir="auto" { (it.text[..it.text.floor_char_boundary(300)]) } } }
         @for it in previewed.refusals.iter().take(10) { p { (message_link(it.id)) " stays: " (it.ground) } }
+        @if shared > 0 { p {
+            "It also ends the selected sightings of " (messages(shared)) " that another mailbox has. What is shared stays in: "
+            bdi { (joined(&previewed.kept_in, ", ")) } "."
+        } }
         (following_notes(previewed.notes.len()))
         @if let Some(traces) = &previewed.traces { (copies(traces, "Their words stay, quoted or forwarded, in")) }
-        @if count > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("scope", &previewed.scope)], html! {
+        @if count + shared > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("sightings", &sightings), ("scope", &previewed.scope)], html! {
             (reason())
             (point_of_no_return(&format!("It purges {}.", messages(count)), "Purge them"))
             (approval())
@@ -84,11 +91,22 @@ pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
 pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
     visit.require_understanding()?;
     let (ids, reason) = (visit.fields.list("ids")?, visit.fields.text("reason").to_owned());
+    let sightings: Vec<Sightings> = match visit.fields.text("sightings") {
+        "" => Vec::new(),
+        listed => serde_json::from_str(listed)
+            .map_err(|_| Failure::usage("the sightings cannot be read", "preview the purge again"))?,
+    };
     if visit.fields.has("approve") {
-        visit.call(Approve::of_messages(Deed::Purge, ids, Some(reason)))?;
+        let sightings = sightings.iter().map(|it| it.id).collect();
+        visit.call(Approve { sightings, ..Approve::of_messages(Deed::Purge, ids, Some(reason)) })?;
         return Reply::done("Approved. Someone else may now purge them.", "/console/retention/bin");
     }
-    let applied = visit.call(Apply { step: Step::Purge, ids, reason, scope: visit.fields.text("scope").into() })?;
+    let applied =
+        visit.call(Apply { step: Step::Purge, ids, sightings, reason, scope: visit.fields.text("scope").into() })?;
     let kept = if applied.refused > 0 { format!(" A guard kept {}.", number(applied.refused)) } else { String::new() };
-    Reply::done(format!("Purged {}.{kept}", messages(applied.changed)), "/console/audit/receipts")
+    let shared = match applied.sightings_ended {
+        0 => String::new(),
+        ended => format!(" Ended the selected sightings of {} that another mailbox keeps.", messages(ended)),
+    };
+    Reply::done(format!("Purged {}.{shared}{kept}", messages(applied.changed)), "/console/audit/receipts")
 }

@@ -84,7 +84,7 @@ pub fn erase(visit: &Visit<'_>) -> Result<Reply> {
     let (fields, with_copies) = (&visit.fields, visit.fields.has("with_copies"));
     if fields.has("approve") {
         let (deed, people) = (Deed::erasure(with_copies), fields.list("people")?);
-        visit.call(Approve { deed, people, ids: Vec::new(), reason: fields.given("reason") })?;
+        visit.call(Approve { deed, people, ids: Vec::new(), sightings: Vec::new(), reason: fields.given("reason") })?;
         return Reply::done("Approved. Someone else may now erase them.", "/console/retention/erasure");
     }
     let (people, reason, shown) =

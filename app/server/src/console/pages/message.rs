@@ -147,6 +147,6 @@ pub fn correct(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn forget(visit: &Visit<'_>) -> Result<Reply> {
     let (id, reason): (MessageId, _) = (visit.fields.required("id")?, visit.fields.text("reason").into());
-    visit.call(Apply { step: Step::Forget, ids: vec![id], reason, scope: String::new() })?;
+    visit.call(Apply { step: Step::Forget, ids: vec![id], sightings: Vec::new(), reason, scope: String::new() })?;
     Reply::done(format!("Forgot {id}. You can restore it here."), "/console/retention/bin")
 }

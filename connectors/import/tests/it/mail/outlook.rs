@@ -44,6 +44,14 @@ fn a_msg_is_the_same_mail_as_its_eml() {
 }
 
 #[test]
+fn outlook_says_whom_a_mail_was_delivered_to() {
+    let msg = Msg::new().text("", 0x1000, "hello").text("", 0x5d07, "ed@example.com");
+    let record = one(msg.text("__recip_version1.0_#00000000", 0x39fe, "bo@example.com").bytes());
+    let recipients = Vec::from_iter(record.recipients.iter().map(|person| person.key.as_str()));
+    assert_eq!((recipients, &record.roles[..]), (vec!["bo@example.com", "ed@example.com"], &[1, 4][..]));
+}
+
+#[test]
 fn an_internal_sender_an_rtf_body_and_attachments_are_read() {
     let (file, attached) = ("__attach_version1.0_#00000000", "__attach_version1.0_#00000001/__substg1.0_3701000D");
     let rtf = compressed_rtf::compress_rtf(r"{\rtf1\ansi caf\'e9\par}").unwrap();

@@ -41,6 +41,7 @@ async fn history_is_read_unchanged_and_new_mail_comes_by_idle() {
     let running = bench.start(&settings(&dovecot, "imap.poll_seconds = 1500\nanswer_questions = true")).await;
     until("history is read", || bench.sink.texts() == ["filed", "waiting"]).await;
     let filed = bench.sink.records().remove(0);
+    assert!(filed.delivered_at > filed.sent_at, "without a Received header, the internal date is the delivery");
     assert_eq!(filed.conversation.unwrap().name, "desk@example.com/Entwürfe/R&D \"new\"");
     assert_eq!(filed.versions[0].original.as_ref().unwrap().bytes, mail("a", "filed").as_bytes());
 

@@ -101,6 +101,20 @@ async fn a_journal_report_is_the_mail_of_an_export_with_its_blind_copies() {
 }
 
 #[tokio::test]
+async fn a_mail_is_delivered_when_it_arrives_and_the_journal_is_not_its_recipient() {
+    let (bench, _running, port) = listening(|port| settings(port, IN_CLEAR)).await;
+    let relayed = "Received: by relay; Mon, 16 Mar 2020 00:00:00 +0000\r\n\
+                   X-Original-To: journal@example.com\r\nDelivered-To: ed@example.com\r\n";
+    let before = jiff::Timestamp::now().as_microsecond();
+    assert_eq!(Peer::greeted(port).await.send(&format!("{relayed}{}", mail("a", "Approved"))).await, 250);
+    let live = bench.sink.records().remove(0);
+    assert!(live.delivered_at >= Some(before));
+    let named = Vec::from_iter(live.recipients.iter().map(|person| person.key.as_str()));
+    assert!(named.contains(&"ed@example.com") && !named.contains(&"journal@example.com"));
+    assert_eq!(live.roles.len(), named.len());
+}
+
+#[tokio::test]
 async fn strangers_relaying_and_excess_are_refused() {
     let more = format!("{IN_CLEAR}journal.allowed_senders = ['<>', '@example.com']\njournal.mail_bytes_max = 1000");
     let (bench, running, port) = listening(|port| settings(port, &more)).await;
