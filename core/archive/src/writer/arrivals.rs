@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use annals_proto::{
     Channel, Conversation, ConversationId, EventRef, Item, MessageEvent, MessageId, MessageRow, Person, RecipientRole,
-    Record, Version, Visibility, item, message_event::Change, payload::Body,
+    Record, Version, Visibility, item,
 };
 use annals_select::{
     Content, Introductions, Subject,
@@ -17,6 +17,7 @@ use annals_vault::Fingerprint;
 use foldhash::HashMap;
 
 use super::{
+    existing::Existing,
     ingest::Ingest,
     profiles::{conversation_identity, person_identity},
 };
@@ -67,14 +68,15 @@ impl Ingest<'_> {
     }
 
     /// Whether a rule says never to record it. A hold beats that, and what is recorded goes on hearing of changes.
-    pub(super) fn is_excluded(&mut self, channel: Channel, record: &Record) -> Result<bool> {
+    pub(super) fn is_excluded(&mut self, channel: Channel, record: &Record, existing: &Existing) -> Result<bool> {
         let Some(exclusions) = self.exclusions.clone() else { return Ok(false) };
         let envelope = self.introduce_record(channel, record)?;
+        if existing.has_text && existing.envelopes().any(|(_, stored)| stored.conversation == envelope.conversation) {
+            return Ok(false);
+        }
         let (mut row, content) = (self.row_of(&envelope), Arriving(record));
         let subject = Subject::of_row(MessageId(0), &row).with_content(&content);
-        if !exclusions.cover(&subject.introduced_by(&self.screening.newcomers.introductions))
-            || self.is_recorded(channel, record, &envelope)?
-        {
+        if !exclusions.cover(&subject.introduced_by(&self.screening.newcomers.introductions)) {
             return Ok(false);
         }
         self.add_participants(&mut row);
@@ -122,32 +124,6 @@ impl Ingest<'_> {
         let place = EventRef { position: u64::MAX, source: self.source, ..EventRef::default() };
         let row = MessageRow { events: vec![place], ..MessageRow::default() };
         Message::fold(MessageId(0), row, vec![(place, envelope.clone())]).row
-    }
-
-    /// Whether it tells of a message whose text is stored, in the same place and by the same author.
-    fn is_recorded(&mut self, channel: Channel, record: &Record, envelope: &MessageEvent) -> Result<bool> {
-        if let Some(row) = &record.row {
-            return self.is_row_recorded(channel, record, row);
-        }
-        for key in std::iter::once(&record.key).chain(&record.aliases) {
-            let Some(id) = self.identified_by(&self.fingerprint(channel, key))? else { continue };
-            let Some(row) = self.reader.row(MessageId(id))? else { return Ok(self.has_text_now(id)) };
-            let facts = row.facts();
-            if facts.has_text
-                && facts.conversations.contains(&envelope.conversation)
-                && [0, facts.author].contains(&envelope.author)
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Whether this very commit began the message, with its text.
-    fn has_text_now(&self, id: u64) -> bool {
-        let index = id.checked_sub(self.transaction.first);
-        let first = index.and_then(|index| self.transaction.events.get(index as usize)?.payload.body.as_ref());
-        matches!(first, Some(Body::Message(MessageEvent { change: Some(Change::Version(_)), .. })))
     }
 
     fn introduce_person(&mut self, channel: Channel, person: &Person) -> Result<u64> {

@@ -166,7 +166,6 @@ impl Ingest<'_> {
         for (index, item) in items.into_iter().enumerate() {
             let channel = item.channel();
             match item.subject {
-                Some(Subject::Record(record)) if self.is_excluded(channel, &record)? => counts.excluded += 1,
                 Some(Subject::Record(record)) => match self.identify(channel, &record)? {
                     Identity::Message(mut found) => {
                         self.record(channel, record, &mut found, &mut counts)?;
@@ -262,6 +261,10 @@ impl Ingest<'_> {
     }
 
     fn record(&mut self, channel: Channel, mut record: Record, found: &mut Found, counts: &mut Counts) -> Result<()> {
+        if self.is_excluded(channel, &record, &found.existing)? {
+            counts.excluded += 1;
+            return Ok(());
+        }
         crate::echo::mute(&self.transaction.fingerprinter, &mut record);
         let (id, identities, existing) = (found.id, std::mem::take(&mut found.identities), &found.existing);
         if self.reader.totals().erasures > 0 && !self.admits(channel, &mut record, id, existing)? {
