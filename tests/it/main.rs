@@ -12,11 +12,14 @@ mod example;
 mod exports;
 mod forgetting;
 mod formats;
+mod holds;
 mod importing;
 mod mailboxes;
 mod memory;
 mod models;
 mod monitors;
+#[path = "../shared/naive.rs"]
+mod naive;
 mod policies;
 mod processes;
 mod processors;
@@ -28,6 +31,7 @@ mod samples;
 mod scanner;
 mod searching;
 mod second_opinion;
+mod selecting;
 mod server;
 #[path = "../shared/snapshot.rs"]
 mod snapshot;

@@ -56,7 +56,7 @@ struct Flags {
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     matching: Option<String>,
     /// Meeting this query, such as '(falcon OR osprey) AND lease* NOT from:@example.com'
-    #[arg(long = "where", value_name = "QUERY", allow_hyphen_values = true)]
+    #[arg(id = "where", long = "where", value_name = "QUERY", allow_hyphen_values = true)]
     query: Option<String>,
 }
 

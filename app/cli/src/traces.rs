@@ -46,7 +46,7 @@ pub fn identities(lead: &str, all: &[Identity]) -> String {
         let addresses: String =
             it.addresses.iter().filter(|address| **address != it.name).map(|it| format!(" <{it}>")).collect();
         let name = one_line(&format!("{}{addresses}", it.name));
-        format!("\n  {lead}{} {} {name}, who wrote {}", it.id, it.channel, number(it.messages))
+        format!("\n  {lead}{} {} {name}, {}", it.id, it.channel, counted(it.messages, "message"))
     };
     all.iter().map(line).collect()
 }

@@ -14,13 +14,12 @@ pub fn fold(name: &str) -> String {
     if spaced.is_ascii() { spaced.to_ascii_lowercase() } else { spaced.nfc().collect::<String>().to_lowercase() }
 }
 
-/// Also without accents, punctuation and word order, so "Park, Adá" is "Ada Park". Such a likeness is no proof.
+/// Also without accents and punctuation, so "adá.park" is "Ada Park". Such a likeness is no proof.
 pub fn fold_loosely(name: &str) -> String {
-    let mut words: Vec<_> = Words::of(name).collect();
+    let words: Vec<_> = Words::of(name).collect();
     if words.is_empty() || is_address(name) {
         return fold(name);
     }
-    words.sort_unstable();
     words.join(" ")
 }
 
@@ -45,11 +44,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_loose_fold_forgives_accents_punctuation_and_order() {
+    fn only_the_loose_fold_forgives_accents_and_punctuation() {
         assert_eq!(fold("  @JOSE\u{301}\u{A0} Díaz "), "josé díaz");
         assert_ne!(fold("c++"), fold("c#"));
-        assert_eq!(fold_loosely("Díaz, José"), fold_loosely("jose diaz"));
-        assert_ne!(fold_loosely("a.b@example.com"), fold_loosely("b.a@example.com"));
+        assert_eq!(fold_loosely("José-Díaz"), fold_loosely("jose diaz"));
+        assert_ne!(fold_loosely("a.b@example.com"), fold_loosely("a-b@example.com"));
     }
 
     #[test]

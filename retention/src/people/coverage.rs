@@ -1,10 +1,11 @@
 //! Which identities does a hold cover, and which that look like them does it miss?
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::ControlFlow::Continue};
 
 use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
 use annals_select::{Condition, Reach, names::is_address, words::Words};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 const LOGIN_BYTES_MIN: usize = 6;
@@ -15,34 +16,59 @@ pub struct Identity {
     pub name: String,
     pub channel: Channel,
     pub addresses: Vec<String>,
-    /// The unpurged messages that they wrote.
+    /// The unpurged messages that they wrote or were sent.
     pub messages: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Coverage {
     pub identities: Vec<Identity>,
-    /// Not covered. They share a name or an address with one that is, and may be the same person. Those who wrote most come first.
+    /// Not covered. They share a name or an address with one that is, and may be the same person. Those with most messages come first.
     pub look_alikes: Vec<Identity>,
+}
+
+/// How many messages each identity wrote or was sent. It reads every row, once, so keep it for several holds.
+#[derive(Default)]
+pub struct Volumes(Option<HashMap<u64, u64>>);
+
+impl Volumes {
+    fn of(&mut self, reader: &Reader, person: PersonId) -> Result<u64> {
+        if self.0.is_none() {
+            let mut counts = HashMap::<u64, u64>::default();
+            reader.each_row(|_, row| {
+                let facts = row.facts();
+                let others = facts.recipients.iter().filter(|&&id| id != facts.author);
+                others.chain([&facts.author]).for_each(|&id| *counts.entry(id).or_default() += 1);
+                Ok(Continue(()))
+            })?;
+            self.0 = Some(counts);
+        }
+        Ok(self.0.as_ref().and_then(|counts| counts.get(&person.0)).copied().unwrap_or(0))
+    }
 }
 
 impl Coverage {
     /// Of a hold or a restriction: whoever bears its names, and all that have been linked to them since it was placed.
-    pub fn of_hold(reader: &Reader, hold: &Hold) -> Result<Self> {
+    pub fn of_hold(reader: &Reader, hold: &Hold, volumes: &mut Volumes) -> Result<Self> {
         let people = reader.directory().hold_matcher(hold, Reach::Guard)?.people().collect();
         // An address that has not been seen has look-alikes too.
         let typed = hold.predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
             Condition::Person(_, name) if is_for && is_address(name) => spelling(name),
             _ => None,
         });
-        Self::with_spellings(reader, &people, typed.collect())
+        Self::with_spellings(reader, &people, typed.collect(), volumes)
     }
 
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
-        Self::with_spellings(reader, people, BTreeSet::new())
+        Self::with_spellings(reader, people, BTreeSet::new(), &mut Volumes::default())
     }
 
-    fn with_spellings(reader: &Reader, people: &BTreeSet<PersonId>, mut known: BTreeSet<Vec<String>>) -> Result<Self> {
+    fn with_spellings(
+        reader: &Reader,
+        people: &BTreeSet<PersonId>,
+        mut known: BTreeSet<Vec<String>>,
+        volumes: &mut Volumes,
+    ) -> Result<Self> {
         if people.is_empty() && known.is_empty() {
             return Ok(Self::default());
         }
@@ -51,12 +77,12 @@ impl Coverage {
             directory.people()?.all.values().partition(|it| people.contains(&it.id));
         known.extend(covered.iter().flat_map(|person| spellings(person)));
         let is_alike = |person: &&PersonInfo| spellings(person).any(|one| known.iter().any(|other| alike(&one, other)));
-        let identity = |person: &PersonInfo| {
-            let messages = reader.by_author(person.id, None, None)?.len() as u64;
+        let mut identity = |person: &PersonInfo| {
+            let messages = volumes.of(reader, person.id)?;
             let PersonInfo { id, name, channel, addresses, .. } = person.clone();
             Ok(Identity { id, name, channel, addresses, messages })
         };
-        let mut look_alikes = others.into_iter().filter(is_alike).map(identity).collect::<Result<Vec<_>>>()?;
+        let mut look_alikes = others.into_iter().filter(is_alike).map(&mut identity).collect::<Result<Vec<_>>>()?;
         look_alikes.sort_by_key(|it| std::cmp::Reverse(it.messages));
         Ok(Self { identities: covered.into_iter().map(identity).collect::<Result<_>>()?, look_alikes })
     }

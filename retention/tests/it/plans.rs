@@ -4,7 +4,7 @@ use annals_archive::{
     Act, Agent, Archive, Guard, MemoDraft,
     testing::{START, act, edited, id_of, import, query, record},
 };
-use annals_proto::{Cause, MessageKind, Original};
+use annals_proto::{Cause, MessageKind, Original, Policy, Record};
 use annals_retention::{
     PolicyGuard,
     plan::{self, Question, Tally},
@@ -272,4 +272,19 @@ fn a_note_that_outlived_its_message_goes_on_its_date_although_no_rule_is_run() {
         plan::run_erasures(&archive, &act(), std::time::Duration::from_hours(24)).unwrap().erased.messages
     };
     assert_eq!([run_at("0 days"), run_at("2 days")], [0, 1]);
+}
+
+#[test]
+fn an_undated_message_expires_only_under_a_policy_that_was_set_since_the_migration() {
+    let (archive, fixture) = guarded();
+    import(&archive, [Record { sent_at: None, ..record("a", "general", "Ada", 0, "hello") }]).unwrap();
+    let as_in_format_1 = Policy { expires_undated: false, ..policy::parse(SHORT).unwrap().0 };
+    archive.write(|writer| writer.set_policy(&act(), as_in_format_1)).unwrap();
+    fixture.clock.set(time("2 days"));
+    let (before, _) = plan::plan(&archive, Question::default()).unwrap();
+    assert_eq!((before.undated, before.counts), (1, Tally::default()));
+
+    assert_eq!(policy::review(&archive, SHORT).unwrap().effect.undated, 1);
+    policy::set(&archive, &act(), SHORT, None).unwrap();
+    assert_eq!(run(&archive, true).purge, 1);
 }

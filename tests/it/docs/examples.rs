@@ -65,6 +65,7 @@ examples! {
     agents_memory: "docs/agents-memory.md", company(""), [("m14", "$(annals --json notes | first id)")];
     auditing: "docs/auditing.md", company("id=$(id_of tr0wel9)"),
         [("m4821", "$id"), ("annals witness", "briefly witness"), ("0.0.0.0:7481", "127.0.0.1:0")];
+    selecting: "docs/selecting.md", company(""), [];
     documents: "docs/channels/documents.md", "mkdir handbook; echo '# Leave' >handbook/leave.md", [];
     email: "docs/channels/email.md", "mail_as Inbox.mbox; tar -czf takeout.zip Inbox.mbox", [];
     google_chat: "docs/channels/google-chat.md", "export_as takeout-20260314T210507Z-001.zip", [];

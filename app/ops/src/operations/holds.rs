@@ -6,7 +6,7 @@ use annals_archive::{Access, Hold, Reader};
 use annals_proto::Position;
 use annals_retention::{
     erasure::{self, Resumed},
-    people::Coverage,
+    people::{Coverage, Volumes},
 };
 use annals_select::{Condition, Field, Form, Pattern, Predicate, Reach, Word};
 use jiff::Timestamp;
@@ -50,7 +50,7 @@ pub struct HeldIn {
 }
 
 /// A hold keeps all that it could have meant. A restriction is shown by what it hides, which is only what is certain.
-pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<ShownHold> {
+pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach, volumes: &mut Volumes) -> Result<ShownHold> {
     let matcher = |reader: &Reader| reader.directory().hold_matcher(&hold, reach);
     let (mut covered, reader) =
         Selection::find_by(context.archive(), hold.predicate.needs_content(), &Access::EVERYTHING, matcher)?;
@@ -75,7 +75,7 @@ pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<S
         first_sent_at: dates.iter().copied().min().and_then(timestamp),
         last_sent_at: dates.iter().copied().max().and_then(timestamp),
         conversations,
-        people: Coverage::of_hold(&reader, &hold)?,
+        people: Coverage::of_hold(&reader, &hold, volumes)?,
         at: timestamp(hold.at),
         name: hold.name,
         position: hold.position,
@@ -110,7 +110,7 @@ impl Operation for AddHold {
             writer.add_hold(&act, &self.name, &predicate)?;
             Ok(writer.reader()?.holds()?.pop().expect("it was just placed"))
         });
-        shown(context, placed?, Reach::Guard)
+        shown(context, placed?, Reach::Guard, &mut Volumes::default())
     }
 }
 
@@ -150,6 +150,13 @@ impl Operation for ListHolds {
     type Output = Vec<ShownHold>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        context.archive().reader()?.holds()?.into_iter().map(|hold| shown(context, hold, Reach::Guard)).collect()
+        let mut volumes = Volumes::default();
+        context
+            .archive()
+            .reader()?
+            .holds()?
+            .into_iter()
+            .map(|hold| shown(context, hold, Reach::Guard, &mut volumes))
+            .collect()
     }
 }

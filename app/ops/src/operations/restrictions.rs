@@ -1,7 +1,10 @@
 //! Restricting the processing of messages (GDPR article 18), lifting that, and listing what is in force.
 
 use annals_proto::Position;
-use annals_retention::erasure::{self, Resumed};
+use annals_retention::{
+    erasure::{self, Resumed},
+    people::Volumes,
+};
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
@@ -34,7 +37,7 @@ impl Operation for Restrict {
             writer.restrict(&act, &self.name, &predicate)?;
             Ok(writer.reader()?.restrictions()?.pop().expect("it was just placed"))
         });
-        shown(context, placed?, Reach::Certain)
+        shown(context, placed?, Reach::Certain, &mut Volumes::default())
     }
 }
 
@@ -83,12 +86,13 @@ impl Operation for ListRestrictions {
     type Output = Vec<ShownHold>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let mut volumes = Volumes::default();
         context
             .archive()
             .reader()?
             .restrictions()?
             .into_iter()
-            .map(|placed| shown(context, placed, Reach::Certain))
+            .map(|placed| shown(context, placed, Reach::Certain, &mut volumes))
             .collect()
     }
 }

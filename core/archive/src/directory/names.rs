@@ -24,7 +24,7 @@ pub enum Way {
     ParentDomain,
     /// It is a folder of the mailbox with this name.
     Mailbox,
-    /// One of its names, but for accents, punctuation or word order.
+    /// One of its names, but for accents or punctuation.
     Likeness,
     /// A first or last name.
     Part,

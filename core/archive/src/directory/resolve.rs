@@ -145,7 +145,10 @@ impl Directory<'_> {
                 Predicate::any(as_typed.into_iter().chain(ids.into_iter().map(|id| Condition::person(*role, id))))
             }
             Condition::In(name) => {
-                let found = self.conversations_named(name, purpose, access)?;
+                // The folders of one mailbox are no ambiguity.
+                let mut ways = self.conversations()?.names.bearers(name).peekable();
+                let is_mailbox = ways.peek().is_some() && ways.all(|(_, way)| way == Way::Mailbox);
+                let found = self.conversations_named(name, if is_mailbox { Purpose::Read } else { purpose }, access)?;
                 Predicate::any(as_typed.into_iter().chain(found.iter().map(|it| Condition::conversation(it.id))))
             }
             other => {
