@@ -7,7 +7,9 @@ use crate::support::{Annals, said, text};
 /// One entry of an mbox. `headers` end in a line break.
 pub fn mail(id: &str, from: &str, to: &str, body: &str, headers: &str) -> String {
     let date = if headers.contains("Date:") { "" } else { "Date: Sat, 14 Mar 2026 10:00:00 +0000\n" };
-    format!("From x\nMessage-ID: <{id}@example.com>\n{date}From: {from}\nTo: {to}\n{headers}\n{body}\n\n")
+    format!(
+        "From x Sat Mar 14 10:00:00 2026\nMessage-ID: <{id}@example.com>\n{date}From: {from}\nTo: {to}\n{headers}\n{body}\n\n"
+    )
 }
 
 fn import_mail(annals: &Annals, mailbox: &str, mails: &[String]) {
@@ -70,8 +72,10 @@ fn involving_covers_their_closed_conversations_but_a_purge_takes_only_what_is_su
     ]);
     assert_eq!(annals.texts(&["list", "--involving", "Ada"]), ["to her", "hers", "in the open"]);
     assert_eq!(annals.one(&["purge", "--involving", "Ada", "--dry-run"])["would_change"], 2);
-    hold(&annals, &["--involving", "Ada"]);
-    assert_eq!(survivors(&annals), ["hers", "in the open", "to her"]);
+    // Only her own message shows that she is in the pair.
+    hold(&annals, &["--involving", "Ada", "--until", "2026-03-01"]);
+    annals.one(&["purge", "--matching", "hers", "--reason", "tidying"]);
+    assert_eq!(survivors(&annals), ["to her"]);
 }
 
 #[test]

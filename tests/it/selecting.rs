@@ -126,6 +126,17 @@ fn a_purge_reaches_an_earlier_wording_but_not_through_a_not() {
 }
 
 #[test]
+fn a_domain_is_not_a_sender_who_goes_by_its_name() {
+    let (annals, to) = (Annals::new(), "cy@example.com");
+    let senders = ["Example.org <shop@example.net>", "ada@example.org", "bo@mail.example.org", "di@notexample.org"];
+    let mails = (0..).zip(senders).map(|(id, from)| mail(&format!("n{id}"), from, to, "hello", ""));
+    annals.one(&["import", &annals.file("in.mbox", mails.collect::<String>())]);
+    let listed = |query| Vec::from_iter(origins(&annals.all(&["list", "--where", query])));
+    assert_eq!([listed("from:@example.org"), listed("from:example.org")], [&["n1", "n2"][..], &["n0"]]);
+    assert_eq!(annals.one(&["purge", "--person", "@example.org", "--dry-run"])["would_change"], 1);
+}
+
+#[test]
 fn a_scoped_reader_learns_nothing_of_another_mailbox_by_a_query() {
     let (annals, from, to) = (Annals::new(), "bo@example.com", "cy@example.com");
     for (mailbox, headers) in [(from, "Bcc: di@example.com\n"), (to, "")] {

@@ -32,6 +32,11 @@ pub fn is_address(name: &str) -> bool {
     is_phone || (is_mail && !name.contains(char::is_whitespace))
 }
 
+/// Whether it is written as `@example.com`. A chat's handle may be too.
+pub fn is_domain(name: &str) -> bool {
+    name.trim().starts_with('@') && is_address(name)
+}
+
 /// The domain of a folded address, and then each domain above it: `mail.example.com`, `example.com`.
 pub fn domains_of(address: &str) -> impl Iterator<Item = &str> {
     let own = address.rsplit_once('@').map(|(_, domain)| domain);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use annals_archive::{Act, Archive, Directory, NameIndex, Result, Way};
 use annals_proto::{Micros, Named, Policy, RetentionRule, State};
-use annals_select::names::{fold, is_address};
+use annals_select::names::{fold, is_domain};
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
@@ -178,7 +178,7 @@ fn doubtful_names(directory: &Directory<'_>, rule: &RetentionRule) -> Result<Vec
     for named in scope::named_conversations(rule) {
         doubts.extend(doubtful_name(rule, named, &directory.conversations()?.names, "conversation"));
     }
-    for named in scope::named_people(rule).filter(|named| !named.name.starts_with('@') || !is_address(&named.name)) {
+    for named in scope::named_people(rule).filter(|named| !is_domain(&named.name)) {
         doubts.extend(doubtful_name(rule, named, &directory.people()?.names, "person"));
     }
     Ok(doubts)

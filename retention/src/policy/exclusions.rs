@@ -2,7 +2,7 @@
 
 use annals_archive::{Exclusions, Reader, Result};
 use annals_proto::Policy;
-use annals_select::{Matcher, Predicate, Subject, Verdict};
+use annals_select::{Matcher, Predicate, Reach, Subject};
 
 use super::{locks::name_other_conversations, scope};
 
@@ -23,7 +23,7 @@ impl NeverRecorded {
             let locked = policy.rules.iter().filter(|other| other.locked && name_other_conversations(other, rule));
             let locked = Predicate::any(locked.map(|other| scope::conversations(&other.conversations)));
             exclusions.push(Exclusion {
-                scope: directory.rule_matcher(&scope::predicate(rule)?)?,
+                scope: directory.rule_matcher(&scope::predicate(rule)?)?.with_reach(Reach::Certain),
                 locked: directory.rule_matcher(&locked)?,
                 pinned: directory.rule_matcher(&scope::pinned_conversations(&rule.conversations))?,
             });
@@ -36,7 +36,7 @@ impl Exclusions for NeverRecorded {
     fn cover(&self, arrival: &Subject<'_>) -> bool {
         self.0.iter().any(|Exclusion { scope, locked, pinned }| {
             // Otherwise, renaming a conversation would end what a locked rule keeps of it.
-            scope.judge(arrival) == Verdict::Yes && (!locked.matches(arrival) || pinned.matches(arrival))
+            scope.matches(arrival) && (!locked.matches(arrival) || pinned.matches(arrival))
         })
     }
 }

@@ -63,10 +63,7 @@ impl Hold {
 }
 
 pub fn warn_if_empty(app: &mut App, hold: &ShownHold) {
-    if hold.messages == 0 {
-        app.console
-            .warn(&format!("{} covers no message yet; check its spelling, and try it with `annals count`", hold.name));
-    }
+    hold.warning.iter().for_each(|warning| app.console.warn(warning));
 }
 
 /// For one that has just been placed.

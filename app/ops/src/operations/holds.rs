@@ -36,6 +36,9 @@ pub struct ShownHold {
     /// The dates of the oldest and the newest of them.
     pub first_sent_at: Option<Timestamp>,
     pub last_sent_at: Option<Timestamp>,
+    /// Present if it covers nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// Where they are, the fullest first.
     pub conversations: Vec<HeldIn>,
     #[serde(flatten)]
@@ -74,6 +77,7 @@ pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach, volumes: &m
         messages: covered.len() as u64,
         first_sent_at: dates.iter().copied().min().and_then(timestamp),
         last_sent_at: dates.iter().copied().max().and_then(timestamp),
+        warning: covered.is_empty().then(|| format!("{} covers no message yet; check how it was read", hold.name)),
         conversations,
         people: Coverage::of_hold(&reader, &hold, volumes)?,
         at: timestamp(hold.at),

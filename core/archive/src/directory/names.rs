@@ -2,7 +2,7 @@
 
 use annals_select::{
     Fit,
-    names::{domains_of, fold, fold_loosely, is_address},
+    names::{domains_of, fold, fold_loosely, is_address, is_domain},
     words::Words,
 };
 use foldhash::HashMap;
@@ -49,6 +49,10 @@ impl Way {
         }
     }
 
+    fn is_domain(self) -> bool {
+        matches!(self, Self::KeyDomain | Self::AddressDomain | Self::ParentDomain)
+    }
+
     /// Whether the name is its own today.
     pub fn is_current(self) -> bool {
         self <= Self::NewName
@@ -59,7 +63,10 @@ impl NameIndex {
     /// Each id may come several times, in different ways.
     pub fn bearers(&self, name: &str) -> impl Iterator<Item = (u64, Way)> + '_ {
         let (folded, loose) = (self.folded.get(&fold(name)), self.loose.get(&fold_loosely(name)));
-        folded.into_iter().chain(loose).flatten().copied()
+        // Senders often call themselves by a domain. With its `@` it means the domain, and without it that name.
+        let means_domain = is_domain(name) && folded.is_some_and(|all| all.iter().any(|(_, way)| way.is_domain()));
+        let all = folded.into_iter().chain(loose).flatten();
+        all.map(move |&(id, way)| (id, if way.is_domain() == means_domain { way } else { way.max(Way::Likeness) }))
     }
 
     /// Folded, for suggesting one.

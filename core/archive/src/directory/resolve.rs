@@ -6,8 +6,8 @@ use std::collections::BTreeSet;
 
 use annals_proto::{Channel, ConversationId, PersonId};
 use annals_select::{
-    Condition, Predicate,
-    names::{fold, is_address},
+    Condition, Predicate, Role,
+    names::{fold, is_address, is_domain},
 };
 
 use super::{Directory, NameIndex, Way};
@@ -29,7 +29,8 @@ impl Reader {
     /// With ids for the names of people and conversations.
     pub fn resolve(&self, predicate: &Predicate, purpose: Purpose, access: &Access) -> Result<Predicate> {
         let directory = self.directory();
-        predicate.try_map(&mut |condition| directory.resolve(condition, purpose, access))
+        let resolved = predicate.try_map(&mut |condition| directory.resolve(condition, purpose, access))?;
+        if purpose == Purpose::Protect { directory.with_groups_pinned(&resolved) } else { Ok(resolved) }
     }
 }
 
@@ -133,9 +134,13 @@ impl Directory<'_> {
         let as_typed = (purpose == Purpose::Protect).then(|| condition.clone());
         Ok(match condition {
             Condition::Person(role, name) => {
-                let may_be_unknown =
-                    matches!(purpose, Purpose::Query | Purpose::Protect) || name.trim().starts_with('@');
-                if is_address(name) && may_be_unknown && self.bearing(name, Purpose::Change, access)?.is_empty() {
+                let is_open_ended = match purpose {
+                    Purpose::Query | Purpose::Protect => is_address(name),
+                    // Which domains there are is not for a scoped reader to learn.
+                    _ if access.conversations.is_some() => is_domain(name),
+                    _ => is_domain(name) && self.people()?.names.bearers(name).next().is_some(),
+                };
+                if is_open_ended && self.bearing(name, Purpose::Change, access)?.is_empty() {
                     return Ok(condition.clone().into());
                 }
                 let mut ids = BTreeSet::from_iter(self.people_named(name, purpose, access)?.iter().map(|it| it.id));
@@ -155,6 +160,23 @@ impl Directory<'_> {
                 self.check_known(other, purpose, access)?;
                 other.clone().into()
             }
+        })
+    }
+
+    /// Where only their own messages show that someone takes part in a group, a purge of those would narrow a hold.
+    fn with_groups_pinned(&self, predicate: &Predicate) -> Result<Predicate> {
+        let conditions = predicate.conditions();
+        predicate.try_map(&mut |condition| {
+            let mut groups = Vec::new();
+            if let Condition::Person(Role::Involving, name) = condition
+                && let Ok(person) = name.parse()
+                && !conditions.contains(&(condition, false))
+            {
+                let listed = self.conversations()?.memberships.get(&person);
+                groups.extend(self.groups_of(person)?.into_iter().map(|(group, _)| group));
+                groups.retain(|group| listed.is_none_or(|listed| listed.iter().all(|(other, _)| other != group)));
+            }
+            Ok(Predicate::any([condition.clone()].into_iter().chain(groups.into_iter().map(Condition::conversation))))
         })
     }
 

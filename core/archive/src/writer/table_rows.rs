@@ -52,14 +52,6 @@ impl Ingest<'_> {
         Ok(identity)
     }
 
-    /// Whether it tells of a message whose text is stored.
-    pub(super) fn is_row_recorded(&mut self, channel: Channel, record: &Record, row: &TableRow) -> Result<bool> {
-        let (_, Identity::Message(found)) = self.search_series(channel, record, row)? else { return Ok(false) };
-        let has_text = found.existing.has_text;
-        self.put_back(found.id, found.existing);
-        Ok(has_text)
-    }
-
     /// Also gives the number that the row has, or would have, in its series.
     fn search_series(&mut self, channel: Channel, record: &Record, row: &TableRow) -> Result<(u64, Identity)> {
         let (mut number, mut conflict, mut any_is_purged) = (0, None, false);

@@ -102,6 +102,10 @@ impl Matcher {
         Ok(Self { root: Node::bind(predicate, lookup)?, reach, needs_content: predicate.needs_content() })
     }
 
+    pub fn with_reach(self, reach: Reach) -> Self {
+        Self { reach, ..self }
+    }
+
     /// For an index to propose candidates by.
     pub fn root(&self) -> &Node {
         &self.root
