@@ -72,6 +72,21 @@ fn a_released_holds_name_and_words_go_with_the_grounds_that_named_it() {
 }
 
 #[test]
+fn the_grace_still_counts_from_a_release_whose_terms_are_purged() {
+    let annals = archive();
+    let policy = "grace = '30 days'\n[[rule]]\nname = 'bin'\npurge_forgotten_after = '1 day'\n";
+    annals.one(&["policy", "set", &annals.file("policy.toml", policy)]);
+    let (held, free) = (annals.id("1"), annals.id("2"));
+    act(&annals, &["hold", "add", "plantq1", "--matching", "plan"]);
+    act(&annals, &["forget", &held, &free]);
+    act(&annals, &["hold", "release", "plantq1"]);
+    assert_eq!(annals.all(&["audit", "list", "--action", "hold_release"])[0]["targets"], json!([held]));
+    assert_purges(&annals, &entry(&annals, "hold_add"), &["plantq1"]);
+    let waits = |id: &str| annals.one(&["retention", "explain", id]).to_string().contains("last hold was released");
+    assert_eq!([waits(&held), waits(&free)], [true, false]);
+}
+
+#[test]
 fn a_lifted_restrictions_name_goes() {
     let annals = archive();
     act(&annals, &["restrict", "add", "plantq1", "--person", "Ada"]);

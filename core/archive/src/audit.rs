@@ -1,9 +1,8 @@
 //! What does the audit trail say? What is in force because of it is in `registers`.
 
-use annals_proto::{Action, Audit, Detail, Micros, Note, Position, detail::About, payload::Body};
-use annals_select::Predicate;
+use annals_proto::{Action, Audit, Detail, Micros, Note, Position, payload::Body};
 
-use crate::{Reader, Register, Result};
+use crate::{Reader, Result};
 
 #[derive(Clone, Debug)]
 pub struct AuditEntry {
@@ -13,54 +12,7 @@ pub struct AuditEntry {
     pub detail: Detail,
 }
 
-#[derive(Clone, Debug)]
-pub struct Hold {
-    /// Of the entry that placed it.
-    pub position: Position,
-    pub name: String,
-    pub predicate: Predicate,
-    pub at: Micros,
-    pub actor: String,
-    pub note: Position,
-}
-
-impl AuditEntry {
-    /// The hold or the restriction that it placed, unless its terms were purged.
-    pub fn hold(&self) -> Result<Option<Hold>> {
-        let Some(About::Hold(hold)) = &self.detail.about else { return Ok(None) };
-        let predicate = match &hold.selector {
-            // A hold by words keeps their inflections too.
-            Some(selector) if self.audit.action() == Action::HoldAdd => Predicate::from(selector).inflected(),
-            Some(selector) => selector.into(),
-            None if hold.query.is_empty() => return Ok(None),
-            None => stored_query(&hold.query, self.position)?,
-        };
-        let (name, actor) = (hold.name.clone(), self.detail.actor.clone());
-        Ok(Some(Hold { position: self.position, name, predicate, at: self.at, actor, note: self.audit.note }))
-    }
-}
-
-/// What the entry at `position` selects.
-pub fn stored_query(query: &str, position: Position) -> Result<Predicate> {
-    let damaged = |error| annals_disk::Fault::at(position, format!("its query cannot be read: {error}")).into();
-    Predicate::parse_stored(query).map_err(damaged)
-}
-
 impl Reader {
-    /// The holds that have not been released, oldest first.
-    pub fn holds(&self) -> Result<Vec<Hold>> {
-        self.holds_in(Register::Holds)
-    }
-
-    /// The restrictions that have not been lifted, oldest first.
-    pub fn restrictions(&self) -> Result<Vec<Hold>> {
-        self.holds_in(Register::Restrictions)
-    }
-
-    fn holds_in(&self, register: Register) -> Result<Vec<Hold>> {
-        self.entries_in_force(register)?.iter().filter_map(|entry| entry.hold().transpose()).collect()
-    }
-
     /// Purges whose intent is logged and whose completion is not.
     pub fn unfinished_purges(&self) -> Result<Vec<AuditEntry>> {
         let (begun, completed) =
@@ -124,6 +76,11 @@ impl Reader {
 
     pub fn audit_positions_of(&self, action: Action) -> Result<Vec<Position>> {
         self.rows().audit_positions_of(action)
+    }
+
+    /// The position of the newest entry of this action, or zero. It is one lookup, however many there are.
+    pub fn last_entry_of(&self, action: Action) -> Result<Position> {
+        self.rows().last_entry_of(action)
     }
 
     fn subjects_of(&self, action: Action) -> Result<std::collections::BTreeSet<Position>> {

@@ -106,7 +106,7 @@ impl Reader {
 
     /// The recovery since which holds may be missing, until someone has said that they are back.
     pub fn retention_pause(&self) -> Result<Option<Moment>> {
-        let resumed = self.audit_positions_of(Action::RetentionResume)?.pop().unwrap_or(0);
+        let resumed = self.last_entry_of(Action::RetentionResume)?;
         let pausing = self.audit_entries_of(Action::Recover)?.into_iter().rfind(|entry| {
             entry.position > resumed && matches!(&entry.detail.about, Some(About::Recovered(it)) if it.pauses_retention)
         });

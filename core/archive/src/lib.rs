@@ -34,7 +34,7 @@ mod views;
 mod writer;
 
 pub use archive::{Archive, Options};
-pub use audit::{AuditEntry, Hold, stored_query};
+pub use audit::AuditEntry;
 pub use backups::{Backup, Moment, Predating};
 pub use derived::{Derived, Inputs, Standing};
 pub use directory::{Conversations, Directory, Links, NameIndex, People, Purpose, Way};
@@ -47,7 +47,7 @@ pub use memos::Agent;
 pub use message::{Message, StoredVersion};
 pub use profile::{ConversationInfo, Mailbox, PersonInfo};
 pub use reader::{Access, Reader};
-pub use registers::{Import, Register, Registered, TOKEN_ACTOR_PREFIX};
+pub use registers::{Hold, Import, Register, Registered, TOKEN_ACTOR_PREFIX, stored_query};
 pub use signers::SourceKey;
 pub use storage::Storage;
 pub use views::live_folder_beside;
@@ -55,6 +55,6 @@ pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
 };
 pub use writer::{
-    Act, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, Rewrite, Settled, SharedMail,
+    Act, Covered, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, Rewrite, Settled, SharedMail,
     Sightings, Writer,
 };

@@ -3,7 +3,7 @@
 use annals_archive::{Reader, Result};
 use annals_proto::{
     Action::{HoldAdd, HoldRelease, Label, PolicySet, Restrict, RestrictLift, Trigger},
-    Cause, Micros, Position,
+    Cause, MessageId, Micros, Position,
 };
 use annals_select::{Matcher, Reach, Subject};
 use foldhash::HashMap;
@@ -12,7 +12,12 @@ use super::clock::Timeline;
 use crate::policy::{Case, InForce, period::NEVER};
 
 pub(crate) struct Standing {
-    holds: Vec<PastOrPresentHold>,
+    /// Those in force, by name. A restriction counts as one.
+    holds: Vec<(String, Matcher)>,
+    /// When each message's last hold was released.
+    released: HashMap<MessageId, Micros>,
+    /// Format 1 did not record what a released hold covered, so its selector says that.
+    released_in_format_1: Vec<(Matcher, Micros)>,
     pub(super) timeline: Timeline,
     /// Changes whenever the rules or the holds do.
     pub(super) basis: [u8; 32],
@@ -20,44 +25,44 @@ pub(crate) struct Standing {
     restores: HashMap<Position, Micros>,
 }
 
-/// A restriction counts as one.
-struct PastOrPresentHold {
-    name: String,
-    matcher: Matcher,
-    released: Option<Micros>,
-}
-
 impl Standing {
     pub fn at(reader: &Reader) -> Result<Self> {
         let timeline = Timeline::read(reader)?;
         let (directory, mut holds) = (reader.directory(), Vec::new());
-        for (placing, ending, prefix) in [(HoldAdd, HoldRelease, ""), (Restrict, RestrictLift, "restriction ")] {
-            let releases: HashMap<_, _> = (reader.audit_entries_of(ending)?.into_iter())
-                .map(|entry| (entry.audit.subject, timeline.corrected(entry.position, entry.at)))
-                .collect();
-            for entry in reader.audit_entries_of(placing)? {
-                let Some(hold) = entry.hold()? else { continue };
-                let matcher = directory.hold_matcher(&hold, Reach::Guard)?;
-                let (name, released) = (format!("{prefix}{}", hold.name), releases.get(&entry.position).copied());
-                holds.push(PastOrPresentHold { name, matcher, released });
+        for (placed, prefix) in [(reader.holds()?, ""), (reader.restrictions()?, "restriction ")] {
+            for hold in placed {
+                holds.push((format!("{prefix}{}", hold.name), directory.hold_matcher(&hold, Reach::Guard)?));
             }
+        }
+        let released = releases(reader, &timeline)?;
+        let mut released_in_format_1 = Vec::new();
+        for (hold, ending) in reader.released_in_format_1()? {
+            let at = timeline.corrected(ending.position, ending.at);
+            released_in_format_1.push((directory.hold_matcher(&hold, Reach::Guard)?, at));
         }
         let mut basis = blake3::Hasher::new();
         for action in [PolicySet, Label, Trigger, HoldAdd, HoldRelease, Restrict, RestrictLift] {
-            basis.update(&reader.audit_positions_of(action)?.pop().unwrap_or(0).to_be_bytes());
+            basis.update(&reader.last_entry_of(action)?.to_be_bytes());
         }
         basis.update(&reader.audit_entry(0)?.map(|first| first.audit.public_key).unwrap_or_default());
-        Ok(Self { holds, timeline, basis: basis.finalize().into(), restores: HashMap::default() })
+        Ok(Self {
+            holds,
+            released,
+            released_in_format_1,
+            timeline,
+            basis: basis.finalize().into(),
+            restores: HashMap::default(),
+        })
     }
 
     pub(super) fn matchers(&self) -> impl Iterator<Item = &Matcher> {
-        self.holds.iter().map(|hold| &hold.matcher)
+        let released = self.released_in_format_1.iter().map(|(matcher, _)| matcher);
+        self.holds.iter().map(|(_, matcher)| matcher).chain(released)
     }
 
     /// The names of those that are in force.
     pub(super) fn holds_on(&self, message: &Subject<'_>) -> Vec<String> {
-        let in_force = self.holds.iter().filter(|hold| hold.released.is_none());
-        in_force.filter(|hold| hold.matcher.matches(message)).map(|hold| hold.name.clone()).collect()
+        self.holds.iter().filter(|(_, matcher)| matcher.matches(message)).map(|(name, _)| name.clone()).collect()
     }
 
     pub fn case<'a>(&mut self, reader: &Reader, rules: &'a InForce, message: &Subject<'_>) -> Result<Case<'a>> {
@@ -74,10 +79,9 @@ impl Standing {
                 _ => {}
             }
         }
-        for hold in self.holds.iter().filter(|hold| hold.matcher.matches(message)) {
-            case.held |= hold.released.is_none();
-            case.released = case.released.max(hold.released);
-        }
+        case.held |= self.holds.iter().any(|(_, matcher)| matcher.matches(message));
+        let by_selector = self.released_in_format_1.iter().filter(|(matcher, _)| matcher.matches(message));
+        case.released = by_selector.map(|(_, at)| at).chain(self.released.get(&message.id())).max().copied();
         if row.restored != 0 {
             if !self.restores.contains_key(&row.restored) {
                 let at = reader.audit_entry(row.restored)?.map_or(NEVER, |entry| entry.at);
@@ -87,4 +91,17 @@ impl Standing {
         }
         Ok(case)
     }
+}
+
+fn releases(reader: &Reader, timeline: &Timeline) -> Result<HashMap<MessageId, Micros>> {
+    let (mut times, mut released) = (HashMap::<Position, Micros>::default(), HashMap::default());
+    for (id, release) in reader.released()? {
+        let at = match times.get(&release) {
+            Some(&at) => at,
+            None => timeline.corrected(release, reader.audit_entry(release)?.map_or(NEVER, |entry| entry.at)),
+        };
+        times.insert(release, at);
+        released.insert(id, at);
+    }
+    Ok(released)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Act, Archive, Directory, NameIndex, Result, Way};
+use annals_archive::{Act, Archive, Directory, NameIndex, Register, Result, Way};
 use annals_proto::{Micros, Named, Policy, RetentionRule, State};
 use annals_select::names::{fold, is_domain};
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
@@ -115,7 +115,7 @@ pub fn review(archive: &Archive, text: &str) -> std::result::Result<Review, Poli
     let earlier = |rule: &RetentionRule| before.rules.iter().find(|old| fold(&old.name) == fold(&rule.name));
     let mut review =
         Review { replaces, effect, forecast, changed_settings: changed_settings(before, after), ..Review::default() };
-    let has_holds = !reader.holds()?.is_empty();
+    let has_holds = reader.count_in_force(Register::Holds)? > 0;
     for ((rule, line), messages) in after.rules.iter().zip(lines).zip(covered) {
         let change =
             earlier(rule).map_or("added", |old| if unpinned(old) == unpinned(rule) { "unchanged" } else { "changed" });

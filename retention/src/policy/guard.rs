@@ -66,7 +66,7 @@ impl Guard for PolicyGuard {
     }
 
     fn exclusions(&self, reader: &Reader) -> Result<Option<Arc<dyn Exclusions>>> {
-        let last = |action| Result::Ok(reader.audit_positions_of(action)?.pop().unwrap_or(0));
+        let last = |action| reader.last_entry_of(action);
         let (mut known, position) = (self.excluding.lock(), last(Action::PolicySet)?);
         if known.position != position {
             let policy = super::version(reader, None)?.map(|version| version.policy).unwrap_or_default();

@@ -59,7 +59,7 @@ impl Keep {
 
 impl Settings {
     pub fn positions(reader: &Reader) -> Result<[Position; 3]> {
-        let last = |action| Result::Ok(reader.audit_positions_of(action)?.pop().unwrap_or(0));
+        let last = |action| reader.last_entry_of(action);
         Ok([last(Action::PolicySet)?, last(Action::Label)?, last(Action::Trigger)?])
     }
 

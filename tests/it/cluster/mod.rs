@@ -73,7 +73,11 @@ fn stored_bytes(archive: &str, id: &Value) -> Vec<Vec<u8>> {
     let in_file = |file: Vec<u8>| {
         let records = file.windows(95).filter(|record| record.starts_with(&start) && record[41..45] == [0; 4]);
         let values = records.map(|record| &record[46 + record[45..].iter().take_while(|it| **it >= 128).count()..]);
-        Vec::from_iter(values.filter(|value| u32::from(value[0]) == annals_proto::FORMAT_VERSION).map(|value| value[6..46].to_vec()))
+        Vec::from_iter(
+            values
+                .filter(|value| u32::from(value[0]) == annals_proto::FORMAT_VERSION)
+                .map(|value| value[6..46].to_vec()),
+        )
     };
     broker_files(archive).into_iter().flat_map(in_file).collect()
 }

@@ -95,3 +95,13 @@ fn what_format_1_placed_can_be_ended_but_its_terms_stay() {
     purge_terms(&entries("label")[2]).fails(5, "format 1");
     annals.assert_sound();
 }
+
+#[test]
+fn the_grace_counts_from_a_release_of_format_1() {
+    let annals = kept("v1-registers");
+    let policy = "grace = '100 years'\n[[rule]]\nname = 'bin'\npurge_forgotten_after = '1 day'\n";
+    annals.one(&["policy", "set", &annals.file("policy.toml", policy)]);
+    let once_held = text(&annals.all(&["audit", "list", "--action", "forget"])[0]["targets"][0]);
+    let explained = annals.one(&["retention", "explain", &once_held]).to_string();
+    assert!(explained.contains("after its last hold was released"), "{explained}");
+}

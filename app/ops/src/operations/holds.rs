@@ -2,8 +2,8 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use annals_archive::{Access, Hold, Reader};
-use annals_proto::Position;
+use annals_archive::{Access, Covered, Hold, Reader, Register};
+use annals_proto::{MessageId, Position};
 use annals_retention::{
     erasure::{self, Resumed},
     people::{Coverage, Volumes},
@@ -52,11 +52,14 @@ pub struct HeldIn {
     pub messages: u64,
 }
 
+fn covered(context: &Context<'_>, hold: &Hold, reach: Reach) -> Result<(Vec<MessageId>, Reader)> {
+    let matcher = |reader: &Reader| reader.directory().hold_matcher(hold, reach);
+    Selection::find_by(context.archive(), hold.predicate.needs_content(), &Access::EVERYTHING, matcher)
+}
+
 /// A hold keeps all that it could have meant. A restriction is shown by what it hides, which is only what is certain.
 pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach, volumes: &mut Volumes) -> Result<ShownHold> {
-    let matcher = |reader: &Reader| reader.directory().hold_matcher(&hold, reach);
-    let (mut covered, reader) =
-        Selection::find_by(context.archive(), hold.predicate.needs_content(), &Access::EVERYTHING, matcher)?;
+    let (mut covered, reader) = covered(context, &hold, reach)?;
     covered.sort_unstable();
     let (mut counts, mut dates) = (BTreeMap::<_, u64>::new(), Vec::new());
     for ids in covered.chunks(ROWS_AT_ONCE) {
@@ -112,7 +115,7 @@ impl Operation for AddHold {
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let placed = context.archive().write(|writer| {
             writer.add_hold(&act, &self.name, &predicate)?;
-            Ok(writer.reader()?.holds()?.pop().expect("it was just placed"))
+            Ok(writer.reader()?.hold_named(Register::Holds, &self.name)?.expect("it was just placed"))
         });
         shown(context, placed?, Reach::Guard, &mut Volumes::default())
     }
@@ -140,7 +143,12 @@ impl Operation for ReleaseHold {
 
     fn run(self, context: &Context<'_>) -> Result<Released> {
         let act = context.actor.act(&self.reason, "")?;
-        let position = context.archive().write(|writer| writer.release_hold(&act, &self.name))?;
+        let mut known = None;
+        if let Some(hold) = context.archive().reader()?.hold_named(Register::Holds, &self.name)? {
+            let (messages, reader) = covered(context, &hold, Reach::Guard)?;
+            known = Some(Covered { hold: hold.position, messages, as_of: reader.bookmark().position });
+        }
+        let position = context.archive().write(|writer| writer.release_hold_knowing(&act, &self.name, known))?;
         Ok(Released { name: self.name, position, purged: erasure::resume_after_release(context.archive(), &act)? })
     }
 }

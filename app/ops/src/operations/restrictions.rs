@@ -1,5 +1,6 @@
 //! Restricting the processing of messages (GDPR article 18), lifting that, and listing what is in force.
 
+use annals_archive::Register;
 use annals_proto::Position;
 use annals_retention::{
     erasure::{self, Resumed},
@@ -35,7 +36,7 @@ impl Operation for Restrict {
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let placed = context.archive().write(|writer| {
             writer.restrict(&act, &self.name, &predicate)?;
-            Ok(writer.reader()?.restrictions()?.pop().expect("it was just placed"))
+            Ok(writer.reader()?.hold_named(Register::Restrictions, &self.name)?.expect("it was just placed"))
         });
         shown(context, placed?, Reach::Certain, &mut Volumes::default())
     }

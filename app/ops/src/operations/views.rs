@@ -1,6 +1,6 @@
 //! Status, compiling and replaying.
 
-use annals_archive::{Replayed, ViewStatus};
+use annals_archive::{Register, Replayed, ViewStatus};
 use annals_compiler::Compiled;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ impl Operation for Status {
                 purged: totals.purged_memos,
             },
             last_verification: super::evidence::last_verification(context),
-            holds: reader.holds()?.len() as u64,
+            holds: reader.count_in_force(Register::Holds)? as u64,
             unfinished_purges: reader.unfinished_purges()?.len() as u64,
             views: archive.views()?,
             sources: context.engine.source_statuses(),

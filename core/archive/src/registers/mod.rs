@@ -7,6 +7,7 @@
 //! `hold add acme` logs its terms at 40 and its entry at 41, and the store notes `Holds, fingerprint("acme") -> 41`.
 //! The release carries the same fingerprint, and deletes that row. Event 40 can then be purged, and no table changes.
 
+mod holds;
 mod imports;
 mod labels;
 mod terms;
@@ -14,10 +15,10 @@ mod tokens;
 
 use annals_disk::Fault;
 use annals_proto::{
-    Action, Detail, MessageId, Micros, Policy, Position, Processor, Trigger, WikiSchema, detail::About,
-    retention_detail,
+    Action, Detail, Micros, Policy, Position, Processor, Trigger, WikiSchema, detail::About, retention_detail,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
+pub use holds::{Hold, stored_query};
 pub use imports::Import;
 pub(crate) use labels::removes_label;
 pub(crate) use terms::take_terms;
@@ -141,10 +142,9 @@ impl Reader {
         self.rows().ever_placed_as(&self.fingerprint(register, name))
     }
 
-    /// Each message that a released hold or a lifted restriction covered, with the last entry that says so.
-    /// Format 1 did not record that.
-    pub fn released(&self) -> Result<Vec<(MessageId, Position)>> {
-        self.rows().released()
+    /// Nothing is opened.
+    pub fn count_in_force(&self, register: Register) -> Result<usize> {
+        Ok(self.rows().in_force(register)?.len())
     }
 
     /// Oldest first.
@@ -187,7 +187,7 @@ impl Reader {
             _ => None,
         };
         let found = self.audit_entry(position)?.and_then(|entry| entry.registered(policy));
-        if found.is_none() && self.rows().refreshed()?.audit_positions_of(Action::PolicySet)?.pop() == Some(position) {
+        if found.is_none() && self.rows().refreshed()?.last_entry_of(Action::PolicySet)? == position {
             return Err(terms_are_gone(position));
         }
         Ok(found)

@@ -50,12 +50,12 @@ impl AuditEntry {
         let mut words = Vec::new();
         match (&self.detail.about, self.about_retention()) {
             (Some(About::Hold(hold)), _) => {
-                words.push(&hold.name);
+                words.extend([&hold.name, &hold.query]);
                 words.extend(hold.selector.iter().flat_map(|selector| selector.words.iter().chain(&selector.sources)));
             }
             (Some(About::Token(token)), _) => words.push(&token.name),
             (Some(About::Wiki(schema)), _) => {
-                words.extend([&schema.name, &schema.title, &schema.description]);
+                words.extend([&schema.name, &schema.title, &schema.description, &schema.query]);
                 words.extend(schema.sources.iter().chain(&schema.ignore));
                 for listed in schema.tags.iter().chain(&schema.aliases) {
                     words.extend(listed.phrases.iter().chain([&listed.name]));
@@ -65,7 +65,7 @@ impl AuditEntry {
             (_, Some(retention_detail::About::Policy(policy))) => words.push(&policy.text),
             (_, Some(retention_detail::About::Labelling(labelling))) => words.push(&labelling.label),
             (_, Some(retention_detail::About::Trigger(trigger))) => {
-                words.extend(trigger.sources.iter().chain([&trigger.name]));
+                words.extend(trigger.sources.iter().chain([&trigger.name, &trigger.query]));
             }
             _ => {}
         }

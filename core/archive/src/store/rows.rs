@@ -182,6 +182,14 @@ impl Rows {
         self.numbers(Key::new(keys::BY_ACTION).number(action as u64))
     }
 
+    pub fn last_entry_of(&self, action: Action) -> Result<Position> {
+        let prefix = Key::new(keys::BY_ACTION).number(action as u64);
+        let mut entries = self.pinned.borrow_dependent().raw_iterator();
+        entries.seek_for_prev(prefix.number(Position::MAX));
+        let last = entries.key().filter(|key| key.starts_with(prefix.as_ref())).map_or(0, last_number);
+        entries.status().map(|()| last).map_err(failed)
+    }
+
     pub fn audit_positions(&self, from: Position, limit: usize) -> Result<Vec<Position>> {
         let (table, mut positions) = (Key::new(keys::AUDIT), Vec::new());
         self.scan(table, table.number(from), |key, _| {

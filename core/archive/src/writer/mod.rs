@@ -39,6 +39,7 @@ use annals_log::{Checkpoint, Signer, SigningKey};
 use annals_proto::{Action, Audit, FORMAT_VERSION, MessageId, Micros, Position, detail::About};
 pub use derived::Derivation;
 pub use erasure::Settled;
+pub use holds::Covered;
 pub(crate) use ingest::key_fingerprint;
 pub use ingest::{Ingested, RejectedRow};
 pub use mailbox_purge::{SharedMail, Sightings};

@@ -6,7 +6,7 @@ use annals_proto::{Action, Audit, Cause, HoldPlaced, MessageId, detail::About};
 use annals_select::{Matcher, Predicate, Reach};
 
 use super::{Act, Outcome, Writer};
-use crate::{Access, Error, Reader, Result};
+use crate::{Access, Error, Reader, Register, Result};
 
 /// What each restriction hides. As a guard it keeps more: whatever it could have meant.
 pub(super) fn restriction_matchers(reader: &Reader) -> Result<Vec<Matcher>> {
@@ -26,7 +26,7 @@ fn restricted(reader: &Reader) -> Result<Vec<MessageId>> {
 impl Writer {
     /// The outcome's first entry is the restriction's own.
     pub fn restrict(&mut self, act: &Act, name: &str, predicate: &Predicate) -> Result<Outcome> {
-        if self.reader()?.restrictions()?.iter().any(|restriction| restriction.name == name) {
+        if self.reader()?.in_force_as(Register::Restrictions, name)?.is_some() {
             // This may repeat a call that a crash cut short.
             self.hide_restricted(&act.without_note())?;
             let problem = format!("there already is a restriction named {name}");
@@ -41,15 +41,13 @@ impl Writer {
 
     /// Shows again what no other restriction covers.
     pub fn lift_restriction(&mut self, act: &Act, name: &str) -> Result<Outcome> {
-        let Some(restriction) = self.reader()?.restrictions()?.into_iter().find(|it| it.name == name) else {
+        let Some(restriction) = self.reader()?.hold_named(Register::Restrictions, name)? else {
             // This may repeat a call that a crash cut short.
             self.show_unrestricted(&act.without_note())?;
             let problem = format!("there is no restriction named {name}");
             return Err(Error::invalid(problem, "`annals restrict list` shows those in force"));
         };
-        let audit = Audit { action: Action::RestrictLift.into(), subject: restriction.position, ..Audit::default() };
-        let entry =
-            self.log(act, audit, Some(About::Hold(HoldPlaced { name: restriction.name, ..HoldPlaced::default() })))?;
+        let entry = self.end_hold(act, Action::RestrictLift, restriction, None)?;
         let mut outcome = self.show_unrestricted(&act.without_note())?;
         outcome.entries.insert(0, entry);
         Ok(outcome)

@@ -1,5 +1,9 @@
-use annals_archive::testing::{Fixture, MINUTE, START, act, id_of, import, record};
-use annals_proto::{Labelling, Token};
+use annals_archive::{
+    Covered,
+    testing::{Fixture, MINUTE, START, act, edited, id_of, import, record},
+};
+use annals_proto::{Action, Labelling, Token};
+use annals_select::Predicate;
 
 use crate::assert_sound;
 
@@ -45,4 +49,40 @@ fn a_tokens_name_can_be_used_again_but_its_secret_cannot() {
     let found = [1, 2].map(|hash| reader.token_with_hash(&[hash; 32]).unwrap().map(|token| token.position));
     assert_eq!(found, [None, Some(second)]);
     assert_sound(&archive);
+}
+
+#[test]
+fn a_release_records_what_came_or_changed_after_its_caller_looked() {
+    let fixture = Fixture::new(vec![]);
+    let archive = fixture.open();
+    let changing = record("edited", "ops", "ada", 0, "nothing yet");
+    let others = [record("seen", "ops", "ada", 0, "cobalt"), record("free", "ops", "ada", 0, "nothing")];
+    import(&archive, others.into_iter().chain([changing.clone()])).unwrap();
+    let predicate = Predicate::parse_stored("cobalt").unwrap();
+    let hold = archive.write(|writer| writer.add_hold(&act(), "claim", &predicate)).unwrap();
+    let known = Covered { hold, messages: vec![id_of(&archive, "seen")], as_of: hold + 1 };
+    import(&archive, [edited(&changing, 1, "cobalt now"), record("new", "ops", "ada", 2, "cobalt too")]).unwrap();
+
+    let release = archive.write(|writer| writer.release_hold_knowing(&act(), "claim", Some(known))).unwrap();
+    import(&archive, [record("late", "ops", "ada", 3, "cobalt, never held")]).unwrap();
+    let covered = ["seen", "edited", "new"].map(|key| (id_of(&archive, key), release));
+    assert_eq!(archive.reader().unwrap().released().unwrap(), covered);
+    assert_sound(&archive);
+}
+
+#[test]
+fn a_large_release_takes_entries_of_bounded_size() {
+    const MESSAGES: usize = 50_001;
+    let mut fixture = Fixture::new(vec![]);
+    fixture.options.file_sizes = Default::default();
+    let archive = fixture.open();
+    import(&archive, (0..MESSAGES).map(|number| record(&number.to_string(), "ops", "ada", 0, "x"))).unwrap();
+    archive.write(|writer| writer.add_hold(&act(), "all", &Predicate::parse_stored("in:ops").unwrap())).unwrap();
+    archive.write(|writer| writer.release_hold(&act(), "all")).unwrap();
+
+    let reader = archive.reader().unwrap();
+    let sizes = [Action::HoldCovered, Action::HoldRelease]
+        .map(|action| reader.audit_entries_of(action).unwrap().remove(0).audit.targets.len());
+    assert_eq!(sizes, [50_000, 1]);
+    assert_eq!(reader.released().unwrap().len(), MESSAGES);
 }
