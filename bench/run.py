@@ -3,6 +3,7 @@
 
 `targets` measures each speed target, with SQLite FTS5 and notmuch in the same run. `scale` times the work that
 grows with the archive, once and with no peer. `others` times the remaining commands and the console's pages.
+`selecting` measures only the targets for exact queries and holds.
 `large` imports a 5 GB mbox and a 1 GB Telegram export.
 """
 
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import console
 import corpus
-from program import Annals
+from program import Annals, size_of
 from targets import Targets, questions
 
 POLICY = 'grace = "30 days"\n' + "".join(
@@ -68,7 +69,7 @@ def large(binary: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=("targets", "scale", "others", "large"))
+    parser.add_argument("benchmark", choices=("targets", "selecting", "scale", "others", "large"))
     parser.add_argument("--annals", type=Path, default=Path("target/release/annals"))
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--mails", type=int, default=20_000, help="0 leaves mail out, and needs no notmuch")
@@ -89,6 +90,11 @@ def main() -> None:
         if given.benchmark == "others":
             return others(annals, work, chat)
         targets = Targets(annals, work, given.repeats)
+        if given.benchmark == "selecting":
+            annals.measure("import", "import", chat)
+            print(f"the index takes {size_of(annals.data / 'views/index') / 2**20:.1f} MiB")
+            targets.selecting(chat)
+            return targets.print()
         targets.chat(chat)
         if given.mails > 0:
             targets.mail(given.maildir or corpus.write_maildir(work / "maildir", given.mails))

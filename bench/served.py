@@ -1,4 +1,4 @@
-"""A running `annals serve` on loopback, and searches through it."""
+"""A running `annals serve` on loopback, and requests to it."""
 
 import http.client
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 Search = Callable[..., list[dict[str, Any]]]
+Ask = Callable[..., dict[str, Any]]
 
 
 def command(binary: Path, data: Path, *arguments: str | Path) -> dict[str, Any]:
@@ -18,9 +19,9 @@ def command(binary: Path, data: Path, *arguments: str | Path) -> dict[str, Any]:
 
 
 @contextmanager
-def serving(binary: Path, data: Path) -> Iterator[Search]:
-    """Gives a function that takes the parameters of GET /api/v1/search."""
-    token = command(binary, data, "token", "create", "benchmark", "--role", "reader")["token"]
+def asking(binary: Path, data: Path, role: str) -> Iterator[Ask]:
+    """Gives a function that takes a route after /api/v1, and either a body to post or parameters."""
+    token = command(binary, data, "token", "create", "benchmark", "--role", role)["token"]
     arguments: list[str | Path] = [binary, "--data", data, "--json", "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
@@ -28,15 +29,24 @@ def serving(binary: Path, data: Path) -> Iterator[Search]:
             address = urllib.parse.urlsplit(json.loads(server.stdout.readline())["url"]).netloc
             with closing(http.client.HTTPConnection(address)) as connection:
 
-                def search(**parameters: str) -> list[dict[str, Any]]:
-                    path = f"/api/v1/search?{urllib.parse.urlencode(parameters)}"
-                    connection.request("GET", path, headers={"Authorization": f"Bearer {token}"})
-                    reply = json.load(connection.getresponse())
-                    if "results" not in reply:
-                        raise SystemExit(f"a search failed: {reply}")
-                    return list(reply["results"])
+                def ask(route: str, body: object = None, **parameters: str) -> dict[str, Any]:
+                    path = f"/api/v1/{route}?{urllib.parse.urlencode(parameters)}"
+                    method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
+                    connection.request(method, path, sent, headers={"Authorization": f"Bearer {token}"})
+                    response = connection.getresponse()
+                    reply = json.load(response)
+                    if response.status != 200:
+                        raise SystemExit(f"{route} failed: {reply}")
+                    return dict(reply)
 
-                yield search
+                yield ask
         finally:
             server.terminate()
     command(binary, data, "token", "revoke", "benchmark")
+
+
+@contextmanager
+def serving(binary: Path, data: Path) -> Iterator[Search]:
+    """Gives a function that takes the parameters of GET /api/v1/search."""
+    with asking(binary, data, "reader") as ask:
+        yield lambda **parameters: list(ask("search", **parameters)["results"])

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import peers
+import selecting
 import served
 from program import Annals, size_of
 
@@ -58,6 +59,7 @@ class Targets:
             count = sum(1 for _ in lines)
         imported = self.importing(chat, count)
         found = self.searching(chat)
+        self.selecting(chat)
         self.verifying()
         annals = self.annals
         replayed = self.median(lambda _: annals.measure("replay --check, with no wiki", "replay", "--check").seconds)
@@ -108,6 +110,14 @@ class Targets:
         print(f"median search: {statistics.median(ours) * 1000:.1f} ms, FTS5 {statistics.median(theirs) * 1000:.0f} ms")
         self.compare("Search through the server, p95", p95(ours) * 1000, "ms", "FTS5", p95(theirs) * 1000, 1 / 50)
         return list(dict.fromkeys(hit["id"] for run in cold for hit in run.printed))
+
+    def selecting(self, chat: Path) -> None:
+        """After an import of `chat`."""
+        for work, slowest, limit in selecting.counting(self.annals, chat):
+            self.compare(f"{work}, slowest of {selecting.COUNTS}", slowest, "ms", "limit", limit, 1)
+        held, free = selecting.importing_under_holds(self.annals.binary, self.work, chat, self.repeats)
+        work = f"Import chat under {selecting.HOLDS:,} holds"
+        self.compare(work, held, "s", "under none", free, selecting.HELD_IMPORT_RATIO_MAX)
 
     def verifying(self) -> None:
         auditor = Annals(self.annals.binary, self.work / "audited")

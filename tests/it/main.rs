@@ -5,6 +5,7 @@ mod auditing;
 mod backups;
 #[cfg(feature = "kafka")]
 mod cluster;
+mod counting;
 mod docs;
 mod erasure;
 mod evidence;

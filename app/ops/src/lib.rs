@@ -13,6 +13,7 @@ mod embeddings;
 mod engine;
 mod failure;
 mod fetch;
+mod finding;
 pub mod folder;
 pub mod importing;
 pub mod models;

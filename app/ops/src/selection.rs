@@ -1,9 +1,8 @@
 //! Which messages does the user mean? Flags and a query come to one predicate.
 
-use annals_archive::{Access, Archive, ConversationInfo, PersonInfo, Purpose, Reader};
+use annals_archive::{Access, ConversationInfo, PersonInfo, Purpose, Reader};
 use annals_proto::{ConversationId, MessageId, Micros, PersonId, SourceId};
-use annals_search::TextSearch;
-use annals_select::{Condition, Matcher, Period, Predicate, QueryError, Reach, Role};
+use annals_select::{Condition, Period, Predicate, QueryError, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Failure, Result, Right, timestamp};
@@ -86,36 +85,6 @@ impl Selection {
             named(&self.involving, |name| Condition::Person(Role::Involving, name)),
             Condition::Sent(Period { since, until }).into(),
         ]))
-    }
-
-    /// The matching messages that `access` admits, oldest first, and a reader as of which they matched.
-    pub fn find(
-        archive: &Archive,
-        predicate: &Predicate,
-        reach: Reach,
-        access: &Access,
-    ) -> Result<(Vec<MessageId>, Reader)> {
-        Self::find_by(archive, predicate.needs_content(), access, |reader| reader.matcher_for(predicate, reach, access))
-    }
-
-    /// As `find`, with a matcher of the caller's making.
-    pub(crate) fn find_by(
-        archive: &Archive,
-        needs_content: bool,
-        access: &Access,
-        matcher: impl Fn(&Reader) -> annals_archive::Result<Matcher>,
-    ) -> Result<(Vec<MessageId>, Reader)> {
-        let propose = || {
-            let search = TextSearch::of(archive)?;
-            let matcher = matcher(&search.reader)?;
-            annals_archive::Result::Ok((search.candidates(&matcher)?, matcher, search.reader))
-        };
-        // Without the index every message is opened, which is slower and as right.
-        let (proposed, matcher, reader) = match needs_content.then(propose) {
-            Some(Ok(proposed)) => proposed,
-            _ => archive.reader().and_then(|reader| Ok((None, matcher(&reader)?, reader)))?,
-        };
-        Ok((reader.select(&matcher, access, proposed)?, reader))
     }
 
     /// For the audit trail. It gives ids for names, and never the words, which may be the very thing to forget.

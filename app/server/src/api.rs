@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use annals_ops::{
-    Actor, Authenticator, Context, Engine, Failure, Result, Right, Schema, ServerSettings, ShownMessage,
+    Actor, Authenticator, Context, Engine, Failure, Result, Right, Schema, ServerSettings,
     operations::{
         self, Registered,
+        counting::{Count, Counted},
         feed::{ChangePage, ListChanges, ListMessages, MessagePage},
-        reading::{Search, Show},
+        reading::Show,
+        searching::{Found, Search, SearchWithTotal},
     },
     sources::{AddedLines, add_lines},
 };
@@ -20,7 +22,6 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{MethodFilter, on},
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
     admission,
@@ -111,9 +112,18 @@ pub fn routes() -> Vec<Route> {
             "get_search",
             "Find messages, best first",
             read,
-            query(&["q", "limit", "as_of", "words_only"], &SELECTORS),
+            query(&["q", "limit", "offset", "as_of", "words_only"], &SELECTORS),
             Some(Schema::of::<Found>),
             search,
+        ),
+        plain(
+            "/api/v1/count",
+            "get_count",
+            "Count live messages, and the hits of each term",
+            read,
+            query(&[], &[&[("term", true)], &SELECTORS[..]].concat()),
+            Some(Schema::of::<Counted>),
+            count,
         ),
         plain(
             "/api/v1/messages",
@@ -199,23 +209,27 @@ fn operate(operation: &Registered, call: Call<'_>) -> Result<Response> {
     Ok(([(CONTENT_TYPE, "application/json")], output.into_string()).into_response())
 }
 
-#[derive(Serialize, Deserialize)]
-struct Found {
-    results: Vec<ShownMessage>,
-}
-
 fn search(call: Call<'_>) -> Result<Response> {
     let mut asked = Parameters::of(&call.uri)?;
     let search = Search {
         query: asked.required("q")?,
         limit: asked.optional("limit")?.unwrap_or(SEARCH_RESULTS_DEFAULT),
         selection: asked.selection()?,
-        hidden_reason: None,
+        offset: asked.optional("offset")?.unwrap_or(0),
         as_of: asked.optional("as_of")?,
         words_only: asked.optional("words_only")?.unwrap_or(false),
+        ..Search::default()
     };
     asked.finish()?;
-    Ok(Json(Found { results: call.context.perform(search)? }).into_response())
+    Ok(Json(call.context.perform(SearchWithTotal(search))?).into_response())
+}
+
+fn count(call: Call<'_>) -> Result<Response> {
+    let mut asked = Parameters::of(&call.uri)?;
+    let terms = Some(asked.all("term")?).filter(|terms| !terms.is_empty());
+    let count = Count { selection: asked.selection()?, terms, hidden_reason: None };
+    asked.finish()?;
+    Ok(Json(call.context.perform(count)?).into_response())
 }
 
 fn list(call: Call<'_>) -> Result<Response> {

@@ -61,7 +61,7 @@ fn describe(route: &Route) -> Value {
 }
 
 fn parameter(&(name, repeats): &(&str, bool)) -> Value {
-    let one = json!({"type": if name == "limit" { "integer" } else { "string" }});
+    let one = json!({"type": if matches!(name, "limit" | "offset") { "integer" } else { "string" }});
     let schema = if repeats { json!({"type": "array", "items": one}) } else { one };
     json!({"name": name, "in": "query", "required": name == "q", "schema": schema})
 }

@@ -6,7 +6,7 @@ use annals_ops::{Failure, Result, Selection};
 use axum::{extract::Query, http::Uri};
 
 /// The parameters that make a selection, and whether each may be repeated.
-pub const SELECTORS: [(&str, bool); 8] = [
+pub const SELECTORS: [(&str, bool); 9] = [
     ("source", true),
     ("import", true),
     ("conversation", true),
@@ -15,6 +15,7 @@ pub const SELECTORS: [(&str, bool); 8] = [
     ("since", false),
     ("until", false),
     ("matching", false),
+    ("where", false),
 ];
 
 pub struct Parameters(Vec<(String, String)>);
@@ -52,6 +53,7 @@ impl Parameters {
             since: self.optional("since")?,
             until: self.optional("until")?,
             matching: self.optional("matching")?,
+            query: self.optional("where")?,
             ..Selection::default()
         })
     }

@@ -130,7 +130,7 @@ pub(super) fn targets(archive: &Archive, wanted: &Wanted) -> Result<Vec<Target>>
         return Err(Error::invalid("a page that was named is no topic or person", "`annals wiki pages` lists them"));
     }
     chosen.sort_by_key(|page| (page.name.kind != "topic", Reverse(page.claims.len())));
-    let finder = Finder { search: TextSearch::of(archive)?, access: scope.access(&reader)?, scope: &scope };
+    let finder = Finder { search: TextSearch::of(archive)?.text_only(), access: scope.access(&reader)?, scope: &scope };
     let mut targets = chosen.into_iter().map(|page| finder.summary(page)).collect::<Result<Vec<_>>>()?;
     for (subjects, about) in pairs.into_iter().zip(about) {
         targets.push(finder.comparison(subjects, about.into_iter().map(|page| page.id).collect())?);

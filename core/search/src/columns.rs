@@ -12,8 +12,9 @@ use tantivy::{
 };
 
 use crate::{
+    bits::Bits,
     marks::Marks,
-    schema::{AUTHOR_NAME, CONVERSATIONS_NAME, EDITED_NAME, ID_NAME, MARKS_NAME, OWN, SENT_NAME},
+    schema::{AUTHOR_NAME, CONVERSATIONS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, OWN, SENT_NAME},
 };
 
 pub(crate) struct Segment {
@@ -24,7 +25,11 @@ pub(crate) struct Segment {
     ids: Column<u64>,
     conversations: Column<u64>,
     marks: Column<u64>,
+    layouts: Column<u64>,
     lengths: FieldNormReader,
+    /// For each bit of the marks.
+    marked: [OnceLock<Bits>; Marks::BITS],
+    undeleted: OnceLock<Bits>,
     /// The documents in the order of their ids, unless that is their own order.
     by_id: OnceLock<Option<Vec<DocId>>>,
     live: OnceLock<Tally>,
@@ -53,6 +58,9 @@ impl Segment {
             ids: columns.u64(ID_NAME)?,
             conversations: columns.u64(CONVERSATIONS_NAME)?,
             marks: columns.u64(MARKS_NAME)?,
+            layouts: columns.u64(LAYOUT_NAME)?,
+            marked: Default::default(),
+            undeleted: OnceLock::new(),
             lengths: reader.get_fieldnorms_reader(OWN)?,
             reader: reader.clone(),
             by_id: OnceLock::new(),
@@ -69,6 +77,27 @@ impl Segment {
         (0..self.reader.max_doc()).filter(|&document| !self.reader.is_deleted(document))
     }
 
+    pub fn undeleted(&self) -> &Bits {
+        let all = || Bits::all(self.reader.max_doc());
+        self.undeleted.get_or_init(|| {
+            if self.reader.has_deletes() { all().filtered(|document| !self.reader.is_deleted(document)) } else { all() }
+        })
+    }
+
+    /// The documents that have this one mark, deleted ones too.
+    pub fn marked(&self, mark: Marks) -> &Bits {
+        self.marked[mark.0.ilog2() as usize].get_or_init(|| {
+            let all = Bits::all(self.reader.max_doc());
+            if self.marks.max_value() < mark.0 {
+                all.cleared()
+            } else if mark == Marks::LIVE && self.marks.min_value() >= mark.0 {
+                all
+            } else {
+                all.filtered(|document| self.marks(document).has(mark))
+            }
+        })
+    }
+
     pub fn id(&self, document: DocId) -> MessageId {
         MessageId(self.ids.first(document).unwrap_or(0))
     }
@@ -83,6 +112,11 @@ impl Segment {
 
     pub fn marks(&self, document: DocId) -> Marks {
         Marks(self.marks.first(document).unwrap_or(0))
+    }
+
+    /// Its pieces, packed.
+    pub fn layout(&self, document: DocId) -> impl Iterator<Item = u64> + '_ {
+        self.layouts.values_for_doc(document)
     }
 
     pub fn sent(&self, document: DocId) -> Option<Micros> {
@@ -131,12 +165,12 @@ impl Segment {
         order.as_ref().and_then(|order| find_by(order.len(), &|rank| order[rank]))
     }
 
-    /// Visits the documents that hold a term, deleted ones too, each with how often it does.
-    pub fn each_holding(&self, term: &Term, mut visit: impl FnMut(DocId, u32)) -> tantivy::Result<()> {
+    /// Visits the documents that hold a term, deleted ones too.
+    pub fn each_holding(&self, term: &Term, mut visit: impl FnMut(DocId)) -> tantivy::Result<()> {
         let index = self.reader.inverted_index(term.field())?;
-        let Some(mut blocks) = index.read_block_postings(term, IndexRecordOption::WithFreqs)? else { return Ok(()) };
+        let Some(mut blocks) = index.read_block_postings(term, IndexRecordOption::Basic)? else { return Ok(()) };
         while !blocks.docs().is_empty() {
-            blocks.docs().iter().enumerate().for_each(|(at, &document)| visit(document, blocks.freq(at)));
+            blocks.docs().iter().copied().for_each(&mut visit);
             blocks.advance();
         }
         Ok(())

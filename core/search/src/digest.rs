@@ -24,9 +24,8 @@ pub(crate) fn of(segments: &[Arc<Segment>]) -> tantivy::Result<Digest> {
             let times = times.map(|time| time.unwrap_or(i64::MIN).cast_unsigned());
             let facts = [ids[document as usize], columns.author(document), columns.marks(document).0];
             occurrence.clear();
-            occurrence.extend(
-                facts.into_iter().chain(times).chain(columns.conversations(document)).flat_map(u64::to_le_bytes),
-            );
+            let lists = columns.conversations(document).chain([u64::MAX]).chain(columns.layout(document));
+            occurrence.extend(facts.into_iter().chain(times).chain(lists).flat_map(u64::to_le_bytes));
             sum = sum.wrapping_add(xxh3_128(&occurrence));
         }
         for field in TEXT_FIELDS.into_iter().chain([FLOW_DAY]) {

@@ -9,9 +9,7 @@ use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Re
 use serde::{Deserialize, Serialize};
 use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, directory::MmapDirectory, merge_policy::NoMergePolicy};
 
-use crate::{
-    VIEW_NAME, by_id::ById, columns::Segment, digest, draft::Draft, failed, people::Directory, schema, segments,
-};
+use crate::{VIEW_NAME, by_id::ById, columns::Segment, digest, draft::Draft, failed, schema, segments};
 
 /// The least that Tantivy accepts. Its indexer is never given a document.
 const WRITER_MEMORY_BYTES: usize = 15_000_000;
@@ -24,7 +22,7 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        5
+        6
     }
 
     fn follows_closely(&self) -> bool {
@@ -43,7 +41,6 @@ impl ViewKind for TextIndexKind {
             writer: None,
             snapshot: None,
             segments: Vec::new(),
-            directory: Arc::default(),
             saved,
             applied: saved,
             draft: Draft::default(),
@@ -70,7 +67,6 @@ pub(crate) struct TextIndex {
     snapshot: Option<Snapshot>,
     /// Of the last snapshot. The next one keeps those that are unchanged, with what they have worked out.
     segments: Vec<Arc<Segment>>,
-    directory: Arc<Directory>,
     saved: Progress,
     applied: Progress,
     draft: Draft,
@@ -97,10 +93,6 @@ impl TextIndex {
         });
         self.segments = segments.collect::<Result<_>>()?;
         Ok(self.snapshot.insert(Snapshot { searcher, segments: self.segments.clone() }).clone())
-    }
-
-    pub fn directory(&self) -> Arc<Directory> {
-        self.directory.clone()
     }
 
     fn writer(&mut self) -> Result<&mut IndexWriter> {
@@ -145,9 +137,6 @@ impl Projector for TextIndex {
     }
 
     fn apply(&mut self, changes: &Changes) -> Result<()> {
-        if !changes.people.is_empty() {
-            self.directory = Arc::default();
-        }
         let messages = changes.messages.iter().map(|message| (message.id, Some(message)));
         for (id, message) in messages.chain(changes.purged.iter().map(|&id| (id, None))) {
             if self.draft.is_full() {
@@ -171,7 +160,7 @@ impl Projector for TextIndex {
 
     fn scrub(&mut self, purged: &Purged) -> Result<()> {
         let tainted = segments::with_deleted_documents_of(&self.snapshot()?.searcher, &purged.messages)?;
-        (self.snapshot, self.segments, self.directory) = Default::default();
+        (self.snapshot, self.segments) = Default::default();
         let folder = self.folder.clone();
         segments::rewrite(self.writer()?, &tainted, &folder)?;
         // It is empty, but remembers the words that it has seen.

@@ -2,19 +2,23 @@
 //!
 //! The index holds terms, ids and times. It proposes; the archive's gate decides what is shown.
 
+mod bits;
 mod by_id;
 mod columns;
 mod counts;
 mod digest;
 mod draft;
 mod index;
+mod keys;
+mod layout;
 mod marks;
-mod people;
+mod postings;
 mod query;
 mod ranking;
 mod schema;
 mod search;
 mod segments;
+mod selecting;
 mod sight;
 mod snippet;
 mod terms;
@@ -23,7 +27,8 @@ mod vectors;
 use annals_archive::Error;
 pub use index::TextIndexKind;
 pub use query::is_stop_word;
-pub use search::{FoundBy, Hit, TextSearch, Weight};
+pub use search::{FoundBy, Hit, Page, TextSearch, Weight};
+pub use selecting::{HitReport, TermHits};
 pub use snippet::SnippetPart;
 pub use vectors::{Backlog, EmbedError, Vectors, VectorsKind};
 

@@ -4,7 +4,7 @@ use annals_archive::Message;
 use annals_proto::{Channel, MessageKind, State, Version};
 use annals_select::{
     Feature,
-    parts::{has, has_code, has_link, parts_of},
+    parts::{has, has_code, has_link, has_unread_file, parts_of},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,8 +27,14 @@ impl Marks {
     pub const IMAGE: Self = Self(1 << 9);
     /// Four bits from this one on hold the channel's number. Agents' memos, whose number is larger, are in no index.
     const CHANNEL_BIT: u32 = 10;
+    pub const UNSEARCHABLE: Self = Self(1 << 14);
+    /// There is more to it than is shown: another wording, or a former author, date or conversation.
+    pub const REVISED: Self = Self(1 << 15);
+    /// Words were cut from it, by which a guard may still cover it.
+    pub const REDACTED: Self = Self(1 << 16);
     /// The highest, so that a column's least value shows whether all its messages are live.
-    pub const LIVE: Self = Self(1 << 14);
+    pub const LIVE: Self = Self(1 << 17);
+    pub const BITS: usize = Self::LIVE.0.ilog2() as usize + 1;
 
     pub fn of(message: &Message, version: Option<&Version>) -> Self {
         let facts = message.row.facts();
@@ -45,27 +51,30 @@ impl Marks {
         marks.set(Self::FLOWS, flows && is_live && is_said && facts.sent_at.is_some());
         marks.set(Self::IN_TOPIC, flows && !facts.thread.is_empty());
         marks.set(Self::REACTION, !message.reactions.is_empty());
+        let history = facts.history.as_deref();
+        let has_other_wording = message.earlier().next().is_some() || message.is_unrecognised();
+        marks.set(Self::REVISED, has_other_wording || history.is_some() || !facts.former_conversations.is_empty());
+        marks.set(Self::REDACTED, history.is_some_and(|history| !history.matched.is_empty()));
         let Some(version) = version else { return marks };
         for part in parts_of(version).into_iter().filter(|part| part.is_own) {
             marks.set(Self::ASKS, asks(part.text));
             marks.set(Self::LINK, has_link(part.text));
             marks.set(Self::CODE, has_code(part.text));
         }
+        marks.set(Self::UNSEARCHABLE, message.is_unrecognised() || has_unread_file(version));
         marks.set(Self::FILE, has(version, Feature::File));
         marks.set(Self::IMAGE, has(version, Feature::Image));
         marks
     }
 
-    /// What `has:` may be followed by.
-    pub fn named(name: &str) -> Option<Self> {
-        Some(match name.to_lowercase().trim_end_matches('s') {
-            "link" => Self::LINK,
-            "code" => Self::CODE,
-            "file" | "attachment" => Self::FILE,
-            "image" => Self::IMAGE,
-            "reaction" => Self::REACTION,
-            _ => return None,
-        })
+    pub fn for_feature(feature: Feature) -> Self {
+        match feature {
+            Feature::Link => Self::LINK,
+            Feature::Code => Self::CODE,
+            Feature::File => Self::FILE,
+            Feature::Image => Self::IMAGE,
+            Feature::Reaction => Self::REACTION,
+        }
     }
 
     pub fn channel(self) -> Channel {
@@ -79,10 +88,6 @@ impl Marks {
     /// All of them.
     pub fn has(self, marks: Self) -> bool {
         self.0 & marks.0 == marks.0
-    }
-
-    pub fn has_any(self, marks: Self) -> bool {
-        self.0 & marks.0 != 0
     }
 }
 

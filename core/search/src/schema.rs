@@ -2,10 +2,13 @@
 
 use annals_archive::Message;
 use annals_proto::{Micros, Summary};
-use annals_select::parts::{parts_of, texts_of, unread_original};
+use annals_select::parts::{texts_of, unread_original};
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
-use crate::marks::Marks;
+use crate::{
+    layout::{Piece, each_piece},
+    marks::Marks,
+};
 
 pub(crate) use annals_proto::DAY;
 
@@ -24,6 +27,7 @@ const AUTHOR: Field = Field::from_field_id(6);
 const MARKS: Field = Field::from_field_id(7);
 const SENT: Field = Field::from_field_id(8);
 const EDITED: Field = Field::from_field_id(9);
+const LAYOUT: Field = Field::from_field_id(10);
 pub(crate) const TEXT_FIELDS: [Field; 3] = [OWN, BORROWED, HIDDEN];
 
 pub(crate) const ID_NAME: &str = "id";
@@ -32,6 +36,7 @@ pub(crate) const AUTHOR_NAME: &str = "author";
 pub(crate) const MARKS_NAME: &str = "marks";
 pub(crate) const SENT_NAME: &str = "sent";
 pub(crate) const EDITED_NAME: &str = "edited";
+pub(crate) const LAYOUT_NAME: &str = "layout";
 
 const DAY_BITS: u32 = 24;
 
@@ -49,6 +54,7 @@ pub(crate) fn schema() -> Schema {
     for (name, field) in [(SENT_NAME, SENT), (EDITED_NAME, EDITED)] {
         assert_eq!(schema.add_i64_field(name, FAST), field);
     }
+    assert_eq!(schema.add_u64_field(LAYOUT_NAME, FAST), LAYOUT);
     schema.build()
 }
 
@@ -64,15 +70,15 @@ pub(crate) fn flow_day(flow: u64, time: Micros) -> u64 {
     (flow << DAY_BITS) | (time.div_euclid(DAY).cast_unsigned() % (1 << DAY_BITS))
 }
 
-/// Shows `visit` each text of the message that is indexed, with its field.
-pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(Field, &str)) {
+/// Shows `visit` each text of the message that is indexed, with its field and, if it is shown, its place.
+pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(Field, Option<Piece>, &str)) {
     let (shown, hidden) = if marks.has(Marks::LIVE) { (message.current(), None) } else { (None, message.current()) };
-    for part in shown.into_iter().flat_map(parts_of) {
-        visit(if part.is_own { OWN } else { BORROWED }, part.text);
+    if let Some(version) = shown {
+        each_piece(version, |piece, text| visit(if piece.is_own { OWN } else { BORROWED }, Some(piece), text));
     }
-    hidden.into_iter().chain(message.earlier()).flat_map(texts_of).for_each(|text| visit(HIDDEN, text));
+    hidden.into_iter().chain(message.earlier()).flat_map(texts_of).for_each(|text| visit(HIDDEN, None, text));
     if message.is_unrecognised() {
         let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);
-        originals.for_each(|text| visit(HIDDEN, text));
+        originals.for_each(|text| visit(HIDDEN, None, text));
     }
 }

@@ -1,36 +1,37 @@
-//! How is the index asked? For the best answers to a query, or for every message that may hold some words.
+//! How is the index asked for the best answers to a query?
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use annals_archive::{Access, Archive, Message, Reader, Result};
 use annals_inference::Embedder;
 use annals_proto::{MessageId, MessageRow, Micros};
-use annals_select::{Form, Matcher, Node, Pattern, Reach, Test, Word, stems::stem};
+use annals_select::{Matcher, Predicate};
 use serde::{Deserialize, Serialize};
-use tantivy::{
-    DocId, Term,
-    query::{BooleanQuery, EnableScoring, Query, TermQuery},
-    schema::{Field, IndexRecordOption},
-};
 
 use crate::{
-    SnippetPart, VIEW_NAME, failed,
+    SnippetPart, VIEW_NAME,
     index::{Snapshot, TextIndex},
-    people::Directory,
-    query::{self, Known},
+    query::{Known, Query},
     ranking::{Meaning, Ranked, Ranking, rewind},
-    schema::{ID_NAME, TEXT_FIELDS},
     sight::Sight,
     snippet,
     terms::Terms,
     vectors::Vectors,
 };
 
-/// Later words of a selector are left to the matcher.
-const SELECTOR_WORDS_MAX: usize = 64;
-
 type Notice = Arc<dyn Fn(&str) + Send + Sync>;
 pub type Weight = Box<dyn Fn(MessageId, &MessageRow) -> f32 + Send + Sync>;
+
+/// Some of a search's results.
+pub struct Page {
+    pub hits: Vec<Hit>,
+    /// On all pages.
+    pub total: u64,
+    /// What the query selected, if it was run exactly.
+    pub exact: Option<Predicate>,
+    /// Why it was searched as text, if it seems meant to be exact.
+    pub objection: Option<String>,
+}
 
 pub struct Hit {
     /// As it stood at the search's time.
@@ -52,18 +53,19 @@ pub enum FoundBy {
     Meaning,
     /// It holds none, but is next to a message that does, or was sent at the date that the query names.
     Context,
-    /// The query had only filters.
+    /// It meets the query by something else than a word.
     Filters,
 }
 
 /// The index and the archive, as of one position.
 pub struct TextSearch {
     snapshot: Snapshot,
-    directory: Arc<Directory>,
     pub reader: Reader,
     now: Micros,
     as_of: Option<Micros>,
     earlier_wordings: bool,
+    is_text_only: bool,
+    names: Option<Access>,
     semantics: Option<Semantics>,
     weight: Option<Weight>,
 }
@@ -79,14 +81,15 @@ impl TextSearch {
     /// Brings the index up to date first.
     pub fn of(archive: &Archive) -> Result<Self> {
         archive.view(VIEW_NAME, |index: &mut TextIndex, reader| {
-            let (snapshot, directory, now) = (index.snapshot()?, index.directory(), archive.now());
+            let (snapshot, now) = (index.snapshot()?, archive.now());
             Ok(Self {
                 snapshot,
-                directory,
                 reader,
                 now,
                 as_of: None,
                 earlier_wordings: false,
+                is_text_only: false,
+                names: None,
                 semantics: None,
                 weight: None,
             })
@@ -115,73 +118,53 @@ impl TextSearch {
         Self { weight: Some(weight), ..self }
     }
 
+    /// Looks a query's names up under `names`, for an asker who may know of more than the search reads.
+    pub fn knowing(self, names: Access) -> Self {
+        Self { names: Some(names), ..self }
+    }
+
+    /// Runs no query exactly: for questions, and other words that nobody wrote as one.
+    pub fn text_only(self) -> Self {
+        Self { is_text_only: true, ..self }
+    }
+
     /// The best `limit` of the messages that the gate admits and the filter matches; at equal scores, the newest id first.
     pub fn search(&self, text: &str, filter: &Matcher, access: &Access, limit: usize) -> Result<Vec<Hit>> {
+        Ok(self.page(text, filter, access, 0..limit)?.hits)
+    }
+
+    /// As `search`, for the results at these ranks. While the archive is unchanged, each result has one rank.
+    pub fn page(&self, text: &str, filter: &Matcher, access: &Access, ranks: Range<usize>) -> Result<Page> {
         let (reader, mut sight) = (&self.reader, Sight::new(&self.snapshot.segments, access, self.as_of));
-        let known = Known { reader, directory: &self.directory, sight: &sight, access, now: self.now };
-        let query = query::Query::read(text, &known)?;
-        sight.narrow_to(&query.filters.conversations);
-        let meaning = self.semantics.as_ref().filter(|_| !query.concepts.is_empty());
+        let names = self.names.as_ref().unwrap_or(access);
+        let known = Known { reader, sight: &sight, names, now: self.now };
+        let query = if self.is_text_only { Query::as_text(text, &known) } else { Query::read(text, &known) }?;
+        let matchers = &[filter, &reader.matcher_for(&query.predicate, filter.reach(), access)?];
+        matchers.iter().for_each(|matcher| sight.narrow_to(matcher));
+        let meaning = self.semantics.as_ref().filter(|_| !query.concepts.is_empty() && !query.is_exact);
         let meaning = meaning.and_then(|semantics| semantics.meaning_of(&query.subject));
         let (earlier_wordings, weight) = (self.earlier_wordings, self.weight.as_ref());
-        let ranking = Ranking {
-            query: &query,
-            sight: &sight,
-            matcher: filter,
-            reader,
-            access,
-            earlier_wordings,
-            meaning,
-            weight,
-        };
+        let ranking =
+            Ranking { query: &query, sight: &sight, matchers, reader, access, earlier_wordings, meaning, weight };
+        let (mut ranked, mut total) = ranking.best(ranks.end)?;
+        if query.is_exact && self.as_of.is_none() {
+            let memos = self.memos_matching(matchers, access)?;
+            total += memos.len() as u64;
+            ranked.extend(memos.into_iter().rev().map(|id| Ranked { id, score: 0.0, found_by: FoundBy::Filters }));
+        }
         let (mut hits, mut terms) = (Vec::new(), Terms::default());
-        for Ranked { id, score, found_by } in ranking.best(limit)? {
+        for Ranked { id, score, found_by } in ranked.into_iter().take(ranks.end).skip(ranks.start) {
             let Some(mut message) = reader.message(id, access)? else { continue };
             let is_superseded = self.as_of.is_some_and(|time| message.row.facts().edited_at > Some(time));
             self.as_of.into_iter().for_each(|time| rewind(&mut message, time));
             let snippet = snippet::of(&message, &query.concepts, &mut terms);
             hits.push(Hit { message, score, found_by, snippet, is_superseded });
         }
-        Ok(hits)
+        Ok(Page { hits, total, exact: query.is_exact.then_some(query.predicate), objection: query.objection })
     }
 
     pub(crate) fn snapshot(&self) -> &Snapshot {
         &self.snapshot
-    }
-
-    /// Every message, in any state, that may hold all of a selector's words. The matcher has the last word.
-    pub fn candidates(&self, matcher: &Matcher) -> Result<Option<Vec<MessageId>>> {
-        let parts = match matcher.root() {
-            Node::All(parts) => &parts[..],
-            only => std::slice::from_ref(only),
-        };
-        let phrases = parts.iter().filter_map(|part| match part {
-            Node::Test(Test::Words { pattern: Pattern::Phrase(phrase), .. }) => Some(phrase),
-            _ => None,
-        });
-        let words = Vec::from_iter(phrases.flatten().filter(|word| word.form() == Form::Exact).map(Word::plain));
-        if words.is_empty() || matcher.reach() == Reach::Guard {
-            return Ok(None);
-        }
-        let anywhere = |word: &str| {
-            let term = stem(word);
-            Box::new(BooleanQuery::union(TEXT_FIELDS.map(|field| term_query(field, &term)).into())) as Box<dyn Query>
-        };
-        let query = BooleanQuery::intersection(words.into_iter().take(SELECTOR_WORDS_MAX).map(anywhere).collect());
-        let searcher = &self.snapshot.searcher;
-        let (weight, mut found) =
-            (query.weight(EnableScoring::disabled_from_searcher(searcher)).map_err(failed)?, Vec::new());
-        for segment in searcher.segment_readers() {
-            let ids = segment.fast_fields().u64(ID_NAME).map_err(failed)?;
-            let mut collect = |documents: &[DocId]| {
-                let alive = documents.iter().filter(|&&document| !segment.is_deleted(document));
-                found.extend(alive.filter_map(|&document| ids.first(document)).map(MessageId));
-            };
-            weight.for_each_no_score(segment, &mut collect).map_err(failed)?;
-        }
-        // Agents' memos are in no index, so any of them may.
-        found.extend(self.reader.memo_ids()?);
-        Ok(Some(found))
     }
 }
 
@@ -197,8 +180,4 @@ impl Semantics {
         }
         None
     }
-}
-
-fn term_query(field: Field, term: &str) -> Box<dyn Query> {
-    Box::new(TermQuery::new(Term::from_field_text(field, term), IndexRecordOption::WithFreqs))
 }

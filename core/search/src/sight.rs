@@ -7,10 +7,12 @@ use std::sync::Arc;
 
 use annals_archive::Access;
 use annals_proto::{MessageId, Micros};
+use annals_select::{Matcher, Node, Reach, Test};
 use foldhash::HashSet;
 use tantivy::DocId;
 
 use crate::{
+    bits::Bits,
     columns::{Segment, Tally},
     marks::Marks,
 };
@@ -33,11 +35,17 @@ impl<'a> Sight<'a> {
         Self { segments, hidden: access.hidden, as_of, within }
     }
 
-    /// No conversations means no narrowing.
-    pub fn narrow_to(&mut self, conversations: &[u64]) {
-        if !conversations.is_empty() {
-            self.within.push(conversations.iter().copied().collect());
+    /// To the conversations in which a message must be for the matcher to accept it.
+    pub fn narrow_to(&mut self, matcher: &Matcher) {
+        // The index does not know a message's former conversations.
+        if matcher.reach() == Reach::Guard {
+            return;
         }
+        let conjuncts = match matcher.root() {
+            Node::All(parts) => parts,
+            only => std::slice::from_ref(only),
+        };
+        self.within.extend(conjuncts.iter().filter_map(conversations_of));
     }
 
     pub fn is_narrow(&self) -> bool {
@@ -46,6 +54,14 @@ impl<'a> Sight<'a> {
 
     pub fn sees(&self, segment: &Segment, document: DocId) -> bool {
         self.sees_if_live(segment, document) && (self.hidden || segment.marks(document).has(Marks::LIVE))
+    }
+
+    pub fn seen_among(&self, segment: &Segment, documents: &Bits) -> Bits {
+        let mut seen = documents.and(segment.undeleted());
+        if !self.hidden {
+            seen &= segment.marked(Marks::LIVE);
+        }
+        if self.is_narrow() { seen.filtered(|document| self.sees_if_live(segment, document)) } else { seen }
     }
 
     /// Enough for a document that was found by a field which only live messages have.
@@ -103,5 +119,18 @@ impl<'a> Sight<'a> {
             }
         }
         found
+    }
+}
+
+/// `None` if it asks for anything else than some conversations.
+fn conversations_of(node: &Node) -> Option<HashSet<u64>> {
+    match node {
+        Node::Test(Test::In(places)) => {
+            Some(places.fits.iter().filter(|(_, fit)| **fit >= Reach::Current.least()).map(|(id, _)| *id).collect())
+        }
+        Node::Any(parts) => {
+            Some(parts.iter().map(conversations_of).collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
+        }
+        _ => None,
     }
 }

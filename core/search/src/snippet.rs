@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use annals_archive::Message;
+use annals_select::words::Words;
 use serde::{Deserialize, Serialize};
 
 use crate::{query::Concept, terms::Terms};
@@ -44,6 +45,13 @@ impl<'a> Passage<'a> {
         let (tokens, mut matches) = (terms.read(text), Vec::new());
         for (number, concept) in concepts.iter().enumerate() {
             matches.extend(concept.forms.iter().flat_map(|form| tokens.places_of(form)).map(|place| (place, number)));
+        }
+        if concepts.iter().any(|concept| concept.prefix.is_some()) {
+            let (mut words, mut word) = (Words::of(text), String::new());
+            while let Some(place) = words.next_into(&mut word) {
+                let begins = |concept: &Concept| concept.prefix.as_ref().is_some_and(|prefix| word.starts_with(prefix));
+                matches.extend(concepts.iter().position(begins).map(|number| (place, number)));
+            }
         }
         matches.sort_by_key(|(place, _)| place.start);
         let concepts_in = |shown: &Range<usize>| {

@@ -14,8 +14,8 @@ const TABLE: [(&str, &str); 14] = [
     ("admin compliance auditor reader agent ingest", "GET:/api/v1/openapi.json"),
     (
         "admin compliance reader agent",
-        "GET:/api/v1/search GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
-         ask evaluate search select read show read_thread pack_context count_activity propose_correction list_messages list_changes list_conversations list_people \
+        "GET:/api/v1/search GET:/api/v1/count GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
+         ask evaluate count search search_with_total select read show read_thread pack_context count_activity propose_correction list_messages list_changes list_conversations list_people \
          list_wikis list_pages read_page search_pages list_corrections",
     ),
     ("admin compliance", "list_derived show_derived review_derived purge_derived"),

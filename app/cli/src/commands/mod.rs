@@ -6,6 +6,7 @@ mod audit;
 mod backup;
 mod cluster;
 mod correct;
+mod count;
 mod derived;
 mod directory;
 mod erase;
@@ -54,6 +55,8 @@ pub enum Command {
     Status,
     /// List live messages, oldest first
     List(reading::List),
+    /// Count messages, and the hits of each of a list of terms
+    Count(count::Count),
     /// Show one message
     Show(reading::Show),
     /// Find messages, best first
@@ -199,6 +202,7 @@ impl Command {
             Self::Import(command) => command.run(app),
             Self::Status => views::status(app),
             Self::List(command) => command.run(app),
+            Self::Count(command) => command.run(app),
             Self::Show(command) => command.run(app),
             Self::Search(command) => command.run(app),
             Self::Embed(command) => command.run(app),

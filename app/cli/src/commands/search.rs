@@ -1,13 +1,16 @@
 use annals_ops::{
     Result,
-    operations::{embedding, reading},
+    operations::{
+        embedding,
+        searching::{self, SearchWithTotal},
+    },
 };
 use clap::Args;
 
 use super::reading::Hidden;
 use crate::{
     App,
-    console::Exit,
+    console::{Exit, tell},
     render::{counted, hit_line, number},
     selector::AfterQuery,
 };
@@ -15,12 +18,15 @@ use crate::{
 #[derive(Args)]
 pub struct Search {
     /// Any text. It may hold "a phrase", -word, from:WHO, in:CONVERSATION, has:link|file|image|code|reaction,
-    /// before:DATE, after:DATE and on:DATE
+    /// before:DATE, after:DATE and on:DATE. With AND, OR, NOT, W/5, a wildcard or a field it is run exactly, as --where is
     #[arg(allow_hyphen_values = true)]
     query: String,
     /// How many results, at most 10,000
     #[arg(long, default_value_t = 10, value_name = "N")]
     limit: usize,
+    /// Skip this many results, for the next page
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    offset: usize,
     /// Search what had been said by this time, or by the end of this day in UTC, less what has been forgotten
     #[arg(long, value_name = "TIME")]
     as_of: Option<String>,
@@ -35,13 +41,31 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { query, limit, as_of, words_only, hidden, selector } = self;
+        let Self { query, limit, offset, as_of, words_only, hidden, selector } = self;
         let ((query, selection), hidden_reason) = (selector.following(query), hidden.reason);
-        let found = app.session.call(reading::Search { query, selection, limit, hidden_reason, as_of, words_only })?;
-        if found.is_empty() || app.console.json {
-            app.console.list(&found, "Nothing found.", |_| String::new())?;
+        let search =
+            searching::Search { query, selection, limit, offset, hidden_reason, as_of, words_only, as_text: false };
+        let found = app.session.call(SearchWithTotal(search))?;
+        if let Some(notice) = &found.notice {
+            app.console.warn(notice);
+        }
+        if app.console.json {
+            app.console.list(&found.results, "", |_| String::new())?;
         } else {
-            found.iter().try_for_each(|hit| app.console.print_marked(&hit_line(hit)))?;
+            found.results.iter().try_for_each(|hit| app.console.print_marked(&hit_line(hit)))?;
+            app.console.flush()?;
+            if let Some(query) = &found.read_as {
+                tell(&format!("Read as: {query}"));
+            }
+            let (total, end) = (found.total, offset.saturating_add(found.results.len()) as u64);
+            match found.results.len() {
+                _ if total == 0 => tell("Nothing found."),
+                0 => tell(&format!("{} in all.", counted(total, "result"))),
+                _ if end < total => {
+                    tell(&format!("{} in all. --offset {end} gives the next.", counted(total, "result")))
+                }
+                _ => {}
+            }
         }
         Ok(Exit::Done)
     }

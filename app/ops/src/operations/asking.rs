@@ -10,7 +10,7 @@ use annals_proto::DerivedId;
 use annals_select::{Reach, words::Words};
 use serde::{Deserialize, Serialize};
 
-use super::reading::Search;
+use super::searching::Search;
 use crate::{Actor, Code, Context, Failure, Operation, Purpose, Result, Right, Selection, Settings};
 
 const QUESTION_CHARS_MAX: usize = 1000;
@@ -43,7 +43,13 @@ impl Ask {
         )?;
         let find = |query: &str| {
             let (selection, limit) = (self.selection.clone(), MESSAGES_SEARCHED);
-            let found = context.perform(Search { query: query.into(), selection, limit, ..Search::default() })?;
+            let found = context.perform(Search {
+                query: query.into(),
+                selection,
+                limit,
+                as_text: true,
+                ..Search::default()
+            })?;
             let messages = found.iter().map(|message| message.id).collect();
             Result::Ok(Leads { messages, ..Leads::in_wikis(archive, &context.actor.access(), query)? })
         };

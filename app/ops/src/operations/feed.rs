@@ -11,7 +11,7 @@ use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
 use super::reading::PAGE_MESSAGES_MAX;
-use crate::{Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
+use crate::{Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage, finding::Proposal};
 
 const PAGE_MESSAGES_DEFAULT: usize = 100;
 
@@ -47,20 +47,28 @@ impl Operation for ListMessages {
     type Output = MessagePage;
 
     fn run(self, context: &Context<'_>) -> Result<MessagePage> {
-        let (limit, access, mut reader) = (page_size(self.limit)?, context.actor.access(), context.archive().reader()?);
+        let (limit, access, reader) = (page_size(self.limit)?, context.actor.access(), context.archive().reader()?);
         let predicate = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
         let from = MessageId(self.after.map_or(0, |after| after.0.saturating_add(1)));
+        let matcher = |reader: &Reader| reader.matcher_for(&predicate, Reach::Current, &access);
+        let Proposal { candidates, matcher, reader } =
+            Proposal::of(context.archive(), predicate.needs_content(), matcher)?;
         let mut ids = Vec::new();
-        if !predicate.needs_content() {
-            let matcher = reader.matcher_for(&predicate, Reach::Current, &access)?;
-            reader.each_row_from(from, |id, row| {
-                ids.extend(reader.accepts(&matcher, &access, id, &row)?.then_some(id));
-                Ok(if ids.len() > limit { Break(()) } else { Continue(()) })
-            })?;
-        } else {
-            (ids, reader) = Selection::find(context.archive(), &predicate, Reach::Current, &access)?;
-            ids.retain(|id| *id >= from);
-            ids.sort_unstable();
+        let mut consider = |id, row: MessageRow| {
+            ids.extend(reader.accepts(&matcher, &access, id, &row)?.then_some(id));
+            Ok(if ids.len() > limit { Break(()) } else { Continue(()) })
+        };
+        match candidates {
+            None => reader.each_row_from(from, consider)?,
+            Some(candidates) => {
+                for id in candidates.into_iter().filter(|&id| id >= from) {
+                    if let Some(row) = reader.row(id)?
+                        && consider(id, row)?.is_break()
+                    {
+                        break;
+                    }
+                }
+            }
         }
         let next = (ids.len() > limit).then(|| ids[limit - 1]);
         ids.truncate(limit);

@@ -9,6 +9,7 @@ pub mod bin;
 pub mod bundles;
 pub mod cluster;
 pub mod corrections;
+pub mod counting;
 pub mod derived;
 pub mod directory;
 pub mod embedding;
@@ -36,6 +37,7 @@ pub mod redaction;
 pub mod remembering;
 pub mod restrictions;
 pub mod retention;
+pub mod searching;
 pub mod sources;
 pub mod threads;
 pub mod tokens;
@@ -89,6 +91,7 @@ pub const ALL: &[Registered] = &[
     registered::<audit::PurgeTerms>(),
     registered::<corrections::Correct>(),
     registered::<corrections::ListCorrections>(),
+    registered::<counting::Count>(),
     registered::<bundles::BundleAudit>(),
     registered::<bundles::ExportAudit>(),
     registered::<derived::ListDerived>(),
@@ -162,9 +165,10 @@ pub const ALL: &[Registered] = &[
     registered::<processors::RunProcessors>(),
     registered::<processors::TrustProcessor>(),
     registered::<reading::Read>(),
-    registered::<reading::Search>(),
     registered::<reading::Select>(),
     registered::<reading::Show>(),
+    registered::<searching::Search>(),
+    registered::<searching::SearchWithTotal>(),
     registered::<receipts::GetReceipt>(),
     registered::<receipts::ListReceipts>(),
     registered::<redaction::PreviewRedaction>(),

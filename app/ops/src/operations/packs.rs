@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use annals_proto::MessageId;
 use serde::{Deserialize, Serialize};
 
-use super::{pages::SearchPages, reading::Search, threads::ReadThread};
+use super::{pages::SearchPages, searching::Search, threads::ReadThread};
 use crate::{Code, Context, Failure, Operation, Result, Right, Selection, ShownMessage};
 
 const BUDGETS: std::ops::RangeInclusive<usize> = 100..=100_000;
@@ -59,7 +59,7 @@ impl Operation for PackContext {
                 }
             }
         }
-        for hit in context.perform(Search { query, selection, limit: HITS_MAX, ..Search::default() })? {
+        for hit in context.perform(Search { query, selection, limit: HITS_MAX, as_text: true, ..Search::default() })? {
             if given.contains(&hit.id) {
                 continue;
             }

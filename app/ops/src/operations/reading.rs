@@ -1,21 +1,16 @@
-//! Listing, showing and searching messages.
+//! Listing and showing messages.
 
 use annals_archive::{Access, Message, Reader};
 use annals_proto::{MessageId, State};
-use annals_search::TextSearch;
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Code, Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage, selection::period,
-    timestamp,
-};
+use crate::{Code, Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
 
 pub const PAGE_MESSAGES_MAX: usize = 1000;
-pub(crate) const SEARCH_RESULTS_MAX: usize = 10_000;
 
 /// With a reason, a read also takes in tombstoned messages and earlier versions, and is audited.
-fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> {
+pub(super) fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> {
     if let Some(reason) = hidden_reason {
         context.actor.require(Right::Govern)?;
         context.actor.act(reason, "")?;
@@ -23,13 +18,17 @@ fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> 
     Ok(Access { hidden: hidden_reason.is_some(), ..context.actor.access() })
 }
 
-fn log_read(context: &Context<'_>, reason: &str, targets: Vec<u64>) -> Result<()> {
+pub(super) fn reach_of(access: &Access) -> Reach {
+    if access.hidden { Reach::Ever } else { Reach::Current }
+}
+
+pub(super) fn log_read(context: &Context<'_>, reason: &str, targets: Vec<u64>) -> Result<()> {
     let act = context.actor.act(reason, "")?;
     Ok(context.archive().write(|writer| writer.record_read(&act, targets)).map(drop)?)
 }
 
 /// An audited read is logged before anything is shown, even if it found nothing.
-fn show(
+pub(super) fn show(
     context: &Context<'_>,
     reader: &Reader,
     messages: &[Message],
@@ -58,13 +57,7 @@ impl Operation for Select {
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let access = access(context, self.hidden_reason.as_deref())?;
         let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Read)?;
-        Ok(Selection::find(
-            context.archive(),
-            &predicate,
-            if access.hidden { Reach::Ever } else { Reach::Current },
-            &access,
-        )?
-        .0)
+        Ok(Selection::find(context.archive(), &predicate, reach_of(&access), &access)?.0)
     }
 }
 
@@ -131,59 +124,4 @@ impl Operation for Show {
 
 pub(super) fn no_such_message(id: MessageId) -> Failure {
     Failure::new(Code::NotFound, format!("there is no message {id}"), "`annals search` and `annals list` show ids")
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Search {
-    pub query: String,
-    #[serde(default)]
-    pub selection: Selection,
-    pub limit: usize,
-    pub hidden_reason: Option<String>,
-    /// A time, or a day in UTC, which means its end. Only what had been sent by then is searched.
-    pub as_of: Option<String>,
-    /// Leaves the embedding model out.
-    #[serde(default)]
-    pub words_only: bool,
-}
-
-impl Operation for Search {
-    const NAME: &'static str = "search";
-    const RIGHT: Right = Right::Read;
-    type Output = Vec<ShownMessage>;
-
-    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        if self.limit > SEARCH_RESULTS_MAX {
-            return Err(Failure::usage(
-                "a search gives at most 10,000 results",
-                "`annals list --matching WORDS` has no limit",
-            ));
-        }
-        let reason = self.hidden_reason.as_deref();
-        let access = access(context, reason)?;
-        let as_of = self.as_of.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
-        let mut search = if self.words_only { TextSearch::of(context.archive())? } else { context.engine.search()? };
-        if let Some(rules) = context.engine.fading(&search.reader)? {
-            let now = as_of.unwrap_or(context.archive().now());
-            search = search.weighted(Box::new(move |id, row| rules.fade(id, row, "", &[], now) as f32));
-        }
-        if let Some(time) = as_of {
-            search = search.as_of(time, context.actor.may(Right::Govern));
-        }
-        let predicate = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
-        let filter =
-            search.reader.matcher_for(&predicate, if access.hidden { Reach::Ever } else { Reach::Current }, &access)?;
-        let hits = search.search(&self.query, &filter, &access, self.limit)?;
-        let superseded: Vec<_> = hits.iter().filter(|hit| hit.is_superseded).map(|hit| hit.message.id.0).collect();
-        if let Some(time) = as_of.and_then(timestamp).filter(|_| reason.is_none() && !superseded.is_empty()) {
-            log_read(context, &format!("earlier wordings, in a search as of {time}"), superseded)?;
-        }
-        let (messages, found): (Vec<_>, Vec<_>) =
-            hits.into_iter().map(|hit| (hit.message, (Some(hit.score), Some(hit.found_by), hit.snippet))).unzip();
-        let shown = show(context, &search.reader, &messages, reason)?.into_iter().zip(found);
-        Ok(shown
-            .map(|(message, (score, found_by, snippet))| ShownMessage { score, found_by, snippet, ..message })
-            .collect())
-    }
 }

@@ -131,6 +131,7 @@ impl Fields {
             since: self.given("since"),
             until: self.given("until"),
             matching: self.given("matching"),
+            query: self.given("where"),
             ..Selection::default()
         })
     }

@@ -73,6 +73,7 @@ pub fn filters(fields: &Fields) -> Markup {
         @for (label, name) in texts { (input(label, name, "text", fields.text(name))) }
         (input("From", "since", "date", fields.text("since")))
         (input("Until", "until", "date", fields.text("until")))
+        (input("Exact query, such as (a OR b) NOT c*", "where", "text", fields.text("where")))
     }
 }
 

@@ -6,9 +6,10 @@ use annals_ops::{
     Failure, Result, Right, Selection, ShownMessage,
     operations::{
         asking::Ask,
+        counting::Count,
         packs::PackContext,
         pages::{ReadPage, SearchPages},
-        reading::Search,
+        searching::{Search, SearchWithTotal},
         threads::ReadThread,
     },
 };
@@ -39,6 +40,13 @@ const FILTERS: &[Parameter] = &[
     Parameter("source", "string", false, "Only this source or channel, such as slack or email."),
     Parameter("since", "string", false, "Only from this day on, as 2026-03-14."),
     Parameter("until", "string", false, "Only up to and including this day."),
+    Parameter(
+        "where",
+        "string",
+        false,
+        "Only what meets this exact query: words, \"a phrase\", word*, a W/5 b, AND, OR, NOT, brackets, from:, to:, \
+        subject:, in:, has:file, before:, after:.",
+    ),
 ];
 
 pub(super) const ALL: &[Tool] = &[
@@ -46,6 +54,7 @@ pub(super) const ALL: &[Tool] = &[
         name: "search",
         right: Right::Read,
         description: "Find chat messages and mail, best first. Not every word need match, and a plain question works. \
+            A query with AND, OR, NOT, a wildcard or a field is run exactly. \
             Long texts are cut; `read_thread` gives one whole, with what was said around it.",
         writes: false,
         parameters: &[
@@ -57,10 +66,31 @@ pub(super) const ALL: &[Tool] = &[
                     "Words or a question. Also \"a phrase\", -excluded, from:NAME, in:ROOM, has:file, before:DATE, after:DATE.",
                 ),
                 Parameter("limit", "integer", false, "How many messages: 10 by default, 100 at most."),
+                Parameter("offset", "integer", false, "How many of the `total` results to skip, for the next page."),
             ],
             FILTERS,
         ],
         perform: search,
+    },
+    Tool {
+        name: "count",
+        right: Right::Read,
+        description: "Count messages exactly, without reading them. `unsearchable` says how many have a part whose \
+            words could not be read, and so may match unseen.",
+        writes: false,
+        parameters: &[
+            &[Parameter(
+                "terms",
+                "array",
+                false,
+                "Queries as for `where`. Each gets its `hits`, and those that are `unique` to it.",
+            )],
+            FILTERS,
+        ],
+        perform: |caller, given| {
+            let count = Count { selection: given.selection()?, terms: given.optional("terms")?, hidden_reason: None };
+            Ok(json!(caller.call(count)?))
+        },
     },
     Tool {
         name: "read_thread",
@@ -151,10 +181,11 @@ fn search(caller: &mut Caller<'_>, given: &Arguments) -> Result<Value> {
     if limit > 100 {
         return Err(Failure::usage("the limit is over 100", "narrow the search instead"));
     }
-    let search = Search { query: given.required("query")?, selection: given.selection()?, limit, ..Search::default() };
-    let mut results = caller.call(search)?;
-    results.iter_mut().for_each(cut);
-    Ok(json!({ "results": results }))
+    let (query, offset) = (given.required("query")?, given.optional("offset")?.unwrap_or(0));
+    let search = Search { query, selection: given.selection()?, limit, offset, ..Search::default() };
+    let mut found = caller.call(SearchWithTotal(search))?;
+    found.results.iter_mut().for_each(cut);
+    Ok(json!(found))
 }
 
 fn read_thread(caller: &mut Caller<'_>, given: &Arguments) -> Result<Value> {
@@ -229,6 +260,7 @@ impl Arguments {
             sources: Vec::from_iter(self.optional("source")?),
             since: self.optional("since")?,
             until: self.optional("until")?,
+            query: self.optional("where")?,
             ..Selection::default()
         })
     }

@@ -23,8 +23,11 @@ use tantivy::{
 use vocabulary::Vocabulary;
 
 use crate::{
+    layout::Piece,
     marks::Marks,
-    schema::{self, AUTHOR_NAME, CONVERSATIONS_NAME, EDITED_NAME, ID_NAME, MARKS_NAME, SENT_NAME, TEXT_FIELDS},
+    schema::{
+        self, AUTHOR_NAME, CONVERSATIONS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, SENT_NAME, TEXT_FIELDS,
+    },
     segments::SEGMENT_DOCUMENTS_MAX,
 };
 
@@ -39,6 +42,7 @@ const NOTHING_STORED: [u8; 1] = [0x80];
 pub(crate) struct Draft {
     documents: Vec<Document>,
     conversations: Vec<u64>,
+    pieces: Vec<(Piece, u32)>,
     /// For each text field, in the order of documents.
     occurrences: [Vec<Occurrence>; TEXT_FIELDS.len()],
     /// For each message that has changed, how many documents the draft had then. Its earlier ones no longer count.
@@ -55,6 +59,7 @@ struct Document {
     flow_day: Option<u64>,
     /// Its places in the draft's lists.
     conversations: std::ops::Range<usize>,
+    pieces: std::ops::Range<usize>,
     occurrences: [std::ops::Range<usize>; TEXT_FIELDS.len()],
 }
 
@@ -82,7 +87,8 @@ impl Draft {
         let (facts, marks) = (message.row.facts(), Marks::of(message, message.current()));
         let starts = self.occurrences.each_ref().map(Vec::len);
         let mut positions = [0_u32; TEXT_FIELDS.len()];
-        schema::each_text(message, marks, |field, text| {
+        let first_piece = self.pieces.len();
+        schema::each_text(message, marks, |field, piece, text| {
             let index = TEXT_FIELDS.iter().position(|&known| known == field).expect("texts go to text fields");
             let (occurrences, mut position) = (&mut self.occurrences[index], positions[index]);
             let mut words = Words::of(text);
@@ -90,9 +96,13 @@ impl Draft {
                 let note = |term| occurrences.push(Occurrence { term, position });
                 position += u32::from(self.vocabulary.each_term(text, place, note));
             }
+            self.pieces.extend(piece.map(|piece| (piece, position - positions[index])));
             // A gap, so that no phrase runs from one text into the next.
             positions[index] = position + 1;
         });
+        if let [(Piece::PLAIN, _)] = self.pieces[first_piece..] {
+            self.pieces.pop();
+        }
         let first_conversation = self.conversations.len();
         self.conversations.extend(&facts.conversations);
         let flowed_at = facts.sent_at.filter(|_| marks.has(Marks::FLOWS));
@@ -104,6 +114,7 @@ impl Draft {
             edited: facts.edited_at,
             flow_day: flowed_at.map(|sent| schema::flow_day(schema::flow_of(facts), sent)),
             conversations: first_conversation..self.conversations.len(),
+            pieces: first_piece..self.pieces.len(),
             occurrences: std::array::from_fn(|field| starts[field]..self.occurrences[field].len()),
         });
     }
@@ -121,6 +132,7 @@ impl Draft {
         }
         self.documents.clear();
         self.conversations.clear();
+        self.pieces.clear();
         self.occurrences.iter_mut().for_each(Vec::clear);
         if self.vocabulary.spellings() >= SPELLINGS_MAX / 2 {
             self.vocabulary = Vocabulary::default();
@@ -149,7 +161,7 @@ impl Draft {
 
     fn write_columns(&self, segment: &Segment) -> tantivy::Result<()> {
         let mut columns = ColumnarWriter::default();
-        for name in [ID_NAME, CONVERSATIONS_NAME, AUTHOR_NAME, MARKS_NAME] {
+        for name in [ID_NAME, CONVERSATIONS_NAME, AUTHOR_NAME, MARKS_NAME, LAYOUT_NAME] {
             columns.record_column_type(name, ColumnType::U64, false);
         }
         for name in [SENT_NAME, EDITED_NAME] {
@@ -161,6 +173,9 @@ impl Draft {
             columns.record_numerical(row, MARKS_NAME, document.marks.0);
             for &conversation in &self.conversations[document.conversations.clone()] {
                 columns.record_numerical(row, CONVERSATIONS_NAME, conversation);
+            }
+            for &(piece, words) in &self.pieces[document.pieces.clone()] {
+                columns.record_numerical(row, LAYOUT_NAME, piece.packed(words));
             }
             document.sent.into_iter().for_each(|sent| columns.record_numerical(row, SENT_NAME, sent));
             document.edited.into_iter().for_each(|edited| columns.record_numerical(row, EDITED_NAME, edited));

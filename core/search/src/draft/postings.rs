@@ -23,7 +23,7 @@ pub(super) fn write_text<'a>(
     let mut places = vec![0_u32; vocabulary.term_count()];
     documents.clone().flatten().for_each(|occurrence| places[occurrence.term as usize] += 1);
     let used = (0..).zip(&places).filter(|(_, count)| **count > 0);
-    let mut terms = Vec::from_iter(used.map(|(term, _)| (vocabulary.text(term).as_bytes(), term as usize)));
+    let mut terms = Vec::from_iter(used.map(|(term, _)| (vocabulary.key(term), term as usize)));
     terms.sort_unstable();
     let total = terms.iter().fold(0, |start, &(_, term)| start + std::mem::replace(&mut places[term], start));
     let mut sorted: Vec<(DocId, u32)> = vec![(0, 0); total as usize];
@@ -36,9 +36,9 @@ pub(super) fn write_text<'a>(
     }
     // No lengths, which Tantivy would use only to skip blocks in its own ranking.
     let (mut postings, mut gaps, mut start) = (files.new_field(field, total.into(), None)?, Vec::new(), 0);
-    for (text, term) in terms {
+    for (key, term) in terms {
         let end = places[term] as usize;
-        postings.new_term(text, 0, true)?;
+        postings.new_term(key, 0, true)?;
         for within in sorted[start..end].chunk_by(|one, next| one.0 == next.0) {
             if let &[(document, position)] = within {
                 postings.write_doc(document, 1, &[position]);

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use annals_select::words::Words;
 use foldhash::HashMap;
 
-use crate::terms::Terms;
+use crate::{keys, terms::Terms};
 
 pub(super) type TermId = u32;
 
@@ -17,8 +18,8 @@ pub(super) struct Vocabulary {
     long: HashMap<Box<str>, Meaning>,
     /// The terms of the spellings that have none or several.
     lists: Vec<TermId>,
-    ids: HashMap<Box<str>, TermId>,
-    texts: Vec<Box<str>>,
+    ids: HashMap<Box<[u8]>, TermId>,
+    keys: Vec<Box<[u8]>>,
     terms: Terms,
 }
 
@@ -44,11 +45,11 @@ impl Vocabulary {
     }
 
     pub fn term_count(&self) -> usize {
-        self.texts.len()
+        self.keys.len()
     }
 
-    pub fn text(&self, term: TermId) -> &str {
-        &self.texts[term as usize]
+    pub fn key(&self, term: TermId) -> &[u8] {
+        &self.keys[term as usize]
     }
 
     /// Shows `visit` the terms of the word at `place`, and says whether there are any.
@@ -70,11 +71,13 @@ impl Vocabulary {
     #[cold]
     fn learn(&mut self, word: &str, short: Option<[u8; SHORT_BYTES]>) -> Meaning {
         let start = self.lists.len();
-        self.terms.each_of(word, |term, _, _| {
-            let id = self.ids.get(term).copied().unwrap_or_else(|| {
-                self.ids.insert(term.into(), self.texts.len() as TermId);
-                self.texts.push(term.into());
-                self.texts.len() as TermId - 1
+        // The word's own stem comes first, and then those of its parts.
+        let mut plain = Words::of(word).next();
+        self.terms.each_of(word, |stem, _, _| {
+            let key = plain.take().map_or_else(|| keys::of_identifier_part(stem), |plain| keys::of_word(&plain, stem));
+            let id = *self.ids.entry(key.into()).or_insert_with_key(|key| {
+                self.keys.push(key.clone());
+                self.keys.len() as TermId - 1
             });
             self.lists.push(id);
         });

@@ -15,6 +15,8 @@ pub(crate) type Form = Vec<String>;
 
 pub(crate) struct Concept {
     pub forms: Vec<Form>,
+    /// For a wildcard, which has no forms: how its words begin.
+    pub prefix: Option<String>,
     pub weight: f32,
 }
 
@@ -40,7 +42,7 @@ pub(super) fn of(words: &[Word<'_>]) -> Vec<Concept> {
     let mut concepts = Vec::<Concept>::new();
     let mut add = |forms: Vec<Form>, weight: f32| match concepts.iter().position(|known| known.forms == forms) {
         Some(known) => concepts[known].weight = concepts[known].weight.max(weight),
-        None if weight > 0.0 && concepts.len() < CONCEPTS_MAX => concepts.push(Concept { forms, weight }),
+        None if weight > 0.0 && concepts.len() < CONCEPTS_MAX => concepts.push(Concept { forms, prefix: None, weight }),
         None => {}
     };
     for run in words.chunk_by(|one, next| one.piece == next.piece && one.is_letter() == next.is_letter()) {
@@ -62,6 +64,14 @@ pub(super) fn of(words: &[Word<'_>]) -> Vec<Concept> {
         }
     }
     concepts
+}
+
+pub(super) fn add_prefixes(concepts: &mut Vec<Concept>, prefixes: &[&str]) {
+    for &prefix in prefixes {
+        if concepts.len() < CONCEPTS_MAX && concepts.iter().all(|known| known.prefix.as_deref() != Some(prefix)) {
+            concepts.push(Concept { forms: Vec::new(), prefix: Some(prefix.into()), weight: 1.0 });
+        }
+    }
 }
 
 fn form_of(words: &[Word<'_>]) -> Form {

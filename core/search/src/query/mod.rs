@@ -1,38 +1,43 @@
 //! What does a query ask for? Any text is one.
+//!
+//! A text that is written in the query language selects exactly what it says, and its words only rank the matches.
+//! Any other is searched as text: not every word need match, though the fields in it that work still filter.
 
 mod concepts;
 mod dates;
 mod english;
-mod filters;
+mod exact;
 mod names;
 mod syntax;
 
 use std::ops::Range;
 
 use annals_archive::{Access, Reader, Result};
-use annals_proto::{Micros, PersonId};
-use annals_select::{stems::stem, words::Words};
+use annals_proto::{DAY, Micros, PersonId};
+use annals_select::{Predicate, stems::stem, uses_syntax, words::Words};
 use concepts::Word;
 use syntax::Piece;
+use tantivy::DocId;
 
-use crate::{marks::asks, people::Directory, sight::Sight};
+use crate::{columns::Segment, marks::asks, sight::Sight};
 
 pub(crate) use concepts::{Concept, Form};
 pub use english::is_stop_word;
-pub(crate) use filters::Filters;
 
 /// What follows is ignored.
 const QUERY_BYTES_MAX: usize = 4096;
 const PIECES_MAX: usize = 128;
 /// For the words of a name or a date, which say more about who spoke, and when, than about what was said.
 const ASIDE_WEIGHT: f32 = 0.25;
+/// What happened at a date is often told in the days after it.
+const RETELLING: Micros = 7 * DAY;
 
 /// What names and dates are looked up in.
 pub(crate) struct Known<'a> {
     pub reader: &'a Reader,
-    pub directory: &'a Directory,
     pub sight: &'a Sight<'a>,
-    pub access: &'a Access,
+    /// Which names the asker may know of.
+    pub names: &'a Access,
     pub now: Micros,
 }
 
@@ -41,7 +46,12 @@ pub(crate) struct Query {
     pub concepts: Vec<Concept>,
     pub required: Vec<Form>,
     pub excluded: Vec<Form>,
-    pub filters: Filters,
+    /// What every result must meet, with its names looked up.
+    pub predicate: Predicate,
+    /// Whatever meets the predicate is a result.
+    pub is_exact: bool,
+    /// Why it is not exact, though it seems meant to be.
+    pub objection: Option<String>,
     /// A question or a sentence, whose answer may hold none of its words. Otherwise it is keywords.
     pub is_prose: bool,
     /// The people whom it names.
@@ -67,19 +77,52 @@ impl Known<'_> {
 
 impl Query {
     pub fn read(text: &str, known: &Known<'_>) -> Result<Self> {
-        let (mut query, mut pieces) = (Self::default(), Vec::new());
-        for piece in syntax::pieces(&text[..text.floor_char_boundary(QUERY_BYTES_MAX)]).take(PIECES_MAX) {
-            if !query.filters.add(&piece, known)? {
+        if !uses_syntax(text) {
+            return Self::as_text(text, known);
+        }
+        let objection = match exact::read(text, known)? {
+            reading if is_filtered_question(text, reading.is_ok()) => "it is a question".into(),
+            Ok(predicate) => return Ok(Self::exact(predicate)),
+            Err(objection) => objection,
+        };
+        Ok(Self { objection: Some(objection), ..Self::as_text(text, known)? })
+    }
+
+    /// Whether it was sent at the date that the query names, or soon after.
+    pub fn is_at_date(&self, segment: &Segment, document: DocId) -> bool {
+        !self.periods.is_empty()
+            && segment.sent(document).is_some_and(|sent| {
+                let next = self.periods.get(self.periods.partition_point(|period| period.end + RETELLING <= sent));
+                next.is_some_and(|period| period.start <= sent)
+            })
+    }
+
+    pub fn may_be_at_date(&self, segment: &Segment) -> bool {
+        self.periods.iter().any(|period| segment.overlaps(period.start, period.end + RETELLING))
+    }
+
+    pub fn as_text(text: &str, known: &Known<'_>) -> Result<Self> {
+        let (mut query, mut pieces, mut filters) = (Self::default(), Vec::new(), Vec::new());
+        for piece in pieces_of(text) {
+            let filter = piece.typed.trim_end_matches(['?', ',']);
+            if piece.has_field && exact::read(filter, known)?.is_ok() {
+                filters.push(filter);
+            } else {
                 pieces.push(piece);
             }
         }
+        // Read together, since a field that is repeated allows either value.
+        if !filters.is_empty() {
+            query.predicate =
+                exact::read(&filters.join(" "), known)?.unwrap_or_else(|_| Predicate::EVERYTHING.negated());
+        }
         // People quote and use dashes in a question without meaning operators: "what does rm -rf do?"
         let is_question = asks(text);
-        let excludes = |piece: &Piece<'_>| piece.is_negated && piece.operator.is_none() && !is_question;
-        let has_more = query.filters.any || !pieces.iter().all(excludes);
+        let excludes = |piece: &Piece<'_>| piece.is_negated && !piece.has_field && !is_question;
+        let has_more = !query.predicate.is_everything() || !pieces.iter().all(excludes);
         query.excluded =
             pieces.extract_if(.., |piece| has_more && excludes(piece)).map(|piece| form(piece.value)).collect();
-        let phrases = pieces.iter().filter(|piece| piece.is_quoted && piece.operator.is_none() && !is_question);
+        let phrases = pieces.iter().filter(|piece| piece.is_quoted && !piece.has_field && !is_question);
         query.required = phrases.map(|piece| form(piece.value)).collect();
         query.required.retain(|form| !form.is_empty());
         query.excluded.retain(|form| !form.is_empty());
@@ -116,6 +159,17 @@ impl Query {
         query.subject = subject.map(|(_, piece)| piece.typed).collect::<Vec<_>>().join(" ");
         Ok(query)
     }
+}
+
+fn pieces_of(text: &str) -> impl Iterator<Item = Piece<'_>> {
+    syntax::pieces(&text[..text.floor_char_boundary(QUERY_BYTES_MAX)]).take(PIECES_MAX)
+}
+
+/// A question whose only syntax is filters. Its answer would hardly hold every one of its words.
+fn is_filtered_question(text: &str, parses: bool) -> bool {
+    let rest = Vec::from_iter(pieces_of(text).filter(|piece| !piece.has_field).map(|piece| piece.typed));
+    let opens_question = rest.len() > 2 && english::opens_question(&rest[0].to_lowercase());
+    (opens_question || (!parses && asks(text))) && !uses_syntax(&rest.join(" "))
 }
 
 fn form(text: &str) -> Form {

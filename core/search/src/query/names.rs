@@ -19,6 +19,7 @@ pub(super) struct Named {
 pub(super) fn among(words: &[Word<'_>], is_question: bool, known: &Known<'_>) -> Result<Named> {
     let has_capital = |word: &Word<'_>| word.typed.starts_with(char::is_uppercase) && word.typed.len() > 1;
     let is_careless = is_question && !words.iter().skip(1).any(has_capital);
+    let directory = known.reader.directory();
     let (mut named, mut at) = (Named::default(), 0);
     while let Some(word) = words.get(at).filter(|_| words.len() > 1) {
         let is_marked = word.is_mention || has_capital(word);
@@ -29,7 +30,7 @@ pub(super) fn among(words: &[Word<'_>], is_question: bool, known: &Known<'_>) ->
         let mut step = 1;
         for length in lengths.rev().filter(|_| may_begin) {
             let name: Vec<_> = words[at..at + length].iter().map(|word| word.plain.as_str()).collect();
-            let fitting = known.directory.names(known.reader)?.fitting(&name.join(" ")).concat();
+            let fitting = directory.people()?.names.bearers(&name.join(" ")).map(|(id, _)| id).collect();
             let seen = known.sight.authors_among(fitting, NAMESAKES_MAX + 1);
             if (1..=NAMESAKES_MAX).contains(&seen.len()) {
                 // Whoever is asked about is the subject, and not the speaker.

@@ -1,29 +1,14 @@
-//! How is a query cut into pieces? Nothing is an error: what is not an operator is text.
+//! How is a text cut into pieces? Nothing is an error: what is not an operator is text.
 
-const OPERATORS: [(&str, Operator); 6] = [
-    ("from:", Operator::From),
-    ("in:", Operator::In),
-    ("has:", Operator::Has),
-    ("before:", Operator::Before),
-    ("after:", Operator::After),
-    ("on:", Operator::On),
-];
+use annals_select::uses_syntax;
+
 const QUOTES: [char; 8] = ['"', '“', '”', '„', '«', '»', '「', '」'];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Operator {
-    From,
-    In,
-    Has,
-    Before,
-    After,
-    On,
-}
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Piece<'a> {
     pub is_negated: bool,
-    pub operator: Option<Operator>,
+    /// It begins with a field of the query language, such as `from:`.
+    pub has_field: bool,
     pub is_quoted: bool,
     pub value: &'a str,
     /// All of it, as it was typed.
@@ -37,20 +22,26 @@ pub(super) fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
         let negated =
             start.strip_prefix('-').filter(|after| after.starts_with(char::is_alphabetic) || after.starts_with(QUOTES));
         let body = negated.unwrap_or(start);
-        let operator = OPERATORS
-            .into_iter()
-            .find(|(name, _)| body.get(..name.len()).is_some_and(|head| head.eq_ignore_ascii_case(name)));
-        let body = &body[operator.map_or(0, |(name, _)| name.len())..];
+        let field = field_at_start(body);
+        let body = &body[field.len()..];
         let quoted = body.strip_prefix(QUOTES).and_then(|inside| inside.split_once(QUOTES));
         let (value, after) =
             quoted.unwrap_or_else(|| body.split_at(body.find(char::is_whitespace).unwrap_or(body.len())));
         rest = after;
         Some(Piece {
             is_negated: negated.is_some(),
-            operator: operator.map(|(_, operator)| operator),
+            has_field: !field.is_empty(),
             is_quoted: quoted.is_some(),
             value,
             typed: &start[..start.len() - after.len()],
         })
     })
+}
+
+/// With its colon or comparison. Empty if there is none.
+fn field_at_start(text: &str) -> &str {
+    let after_name = text.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
+    let value = after_name.trim_start_matches([':', '<', '>', '=']);
+    let field = &text[..text.len() - value.len()];
+    if value.len() < after_name.len() && uses_syntax(field) { field } else { "" }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use annals_archive::Result;
 use annals_proto::MessageId;
 
-use super::sieve::Sieve;
+use super::filter::Filter;
 use crate::sight::Place;
 
 pub(super) struct Best<'a, Score> {
@@ -14,12 +14,12 @@ pub(super) struct Best<'a, Score> {
     /// The worst one's score, once there are enough.
     least: Option<Score>,
     limit: usize,
-    sieve: &'a Sieve<'a>,
+    filter: &'a Filter<'a>,
 }
 
 impl<'a, Score: Copy + Ord> Best<'a, Score> {
-    pub fn new(limit: usize, sieve: &'a Sieve<'a>) -> Self {
-        Self { kept: BTreeSet::new(), least: None, limit, sieve }
+    pub fn new(limit: usize, filter: &'a Filter<'a>) -> Self {
+        Self { kept: BTreeSet::new(), least: None, limit, filter }
     }
 
     #[inline]
@@ -27,13 +27,13 @@ impl<'a, Score: Copy + Ord> Best<'a, Score> {
         self.least <= Some(score)
     }
 
-    /// The sieve is asked only about a document that would be kept.
+    /// The filter is asked only about a document that would be kept.
     pub fn offer(&mut self, score: Score, place: Place) -> Result<()> {
-        if !self.may_take(score) {
+        if self.limit == 0 || !self.may_take(score) {
             return Ok(());
         }
-        let offered = (score, self.sieve.sight.segments[place.0].id(place.1), place);
-        if (self.least.is_none() || self.kept.first() < Some(&offered)) && self.sieve.admits(place)? {
+        let offered = (score, self.filter.sight.segments[place.0].id(place.1), place);
+        if (self.least.is_none() || self.kept.first() < Some(&offered)) && self.filter.admits(place)? {
             self.kept.insert(offered);
             if self.kept.len() > self.limit {
                 self.kept.pop_first();

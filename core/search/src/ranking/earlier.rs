@@ -4,20 +4,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Access, Message, Reader, Result};
+use annals_archive::{Message, Result};
 use annals_proto::Micros;
 use annals_select::parts::texts_of;
 
-use super::matches::each_holding;
+use super::{filter::Filter, matches::each_holding};
 use crate::{
     marks::Marks,
-    query::{Form, Query},
+    query::Form,
     schema::HIDDEN,
-    sight::{Place, Sight},
+    sight::Place,
     terms::{Terms, Tokens},
 };
 
-/// Only the newest so many of the edited messages that may match are read.
+/// Only the newest so many of the edited messages that may match a text are read.
 const MESSAGES_MAX: usize = 10_000;
 
 #[derive(Default)]
@@ -25,7 +25,6 @@ pub(super) struct Earlier(pub BTreeMap<Place, Wording>);
 
 pub(super) struct Wording {
     texts: Vec<Tokens>,
-    pub marks: Marks,
 }
 
 impl Wording {
@@ -48,31 +47,38 @@ pub(crate) fn rewind(message: &mut Message, time: Micros) {
 }
 
 impl Earlier {
-    pub fn at(time: Micros, query: &Query, sight: &Sight<'_>, reader: &Reader, access: &Access) -> Result<Self> {
+    /// Those wordings that the filter's matchers accept.
+    pub fn at(time: Micros, filter: &Filter<'_>) -> Result<Self> {
+        let Filter { query, sight, reader, access, .. } = *filter;
         let mut proposed = BTreeSet::new();
         for (number, segment) in sight.segments.iter().enumerate() {
+            let possible = &filter.estimates[number].possible;
             let mut propose = |document, _| {
-                if segment.edited(document) > Some(time)
+                if possible.contains(document)
+                    && segment.edited(document) > Some(time)
                     && sight.covers(segment, document)
                     && (sight.hidden || segment.marks(document).has(Marks::LIVE))
                 {
                     proposed.insert((segment.id(document), (number, document)));
                 }
             };
-            for form in query.concepts.iter().flat_map(|concept| &concept.forms) {
-                each_holding(segment, HIDDEN, form, &mut propose)?;
-            }
-            if query.concepts.is_empty() {
-                segment.documents().for_each(|document| propose(document, 0));
+            if query.is_exact || query.concepts.is_empty() {
+                possible.iter().for_each(|document| propose(document, 0));
+            } else {
+                for form in query.concepts.iter().flat_map(|concept| &concept.forms) {
+                    each_holding(segment, HIDDEN, form, &mut propose)?;
+                }
             }
         }
         let (mut earlier, mut terms) = (Self::default(), Terms::default());
-        for (id, place) in proposed.into_iter().rev().take(MESSAGES_MAX) {
+        for (id, place) in proposed.into_iter().rev().take(if query.is_exact { usize::MAX } else { MESSAGES_MAX }) {
             let Some(mut message) = reader.message(id, access)? else { continue };
             rewind(&mut message, time);
-            if let Some(version) = message.current() {
+            if let Some(version) = message.current()
+                && filter.accepts(&message)?
+            {
                 let texts = texts_of(version).map(|text| terms.read(text)).collect();
-                earlier.0.insert(place, Wording { texts, marks: Marks::of(&message, Some(version)) });
+                earlier.0.insert(place, Wording { texts });
             }
         }
         Ok(earlier)

@@ -3,17 +3,15 @@
 //! This is BM25, a concept at a time. Every posting is read, since rarity has to be counted within the reader's sight.
 
 use annals_archive::Result;
-use tantivy::{
-    BitSet, DocId, Term,
-    fieldnorm::FieldNormReader,
-    query::{EnableScoring, PhraseQuery, Query as _},
-    schema::Field,
-};
+use tantivy::{DocId, fieldnorm::FieldNormReader, schema::Field};
 
 use super::{earlier::Earlier, weights};
 use crate::{
+    bits::Bits,
     columns::Segment,
     failed,
+    keys::Wanted,
+    postings::{Postings, holding_phrase},
     query::{Concept, Form},
     schema::{BORROWED, HIDDEN, OWN},
     sight::{Place, Sight},
@@ -29,7 +27,7 @@ pub(super) struct Matches {
     holders: Vec<Vec<Holders>>,
     /// For each segment, the documents that hold any concept, with their own scores.
     pub scored: Vec<Holders>,
-    holds_any: Vec<BitSet>,
+    pub holding: Vec<Bits>,
 }
 
 /// The fields that are searched, and what each counts for.
@@ -47,24 +45,24 @@ pub(super) fn each_holding(
     if segment.reader.inverted_index(field).map_err(failed)?.total_num_tokens() == 0 {
         return Ok(());
     }
-    let terms: Vec<_> = form.iter().map(|term| Term::from_field_text(field, term)).collect();
-    if let [term] = &terms[..] {
-        return segment.each_holding(term, visit).map_err(failed);
+    if let [stem] = &form[..] {
+        return each_count(segment, field, Wanted::Stem(stem), visit);
     }
-    let weight = PhraseQuery::new(terms).weight(EnableScoring::disabled_from_schema(segment.reader.schema()));
-    let mut visit_all = |documents: &[DocId]| documents.iter().for_each(|&document| visit(document, 1));
-    weight.and_then(|weight| weight.for_each_no_score(&segment.reader, &mut visit_all)).map_err(failed)
+    holding_phrase(segment, field, form).map_err(failed)?.into_iter().for_each(|document| visit(document, 1));
+    Ok(())
+}
+
+fn each_count(segment: &Segment, field: Field, wanted: Wanted<'_>, visit: impl FnMut(DocId, u32)) -> Result<()> {
+    Postings::of(segment, field, &[wanted]).map_err(failed)?.each_count(visit).map_err(failed)
 }
 
 /// For each segment, the documents that hold any of the forms.
-pub(super) fn holding_any(forms: &[Form], sight: &Sight<'_>, earlier: &Earlier) -> Result<Vec<BitSet>> {
+pub(super) fn holding_any(forms: &[Form], sight: &Sight<'_>, earlier: &Earlier) -> Result<Vec<Bits>> {
     let mut sets = Vec::new();
     for segment in sight.segments {
-        let mut set = BitSet::with_max_value(segment.reader.max_doc());
+        let mut set = Bits::none(segment.reader.max_doc());
         for ((field, _), form) in fields(sight).flat_map(|field| forms.iter().map(move |form| (field, form))) {
-            each_holding(segment, field, form, |document, _| {
-                set.insert(document);
-            })?;
+            each_holding(segment, field, form, |document, _| set.insert(document))?;
         }
         sets.push(set);
     }
@@ -102,7 +100,7 @@ impl Matches {
             let holding = holders.iter().map(|holders| holders[index].len()).sum::<usize>() as f32;
             concept.weight * ((messages - holding + 0.5).max(0.5) / (holding + 0.5)).ln_1p().powf(weights::RARITY_POWER)
         });
-        let mut matches = Self { worth: worth.collect(), holders, scored: Vec::new(), holds_any: Vec::new() };
+        let mut matches = Self { worth: worth.collect(), holders, scored: Vec::new(), holding: Vec::new() };
         matches.add_up(sight);
         Ok(matches)
     }
@@ -111,7 +109,7 @@ impl Matches {
     fn add_up(&mut self, sight: &Sight<'_>) {
         let mut sums = Vec::new();
         for (segment, holders) in sight.segments.iter().zip(&self.holders) {
-            let (mut scored, mut set) = (Vec::new(), BitSet::with_max_value(segment.reader.max_doc()));
+            let (mut scored, mut set) = (Vec::new(), Bits::none(segment.reader.max_doc()));
             sums.resize(sums.len().max(segment.reader.max_doc() as usize), 0.0);
             for (holders, worth) in holders.iter().zip(&self.worth) {
                 for &(document, strength) in holders {
@@ -124,12 +122,12 @@ impl Matches {
             }
             scored.iter_mut().for_each(|(document, score)| *score = std::mem::take(&mut sums[*document as usize]));
             self.scored.push(scored);
-            self.holds_any.push(set);
+            self.holding.push(set);
         }
     }
 
     pub fn holds_any(&self, (segment, document): Place) -> bool {
-        self.holds_any[segment].contains(document)
+        self.holding[segment].contains(document)
     }
 
     /// For each concept. Empty if the document holds none.
@@ -146,13 +144,17 @@ fn holders_of(concept: &Concept, segment: &Segment, sight: &Sight<'_>, dampings:
     let is_all_seen = !sight.is_narrow() && !segment.reader.has_deletes();
     for (field, weight) in fields(sight) {
         let lengths = segment.reader.get_fieldnorms_reader(field).map_err(failed)?;
+        let mut add = |document, count: u32| {
+            if is_all_seen || sight.sees_if_live(segment, document) {
+                let (count, damping) = (count as f32, dampings[usize::from(lengths.fieldnorm_id(document))]);
+                holders.push((document, weight * count / (count + damping)));
+            }
+        };
         for form in &concept.forms {
-            each_holding(segment, field, form, |document, count| {
-                if is_all_seen || sight.sees_if_live(segment, document) {
-                    let (count, damping) = (count as f32, dampings[usize::from(lengths.fieldnorm_id(document))]);
-                    holders.push((document, weight * count / (count + damping)));
-                }
-            })?;
+            each_holding(segment, field, form, &mut add)?;
+        }
+        if let Some(prefix) = &concept.prefix {
+            each_count(segment, field, Wanted::Prefix(prefix), add)?;
         }
     }
     if !holders.is_sorted_by(|one, next| one.0 < next.0) {

@@ -4,7 +4,7 @@ use annals_archive::Result;
 use annals_proto::MessageId;
 use foldhash::HashMap;
 
-use super::{best::Best, sieve::Sieve};
+use super::{best::Best, filter::Filter};
 use crate::{sight::Place, vectors::Vectors};
 
 /// Only these gain by their meaning, each by how far it is ahead of the last. So any model's scale will do.
@@ -24,17 +24,17 @@ pub(super) struct Nearness {
 }
 
 impl Meaning<'_> {
-    pub(super) fn nearest(&self, sieve: &Sieve<'_>) -> Result<HashMap<Place, Nearness>> {
-        let wanted = (sieve.sight.is_narrow() || sieve.is_narrow()).then(|| admitted(sieve));
+    pub(super) fn nearest(&self, filter: &Filter<'_>) -> Result<HashMap<Place, Nearness>> {
+        let wanted = (filter.sight.is_narrow() || filter.is_narrow()).then(|| admitted(filter));
         let is_wanted = |id: MessageId| {
             wanted
                 .as_ref()
                 .is_none_or(|bits| bits.get((id.0 / 64) as usize).is_some_and(|bits| (bits >> (id.0 % 64)) & 1 == 1))
         };
-        let mut best = Best::new(NEAREST, sieve);
+        let mut best = Best::new(NEAREST, filter);
         self.vectors.compare(&self.query, is_wanted, |id, similarity| {
             let is_in_reach = similarity > 0.0 && best.may_take(similarity.to_bits());
-            let place = is_in_reach.then(|| sieve.sight.find(id)).flatten();
+            let place = is_in_reach.then(|| filter.sight.find(id)).flatten();
             place.map_or(Ok(()), |place| best.offer(similarity.to_bits(), place))
         })?;
         let nearest: Vec<_> = best.into_ranked().map(|(bits, _, place)| (place, f32::from_bits(bits))).collect();
@@ -49,15 +49,13 @@ impl Meaning<'_> {
 }
 
 /// A bit for each id, so that the vectors of the others are not even read.
-fn admitted(sieve: &Sieve<'_>) -> Vec<u64> {
+fn admitted(filter: &Filter<'_>) -> Vec<u64> {
     let mut bits = Vec::new();
-    for (number, segment) in sieve.sight.segments.iter().enumerate() {
-        for document in 0..segment.reader.max_doc() {
-            if sieve.sight.sees(segment, document) && sieve.columns_admit((number, document)) {
-                let id = segment.id(document).0;
-                bits.resize(bits.len().max((id / 64) as usize + 1), 0);
-                bits[(id / 64) as usize] |= 1 << (id % 64);
-            }
+    for (number, segment) in filter.sight.segments.iter().enumerate() {
+        for document in filter.sight.seen_among(segment, &filter.estimates[number].possible).iter() {
+            let id = segment.id(document).0;
+            bits.resize(bits.len().max((id / 64) as usize + 1), 0);
+            bits[(id / 64) as usize] |= 1 << (id % 64);
         }
     }
     bits

@@ -6,11 +6,11 @@
 mod best;
 mod context;
 mod earlier;
+mod filter;
 mod lending;
 mod matches;
 mod meaning;
 mod scoring;
-mod sieve;
 mod weights;
 
 use annals_archive::{Access, Reader, Result};
@@ -18,18 +18,19 @@ use annals_proto::MessageId;
 use annals_select::Matcher;
 use best::Best;
 use earlier::Earlier;
-use matches::Matches;
-use scoring::Scoring;
-use sieve::Sieve;
-
-use crate::{FoundBy, Weight, query::Query, sight::Sight};
 pub(crate) use earlier::rewind;
+use filter::Filter;
+use matches::Matches;
 pub(crate) use meaning::Meaning;
+use scoring::Scoring;
+
+use crate::{FoundBy, Weight, bits::Bits, columns::Segment, query::Query, selecting, sight::Sight};
 
 pub(crate) struct Ranking<'a> {
     pub query: &'a Query,
     pub sight: &'a Sight<'a>,
-    pub matcher: &'a Matcher,
+    /// Each must accept a result.
+    pub matchers: &'a [&'a Matcher],
     pub reader: &'a Reader,
     pub access: &'a Access,
     /// Whether a message that was edited after the sight's time may be found by its wording of that time.
@@ -45,41 +46,74 @@ pub(crate) struct Ranked {
 }
 
 impl Ranking<'_> {
-    pub fn best(&self, limit: usize) -> Result<Vec<Ranked>> {
-        let Self { query, sight, matcher, reader, access, .. } = *self;
-        let earlier = match sight.as_of.filter(|_| self.earlier_wordings) {
-            Some(time) => Earlier::at(time, query, sight, reader, access)?,
-            None => Earlier::default(),
-        };
-        let phrases = sieve::phrases(query, sight, &earlier)?;
-        let sieve = &Sieve { sight, query, matcher, reader, access, earlier: &earlier, phrases };
-        if query.concepts.is_empty() {
-            return if query.filters.any { newest(sieve, limit) } else { Ok(Vec::new()) };
+    /// The first `limit` results, and how many there are.
+    pub fn best(&self, limit: usize) -> Result<(Vec<Ranked>, u64)> {
+        let Self { query, sight, matchers, reader, access, .. } = *self;
+        if query.concepts.is_empty() && query.predicate.is_everything() && !query.is_exact {
+            return Ok((Vec::new(), 0));
         }
+        let rewound_to = sight.as_of.filter(|_| self.earlier_wordings);
+        let estimates = selecting::estimates(sight.segments, matchers, rewound_to.is_some())?;
+        let mut filter = Filter { sight, query, matchers, reader, access, estimates };
+        let earlier = rewound_to.map(|time| Earlier::at(time, &filter)).transpose()?.unwrap_or_default();
+        filter.allow(&earlier);
+        filter.apply_phrases(&earlier)?;
+        if query.concepts.is_empty() {
+            let results = filter.admitted(self.all_possible(&filter, &earlier))?;
+            return newest(&filter, &results, limit);
+        }
+
         let matches = Matches::of(&query.concepts, sight, &earlier)?;
+        let dated = self.dated();
+        let mut known = if query.is_exact { self.all_possible(&filter, &earlier) } else { matches.holding.clone() };
+        known.iter_mut().zip(&dated).for_each(|(known, dated)| *known |= dated);
+        let known = filter.admitted(known)?;
         let top = matches.scored.iter().flatten().map(|scored| scored.1).fold(f32::MIN_POSITIVE, f32::max);
-        let nearness = self.meaning.as_ref().map(|meaning| meaning.nearest(sieve)).transpose()?.unwrap_or_default();
+        let nearness = self.meaning.as_ref().map(|meaning| meaning.nearest(&filter)).transpose()?.unwrap_or_default();
         let with_time_words = if query.time_words.is_empty() {
             Vec::new()
         } else {
             matches::holding_any(&query.time_words, sight, &earlier)?
         };
-        Scoring { sieve, weight: self.weight, matches, top, nearness, with_time_words }.best(limit)
+        Scoring { filter: &filter, weight: self.weight, matches, top, nearness, with_time_words, dated }
+            .best(known, limit)
+    }
+
+    /// By segment, all in sight that the filter may admit.
+    fn all_possible(&self, filter: &Filter<'_>, earlier: &Earlier) -> Vec<Bits> {
+        let segments = self.sight.segments.iter().zip(&filter.estimates);
+        let mut all =
+            Vec::from_iter(segments.map(|(segment, estimate)| self.sight.seen_among(segment, &estimate.possible)));
+        earlier.0.keys().for_each(|&(number, document)| all[number].insert(document));
+        all
+    }
+
+    /// By segment, all in sight that was sent at the date which a question names.
+    fn dated(&self) -> Vec<Bits> {
+        let Self { query, sight, .. } = *self;
+        let of_segment = |segment: &Segment| {
+            if query.is_prose && query.may_be_at_date(segment) {
+                sight.seen_among(segment, &segment.undeleted().filtered(|document| query.is_at_date(segment, document)))
+            } else {
+                Bits::none(segment.reader.max_doc())
+            }
+        };
+        sight.segments.iter().map(|segment| of_segment(segment)).collect()
     }
 }
 
-/// For a query that is only filters.
-fn newest(sieve: &Sieve<'_>, limit: usize) -> Result<Vec<Ranked>> {
-    let mut best = Best::new(limit, sieve);
-    let mut segments: Vec<_> = sieve.sight.segments.iter().enumerate().collect();
+/// For a query that has no word to rank by.
+fn newest(filter: &Filter<'_>, results: &[Bits], limit: usize) -> Result<(Vec<Ranked>, u64)> {
+    let mut best = Best::new(limit, filter);
+    let mut segments: Vec<_> = filter.sight.segments.iter().enumerate().collect();
     segments.sort_by_key(|(_, segment)| segment.times.max_value());
     for (number, segment) in segments.into_iter().rev() {
-        for document in (0..segment.reader.max_doc()).rev() {
-            let (sent, place) = (segment.sent(document), (number, document));
-            if best.may_take(sent) && (sieve.sight.sees(segment, document) || sieve.earlier.0.contains_key(&place)) {
-                best.offer(sent, place)?;
+        if best.may_take(Some(segment.times.max_value())) {
+            for document in Vec::from_iter(results[number].iter()).into_iter().rev() {
+                best.offer(segment.sent(document), (number, document))?;
             }
         }
     }
-    Ok(best.into_ranked().map(|(_, id, _)| Ranked { id, score: 0.0, found_by: FoundBy::Filters }).collect())
+    let ranked = best.into_ranked().map(|(_, id, _)| Ranked { id, score: 0.0, found_by: FoundBy::Filters });
+    Ok((ranked.collect(), results.iter().map(Bits::len).sum()))
 }

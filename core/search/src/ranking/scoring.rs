@@ -3,43 +3,46 @@
 //! Scores are never negative, so their bits sort as they do.
 
 use annals_archive::{Message, Result};
-use annals_proto::{MessageId, Micros};
+use annals_proto::MessageId;
 use annals_select::parts::parts_of;
 use foldhash::{HashMap, HashSet};
-use tantivy::BitSet;
 
-use super::{Ranked, best::Best, context, lending, matches::Matches, meaning::Nearness, rewind, sieve::Sieve, weights};
-use crate::{FoundBy, Weight, schema::DAY, sight::Place, terms::Terms};
+use super::{
+    Ranked, best::Best, context, filter::Filter, lending, matches::Matches, meaning::Nearness, rewind, weights,
+};
+use crate::{FoundBy, Weight, bits::Bits, sight::Place, terms::Terms};
 
 const SEEDS: usize = 64;
 /// So many of the best seeds are opened, to find their threads and to see whether they hold the query word for word.
 const SEEDS_OPENED: usize = 24;
 const VERBATIM_BYTES_MAX: usize = 8 << 10;
-/// What happened at a date is often told in the days after it.
-const RETELLING: Micros = 7 * DAY;
 
 pub(super) struct Scoring<'a> {
-    pub sieve: &'a Sieve<'a>,
+    pub filter: &'a Filter<'a>,
     pub weight: Option<&'a Weight>,
     pub matches: Matches,
     /// The best score for words alone.
     pub top: f32,
     pub nearness: HashMap<Place, Nearness>,
     /// By segment. Empty unless the query asks when.
-    pub with_time_words: Vec<BitSet>,
+    pub with_time_words: Vec<Bits>,
+    /// By segment, what is a result for its date alone.
+    pub dated: Vec<Bits>,
 }
 
 impl Scoring<'_> {
-    pub fn best(&self, limit: usize) -> Result<Vec<Ranked>> {
-        let Sieve { sight, reader, access, .. } = *self.sieve;
-        let seeds = self.seeds(limit.max(SEEDS))?;
+    /// The first `limit` results, and how many there are. Context and meaning add to those that are `known`.
+    ///
+    /// No result's place depends on `limit`: first come the best of the seeds and their neighbours, and then all others.
+    pub fn best(&self, mut known: Vec<Bits>, limit: usize) -> Result<(Vec<Ranked>, u64)> {
+        let Filter { sight, reader, access, .. } = *self.filter;
+        let seeds = self.seeds()?;
         let mut worth: HashMap<_, _> =
             seeds.iter().map(|&place| (place, lending::alone(&self.matches, place))).collect();
-        let seeds = &seeds[..seeds.len().min(SEEDS)];
         let ids: Vec<_> = seeds.iter().take(SEEDS_OPENED).map(|place| sight.segments[place.0].id(place.1)).collect();
         let mut opened = reader.messages(&ids, access)?;
         sight.as_of.into_iter().for_each(|time| opened.iter_mut().for_each(|message| rewind(message, time)));
-        let lines = [context::flows(seeds, sight, reader)?, context::threads(&opened, sight, reader)?];
+        let lines = [context::flows(&seeds, sight, reader)?, context::threads(&opened, sight, reader)?];
         let seeds: HashSet<_> = seeds.iter().copied().collect();
         let mut stretches = HashMap::<Place, f32>::default();
         for line in lines.iter().flatten() {
@@ -58,21 +61,48 @@ impl Scoring<'_> {
                 },
             );
         }
-        let (verbatim, mut best) = (self.verbatim(&opened), Best::new(limit, self.sieve));
-        for (&place, &worth) in worth.iter().filter(|(place, worth)| self.found_by(**place, **worth).is_some()) {
+        let verbatim = self.verbatim(&opened);
+        let offer = |best: &mut Best<'_, u32>, place: Place, worth: f32| {
             let is_verbatim = verbatim.contains(&sight.segments[place.0].id(place.1));
             let score = self.score(place, worth, stretches.get(&place).copied());
-            self.offer(&mut best, score * if is_verbatim { weights::VERBATIM } else { 1.0 }, place)?;
+            self.offer(best, score * if is_verbatim { weights::VERBATIM } else { 1.0 }, place)
+        };
+        let mut first = Best::new(limit.min(SEEDS), self.filter);
+        for (&place, &worth) in &worth {
+            if self.found_by(place, worth).is_some() && self.filter.admits(place)? {
+                known[place.0].insert(place.1);
+                offer(&mut first, place, worth)?;
+            }
         }
-        let ranked = best.into_ranked().filter_map(|(score, id, place)| {
-            Some(Ranked { id, score: f32::from_bits(score), found_by: self.found_by(place, worth[&place])? })
+        for (&(number, document), _) in self.nearness.iter().filter(|(_, near)| near.suffices) {
+            known[number].insert(document);
+        }
+        let total = known.iter().map(Bits::len).sum();
+
+        let worth_of = |place| worth.get(&place).copied().unwrap_or_else(|| lending::alone(&self.matches, place));
+        let mut best = Vec::from_iter(first.into_ranked());
+        if best.len() < limit {
+            best.iter().for_each(|&(.., (number, document))| known[number].remove(document));
+            let mut others = Best::new(limit - best.len(), self.filter);
+            for (number, documents) in known.iter().enumerate().rev() {
+                documents
+                    .iter()
+                    .try_for_each(|document| offer(&mut others, (number, document), worth_of((number, document))))?;
+            }
+            // So that scores never rise down the list.
+            let ceiling = best.last().map_or(u32::MAX, |&(score, ..)| score);
+            best.extend(others.into_ranked().map(|(score, id, place)| (score.min(ceiling), id, place)));
+        }
+        let ranked = best.into_iter().map(|(score, id, place)| {
+            let found_by = self.found_by(place, worth_of(place)).unwrap_or(FoundBy::Filters);
+            Ranked { id, score: f32::from_bits(score), found_by }
         });
-        Ok(ranked.collect())
+        Ok((ranked.collect(), total))
     }
 
     /// The best by what they hold themselves.
-    fn seeds(&self, count: usize) -> Result<Vec<Place>> {
-        let Sieve { sight, query, .. } = *self.sieve;
+    fn seeds(&self) -> Result<Vec<Place>> {
+        let query = self.filter.query;
         let factor = |is_unused: bool, factor: f32| if is_unused { 1.0 } else { factor };
         let factor_max = factor(query.authors.is_empty(), weights::AUTHOR)
             * factor(query.periods.is_empty(), weights::DATE)
@@ -80,7 +110,7 @@ impl Scoring<'_> {
             // For rounding.
             * 1.001;
         let floor_max = if query.periods.is_empty() { 0.0 } else { weights::DATE_FLOOR };
-        let mut best = Best::new(count, self.sieve);
+        let mut best = Best::new(SEEDS, self.filter);
         for &place in self.nearness.keys() {
             let own =
                 self.matches.worth.iter().zip(self.matches.strengths(place)).map(|(worth, strength)| worth * strength);
@@ -98,13 +128,10 @@ impl Scoring<'_> {
         for (number, scored) in self.matches.scored.iter().enumerate().rev() {
             scored.iter().rev().try_for_each(|&(document, own)| offer(&mut best, (number, document), own))?;
         }
-        for (number, segment) in sight.segments.iter().enumerate().filter(|_| query.is_prose) {
-            let is_wanted = best.may_take((floor_max * factor_max).to_bits())
-                && query.periods.iter().any(|period| segment.overlaps(period.start, period.end + RETELLING));
-            for place in segment.documents().take_while(|_| is_wanted).map(|document| (number, document)) {
-                if self.is_at_date(place) && !self.matches.holds_any(place) && sight.sees(segment, place.1) {
-                    offer(&mut best, place, 0.0)?;
-                }
+        for (number, dated) in self.dated.iter().enumerate() {
+            if best.may_take((floor_max * factor_max).to_bits()) {
+                let mut only_dated = dated.iter().filter(|&document| !self.matches.holds_any((number, document)));
+                only_dated.try_for_each(|document| offer(&mut best, (number, document), 0.0))?;
             }
         }
         Ok(best.into_ranked().map(|(.., place)| place).collect())
@@ -112,8 +139,8 @@ impl Scoring<'_> {
 
     fn offer(&self, best: &mut Best<'_, u32>, mut score: f32, place: Place) -> Result<()> {
         if let Some(weight) = self.weight.filter(|_| best.may_take(score.to_bits())) {
-            let id = self.sieve.sight.segments[place.0].id(place.1);
-            score *= self.sieve.reader.row(id)?.map_or(1.0, |row| weight(id, &row));
+            let id = self.filter.sight.segments[place.0].id(place.1);
+            score *= self.filter.reader.row(id)?.map_or(1.0, |row| weight(id, &row));
         }
         best.offer(score.to_bits(), place)
     }
@@ -124,7 +151,7 @@ impl Scoring<'_> {
 
     /// `stretch` is the meaning in it and the messages around it, if those are known.
     fn score(&self, place @ (number, document): Place, worth: f32, stretch: Option<f32>) -> f32 {
-        let (segment, query) = (&self.sieve.sight.segments[number], self.sieve.query);
+        let (segment, query) = (&self.filter.sight.segments[number], self.filter.query);
         let meaning = if query.is_prose { weights::MEANING_IN_PROSE } else { weights::MEANING_IN_KEYWORDS };
         let own = self.meaning_of(place);
         let stretch = stretch.unwrap_or(own);
@@ -145,12 +172,7 @@ impl Scoring<'_> {
     }
 
     fn is_at_date(&self, (number, document): Place) -> bool {
-        let periods = &self.sieve.query.periods;
-        !periods.is_empty()
-            && self.sieve.sight.segments[number].sent(document).is_some_and(|sent| {
-                let next = periods.get(periods.partition_point(|period| period.end + RETELLING <= sent));
-                next.is_some_and(|period| period.start <= sent)
-            })
+        self.filter.query.is_at_date(&self.filter.sight.segments[number], document)
     }
 
     /// `None` if nothing makes it a result.
@@ -160,12 +182,12 @@ impl Scoring<'_> {
         } else if self.nearness.get(&place).is_some_and(|near| near.suffices) {
             Some(FoundBy::Meaning)
         } else {
-            (self.sieve.query.is_prose && (worth > 0.0 || self.is_at_date(place))).then_some(FoundBy::Context)
+            (self.filter.query.is_prose && (worth > 0.0 || self.is_at_date(place))).then_some(FoundBy::Context)
         }
     }
 
     fn verbatim(&self, opened: &[Message]) -> Vec<MessageId> {
-        let (form, mut terms) = (&self.sieve.query.verbatim, Terms::default());
+        let (form, mut terms) = (&self.filter.query.verbatim, Terms::default());
         let mut holds = |text: &str| {
             form.len() > 1
                 && terms.read(&text[..text.floor_char_boundary(VERBATIM_BYTES_MAX)]).places_of(form).next().is_some()

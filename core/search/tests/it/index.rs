@@ -125,16 +125,15 @@ fn a_purge_takes_terms_out_of_every_segment_even_with_a_search_open() {
 fn candidates_include_old_versions_and_tombstones() {
     let fixture = fixture();
     let archive = fixture.open();
-    let records = said(&["running merger", "merger runs", "merger"]);
+    let records = said(&["running merger", "merger running", "merger runs"]);
     import(&archive, [records.clone(), vec![edited(&records[0], 9, "nothing")]].concat()).unwrap();
     let ids = [id_of(&archive, "0"), id_of(&archive, "1")];
     archive.write(|writer| writer.forget(&act(), &ids[1..], Cause::Manual)).unwrap();
     let search = TextSearch::of(&archive).unwrap();
     let matcher = search.reader.matcher(&Predicate::words("Running merger"), Reach::Ever).unwrap();
-    let mut proposed = search.candidates(&matcher).unwrap().unwrap();
-    proposed.sort();
+    let proposed = search.candidates(&matcher).unwrap().unwrap();
     assert_eq!(proposed, ids);
-    assert_eq!(search.reader.select(&matcher, &Access::EVERYTHING, Some(proposed)).unwrap(), ids[..1]);
+    assert_eq!(search.reader.select(&matcher, &Access::EVERYTHING, Some(proposed)).unwrap(), ids);
 }
 
 #[test]

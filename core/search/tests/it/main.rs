@@ -1,6 +1,7 @@
 mod hiding;
 mod index;
 mod ranking;
+mod selecting;
 mod syntax;
 mod vectors;
 

@@ -67,7 +67,8 @@ fn meaning_finds_what_words_do_not_and_filters_come_first() {
             && near.iter().all(|hit| hit.found_by == FoundBy::Meaning && hit.message.text() == texts_said[1])
     );
     // More are nearer than are ever taken.
-    assert_eq!(texts(&hits(&search, "silent before:2026-01-02", &Access::LIVE)), texts_said[..1]);
+    assert_eq!(texts(&hits(&search, "silent? before:2026-01-02", &Access::LIVE))[0], texts_said[0]);
+    assert!(hits(&search, "silent before:2026-01-02", &Access::LIVE).is_empty());
     assert_eq!(texts(&hits(&search, "silent -listen", &Access::LIVE)), texts_said[..1]);
     assert!(hits(&search, "zzz", &Access::LIVE).is_empty());
 }

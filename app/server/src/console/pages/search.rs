@@ -1,14 +1,13 @@
 use annals_compiler::{answers::Answer, grounding::Statement};
-use annals_ops::{
-    ShownMessage,
-    operations::{asking::Ask, reading::Search},
+use annals_ops::operations::{
+    asking::Ask,
+    searching::{Found, Search, SearchWithTotal},
 };
 
 use super::prelude::*;
 use crate::console::layout::problem;
 
-const RESULTS_STEP: usize = 20;
-const RESULTS_MAX: usize = 200;
+const PAGE_RESULTS: usize = 20;
 
 pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let (fields, selection) = (&visit.fields, visit.fields.selection()?);
@@ -18,7 +17,8 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
             "Look for words, or ask a question.",
             html! {
                 "You can also write " code { "\"a phrase\"" } ", " code { "-excluded" } ", " code { "from:name" } ", "
-                code { "in:room" } ", " code { "has:file" } " and " code { "after:2026-03-01" } "."
+                code { "in:room" } ", " code { "has:file" } " and " code { "after:2026-03-01" } ". A query such as "
+                code { "(invoice OR bill*) NOT draft" } " is run exactly."
             },
         )),
         Some(question) if fields.has("part") => {
@@ -27,9 +27,9 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
         // A model can take a minute.
         Some(_) if fields.has("ask") => Ok(deferred(&address("search", &fields.with("ask", "yes")))),
         Some(query) => {
-            let limit = fields.optional("limit")?.unwrap_or(RESULTS_STEP).min(RESULTS_MAX);
-            let search = Search { query, selection, limit, as_of: fields.given("as_of"), ..Search::default() };
-            visit.call(search).map(|found| results(visit, &found, limit))
+            let (offset, as_of) = (fields.optional("offset")?.unwrap_or(0), fields.given("as_of"));
+            let search = Search { query, selection, limit: PAGE_RESULTS, offset, as_of, ..Search::default() };
+            visit.call(SearchWithTotal(search)).map(|found| results(visit, &found, offset))
         }
     };
     let outcome = outcome.unwrap_or_else(|failure| problem(&failure));
@@ -53,12 +53,17 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     }))
 }
 
-fn results(visit: &Visit<'_>, found: &[ShownMessage], limit: usize) -> Markup {
+fn results(visit: &Visit<'_>, found: &Found, offset: usize) -> Markup {
+    let end = offset.saturating_add(found.results.len());
+    let page = |offset: usize| address("search", &visit.fields.with("offset", &offset.to_string()));
     html! {
-        @if found.is_empty() {
+        @if let Some(notice) = &found.notice { p.notice.warn { "The query was " (notice) "." } }
+        @if let Some(query) = &found.read_as { p.muted { "Run exactly, as " code { (query) } } }
+        @if !found.results.is_empty() { p.muted { "Results " (offset + 1) " to " (end) " of " (found.total) } }
+        @if found.total == 0 {
             (empty("Nothing that you may read matches.", html! { "Try fewer or other words, or take away a filter." }))
         }
-        @for message in found { article.card.result {
+        @for message in &found.results { article.card.result {
             (byline(message, true))
             a.plain href=(message_address(message.id)) dir="auto" {
                 @if !message.subject.is_empty() { strong { (message.subject) } br; }
@@ -66,8 +71,9 @@ fn results(visit: &Visit<'_>, found: &[ShownMessage], limit: usize) -> Markup {
                 @if message.snippet.is_empty() { "Open the message" }
             }
         } }
-        @if found.len() == limit && limit < RESULTS_MAX {
-            p { a.button href=(address("search", &visit.fields.with("limit", &(limit + RESULTS_STEP).to_string()))) { "Show more" } }
+        div.row {
+            @if offset > 0 { a.button href=(page(offset.saturating_sub(PAGE_RESULTS))) { "Previous" } }
+            @if (end as u64) < found.total { a.button href=(page(end)) { "Next" } }
         }
     }
 }

@@ -1,0 +1,80 @@
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use annals_ops::{
+    Code, Failure, Result,
+    operations::counting::{self, Counted},
+};
+use clap::Args;
+
+use super::{policy::utf8_or_utf16, reading::Hidden};
+use crate::{
+    App,
+    console::Exit,
+    render::{counted, number},
+    selector::Selector,
+};
+
+const FILE_BYTES_MAX: u64 = 1 << 20;
+
+#[derive(Args)]
+pub struct Count {
+    /// Also report the hits of the query on each line of this file: at most 1,000, in 1 MiB
+    #[arg(long, value_name = "FILE")]
+    terms: Option<PathBuf>,
+    #[command(flatten)]
+    hidden: Hidden,
+    #[command(flatten)]
+    selector: Selector,
+}
+
+impl Count {
+    pub fn run(self, app: &mut App) -> Result<Exit> {
+        let terms = self.terms.as_deref().map(lines_of).transpose()?;
+        let count = counting::Count { selection: self.selector.into(), terms, hidden_reason: self.hidden.reason };
+        let found = app.session.call(count)?;
+        app.console.print(&found, in_words)?;
+        Ok(Exit::Done)
+    }
+}
+
+/// Blank ones too, so that an error can name its line.
+fn lines_of(path: &Path) -> Result<Vec<String>> {
+    let unreadable =
+        |why: &str, help| Failure::new(Code::UnreadableInput, format!("cannot read {}: {why}", path.display()), help);
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(&error.to_string(), "give a text file with a query on each line"))?;
+    if bytes.len() as u64 > FILE_BYTES_MAX {
+        return Err(unreadable("it passes the limit of 1 MiB", "split it into several"));
+    }
+    // UTF-16 without its mark would pass for UTF-8, and every letter would be a word.
+    let text = utf8_or_utf16(bytes).filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(|| unreadable("it is not UTF-8 text", "save it as UTF-8"))?;
+    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split(['\n', '\r']).map(Into::into).collect())
+}
+
+fn in_words(found: &Counted) -> String {
+    let mut lines = vec![format!("{}.", counted(found.messages, "message"))];
+    lines.extend(found.read_as.iter().map(|query| format!("Read as: {query}")));
+    if found.unsearchable > 0 {
+        lines.push(format!(
+            "Words cannot be found in all of {}. `--where is:unsearchable` selects those.",
+            counted(found.unsearchable, "message")
+        ));
+    }
+    if let (Some(terms), Some(any_term)) = (&found.terms, found.any_term) {
+        lines.push(format!("\n{:>10} {:>10}  Term", "Hits", "Unique"));
+        for term in terms {
+            let read_as =
+                if term.read_as == term.term { String::new() } else { format!("  (read as {})", term.read_as) };
+            lines.push(format!("{:>10} {:>10}  {}{read_as}", number(term.hits), number(term.unique), term.term));
+        }
+        lines.push(format!("{:>10} {:>10}  Any of these", number(any_term), ""));
+    }
+    lines.join("\n")
+}

@@ -1,0 +1,120 @@
+//! How many messages does a selection mean, and how many of those does each of a list of terms hit?
+
+use annals_archive::{Access, Reader};
+use annals_proto::Micros;
+use annals_search::TextSearch;
+use annals_select::{Condition, Predicate};
+use serde::{Deserialize, Serialize};
+
+use super::reading::{access, log_read, reach_of};
+use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, selection::knowledge_of};
+
+const TERMS_MAX: usize = 1000;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Count {
+    pub selection: Selection,
+    /// The lines of a list, with a query on each that is not blank.
+    pub terms: Option<Vec<String>>,
+    pub hidden_reason: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Counted {
+    pub messages: u64,
+    /// Those with a part that could not be read, among all that meet the selection's conditions other than its words.
+    pub unsearchable: u64,
+    /// The selection as a query, unless it is empty.
+    pub read_as: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub terms: Option<Vec<CountedTerm>>,
+    /// Those of `messages` that at least one term hits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub any_term: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CountedTerm {
+    pub term: String,
+    pub read_as: String,
+    pub hits: u64,
+    /// Those that no other term hits.
+    pub unique: u64,
+}
+
+impl Operation for Count {
+    const NAME: &'static str = "count";
+    const RIGHT: Right = Right::Read;
+    type Output = Counted;
+
+    fn run(self, context: &Context<'_>) -> Result<Counted> {
+        let access = access(context, self.hidden_reason.as_deref())?;
+        let search = TextSearch::of(context.archive())?;
+        let (reader, names) = (&search.reader, knowledge_of(context.actor));
+        let selected = self.selection.resolve(reader, context.actor, Purpose::Read)?;
+        let terms = self.terms.as_deref().map(|lines| read_terms(lines, reader, &names, context.archive().now()));
+        let terms = terms.transpose()?.unwrap_or_default();
+        // It shows no message, but says which words the hidden ones hold.
+        if let Some(reason) = &self.hidden_reason {
+            log_read(context, reason, Vec::new())?;
+        }
+
+        let matcher = |predicate: &Predicate| reader.matcher_for(predicate, reach_of(&access), &access);
+        let matchers = terms.iter().map(|(_, term)| matcher(term)).collect::<annals_archive::Result<Vec<_>>>()?;
+        let report = search.hit_report(&matcher(&selected)?, &matchers, &access)?;
+        let unsearchable = Predicate::all([Condition::Unsearchable.into(), whatever_its_words(&selected, true)]);
+        let counted = terms.iter().zip(report.terms).map(|((line, term), found)| CountedTerm {
+            term: (*line).into(),
+            read_as: term.to_string(),
+            hits: found.hits,
+            unique: found.unique,
+        });
+        Ok(Counted {
+            messages: report.messages,
+            unsearchable: search.hit_report(&matcher(&unsearchable)?, &[], &access)?.messages,
+            read_as: (!selected.is_everything()).then(|| selected.to_string()),
+            terms: self.terms.is_some().then(|| counted.collect()),
+            any_term: self.terms.is_some().then_some(report.any_term),
+        })
+    }
+}
+
+fn read_terms<'a>(
+    lines: &'a [String],
+    reader: &Reader,
+    names: &Access,
+    now: Micros,
+) -> Result<Vec<(&'a str, Predicate)>> {
+    let lines = Vec::from_iter((1..).zip(lines).filter(|(_, line)| !line.trim().is_empty()));
+    if lines.is_empty() {
+        return Err(Failure::usage("the list has no term", "write a query on each line"));
+    } else if lines.len() > TERMS_MAX {
+        return Err(Failure::usage("the list passes the limit of 1,000 terms", "split it into several"));
+    }
+    let read = |(number, line): (usize, &'a String)| {
+        let parsed = Predicate::parse(line, now).map_err(|error| {
+            let place = format!("line {number}, column {}", error.column);
+            Failure::usage(format!("in the terms at {place}, {}", error.problem), error.help)
+        })?;
+        let resolved = reader
+            .resolve(&parsed, Purpose::Query, names)
+            .map_err(Failure::from)
+            .map_err(|failure| Failure { message: format!("in the terms at line {number}, {failure}"), ..failure })?;
+        Ok((line.trim(), resolved))
+    };
+    lines.into_iter().map(read).collect()
+}
+
+/// What it could select if a message had whichever words suit it best, or under a NOT, worst.
+fn whatever_its_words(predicate: &Predicate, is_for: bool) -> Predicate {
+    let each = |parts: &[Predicate]| Vec::from_iter(parts.iter().map(|part| whatever_its_words(part, is_for)));
+    match predicate {
+        Predicate::All(parts) => Predicate::all(each(parts)),
+        Predicate::Any(parts) => Predicate::any(each(parts)),
+        Predicate::Not(inner) => whatever_its_words(inner, !is_for).negated(),
+        Predicate::Is(Condition::Words(..)) if is_for => Predicate::EVERYTHING,
+        Predicate::Is(Condition::Words(..)) => Predicate::EVERYTHING.negated(),
+        Predicate::Is(_) => predicate.clone(),
+    }
+}
