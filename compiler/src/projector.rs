@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Raise it when the same log would give other pages, notes or cards.
-pub(crate) const VERSION: u32 = 12;
+pub(crate) const VERSION: u32 = 13;
 
 pub(crate) struct Wiki {
     name: String,
