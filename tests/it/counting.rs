@@ -48,6 +48,9 @@ fn a_list_of_terms_is_read_however_it_was_saved_and_a_bad_line_is_named() {
         assert_eq!(hits(&counted), json!([["raptor", 2, 1], ["ljm", 2, 0], ["manipulat*", 1, 0]]));
         assert_eq!([&counted["messages"], &counted["any_term"]], [5, 3]);
     }
+    let ansi = annals.file("terms.txt", b"r\xe9sum\xe9\r\x93raptor valuation\x94\r");
+    let counted = annals.one(&["count", "--terms", &ansi]);
+    assert_eq!(hits(&counted), json!([["résumé", 0, 0], ["“raptor valuation”", 1, 1]]));
     for (list, saying) in [
         ("raptor\n\n  ljm or x", "line 3, column 7"),
         ("raptor\nfrom:nobody", "line 2, no person"),

@@ -6,6 +6,7 @@ mod render;
 mod selector;
 #[cfg(test)]
 mod tests;
+mod text_file;
 mod traces;
 
 use std::{path::PathBuf, process::ExitCode};

@@ -9,7 +9,9 @@ use crate::words::Words;
 /// Without case, a chat's `#` or `@`, and differences in spacing or in how a letter is encoded.
 pub fn fold(name: &str) -> String {
     let name = name.trim();
-    let bare = Some(name.trim_start_matches(['#', '@'])).filter(|bare| !bare.is_empty()).unwrap_or(name);
+    let bare = Some(name.trim_start_matches(|it: char| matches!(it, '#' | '@') || it.is_whitespace()))
+        .filter(|bare| !bare.is_empty())
+        .unwrap_or(name);
     let spaced = bare.split_whitespace().collect::<Vec<_>>().join(" ");
     if spaced.is_ascii() { spaced.to_ascii_lowercase() } else { spaced.nfc().collect::<String>().to_lowercase() }
 }

@@ -1,24 +1,21 @@
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use annals_ops::{
-    Code, Failure, Result,
+    Result,
     operations::counting::{self, Counted},
 };
 use clap::Args;
 
-use super::{policy::utf8_or_utf16, reading::Hidden};
+use super::reading::Hidden;
 use crate::{
     App,
     console::Exit,
     render::{counted, number},
     selector::Selector,
+    text_file,
 };
 
-const FILE_BYTES_MAX: u64 = 1 << 20;
+const FILE_BYTES_MAX: usize = 1 << 20;
 
 #[derive(Args)]
 pub struct Count {
@@ -43,19 +40,8 @@ impl Count {
 
 /// Blank ones too, so that an error can name its line.
 fn lines_of(path: &Path) -> Result<Vec<String>> {
-    let unreadable =
-        |why: &str, help| Failure::new(Code::UnreadableInput, format!("cannot read {}: {why}", path.display()), help);
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(&error.to_string(), "give a text file with a query on each line"))?;
-    if bytes.len() as u64 > FILE_BYTES_MAX {
-        return Err(unreadable("it passes the limit of 1 MiB", "split it into several"));
-    }
-    // UTF-16 without its mark would pass for UTF-8, and every letter would be a word.
-    let text = utf8_or_utf16(bytes).filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| unreadable("it is not UTF-8 text", "save it as UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split(['\n', '\r']).map(Into::into).collect())
+    let bytes = text_file::bytes(path, FILE_BYTES_MAX, "give a text file with a query on each line")?;
+    Ok(annals_import::text::decode(&bytes).replace("\r\n", "\n").split(['\n', '\r']).map(Into::into).collect())
 }
 
 fn in_words(found: &Counted) -> String {

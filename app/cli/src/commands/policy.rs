@@ -1,11 +1,7 @@
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use annals_ops::{
-    Code, Failure, Result, folder,
+    Failure, Result, folder,
     operations::policies::{CheckPolicy, SetPolicy, ShowPolicy, ShownPolicy},
 };
 use annals_retention::policy::{self, FILE_BYTES_MAX, PolicyError, Review};
@@ -16,6 +12,7 @@ use crate::{
     App,
     console::{Exit, tell},
     render::{counted, number, time},
+    text_file,
 };
 
 #[derive(Subcommand)]
@@ -49,16 +46,7 @@ impl Policy {
 
 /// The file's text, which has no mistake, and how many rules it has.
 fn read(path: &Path) -> Result<(String, usize)> {
-    let mut bytes = Vec::new();
-    File::open(path).and_then(|file| file.take(2 * FILE_BYTES_MAX as u64 + 4).read_to_end(&mut bytes)).map_err(
-        |error| {
-            let help = "give a policy in TOML; config/policies has examples";
-            Failure::new(Code::UnreadableInput, format!("cannot read {}: {error}", path.display()), help)
-        },
-    )?;
-    let text = utf8_or_utf16(bytes).ok_or_else(|| {
-        Failure::new(Code::UnreadableInput, format!("{} is not UTF-8 text", path.display()), "save it as UTF-8")
-    })?;
+    let text = text_file::toml(path, FILE_BYTES_MAX, "give a policy in TOML; config/policies has examples")?;
     match policy::parse(&text) {
         Ok((parsed, _)) => Ok((text, parsed.rules.len())),
         Err(error @ PolicyError::File(_)) => {
@@ -68,16 +56,6 @@ fn read(path: &Path) -> Result<(String, usize)> {
         }
         Err(error) => Err(error.into()),
     }
-}
-
-/// Windows programs save UTF-16. Any other encoding would be a guess, and a misread name protects nothing.
-pub fn utf8_or_utf16(bytes: Vec<u8>) -> Option<String> {
-    let unit = match bytes[..] {
-        [0xFF, 0xFE, ..] => u16::from_le_bytes,
-        [0xFE, 0xFF, ..] => u16::from_be_bytes,
-        _ => return String::from_utf8(bytes).ok(),
-    };
-    char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)).map(std::result::Result::ok).collect()
 }
 
 fn review(app: &mut App, path: &Path, text: &str) -> Result<Review> {

@@ -1,15 +1,11 @@
-use std::{
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use annals_compiler::{
     reading::{self, PageHit, PageName, WikiSummary},
     schema::{FILE_BYTES_MAX, MAIN},
 };
 use annals_ops::{
-    Code, Failure, Result,
+    Failure, Result,
     operations::{
         pages::{LISTED_PAGES_MAX, ListEditedPages, ListPages, ListWikis, ReadPage, SearchPages},
         wikis::{CheckSchema, RemoveWiki, SchemaReview, SetSchema, ShowSchema},
@@ -21,6 +17,7 @@ use crate::{
     App,
     console::{Exit, tell},
     render::{counted, number},
+    text_file,
 };
 
 const EDITED_SHOWN_MAX: usize = 20;
@@ -145,13 +142,7 @@ pub fn warn_of_edits(app: &mut App) -> Result<()> {
 }
 
 fn read(path: &Path) -> Result<String> {
-    let unreadable =
-        |why: String, help| Failure::new(Code::UnreadableInput, format!("cannot read {}: {why}", path.display()), help);
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(2 * FILE_BYTES_MAX as u64 + 4).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(error.to_string(), "give a schema in TOML; `annals wiki show` prints one"))?;
-    super::policy::utf8_or_utf16(bytes).ok_or_else(|| unreadable("it is not UTF-8 text".into(), "save it as UTF-8"))
+    text_file::toml(path, FILE_BYTES_MAX, "give a schema in TOML; `annals wiki show` prints one")
 }
 
 fn in_file(path: &Path, failure: Failure) -> Failure {

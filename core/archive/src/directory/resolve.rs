@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use annals_proto::{Channel, ConversationId, PersonId};
 use annals_select::{
     Condition, Predicate, Role,
-    names::{fold, is_address, is_domain},
+    names::{is_address, is_domain},
 };
 
 use super::{Directory, NameIndex, Way};
@@ -187,7 +187,7 @@ impl Directory<'_> {
             Condition::Label(_) if !access.hidden => {
                 refuse("only those who govern can select by label".into(), "it takes the compliance or admin role")
             }
-            Condition::Label(label) if self.reader.ever_placed_as(Register::Labels, &fold(label))?.is_empty() => {
+            Condition::Label(label) if self.reader.ever_placed_as(Register::Labels, label)?.is_empty() => {
                 refuse(format!("no message has had the label {label}"), "`annals label list` shows them")
             }
             Condition::Mailbox(name) => {

@@ -1,4 +1,4 @@
-//! Which messages bear which labels? Callers fold a label's name before they ask.
+//! Which messages bear which labels?
 //!
 //! A message keeps its row when a label is taken off, with the position at which that happened, since a hold on the
 //! label must go on covering it. Purged messages keep theirs too.

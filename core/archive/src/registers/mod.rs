@@ -17,6 +17,7 @@ use annals_disk::Fault;
 use annals_proto::{
     Action, Detail, Micros, Policy, Position, Processor, Trigger, WikiSchema, detail::About, retention_detail,
 };
+use annals_select::names::fold;
 use annals_vault::{Fingerprint, Fingerprinter};
 pub use holds::{Hold, stored_query};
 pub use imports::Import;
@@ -58,7 +59,14 @@ impl Register {
     }
 
     fn fingerprint(self, fingerprinter: &Fingerprinter, name: impl AsRef<[u8]>) -> Fingerprint {
-        fingerprinter.of([b'R', self as u8], name.as_ref())
+        let kind = [b'R', self as u8];
+        match self {
+            // Format 1 folded less, and its labels must still be found.
+            Self::Labels | Self::Triggers => {
+                fingerprinter.of(kind, fold(&String::from_utf8_lossy(name.as_ref())).as_bytes())
+            }
+            _ => fingerprinter.of(kind, name.as_ref()),
+        }
     }
 }
 
@@ -98,6 +106,13 @@ fn about_retention(detail: &Detail) -> Option<&retention_detail::About> {
         Some(About::Retention(retention)) => retention.about.as_ref(),
         _ => None,
     }
+}
+
+fn with_names_folded(mut policy: Policy) -> Policy {
+    for rule in &mut policy.rules {
+        rule.labels.iter_mut().chain([&mut rule.trigger]).for_each(|name| *name = fold(name));
+    }
+    policy
 }
 
 fn terms_are_gone(position: Position) -> crate::Error {
@@ -164,7 +179,7 @@ impl Reader {
     pub fn triggers(&self) -> Result<Vec<Registered<Trigger>>> {
         let trigger = |about| match about {
             About::Retention(it) => match it.about? {
-                retention_detail::About::Trigger(trigger) => Some(trigger),
+                retention_detail::About::Trigger(trigger) => Some(Trigger { name: fold(&trigger.name), ..trigger }),
                 _ => None,
             },
             _ => None,
@@ -181,7 +196,7 @@ impl Reader {
     pub fn policy_at(&self, position: Position) -> Result<Option<Registered<Policy>>> {
         let policy = |about| match about {
             About::Retention(it) => match it.about? {
-                retention_detail::About::Policy(policy) => Some(policy),
+                retention_detail::About::Policy(policy) => Some(with_names_folded(policy)),
                 _ => None,
             },
             _ => None,

@@ -7,6 +7,7 @@
 use annals_proto::{
     Action, Detail, Labelling, Position, RetentionDetail, Terms, detail::About, payload::Body, retention_detail, terms,
 };
+use annals_select::names::fold;
 use annals_vault::Fingerprinter;
 
 use super::{Register, ends, fingerprints};
@@ -136,7 +137,7 @@ impl Reader {
             Register::Triggers => {
                 let policy = last_policy.map(|position| self.policy_at(position)).transpose()?.flatten();
                 let mut rules = policy.iter().flat_map(|policy| &policy.terms.rules);
-                rules.any(|rule| rule.trigger == name).then(|| "a rule in force counts from the trigger".into())
+                rules.any(|rule| rule.trigger == fold(name)).then(|| "a rule in force counts from the trigger".into())
             }
             _ if self.in_force_as(register, name)? != Some(entry.position) => None,
             Register::Holds => Some("the hold has not been released".into()),

@@ -181,13 +181,13 @@ impl Lookup for Names<'_> {
     }
 
     fn labelled(&self, label: &str) -> Result<Arc<Fits>> {
-        let (reader, label, mut fits) = (self.directory.reader, fold(label), Fits::new());
+        let (reader, mut fits) = (self.directory.reader, Fits::new());
         let mut placed_at = Micros::MAX;
         if let Since::Placed(position, at) = self.since {
-            fits.extend(reader.labelled_since(&label, position)?.into_iter().map(|id| (id.0, Fit::Once)));
+            fits.extend(reader.labelled_since(label, position)?.into_iter().map(|id| (id.0, Fit::Once)));
             placed_at = at;
         }
-        for (id, given_at) in reader.labelled(&label)? {
+        for (id, given_at) in reader.labelled(label)? {
             fits.insert(id.0, if given_at < placed_at { Fit::Always } else { Fit::Now });
         }
         Ok(Arc::new(fits))

@@ -30,6 +30,10 @@ fn a_label_is_known_to_have_been_borne_after_it_is_taken_off() {
     assert!(reader.labels_on(two).unwrap().is_empty());
     assert_eq!(reader.labels().unwrap(), [("audit".into(), 1), ("tax".into(), 2)].into());
     assert_sound(&archive);
+
+    // Format 1 kept the spaces within a name.
+    change("fy\u{a0}2020  tax", false, &[two]);
+    assert!(archive.reader().unwrap().labelled("FY 2020 tax").unwrap().contains_key(&two));
 }
 
 #[test]

@@ -49,9 +49,11 @@ fn standing(visit: &Visit<'_>, hold: &ShownHold, is_restriction: bool) -> Markup
     card(
         &hold.name,
         html! {
+            @if let Some(warning) = &hold.warning { p.notice.warn { (warning) "." } }
             dl.facts {
                 dt { (if is_restriction { "Hides and keeps" } else { "Keeps" }) }
-                dd { (messages(hold.messages)) ": " (hold.scope) @if !hold.matching.is_empty() { " (" (hold.matching.join(" ")) ")" } }
+                dd { (messages(hold.messages)) ": " (hold.scope) }
+                dt { "Read as" } dd { code { (hold.query) } }
                 dt { "Placed" } dd { (day(hold.at)) " by " (actor(&hold.actor)) }
                 @if let Some(reason) = &hold.reason { dt { "Reason" } dd { (reason) } }
                 @if !hold.people.identities.is_empty() { dt { "Covers" } dd { (identities(&hold.people.identities)) } }
@@ -77,7 +79,8 @@ pub fn add(visit: &Visit<'_>) -> Result<Reply> {
         true => visit.call(Restrict { name, selection, reason }),
         false => visit.call(AddHold { name, selection, reason }),
     }?;
-    Reply::done(format!("{} now keeps {}.", placed.name, messages(placed.messages)), HERE)
+    let outcome = placed.warning.unwrap_or_else(|| format!("{} now keeps {}", placed.name, messages(placed.messages)));
+    Reply::done(format!("{outcome}."), HERE)
 }
 
 pub fn release(visit: &Visit<'_>) -> Result<Reply> {
