@@ -6,15 +6,15 @@ use crate::{
 };
 
 fn archive() -> Annals {
-    let mut scan = said("5", "ops", "Bo", 5, "see the scan");
-    scan["attachments"] = json!([{"name": "scan.png"}]);
-    Annals::with(&[
+    let annals = Annals::with(&[
         said("1", "ops", "Ada Park", 1, "raptor valuation"),
         said("2", "ops", "Bo", 2, "raptor and ljm"),
         said("3", "board", "Bo", 3, "ljm manipulated it"),
         said("4", "ops", "Ada Park", 4, "raptors are birds"),
-        scan,
-    ])
+    ]);
+    let scan = "From: bo@example.com\nSubject: see the scan\nContent-Type: image/png; name=scan.png\n\nPNG\n";
+    annals.one(&["import", &annals.file("scan.eml", scan)]);
+    annals
 }
 
 fn hits(counted: &Value) -> Value {

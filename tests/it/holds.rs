@@ -16,6 +16,12 @@ fn import_mail(annals: &Annals, mailbox: &str, mails: &[String]) {
     annals.one(&["import", &annals.file(&format!("{mailbox}.mbox"), mails.concat()), "--name", mailbox]);
 }
 
+/// In an mbox, the separator would give it a date.
+fn import_undated(annals: &Annals, word: &str) {
+    let mail = format!("From: bo@example.com\nTo: cy@example.com\nSubject: hello\nDate: soon\n\n{word}\n");
+    annals.one(&["import", &annals.file("undated.eml", mail)]);
+}
+
 fn hold(annals: &Annals, selector: &[&str]) -> Value {
     annals.one(&[&["hold", "add", "case", "--reason", "a dispute"], selector].concat())
 }
@@ -132,7 +138,7 @@ fn a_hold_with_dates_keeps_the_undated_and_what_a_correction_moves_out() {
     let chat = annals
         .file("WhatsApp Chat with Ops.txt", "01/03/2026, 00:30 - Hana: moved\n20/02/2026, 09:00 - Hana: earlier\n");
     annals.one(&["import", &chat]);
-    import_mail(&annals, "bo", &[mail("1", "bo@example.com", "cy@example.com", "undated", "Date: soon\n")]);
+    import_undated(&annals, "undated");
     hold(&annals, &["--since", "2026-03-01"]);
     annals.one(&["import", &chat, "--timezone", "Europe/Berlin"]);
     assert_eq!(annals.texts(&["list", "--since", "2026-03-01"]), [""; 0]);
@@ -220,6 +226,7 @@ fn periods_count_from_the_later_of_the_date_and_the_delivery() {
         dated("undated", "soon"),
     ];
     import_mail(&annals, "cy", &mails);
+    import_undated(&annals, "undelivered");
     let review = set_policy(&annals, "[[rule]]\nname = 'all'\nkeep_for = '70 years'\ndelete_after = '70 years'");
     assert_eq!(review["effect"]["undated"], 1);
     for (id, end) in

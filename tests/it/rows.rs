@@ -138,7 +138,7 @@ fn under_a_rule_never_to_record_a_second_source_s_row_still_hears_of_its_edits()
     import(&annals, "other", &[said("1", "ops", "Bo", 2, "wire")]).exits(0);
     let policy = "[[rule]]\nname = 'quiet'\nconversations = ['ops']\nnever_record = true\n";
     annals.one(&["policy", "set", &annals.file("policy.toml", policy)]);
-    let rows = [said("1", "ops", "Bo", 2, "wire sent"), said("1", "ops", "Ada", 3, "another message")];
+    let rows = [said("1", "ops", "Bo", 2, "wire sent"), said("2", "ops", "Ada", 3, "another message")];
     let summary = import(&annals, "other", &rows).exits(0).object();
     assert_eq!([&summary["updated"], &summary["excluded"]], [1, 1]);
     assert_eq!(shown(&annals), ["Ada: zoo", "Bo: wire sent"]);

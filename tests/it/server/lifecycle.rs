@@ -136,7 +136,7 @@ fn retention_runs_only_once_it_is_switched_on_and_says_what_it_leaves() {
     };
     let server = Server::start(&annals);
     let old = |id| serde_json::json!({"id": id, "conversation": "ops", "author": "Ada", "sent_at": "2001-02-03T04:05:06Z", "text": "old"});
-    server.caller(&admin).add(&["1", "2", "3"].map(old));
+    annals.one(&["import", &annals.lines("old.jsonl", &["1", "2", "3"].map(old))]);
     set_policy("100%");
     wait_for_job(&server.caller(&admin), "checkpoint", "done");
     server.stop();

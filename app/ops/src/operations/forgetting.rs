@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use annals_archive::{Access, Refusal, Sightings};
-use annals_proto::{Cause, MessageId, Position, State};
+use annals_proto::{Cause, MessageId, PersonId, Position, State};
 use annals_retention::{
     approval::{self, Deed},
     copies::{self, Traces},
 };
-use annals_select::Reach;
+use annals_select::{Condition, Predicate, Reach, Role};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage};
@@ -60,15 +60,21 @@ impl Operation for Preview {
     type Output = Previewed;
 
     fn run(self, context: &Context<'_>) -> Result<Previewed> {
-        let (step, names) = (self.step, self.selection.people.clone());
-        let mut previewed = self.choose(context)?;
-        if step == Step::Purge && !previewed.ids.is_empty() {
-            let people = Selection::people_named(&names, &context.archive().reader()?, context.actor, Purpose::Change)?;
-            let people: Vec<_> = people.iter().map(|person| person.id).collect();
-            previewed.traces = Some(copies::preview(context.archive(), &previewed.ids, &people)?);
+        let selector = self.selector(context)?;
+        let mut previewed = self.choose(&selector, context)?;
+        if self.step == Step::Purge && !previewed.ids.is_empty() {
+            previewed.traces = Some(copies::preview(context.archive(), &previewed.ids, &authors_named(&selector))?);
         }
         Ok(previewed)
     }
+}
+
+fn authors_named(selector: &Predicate) -> Vec<PersonId> {
+    let author = |(condition, is_for): (&Condition, bool)| match condition {
+        Condition::Person(Role::From, id) if is_for => id.parse().ok(),
+        _ => None,
+    };
+    selector.conditions().into_iter().filter_map(author).collect()
 }
 
 /// A preview that nobody will read, and that therefore spares the search for copies.
@@ -81,16 +87,19 @@ impl Operation for Choose {
     type Output = Previewed;
 
     fn run(self, context: &Context<'_>) -> Result<Previewed> {
-        self.0.choose(context)
+        self.0.choose(&self.0.selector(context)?, context)
     }
 }
 
 impl Preview {
-    fn choose(self, context: &Context<'_>) -> Result<Previewed> {
+    fn selector(&self, context: &Context<'_>) -> Result<Predicate> {
+        self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Change)
+    }
+
+    fn choose(&self, selector: &Predicate, context: &Context<'_>) -> Result<Previewed> {
         let archive = context.archive();
-        let selector = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
-        let (found, reader) = Selection::find(archive, &selector, Reach::Certain, &Access::EVERYTHING)?;
-        let mut previewed = Previewed { scope: Selection::describe(&selector), ..Previewed::default() };
+        let (found, reader) = Selection::find(archive, selector, Reach::Certain, &Access::EVERYTHING)?;
+        let mut previewed = Previewed { scope: Selection::describe(selector), ..Previewed::default() };
         let (guards, now) = (archive.guards(&reader)?, archive.now());
         // A purged message matches no selector, but whoever names one should hear that it cannot come back.
         for &id in self.selection.ids.iter().filter(|_| self.step == Step::Restore) {
@@ -99,7 +108,7 @@ impl Preview {
             }
         }
         let (mut names, mut kept_in) = (Names::new(&reader), BTreeSet::new());
-        let matcher = reader.matcher(&selector, Reach::Certain)?;
+        let matcher = reader.matcher(selector, Reach::Certain)?;
         for ids in found.chunks(CHUNK_MESSAGES) {
             for message in reader.messages(ids, &Access::EVERYTHING)? {
                 let (row, is_hidden) = (&message.row, message.row.state() == State::Tombstoned);
