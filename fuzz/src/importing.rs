@@ -35,7 +35,7 @@ fn check_record(record: &Record) {
     assert!(record.conversation.as_ref().is_some_and(|it| !it.key.is_empty()), "no conversation");
     assert!(!record.versions.is_empty() || record.deletion.is_some() || !record.reactions.is_empty(), "says nothing");
     let reactors = record.reactions.iter().filter_map(|reaction| reaction.person.as_ref());
-    let mut people = record.author.iter().chain(&record.recipients).chain(&record.mentions).chain(reactors);
+    let mut people = record.author.iter().chain(&record.senders).chain(&record.recipients).chain(&record.mentions).chain(reactors);
     assert!(people.all(|person| !person.key.is_empty()), "a person without a key");
     let edits = record.versions.iter().map(|version| version.edited_at);
     let times = edits.chain([record.sent_at, record.deletion.as_ref().and_then(|deletion| deletion.at)]);

@@ -37,6 +37,7 @@ static NO_SUMMARY: Summary = Summary {
     history: None,
     also_in_to: Vec::new(),
     through_list: Vec::new(),
+    filings: Vec::new(),
     memo: None,
 };
 

@@ -133,6 +133,88 @@ fn a_hold_by_matching_keeps_inflections_and_one_by_where_keeps_what_it_says() {
 }
 
 #[test]
+fn involving_covers_a_second_author_a_sender_and_a_chat_that_only_bears_their_name() {
+    let (annals, bo) = (Annals::with(&[said("1", "ops", "Ada Park", 1, "hello")]), "bo@example.com");
+    let mails = [
+        mail("1", "bo@example.com, Ada Park <ada@example.com>", bo, "second", ""),
+        mail("2", bo, bo, "sent", "Sender: ada@example.com\n"),
+        mail("3", bo, bo, "resent", "Resent-From: ada@example.com\n"),
+        mail("4", bo, bo, "unrelated", ""),
+    ];
+    import_mail(&annals, "park-a", &mails);
+    annals.one(&["import", &annals.file("WhatsApp Chat with Ada Park.txt", "14/03/2026, 10:30 - Bo: unanswered\n")]);
+    let placed = hold(&annals, &["--involving", "Ada Park"]);
+    assert_eq!(survivors(&annals), ["hello", "resent", "second", "sent", "unanswered"]);
+    assert_eq!(placed["look_alike_mailboxes"], json!([{"name": "park-a", "messages": 4}]));
+    annals.assert_sound();
+}
+
+#[test]
+fn a_purge_of_their_own_messages_does_not_take_someone_out_of_a_group() {
+    let rule = "[[rule]]\nname = 'l'\ninvolving = ['Ada']\nwhere = 'sent>=2026'\nkeep_for = 'forever'";
+    let guards: [&dyn Fn(&Annals) -> Value; 2] =
+        [&|annals| hold(annals, &["--involving", "Ada", "--since", "2026-01-01"]), &|annals| set_policy(annals, rule)];
+    for guard in guards {
+        let annals = Annals::with(&[said("1", "ops", "Ada", 1, "hello")]);
+        guard(&annals);
+        let chat = "14/03/2019, 10:30 - Ada: old\n14/03/2026, 10:31 - Bo: since\n";
+        annals.one(&["import", &annals.file("WhatsApp Chat with Ops.txt", chat)]);
+        for _ in 0..2 {
+            assert_eq!(survivors(&annals), ["hello", "since"]);
+        }
+        annals.assert_sound();
+    }
+}
+
+#[test]
+fn a_deletion_is_not_sure_that_a_group_which_someone_has_left_does_not_involve_them() {
+    let annals = Annals::new();
+    annals.file("slack/users.json", r#"[{"id": "U1", "name": "ada"}, {"id": "U2", "name": "bo"}]"#);
+    annals.file("slack/groups.json", r#"[{"id": "G1", "name": "deal", "members": ["U2"]}]"#);
+    let line = |user, ts| json!({"type": "message", "user": user, "ts": ts, "text": "terms"});
+    annals.file(
+        "slack/deal/2026-03-14.json",
+        json!([line("U1", "1773482401.1"), line("U2", "1773482402.1")]).to_string(),
+    );
+    annals.one(&["import", &annals.path("slack")]);
+    assert_eq!(annals.one(&["purge", "--where", "NOT involving:ada", "--dry-run"])["would_change"], 0);
+}
+
+#[test]
+fn erasing_the_owner_of_a_mailbox_does_not_end_a_hold_on_it() {
+    let (annals, ada) = (Annals::new(), "ada@example.com");
+    let inbox = annals.file("in.mbox", mail("1", "cy@example.com", "all@example.com", "signed", ""));
+    annals.one(&["import", &inbox, "--name", "custodian", "--owner", ada]);
+    hold(&annals, &["--where", "mailbox:ada@example.com"]);
+    annals.json(&["erase", "--person", ada, "--reason", "her request"]);
+    assert_eq!(annals.all(&["erase", "list"]).len(), 1);
+    assert_eq!(survivors(&annals), ["signed"]);
+}
+
+#[test]
+fn a_deletion_by_source_leaves_the_mail_that_another_source_put_into_another_mailbox() {
+    for headers in ["", "List-Id: <board.example.com>\n"] {
+        let annals = Annals::new();
+        let inbox = annals.file("in.mbox", mail("1", "cy@example.com", "all@example.com", "signed", headers));
+        for owner in ["ada", "bo"] {
+            annals.one(&["import", &inbox, "--name", owner, "--source", owner]);
+        }
+        let due = |bo: &str| {
+            let rule =
+                |name, after| format!("[[rule]]\nname = '{name}'\nsources = ['{name}']\ndelete_after = '{after}'\n");
+            set_policy(&annals, &(rule("ada", "1 day") + &rule("bo", bo)));
+            let explained = annals.one(&["retention", "explain", &text(&annals.all(&["list"])[0]["id"])]);
+            text(&explained["tombstone_at"])
+        };
+        assert_eq!([due("70 years"), due("2 days")], ["2096-03-14T10:00:00Z", "2026-03-16T10:00:00Z"], "{headers}");
+        assert_eq!(annals.one(&["purge", "--source", "bo", "--reason", "he left"])["sightings_ended"], 1);
+        let counts = ["mailbox:ada", "mailbox:bo"].map(|query| annals.all(&["list", "--where", query]).len());
+        assert_eq!(counts, [1, 0], "{headers}");
+        annals.assert_sound();
+    }
+}
+
+#[test]
 fn a_hold_with_dates_keeps_the_undated_and_what_a_correction_moves_out() {
     let annals = Annals::new();
     let chat = annals

@@ -203,3 +203,22 @@ fn real_mail_gives_the_counts_of_another_tool() {
         assert_eq!(annals.all(&["list", "--where", query]).len(), count, "{query}");
     }
 }
+
+#[test]
+fn a_scoped_reader_confirms_no_link_or_source_from_outside() {
+    let annals = Annals::with(&[said("1", "tips", "Anon", 1, "a tip")]);
+    let shared = mail("1", "cy@example.com", "ada@example.com", "signed", "");
+    annals.one(&["import", &annals.file("in.mbox", &shared), "--name", "ada"]);
+    let other = shared + &mail("2", "zed@example.org", "bo@example.com", "hello", "");
+    annals.one(&["import", &annals.file("in.mbox", other), "--name", "bo", "--source", "inquiry"]);
+    annals.one(&["people", "link", "Anon", "zed@example.org", "--reason", "the same person"]);
+    let scope = ["--conversation", "tips", "--conversation", "ada"];
+    let token = text(&annals.one(&[&["token", "create", "r", "--role", "reader"], &scope[..]].concat())["token"]);
+    for (query, within) in
+        [("from:zed@example.org", 0), ("from:@example.org", 0), ("source:inquiry", 0), ("source:import", 2)]
+    {
+        let arguments = ["--json", "count", "--where", query];
+        let ran: crate::support::Ran = annals.command(&arguments).env("ANNALS_TOKEN", &token).output().unwrap().into();
+        assert_eq!([&annals.one(&arguments[1..])["messages"], &ran.object()["messages"]], [2, within], "{query}");
+    }
+}

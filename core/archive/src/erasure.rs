@@ -108,15 +108,20 @@ impl Guards {
         Ok(Decision { free, withheld: grounds.into_list() })
     }
 
-    /// The longest guard on a message addressed to any of these people, which would lose a recipient with their profile.
+    /// The longest guard on a message that would lose a recipient, a sender or its mailbox's owner with these profiles.
     fn on_mail_to(&self, reader: &Reader, people: &BTreeSet<PersonId>, now: Micros) -> Result<Option<Ground>> {
-        let (mut received, mut longest) = (Vec::new(), None);
-        if !people.is_empty() {
-            reader.each_row(|id, row| {
-                received.extend(row.facts().recipients.iter().any(|&to| people.contains(&PersonId(to))).then_some(id));
-                Ok(Continue(()))
-            })?;
+        if people.is_empty() {
+            return Ok(None);
         }
+        let (mut received, mut longest) = (Vec::new(), None);
+        let folders = reader.directory().folders_owned_by(people)?;
+        reader.each_row(|id, row| {
+            let facts = row.facts();
+            let formerly = facts.history.iter().flat_map(|history| history.recipients.iter().chain(&history.authors));
+            let names_them = facts.recipients.iter().chain(formerly).any(|&named| people.contains(&PersonId(named)));
+            received.extend((names_them || row.conversations().any(|it| folders.contains(&it))).then_some(id));
+            Ok(Continue(()))
+        })?;
         for ids in received.chunks(CHUNK_MESSAGES) {
             for message in reader.messages(ids, &Access::EVERYTHING)? {
                 longest = longest.into_iter().chain(self.against_erasure(&message, now)?).max_by_key(end);

@@ -39,6 +39,11 @@ pub trait Rules {
     fn terms_held(&self, _message: &Subject<'_>) -> Vec<[u8; 16]> {
         Vec::new()
     }
+
+    /// See [`Matcher::involved`].
+    fn involved(&self) -> Vec<PersonId> {
+        Vec::new()
+    }
 }
 
 pub trait Exclusions: Send + Sync {
@@ -126,6 +131,12 @@ impl Guards {
     pub(crate) fn against_erasing(&self, people: &BTreeSet<PersonId>) -> Option<Ground> {
         let naming = self.holds.iter().filter(|(_, matcher)| matcher.people().any(|id| people.contains(&id)));
         held_by(naming.map(|(name, _)| name.as_str())).map(|ground| Ground { ground, until: None })
+    }
+
+    /// Those of whom a purge must note which chats they wrote in, since often nothing else says that they took part.
+    pub(crate) fn involved(&self) -> BTreeSet<PersonId> {
+        let by_rules = self.rules.iter().flat_map(|rules| rules.involved());
+        self.holds.iter().flat_map(|(_, matcher)| matcher.involved()).chain(by_rules).collect()
     }
 
     /// What a redaction must note, so that cutting a word out does not end the keep of a rule that goes by it.

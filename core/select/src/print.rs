@@ -3,9 +3,11 @@
 use std::fmt::{self, Display, Formatter, Write};
 
 use jiff::Timestamp;
-use unicode_normalization::char::is_combining_mark;
 
-use crate::{Condition, Feature, Field, Form, Pattern, Period, Phrase, Predicate, Role, words::stands_alone};
+use crate::{
+    Condition, Feature, Field, Form, Pattern, Period, Phrase, Predicate, Role,
+    words::{attaches, stands_alone},
+};
 
 impl Display for Predicate {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
@@ -148,7 +150,7 @@ fn phrase(out: &mut Formatter<'_>, phrase: &Phrase) -> fmt::Result {
     let mut text = String::new();
     for word in phrase {
         let runs_on = text.ends_with(stands_alone)
-            && word.written().starts_with(|letter| stands_alone(letter) && !is_combining_mark(letter));
+            && word.written().starts_with(|letter| stands_alone(letter) && !attaches(letter));
         text.push_str(if text.is_empty() || runs_on { "" } else { " " });
         text.push_str(word.written());
         text.push_str(match word.form() {

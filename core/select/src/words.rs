@@ -30,6 +30,11 @@ fn is_common_mark(letter: char) -> bool {
     matches!(letter, '\u{A0}' | '·' | '\u{2000}'..='\u{206F}')
 }
 
+/// Whether it belongs to the letter before it: a combining mark, the soft hyphen, or the voicing of a half-width kana.
+pub(crate) fn attaches(mark: char) -> bool {
+    is_combining_mark(mark) || matches!(mark, '\u{AD}' | '\u{FF9E}' | '\u{FF9F}')
+}
+
 fn is_accent(mark: char) -> bool {
     // Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; the Arabic stretching line; the soft hyphen.
     matches!(u32::from(mark), 0x0300..=0x036F | 0x0591..=0x05C7 | 0x064B..=0x065F | 0x0670 | 0x0640 | 0x00AD)
@@ -74,9 +79,7 @@ impl<'a> Words<'a> {
             return false;
         }
         let continues = |letter: char| {
-            is_combining_mark(letter)
-                || letter == '\u{AD}'
-                || (letter.is_alphanumeric() && !stands_alone(letter) && !stands_alone(first))
+            attaches(letter) || (letter.is_alphanumeric() && !stands_alone(letter) && !stands_alone(first))
         };
         if first.is_alphanumeric() {
             self.offset += tail.find(|letter| is_common_mark(letter) || !continues(letter)).unwrap_or(tail.len());
@@ -117,6 +120,14 @@ fn make_plain(written: &str, word: &mut String) {
         match letter {
             'ß' => word.push_str("ss"),
             'ς' => word.push('σ'),
+            // Unicode does not take these apart.
+            'ø' => word.push('o'),
+            'ł' => word.push('l'),
+            'đ' => word.push('d'),
+            'ħ' => word.push('h'),
+            'ı' => word.push('i'),
+            'æ' => word.push_str("ae"),
+            'œ' => word.push_str("oe"),
             _ => word.push(letter),
         }
     }
@@ -148,6 +159,7 @@ mod tests {
     #[test]
     fn case_accents_and_width_do_not_matter() {
         assert_eq!(words("Café CAFE\u{301} ｃａｆｅ, Straße — ΟΔΟΣ οδός"), "cafe cafe cafe strasse οδοσ οδοσ");
+        assert_eq!(words("SØREN Łukasz Đorđe Yılmaz cœur ｶﾞｽ"), "soren lukasz dorde yilmaz coeur ガ ス");
     }
 
     #[test]

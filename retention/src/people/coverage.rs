@@ -1,10 +1,13 @@
 //! Which identities does a hold cover, and which that look like them does it miss?
 
-use std::{collections::BTreeSet, ops::ControlFlow::Continue};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow::Continue,
+};
 
 use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
-use annals_select::{Condition, Reach, names::is_address, words::Words};
+use annals_select::{Condition, Matcher, Reach, Role, Test, names::is_address, words::Words};
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +28,15 @@ pub struct Coverage {
     pub identities: Vec<Identity>,
     /// Not covered. They share a name or an address with one that is, and may be the same person. Those with most messages come first.
     pub look_alikes: Vec<Identity>,
+    /// For a hold on whom messages involve: not covered, though named like one who is. The fullest come first.
+    #[serde(default)]
+    pub look_alike_mailboxes: Vec<AlikeMailbox>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AlikeMailbox {
+    pub name: String,
+    pub messages: u64,
 }
 
 /// How many messages each identity wrote or was sent. It reads every row, once, so keep it for several holds.
@@ -50,23 +62,26 @@ impl Volumes {
 impl Coverage {
     /// Of a hold or a restriction: whoever bears its names, and all that have been linked to them since it was placed.
     pub fn of_hold(reader: &Reader, hold: &Hold, volumes: &mut Volumes) -> Result<Self> {
-        let people = reader.directory().hold_matcher(hold, Reach::Guard)?.people().collect();
+        let matcher = reader.directory().hold_matcher(hold, Reach::Guard)?;
         // An address that has not been seen has look-alikes too.
         let typed = hold.predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
             Condition::Person(_, name) if is_for && is_address(name) => spelling(name),
             _ => None,
         });
-        Self::with_spellings(reader, &people, typed.collect(), volumes)
+        let mut known = typed.collect();
+        let coverage = Self::with_spellings(reader, &matcher.people().collect(), &mut known, volumes)?;
+        Ok(Self { look_alike_mailboxes: alike_mailboxes(reader, &matcher, &known)?, ..coverage })
     }
 
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
-        Self::with_spellings(reader, people, BTreeSet::new(), &mut Volumes::default())
+        Self::with_spellings(reader, people, &mut BTreeSet::new(), &mut Volumes::default())
     }
 
+    /// Adds those of `people` to `known`.
     fn with_spellings(
         reader: &Reader,
         people: &BTreeSet<PersonId>,
-        mut known: BTreeSet<Vec<String>>,
+        known: &mut BTreeSet<Vec<String>>,
         volumes: &mut Volumes,
     ) -> Result<Self> {
         if people.is_empty() && known.is_empty() {
@@ -84,8 +99,35 @@ impl Coverage {
         };
         let mut look_alikes = others.into_iter().filter(is_alike).map(&mut identity).collect::<Result<Vec<_>>>()?;
         look_alikes.sort_by_key(|it| std::cmp::Reverse(it.messages));
-        Ok(Self { identities: covered.into_iter().map(identity).collect::<Result<_>>()?, look_alikes })
+        let identities = covered.into_iter().map(identity).collect::<Result<_>>()?;
+        Ok(Self { identities, look_alikes, ..Self::default() })
     }
+}
+
+fn alike_mailboxes(reader: &Reader, matcher: &Matcher, known: &BTreeSet<Vec<String>>) -> Result<Vec<AlikeMailbox>> {
+    let tests = matcher.root().tests();
+    if !tests.iter().any(|test| matches!(test, Test::Person { role: Role::Involving, .. })) {
+        return Ok(Vec::new());
+    }
+    let is_covered = |id: u64| {
+        tests.iter().any(|test| match test {
+            Test::Person { places, .. } => places.contains_key(&id),
+            Test::In(conversations) => conversations.fits.contains_key(&id),
+            _ => false,
+        })
+    };
+    let (directory, mut mails) = (reader.directory(), BTreeMap::<String, BTreeSet<_>>::new());
+    for folder in directory.conversations()?.all.values().filter(|folder| !is_covered(folder.id.0)) {
+        let Some(mailbox) = &folder.mailbox else { continue };
+        let mut spellings = mailbox.owners.iter().chain([&mailbox.name]).filter_map(|text| spelling(text));
+        if spellings.any(|one| known.iter().any(|other| alike(&one, other))) {
+            mails.entry(mailbox.name.clone()).or_default().extend(reader.in_conversation(folder.id, None, None)?);
+        }
+    }
+    let mut found =
+        Vec::from_iter(mails.into_iter().map(|(name, all)| AlikeMailbox { name, messages: all.len() as u64 }));
+    found.sort_by_key(|mailbox| std::cmp::Reverse(mailbox.messages));
+    Ok(found)
 }
 
 fn spellings(person: &PersonInfo) -> impl Iterator<Item = Vec<String>> {

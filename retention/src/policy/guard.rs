@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use annals_archive::{Bookmark, Exclusions, Ground, Guard, Reader, Result, Rules};
-use annals_proto::{Action, MessageId, Micros, Policy, Position};
-use annals_select::Subject;
+use annals_proto::{Action, MessageId, Micros, PersonId, Policy, Position};
+use annals_select::{Matcher, Subject};
 use parking_lot::Mutex;
 
 use super::{InForce, exclusions::NeverRecorded, in_force::Settings};
@@ -100,6 +100,10 @@ impl Rules for Shared {
 
     fn binds(&self, message: &Subject<'_>, now: Micros) -> Result<Option<Ground>> {
         Ok(self.0.binding_keep(message, now).map(|keep| Ground { ground: keep.ground, until: keep.until }))
+    }
+
+    fn involved(&self) -> Vec<PersonId> {
+        self.0.matchers().chain(self.0.triggers.matchers()).flat_map(Matcher::involved).collect()
     }
 
     fn terms_held(&self, message: &Subject<'_>) -> Vec<[u8; 16]> {

@@ -18,7 +18,7 @@ use super::{
 pub struct InForce {
     pub(super) settings: Arc<Settings>,
     scopes: Vec<Scope>,
-    triggers: Triggers,
+    pub(super) triggers: Triggers,
     /// A new message can change whom a rule covers, by showing that its author takes part in a conversation.
     pub(super) follows_authors: bool,
 }

@@ -50,6 +50,10 @@ pub fn record(archive: &Archive, act: &Act, name: &str, at: Option<Micros>, pred
 pub(super) struct Triggers(Vec<(Recorded, Matcher)>);
 
 impl Triggers {
+    pub fn matchers(&self) -> impl Iterator<Item = &Matcher> {
+        self.0.iter().map(|(_, matcher)| matcher)
+    }
+
     pub fn new(directory: &Directory<'_>, recorded: &[Recorded]) -> Result<Self> {
         let with_matcher = |trigger: &Recorded| Ok((trigger.clone(), directory.rule_matcher(&trigger.predicate)?));
         recorded.iter().map(with_matcher).collect::<Result<_>>().map(Self)

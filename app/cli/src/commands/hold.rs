@@ -83,7 +83,13 @@ pub fn covered(hold: &ShownHold) -> String {
 }
 
 fn people(hold: &ShownHold) -> String {
-    identities("covers ", &hold.people.identities) + &identities("looks alike, not covered: ", &hold.people.look_alikes)
+    let mailboxes = hold.people.look_alike_mailboxes.iter().map(|mailbox| {
+        let (name, messages) = (one_line(&mailbox.name), counted(mailbox.messages, "message"));
+        format!("\n  looks alike, not covered: the mailbox {name}, {messages}; if it is theirs, hold it by `mailbox:`")
+    });
+    identities("covers ", &hold.people.identities)
+        + &mailboxes.collect::<String>()
+        + &identities("looks alike, not covered: ", &hold.people.look_alikes)
 }
 
 pub fn listed(hold: &ShownHold) -> String {

@@ -113,11 +113,13 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
     let key = identity::key(&id, message, &version);
 
     let list = mailing_list(headers);
+    let author = author(headers, origin.pipermail);
     let mut record = Record {
         mailbox: (list.is_some() && !origin.pipermail).then(|| Box::new(origin.mailbox.clone())),
         conversation: Some(list.unwrap_or_else(|| origin.mailbox.clone())),
         delivered_at: dates::last_hop(headers.all("Received")),
-        author: author(headers, origin.pipermail),
+        senders: other_senders(headers, author.as_ref()),
+        author,
         sent_at: stamp.and_then(Stamp::exact),
         parent: parent.as_deref().map(identity::reference).unwrap_or_default(),
         thread: root.as_deref().map(identity::reference).unwrap_or_default(),
@@ -162,6 +164,14 @@ fn author(headers: Headers<'_>, disguised: bool) -> Option<Person> {
     let real = ["X-Original-From", "X-MailFrom", "X-Original-Sender"].into_iter().find_map(first);
     let real = real.or_else(|| named("Reply-To")).or_else(|| named("Cc"));
     Some(headers::person(name, &real.map(|person| person.address).unwrap_or_default()))
+}
+
+/// A second author, an assistant who sent it, and whoever passed it on. A list puts itself into `Sender`.
+fn other_senders(headers: Headers<'_>, author: Option<&Person>) -> Vec<Person> {
+    let sender = if headers.raw("List-Id").is_some() { Vec::new() } else { headers.people("Sender") };
+    let resent = ["Resent-From", "Resent-Sender"].into_iter().flat_map(|name| headers.people(name));
+    let all = headers.people("From").into_iter().skip(1).chain(sender).chain(resent);
+    all.filter(|person| !person.address.is_empty() && author.is_none_or(|author| author.key != person.key)).collect()
 }
 
 pub(super) fn mailing_list(headers: Headers<'_>) -> Option<Conversation> {

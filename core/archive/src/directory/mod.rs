@@ -121,6 +121,13 @@ impl Directory<'_> {
         cached(&self.conversations, shared, changed, || Ok(Conversations::of(self.reader.conversations()?)))
     }
 
+    pub(crate) fn folders_owned_by(&self, owners: &BTreeSet<PersonId>) -> Result<BTreeSet<ConversationId>> {
+        let (people, mailboxes) = (self.people()?, &self.conversations()?.mailboxes);
+        let addresses = owners.iter().filter_map(|id| people.all.get(id)).flat_map(|owner| &owner.addresses);
+        let folders = addresses.flat_map(|address| mailboxes.bearers(address)).filter(|(_, way)| way.is_current());
+        Ok(folders.map(|(id, _)| ConversationId(id)).collect())
+    }
+
     /// The groups that they are or were listed in or wrote in, and whether they still seem to take part.
     pub(crate) fn groups_of(&self, person: PersonId) -> Result<Vec<(ConversationId, bool)>> {
         let conversations = self.conversations()?;
@@ -140,7 +147,7 @@ impl Directory<'_> {
         }
         let mut ids = Vec::from_iter(self.reader.by_author(person, None, None)?.into_iter().map(|(_, id)| id));
         ids.sort_unstable();
-        let mut found = BTreeSet::new();
+        let mut found = BTreeSet::from_iter(self.reader.rows().once_wrote_in(person)?.into_iter().map(ConversationId));
         for ids in ids.chunks(CHUNK_MESSAGES) {
             for (_, row) in self.reader.rows_of(ids)? {
                 found.extend(row.conversations());

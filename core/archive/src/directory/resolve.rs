@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use annals_proto::{Channel, ConversationId, PersonId};
 use annals_select::{
-    Condition, Predicate, Role,
+    Condition, Predicate,
     names::{is_address, is_domain},
 };
 
@@ -29,8 +29,7 @@ impl Reader {
     /// With ids for the names of people and conversations.
     pub fn resolve(&self, predicate: &Predicate, purpose: Purpose, access: &Access) -> Result<Predicate> {
         let directory = self.directory();
-        let resolved = predicate.try_map(&mut |condition| directory.resolve(condition, purpose, access))?;
-        if purpose == Purpose::Protect { directory.with_groups_pinned(&resolved) } else { Ok(resolved) }
+        predicate.try_map(&mut |condition| directory.resolve(condition, purpose, access))
     }
 }
 
@@ -116,7 +115,7 @@ impl Directory<'_> {
     }
 
     /// Whether someone exists is not for a scoped reader to learn, so those who wrote nothing in their scope do not.
-    fn may_know_of(&self, person: &PersonInfo, access: &Access) -> Result<bool> {
+    pub(crate) fn may_know_of(&self, person: &PersonInfo, access: &Access) -> Result<bool> {
         if !access.hidden && (person.withheld || person.channel == Channel::Agent) {
             return Ok(false);
         } else if access.conversations.is_none() {
@@ -160,23 +159,6 @@ impl Directory<'_> {
                 self.check_known(other, purpose, access)?;
                 other.clone().into()
             }
-        })
-    }
-
-    /// Where only their own messages show that someone takes part in a group, a purge of those would narrow a hold.
-    fn with_groups_pinned(&self, predicate: &Predicate) -> Result<Predicate> {
-        let conditions = predicate.conditions();
-        predicate.try_map(&mut |condition| {
-            let mut groups = Vec::new();
-            if let Condition::Person(Role::Involving, name) = condition
-                && let Ok(person) = name.parse()
-                && !conditions.contains(&(condition, false))
-            {
-                let listed = self.conversations()?.memberships.get(&person);
-                groups.extend(self.groups_of(person)?.into_iter().map(|(group, _)| group));
-                groups.retain(|group| listed.is_none_or(|listed| listed.iter().all(|(other, _)| other != group)));
-            }
-            Ok(Predicate::any([condition.clone()].into_iter().chain(groups.into_iter().map(Condition::conversation))))
         })
     }
 

@@ -12,8 +12,8 @@ use super::{Fact, distinct};
 pub(super) fn add<'a>(summary: &mut Summary, facts: impl Iterator<Item = &'a Fact> + Clone) {
     let events = || facts.clone().map(|(_, event)| event);
     summary.delivered_at = events().filter_map(|event| event.delivered_at).max();
-    if events().nth(1).is_none() && events().all(|event| event.redaction.is_none()) && !summary.conversations.is_empty()
-    {
+    let is_plain = |event: &MessageEvent| event.redaction.is_none() && event.senders.is_empty();
+    if events().nth(1).is_none() && events().all(is_plain) && !summary.conversations.is_empty() {
         return;
     }
     let conversations = events().flat_map(MessageEvent::conversations);
@@ -27,9 +27,10 @@ pub(super) fn add<'a>(summary: &mut Summary, facts: impl Iterator<Item = &'a Fac
     let named_first = named.next();
 
     let redactions = || events().filter_map(|event| event.redaction.as_deref());
+    let authors = events().flat_map(|event| event.senders.iter().copied().chain([event.author]));
     let recipients = events().flat_map(|event| &event.recipients).copied();
     let history = History {
-        authors: distinct(events().map(|event| event.author).filter(|&id| id != 0 && id != summary.author)),
+        authors: distinct(authors.filter(|&id| id != 0 && id != summary.author)),
         dates: distinct(events().filter_map(|event| event.sent_at).filter(|&at| Some(at) != summary.sent_at)),
         recipients: distinct(recipients.filter(|id| summary.recipients.binary_search(id).is_err())),
         was_undated: summary.sent_at.is_some() && wordings().any(|event| event.sent_at.is_none()),

@@ -11,8 +11,8 @@ mod versions;
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_proto::{
-    Cause, Channel, ConversationId, EventRef, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, Reading,
-    StoredReaction, Summary, Tombstone, Version, message_event::Change,
+    Cause, Channel, ConversationId, EventRef, Filing, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position,
+    Reading, StoredReaction, Summary, Tombstone, Version, message_event::Change,
 };
 pub(crate) use versions::{Wordings, files_held, same_wording};
 
@@ -171,6 +171,11 @@ fn envelope(facts: &[Fact]) -> Summary {
         ..Summary::default()
     };
     recipients::add(&mut summary, facts);
+    if summary.conversations.len() > 1 && facts.iter().any(|(place, _)| place.source != facts[0].0.source) {
+        let pairs = facts.iter().flat_map(|(place, event)| event.conversations().map(|id| (place.source, id)));
+        summary.filings =
+            distinct(pairs).into_iter().map(|(source, conversation)| Filing { source, conversation }).collect();
+    }
     summary
 }
 

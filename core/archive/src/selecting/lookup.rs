@@ -1,6 +1,7 @@
 //! What do the names in a predicate stand for in this archive?
 
 use std::{
+    borrow::Cow,
     cell::{OnceCell, RefCell},
     collections::BTreeSet,
     sync::Arc,
@@ -13,7 +14,7 @@ use annals_select::{
 };
 use foldhash::HashMap;
 
-use crate::{Access, Directory, Error, Import, NameIndex, Result};
+use crate::{Access, Directory, Error, Import, NameIndex, Result, Way};
 
 /// From when on a link that was undone, or a label that was removed, still counts for a guard.
 #[derive(Clone, Copy)]
@@ -83,10 +84,37 @@ impl Names<'_> {
         conversations
     }
 
+    /// A scoped reader who guessed at someone from outside must not learn which identity within is theirs.
+    fn known_in_scope<'f>(&self, people: &'f Fits) -> Result<Cow<'f, Fits>> {
+        if self.access.conversations.is_none() {
+            return Ok(Cow::Borrowed(people));
+        }
+        let (reader, mut known) = (self.directory.reader, Fits::new());
+        let links = reader.links()?;
+        for (&id, &fit) in people {
+            if links.group_of(PersonId(id))?.len() > 1
+                && let Some(person) = reader.person(PersonId(id))?
+                && self.directory.may_know_of(&person, self.access)?
+            {
+                known.insert(id, fit);
+            }
+        }
+        Ok(Cow::Owned(known))
+    }
+
+    /// A repeat may have come from a mailbox outside a reader's scope, and nothing says which.
+    fn without_unseen_repeats(&self, supply: Arc<Supply>) -> Arc<Supply> {
+        if self.access.conversations.is_none() {
+            return supply;
+        }
+        Arc::new(Supply { channel: supply.channel, imports: supply.imports.clone(), repeated: Vec::new() })
+    }
+
     fn add_linked(&self, fits: &mut Fits) -> Result<()> {
         let reader = self.directory.reader;
+        let linking = self.known_in_scope(fits)?;
         let at_least =
-            |least: Fit| Vec::from_iter(fits.iter().filter(|(_, fit)| **fit >= least).map(|(&id, _)| PersonId(id)));
+            |least: Fit| Vec::from_iter(linking.iter().filter(|(_, fit)| **fit >= least).map(|(&id, _)| PersonId(id)));
         let (sure, likely, any) = (at_least(Fit::Now), at_least(Fit::Likely), at_least(Fit::Once));
         let links = reader.links()?;
         let ever = match self.since {
@@ -134,18 +162,21 @@ impl Lookup for Names<'_> {
     fn places_of(&self, name: &str, people: &Bearers) -> Result<Fits> {
         let (conversations, known) = (self.directory.conversations()?, self.directory.people()?);
         let mut places = Fits::new();
-        let mut add_mailboxes = |name: &str, most: Fit| {
-            conversations.mailboxes.bearers(name).for_each(|(id, way)| raise(&mut places, id, way.fit().min(most)));
+        // An export may name the other side of a direct chat only in the chat's own name.
+        let mut add_named = |name: &str, most: Fit| {
+            let is_group = |&(id, _): &(u64, Way)| conversations.all[&ConversationId(id)].is_group();
+            let named = conversations.mailboxes.bearers(name).chain(conversations.names.bearers(name).filter(is_group));
+            named.for_each(|(id, way)| raise(&mut places, id, way.fit().min(most)));
         };
-        add_mailboxes(name, Fit::Likely);
+        add_named(name, Fit::Likely);
         for (&id, &fit) in &people.fits {
             let names = known.all.get(&PersonId(id)).into_iter().flat_map(|it| it.addresses.iter().chain(&it.names));
-            names.for_each(|name| add_mailboxes(name, fit.min(Fit::Likely)));
+            names.for_each(|name| add_named(name, fit.min(Fit::Likely)));
         }
         for (&id, &fit) in &people.fits {
             for (group, takes_part) in self.directory.groups_of(PersonId(id))? {
                 let is_closed = conversations.all[&group].visibility != Visibility::Open;
-                raise(&mut places, group.0, fit.min(if takes_part && is_closed { Fit::Likely } else { Fit::Once }));
+                raise(&mut places, group.0, fit.min(if takes_part && is_closed { Fit::Likely } else { Fit::Unlikely }));
             }
         }
         places.retain(|&id, _| self.access.covers(ConversationId(id)));
@@ -169,15 +200,15 @@ impl Lookup for Names<'_> {
     fn source(&self, name: &str) -> Result<Arc<Supply>> {
         let (known, folded) = (&self.directory.supplies.by_name, fold(name));
         if let Some(supply) = known.borrow().get(&folded) {
-            return Ok(supply.clone());
+            return Ok(self.without_unseen_repeats(supply.clone()));
         }
         let supply = self.directory.supply(Channel::named(&folded), self.directory.imports_named(name)?)?;
         known.borrow_mut().insert(folded, supply.clone());
-        Ok(supply)
+        Ok(self.without_unseen_repeats(supply))
     }
 
     fn import(&self, id: SourceId) -> Result<Arc<Supply>> {
-        self.directory.supply(None, vec![id.0])
+        Ok(self.without_unseen_repeats(self.directory.supply(None, vec![id.0])?))
     }
 
     fn labelled(&self, label: &str) -> Result<Arc<Fits>> {

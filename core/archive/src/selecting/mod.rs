@@ -125,7 +125,7 @@ impl Reader {
         Ok(matcher.decide(&Subject::of_row(id, &*self.as_seen(matcher, access, id, row)?)))
     }
 
-    /// Without the recipients whom only a copy outside the scope names, or a filter would give a Bcc away.
+    /// Without the recipients and sources that only a copy outside the scope has, or a filter would give them away.
     fn as_seen<'a>(
         &self,
         matcher: &Matcher,
@@ -133,12 +133,19 @@ impl Reader {
         id: MessageId,
         row: &'a MessageRow,
     ) -> Result<Cow<'a, MessageRow>> {
-        let asks_for_recipients = |test: &&Test| matches!(test, Test::Person { role, .. } if *role != Role::From);
-        if row.conversations().all(|it| access.covers(it)) || !matcher.root().tests().iter().any(asks_for_recipients) {
+        let asks_of_copies = |test: &&Test| match test {
+            Test::Person { role, .. } => *role != Role::From,
+            other => matches!(other, Test::Supplied(_)),
+        };
+        if row.conversations().all(|it| access.covers(it)) || !matcher.root().tests().iter().any(asks_of_copies) {
             return Ok(Cow::Borrowed(row));
         }
         let (named, mut seen) = (self.recipients(id, row, access)?, row.clone());
         let facts = seen.summary.get_or_insert_default();
+        if !facts.filings.is_empty() {
+            facts.filings.retain(|filing| access.covers(ConversationId(filing.conversation)));
+            seen.events.retain(|event| facts.filings.iter().any(|filing| filing.source == event.source));
+        }
         facts.recipients.retain(|&recipient| named.contains(&PersonId(recipient)));
         // Someone whom To or Cc names may also have had a blind copy, which only that copy says.
         facts.blind_copied.clear();

@@ -12,6 +12,8 @@ pub(crate) const BY_ADDRESS: u8 = b'e';
 pub(crate) const IN_FORCE: u8 = b'F';
 /// The id of a message, to the last entry that says that a released hold covered it.
 pub(crate) const RELEASED: u8 = b'H';
+/// Person, a chat in which a message of theirs was until it was purged.
+pub(crate) const WROTE_IN: u8 = b'W';
 /// Import or configured source, step, to the entry that took that step.
 pub(crate) const IMPORT: u8 = b'I';
 /// The fingerprint of a label, message.

@@ -5,7 +5,9 @@
 
 use std::{collections::BTreeMap, ops::ControlFlow::Continue};
 
-use annals_proto::{Action, Audit, Detail, LabelRow, MessageId, Micros, Position, SourceId};
+use annals_proto::{
+    Action, Audit, Detail, LabelRow, MessageId, Micros, Participation, PersonId, Position, SourceId, detail::About,
+};
 use annals_vault::{Fingerprint, Fingerprinter};
 use prost::Message;
 
@@ -60,6 +62,10 @@ impl Entry<'_> {
             Action::ImportFinished => vec![(import_key(audit.subject, FINISHED), here())],
             Action::ImportUndo => vec![(import_key(audit.subject, UNDONE), here())],
             Action::ImportRedo => vec![(import_key(audit.subject, UNDONE), None)],
+            Action::Purge if let Some(About::Purge(intent)) = &self.detail.about => {
+                let key = |it: &Participation| Key::new(keys::WROTE_IN).number(it.person).number(it.conversation);
+                intent.participations.iter().map(|it| (key(it), Some(Vec::new()))).collect()
+            }
             Action::HoldCovered | Action::HoldRelease | Action::RestrictLift => {
                 audit.targets.iter().map(|&id| (Key::new(keys::RELEASED).number(id), here())).collect()
             }
@@ -104,6 +110,11 @@ impl Rows {
     /// Oldest first, in force or not.
     pub fn ever_placed_as(&self, name: &Fingerprint) -> Result<Vec<Position>> {
         self.numbers(Key::new(keys::BY_NAME).bytes(name))
+    }
+
+    /// The chats in which their purged messages were, as far as a guard needed that noted.
+    pub fn once_wrote_in(&self, person: PersonId) -> Result<Vec<u64>> {
+        self.numbers(Key::new(keys::WROTE_IN).number(person.0))
     }
 
     pub fn label(&self, label: &Fingerprint, id: MessageId) -> Result<Option<LabelRow>> {

@@ -95,6 +95,8 @@ impl Ingest<'_> {
         let (conversation, mailbox) = (place(record.conversation.as_ref())?, place(record.mailbox.as_deref())?);
         let recipients = record.recipients.iter().map(|recipient| self.introduce_person(channel, recipient));
         let recipients = recipients.collect::<Result<Vec<_>>>()?;
+        let senders = record.senders.iter().map(|sender| self.introduce_person(channel, sender));
+        let senders = senders.collect::<Result<_>>()?;
         let mut roles = record.roles.clone();
         roles.resize(recipients.len(), RecipientRole::To as u8);
         let Record { sent_at, delivered_at, kind, .. } = *record;
@@ -104,6 +106,7 @@ impl Ingest<'_> {
             conversation,
             mailbox,
             author,
+            senders,
             recipients,
             roles,
             sent_at,
@@ -156,7 +159,8 @@ impl Ingest<'_> {
             }
         } else if is_chat(channel) && !self.is_open(id, conversation)? {
             participants.extend(Some(author).filter(|&author| author != 0));
-            for member in &conversation.members {
+            let namesake = Person { key: conversation.name.clone(), ..Person::default() };
+            for member in conversation.members.iter().chain(Some(&namesake).filter(|it| !it.key.is_empty())) {
                 participants.push(self.introduce_person(channel, member)?);
             }
         }

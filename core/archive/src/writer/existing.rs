@@ -99,6 +99,7 @@ fn same_envelope((one_place, one): &Fact, (other_place, other): &Fact) -> bool {
     one_place.source == other_place.source
         && scalars(one) == scalars(other)
         && (&one.recipients, &one.roles, &one.sighting) == (&other.recipients, &other.roles, &other.sighting)
+        && one.senders == other.senders
 }
 
 /// Whether a stored event already says all that `change` does.

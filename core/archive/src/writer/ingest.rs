@@ -377,6 +377,7 @@ impl Ingest<'_> {
                 _ => 0,
             },
             author: self.person(channel, record.author.as_ref())?,
+            senders: self.people(channel, &record.senders)?,
             recipients: self.people(channel, &record.recipients)?,
             mentions: self.people(channel, &record.mentions)?,
             channel: channel.into(),

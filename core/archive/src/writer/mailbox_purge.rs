@@ -67,18 +67,26 @@ fn stays((place, event): &Fact, purged: &[ConversationId]) -> bool {
 }
 
 /// The conversations for whose sake `matcher` takes the mail: all of them, unless it asks where the mail lies.
-fn conversations_meant(matcher: &Matcher, mail: &Message) -> Vec<ConversationId> {
+fn conversations_meant(matcher: &Matcher, mail: &Message, copies: &[Fact]) -> Vec<ConversationId> {
     let subject = mail.subject();
-    let alone: Vec<_> = mail.row.conversations().filter(|&id| matcher.matches(&subject.seen_in(id))).collect();
+    let tests = matcher.root().tests();
+    let is_named =
+        |id: &ConversationId| tests.iter().any(|test| matches!(test, Test::In(it) if it.fits.contains_key(&id.0)));
+    let through_list = &mail.row.facts().through_list;
+    let mut alone: Vec<_> = mail.row.conversations().filter(|&id| matcher.matches(&subject.seen_in(id))).collect();
+    // A source puts its copy of a list's mail into the list too, but does not mean the other mailboxes' copies.
+    if through_list.iter().any(|&folder| !alone.contains(&ConversationId(folder))) {
+        let is_list = |id: &ConversationId| copies.iter().any(|(_, it)| it.mailbox != 0 && it.conversation == id.0);
+        if alone.iter().any(|id| !is_list(id)) {
+            alone.retain(|id| !is_list(id) || is_named(id));
+        }
+    }
     if !alone.is_empty() {
         return alone;
     }
     // It asks for several at once. Of a mailbox and a list, that means the mailbox's copy.
-    let tests = matcher.root().tests();
-    let is_named =
-        |id: &ConversationId| tests.iter().any(|test| matches!(test, Test::In(it) if it.fits.contains_key(&id.0)));
     let named = mail.row.conversations().filter(is_named);
-    let (folders, others): (Vec<_>, Vec<_>) = named.partition(|id| mail.row.facts().through_list.contains(&id.0));
+    let (folders, others): (Vec<_>, Vec<_>) = named.partition(|id| through_list.contains(&id.0));
     if folders.is_empty() { others } else { folders }
 }
 
@@ -89,11 +97,12 @@ impl Reader {
         if facts.channel() != Channel::Email || facts.conversations.len() < 2 {
             return Ok(None);
         }
-        let conversations = conversations_meant(matcher, message);
+        let copies = self.events_of(&message.row)?;
+        let conversations = conversations_meant(matcher, message, &copies);
         if conversations.is_empty() || conversations.len() == facts.conversations.len() {
             return Ok(None);
         }
-        let staying = self.events_of(&message.row)?.into_iter().filter(|fact| stays(fact, &conversations));
+        let staying = copies.into_iter().filter(|fact| stays(fact, &conversations));
         let stays_in: BTreeSet<_> = staying.flat_map(|(_, event)| event.conversations()).map(ConversationId).collect();
         let meant = Sightings { id: message.id, conversations };
         Ok((!stays_in.is_empty()).then_some(SharedMail { meant, stays_in }))
@@ -215,8 +224,9 @@ fn replace_copies(
             _ => {}
         }
         let MessageEvent { conversation, mailbox, delivered_at, .. } = *heir;
-        let (recipients, roles) = (heir.recipients.clone(), heir.roles.clone());
-        let event = MessageEvent { conversation, mailbox, delivered_at, recipients, roles, sighting: None, ..event };
+        let (senders, recipients, roles) = (heir.senders.clone(), heir.recipients.clone(), heir.roles.clone());
+        let event =
+            MessageEvent { conversation, mailbox, delivered_at, senders, recipients, roles, sighting: None, ..event };
         // It is now the heir's import that supplies the text, and undoing that one withdraws it.
         let place = EventRef { source: heir_place.source, withdrawn: false, ..place };
         replacements.push(Replacement { id: id.0, place, event });

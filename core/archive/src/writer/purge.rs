@@ -3,30 +3,46 @@
 //! The guards are asked at the log's head, and the intent is logged before anything is destroyed. Every later step
 //! can be repeated, so a crash in between is finished on the next start.
 
+use std::collections::BTreeSet;
+
 use annals_proto::{
-    Action, Audit, Cause, Identities, MessageId, Micros, PersonId, Position, PurgeCompleted, PurgeIntent,
-    PurgedProfile, ScrubbedView, State, Withheld, detail::About, payload::Body,
+    Action, Audit, Cause, Identities, MessageId, Micros, Participation, PersonId, Position, PurgeCompleted,
+    PurgeIntent, PurgedProfile, ScrubbedView, State, Withheld, detail::About, payload::Body,
 };
 
 use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
 use crate::{
-    Access, Archive, AuditEntry, Error, Ground, Guards, Message, Purged, Reader, Result, erasure::Grounds,
-    reader::CHUNK_MESSAGES, store,
+    Access, Archive, AuditEntry, Error, Ground, Guards, Message, Purged, Reader, Result, directory::is_chat,
+    erasure::Grounds, reader::CHUNK_MESSAGES, store,
 };
 
 /// A purge that is being drawn up. Whoever adds to it has asked the guards.
 pub(super) struct Intent {
     audit: Audit,
     sealed: PurgeIntent,
+    /// See [`Guards::involved`].
+    involved: BTreeSet<PersonId>,
+    /// Pairs of one of those and a chat.
+    participations: BTreeSet<(u64, u64)>,
 }
 
 impl Intent {
     pub fn new(cause: Cause, subject: Position, guards: &Guards) -> Self {
         let (action, cause, rules_hash) = (Action::Purge.into(), cause.into(), guards.hash().into());
-        Self { audit: Audit { action, cause, subject, rules_hash, ..Audit::default() }, sealed: PurgeIntent::default() }
+        Self {
+            audit: Audit { action, cause, subject, rules_hash, ..Audit::default() },
+            sealed: PurgeIntent::default(),
+            involved: guards.involved(),
+            participations: BTreeSet::new(),
+        }
     }
 
     pub fn whole(&mut self, message: Message) {
+        let facts = message.row.facts();
+        if is_chat(facts.channel()) && self.involved.contains(&PersonId(facts.author)) {
+            let chats = facts.conversations.iter().chain(&facts.former_conversations);
+            self.participations.extend(chats.map(|&chat| (facts.author, chat)));
+        }
         self.audit.targets.push(message.id.0);
         self.sealed.memos.extend(message.row.is_memo().then_some(message.id.0));
         self.audit.positions.extend(message.row.events.iter().map(|event| event.position));
@@ -99,6 +115,8 @@ impl Intent {
             positions.sort_unstable();
             positions.dedup();
         }
+        let participation = |(person, conversation)| Participation { person, conversation };
+        self.sealed.participations = self.participations.into_iter().map(participation).collect();
         writer.log(act, self.audit, Some(About::Purge(PurgeIntent { withheld, ..self.sealed }))).map(Some)
     }
 }

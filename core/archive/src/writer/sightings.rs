@@ -20,7 +20,9 @@ pub(super) fn is_same_copy(one: &MessageEvent, other: &MessageEvent) -> bool {
 }
 
 fn names_more<'a>(copy: &MessageEvent, known: impl Iterator<Item = &'a MessageEvent> + Clone) -> bool {
-    if known.clone().any(|event| event.recipients == copy.recipients && event.roles == copy.roles) {
+    if copy.senders.iter().any(|sender| known.clone().all(|event| !event.senders.contains(sender))) {
+        return true;
+    } else if known.clone().any(|event| event.recipients == copy.recipients && event.roles == copy.roles) {
         return false;
     }
     let mut named = HashMap::<u64, u8>::default();

@@ -2,7 +2,7 @@
 //!
 //! Each answer obeys one rule: whatever is added to the message, it never returns to `Never` or rises to `Always`.
 
-use annals_proto::{EventRef, History, MessageKind, Micros, Summary};
+use annals_proto::{EventRef, Filing, History, MessageKind, Micros, Summary};
 
 use super::{Bearers, Bounds, Fit, Fits, Subject, Supply, Test, text::Wording};
 use crate::{Feature, Period, Role, dates::PLAUSIBLE_FROM, parts};
@@ -152,7 +152,14 @@ impl Subject<'_> {
                 fit_if(supply.repeated.binary_search(&event.position).is_ok(), Fit::Likely)
             }
         };
-        best_of(self.row.events.iter().map(fit))
+        let filings = &self.facts().filings;
+        let is_seen = |event: &EventRef| match self.seen_in {
+            Some(only) if !filings.is_empty() => {
+                filings.contains(&Filing { source: event.source, conversation: only.0 })
+            }
+            _ => true,
+        };
+        best_of(self.row.events.iter().map(|event| if is_seen(event) { fit(event) } else { fit(event).min(Fit::Once) }))
     }
 
     fn sent_in(&self, period: &Period) -> Fit {

@@ -22,7 +22,7 @@ use annals_proto::PersonId;
 pub use bind::{Bearers, Lookup, Node, Supply, Test};
 pub use subject::{Content, Introductions, Subject};
 
-use crate::Predicate;
+use crate::{Predicate, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Fit {
@@ -120,6 +120,15 @@ impl Matcher {
         let mut people = BTreeSet::new();
         self.root.add_people(true, &mut people);
         people.into_iter().map(PersonId)
+    }
+
+    /// Every identity of which it asks, either way, whether a message involves them.
+    pub fn involved(&self) -> impl Iterator<Item = PersonId> {
+        let people = self.root.tests().into_iter().filter_map(|test| match test {
+            Test::Person { role: Role::Involving, people, .. } => Some(people.fits.keys()),
+            _ => None,
+        });
+        people.flatten().copied().map(PersonId)
     }
 
     /// Whether `decide` may answer `None`.

@@ -20,7 +20,7 @@ use values::{Takes, Value};
 use crate::{Condition, Field, Near, Pattern, Phrase, Predicate, words::Words};
 
 pub const QUERY_BYTES_MAX: usize = 64 << 10;
-/// Words and other conditions, not counting repeats.
+/// Words and other conditions, not counting repeats within one pair of brackets.
 pub const TERMS_MAX: usize = 1000;
 const DEPTH_MAX: usize = 32;
 /// Printing and pinning names add brackets to what was typed.

@@ -85,6 +85,11 @@ fn bare(rest: &str, mode: Mode) -> Result<(Token<'_>, usize), Refusal> {
         let unclear = ("this dash could be NOT or part of a word", "write NOT, or quote the word");
         return if excludes { Ok((Token::Minus, 1)) } else { Err(unclear) };
     }
+    if rest.starts_with(['‐', '‑', '–', '—', '−']) {
+        return Err(("this dash could be NOT or punctuation", "write NOT, or leave it out"));
+    } else if mode == Mode::Words && rest.starts_with(['\'', '‘', '`']) {
+        return Err(("single quotation marks make no phrase", "write double ones"));
+    }
     if let Some((name, sign)) = field(run) {
         return Ok((Token::Field(name, sign), name.len() + sign.len()));
     }
@@ -95,7 +100,10 @@ fn bare(rest: &str, mode: Mode) -> Result<(Token<'_>, usize), Refusal> {
         "AND" => Token::And,
         "OR" => Token::Or,
         "NOT" => Token::Not,
-        "NEAR" | "ONEAR" | "AROUND" => return Err(("this operator needs another form", PROXIMITY)),
+        "NEAR" | "ONEAR" | "AROUND" | "WITHIN" | "ADJ" => return Err(("this operator needs another form", PROXIMITY)),
+        "BUT" | "XOR" | "NOR" | "EXCEPT" | "ANDNOT" => {
+            return Err(("this operator is not known", "write AND, OR or NOT; to look for it as a word, quote it"));
+        }
         _ if ["and", "or", "not"].iter().any(|operator| run.eq_ignore_ascii_case(operator)) => {
             return Err(("this could be an operator or a word", "write an operator in capitals, and quote a word"));
         }

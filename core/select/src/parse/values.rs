@@ -169,6 +169,9 @@ impl Value<'_> {
                     ("only a final * or ~ varies a word", "write word* or word~; quote it if it is punctuation")
                 }
                 '!' if is_last => ("only a final * or ~ varies a word", "write word*; quote it if it is punctuation"),
+                '%' if self.text[..start + offset].ends_with(char::is_alphabetic) => {
+                    ("only a final * or ~ varies a word", "write word*; quote it if it is punctuation")
+                }
                 '|' | '{' | '}' => {
                     ("this is no operator", "write OR, and round brackets; quote it if it is punctuation")
                 }

@@ -57,6 +57,7 @@ fn standing(visit: &Visit<'_>, hold: &ShownHold, is_restriction: bool) -> Markup
                 dt { "Placed" } dd { (day(hold.at)) " by " (actor(&hold.actor)) }
                 @if let Some(reason) = &hold.reason { dt { "Reason" } dd { (reason) } }
                 @if !hold.people.identities.is_empty() { dt { "Covers" } dd { (identities(&hold.people.identities)) } }
+                @for mailbox in &hold.people.look_alike_mailboxes { dt { "Similar mailbox, and not covered" } dd { bdi { (mailbox.name) } ", " (messages(mailbox.messages)) } }
                 @if !hold.people.look_alikes.is_empty() { dt { "Similar, and not covered" } dd { (identities(&hold.people.look_alikes)) } }
             }
             details { summary { "Release it" } (visit.form("retention/holds/release", "stack", &[("name", &hold.name)], html! {
