@@ -62,13 +62,14 @@ def holds(rows: list[dict[str, str]]) -> Iterator[dict[str, object]]:
     for number in range(HOLDS):
         one, two = (words[(at * len(words)) // (2 * HOLDS + 2)] for at in (2 * number + 1, 2 * number + 2))
         person, room = people[number % len(people)], rooms[number % len(rooms)]
-        yield (
+        kinds: list[dict[str, object]] = [
             {"people": [person]},
             {"involving": [person], "since": "2022-01-01"},
             {"conversations": [room], "matching": one},
             {"where": f"{one} OR {two}*"},
             {"where": f"{one} W/10 {two}"},
-        )[number % 5]
+        ]
+        yield kinds[number % len(kinds)]
 
 
 def importing_under_holds(binary: Path, work: Path, chat: Path, repeats: int) -> tuple[float, float]:
