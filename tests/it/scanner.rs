@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use annals_archive::{Layout, Options, Storage, storage::FileStorage};
+use annals_archive::{Layout, Options, testing::payloads_with_keys};
 use prost::Message;
 
 use crate::support::{Annals, files_under};
@@ -56,14 +56,8 @@ pub fn scan(annals: &Annals, word: &str) -> Vec<String> {
 
 /// The positions of the events that hold `word`, for someone who has every key that is left.
 pub fn scan_sealed(annals: &Annals, word: &str) -> Vec<u64> {
-    let Options { disk, layout, master_key, file_sizes, .. } = Options::new(Layout::new(&annals.alone().data));
-    let (storage, secrets) = FileStorage::open(disk, &layout, &master_key, file_sizes).unwrap();
-    let holds_word = |&position: &u64| {
-        let sealed = storage.sealed(position..position + 1, 1).unwrap().remove(0);
-        let opened = sealed.key.map(|key| annals_vault::unseal(&secrets.archive(), position, &key, sealed.bytes));
-        opened.is_some_and(|payload| holds(&payload.unwrap().encode_to_vec(), word))
-    };
-    (0..storage.head().size()).filter(holds_word).collect()
+    let payloads = payloads_with_keys(Options::new(Layout::new(&annals.alone().data)));
+    payloads.into_iter().filter(|(_, payload)| holds(&payload.encode_to_vec(), word)).map(|(at, _)| at).collect()
 }
 
 /// For what is not a word, such as a vector.

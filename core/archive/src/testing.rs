@@ -4,11 +4,16 @@ use std::sync::Arc;
 
 use annals_disk::{ManualClock, SimulatedDisk};
 use annals_proto::{
-    Conversation, Counts, Item, MessageId, Micros, Person, Record, SourceId, Version, Visibility, item::Subject,
+    Conversation, Counts, Item, MessageId, Micros, Payload, Person, Position, Record, SourceId, Version, Visibility,
+    item::Subject,
 };
 use annals_select::{Predicate, Reach};
+use annals_vault::unseal;
 
-use crate::{Access, Act, Archive, Layout, Options, Result, ViewKind, storage::FileSizes};
+use crate::{
+    Access, Act, Archive, Layout, Options, Result, Storage, ViewKind,
+    storage::{FileSizes, FileStorage},
+};
 
 /// 2026-01-01T00:00:00Z.
 pub const START: Micros = 1_767_225_600_000_000;
@@ -47,6 +52,17 @@ impl Fixture {
         self.disk = self.disk.after_power_cut(seed);
         self.options.disk = Arc::new(self.disk.clone());
     }
+}
+
+/// Every payload that a key on the disk still opens, whatever the log says of it. The archive must be closed.
+pub fn payloads_with_keys(options: Options) -> Vec<(Position, Payload)> {
+    let Options { disk, layout, master_key, file_sizes, .. } = options;
+    let (storage, secrets) = FileStorage::open(disk, &layout, &master_key, file_sizes).expect("the storage opens");
+    let open = |position: Position| {
+        let sealed = storage.sealed(position..position + 1, 1).expect("the payload is read").remove(0);
+        Some((position, unseal(&secrets.archive(), position, &sealed.key?, sealed.bytes).expect("its key fits")))
+    };
+    (0..storage.head().size()).filter_map(open).collect()
 }
 
 pub fn act() -> Act {
