@@ -188,6 +188,16 @@ impl Reader {
         self.rows.by_author(id, since, until)
     }
 
+    /// As `by_author`, for what was sent to them, and what once named them as an author or a recipient. None is in both.
+    pub fn by_party(
+        &self,
+        id: PersonId,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        self.rows.by_party(id, since, until)
+    }
+
     /// The message, in any state, that a summary's `parent` or `thread` names, if it has arrived.
     pub fn identified_by(&self, fingerprint: &[u8]) -> Result<Option<MessageId>> {
         Ok(fingerprint

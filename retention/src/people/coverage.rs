@@ -1,14 +1,10 @@
 //! Which identities does a hold cover, and which that look like them does it miss?
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::ControlFlow::Continue,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
 use annals_select::{Condition, Matcher, Reach, Role, Test, names::is_address, words::Words};
-use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 const LOGIN_BYTES_MIN: usize = 6;
@@ -39,29 +35,9 @@ pub struct AlikeMailbox {
     pub messages: u64,
 }
 
-/// How many messages each identity wrote or was sent. It reads every row, once, so keep it for several holds.
-#[derive(Default)]
-pub struct Volumes(Option<HashMap<u64, u64>>);
-
-impl Volumes {
-    fn of(&mut self, reader: &Reader, person: PersonId) -> Result<u64> {
-        if self.0.is_none() {
-            let mut counts = HashMap::<u64, u64>::default();
-            reader.each_row(|_, row| {
-                let facts = row.facts();
-                let others = facts.recipients.iter().filter(|&&id| id != facts.author);
-                others.chain([&facts.author]).for_each(|&id| *counts.entry(id).or_default() += 1);
-                Ok(Continue(()))
-            })?;
-            self.0 = Some(counts);
-        }
-        Ok(self.0.as_ref().and_then(|counts| counts.get(&person.0)).copied().unwrap_or(0))
-    }
-}
-
 impl Coverage {
     /// Of a hold or a restriction: whoever bears its names, and all that have been linked to them since it was placed.
-    pub fn of_hold(reader: &Reader, hold: &Hold, volumes: &mut Volumes) -> Result<Self> {
+    pub fn of_hold(reader: &Reader, hold: &Hold) -> Result<Self> {
         let matcher = reader.directory().hold_matcher(hold, Reach::Guard)?;
         // An address that has not been seen has look-alikes too.
         let typed = hold.predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
@@ -69,21 +45,16 @@ impl Coverage {
             _ => None,
         });
         let mut known = typed.collect();
-        let coverage = Self::with_spellings(reader, &matcher.people().collect(), &mut known, volumes)?;
+        let coverage = Self::with_spellings(reader, &matcher.people().collect(), &mut known)?;
         Ok(Self { look_alike_mailboxes: alike_mailboxes(reader, &matcher, &known)?, ..coverage })
     }
 
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
-        Self::with_spellings(reader, people, &mut BTreeSet::new(), &mut Volumes::default())
+        Self::with_spellings(reader, people, &mut BTreeSet::new())
     }
 
     /// Adds those of `people` to `known`.
-    fn with_spellings(
-        reader: &Reader,
-        people: &BTreeSet<PersonId>,
-        known: &mut BTreeSet<Vec<String>>,
-        volumes: &mut Volumes,
-    ) -> Result<Self> {
+    fn with_spellings(reader: &Reader, people: &BTreeSet<PersonId>, known: &mut BTreeSet<Vec<String>>) -> Result<Self> {
         if people.is_empty() && known.is_empty() {
             return Ok(Self::default());
         }
@@ -92,12 +63,14 @@ impl Coverage {
             directory.people()?.all.values().partition(|it| people.contains(&it.id));
         known.extend(covered.iter().flat_map(|person| spellings(person)));
         let is_alike = |person: &&PersonInfo| spellings(person).any(|one| known.iter().any(|other| alike(&one, other)));
-        let mut identity = |person: &PersonInfo| {
-            let messages = volumes.of(reader, person.id)?;
+        let identity = |person: &PersonInfo| {
+            let (written, received) =
+                (reader.by_author(person.id, None, None)?, reader.by_party(person.id, None, None)?);
+            let messages = (written.len() + received.len()) as u64;
             let PersonInfo { id, name, channel, addresses, .. } = person.clone();
             Ok(Identity { id, name, channel, addresses, messages })
         };
-        let mut look_alikes = others.into_iter().filter(is_alike).map(&mut identity).collect::<Result<Vec<_>>>()?;
+        let mut look_alikes = others.into_iter().filter(is_alike).map(identity).collect::<Result<Vec<_>>>()?;
         look_alikes.sort_by_key(|it| std::cmp::Reverse(it.messages));
         let identities = covered.into_iter().map(identity).collect::<Result<_>>()?;
         Ok(Self { identities, look_alikes, ..Self::default() })
@@ -143,7 +116,8 @@ fn spelling(text: &str) -> Option<Vec<String>> {
 /// "J. Park" is, since J may be a middle name. A login may be cut short, as "alindqv" is.
 fn alike(one: &[String], other: &[String]) -> bool {
     let (short, long) = if one.len() <= other.len() { (one, other) } else { (other, one) };
-    let is_initial = |word: &String, of: &String| word.chars().count() == 1 && of.starts_with(word);
+    let is_letter = |word: &String| word.parse().is_ok_and(char::is_alphabetic);
+    let is_initial = |word: &String, of: &String| is_letter(word) && of.starts_with(word);
     let has_like = |word: &String| long.iter().any(|it| it == word || is_initial(word, it) || is_initial(it, word));
     let is_joined = |word: &String| {
         let initial = long[0].chars().take(1).collect::<String>();
@@ -153,7 +127,7 @@ fn alike(one: &[String], other: &[String]) -> bool {
     };
     let has_only_surname = |name: &[String], other: &[String]| match name {
         [initials @ .., last] if !initials.is_empty() && other.len() > 1 => {
-            last.len() > 1 && other[1..].contains(last) && initials.iter().all(|word| word.chars().count() == 1)
+            last.len() > 1 && other[1..].contains(last) && initials.iter().all(is_letter)
         }
         _ => false,
     };
@@ -176,5 +150,13 @@ mod tests {
         for name in ["Ada Lee", "Bo Park", "A", "parker"] {
             assert!(!is_alike(name), "{name}");
         }
+    }
+
+    #[test]
+    fn a_digit_is_no_initial() {
+        let is_alike = |one: &str, other: &str| alike(&spelling(one).unwrap(), &spelling(other).unwrap());
+        assert!(!is_alike("Desk 3", "Desk 31"));
+        assert!(!is_alike("3 Sales", "Ada Sales"));
+        assert!(is_alike("Desk 3", "desk.3@example.com"));
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use annals_archive::{Reader, Result};
 use annals_proto::PersonId;
-pub use coverage::{AlikeMailbox, Coverage, Identity, Volumes};
+pub use coverage::{AlikeMailbox, Coverage, Identity};
 
 /// `person` and every identity that is linked to them now: for reading, exporting and deleting.
 pub fn linked(reader: &Reader, person: PersonId) -> Result<BTreeSet<PersonId>> {

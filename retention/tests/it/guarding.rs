@@ -231,8 +231,10 @@ fn a_hold_keeps_what_its_query_finds_and_no_later_arrival_narrows_it() {
                     now[index],
                     "{context}"
                 );
+                assert_eq!(select(&guard, &Access::EVERYTHING, None), now[index], "by the store's lists: {context}");
                 let listing = search.reader.matcher(&hold.predicate, Reach::Current).unwrap();
                 let listed = select(&listing, &Access::LIVE, search.candidates(&listing).unwrap());
+                assert_eq!(select(&listing, &Access::LIVE, None), listed, "by the store's lists: {context}");
                 assert!(now[index].is_superset(&listed), "{context}");
                 if is_plain {
                     assert_eq!(listed, history.naive(&queries[index]), "{context}");

@@ -6,7 +6,7 @@ use annals_archive::{Access, Covered, Hold, Reader, Register};
 use annals_proto::{MessageId, Position};
 use annals_retention::{
     erasure::{self, Resumed},
-    people::{Coverage, Volumes},
+    people::Coverage,
 };
 use annals_select::{Condition, Field, Form, Pattern, Predicate, Reach, Word};
 use jiff::Timestamp;
@@ -58,7 +58,7 @@ fn covered(context: &Context<'_>, hold: &Hold, reach: Reach) -> Result<(Vec<Mess
 }
 
 /// A hold keeps all that it could have meant. A restriction is shown by what it hides, which is only what is certain.
-pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach, volumes: &mut Volumes) -> Result<ShownHold> {
+pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<ShownHold> {
     let (mut covered, reader) = covered(context, &hold, reach)?;
     covered.sort_unstable();
     let (mut counts, mut dates) = (BTreeMap::<_, u64>::new(), Vec::new());
@@ -82,7 +82,7 @@ pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach, volumes: &m
         last_sent_at: dates.iter().copied().max().and_then(timestamp),
         warning: covered.is_empty().then(|| format!("{} covers no message yet; check how it was read", hold.name)),
         conversations,
-        people: Coverage::of_hold(&reader, &hold, volumes)?,
+        people: Coverage::of_hold(&reader, &hold)?,
         at: timestamp(hold.at),
         name: hold.name,
         position: hold.position,
@@ -117,7 +117,7 @@ impl Operation for AddHold {
             writer.add_hold(&act, &self.name, &predicate)?;
             Ok(writer.reader()?.hold_named(Register::Holds, &self.name)?.expect("it was just placed"))
         });
-        shown(context, placed?, Reach::Guard, &mut Volumes::default())
+        shown(context, placed?, Reach::Guard)
     }
 }
 
@@ -162,13 +162,6 @@ impl Operation for ListHolds {
     type Output = Vec<ShownHold>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let mut volumes = Volumes::default();
-        context
-            .archive()
-            .reader()?
-            .holds()?
-            .into_iter()
-            .map(|hold| shown(context, hold, Reach::Guard, &mut volumes))
-            .collect()
+        context.archive().reader()?.holds()?.into_iter().map(|hold| shown(context, hold, Reach::Guard)).collect()
     }
 }

@@ -2,10 +2,7 @@
 
 use annals_archive::Register;
 use annals_proto::Position;
-use annals_retention::{
-    erasure::{self, Resumed},
-    people::Volumes,
-};
+use annals_retention::erasure::{self, Resumed};
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +35,7 @@ impl Operation for Restrict {
             writer.restrict(&act, &self.name, &predicate)?;
             Ok(writer.reader()?.hold_named(Register::Restrictions, &self.name)?.expect("it was just placed"))
         });
-        shown(context, placed?, Reach::Certain, &mut Volumes::default())
+        shown(context, placed?, Reach::Certain)
     }
 }
 
@@ -87,13 +84,12 @@ impl Operation for ListRestrictions {
     type Output = Vec<ShownHold>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let mut volumes = Volumes::default();
         context
             .archive()
             .reader()?
             .restrictions()?
             .into_iter()
-            .map(|placed| shown(context, placed, Reach::Certain, &mut volumes))
+            .map(|placed| shown(context, placed, Reach::Certain))
             .collect()
     }
 }

@@ -5,14 +5,20 @@
 
 mod lookup;
 
-use std::{borrow::Cow, collections::BTreeSet, ops::ControlFlow::Continue};
+use std::{borrow::Cow, ops::ControlFlow::Continue};
 
-use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Version};
+use annals_proto::{ConversationId, MessageId, MessageRow, Micros, PersonId, Version};
 use annals_select::{Content, Fits, Matcher, Node, Period, Predicate, Reach, Role, Subject, Test};
 use lookup::{Names, Since};
 pub(crate) use lookup::{Supplies, likeness, mailbox_name};
 
 use crate::{Access, Directory, Hold, Message, Reader, Result, reader::CHUNK_MESSAGES};
+
+/// One of the store's lists: the messages of a person or a conversation, within a period.
+type List = fn(&Reader, u64, Period) -> Result<Vec<(Option<Micros>, MessageId)>>;
+const BY_AUTHOR: List = |reader, id, sent| reader.by_author(PersonId(id), sent.since, sent.until);
+const BY_PARTY: List = |reader, id, sent| reader.by_party(PersonId(id), sent.since, sent.until);
+const IN_CONVERSATION: List = |reader, id, sent| reader.in_conversation(ConversationId(id), sent.since, sent.until);
 
 impl Content for Message {
     fn wordings(&self) -> Vec<&Version> {
@@ -106,8 +112,10 @@ impl Reader {
         };
         match candidates {
             None => self.each_row(consider)?,
-            Some(ids) => {
-                for ids in Vec::from_iter(BTreeSet::from_iter(ids)).chunks(CHUNK_MESSAGES) {
+            Some(mut ids) => {
+                ids.sort_unstable();
+                ids.dedup();
+                for ids in ids.chunks(CHUNK_MESSAGES) {
                     self.rows_of(ids)?.into_iter().try_for_each(|(id, row)| consider(id, row).map(drop))?;
                 }
             }
@@ -152,22 +160,28 @@ impl Reader {
         Ok(Cow::Owned(seen))
     }
 
-    /// All that may match, by the store's lists of ids, authors and conversations. `None` if those cannot say.
+    /// All that may match, by the store's lists of ids, people and conversations. `None` if those cannot say.
     fn listed_under(&self, node: &Node, reach: Reach, mut period: Period) -> Result<Option<Vec<MessageId>>> {
-        // The lists have a message under its present author and date alone.
+        // The lists have a message under its present date alone.
         let is_exact = reach != Reach::Guard;
-        let listed = |fits: &Fits, list: &dyn Fn(u64) -> Result<Vec<_>>| {
-            let lists = fits.iter().filter(|(_, fit)| **fit >= reach.least()).map(|(&id, _)| list(id));
-            Ok(Some(lists.collect::<Result<Vec<_>>>()?.into_iter().flatten().map(|(_, id)| id).collect()))
+        let listed = |lists: &[(&Fits, List)]| {
+            let mut ids = Vec::new();
+            for (fits, list) in lists {
+                for (&owner, _) in fits.iter().filter(|(_, fit)| **fit >= reach.least()) {
+                    ids.extend(list(self, owner, period)?.into_iter().map(|(_, id)| id));
+                }
+            }
+            Ok(Some(ids))
         };
         match node {
             Node::Test(Test::Ids(ids)) => Ok(Some(ids.iter().copied().collect())),
             Node::Test(Test::Labelled(fits)) => Ok(Some(fits.keys().copied().map(MessageId).collect())),
-            Node::Test(Test::In(conversations)) => {
-                listed(&conversations.fits, &|id| self.in_conversation(ConversationId(id), period.since, period.until))
-            }
+            Node::Test(Test::In(conversations)) => listed(&[(&conversations.fits, IN_CONVERSATION)]),
             Node::Test(Test::Person { role: Role::From, people, .. }) if is_exact => {
-                listed(&people.fits, &|id| self.by_author(PersonId(id), period.since, period.until))
+                listed(&[(&people.fits, BY_AUTHOR)])
+            }
+            Node::Test(Test::Person { people, places, .. }) => {
+                listed(&[(&people.fits, BY_AUTHOR), (&people.fits, BY_PARTY), (places, IN_CONVERSATION)])
             }
             Node::All(parts) => {
                 for part in parts.iter().filter(|_| is_exact) {

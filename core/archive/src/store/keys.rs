@@ -32,6 +32,8 @@ pub(crate) const PERSON: u8 = b'p';
 pub(crate) const REPLY: u8 = b'r';
 /// Import, position of a resupply event.
 pub(crate) const RESUPPLY: u8 = b's';
+/// Person, run of ids: the messages that name or once named them, other than as the present author.
+pub(crate) const BY_PARTY: u8 = b't';
 pub(crate) const AUDIT: u8 = b'u';
 /// Action, position.
 pub(crate) const BY_ACTION: u8 = b'v';

@@ -30,7 +30,7 @@ use crate::{
 };
 
 pub(crate) const NAME: &str = "store";
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 
 /// Up to this size, rewriting the whole store adds little to a purge. It is about 90,000 chat messages.
 const COMPACTED_AT_ONCE_BYTES_MAX: u64 = 8 << 20;

@@ -166,6 +166,15 @@ impl Rows {
         self.timeline(Key::new(keys::BY_AUTHOR).number(id.0), since, until)
     }
 
+    pub fn by_party(
+        &self,
+        id: PersonId,
+        since: Option<Micros>,
+        until: Option<Micros>,
+    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
+        self.timeline(Key::new(keys::BY_PARTY).number(id.0), since, until)
+    }
+
     pub fn replies(&self, fingerprint: &[u8; 16]) -> Result<Vec<MessageId>> {
         Ok(self.numbers(Key::new(keys::REPLY).bytes(fingerprint))?.into_iter().map(MessageId).collect())
     }

@@ -1,9 +1,9 @@
-//! Which messages are in this conversation, or by this author, and when were they sent?
+//! Which messages are in this conversation, or by or to this person, and when were they sent?
 //!
 //! A key for each message would double the cost of an import. So one key holds all of an owner's messages in a run
 //! of ids, each as its offset in the run and its time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{MessageId, MessageRow, Micros};
 
@@ -29,7 +29,10 @@ pub(super) fn additions(id: u64, row: &MessageRow) -> impl Iterator<Item = Edit>
     let edit = move |table, owner| Edit { table, owner, id, sent_at: Some(facts.sent_at.unwrap_or(NO_TIME)) };
     let conversations = facts.conversations.iter().chain(&facts.former_conversations);
     let author = row.author().map(|author| edit(keys::BY_AUTHOR, author.0));
-    conversations.map(move |&conversation| edit(keys::BY_CONVERSATION, conversation)).chain(author)
+    let former = facts.history.iter().flat_map(|history| history.authors.iter().chain(&history.recipients));
+    let parties = BTreeSet::from_iter(facts.recipients.iter().chain(former).filter(|&&id| id != facts.author));
+    let parties = parties.into_iter().map(move |&party| edit(keys::BY_PARTY, party));
+    conversations.map(move |&conversation| edit(keys::BY_CONVERSATION, conversation)).chain(author).chain(parties)
 }
 
 pub(super) fn removals(id: u64, row: &MessageRow) -> impl Iterator<Item = Edit> + '_ {
