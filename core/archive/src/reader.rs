@@ -10,7 +10,11 @@ use annals_proto::{
     payload::Body,
 };
 
-use crate::{Bookmark, ConversationInfo, Message, PersonInfo, Result, event::Events, store::Rows};
+use crate::{
+    Bookmark, ConversationInfo, Message, PersonInfo, Result,
+    event::Events,
+    store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY, Rows},
+};
 
 /// How many messages are opened at once when there may be millions.
 pub(crate) const CHUNK_MESSAGES: usize = 1024;
@@ -175,7 +179,7 @@ impl Reader {
         since: Option<Micros>,
         until: Option<Micros>,
     ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        self.rows.in_conversation(id, since, until)
+        self.rows.timeline(BY_CONVERSATION, id.0, since, until)
     }
 
     /// As `in_conversation`, for an author.
@@ -185,17 +189,13 @@ impl Reader {
         since: Option<Micros>,
         until: Option<Micros>,
     ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        self.rows.by_author(id, since, until)
+        self.rows.timeline(BY_AUTHOR, id.0, since, until)
     }
 
-    /// As `by_author`, for what was sent to them, and what once named them as an author or a recipient. None is in both.
-    pub fn by_party(
-        &self,
-        id: PersonId,
-        since: Option<Micros>,
-        until: Option<Micros>,
-    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        self.rows.by_party(id, since, until)
+    /// How many unpurged messages name them, or once did, as the author or a recipient.
+    pub fn volume_of(&self, id: PersonId) -> Result<u64> {
+        let count = |table| Ok(self.rows.timeline(table, id.0, None, None)?.len() as u64);
+        [BY_AUTHOR, BY_PARTY].into_iter().map(count).sum()
     }
 
     /// The message, in any state, that a summary's `parent` or `thread` names, if it has arrived.

@@ -64,9 +64,7 @@ impl Coverage {
         known.extend(covered.iter().flat_map(|person| spellings(person)));
         let is_alike = |person: &&PersonInfo| spellings(person).any(|one| known.iter().any(|other| alike(&one, other)));
         let identity = |person: &PersonInfo| {
-            let (written, received) =
-                (reader.by_author(person.id, None, None)?, reader.by_party(person.id, None, None)?);
-            let messages = (written.len() + received.len()) as u64;
+            let messages = reader.volume_of(person.id)?;
             let PersonInfo { id, name, channel, addresses, .. } = person.clone();
             Ok(Identity { id, name, channel, addresses, messages })
         };

@@ -7,18 +7,16 @@ mod lookup;
 
 use std::{borrow::Cow, ops::ControlFlow::Continue};
 
-use annals_proto::{ConversationId, MessageId, MessageRow, Micros, PersonId, Version};
+use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Version};
 use annals_select::{Content, Fits, Matcher, Node, Period, Predicate, Reach, Role, Subject, Test};
 use lookup::{Names, Since};
 pub(crate) use lookup::{Supplies, likeness, mailbox_name};
 
-use crate::{Access, Directory, Hold, Message, Reader, Result, reader::CHUNK_MESSAGES};
-
-/// One of the store's lists: the messages of a person or a conversation, within a period.
-type List = fn(&Reader, u64, Period) -> Result<Vec<(Option<Micros>, MessageId)>>;
-const BY_AUTHOR: List = |reader, id, sent| reader.by_author(PersonId(id), sent.since, sent.until);
-const BY_PARTY: List = |reader, id, sent| reader.by_party(PersonId(id), sent.since, sent.until);
-const IN_CONVERSATION: List = |reader, id, sent| reader.in_conversation(ConversationId(id), sent.since, sent.until);
+use crate::{
+    Access, Directory, Hold, Message, Reader, Result,
+    reader::CHUNK_MESSAGES,
+    store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY},
+};
 
 impl Content for Message {
     fn wordings(&self) -> Vec<&Version> {
@@ -164,11 +162,12 @@ impl Reader {
     fn listed_under(&self, node: &Node, reach: Reach, mut period: Period) -> Result<Option<Vec<MessageId>>> {
         // The lists have a message under its present date alone.
         let is_exact = reach != Reach::Guard;
-        let listed = |lists: &[(&Fits, List)]| {
+        let listed = |lists: &[(&Fits, u8)]| {
             let mut ids = Vec::new();
-            for (fits, list) in lists {
+            for &(fits, table) in lists {
                 for (&owner, _) in fits.iter().filter(|(_, fit)| **fit >= reach.least()) {
-                    ids.extend(list(self, owner, period)?.into_iter().map(|(_, id)| id));
+                    let timeline = self.rows().timeline(table, owner, period.since, period.until)?;
+                    ids.extend(timeline.into_iter().map(|(_, id)| id));
                 }
             }
             Ok(Some(ids))
@@ -176,12 +175,12 @@ impl Reader {
         match node {
             Node::Test(Test::Ids(ids)) => Ok(Some(ids.iter().copied().collect())),
             Node::Test(Test::Labelled(fits)) => Ok(Some(fits.keys().copied().map(MessageId).collect())),
-            Node::Test(Test::In(conversations)) => listed(&[(&conversations.fits, IN_CONVERSATION)]),
+            Node::Test(Test::In(conversations)) => listed(&[(&conversations.fits, BY_CONVERSATION)]),
             Node::Test(Test::Person { role: Role::From, people, .. }) if is_exact => {
                 listed(&[(&people.fits, BY_AUTHOR)])
             }
             Node::Test(Test::Person { people, places, .. }) => {
-                listed(&[(&people.fits, BY_AUTHOR), (&people.fits, BY_PARTY), (places, IN_CONVERSATION)])
+                listed(&[(&people.fits, BY_AUTHOR), (&people.fits, BY_PARTY), (places, BY_CONVERSATION)])
             }
             Node::All(parts) => {
                 for part in parts.iter().filter(|_| is_exact) {

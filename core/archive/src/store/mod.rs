@@ -16,6 +16,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+pub(crate) use keys::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY};
 pub(crate) use registers::ImportRow;
 use rocksdb::{
     BlockBasedOptions, BottommostLevelCompaction, Cache, CompactOptions, DB, DBCompactionStyle, DBCompressionType,

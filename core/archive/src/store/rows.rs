@@ -148,33 +148,6 @@ impl Rows {
         Ok(self.numbers(Key::new(keys::CONVERSATION))?.into_iter().map(ConversationId).collect())
     }
 
-    pub fn in_conversation(
-        &self,
-        id: ConversationId,
-        since: Option<Micros>,
-        until: Option<Micros>,
-    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        self.timeline(Key::new(keys::BY_CONVERSATION).number(id.0), since, until)
-    }
-
-    pub fn by_author(
-        &self,
-        id: PersonId,
-        since: Option<Micros>,
-        until: Option<Micros>,
-    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        self.timeline(Key::new(keys::BY_AUTHOR).number(id.0), since, until)
-    }
-
-    pub fn by_party(
-        &self,
-        id: PersonId,
-        since: Option<Micros>,
-        until: Option<Micros>,
-    ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        self.timeline(Key::new(keys::BY_PARTY).number(id.0), since, until)
-    }
-
     pub fn replies(&self, fingerprint: &[u8; 16]) -> Result<Vec<MessageId>> {
         Ok(self.numbers(Key::new(keys::REPLY).bytes(fingerprint))?.into_iter().map(MessageId).collect())
     }
@@ -270,13 +243,15 @@ impl Rows {
         self.pinned(key)?.map(|value| decode(&value)).transpose()
     }
 
-    fn timeline(
+    /// `table` is one of those that `timelines` writes.
+    pub fn timeline(
         &self,
-        prefix: Key,
+        table: u8,
+        owner: u64,
         since: Option<Micros>,
         until: Option<Micros>,
     ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        let mut found = Vec::new();
+        let (prefix, mut found) = (Key::new(table).number(owner), Vec::new());
         let is_wanted = |(sent_at, _): &(Option<Micros>, _)| *sent_at >= since && (until.is_none() || *sent_at < until);
         self.scan(prefix, prefix, |key, value| {
             found.extend(timelines::entries(key, value).filter(is_wanted));
