@@ -12,7 +12,8 @@ mod traces;
 use std::{path::PathBuf, process::ExitCode};
 
 use annals_archive::Layout;
-use annals_ops::{Credential, Session};
+use annals_node::Session;
+use annals_ops::Credential;
 use clap::Parser;
 use commands::Command;
 use console::{Console, Exit};

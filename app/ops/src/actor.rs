@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use annals_archive::{Access, Act, Agent, PersonInfo, Reader, Registered, TOKEN_ACTOR_PREFIX};
 use annals_proto::{Channel, ConversationId, PersonId, Position, Role};
+use annals_vault::{hex, random};
 use serde::{Deserialize, Serialize};
 
 use crate::{Code, Failure, Result};
@@ -150,4 +151,9 @@ impl Actor {
         }
         Ok(Act { reason: reason.into(), scope: scope.into(), ..self.plain_act() })
     }
+}
+
+/// 256 random bits, as text.
+pub fn unguessable() -> String {
+    hex(&random::<32>())
 }

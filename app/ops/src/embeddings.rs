@@ -127,7 +127,7 @@ impl Engine {
     }
 
     /// For the server's schedule.
-    pub(crate) fn embed_if_due(&self) -> Result<()> {
+    pub fn embed_if_due(&self) -> Result<()> {
         let position = self.archive.reader()?.bookmark().position;
         let is_due = self.embeddings.work.try_lock().is_some_and(|work| {
             work.done_at != Some(position) && work.failed_at.is_none_or(|at| at.elapsed() > REST_AFTER_FAILURE)

@@ -1,54 +1,57 @@
 //! Which parts make up a running archive?
 
-use std::sync::Arc;
+use std::{any::Any, collections::HashMap, sync::Arc};
 
 use annals_archive::{Archive, Layout, Options, Reader};
 use annals_compiler::WikiKind;
+use annals_proto::{Position, SourceId};
 use annals_retention::{
     PolicyGuard,
     policy::{self, InForce},
 };
 use annals_search::TextIndexKind;
+use parking_lot::Mutex;
+use serde_json::value::RawValue;
 
-use crate::{Result, Settings, embeddings::Embeddings, sources::Sources};
+use crate::{Actor, Result, Settings, embeddings::Embeddings};
 
 /// Is told of what happens unasked, such as a view being rebuilt.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
 
+/// The process that runs operations. On files it is the only one, and always the writer.
+pub trait Host: Any + Send + Sync {
+    fn is_writer(&self) -> bool;
+
+    /// Has the writer perform an operation, and gives its output. `None` if this node has become the writer instead.
+    fn forward(
+        &self,
+        actor: &Actor,
+        name: &str,
+        request: &RawValue,
+        staged: &[String],
+    ) -> Result<Option<Box<RawValue>>>;
+
+    /// For what cannot be forwarded, since it uses this machine's files.
+    fn become_writer(&self) -> Result<()>;
+
+    /// In words, what an unfinished purge waits for on other nodes. `None` on files.
+    fn purge_awaits(&self, purge: Position) -> Option<String>;
+}
+
 pub struct Engine {
     pub archive: Archive,
     pub settings: Settings,
-    pub sources: Sources,
-    pub sign_ins: crate::sign_ins::SignIns,
+    pub host: Box<dyn Host>,
+    pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
     /// For searches, so that they do not read the policy each time.
     rules: PolicyGuard,
-    /// `None` on files.
-    pub cluster: Option<crate::cluster::Cluster>,
 }
 
 impl Engine {
-    /// The caller holds the data folder's lock.
-    pub(crate) fn open(layout: &Layout, founder: &str, notify: Notify) -> Result<Self> {
-        crate::folder::refuse_half_recovered(layout)?;
-        let settings = Settings::load(layout)?;
-        // It is there only after a crash.
-        let _ = std::fs::remove_dir_all(crate::operations::processors::scratch(layout));
-        crate::Scratch::clear(layout)?;
-        let options = Options { founder: founder.into(), on_notice: notify, ..Self::options(layout, &settings) };
-        let (archive, cluster) = match &settings.kafka {
-            Some(kafka) => crate::cluster::Cluster::open(kafka, options).map(|(archive, it)| (archive, Some(it)))?,
-            None => (Archive::open(options)?, None),
-        };
-        Ok(Self {
-            archive,
-            cluster,
-            settings,
-            sources: Sources::default(),
-            sign_ins: Default::default(),
-            embeddings: Embeddings::default(),
-            rules: PolicyGuard::default(),
-        })
+    pub fn new(archive: Archive, settings: Settings, host: Box<dyn Host>) -> Self {
+        let (signers, embeddings, rules) = Default::default();
+        Self { archive, settings, host, signers, embeddings, rules }
     }
 
     /// The rules in force, if any of them fades anything.
@@ -58,7 +61,7 @@ impl Engine {
         Ok(fades.then(|| self.rules.in_force(reader)).transpose()?)
     }
 
-    pub(crate) fn options(layout: &Layout, settings: &Settings) -> Options {
+    pub fn options(layout: &Layout, settings: &Settings) -> Options {
         let mut options = Options {
             master_key: settings.master_key(layout),
             views: vec![Arc::new(TextIndexKind), Arc::new(WikiKind::new(layout.wiki()))],
@@ -68,5 +71,11 @@ impl Engine {
         // Without the view, opening the archive removes its folder.
         options.views.extend(settings.embeddings.as_ref().map(|embeddings| embeddings.view()));
         options
+    }
+}
+
+impl AsRef<Archive> for Engine {
+    fn as_ref(&self) -> &Archive {
+        &self.archive
     }
 }

@@ -16,7 +16,7 @@ pub fn has_archive(layout: &Layout) -> bool {
 }
 
 /// The folder's lock, held until the file is dropped. `None` if another has it.
-pub(crate) fn try_lock(root: &Path) -> Result<Option<File>> {
+pub fn try_lock(root: &Path) -> Result<Option<File>> {
     let lock = File::open(root).map_err(DiskError::of("open", root))?;
     match lock.try_lock() {
         Ok(()) => Ok(Some(lock)),
@@ -25,7 +25,7 @@ pub(crate) fn try_lock(root: &Path) -> Result<Option<File>> {
     }
 }
 
-pub(crate) fn refuse_half_recovered(layout: &Layout) -> Result<()> {
+pub fn refuse_half_recovered(layout: &Layout) -> Result<()> {
     if layout.root().is_dir() && annals_backup::is_unfinished(&RealDisk, layout)? {
         let problem = format!("the recovery into {} has not finished", layout.root().display());
         return Err(Failure::new(Code::NoArchive, problem, "wait for it, or run `annals backup recover` again"));

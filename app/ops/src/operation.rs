@@ -7,9 +7,9 @@ use std::{
 
 use annals_archive::Archive;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
-use crate::{Actor, Code, Engine, Failure, Result, Right};
+use crate::{Actor, Code, Engine, Failure, Result, Right, Schema};
 
 pub struct Context<'a> {
     pub engine: &'a Engine,
@@ -36,7 +36,15 @@ pub trait Operation: Serialize + DeserializeOwned {
     }
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn new(engine: &'a Engine, actor: &'a Actor) -> Self {
+        Self { engine, actor, progress: &|_, _| {} }
+    }
+
+    pub fn with_progress(self, progress: &'a dyn Fn(u64, u64)) -> Self {
+        Self { progress, ..self }
+    }
+
     pub fn archive(&self) -> &Archive {
         &self.engine.archive
     }
@@ -46,8 +54,30 @@ impl Context<'_> {
         self.run_anywhere(operation)
     }
 
+    /// An operation runs where it is asked. One that turns out to need the writer is run again there, whole.
+    fn run_anywhere<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        let host = &self.engine.host;
+        if host.is_writer() {
+            return self.run_mending(operation);
+        }
+        let unsendable = |_| Failure::usage("the request cannot be sent to the writer", "use paths in UTF-8");
+        let (request, staged) = (to_raw_value(&operation).map_err(unsendable)?, operation.staged());
+        match self.run_mending(operation) {
+            Err(failure) if failure.code == Code::NotWriter => {}
+            outcome => return outcome,
+        }
+        let garbled =
+            |_| Failure::new(Code::Failed, "the request changed on the way", "run the same release on every node");
+        if O::LOCAL_ONLY || Schema::of::<O>().names_a_path {
+            host.become_writer()?;
+        } else if let Some(output) = host.forward(self.actor, O::NAME, &request, &staged)? {
+            return serde_json::from_str(output.get()).map_err(garbled);
+        }
+        self.run_mending(serde_json::from_str::<O>(request.get()).map_err(garbled)?)
+    }
+
     /// If a view turns out to be damaged, has it rebuilt and runs the operation once more.
-    pub(crate) fn run_mending<O: Operation>(&self, operation: O) -> Result<O::Output> {
+    fn run_mending<O: Operation>(&self, operation: O) -> Result<O::Output> {
         // An ingest is too large to keep a copy of, and the archive mends what it needs for the next.
         let Some(copy) = (O::RIGHT != Right::Ingest).then(|| serde_json::to_string(&operation).ok()).flatten() else {
             return operation.run(self);
@@ -77,7 +107,7 @@ impl Context<'_> {
                 "check its fields' names and types",
             )
         })?;
-        serde_json::value::to_raw_value(&self.run_anywhere(operation)?)
+        to_raw_value(&self.run_anywhere(operation)?)
             .map_err(|error| Failure::new(Code::Failed, error.to_string(), "this is a bug"))
     }
 }

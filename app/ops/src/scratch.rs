@@ -11,7 +11,7 @@ use std::{
 use annals_archive::Layout;
 use annals_disk::DiskError;
 
-use crate::{Result, sign_ins::unguessable};
+use crate::{Result, unguessable};
 
 /// A private folder, removed when this is dropped.
 pub struct Scratch(PathBuf);
@@ -31,7 +31,7 @@ impl Scratch {
         &self.0
     }
 
-    pub(crate) fn clear(layout: &Layout) -> Result<()> {
+    pub fn clear(layout: &Layout) -> Result<()> {
         let home = home(layout);
         if home.exists() {
             fs::remove_dir_all(&home).map_err(DiskError::of("remove", &home))?;

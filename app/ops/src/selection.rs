@@ -92,7 +92,7 @@ impl Selection {
         distinct(predicate.conjuncts().iter().map(describe_part)).join("; ")
     }
 
-    pub(crate) fn conversations_named(
+    pub fn conversations_named(
         names: &[String],
         reader: &Reader,
         actor: &Actor,

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use annals_ops::{
     Actor, Authenticator, Context, Engine, Failure, Result, Right, Schema, ServerSettings,
+    intake::{AddedLines, add_lines},
     operations::{
-        self, Registered,
+        Registered,
         counting::{Count, Counted},
         feed::{ChangePage, ListChanges, ListMessages, MessagePage},
         reading::Show,
         searching::{Found, Search, SearchWithTotal},
     },
-    sources::{AddedLines, add_lines},
 };
 use axum::{
     Extension, Json, Router,
@@ -156,15 +156,17 @@ pub fn routes() -> Vec<Route> {
         plain("/api/v1/openapi.json", "get_openapi", "This document", None, query(&[], &[]), any, describe),
         plain("/metrics", "get_metrics", "Metrics for Prometheus", Some(Right::Audit), query(&[], &[]), None, metrics),
     ];
-    routes.extend(operations::ALL.iter().filter(|operation| operation.may_cross_a_network()).map(|operation| Route {
-        path: format!("/api/v1/operations/{}", operation.name),
-        name: operation.name.into(),
-        summary: operation.name,
-        right: Some(operation.right),
-        input: Input::Json(operation.request),
-        output: Some(operation.output),
-        answer: Answer::Operation(operation),
-    }));
+    routes.extend(annals_node::operations::all().filter(|operation| operation.may_cross_a_network()).map(
+        |operation| Route {
+            path: format!("/api/v1/operations/{}", operation.name),
+            name: operation.name.into(),
+            summary: operation.name,
+            right: Some(operation.right),
+            input: Input::Json(operation.request),
+            output: Some(operation.output),
+            answer: Answer::Operation(operation),
+        },
+    ));
     routes
 }
 
@@ -176,7 +178,7 @@ pub fn router(engine: Arc<Engine>, settings: &ServerSettings, metrics: Arc<Metri
         let handler = move |State(api): State<Arc<Api>>, Extension(actor): Extension<Arc<Actor>>, uri, body| async move {
             let perform = move |api: &Api| {
                 right.map_or(Ok(()), |right| actor.require(right))?;
-                let context = Context { engine: &api.engine, actor: &actor, progress: &|_, _| {} };
+                let context = Context::new(&api.engine, &actor);
                 match answer {
                     Answer::Plain(answer) => answer(Call { api, context, uri, body }),
                     Answer::Operation(operation) => operate(operation, Call { api, context, uri, body }),

@@ -4,10 +4,11 @@
 use std::{sync::Arc, time::Duration};
 
 use annals_live::CancellationToken;
-use annals_ops::{
-    Code, Engine, Failure, Result,
+use annals_node::{
+    Node,
     cluster::{Relayed, Serving},
 };
+use annals_ops::{Code, Engine, Failure, Result};
 use axum::{
     body::{Body, Bytes},
     extract::Request,
@@ -25,12 +26,12 @@ const LOOK_EVERY: Duration = Duration::from_millis(50);
 pub fn serve(engine: &Arc<Engine>, front: &Arc<Front>, runtime: &Handle) -> Result<Option<Serving>> {
     let (front, runtime) = (front.clone(), runtime.clone());
     let answer_webhook = Box::new(move |relayed| runtime.block_on(answer(&front, relayed)));
-    engine.cluster.as_ref().map(|cluster| cluster.serve(engine, answer_webhook)).transpose()
+    Node::of(engine).cluster.as_ref().map(|cluster| cluster.serve(engine, answer_webhook)).transpose()
 }
 
 pub async fn run_sources_while_writer(engine: Arc<Engine>, front: Arc<Front>, stop: CancellationToken) {
     let until = async |is_writer| {
-        while engine.is_writer() != is_writer {
+        while engine.host.is_writer() != is_writer {
             tokio::time::sleep(LOOK_EVERY).await;
         }
     };
@@ -51,7 +52,9 @@ pub async fn relay(engine: &Arc<Engine>, request: Request) -> Result<std::result
     let body = read(body).await?;
     let relayed = pack((head.method.to_string(), head.uri.to_string()), &head.headers, &body);
     let engine = engine.clone();
-    let reply = tokio::task::spawn_blocking(move || engine.relay_webhook(relayed)).await.map_err(|_| garbled())??;
+    let reply = tokio::task::spawn_blocking(move || Node::of(&engine).relay_webhook(relayed))
+        .await
+        .map_err(|_| garbled())??;
     let Some(reply) = reply else { return Ok(Err(Request::from_parts(head, body.into()))) };
     let status = reply.line.0.parse::<StatusCode>().map_err(|_| garbled())?;
     let (headers, body) = unpack(&reply).ok_or_else(garbled)?;

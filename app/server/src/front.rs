@@ -95,7 +95,7 @@ impl Front {
 
     async fn deliver(&self, engine: &Arc<Engine>, request: Request) -> Result<Response, Problem> {
         let (request, _room) = self.bodies.read(request).await?;
-        match if engine.is_writer() { Err(request) } else { crate::cluster::relay(engine, request).await? } {
+        match if engine.host.is_writer() { Err(request) } else { crate::cluster::relay(engine, request).await? } {
             Ok(relayed) => Ok(relayed),
             Err(request) => self.deliver_here(request).await,
         }

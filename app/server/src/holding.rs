@@ -8,7 +8,8 @@ use std::{
 };
 
 use annals_live::CancellationToken;
-use annals_ops::{Code, Engine, Failure, Result, Session, folder, operations::tokens::ListTokens};
+use annals_node::Session;
+use annals_ops::{Code, Engine, Failure, Result, folder, operations::tokens::ListTokens};
 
 const RETRY_AFTER: Duration = Duration::from_millis(50);
 

@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Instant};
 
 use annals_live::CancellationToken;
-use annals_ops::{Engine, schedules::Job};
+use annals_node::schedules::Job;
+use annals_ops::Engine;
 
 use crate::metrics::Metrics;
 

@@ -26,7 +26,8 @@ use std::{net::TcpListener, sync::Arc, time::Duration};
 
 use annals_archive::Layout;
 use annals_live::CancellationToken;
-use annals_ops::{Code, Credential, Engine, Failure, LogLevel, Result, Session, Settings};
+use annals_node::{Node, Session};
+use annals_ops::{Code, Credential, Engine, Failure, LogLevel, Result, Settings};
 use front::Front;
 pub use mcp::serve_mcp;
 use tokio::{
@@ -69,8 +70,8 @@ pub fn serve(
             let (mut tasks, stop_tasks) = (JoinSet::new(), CancellationToken::new());
             start(&engine, &front, &mut tasks, &stop_tasks).await;
             tracing::info!(url, "ready");
-            let _ = engine.sign_ins.console_url.set(console_url);
-            on_ready(&url, &engine.sign_ins.link_for(&credential).unwrap_or_default());
+            let _ = Node::of(&engine).sign_ins.console_url.set(console_url);
+            on_ready(&url, &Node::of(&engine).sign_ins.link_for(&credential).unwrap_or_default());
             let _ = accepting.await;
             // Only now, since the requests in hand needed their sources.
             stop_tasks.cancel();
@@ -85,10 +86,10 @@ pub fn serve(
 }
 
 async fn start(engine: &Arc<Engine>, front: &Arc<Front>, tasks: &mut JoinSet<()>, stop: &CancellationToken) {
-    for job in annals_ops::schedules::jobs(engine) {
+    for job in annals_node::schedules::jobs(engine) {
         tasks.spawn(jobs::repeat(job, engine.clone(), front.metrics.clone(), stop.clone()));
     }
-    if engine.cluster.is_some() {
+    if Node::of(engine).cluster.is_some() {
         tasks.spawn(cluster::run_sources_while_writer(engine.clone(), front.clone(), stop.clone()));
     } else {
         start_sources(engine, front, tasks, stop).await;
@@ -102,7 +103,7 @@ async fn start_sources(engine: &Arc<Engine>, front: &Arc<Front>, tasks: &mut Joi
     let (connected, mut all_connected) = tokio::sync::mpsc::channel::<()>(1);
     for name in engine.settings.sources.keys() {
         let (front, connected) = (front.clone(), connected.clone());
-        tasks.spawn(engine.clone().run_source(name.clone(), stop.clone(), move |source| {
+        tasks.spawn(annals_node::sources::run(engine.clone(), name.clone(), stop.clone(), move |source| {
             front.mount(source);
             drop(connected);
         }));

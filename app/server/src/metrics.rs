@@ -8,11 +8,12 @@ use std::{
     time::Duration,
 };
 
-use annals_ops::{
-    Engine, Result,
+use annals_node::{
+    Node,
     operations::cluster::NodeRole,
     sources::{SourceState, SourceStatus},
 };
+use annals_ops::{Engine, Result};
 use parking_lot::Mutex;
 
 const BUCKET_SECONDS: [f64; 10] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.25, 1.0, 10.0, f64::INFINITY];
@@ -79,13 +80,13 @@ impl Metrics {
         for ((job, outcome), count) in self.jobs.lock().iter() {
             out.sample(format_args!(r#"{{schedule="{job}",outcome="{outcome}"}}"#), count);
         }
-        if let Some(cluster) = &engine.cluster {
+        if let Some(cluster) = &Node::of(engine).cluster {
             out.family("writer", "gauge", "1 on the node that writes.").sample("", u8::from(cluster.is_writer()));
             let silent = cluster.nodes().iter().filter(|node| node.role == NodeRole::Silent).count();
             out.family("silent_nodes", "gauge", "Servers that have stopped giving signs of life.").sample("", silent);
         }
         requests(&mut out, &self.routes.lock().clone());
-        sources(&mut out, &engine.source_statuses());
+        sources(&mut out, &annals_node::sources::statuses(engine));
         Ok(out.text)
     }
 }

@@ -14,7 +14,8 @@ use std::{
 };
 
 use annals_archive::Layout;
-use annals_ops::{Credential, Session};
+use annals_node::Session;
+use annals_ops::Credential;
 use reqwest::{
     Method,
     blocking::{Client, RequestBuilder},

@@ -1,9 +1,10 @@
 use std::path::{Path, PathBuf};
 
+use annals_node::Recover;
 use annals_ops::{
     Result,
     operations::backups::{
-        BackedUp, BackupStatus, CreateBackup, ListBackups, Location, Recover, Recovered, RetireBackup, resolved,
+        BackedUp, BackupStatus, CreateBackup, ListBackups, Location, Recovered, RetireBackup, resolved,
     },
     timestamp,
 };

@@ -1,10 +1,10 @@
 use std::time::{Duration, Instant};
 
-use annals_ops::{
-    Result, Settings,
-    cluster::{self, KafkaPlace},
+use annals_node::{
+    cluster,
     operations::cluster::{AwaitPurges, ClusterStatus, NodeRole, PendingPurge, RemoveNode, ShownCluster},
 };
+use annals_ops::{Result, Settings, settings::KafkaPlace};
 use clap::{Args, Subcommand};
 use serde_json::json;
 

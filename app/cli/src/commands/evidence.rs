@@ -67,7 +67,7 @@ impl Verify {
         let progress = app.console.progress_bar("verifying");
         let report = match self.path {
             Some(path) => request.run_on(&path),
-            None => request.run_in(&mut app.session, &|done, total| progress.set(done, total)),
+            None => app.session.verify(request, &|done, total| progress.set(done, total)),
         }?;
         drop(progress);
         app.console.print(&report, ToString::to_string)?;

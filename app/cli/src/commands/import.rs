@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
 use annals_import::{DateOrder, Format, Options, Rejection};
-use annals_ops::{
-    HttpFetcher, Result,
+use annals_node::{
+    HttpFetcher,
     importing::{self, Imported, Watcher},
+};
+use annals_ops::{
+    Result,
     operations::imports::{ListImports, ShownImport, UndoImport},
 };
 use annals_proto::{Counts, SourceId, Visibility};

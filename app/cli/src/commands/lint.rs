@@ -1,5 +1,6 @@
 use annals_compiler::lint::{Finding, Linted};
-use annals_ops::{Result, operations::pages};
+use annals_node::operations::health;
+use annals_ops::Result;
 use clap::Args;
 
 use crate::{
@@ -23,7 +24,7 @@ pub struct Lint {
 
 impl Lint {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let linted = app.session.call(pages::Lint { wiki: self.wiki, quick: self.quick })?;
+        let linted = app.session.call(health::Lint { wiki: self.wiki, quick: self.quick })?;
         app.console.print(&linted, report)?;
         Ok(if linted.ok { Exit::Done } else { Exit::FaultsFound })
     }

@@ -1,8 +1,8 @@
-use annals_ops::{
-    Result,
+use annals_node::{
     monitors::Checked,
     operations::monitors::{ListMonitors, RunMonitors, ShownMonitor},
 };
+use annals_ops::Result;
 use clap::Subcommand;
 
 use crate::{

@@ -1,4 +1,5 @@
-use annals_ops::{Result, Session, sign_ins::MakeSignInLink};
+use annals_node::{Session, sign_ins::MakeSignInLink};
+use annals_ops::Result;
 use clap::Args;
 use serde_json::json;
 

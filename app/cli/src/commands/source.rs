@@ -1,11 +1,11 @@
-use annals_ops::{
-    Failure, Result, folder,
+use annals_node::{
     operations::{
+        health::Status,
         sources::{AddSource, CheckSource, ReprocessSource, SourceCoverage},
-        views::Status,
     },
     sources::{SourceState, SourceStatus},
 };
+use annals_ops::{Failure, Result, folder};
 use annals_proto::Channel;
 use clap::Subcommand;
 use serde::Serialize;

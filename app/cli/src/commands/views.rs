@@ -1,9 +1,12 @@
 use annals_archive::Replayed;
+use annals_node::{
+    cluster,
+    operations::health::{ArchiveStatus, MessageCounts, Status},
+};
 use annals_ops::{
-    Result,
-    cluster::{self, KafkaPlace},
-    folder,
-    operations::views::{self, ArchiveStatus, Compile, MessageCounts, Status},
+    Result, folder,
+    operations::views::{self, Compile},
+    settings::KafkaPlace,
 };
 use clap::Args;
 

@@ -1,9 +1,7 @@
 use std::path::PathBuf;
 
-use annals_ops::{
-    Code, Failure, Result, ServerSettings,
-    auditing::witness::{self, WitnessedLog},
-};
+use annals_node::witness::{self, WitnessedLog};
+use annals_ops::{Code, Failure, Result, ServerSettings};
 use clap::{Args, Subcommand};
 use serde_json::json;
 

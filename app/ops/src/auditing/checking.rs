@@ -22,7 +22,7 @@ use crate::{
 type Trail = BTreeMap<Position, Entry>;
 
 /// One key a line.
-pub(crate) fn keys(text: &str) -> Result<Vec<VerifierKey>> {
+pub fn keys(text: &str) -> Result<Vec<VerifierKey>> {
     let trust = Trust::read(&[text.into()], &[], &[]);
     Ok(trust.map_err(|problem| Failure::usage(problem, "give what `annals key` or `annals key --all` printed"))?.keys)
 }

@@ -24,7 +24,7 @@ const ATTEMPTS_MAX: usize = 3;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "Written")]
-pub(crate) struct WitnessSettings {
+pub struct WitnessSettings {
     url: String,
     key: WitnessKey,
 }

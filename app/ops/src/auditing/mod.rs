@@ -4,10 +4,9 @@ pub(crate) mod bundle;
 mod checking;
 mod cosigning;
 pub(crate) mod trail;
-pub mod witness;
 
-pub use checking::check_export;
-pub(crate) use checking::{check, keys};
+pub(crate) use checking::check;
+pub use checking::{check_export, keys};
 pub use cosigning::{Answer, WitnessReply};
 pub(crate) use cosigning::{WitnessSettings, ask_witnesses, cosigned_checkpoints};
 

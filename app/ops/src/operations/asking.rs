@@ -30,7 +30,7 @@ pub struct Ask {
 }
 
 impl Ask {
-    pub(crate) fn answer(&self, context: &Context<'_>, filter: &dyn Fn(&Message) -> bool) -> Result<Answered> {
+    pub fn answer(&self, context: &Context<'_>, filter: &dyn Fn(&Message) -> bool) -> Result<Answered> {
         let question = self.question.trim();
         if question.chars().count() > QUESTION_CHARS_MAX || Words::of(question).next().is_none() {
             return Err(Failure::usage("a question has at least one word, and at most 1,000 characters", "reword it"));

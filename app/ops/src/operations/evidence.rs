@@ -10,7 +10,7 @@ use annals_log::{Checkpoint, Trust};
 use base64::{Engine as _, engine::general_purpose::STANDARD as BASE64};
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Context, Engine, Failure, Operation, Result, Right, Session, Settings, auditing};
+use crate::{Context, Engine, Failure, Operation, Result, Right, Settings, auditing};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -24,37 +24,17 @@ pub struct Verify {
 }
 
 impl Verify {
-    /// Through the session where the archive opens. An auditor's copy, or a damaged archive, is checked as it lies.
-    pub fn run_in(self, session: &mut Session, progress: &dyn Fn(u64, u64)) -> Result<Verification> {
-        let layout = session.layout().clone();
-        self.trust()?;
-        if layout.log().is_dir() && !layout.keys().is_dir() {
-            return self.run_on(layout.root());
-        }
-        match session.connect() {
-            Ok(()) => session.call_with_progress(self, progress),
-            Err(failure) if matches!(failure.code, Code::NoArchive | Code::Settings) => Err(failure),
-            Err(failure) => {
-                let mut report = self.closed(&layout, progress)?;
-                if report.ok && failure.code == Code::Damaged {
-                    report.faults.push(annals_disk::Fault::new(failure.message));
-                    report.ok = false;
-                }
-                Ok(report)
-            }
-        }
-    }
-
     /// Checks a log, bundle, audit export, proof or signed note, with no archive.
     pub fn run_on(&self, path: &Path) -> Result<Verification> {
         auditing::check(path, &self.trust()?)
     }
 
-    fn closed(&self, layout: &Layout, progress: &dyn Fn(u64, u64)) -> Result<Verification> {
+    /// For an archive that does not open.
+    pub fn run_closed(&self, layout: &Layout, progress: &dyn Fn(u64, u64)) -> Result<Verification> {
         Ok(verify(&Engine::options(layout, &Settings::load(layout)?), &self.trust()?, None, progress)?)
     }
 
-    fn trust(&self) -> Result<Trust> {
+    pub fn trust(&self) -> Result<Trust> {
         Trust::read(&self.keys, &self.checkpoints, &self.witnesses).map_err(|problem| {
             Failure::usage(problem, "give what `annals key`, `annals checkpoint` or `annals witness key` printed")
         })
@@ -91,7 +71,7 @@ fn last_path(context: &Context<'_>) -> std::path::PathBuf {
     context.archive().options().layout.state().join("last-verification")
 }
 
-pub(super) fn last_verification(context: &Context<'_>) -> Option<LastVerification> {
+pub fn last_verification(context: &Context<'_>) -> Option<LastVerification> {
     serde_json::from_slice(&std::fs::read(last_path(context)).ok()?).ok()
 }
 

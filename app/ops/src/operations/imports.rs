@@ -1,4 +1,4 @@
-//! Taking records in, a batch at a time, and taking an import back. Reading the files is for [`crate::importing`].
+//! Taking records in, a batch at a time, and taking an import back. Reading the files is for `annals-node`.
 
 use annals_archive::Act;
 use annals_archive::Ingested;
@@ -72,7 +72,7 @@ impl Operation for Ingest {
     type Output = Ingested;
 
     fn staged(&self) -> Vec<String> {
-        crate::sources::staged_files(&self.batch.0.items)
+        crate::intake::staged_files(&self.batch.0.items)
     }
 
     fn run(self, context: &Context<'_>) -> Result<Ingested> {

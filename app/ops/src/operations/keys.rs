@@ -10,7 +10,7 @@ use annals_vault::MasterKeySource;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Context, Failure, Operation, Result, Right, Settings, sources::API_SOURCE, timestamp};
+use crate::{Code, Context, Failure, Operation, Result, Right, Settings, intake::API_SOURCE, timestamp};
 
 #[derive(Serialize, Deserialize)]
 pub struct ShownKey {
@@ -61,12 +61,13 @@ fn sources_in_use(context: &Context<'_>) -> Result<BTreeSet<String>> {
 
 fn retire(context: &Context<'_>, act: &Act, held: &SourceKey) -> Result<Position> {
     let retired = context.archive().retire_source_key(act, held.id);
-    context.engine.sources.forget_signer(&held.source);
+    // Should the source come back, it gets a new key.
+    context.engine.signers.lock().remove(&held.source);
     Ok(retired?)
 }
 
 /// Does nothing while the settings cannot be read, since then nobody knows what was removed.
-pub(crate) fn retire_removed_sources(context: &Context<'_>) -> Result<()> {
+pub fn retire_removed_sources(context: &Context<'_>) -> Result<()> {
     let Ok(in_use) = sources_in_use(context) else { return Ok(()) };
     let act = Act { scope: "the source is no longer in the settings".into(), ..context.actor.plain_act() };
     let keys = context.archive().reader()?.source_keys()?;

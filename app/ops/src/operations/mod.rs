@@ -7,7 +7,6 @@ pub mod audit;
 pub mod backups;
 pub mod bin;
 pub mod bundles;
-pub mod cluster;
 pub mod corrections;
 pub mod counting;
 pub mod derived;
@@ -24,7 +23,6 @@ pub mod imports;
 pub mod keys;
 pub mod links;
 pub mod memory;
-pub mod monitors;
 pub mod packs;
 pub mod pages;
 pub mod policies;
@@ -38,7 +36,6 @@ pub mod remembering;
 pub mod restrictions;
 pub mod retention;
 pub mod searching;
-pub mod sources;
 pub mod threads;
 pub mod tokens;
 pub mod views;
@@ -66,7 +63,7 @@ impl Registered {
     }
 }
 
-const fn registered<O: Operation>() -> Registered {
+pub const fn registered<O: Operation>() -> Registered {
     Registered {
         name: O::NAME,
         right: O::RIGHT,
@@ -83,7 +80,6 @@ pub const ALL: &[Registered] = &[
     registered::<audit::ListLatestAudit>(),
     registered::<bin::ListBin>(),
     registered::<corrections::ProposeCorrection>(),
-    registered::<crate::sign_ins::MakeSignInLink>(),
     registered::<asking::Ask>(),
     registered::<asking::SaveAnswer>(),
     registered::<audit::ListAudit>(),
@@ -102,9 +98,6 @@ pub const ALL: &[Registered] = &[
     registered::<backups::ListBackups>(),
     registered::<backups::ResumeRetention>(),
     registered::<backups::RetireBackup>(),
-    registered::<cluster::AwaitPurges>(),
-    registered::<cluster::ClusterStatus>(),
-    registered::<cluster::RemoveNode>(),
     registered::<directory::ListConversations>(),
     registered::<directory::ListPeople>(),
     registered::<directory::SetVisibility>(),
@@ -140,10 +133,7 @@ pub const ALL: &[Registered] = &[
     registered::<memory::CountOutcomes>(),
     registered::<memory::ListNotes>(),
     registered::<memory::Recommend>(),
-    registered::<monitors::ListMonitors>(),
-    registered::<monitors::RunMonitors>(),
     registered::<packs::PackContext>(),
-    registered::<pages::Lint>(),
     registered::<pages::ListEditedPages>(),
     registered::<pages::ListPages>(),
     registered::<pages::ListWikis>(),
@@ -184,17 +174,12 @@ pub const ALL: &[Registered] = &[
     registered::<retention::PlanRetention>(),
     registered::<retention::RecallPlan>(),
     registered::<retention::RunRetention>(),
-    registered::<sources::AddSource>(),
-    registered::<sources::CheckSource>(),
-    registered::<sources::ReprocessSource>(),
-    registered::<sources::SourceCoverage>(),
     registered::<threads::ReadThread>(),
     registered::<tokens::CreateToken>(),
     registered::<tokens::ListTokens>(),
     registered::<tokens::RevokeToken>(),
     registered::<views::Compile>(),
     registered::<views::Replay>(),
-    registered::<views::Status>(),
     registered::<wikis::CheckSchema>(),
     registered::<wikis::RemoveWiki>(),
     registered::<wikis::SetSchema>(),
@@ -202,19 +187,11 @@ pub const ALL: &[Registered] = &[
     registered::<witnesses::Cosign>(),
 ];
 
-pub(crate) fn perform_by_name(context: &Context<'_>, name: &str, request: &str) -> Result<Box<RawValue>> {
-    let known = ALL.iter().find(|known| known.name == name);
-    let known = known.ok_or_else(|| {
-        Failure::usage(
-            format!("the process that holds the archive has no operation {name}"),
-            "restart it with this release",
-        )
-    })?;
-    (known.perform)(context, request)
-}
+/// Steps of other operations, which one node asks of the node that writes. No face offers them.
+pub const BETWEEN_NODES: &[Registered] = &[registered::<crate::intake::TakeLines>()];
 
 /// For holds, tokens and the like, which people will type and read in the audit trail.
-pub(crate) fn check_name(what: &str, name: &str) -> Result<()> {
+pub fn check_name(what: &str, name: &str) -> Result<()> {
     if name.trim().is_empty() || name.len() > 200 || name.contains(char::is_control) {
         return Err(Failure::usage(
             format!("that cannot be the name of a {what}"),

@@ -1,7 +1,6 @@
-//! Listing, reading, searching and checking the pages of wikis.
+//! Listing, reading and searching the pages of wikis.
 
 use annals_compiler::{
-    lint::{self, Linted},
     reading::{self, PageHit, PageName, Shelf, WikiSummary},
     schema::MAIN,
 };
@@ -132,26 +131,5 @@ impl Operation for ListEditedPages {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         on_all(context, Shelf::edited)
-    }
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Lint {
-    /// Every wiki if absent.
-    pub wiki: Option<String>,
-    /// Leaves out the checks that build the wiki again.
-    pub quick: bool,
-}
-
-impl Operation for Lint {
-    const NAME: &'static str = "lint";
-    const RIGHT: Right = Right::Operate;
-    type Output = Linted;
-
-    fn run(self, context: &Context<'_>) -> Result<Linted> {
-        let mut linted = lint::lint(context.archive(), &context.actor.access(), self.wiki.as_deref(), !self.quick)?;
-        super::monitors::advise(context, &mut linted)?;
-        if linted.wikis.is_empty() { Err(no_such_wiki()) } else { Ok(linted) }
     }
 }

@@ -19,7 +19,7 @@ const PAGE_FINDINGS: usize = 1000;
 static RUNNING: Mutex<()> = Mutex::new(());
 
 /// Where programs run. Whatever one leaves there may hold messages, so it goes after each batch, and on opening.
-pub(crate) fn scratch(layout: &Layout) -> PathBuf {
+pub fn scratch(layout: &Layout) -> PathBuf {
     layout.state().join("processors")
 }
 

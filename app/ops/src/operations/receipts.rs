@@ -33,7 +33,7 @@ impl Operation for GetReceipt {
     type Output = SignedReceipt;
 
     fn run(self, context: &Context<'_>) -> Result<SignedReceipt> {
-        super::cluster::refuse_pending(context, self.position)?;
+        refuse_pending(context, self.position)?;
         Ok(receipts::issue(context.archive(), self.position)?)
     }
 }
@@ -61,4 +61,17 @@ pub(crate) fn check_with(text: &str, keys: &[VerifierKey]) -> std::result::Resul
     let mut outcomes = keys.iter().map(|key| receipts::check(text, key));
     let by_signer = outcomes.find(|outcome| !matches!(outcome, Err(BadReceipt::Signature(NoteError::Unsigned(_)))));
     by_signer.unwrap_or(Err(NoteError::Strangers.into()))
+}
+
+/// A receipt says that everything is done, so there is none until every node has scrubbed.
+fn refuse_pending(context: &Context<'_>, purge: Position) -> Result<()> {
+    let is_unfinished = context.archive().reader()?.unfinished_purges()?.iter().any(|it| it.position == purge);
+    match context.engine.host.purge_awaits(purge).filter(|_| is_unfinished) {
+        Some(awaited) => Err(Failure::new(
+            Code::Unavailable,
+            format!("the receipt is pending: {awaited}"),
+            "`annals cluster finish` waits for it",
+        )),
+        None => Ok(()),
+    }
 }

@@ -17,7 +17,7 @@ fn mistaken(mistakes: Vec<OnLine>) -> Failure {
     Failure::usage(lines.join("\n"), "nothing was changed; docs/wiki-schemas.md lists the keys")
 }
 
-pub(super) fn no_such_wiki() -> Failure {
+pub fn no_such_wiki() -> Failure {
     Failure::new(Code::NotFound, "there is no wiki of that name that you may read", "`annals wiki list` shows them")
 }
 

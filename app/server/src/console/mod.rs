@@ -17,6 +17,7 @@ mod words;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
+use annals_node::Node;
 use annals_ops::{Actor, Authenticator, Code, Context, Credential, Engine, Failure, Result, ServerSettings};
 use axum::{
     body::to_bytes,
@@ -102,7 +103,7 @@ impl Console {
         self.blocking(move |console| {
             let is_post = head.method == Method::POST;
             let fields = Fields::of(if is_post { &body } else { head.uri.query().unwrap_or_default().as_bytes() });
-            let context = Context { engine: &console.engine, actor: &actor, progress: &|_, _| {} };
+            let context = Context::new(&console.engine, &actor);
             let visit = Visit { console, context, signed_in: &signed_in, fields, path: head.uri.path() };
             Ok(serve(&visit, &head).unwrap_or_else(|failure| layout::refusal(&failure, Some(&visit))))
         })
@@ -138,7 +139,7 @@ impl Console {
             let credential = Credential::Token(fields.text("token").into());
             self.blocking(move |console| Ok(console.actor(&credential)?.map(|_| credential))).await?
         } else if let Some(code) = Fields::of(head.uri.query().unwrap_or_default().as_bytes()).given("code") {
-            self.engine.sign_ins.redeem(&code)
+            Node::of(&self.engine).sign_ins.redeem(&code)
         } else {
             return Ok(Html(layout::sign_in(None).into_string()).into_response());
         };

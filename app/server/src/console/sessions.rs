@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use annals_ops::{Code, Credential, Failure, Result, sign_ins::unguessable};
+use annals_ops::{Code, Credential, Failure, Result, unguessable};
 use annals_proto::Position;
 use axum::http::{HeaderMap, header::COOKIE};
 use parking_lot::Mutex;

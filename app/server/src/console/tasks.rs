@@ -77,7 +77,7 @@ pub fn start(
     work: impl FnOnce(&Context<'_>) -> Result<Markup> + Send + 'static,
 ) -> Result<Reply> {
     let (engine, actor) = (visit.console.engine.clone(), visit.context.actor.clone());
-    let work = move |progress: &dyn Fn(u64, u64)| work(&Context { engine: &engine, actor: &actor, progress }).into();
+    let work = move |progress: &dyn Fn(u64, u64)| work(&Context::new(&engine, &actor).with_progress(progress)).into();
     Reply::done("", visit.signed_in.tasks.start(title, work)?)
 }
 

@@ -6,7 +6,8 @@ mod tools;
 
 use std::sync::Arc;
 
-use annals_ops::{Actor, Code, Context, Engine, Failure, Operation, Result, Session};
+use annals_node::Session;
+use annals_ops::{Actor, Code, Context, Engine, Failure, Operation, Result};
 use axum::http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::{
@@ -62,7 +63,7 @@ impl Gateway {
             }
             Self::Served(engine) => {
                 let nobody = || Failure::new(Code::Unauthenticated, "the request has no token", "send a bearer token");
-                work(&mut Caller::Served(Context { engine, actor: actor.ok_or_else(nobody)?, progress: &|_, _| {} }))
+                work(&mut Caller::Served(Context::new(engine, actor.ok_or_else(nobody)?)))
             }
         }
     }

@@ -60,7 +60,7 @@ impl Location {
         (!self.place.starts_with(S3::SCHEME)).then(|| Path::new(&self.place))
     }
 
-    pub(super) fn open(&self, layout: &Layout) -> Result<Box<dyn Place>> {
+    pub fn open(&self, layout: &Layout) -> Result<Box<dyn Place>> {
         let Some(folder) = self.folder() else {
             let access = self.s3.clone().or_else(S3Access::from_environment).ok_or_else(|| {
                 Failure::usage("there are no credentials for S3", "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")

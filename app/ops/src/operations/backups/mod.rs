@@ -1,7 +1,6 @@
 //! Making, listing and retiring backups.
 
 mod location;
-mod recover;
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +11,6 @@ use annals_disk::RealDisk;
 use annals_proto::Position;
 use jiff::Timestamp;
 pub use location::{Location, resolved};
-pub use recover::Recover;
 use serde::{Deserialize, Serialize};
 
 use super::audit::Logged;
@@ -36,7 +34,7 @@ impl From<annals_backup::Error> for Failure {
     }
 }
 
-fn missing_key(path: &Path) -> Failure {
+pub fn missing_key(path: &Path) -> Failure {
     let help = "give the file that the first `annals backup create` made; a backup opens with no other";
     Failure::new(Code::UnreadableInput, format!("there is no recovery key in {}", path.display()), help)
 }
@@ -121,7 +119,7 @@ impl Operation for ListBackups {
 }
 
 /// Of those that are not retired.
-pub(crate) fn statuses(reader: &Reader) -> Result<Vec<BackupStatus>> {
+pub fn statuses(reader: &Reader) -> Result<Vec<BackupStatus>> {
     let standing = reader.backups()?.into_iter().filter(|backup| backup.retired.is_none());
     let status = |backup: annals_archive::Backup| {
         let completed = backup.last_completed();
@@ -139,7 +137,7 @@ pub(crate) fn statuses(reader: &Reader) -> Result<Vec<BackupStatus>> {
 }
 
 /// For `status`.
-pub(crate) fn warnings(backups: &[BackupStatus], retention_paused: bool) -> Vec<String> {
+pub fn warnings(backups: &[BackupStatus], retention_paused: bool) -> Vec<String> {
     let mut warnings = Vec::new();
     if backups.iter().all(|backup| backup.completed_at.is_none()) {
         warnings.push("this archive has no backup; `annals backup create DEST --recovery-key FILE` makes one".into());

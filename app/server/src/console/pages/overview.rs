@@ -1,9 +1,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use annals_node::operations::health::{ArchiveStatus, Status};
 use annals_ops::operations::{
     activity::{CountActivity, DayCount},
     retention::PlanRetention,
-    views::{ArchiveStatus, Status},
 };
 use jiff::{SignedDuration, Timestamp, ToSpan, civil::Date};
 

@@ -1,8 +1,6 @@
 use annals_archive::Standing;
-use annals_ops::operations::{
-    derived::{ListDerived, ReviewDerived},
-    pages::Lint,
-};
+use annals_node::operations::health::Lint;
+use annals_ops::operations::derived::{ListDerived, ReviewDerived};
 
 use super::{prelude::*, search::claims};
 

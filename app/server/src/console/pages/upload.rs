@@ -1,10 +1,11 @@
 use std::{fs::File, io::Write, path::Path, sync::Arc};
 
 use annals_import::{Options, Rejection};
-use annals_ops::{
-    Actor, Failure, Scratch, Session,
+use annals_node::{
+    Session,
     importing::{Import, Imported, Watcher},
 };
+use annals_ops::{Actor, Failure, Scratch};
 use axum::{
     body::Body,
     extract::Request,

@@ -1,4 +1,5 @@
-use annals_ops::operations::views::{Compile, Replay, Status};
+use annals_node::operations::health::Status;
+use annals_ops::operations::views::{Compile, Replay};
 
 use super::prelude::*;
 use crate::console::tasks;

@@ -1,10 +1,10 @@
 //! The tools by which an agent writes notes, learns from outcomes, and meets monitors and processors.
 
+use annals_node::operations::monitors::RunMonitors;
 use annals_ops::{
     Right,
     operations::{
         memory::{CountOutcomes, ListNotes, Recommend},
-        monitors::RunMonitors,
         processors::ListFindings,
         remembering::{RecordOutcome, Remember},
     },

@@ -1,8 +1,8 @@
 use annals_live::{CHANNELS, Verdict};
-use annals_ops::{
+use annals_node::{
     operations::{
+        health::Status,
         sources::{AddSource, CheckSource, SourceCoverage},
-        views::Status,
     },
     sources::{SourceState, SourceStatus},
 };

@@ -1,0 +1,301 @@
+//! How do export files become committed batches?
+//!
+//! The caller's process reads the files, and sends batches to whichever process holds the archive. Reading the next
+//! batch overlaps committing the last. Nothing is logged, and no archive is made, until there is a record to store.
+
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+    sync::{
+        Arc,
+        mpsc::{Receiver, Sender, SyncSender, channel, sync_channel},
+    },
+};
+
+use annals_archive::{Layout, RejectedRow};
+use annals_disk::{Clock, RealDisk, SystemClock};
+use annals_import::{Export, ImportError, Options, Rejection, Sink, Stopped};
+use annals_ops::{
+    Code, Failure, Result, folder,
+    operations::imports::{FinishImport, Ingest, StartImport},
+};
+use annals_proto::{Blob, Counts, Item, MessageKind, SourceId, item::Subject};
+use annals_vault::Staging;
+use prost::Message;
+use serde::Serialize;
+
+use crate::Session;
+
+pub(crate) const BATCH_ITEMS_MAX: usize = 16_384;
+pub(crate) const BATCH_BYTES_TARGET: usize = 4 << 20;
+const LISTED_REJECTIONS_MAX: usize = 1000;
+
+pub struct Import {
+    pub paths: Vec<PathBuf>,
+    pub options: Options,
+    /// What `--source` will select it by, besides its channel.
+    pub source: String,
+    pub dry_run: bool,
+}
+
+/// Hears of an import as it goes.
+pub trait Watcher {
+    fn rejected(&self, rejection: &Rejection);
+    fn notice(&self, text: &str);
+    fn progress(&self, done: u64, total: u64);
+}
+
+#[derive(Default, Serialize)]
+pub struct Imported {
+    /// `None` if nothing was logged.
+    pub import: Option<SourceId>,
+    #[serde(flatten)]
+    pub counts: Counts,
+    /// Records of a kind that we do not know, which are kept in their original form and counted above.
+    pub unknown: u64,
+    pub dry_run: bool,
+    pub exports: Vec<Export>,
+    pub passed_over: Vec<String>,
+    pub notices: Vec<String>,
+    /// The first thousand.
+    pub rejections: Vec<Rejection>,
+    /// In the whole archive: conversations that are private only because no source says what they are.
+    pub unstated_conversations: u64,
+    /// Why it ended early. What was counted is stored all the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Failure>,
+}
+
+#[derive(Default)]
+struct Batch {
+    items: Vec<Item>,
+    bytes: usize,
+    staged: Vec<String>,
+    files: Files,
+}
+
+/// Which file each item of a batch is from.
+#[derive(Default)]
+pub(crate) struct Files(Vec<(usize, String)>);
+
+impl Files {
+    /// The item at `index` is from `file`.
+    pub fn note(&mut self, index: usize, file: &str) {
+        if self.0.last().is_none_or(|(_, last)| last != file) {
+            self.0.push((index, file.into()));
+        }
+    }
+
+    pub fn rejection(&self, row: RejectedRow) -> Rejection {
+        let earlier = &self.0[..self.0.partition_point(|(first, _)| *first <= row.item)];
+        let file = earlier.last().map(|(_, file)| file.clone()).unwrap_or_default();
+        Rejection { file, place: format!("line {}", row.line), reason: row.reason }
+    }
+}
+
+impl Imported {
+    fn reject(&mut self, rejection: Rejection, watcher: &dyn Watcher) {
+        watcher.rejected(&rejection);
+        self.counts.rejected += 1;
+        if self.rejections.len() < LISTED_REJECTIONS_MAX {
+            self.rejections.push(rejection);
+        }
+    }
+}
+
+impl Import {
+    /// An `Err` means that nothing was counted.
+    pub fn run(self, session: &mut Session, watcher: &dyn Watcher) -> Result<Imported> {
+        let staging = Staging::new(Arc::new(RealDisk), &session.layout().payloads());
+        let layout = session.layout().clone();
+        let (reject, rejected) = channel();
+        let mut committer = Committer {
+            reject,
+            session,
+            staging: &staging,
+            source: self.source,
+            label: label(&self.paths),
+            dry_run: self.dry_run,
+            import: None,
+            counts: Counts::default(),
+        };
+        let (batches, arrivals) = sync_channel(1);
+        let summary = Imported { dry_run: self.dry_run, ..Imported::default() };
+        let mut reader = Batcher {
+            batches,
+            rejected: &rejected,
+            file: String::new(),
+            batch: Batch::default(),
+            staging: &staging,
+            layout: &layout,
+            watcher,
+            summary,
+            failure: None,
+        };
+        let (read, committed, mut summary, failure) = std::thread::scope(|scope| {
+            let committing = scope.spawn(|| committer.commit_all(arrivals));
+            let read = annals_import::import(&self.paths, &self.options, &mut reader);
+            // If this fails, the committer knows why.
+            let _ = reader.send();
+            let Batcher { batches, summary, failure, .. } = reader;
+            drop(batches);
+            (read, committing.join().expect("committing does not panic"), summary, failure)
+        });
+        rejected.try_iter().for_each(|rejection| summary.reject(rejection, watcher));
+        summary.counts = Counts { rejected: summary.counts.rejected, ..committer.counts };
+        summary.import = committer.import;
+        let finished =
+            committer.import.map(|import| committer.session.call(FinishImport { import, counts: summary.counts }));
+        let ended = committed.and(failure.map_or(Ok(()), Err)).and(read.map_err(unreadable)).and_then(|report| {
+            (summary.exports, summary.passed_over) = (report.exports, report.passed_over);
+            summary.unstated_conversations =
+                finished.transpose()?.map_or(0, |finished| finished.unstated_conversations);
+            if self.dry_run { Ok(()) } else { folder::create_archive(&layout) }
+        });
+        match ended {
+            Err(failure) if summary.counts == Counts::default() => Err(failure),
+            ended => Ok(Imported { error: ended.err(), ..summary }),
+        }
+    }
+}
+
+/// What is imported, without its name: a file's name may say what a later purge is meant to forget.
+fn label(paths: &[PathBuf]) -> String {
+    let [path] = paths else { return format!("{} paths", paths.len()) };
+    let extension = path.extension().and_then(|extension| extension.to_str()).filter(|extension| extension.len() <= 5);
+    match extension {
+        _ if path.is_dir() => "a folder".into(),
+        Some(extension) => format!("a .{extension} file"),
+        None => "a file".into(),
+    }
+}
+
+fn unreadable(error: ImportError) -> Failure {
+    Failure::new(Code::UnreadableInput, error.to_string(), error.help())
+}
+
+struct Batcher<'a> {
+    batches: SyncSender<Batch>,
+    /// The rows that the archive would not take.
+    rejected: &'a Receiver<Rejection>,
+    file: String,
+    batch: Batch,
+    staging: &'a Staging,
+    layout: &'a Layout,
+    watcher: &'a dyn Watcher,
+    summary: Imported,
+    failure: Option<Failure>,
+}
+
+impl Batcher<'_> {
+    fn send(&mut self) -> std::result::Result<(), Stopped> {
+        self.rejected.try_iter().for_each(|rejection| self.summary.reject(rejection, self.watcher));
+        let items = Vec::with_capacity(self.batch.items.len());
+        self.batches.send(std::mem::replace(&mut self.batch, Batch { items, ..Batch::default() })).map_err(|unsent| {
+            discard(self.staging, &unsent.0.staged);
+            Stopped
+        })
+    }
+}
+
+/// A file that stays is ciphertext under a key that nobody kept, and goes after a day.
+fn discard(staging: &Staging, staged: &[String]) {
+    staged.iter().for_each(|name| drop(staging.discard(name)));
+}
+
+impl Sink for Batcher<'_> {
+    fn begin(&mut self, file: &str) {
+        file.clone_into(&mut self.file);
+    }
+
+    fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
+        self.summary.unknown +=
+            u64::from(matches!(&item.subject, Some(Subject::Record(record)) if record.kind() == MessageKind::Unknown));
+        self.batch.bytes += item.encoded_len();
+        self.batch.files.note(self.batch.items.len(), &self.file);
+        self.batch.items.push(item);
+        if self.batch.items.len() >= BATCH_ITEMS_MAX || self.batch.bytes >= BATCH_BYTES_TARGET {
+            self.send()
+        } else {
+            Ok(())
+        }
+    }
+
+    fn stage(&mut self, bytes: &mut dyn Read) -> std::result::Result<io::Result<(Blob, u64)>, Stopped> {
+        if self.summary.dry_run {
+            return Ok(io::copy(bytes, &mut io::sink()).map(|size| (Blob::default(), size)));
+        }
+        let staged =
+            folder::create_archive(self.layout).and_then(|()| Ok(self.staging.stage(bytes, SystemClock.now())?));
+        let staged = staged.map_err(|failure| {
+            self.failure = Some(failure);
+            Stopped
+        })?;
+        self.batch.staged.extend(staged.iter().map(|(blob, _)| blob.staged.clone()));
+        Ok(staged)
+    }
+
+    fn reject(&mut self, rejection: Rejection) {
+        self.summary.reject(rejection, self.watcher);
+    }
+
+    fn notice(&mut self, text: String) {
+        self.watcher.notice(&text);
+        self.summary.notices.push(text);
+    }
+
+    fn progress(&mut self, done: u64, total: u64) {
+        self.watcher.progress(done, total);
+    }
+}
+
+struct Committer<'a> {
+    reject: Sender<Rejection>,
+    session: &'a mut Session,
+    staging: &'a Staging,
+    source: String,
+    label: String,
+    dry_run: bool,
+    import: Option<SourceId>,
+    counts: Counts,
+}
+
+impl Committer<'_> {
+    fn commit_all(&mut self, batches: Receiver<Batch>) -> Result<()> {
+        for Batch { items, staged, files, .. } in batches {
+            let committed = if items.is_empty() { Ok(()) } else { self.commit(items, &files) };
+            discard(self.staging, &staged);
+            committed?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, items: Vec<Item>, files: &Files) -> Result<()> {
+        if self.dry_run && !folder::has_archive(self.session.layout()) {
+            self.counts.added +=
+                items.iter().filter(|item| matches!(item.subject, Some(Subject::Record(_)))).count() as u64;
+            return Ok(());
+        }
+        if !self.dry_run && self.import.is_none() {
+            folder::create_archive(self.session.layout())?;
+            let source = self.source.clone();
+            self.import = Some(self.session.call(StartImport { source, label: std::mem::take(&mut self.label) })?);
+        }
+        let more =
+            self.session.call(Ingest { import: self.import, source: self.source.clone(), batch: items.into() })?;
+        add_counts(&mut self.counts, more.counts);
+        for row in more.rejections {
+            self.reject.send(files.rejection(row)).expect("the import outlasts its committer");
+        }
+        Ok(())
+    }
+}
+
+/// Rejections are counted by whoever reads the files.
+pub(crate) fn add_counts(total: &mut Counts, more: Counts) {
+    total.added += more.added;
+    total.updated += more.updated;
+    total.duplicate += more.duplicate;
+    total.suppressed += more.suppressed;
+    total.excluded += more.excluded;
+}

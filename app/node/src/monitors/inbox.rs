@@ -1,0 +1,145 @@
+//! How do the files in a watched folder become committed batches? A file is marked as read only once it is durable.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Read},
+    path::Path,
+};
+
+use annals_import::{Rejection, Sink, Stopped};
+use annals_monitor::inbox::{self, Dropped};
+use annals_ops::{Engine, Failure, Result, intake::take_in};
+use annals_proto::{Blob, Item};
+use prost::Message;
+
+use super::{Checked, Monitor};
+use crate::importing::{BATCH_BYTES_TARGET, BATCH_ITEMS_MAX, Files, add_counts};
+
+const CHECK_FILES_MAX: usize = 1000;
+const LISTED_MAX: usize = 100;
+
+fn list(engine: &Engine, monitor: &Monitor, folder: &Path) -> io::Result<Vec<Dropped>> {
+    let root = engine.archive.options().layout.root().canonicalize()?;
+    let folder = root.join(folder).canonicalize()?;
+    if folder.starts_with(&root) {
+        return Err(io::Error::other("it lies inside the data folder, where no purge would reach its files"));
+    }
+    inbox::list(&folder, monitor.bytes_max)
+}
+
+pub(super) fn check(
+    engine: &Engine,
+    monitor: &Monitor,
+    folder: &Path,
+    marks: &mut BTreeMap<String, bool>,
+    checked: &mut Checked,
+) -> Result<()> {
+    let dropped = match list(engine, monitor, folder) {
+        Ok(dropped) => dropped,
+        Err(error) => {
+            checked.error = Some(format!("the folder cannot be watched: {error}"));
+            return Ok(());
+        }
+    };
+    let (known, name, mut read) = (std::mem::take(marks), checked.name.clone(), 0);
+    for Dropped { path, mark, is_settled, flaw } in dropped {
+        if let Some(&was_read) = known.get(&mark) {
+            marks.insert(mark, was_read);
+            continue;
+        } else if !is_settled || read == CHECK_FILES_MAX {
+            checked.waiting += 1;
+            continue;
+        }
+        let rejected_before = checked.counts.rejected;
+        let mut intake = Intake {
+            engine,
+            checked,
+            items: Vec::new(),
+            files: Files::default(),
+            file: String::new(),
+            bytes: 0,
+            failure: None,
+        };
+        let flaw = flaw.map(|flaw| format!("{}: {flaw}", path.display()));
+        let error = || inbox::read(&path, &name, monitor.visibility, &mut intake).err().map(|error| error.to_string());
+        let error = flaw.or_else(error);
+        intake.finish(error)?;
+        marks.insert(mark, checked.counts.rejected == rejected_before);
+        read += 1;
+    }
+    Ok(())
+}
+
+struct Intake<'a> {
+    engine: &'a Engine,
+    checked: &'a mut Checked,
+    items: Vec<Item>,
+    files: Files,
+    file: String,
+    bytes: usize,
+    /// The archive's, as opposed to the file's.
+    failure: Option<Failure>,
+}
+
+impl Intake<'_> {
+    fn commit(&mut self) -> Result<()> {
+        if !self.items.is_empty() {
+            let ingested = take_in(self.engine, &self.checked.name, std::mem::take(&mut self.items))?;
+            add_counts(&mut self.checked.counts, ingested.counts);
+            let files = std::mem::take(&mut self.files);
+            ingested.rejections.into_iter().for_each(|row| self.reject(files.rejection(row)));
+        }
+        self.bytes = 0;
+        Ok(())
+    }
+
+    fn finish(mut self, error: Option<String>) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)?;
+        error.into_iter().for_each(|error| self.refuse(error));
+        self.commit()
+    }
+
+    fn refuse(&mut self, why: String) {
+        self.checked.counts.rejected += 1;
+        if self.checked.rejections.len() < LISTED_MAX {
+            self.checked.rejections.push(why);
+        }
+    }
+
+    fn stop(&mut self, failure: Failure) -> Stopped {
+        self.failure = Some(failure);
+        Stopped
+    }
+}
+
+impl Sink for Intake<'_> {
+    fn begin(&mut self, file: &str) {
+        file.clone_into(&mut self.file);
+    }
+
+    fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
+        self.bytes += item.encoded_len();
+        self.files.note(self.items.len(), &self.file);
+        self.items.push(item);
+        let is_full = self.items.len() >= BATCH_ITEMS_MAX || self.bytes >= BATCH_BYTES_TARGET;
+        if is_full { self.commit().map_err(|failure| self.stop(failure)) } else { Ok(()) }
+    }
+
+    fn stage(&mut self, bytes: &mut dyn Read) -> std::result::Result<io::Result<(Blob, u64)>, Stopped> {
+        let archive = &self.engine.archive;
+        archive.staging().stage(bytes, archive.now()).map_err(|error| self.stop(error.into()))
+    }
+
+    fn reject(&mut self, rejection: Rejection) {
+        self.refuse(rejection.to_string());
+    }
+
+    fn notice(&mut self, text: String) {
+        let notices = &mut self.checked.notices;
+        if notices.len() < LISTED_MAX && !notices.contains(&text) {
+            notices.push(text);
+        }
+    }
+
+    fn progress(&mut self, _: u64, _: u64) {}
+}

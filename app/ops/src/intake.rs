@@ -1,0 +1,138 @@
+//! When may a live source, or a caller of the API, be told that its records are stored?
+
+use annals_archive::Ingested;
+use annals_proto::{Channel, Item, SourceId, TableRow, Visibility, attachment::Body, item::Subject};
+use serde::{Deserialize, Serialize};
+
+use crate::{Context, Engine, Operation, Result, Right, operations::imports::Batch};
+
+/// What `--source` selects the API's messages by.
+pub const API_SOURCE: &str = "api";
+const COMMIT_LINES_MAX: usize = 8192;
+const LISTED_REJECTIONS_MAX: usize = 1000;
+
+/// Returns once `items` are durable, and whatever they hid has left the wiki.
+pub fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result<Ingested> {
+    let (archive, staged) = (&engine.archive, staged_files(&items));
+    let before = items.iter().any(may_hide).then(|| archive.reader()).transpose()?.map(|at| at.bookmark().position);
+    let ingested = archive.ingest_with_rejections(engine.signer_for(source)?, items)?;
+    // One that stays is ciphertext under the message's own key, and goes after a day.
+    staged.iter().for_each(|name| drop(archive.staging().discard(name)));
+    // Only if something was hidden, since settling waits for any compile that is under way.
+    if let Some(before) = before
+        && archive.reader()?.totals().hidden_until > before
+        && let Err(error) = archive.settle_views()
+    {
+        // The records are stored, and sending them again would not help. The server's upkeep tries again.
+        (archive.options().on_notice)(&format!("something deleted may still be in the wiki: {error}"));
+    }
+    Ok(ingested)
+}
+
+fn may_hide(item: &Item) -> bool {
+    let is_closed = |conversation: &annals_proto::Conversation| conversation.visibility() > Visibility::Open;
+    match &item.subject {
+        Some(Subject::Record(record)) => record.deletion.is_some() || record.conversation.iter().any(is_closed),
+        Some(Subject::Conversation(conversation)) => is_closed(conversation),
+        _ => false,
+    }
+}
+
+pub(crate) fn staged_files(items: &[Item]) -> Vec<String> {
+    let versions = items.iter().flat_map(|item| match &item.subject {
+        Some(Subject::Record(record)) => &record.versions[..],
+        _ => &[],
+    });
+    let names = versions.flat_map(|version| &version.attachments).filter_map(|file| match &file.body {
+        Some(Body::Blob(blob)) => Some(blob.staged.clone()),
+        _ => None,
+    });
+    names.collect()
+}
+
+impl Engine {
+    /// The id under which a configured source signs. Its key is introduced on first use.
+    pub fn signer_for(&self, name: &str) -> Result<SourceId> {
+        if let Some(id) = self.signers.lock().get(name) {
+            return Ok(*id);
+        }
+        let act = annals_archive::Act { actor: "server".into(), ..Default::default() };
+        let id = self.archive.write(|writer| writer.add_source(&act, name))?;
+        self.signers.lock().insert(name.into(), id);
+        Ok(id)
+    }
+}
+
+/// Lines that were posted to one node, on their way to the node that writes.
+#[derive(Serialize, Deserialize)]
+pub struct TakeLines(Batch);
+
+impl Operation for TakeLines {
+    const NAME: &'static str = "take_lines";
+    const RIGHT: Right = Right::Ingest;
+    type Output = Ingested;
+
+    fn run(self, context: &Context<'_>) -> Result<Ingested> {
+        take_in(context.engine, API_SOURCE, self.0.0.items)
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct AddedLines {
+    pub added: u64,
+    pub updated: u64,
+    pub duplicate: u64,
+    pub suppressed: u64,
+    pub excluded: u64,
+    pub rejected: u64,
+    /// The first thousand.
+    pub rejections: Vec<RejectedLine>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RejectedLine {
+    pub line: usize,
+    pub reason: String,
+}
+
+impl AddedLines {
+    pub fn accepted(&self) -> u64 {
+        self.added + self.updated + self.duplicate + self.suppressed + self.excluded
+    }
+}
+
+/// Stores JSON Lines. A bad line is rejected by itself. After an `Err` some may be stored, so send them all again.
+pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
+    context.actor.require(TakeLines::RIGHT)?;
+    let lines = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines).split(|&byte| byte == b'\n');
+    let mut lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty()).peekable();
+    let mut total = AddedLines::default();
+    while lines.peek().is_some() {
+        let (mut items, mut rejections) = (Vec::new(), Vec::new());
+        let arrival = context.archive().now();
+        for (line, text) in lines.by_ref().take(COMMIT_LINES_MAX) {
+            match annals_import::table::read_line(text) {
+                Ok(mut record) => {
+                    record.delivered_at = Some(arrival);
+                    record.row = Some(TableRow { line: line as u64, ..TableRow::default() });
+                    items.push(Item { channel: Channel::Other.into(), subject: Some(Subject::Record(record)) })
+                }
+                Err(reason) => rejections.push(RejectedLine { line, reason }),
+            }
+        }
+        let Ingested { counts, rejections: conflicts } =
+            if items.is_empty() { Ingested::default() } else { context.perform(TakeLines(items.into()))? };
+        rejections
+            .extend(conflicts.into_iter().map(|row| RejectedLine { line: row.line as usize, reason: row.reason }));
+        rejections.sort_by_key(|rejected| rejected.line);
+        total.rejected += rejections.len() as u64;
+        total.rejections.append(&mut rejections);
+        total.rejections.truncate(LISTED_REJECTIONS_MAX);
+        total.added += counts.added;
+        total.updated += counts.updated;
+        total.duplicate += counts.duplicate;
+        total.suppressed += counts.suppressed;
+        total.excluded += counts.excluded;
+    }
+    Ok(total)
+}
