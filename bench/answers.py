@@ -36,7 +36,7 @@ def measure(binary: Path, talk: Talk, foreign: list[str], step: int) -> Counter[
             return [json.loads(line) for line in printed.splitlines()]
 
         talk.write(Path(folder, "talk.jsonl"))
-        annals("import", f"{folder}/talk.jsonl")
+        annals("import", f"{folder}/talk.jsonl", "--visibility", "open")
         annals("compile")
         origins = {message["id"]: message["origin_id"] for message in annals("list")}
         for question in talk.questions[::step]:

@@ -66,7 +66,7 @@ class Annals:
     def import_all(self, label: str, path: Path, records: int) -> Run:
         # What an earlier step left unwritten would be charged to this one's syncs.
         os.sync()
-        run = self.measure(label, "import", path)
+        run = self.measure(label, "import", path, "--visibility", "open")
         read = sum(run.printed[0][count] for count in ("added", "updated", "duplicate"))
         if read != records or run.printed[0]["added"] < records * 0.99:
             raise SystemExit(f"only {run.printed[0]['added']} of {records} records were added")

@@ -111,7 +111,7 @@ def by_annals(talk: Talk, binary: Path, model: Path | None) -> dict[str, list[li
     with tempfile.TemporaryDirectory() as folder:
         data, lines = Path(folder, "archive"), Path(folder, "talk.jsonl")
         talk.write(lines)
-        served.command(binary, data, "import", lines)
+        served.command(binary, data, "import", lines, "--visibility", "open")
         ways = {WORDS: "true"}
         if model:
             (data / "annals.toml").write_text(f"[embeddings.local]\nfolder = {json.dumps(str(model.resolve()))}\n")

@@ -4,6 +4,7 @@
 `targets` measures each speed target, with SQLite FTS5 and notmuch in the same run. `scale` times the work that
 grows with the archive, once and with no peer. `others` times the remaining commands and the console's pages.
 `selecting` measures only the targets for exact queries and holds.
+`access` compares members' searches with an admin's.
 `large` imports a 5 GB mbox and a 1 GB Telegram export.
 """
 
@@ -12,6 +13,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import access
 import console
 import corpus
 from program import Annals, size_of
@@ -37,7 +39,7 @@ def scale(annals: Annals, chat: Path) -> None:
 
 
 def others(annals: Annals, work: Path, chat: Path) -> None:
-    annals.measure("import", "import", chat)
+    annals.measure("import", "import", chat, "--visibility", "open")
     annals.measure("compile", "compile")
     words = questions(chat, 1)[0]
     message = annals.run("search", words).printed[0]["id"]
@@ -53,7 +55,7 @@ def others(annals: Annals, work: Path, chat: Path) -> None:
     annals.run("policy", "set", work / "policy.toml")
     annals.run("hold", "add", "benchmark", "--person", "Person 3", "--reason", "benchmark")
     annals.measure("retention plan, 12 rules, a hold", "retention", "plan")
-    annals.measure("import again", "import", chat)
+    annals.measure("import again", "import", chat, "--visibility", "open")
     console.measure(annals.binary, annals.data, words)
 
 
@@ -69,7 +71,7 @@ def large(binary: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=("targets", "selecting", "scale", "others", "large"))
+    parser.add_argument("benchmark", choices=("targets", "selecting", "access", "scale", "others", "large"))
     parser.add_argument("--annals", type=Path, default=Path("target/release/annals"))
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--mails", type=int, default=20_000, help="0 leaves mail out, and needs no notmuch")
@@ -85,13 +87,15 @@ def main() -> None:
         if given.benchmark == "large":
             return large(given.annals, work)
         chat = given.chat or corpus.write_chat(work / "chat.jsonl", given.messages)
+        if given.benchmark == "access":
+            return access.measure(annals, work, chat)
         if given.benchmark == "scale":
             return scale(annals, chat)
         if given.benchmark == "others":
             return others(annals, work, chat)
         targets = Targets(annals, work, given.repeats)
         if given.benchmark == "selecting":
-            annals.measure("import", "import", chat)
+            annals.measure("import", "import", chat, "--visibility", "open")
             print(f"the index takes {size_of(annals.data / 'views/index') / 2**20:.1f} MiB")
             targets.selecting(chat)
             return targets.print()

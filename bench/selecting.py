@@ -81,7 +81,7 @@ def importing_under_holds(binary: Path, work: Path, chat: Path, repeats: int) ->
     known = work / "known.jsonl"
     known.write_text("".join(json.dumps(row | {"id": f"known {name}"}) + "\n" for name, row in firsts.items()))
     for annals in (free, held):
-        annals.run("import", known)
+        annals.run("import", known, "--visibility", "open")
     with served.asking(binary, held.data, "admin") as ask:
         for number, selection in enumerate(holds(rows)):
             ask("operations/add_hold", {"name": f"hold-{number}", "reason": "benchmark", "selection": selection})
@@ -90,7 +90,7 @@ def importing_under_holds(binary: Path, work: Path, chat: Path, repeats: int) ->
         annals = Annals(binary, work / "loaded")
         shutil.copytree(start.data, annals.data)
         os.sync()
-        seconds = annals.measure(label, "import", chat).seconds
+        seconds = annals.measure(label, "import", chat, "--visibility", "open").seconds
         shutil.rmtree(annals.data)
         return seconds
 

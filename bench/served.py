@@ -1,5 +1,6 @@
 """A running `annals serve` on loopback, and requests to it."""
 
+import functools
 import http.client
 import json
 import subprocess
@@ -19,9 +20,8 @@ def command(binary: Path, data: Path, *arguments: str | Path) -> dict[str, Any]:
 
 
 @contextmanager
-def asking(binary: Path, data: Path, role: str) -> Iterator[Ask]:
-    """Gives a function that takes a route after /api/v1, and either a body to post or parameters."""
-    token = command(binary, data, "token", "create", "benchmark", "--role", role)["token"]
+def running(binary: Path, data: Path) -> Iterator[Ask]:
+    """Gives a function that takes a token, a route after /api/v1, and either a body to post or parameters."""
     arguments: list[str | Path] = [binary, "--data", data, "--json", "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
@@ -29,7 +29,7 @@ def asking(binary: Path, data: Path, role: str) -> Iterator[Ask]:
             address = urllib.parse.urlsplit(json.loads(server.stdout.readline())["url"]).netloc
             with closing(http.client.HTTPConnection(address)) as connection:
 
-                def ask(route: str, body: object = None, **parameters: str) -> dict[str, Any]:
+                def ask(token: str, route: str, body: object = None, **parameters: str) -> dict[str, Any]:
                     path = f"/api/v1/{route}?{urllib.parse.urlencode(parameters)}"
                     method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
                     connection.request(method, path, sent, headers={"Authorization": f"Bearer {token}"})
@@ -42,6 +42,14 @@ def asking(binary: Path, data: Path, role: str) -> Iterator[Ask]:
                 yield ask
         finally:
             server.terminate()
+
+
+@contextmanager
+def asking(binary: Path, data: Path, role: str) -> Iterator[Ask]:
+    """As `running`, with a token of this role already given."""
+    token = command(binary, data, "token", "create", "benchmark", "--role", role)["token"]
+    with running(binary, data) as ask:
+        yield functools.partial(ask, token)
     command(binary, data, "token", "revoke", "benchmark")
 
 

@@ -135,7 +135,7 @@ class Targets:
                 last = [json.loads(line) for line in whole.readlines()[-NEW_MESSAGES:]]
             more = self.work / "more.jsonl"
             more.write_text("".join(json.dumps(row | {"id": f"{row['id']} again {turn}"}) + "\n" for row in last))
-            self.annals.run("import", more)
+            self.annals.run("import", more, "--visibility", "open")
             return self.annals.measure(f"compile after {NEW_MESSAGES} new messages", "compile").seconds
 
         def take_one(command: str) -> float:

@@ -1,8 +1,22 @@
 //! Compiles the definitions in pure Rust, so that no `protoc` is needed.
 
 /// These hold words, names or keys, and must not print them. See `src/redacted_debug.rs`.
-const NEVER_PRINTED: [&str; 10] =
-    ["DerivedEvent", "Version", "Original", "Attachment", "Blob", "Person", "Note", "PageKey", "Secrets", "SigningKey"];
+const NEVER_PRINTED: [&str; 14] = [
+    "DerivedEvent",
+    "Version",
+    "Original",
+    "Attachment",
+    "Blob",
+    "Person",
+    "Note",
+    "PageKey",
+    "Secrets",
+    "SigningKey",
+    "Account",
+    "HeldAddress",
+    "Provisioned",
+    "Asked",
+];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=annals");

@@ -150,8 +150,7 @@ impl<'a> Names<'a> {
                 outside.insert(info.id.0);
             }
         }
-        let access =
-            Access { conversations: Some(conversations.keys().copied().map(ConversationId).collect()), hidden: false };
+        let access = Access::to(conversations.keys().copied().map(ConversationId));
         let vocabulary = Vocabulary::new(&scope.schema);
         Ok(Self { reader, scope, vocabulary, conversations, outside, people: RwLock::default(), access })
     }

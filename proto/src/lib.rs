@@ -33,3 +33,9 @@ pub const INLINE_ATTACHMENT_BYTES_MAX: usize = 64 << 10;
 
 /// The largest record, encoded, that the archive takes. Streamed attachments do not count.
 pub const RECORD_BYTES_MAX: usize = 192 << 20;
+
+/// Whether a mailbox of this name is that address's.
+pub fn is_mail_address(name: &str) -> bool {
+    let has_both = name.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty());
+    has_both && !name.contains(char::is_whitespace)
+}

@@ -12,7 +12,22 @@ macro_rules! prints_only_its_name {
     )*};
 }
 
-prints_only_its_name!(DerivedEvent, Version, Original, Attachment, Blob, Person, Note, PageKey, Secrets, SigningKey);
+prints_only_its_name!(
+    DerivedEvent,
+    Version,
+    Original,
+    Attachment,
+    Blob,
+    Person,
+    Note,
+    PageKey,
+    Secrets,
+    SigningKey,
+    Account,
+    HeldAddress,
+    Provisioned,
+    Asked
+);
 
 impl fmt::Debug for crate::attachment::Body {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Cause, ConversationId, EventRef, MessageEvent, MessageRow, Micros, PersonId, Position, ProfileRow, RecipientRole,
+    Cause, Channel, ConversationId, EventRef, MessageEvent, MessageRow, Micros, PersonId, Position, ProfileRow,
     Summary, Tombstone, Visibility,
 };
 
@@ -90,6 +90,12 @@ impl MessageRow {
 }
 
 impl Summary {
+    /// Those who wrote or received it, if it is a mail. Each may read it wherever it lies.
+    pub fn correspondents(&self) -> impl Iterator<Item = u64> + '_ {
+        let is_mail = self.channel() == Channel::Email;
+        std::iter::once(self.author).chain(self.recipients.iter().copied()).filter(move |&id| is_mail && id != 0)
+    }
+
     /// Those of its recipients that To names, and those whose role is unknown.
     pub fn addressees(&self) -> impl Iterator<Item = u64> + '_ {
         let is_among = |people: &[u64], id: &u64| people.binary_search(id).is_ok();
@@ -104,18 +110,9 @@ impl MessageEvent {
         std::iter::once(self.conversation).chain(Some(self.mailbox).filter(|&mailbox| mailbox != 0))
     }
 
-    /// Each recipient with their [`RecipientRole`] bits, which are zero in an event of format 1.
+    /// Each recipient with their [`RecipientRole`](crate::RecipientRole) bits, which are zero in an event of format 1.
     pub fn recipients_with_roles(&self) -> impl Iterator<Item = (u64, u8)> + '_ {
         self.recipients.iter().copied().zip(self.roles.iter().copied().chain(std::iter::repeat(0)))
-    }
-
-    /// Those whom it names to a reader of the conversations that `may_read` accepts. A list's readers do not learn
-    /// whom it was delivered to.
-    pub fn recipients_shown(&self, may_read: impl Fn(ConversationId) -> bool) -> impl Iterator<Item = u64> + '_ {
-        let reads_conversation = may_read(ConversationId(self.conversation));
-        let reads_copy = if self.mailbox == 0 { reads_conversation } else { may_read(ConversationId(self.mailbox)) };
-        let is_shown = move |roles: u8| reads_copy || (reads_conversation && roles != RecipientRole::Bcc as u8);
-        self.recipients_with_roles().filter(move |(_, roles)| is_shown(*roles)).map(|(id, _)| id)
     }
 }
 

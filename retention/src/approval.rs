@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Act, Archive, AuditEntry, Reader, Result};
+use annals_archive::{Act, Archive, AuditEntry, Reader, Result, lasting_name};
 use annals_proto::{Action, Cause, Micros, Position, detail, retention_detail::About};
 use serde::{Deserialize, Serialize};
 
@@ -113,7 +113,7 @@ fn covering(
         if entry.audit.action() == deed.action() || now.saturating_sub(entry.at) > APPROVAL_AGE_MAX {
             break;
         }
-        if entry.detail.actor != actor
+        if lasting_name(&entry.detail.actor) != lasting_name(actor)
             && matches!(entry.about_retention(), Some(About::Approval(it)) if it.plan == deed.name())
         {
             wanted.retain(|target| entry.audit.targets.binary_search(target).is_err());

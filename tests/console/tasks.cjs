@@ -45,6 +45,20 @@ async function signIn(token) {
   await page.waitForURL("**/console");
 }
 
+async function atProvider(name) {
+  await page.locator("#username").fill(name);
+  await page.locator("#password").fill(scene.password);
+  await page.keyboard.press("Enter");
+  await page.waitForURL(`${scene.url}/**`);
+}
+
+async function signInAs(name) {
+  await go("");
+  await sees("Sign in");
+  await follow("Sign in with your work account");
+  await atProvider(name);
+}
+
 async function refused(path) {
   assert.equal((await go(path)).status(), 403);
   await sees("role may not do this");
@@ -56,6 +70,59 @@ async function download(click) {
 }
 
 const tasks = {
+  async staff() {
+    await signInAs("ada");
+    await sees("ada@example.com", "Messages over time");
+    assert.deepEqual(await menu(), ["Overview", "Search", "Wiki"]);
+    await go("search?q=budget");
+    await sees("budget board", "budget sent");
+    assert.ok(!(await page.content()).includes("direct</"));
+    const cookies = await page.context().cookies(`${scene.url}/console`);
+    await press("Sign out");
+    await sees("Sign in with your work account");
+    const cookie = cookies.map(({ name, value }) => `${name}=${value}`).join("; ");
+    assert.equal((await fetch(`${scene.url}/console/search`, { headers: { cookie }, redirect: "manual" })).status, 303);
+
+    // The provider still has her session, and asks for her password all the same.
+    await follow("Sign in with your work account");
+    await page.locator("#password").waitFor();
+    await page.context().clearCookies();
+    await signInAs("dana");
+    await sees("dana@example.com", "compliance");
+    await go("search?q=budget");
+    await sees("budget direct");
+    await go("audit/readers");
+    await field("Or this conversation").fill("board");
+    await press("Find who read them");
+    await sees("First (UTC)");
+    assert.deepEqual(await page.locator("td:first-child").allTextContents(), ["dana@example.com"]);
+    await go("admin/accounts");
+    await sees("ada@example.com", "Grants");
+  },
+
+  async misled() {
+    const tamperings = [
+      ["nonce differs", (url) => url.searchParams.set("nonce", "another")],
+      ["another issuer", (url) => (url.hostname = "localhost")],
+    ];
+    for (const [cause, tamper] of tamperings) {
+      await page.context().clearCookies();
+      const sent = await page.request.get(`${scene.url}/console/sign-in/provider`, { maxRedirects: 0 });
+      const url = new URL(sent.headers().location);
+      tamper(url);
+      await page.goto(url.href);
+      await atProvider("ada");
+      await sees(cause);
+      await go("search");
+      await sees("Sign in with your work account");
+    }
+  },
+
+  async successor() {
+    await signInAs("ada");
+    await sees("belongs to another account");
+  },
+
   async reader() {
     await go("");
     await sees("Sign in");
@@ -211,7 +278,7 @@ const tasks = {
 };
 
 async function main() {
-  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"];
+  const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost", "--no-proxy-server"];
   const browser = await chromium.launch({ executablePath: process.env.ANNALS_CHROMIUM ?? "/usr/bin/chromium", args });
   const trouble = [];
   try {
@@ -220,7 +287,8 @@ async function main() {
     page.on("dialog", (dialog) => trouble.push(dialog.message()) && dialog.dismiss());
     page.on("pageerror", (error) => trouble.push(error.message));
     page.on("console", (line) => line.text().includes("Content Security Policy") && trouble.push(line.text()));
-    page.on("request", (request) => request.url().startsWith(scene.url) || trouble.push(request.url()));
+    const known = [scene.url, scene.provider, scene.provider?.replace("127.0.0.1", "localhost")].filter(Boolean);
+    page.on("request", (request) => known.some((url) => request.url().startsWith(url)) || trouble.push(request.url()));
     await tasks[task]();
     assert.deepEqual(trouble, []);
   } catch (error) {

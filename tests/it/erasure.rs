@@ -217,7 +217,7 @@ fn a_profile_that_a_hold_keeps_is_shown_only_on_the_record() {
     annals.one(&["import", &annals.file("inbox.eml", mail)]);
     annals.one(&["hold", "add", "case-1", "--matching", "hello", "--reason", "a claim"]);
     annals.one(&["erase", "--person", "Plantq9", "--reason", "request 17"]);
-    let reader = crate::server::running::token(&annals, "reader", &[]);
+    let reader = crate::server::running::token(&annals, "reader", &["--everything"]);
     let read = |arguments: &[&str]| Ran::from(annals.command(arguments).env("ANNALS_TOKEN", &reader).output().unwrap());
 
     let listed = read(&["list", "--json"]).exits(0).stdout;

@@ -1,5 +1,6 @@
 //! Whole-program tests, through the binary.
 
+mod access;
 mod asking;
 mod auditing;
 mod backups;

@@ -199,9 +199,9 @@ pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
 }
 
-/// A JSON Lines record sent on a day of March 2026.
+/// A JSON Lines record sent on a day of March 2026, in a conversation that it says is open.
 pub fn said(id: &str, conversation: &str, author: &str, day: u32, text: &str) -> Value {
-    json!({"id": id, "conversation": conversation, "author": author, "sent_at": format!("2026-03-{day:02}T12:00:00Z"), "text": text})
+    json!({"id": id, "conversation": conversation, "author": author, "sent_at": format!("2026-03-{day:02}T12:00:00Z"), "text": text, "private": false})
 }
 
 /// `added`, `updated`, `duplicate`, `suppressed` and `rejected`.

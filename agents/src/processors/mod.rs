@@ -63,7 +63,7 @@ fn access(reader: &Reader, processor: &Processor) -> Result<Access> {
         let open = reader.conversations()?.into_iter().filter(|found| found.visibility == Visibility::Open);
         conversations.extend(open.map(|found| found.id));
     }
-    Ok(Access { conversations: Some(conversations), ..Access::LIVE })
+    Ok(Access::to(conversations))
 }
 
 /// A batch keeps to one conversation, so that whoever may read that may read the findings.

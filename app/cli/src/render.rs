@@ -27,6 +27,10 @@ pub fn time(at: Option<Timestamp>) -> String {
     at.map_or_else(|| "no date         ".into(), |at| at.strftime("%Y-%m-%d %H:%M").to_string())
 }
 
+pub fn last_use(at: Option<Timestamp>) -> String {
+    if at.is_some() { format!("last used {}", time(at)) } else { "never used".into() }
+}
+
 pub fn one_line(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

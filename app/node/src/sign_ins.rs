@@ -19,13 +19,13 @@ pub struct SignIns {
 }
 
 impl SignIns {
-    /// Whoever has a token signs in with that, and gets the bare address.
-    pub fn link_for(&self, credential: &Credential) -> Option<String> {
+    /// Anyone but the owner has a way to sign in, and gets the bare address.
+    pub fn link_for(&self, owner: Option<&str>) -> Option<String> {
         let url = self.console_url.get()?;
-        let Credential::Owner(name) = credential else { return Some(url.clone()) };
+        let Some(name) = owner else { return Some(url.clone()) };
         let (code, mut waiting) = (unguessable(), self.waiting.lock());
         waiting.retain(|(.., made)| made.elapsed() < LINK_LASTS);
-        waiting.push((blake3::hash(code.as_bytes()), name.clone(), Instant::now()));
+        waiting.push((blake3::hash(code.as_bytes()), name.into(), Instant::now()));
         Some(format!("{url}/sign-in?code={code}"))
     }
 
@@ -51,11 +51,8 @@ impl Operation for MakeSignInLink {
     type Output = SignInLink;
 
     fn run(self, context: &Context<'_>) -> Result<SignInLink> {
-        let credential = match context.actor.token {
-            None => Credential::Owner(context.actor.name.clone()),
-            Some(_) => Credential::Token(String::new()),
-        };
-        let link = Node::of(context.engine).sign_ins.link_for(&credential).map(|console| SignInLink { console });
+        let owner = context.actor.is_owner().then_some(&context.actor.name[..]);
+        let link = Node::of(context.engine).sign_ins.link_for(owner).map(|console| SignInLink { console });
         link.ok_or_else(|| Failure::new(Code::Failed, "no server holds this archive", "`annals serve` starts one"))
     }
 }

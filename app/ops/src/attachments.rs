@@ -11,7 +11,11 @@ use crate::{Code, Context, Failure, Result, Right};
 pub fn copy(context: &Context<'_>, id: MessageId, index: usize, out: &mut dyn Write) -> Result<String> {
     context.actor.require(Right::Read)?;
     let reader = context.archive().reader()?;
-    let message = reader.message(id, &context.actor.access())?;
+    let message = context.on_record("download", Right::Read, || {
+        let message = reader.message(id, &context.actor.access())?;
+        context.showed(&reader, message.iter().map(|message| message.id))?;
+        Ok(message)
+    })?;
     let found = message
         .as_ref()
         .and_then(|message| message.versions.last())

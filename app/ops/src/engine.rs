@@ -2,6 +2,7 @@
 
 use std::{any::Any, collections::HashMap, sync::Arc};
 
+use annals_access::{Authenticator, Credential};
 use annals_archive::{Archive, Layout, Options, Reader};
 use annals_compiler::WikiKind;
 use annals_proto::{Position, SourceId};
@@ -13,6 +14,7 @@ use annals_search::TextIndexKind;
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
+use crate::settings::SignInSettings;
 use crate::{Actor, Result, Settings, embeddings::Embeddings};
 
 /// Is told of what happens unasked, such as a view being rebuilt.
@@ -42,6 +44,7 @@ pub struct Engine {
     pub archive: Archive,
     pub settings: Settings,
     pub host: Box<dyn Host>,
+    pub authenticator: Authenticator,
     pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
     /// For searches, so that they do not read the policy each time.
@@ -51,7 +54,14 @@ pub struct Engine {
 impl Engine {
     pub fn new(archive: Archive, settings: Settings, host: Box<dyn Host>) -> Self {
         let (signers, embeddings, rules) = Default::default();
-        Self { archive, settings, host, signers, embeddings, rules }
+        let provider = settings.sign_in.as_ref().map(SignInSettings::provider);
+        let authenticator = Authenticator::new(provider, archive.options().layout.state().join("last-use.json"));
+        Self { archive, settings, host, authenticator, signers, embeddings, rules }
+    }
+
+    /// As the archive is now.
+    pub fn authenticate(&self, credential: &Credential) -> Result<Actor> {
+        Ok(self.authenticator.authenticate(&self.archive, credential)?)
     }
 
     /// The rules in force, if any of them fades anything.

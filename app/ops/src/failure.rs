@@ -103,6 +103,17 @@ impl From<annals_archive::Error> for Failure {
     }
 }
 
+impl From<annals_access::Error> for Failure {
+    fn from(error: annals_access::Error) -> Self {
+        use annals_access::Error;
+        match error {
+            Error::Archive(error) => error.into(),
+            Error::Unauthenticated { problem, help } => Self::new(Code::Unauthenticated, problem, help),
+            Error::Forbidden { problem, help } => Self::new(Code::Forbidden, problem, help),
+        }
+    }
+}
+
 impl From<StorageError> for Failure {
     fn from(error: StorageError) -> Self {
         (&error).into()

@@ -106,7 +106,7 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
     context.actor.require(TakeLines::RIGHT)?;
     let lines = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines).split(|&byte| byte == b'\n');
     let mut lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty()).peekable();
-    let mut total = AddedLines::default();
+    let (mut total, posted) = (AddedLines::default(), !context.actor.may(Right::Govern));
     while lines.peek().is_some() {
         let (mut items, mut rejections) = (Vec::new(), Vec::new());
         let arrival = context.archive().now();
@@ -115,7 +115,7 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
                 Ok(mut record) => {
                     record.delivered_at = Some(arrival);
                     record.row = Some(TableRow { line: line as u64, ..TableRow::default() });
-                    items.push(Item { channel: Channel::Other.into(), subject: Some(Subject::Record(record)) })
+                    items.push(Item { channel: Channel::Other.into(), subject: Some(Subject::Record(record)), posted })
                 }
                 Err(reason) => rejections.push(RejectedLine { line, reason }),
             }

@@ -3,10 +3,9 @@
 //! Each [`Operation`] authorises and sequences, and leaves the work to the crates below. The command line and the
 //! server are thin faces on them. `annals-node` runs them in whichever process holds the data folder.
 
-mod actor;
 pub mod attachments;
 pub mod auditing;
-mod authenticator;
+
 mod embeddings;
 mod engine;
 mod failure;
@@ -16,15 +15,16 @@ pub mod intake;
 pub mod models;
 mod operation;
 pub mod operations;
+mod read_log;
 mod schema;
 mod scratch;
 mod selection;
 pub mod settings;
 mod shown;
 
-pub use actor::{Actor, Credential, Right, unguessable};
+pub use annals_access::{Actor, Credential, Principal, Right};
 pub use annals_archive::Purpose;
-pub use authenticator::Authenticator;
+
 pub use engine::{Engine, Host, Notify};
 pub use failure::{Code, Failure, Result};
 pub use operation::{Context, Operation};
@@ -33,3 +33,8 @@ pub use scratch::Scratch;
 pub use selection::Selection;
 pub use settings::{LogLevel, ServerSettings, Settings};
 pub use shown::{Names, ShownAttachment, ShownConversation, ShownMessage, ShownPerson, timestamp};
+
+/// 256 random bits, as text.
+pub fn unguessable() -> String {
+    annals_vault::hex(&annals_vault::random::<32>())
+}

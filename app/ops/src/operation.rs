@@ -1,14 +1,16 @@
 //! What is an operation? A request that can cross a socket, the right that it takes, and a result.
 
+use std::cell::RefCell;
 use std::{
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     time::Instant,
 };
 
-use annals_archive::Archive;
+use annals_archive::{Archive, Writer};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::read_log::Notes;
 use crate::{Actor, Code, Engine, Failure, Result, Right, Schema};
 
 pub struct Context<'a> {
@@ -16,6 +18,8 @@ pub struct Context<'a> {
     pub actor: &'a Actor,
     /// Work done, of a total, in any unit.
     pub progress: &'a dyn Fn(u64, u64),
+    /// For the read log, while an operation runs.
+    pub(crate) notes: RefCell<Option<Notes>>,
 }
 
 /// An operation is run again if the process that ran it died before answering, so repeating it must do no harm.
@@ -38,7 +42,7 @@ pub trait Operation: Serialize + DeserializeOwned {
 
 impl<'a> Context<'a> {
     pub fn new(engine: &'a Engine, actor: &'a Actor) -> Self {
-        Self { engine, actor, progress: &|_, _| {} }
+        Self { engine, actor, progress: &|_, _| {}, notes: RefCell::default() }
     }
 
     pub fn with_progress(self, progress: &'a dyn Fn(u64, u64)) -> Self {
@@ -47,6 +51,11 @@ impl<'a> Context<'a> {
 
     pub fn archive(&self) -> &Archive {
         &self.engine.archive
+    }
+
+    /// As `Archive::write`, for work that can fail in other ways than the archive does.
+    pub(crate) fn writing<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        self.archive().write(|writer| Ok(work(writer)))?
     }
 
     pub fn perform<O: Operation>(&self, operation: O) -> Result<O::Output> {
@@ -58,11 +67,11 @@ impl<'a> Context<'a> {
     fn run_anywhere<O: Operation>(&self, operation: O) -> Result<O::Output> {
         let host = &self.engine.host;
         if host.is_writer() {
-            return self.run_mending(operation);
+            return self.run_here(operation);
         }
         let unsendable = |_| Failure::usage("the request cannot be sent to the writer", "use paths in UTF-8");
         let (request, staged) = (to_raw_value(&operation).map_err(unsendable)?, operation.staged());
-        match self.run_mending(operation) {
+        match self.run_here(operation) {
             Err(failure) if failure.code == Code::NotWriter => {}
             outcome => return outcome,
         }
@@ -73,7 +82,11 @@ impl<'a> Context<'a> {
         } else if let Some(output) = host.forward(self.actor, O::NAME, &request, &staged)? {
             return serde_json::from_str(output.get()).map_err(garbled);
         }
-        self.run_mending(serde_json::from_str::<O>(request.get()).map_err(garbled)?)
+        self.run_here(serde_json::from_str::<O>(request.get()).map_err(garbled)?)
+    }
+
+    fn run_here<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        self.on_record(O::NAME, O::RIGHT, || self.run_mending(operation))
     }
 
     /// If a view turns out to be damaged, has it rebuilt and runs the operation once more.

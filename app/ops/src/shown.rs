@@ -65,6 +65,13 @@ pub struct ShownConversation {
     pub visibility: Visibility,
 }
 
+impl ShownConversation {
+    /// For a mail that its sender or recipient reads from a mailbox that is not theirs to know of.
+    fn of_correspondent() -> Self {
+        Self { id: None, name: "Mail".into(), visibility: Visibility::Private }
+    }
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct ShownSighting {
     pub conversation: ShownConversation,
@@ -200,7 +207,7 @@ impl<'a> Names<'a> {
             channel: facts.channel(),
             kind: if facts.kind() == MessageKind::Message { MessageKind::Message } else { MessageKind::System },
             unrecognised: facts.kind() == MessageKind::Unknown,
-            conversation: conversation.unwrap_or_default(),
+            conversation: conversation.unwrap_or_else(ShownConversation::of_correspondent),
             sightings,
             author: self.person(facts.author)?,
             sent_at: facts.sent_at.and_then(timestamp),

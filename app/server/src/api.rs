@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use annals_node::operations::health::Status;
+use annals_ops::intake::TakeLines;
 use annals_ops::{
-    Actor, Authenticator, Context, Engine, Failure, Result, Right, Schema, ServerSettings,
+    Actor, Context, Engine, Failure, Operation, Result, Right, Schema,
     intake::{AddedLines, add_lines},
     operations::{
         Registered,
@@ -23,6 +25,8 @@ use axum::{
     routing::{MethodFilter, on},
 };
 
+use crate::front::Front;
+use crate::provider::Provider;
 use crate::{
     admission,
     body::Bodies,
@@ -37,7 +41,8 @@ const SEARCH_RESULTS_DEFAULT: usize = 10;
 
 pub struct Api {
     pub engine: Arc<Engine>,
-    pub tokens: Authenticator,
+    pub base_url: String,
+    pub provider: Option<Arc<Provider>>,
     pub rates: Rates,
     /// Apart from the webhooks', so that strangers cannot use up the room of those with tokens.
     pub bodies: Bodies,
@@ -70,8 +75,7 @@ pub struct Route {
     pub path: String,
     pub name: String,
     pub summary: &'static str,
-    /// `None` if any token will do.
-    pub right: Option<Right>,
+    pub right: Right,
     pub input: Input,
     /// `None` if it is plain text.
     pub output: Option<fn() -> Schema>,
@@ -105,13 +109,13 @@ pub fn routes() -> Vec<Route> {
     let query = |names: &[&'static str], more: &[_]| {
         Input::Query(names.iter().map(|&name| (name, false)).chain(more.iter().copied()).collect())
     };
-    let (read, any) = (Some(Right::Read), Some(Schema::of::<serde_json::Value> as fn() -> Schema));
+    let any = Some(Schema::of::<serde_json::Value> as fn() -> Schema);
     let mut routes = vec![
         plain(
             "/api/v1/search",
             "get_search",
             "Find messages, best first",
-            read,
+            SearchWithTotal::RIGHT,
             query(&["q", "limit", "offset", "as_of", "words_only"], &SELECTORS),
             Some(Schema::of::<Found>),
             search,
@@ -120,7 +124,7 @@ pub fn routes() -> Vec<Route> {
             "/api/v1/count",
             "get_count",
             "Count live messages, and the hits of each term",
-            read,
+            Count::RIGHT,
             query(&[], &[&[("term", true)], &SELECTORS[..]].concat()),
             Some(Schema::of::<Counted>),
             count,
@@ -129,7 +133,7 @@ pub fn routes() -> Vec<Route> {
             "/api/v1/messages",
             "get_messages",
             "List live messages in the order of their arrival",
-            read,
+            ListMessages::RIGHT,
             query(&["after", "limit"], &SELECTORS),
             Some(Schema::of::<MessagePage>),
             list,
@@ -138,30 +142,30 @@ pub fn routes() -> Vec<Route> {
             "/api/v1/messages",
             "post_messages",
             "Store JSON Lines. The reply comes once they are durable",
-            Some(Right::Ingest),
+            TakeLines::RIGHT,
             Input::Lines,
             Some(Schema::of::<AddedLines>),
             add,
         ),
-        plain("/api/v1/messages/{id}", "get_message", "Show one message", read, query(&[], &[]), any, show),
+        plain("/api/v1/messages/{id}", "get_message", "Show one message", Show::RIGHT, query(&[], &[]), any, show),
         plain(
             "/api/v1/changes",
             "get_changes",
             "Follow what changes, tombstones included",
-            read,
+            ListChanges::RIGHT,
             query(&["cursor", "limit"], &[]),
             Some(Schema::of::<ChangePage>),
             changes,
         ),
-        plain("/api/v1/openapi.json", "get_openapi", "This document", None, query(&[], &[]), any, describe),
-        plain("/metrics", "get_metrics", "Metrics for Prometheus", Some(Right::Audit), query(&[], &[]), None, metrics),
+        plain("/api/v1/openapi.json", "get_openapi", "This document", Right::Any, query(&[], &[]), any, describe),
+        plain("/metrics", "get_metrics", "Metrics for Prometheus", Status::RIGHT, query(&[], &[]), None, metrics),
     ];
     routes.extend(annals_node::operations::all().filter(|operation| operation.may_cross_a_network()).map(
         |operation| Route {
             path: format!("/api/v1/operations/{}", operation.name),
             name: operation.name.into(),
             summary: operation.name,
-            right: Some(operation.right),
+            right: operation.right,
             input: Input::Json(operation.request),
             output: Some(operation.output),
             answer: Answer::Operation(operation),
@@ -170,14 +174,22 @@ pub fn routes() -> Vec<Route> {
     routes
 }
 
-pub fn router(engine: Arc<Engine>, settings: &ServerSettings, metrics: Arc<Metrics>) -> Router {
+pub fn router(engine: Arc<Engine>, front: &Front) -> Router {
+    let Front { settings, metrics, base_url, provider, .. } = front;
     let (rates, bodies) = (Rates::new(settings.requests_per_second), Bodies::new(settings));
-    let api = Arc::new(Api { engine, tokens: Authenticator::default(), rates, bodies, metrics });
+    let api = Arc::new(Api {
+        engine,
+        base_url: base_url.clone(),
+        provider: provider.clone(),
+        rates,
+        bodies,
+        metrics: metrics.clone(),
+    });
     let mut router = Router::new();
     for Route { path, right, input, answer, .. } in routes() {
         let handler = move |State(api): State<Arc<Api>>, Extension(actor): Extension<Arc<Actor>>, uri, body| async move {
             let perform = move |api: &Api| {
-                right.map_or(Ok(()), |right| actor.require(right))?;
+                actor.require(right)?;
                 let context = Context::new(&api.engine, &actor);
                 match answer {
                     Answer::Plain(answer) => answer(Call { api, context, uri, body }),
@@ -194,6 +206,7 @@ pub fn router(engine: Arc<Engine>, settings: &ServerSettings, metrics: Arc<Metri
     };
     router
         .route_service("/mcp", crate::mcp::over_http(api.engine.clone()))
+        .route("/scim/v2/{*rest}", axum::routing::any(crate::scim::answer))
         .method_not_allowed_fallback(wrong_method)
         .route_layer(middleware::from_fn_with_state(api.clone(), admission::admit))
         // Admission has applied the limit from the settings.

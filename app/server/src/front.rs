@@ -1,7 +1,8 @@
 //! Where does a request go, and what is noted of it?
 //!
 //! Health checks are answered here, and a webhook goes to its source, which authenticates it. The console has its own
-//! sign-in, and nothing else is served without a token. A route is noted by its pattern, since paths and queries can hold words and secrets.
+//! sign-in. Nothing else is served without a token, but for the document that says where to get one. A route is noted
+//! by its pattern and an account by its id, since the rest can hold words, secrets and names.
 
 use std::{
     collections::HashMap,
@@ -9,10 +10,11 @@ use std::{
     time::Instant,
 };
 
+use annals_archive::lasting_name;
 use annals_live::Source;
 use annals_ops::{Engine, Failure, ServerSettings};
 use axum::{
-    Router,
+    Json, Router,
     extract::Request,
     http::{HeaderValue, Method, header},
     response::{IntoResponse, Response},
@@ -20,11 +22,15 @@ use axum::{
 use parking_lot::RwLock;
 use tower::ServiceExt;
 
+use crate::provider::{METADATA_PATH, Provider};
 use crate::{admission::Admitted, api, body::Bodies, console::Console, metrics::Metrics, problem::Problem};
 
 pub struct Front {
     pub settings: ServerSettings,
     pub metrics: Arc<Metrics>,
+    /// As people reach the server.
+    pub base_url: String,
+    pub provider: Option<Arc<Provider>>,
     bodies: Bodies,
     /// Set once the archive is open.
     open: OnceLock<(Arc<Engine>, Router, Arc<Console>)>,
@@ -32,14 +38,23 @@ pub struct Front {
 }
 
 impl Front {
-    pub fn new(settings: ServerSettings) -> Self {
+    pub fn new(settings: ServerSettings, base_url: String, provider: Option<Provider>) -> Self {
         let (bodies, open) = (Bodies::new(&settings), OnceLock::new());
-        Self { settings, metrics: Arc::default(), bodies, open, hooks: RwLock::default() }
+        Self {
+            settings,
+            metrics: Arc::default(),
+            base_url,
+            provider: provider.map(Arc::new),
+            bodies,
+            open,
+            hooks: RwLock::default(),
+        }
     }
 
     pub fn open(&self, engine: Arc<Engine>) {
-        let api = api::router(engine.clone(), &self.settings, self.metrics.clone());
-        let _ = self.open.set((engine.clone(), api, Arc::new(Console::new(engine, &self.settings))));
+        let api = api::router(engine.clone(), self);
+        let _ =
+            self.open.set((engine.clone(), api, Arc::new(Console::new(engine, &self.settings, self.provider.clone()))));
     }
 
     pub fn mount(&self, source: &Source) {
@@ -55,7 +70,9 @@ impl Front {
         let (route, mut response) = self.route(request).await;
         let admitted = response.extensions_mut().remove::<Admitted>();
         let route = admitted.as_ref().map_or(&route[..], |admitted| admitted.route.as_str());
-        let actor = admitted.as_ref().and_then(|admitted| admitted.actor.as_ref()).map(|actor| &actor.name);
+        let actor =
+            admitted.as_ref().and_then(|admitted| admitted.actor.as_ref()).map(|actor| lasting_name(&actor.name));
+        let actor = actor.as_deref();
         let (status, took) = (response.status().as_u16(), began.elapsed());
         self.metrics.note_request(route, status, took);
         let (method, ms) = (known(&method), took.as_micros() as f64 / 1000.0);
@@ -82,6 +99,10 @@ impl Front {
             // A node that is behind or cut off gives no reader.
             let ready = engine.archive.reader().map(|_| "ready\n").map_err(|error| Problem::from(Failure::from(error)));
             return (path.into(), ready.into_response());
+        }
+        if let Some((provider, resource @ ("" | "/mcp"))) = self.provider.as_ref().zip(path.strip_prefix(METADATA_PATH))
+        {
+            return (path.into(), Json(provider.metadata(resource)).into_response());
         }
         if path == "/" || path == "/console" || path.starts_with("/console/") {
             return ("/console".into(), console.clone().answer(request).await);
@@ -116,5 +137,7 @@ fn source_at(path: &str) -> Option<&str> {
 
 /// A method is any word that the client likes.
 fn known(method: &Method) -> &str {
-    Some(method.as_str()).filter(|name| ["GET", "HEAD", "POST"].contains(name)).unwrap_or("other")
+    Some(method.as_str())
+        .filter(|name| ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"].contains(name))
+        .unwrap_or("other")
 }

@@ -1,7 +1,7 @@
 //! How do programs and services reach the archive over a network?
 //!
 //! [`serve`] holds the archive, runs its sources and schedules, and answers HTTP. It decides nothing about messages:
-//! each route is an operation, performed as a token's actor, or a source's own webhook.
+//! each route is an operation, performed as a token's or an account's actor, or a source's own webhook.
 
 mod admission;
 mod api;
@@ -16,8 +16,10 @@ mod mcp;
 mod metrics;
 mod openapi;
 mod problem;
+mod provider;
 mod query;
 mod rate;
+mod scim;
 mod stall;
 mod tls;
 pub mod witness;
@@ -47,19 +49,21 @@ pub fn serve(
 ) -> Result<()> {
     let mut session = Session::new(layout.clone(), credential.clone(), Arc::new(|text| tracing::warn!("{text}")));
     let claim = holding::Claim::make(&mut session)?;
-    let settings = Settings::load(&layout)?.server;
+    let Settings { server: settings, sign_in, .. } = Settings::load(&layout)?;
     let tls = tls::acceptor(&settings, layout.root())?;
     let listener = bind(&listen.unwrap_or_else(|| settings.listen.clone()))?;
     let address = listener.local_addr().map_err(cannot_start)?;
     let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
     claim.announce(&url);
-    let console_url = format!("{}/console", settings.public_url.as_deref().unwrap_or(&url).trim_end_matches('/'));
+    let base_url = settings.public_url.as_deref().unwrap_or(&url).trim_end_matches('/').to_owned();
+    let console_url = format!("{base_url}/console");
+    let provider = sign_in.map(|it| provider::Provider::new(it, layout.root(), base_url.clone())).transpose()?;
     start_logging(settings.log);
     if tls.is_none() && !address.ip().is_loopback() {
         tracing::warn!("listening beyond loopback without TLS: tokens travel in clear unless a proxy encrypts them");
     }
 
-    let (stop, front) = (stop_on_signal()?, Arc::new(Front::new(settings)));
+    let (stop, front) = (stop_on_signal()?, Arc::new(Front::new(settings, base_url, provider)));
     let runtime = Builder::new_multi_thread().enable_all().build().map_err(cannot_start)?;
     let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) }).map_err(cannot_start)?;
     // Opening the archive can take long after a crash, and /livez is answered meanwhile.
@@ -71,7 +75,8 @@ pub fn serve(
             start(&engine, &front, &mut tasks, &stop_tasks).await;
             tracing::info!(url, "ready");
             let _ = Node::of(&engine).sign_ins.console_url.set(console_url);
-            on_ready(&url, &Node::of(&engine).sign_ins.link_for(&credential).unwrap_or_default());
+            let owner = if let Credential::Owner(name) = &credential { Some(name.as_str()) } else { None };
+            on_ready(&url, &Node::of(&engine).sign_ins.link_for(owner).unwrap_or_default());
             let _ = accepting.await;
             // Only now, since the requests in hand needed their sources.
             stop_tasks.cancel();

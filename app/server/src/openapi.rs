@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use annals_ops::{Failure, Schema};
+use annals_ops::{Failure, Right, Schema};
 use serde_json::{Value, json};
 
 use crate::api::{self, Input, Route};
@@ -44,8 +44,8 @@ fn describe(route: &Route) -> Value {
             "default": {"$ref": "#/components/responses/error"},
         },
     });
-    if let Some(right) = route.right {
-        described["x-roles"] = json!(right.roles());
+    if route.right != Right::Any {
+        described["x-roles"] = json!(route.right.roles());
     }
     let body = |media_type: &str, schema| json!({"content": {media_type: {"schema": schema}}});
     match &route.input {

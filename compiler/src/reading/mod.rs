@@ -189,6 +189,11 @@ impl Shelf {
         summaries.collect()
     }
 
+    /// The names of those that `access` may not read.
+    pub fn beyond(&self, access: &Access) -> Vec<String> {
+        self.wikis.iter().filter(|wiki| !wiki.is_for(access)).map(|wiki| wiki.schema.name.clone()).collect()
+    }
+
     /// Up to `limit` of the first wiki's pages whose paths sort after `after`, and that have this type and tag.
     pub fn pages(&self, kind: Option<&str>, tag: Option<&str>, after: &str, limit: usize) -> Result<Vec<PageName>> {
         let Some(wiki) = self.wikis.first() else { return Ok(Vec::new()) };

@@ -65,17 +65,28 @@ impl Published {
         {
             let (home, pages) = (library.ledger_folder(&name), library.pages(&name));
             let manifest = Manifest::load(&home)?;
-            // Until it is compiled, nothing tells what it is made from. The schema's own list counts too, since
-            // SCHEMA.md gives it, and its description is likely to be about those conversations.
-            let may_read = manifest.as_ref().map_or(access.conversations.is_none(), |manifest| {
-                manifest.audience.iter().chain(&known.schema.conversations).all(|&id| access.covers(id))
-            });
-            if may_read {
-                let (files, catalogue) = (pages.files()?, OnceLock::new());
-                wikis.push(Self { schema: known.schema, manifest, files, folder: pages.0, home, catalogue });
+            let wiki = Self {
+                schema: known.schema,
+                manifest,
+                files: BTreeMap::new(),
+                folder: pages.0.clone(),
+                home,
+                catalogue: OnceLock::new(),
+            };
+            if wiki.is_for(access) {
+                wikis.push(Self { files: pages.files()?, ..wiki });
             }
         }
         Ok(wikis)
+    }
+
+    /// The schema's own list counts too, since SCHEMA.md gives it, and its description is likely to be about those.
+    pub fn is_for(&self, access: &Access) -> bool {
+        let Some(scope) = &access.scope else { return true };
+        // Until it is compiled, only the schema tells what it will be made from.
+        let is_known = self.manifest.is_some() || (scope.open.is_some() && !self.schema.private && !self.schema.direct);
+        let audience = self.manifest.iter().flat_map(|manifest| &manifest.audience);
+        is_known && audience.chain(&self.schema.conversations).all(|&id| scope.covers(id))
     }
 
     /// Whether it is the same wiki, and no save has come between the two.

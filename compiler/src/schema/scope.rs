@@ -60,7 +60,7 @@ impl Scope {
     /// The live messages of the conversations that it covers.
     pub fn access(&self, reader: &Reader) -> Result<Access> {
         let covered = reader.conversations()?.into_iter().filter(|conversation| self.covers(conversation));
-        Ok(Access { conversations: Some(covered.map(|conversation| conversation.id).collect()), hidden: false })
+        Ok(Access::to(covered.map(|conversation| conversation.id)))
     }
 
     /// While this stays the same, `admits` changes its answer only for a message that has itself changed.

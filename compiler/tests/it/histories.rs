@@ -114,7 +114,7 @@ impl History {
 fn assert_shows_nothing_hidden(site: &Site, archive: &Archive, said: &[Record]) {
     let open = archive.reader().unwrap().conversations().unwrap().into_iter();
     let open = open.filter(|info| info.visibility == Visibility::Open).map(|info| info.id);
-    let shown = all(archive, &Access { conversations: Some(open.collect()), hidden: false });
+    let shown = all(archive, &Access::to(open));
     let text: String = site.pages().into_values().collect();
     for hidden in said.iter().filter(|record| !shown.iter().any(|message| message.origin_id == record.key)) {
         assert!(!text.contains(&format!("word{}x", hidden.key)), "{} is still shown", hidden.key);

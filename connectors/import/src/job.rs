@@ -66,7 +66,8 @@ impl<'a> Job<'a> {
     }
 
     pub fn record(&mut self, channel: Channel, mut record: Record) -> Result<(), Stopped> {
-        for conversation in record.conversation.iter_mut().chain(record.mailbox.as_deref_mut()) {
+        // What is said of a mailbox does not reach the lists that its mails claim to come from.
+        if let Some(conversation) = record.mailbox.as_deref_mut().or(record.conversation.as_mut()) {
             self.fill_visibility(conversation);
         }
         self.accept(channel, Subject::Record(record))?;
@@ -142,7 +143,7 @@ impl<'a> Job<'a> {
     }
 
     fn accept(&mut self, channel: Channel, subject: Subject) -> Result<(), Stopped> {
-        self.sink.accept(Item { channel: channel.into(), subject: Some(subject) })
+        self.sink.accept(Item { channel: channel.into(), subject: Some(subject), posted: false })
     }
 
     fn fill_visibility(&self, conversation: &mut Conversation) {

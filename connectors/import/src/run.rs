@@ -50,6 +50,7 @@ fn read(surveys: &[Survey], options: &Options, sink: &mut dyn Sink) -> Result<Re
             }
         }
         report.passed_over.extend_from_slice(survey.tree.links());
+        sink.end_export()?;
     }
     sink.progress(tally.bytes_total, tally.bytes_total);
     Ok(report)

@@ -11,6 +11,11 @@ pub trait Sink {
     /// The records that follow are from this file, for a sink that may itself reject some.
     fn begin(&mut self, _file: &str) {}
 
+    /// One of the paths has been read. Its mail folders are not those of the next, whatever they are called.
+    fn end_export(&mut self) -> Result<(), Stopped> {
+        Ok(())
+    }
+
     /// Takes a record or a profile. Every message record in the input becomes one `Record` or one rejection.
     fn accept(&mut self, item: Item) -> Result<(), Stopped>;
 

@@ -51,7 +51,7 @@ impl Context {
     }
 
     pub fn item(&self, subject: Subject) -> Item {
-        Item { channel: self.channel.into(), subject: Some(subject) }
+        Item { channel: self.channel.into(), subject: Some(subject), posted: false }
     }
 
     /// Returns once `items` are durable, and counts them. No items make a receipt too.
@@ -86,6 +86,10 @@ impl Context {
     /// Ends early with [`Error::Stopped`].
     pub async fn sleep(&self, duration: Duration) -> Result<()> {
         self.unless_stopped(tokio::time::sleep(duration)).await
+    }
+
+    pub(crate) fn stop(&self) -> &CancellationToken {
+        &self.host.stop
     }
 
     /// For waits that have no work in hand, such as a long poll.

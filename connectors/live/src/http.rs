@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use jiff::{Timestamp, fmt::rfc2822};
 use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, header::RETRY_AFTER, redirect::Policy};
 use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
 use url::{Host, Url};
 
 use crate::{Context, Error, Result};
@@ -23,12 +24,17 @@ const READ_TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Http {
     client: Client,
     origins: Arc<[Url]>,
-    context: Context,
+    stop: CancellationToken,
 }
 
 impl Http {
     /// Calls only the scheme, host and port of each of `origins`. A host `*.example.com` stands for those under it.
     pub fn new<'a>(context: &Context, origins: impl IntoIterator<Item = &'a Url>) -> Result<Self> {
+        Self::until(context.stop().clone(), origins)
+    }
+
+    /// As `new`, for a caller that is no source. `stop` ends its waits between tries.
+    pub fn until<'a>(stop: CancellationToken, origins: impl IntoIterator<Item = &'a Url>) -> Result<Self> {
         let origins: Arc<[Url]> = origins.into_iter().cloned().collect();
         if origins.iter().any(|origin| !matches!(origin.scheme(), "http" | "https")) {
             return Err(Error::Settings("a base URL must begin with https:// or http://".into()));
@@ -55,7 +61,7 @@ impl Http {
         if origins.iter().all(|origin| origin.scheme() == "http") {
             builder = builder.tls_built_in_root_certs(false);
         }
-        Ok(Self { client: builder.build()?, origins, context: context.clone() })
+        Ok(Self { client: builder.build()?, origins, stop })
     }
 
     /// `base` with `segments` added to its path, each escaped, whether or not it ends in a slash.
@@ -99,7 +105,7 @@ impl Http {
                 Some(again) => (request, retries) = (again, retries + 1),
                 None => return Err(Self::failure(&response)),
             }
-            self.context.sleep(wait).await?;
+            self.stop.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or(Error::Stopped)?;
         }
     }
 
@@ -157,7 +163,7 @@ pub(crate) fn is_among(url: &Url, origins: &[Url]) -> bool {
     })
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

@@ -4,6 +4,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use axum::{http::HeaderMap, response::Response};
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, DecodingKey, Validation};
 use parking_lot::RwLock;
 use serde_json::Value;
@@ -21,7 +22,7 @@ const RETRIED_AFTER: Duration = Duration::from_secs(5);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// The public keys that a service publishes at one URL.
-pub(crate) struct Keys {
+pub struct Keys {
     http: Http,
     url: Url,
     known: RwLock<(HashMap<String, Arc<Key>>, Instant)>,
@@ -34,20 +35,20 @@ struct Key {
     endorsements: Vec<String>,
 }
 
-pub(crate) struct Verified {
+pub struct Verified {
     pub claims: Value,
     /// The Bot Framework channels that the key may speak for. Empty for any.
     pub endorsements: Vec<String>,
 }
 
-pub(crate) enum Denied {
+pub enum Denied {
     Refused(&'static str),
     /// The keys could not be had, so the sender should try again.
     Undecided(Error),
 }
 
 impl Denied {
-    pub fn answer(self, context: &Context) -> Response {
+    pub(crate) fn answer(self, context: &Context) -> Response {
         match self {
             Self::Refused(cause) => webhook::refuse(context, cause),
             Self::Undecided(error) => webhook::acknowledge(context, Err(error)),
@@ -68,12 +69,16 @@ pub(crate) fn unverified_claims(token: &str) -> Value {
 }
 
 impl Keys {
-    pub fn new(context: &Context, url: &Url) -> Result<Self> {
-        let (http, now) = (Http::new(context, [url])?, Instant::now());
-        Ok(Self { http, url: url.clone(), known: RwLock::new((HashMap::new(), now)), fetch: Mutex::new((now, true)) })
+    pub(crate) fn new(context: &Context, url: &Url) -> Result<Self> {
+        Ok(Self::fetched_by(Http::new(context, [url])?, url))
     }
 
-    pub async fn verify(&self, token: &str, issuers: &[&str], audience: &str) -> Result<Verified, Denied> {
+    pub fn fetched_by(http: Http, url: &Url) -> Self {
+        let now = Instant::now();
+        Self { http, url: url.clone(), known: RwLock::new((HashMap::new(), now)), fetch: Mutex::new((now, true)) }
+    }
+
+    pub async fn verify(&self, token: &str, issuers: &[&str], audiences: &[&str]) -> Result<Verified, Denied> {
         const WRONG: Denied = Denied::Refused("the token is wrong or stale");
         let id = jsonwebtoken::decode_header(token).ok().and_then(|header| header.kid).ok_or(WRONG)?;
         let key = self.key(&id).await.map_err(Denied::Undecided)?.ok_or(WRONG)?;
@@ -81,8 +86,13 @@ impl Keys {
         (rules.leeway, rules.validate_nbf) = (SKEW_SECONDS, true);
         rules.set_required_spec_claims(&["exp", "iss", "aud"]);
         rules.set_issuer(issuers);
-        rules.set_audience(&[audience]);
-        let claims = jsonwebtoken::decode(token, &key.public, &rules).map_err(|_| WRONG)?.claims;
+        rules.set_audience(audiences);
+        let refused = |error: jsonwebtoken::errors::Error| match error.kind() {
+            ErrorKind::InvalidIssuer => Denied::Refused("the token is from another issuer"),
+            ErrorKind::InvalidAudience => Denied::Refused("the token is for another audience"),
+            _ => WRONG,
+        };
+        let claims = jsonwebtoken::decode(token, &key.public, &rules).map_err(refused)?.claims;
         Ok(Verified { claims, endorsements: key.endorsements.clone() })
     }
 

@@ -19,7 +19,7 @@ pub fn keep(channel: Channel, original: Original) -> Item {
         ..placeholder(&original)
     };
     let versions = vec![Version { original: Some(original), ..Version::default() }];
-    Item { channel: channel.into(), subject: Some(Subject::Record(Record { versions, ..record })) }
+    Item { channel: channel.into(), subject: Some(Subject::Record(Record { versions, ..record })), posted: false }
 }
 
 pub fn is_placeholder(record: &Record) -> bool {
@@ -29,7 +29,7 @@ pub fn is_placeholder(record: &Record) -> bool {
 /// Tombstones the placeholder for `original`.
 pub(crate) fn withdraw(channel: Channel, original: &Original) -> Item {
     let record = Record { deletion: Some(Deletion::default()), ..placeholder(original) };
-    Item { channel: channel.into(), subject: Some(Subject::Record(record)) }
+    Item { channel: channel.into(), subject: Some(Subject::Record(record)), posted: false }
 }
 
 fn placeholder(original: &Original) -> Record {

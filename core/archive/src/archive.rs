@@ -4,7 +4,7 @@
 
 use std::{any::Any, path::PathBuf, sync::Arc, time::Instant};
 
-use annals_disk::{Clock, Disk, Fault, RealDisk, SystemClock};
+use annals_disk::{Clock, Disk, Fault, RealDisk, StorageError, SystemClock};
 use annals_log::{Checkpoint, note::VerifierKey};
 use annals_proto::{Counts, Item, Micros, SourceId};
 use annals_vault::{MasterKeySource, SecretStore, Staging};
@@ -313,7 +313,7 @@ impl Archive {
         if let Some(follower) = self.follower.as_ref().filter(|_| slot.kind.follows_closely()) {
             follower.let_drain();
         }
-        slot.current(&self.core, |projector, reader| {
+        slot.visible(&self.core, |projector, reader| {
             work((projector as &mut dyn Any).downcast_mut().ok_or_else(unknown)?, reader)
         })
     }
@@ -369,6 +369,13 @@ impl Archive {
     /// The key that signs now. It does not change during `without_purges`.
     pub fn verifier_key(&self) -> VerifierKey {
         self.key.read().clone()
+    }
+
+    /// What every node signs the console's cookies with. Rotating the archive's key ends all sessions.
+    pub fn session_key(&self, reader: &Reader) -> Result<[u8; 32]> {
+        let seed = reader.key_position(0)?.and_then(|position| self.core.secrets.signing_seed(position));
+        let seed = seed.ok_or_else(|| StorageError::Unavailable("the archive's key is being replaced".into()))?;
+        Ok(blake3::derive_key("annals 2027-01 console sessions", &*seed))
     }
 
     /// Signs the present head as a C2SP checkpoint, and keeps a copy beside the log.

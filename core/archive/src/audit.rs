@@ -36,6 +36,11 @@ impl Reader {
             .collect()
     }
 
+    /// Of the audit entry at `position`, without opening it.
+    pub fn targets_of(&self, position: Position) -> Result<Vec<u64>> {
+        Ok(self.rows().clear_fields(position)?.unwrap_or_default().targets)
+    }
+
     /// With its terms in `detail.about`, unless they were purged.
     pub fn audit_entry(&self, position: Position) -> Result<Option<AuditEntry>> {
         let Some(row) = self.rows().audit(position)? else { return Ok(None) };

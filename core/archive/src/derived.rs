@@ -170,7 +170,7 @@ impl Reader {
             let Some(row) = self.rows().person(person)? else { continue };
             is_hidden |= row.erased.is_some_and(|erased| erased.request >= since);
         }
-        let is_in_scope = access.conversations.is_none() || !inputs.messages.is_empty();
+        let is_in_scope = access.scope.is_none() || !inputs.messages.is_empty();
         let state = if is_hidden { State::Tombstoned } else { State::Live };
         Ok((is_in_scope && (access.hidden || !is_hidden)).then_some(state))
     }

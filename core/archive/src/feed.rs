@@ -1,8 +1,11 @@
 //! Which messages changed, and in what order? For consumers that keep a copy and resume where they left off.
 
-use std::ops::ControlFlow::{self, Break, Continue};
+use std::{
+    collections::BTreeSet,
+    ops::ControlFlow::{self, Break, Continue},
+};
 
-use annals_proto::{MessageId, MessageRow, Position};
+use annals_proto::{ConversationId, MessageId, MessageRow, Position};
 
 use crate::{Reader, Result};
 
@@ -36,8 +39,8 @@ impl Reader {
         self.rows().messages(from, visit)
     }
 
-    /// Whether any conversation's name, members or visibility may have changed from `position` on.
-    pub fn conversations_changed_since(&self, position: Position) -> Result<bool> {
-        Ok(!self.rows().touched_since(position)?.conversations.is_empty())
+    /// The conversations whose name, members or visibility may have changed from `position` on.
+    pub fn conversations_changed_since(&self, position: Position) -> Result<BTreeSet<ConversationId>> {
+        Ok(self.rows().touched_since(position)?.conversations)
     }
 }

@@ -13,9 +13,12 @@ mod erasure;
 mod error;
 mod event;
 mod feed;
+mod gate;
 mod guard;
 mod jobs;
 mod layout;
+mod mailboxes;
+mod membership;
 mod memos;
 mod message;
 pub mod parallel;
@@ -41,13 +44,17 @@ pub use directory::{Conversations, Directory, Links, NameIndex, People, Purpose,
 pub use erasure::{Decision, ErasureRequest, Owed};
 pub use error::{Error, Result};
 pub use feed::Touch;
+pub use gate::{Access, Scope};
 pub use guard::{Exclusions, Ground, Guard, Guards, Refusal, Rules};
 pub use layout::Layout;
+pub use mailboxes::{ArrivingFolder, OPENING_MAILS, PlacedFolder};
 pub use memos::Agent;
 pub use message::{Message, StoredVersion};
 pub use profile::{ConversationInfo, Mailbox, PersonInfo};
-pub use reader::{Access, Reader};
-pub use registers::{Hold, Import, Register, Registered, TOKEN_ACTOR_PREFIX, stored_query};
+pub use reader::Reader;
+pub use registers::{
+    Claim, Hold, Import, Listed, Register, Registered, TOKEN_ACTOR_PREFIX, account_actor, lasting_name, stored_query,
+};
 pub use signers::SourceKey;
 pub use storage::Storage;
 pub use views::live_folder_beside;

@@ -3,11 +3,14 @@
 //! A memo is a message of the agent channel, so rules, holds, erasure and redaction treat it as any other. But
 //! [`Access::admits`] lets no ordinary read through to one, and no projector is handed one. This is their only gate.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
-use annals_proto::{ConversationId, DerivedInput, Memo, MessageId, MessageRow, PersonId, Position, State};
+use annals_proto::{ConversationId, DerivedInput, Memo, MemoScope, MessageId, MessageRow, PersonId, Position, State};
 
-use crate::{Access, Message, Reader, Result};
+use crate::{Access, Message, Reader, Result, Scope};
 
 /// Whoever writes or reads memos.
 #[derive(Clone, Debug)]
@@ -15,13 +18,22 @@ pub struct Agent {
     /// What makes a memo theirs.
     pub key: String,
     pub name: String,
-    /// The conversations that they may read; `None` for all.
-    pub scope: Option<BTreeSet<ConversationId>>,
+    /// What they may read; `None` for all.
+    pub scope: Option<Arc<Scope>>,
 }
 
 impl Agent {
     pub(crate) fn access(&self) -> Access {
-        Access { conversations: self.scope.clone(), ..Access::LIVE }
+        Access { scope: self.scope.clone(), ..Access::LIVE }
+    }
+
+    /// As a memo records it.
+    pub(crate) fn stored_scope(&self) -> Option<MemoScope> {
+        self.scope.as_ref().map(|scope| MemoScope {
+            conversations: scope.listed().map(|id| id.0).collect(),
+            open: scope.open.is_some(),
+            correspondents: scope.correspondents.keys().map(|id| id.0).collect(),
+        })
     }
 }
 
@@ -68,8 +80,11 @@ impl<'a> Sight<'a> {
     /// What names no source may come from anything that its author could read.
     fn may_know(&self, memo: &Memo) -> bool {
         let Some(mine) = self.agent.scope.as_ref().filter(|_| memo.rests_on.is_empty()) else { return true };
-        let is_mine = |&id: &u64| mine.contains(&ConversationId(id));
-        memo.scope.as_ref().is_some_and(|theirs| theirs.conversations.iter().all(is_mine))
+        memo.scope.as_ref().is_some_and(|theirs| {
+            (mine.open.is_some() || !theirs.open)
+                && theirs.conversations.iter().all(|&id| mine.covers(ConversationId(id)))
+                && theirs.correspondents.iter().all(|&id| mine.correspondents.get(&PersonId(id)) == Some(&None))
+        })
     }
 
     fn wrote(&mut self, row: &MessageRow) -> Result<bool> {

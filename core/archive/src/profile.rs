@@ -3,7 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{
-    Channel, ConversationId, ConversationProfile, Micros, PersonId, PersonProfile, ProfileRow, Visibility,
+    Affiliation, Channel, ConversationId, ConversationProfile, Micros, PersonId, PersonProfile, ProfileRow, Visibility,
+    is_mail_address,
+};
+
+use crate::{
+    mailboxes::{number_in, without_number},
+    membership,
 };
 
 #[derive(Clone, PartialEq)]
@@ -20,6 +26,8 @@ pub struct PersonInfo {
     /// Those that the platform vouches for.
     pub verified_addresses: Vec<String>,
     pub bot: bool,
+    /// The latest that was stated; at equal times the most restrictive.
+    pub affiliation: Affiliation,
     /// They asked to be erased, and only a guard still keeps this. Showing it to anyone must be audited.
     pub withheld: bool,
 }
@@ -42,7 +50,10 @@ pub struct ConversationInfo {
     pub visibility_is_known: bool,
     /// A source once said that it was not open, or none ever said that it was.
     pub was_ever_closed: bool,
+    /// Those who surely belong to it now.
     pub members: Vec<PersonId>,
+    /// Whether those are all.
+    pub members_are_listed: bool,
     /// Everyone who was ever listed, and is not now.
     pub former_members: Vec<PersonId>,
     /// The mailbox that it is a folder of. `None` for a list or a chat.
@@ -55,32 +66,47 @@ pub struct Mailbox {
     pub name: String,
     /// Every address that was ever stated to be its owner's, in lower case and in order.
     pub owners: Vec<String>,
+    /// Whom an admin or a connector last named as this folder's owner.
+    pub stated_owners: Vec<PersonId>,
 }
 
 impl Mailbox {
     /// Of the mailbox that the conversation with this key is a folder of.
     pub(crate) fn name_in(channel: Channel, key: &str) -> Option<&str> {
-        key.strip_prefix("mailbox:").filter(|_| channel == Channel::Email)?.split('/').find(|part| !part.is_empty())
+        without_number(key)
+            .strip_prefix("mailbox:")
+            .filter(|_| channel == Channel::Email)?
+            .split('/')
+            .find(|part| !part.is_empty())
     }
 
-    fn of(folder: &ConversationProfile, mut owners: Vec<String>) -> Option<Self> {
-        let name = Self::name_in(folder.channel(), &folder.key)?;
-        let is_address = name.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty());
-        if is_address && !name.contains(char::is_whitespace) {
-            owners.push(name.to_lowercase());
-        }
-        Some(Self { name: name.into(), owners: distinct(owners.iter()) })
+    /// The address that it is named for, in lower case.
+    pub fn address(&self) -> Option<String> {
+        is_mail_address(&self.name).then(|| self.name.to_lowercase())
+    }
+
+    fn of(profiles: &[ConversationProfile], owners: Vec<String>) -> Option<Self> {
+        let name = Self::name_in(profiles[0].channel(), &profiles[0].key)?.into();
+        let stated = profiles.iter().rfind(|profile| !profile.owners.is_empty() && !profile.owners_presumed);
+        let stated_owners = stated.iter().flat_map(|profile| &profile.owners).copied().map(PersonId).collect();
+        let mailbox = Self { name, owners, stated_owners };
+        Some(Self { owners: distinct(mailbox.owners.iter().chain(&mailbox.address())), ..mailbox })
     }
 }
 
 /// Whoever is stated to own one folder of a mailbox owns them all.
 pub(crate) fn share_owners(conversations: &mut [ConversationInfo]) {
-    let mut owners = BTreeMap::<String, BTreeSet<String>>::new();
-    for mailbox in conversations.iter().filter_map(|folder| folder.mailbox.as_ref()) {
-        owners.entry(mailbox.name.clone()).or_default().extend(mailbox.owners.iter().cloned());
+    let mut owners = BTreeMap::<_, BTreeSet<String>>::new();
+    let name_of = |key: &str, mailbox: &Mailbox| (mailbox.name.clone(), number_in(key).to_owned());
+    for ConversationInfo { key, mailbox, .. } in conversations.iter() {
+        if let Some(mailbox) = mailbox {
+            owners.entry(name_of(key, mailbox)).or_default().extend(mailbox.owners.iter().cloned());
+        }
     }
-    for mailbox in conversations.iter_mut().filter_map(|folder| folder.mailbox.as_mut()) {
-        mailbox.owners = owners[&mailbox.name].iter().cloned().collect();
+    for ConversationInfo { key, mailbox, .. } in conversations {
+        if let Some(mailbox) = mailbox {
+            mailbox.owners = owners[&name_of(key, mailbox)].iter().cloned().collect();
+        }
     }
 }
 
@@ -102,6 +128,7 @@ impl PersonInfo {
         let people = || profiles.iter().filter_map(|profile| profile.person.as_ref());
         let key = people().next()?.key.clone();
         let name = latest(people().map(|person| (person.as_of, &person.name)));
+        let affiliations = people().map(|it| (it.as_of, it.affiliation())).filter(|it| it.1 != Affiliation::Unstated);
         let address = || latest(people().map(|person| (person.as_of, &person.address)));
         Some(Self {
             id,
@@ -112,6 +139,7 @@ impl PersonInfo {
             verified_addresses: distinct(
                 people().filter(|person| person.address_verified).map(|person| &person.address),
             ),
+            affiliation: affiliations.max().unwrap_or_default().1,
             bot: people().any(|person| person.bot),
             withheld: row.erased.is_some_and(|erased| row.events.iter().all(|&event| event < erased.request)),
             key,
@@ -143,12 +171,7 @@ impl ConversationInfo {
         owners: Vec<String>,
     ) -> Option<Self> {
         let first = profiles.first()?;
-        let listed_at =
-            profiles.iter().filter(|profile| !profile.members.is_empty()).map(|profile| profile.as_of).max();
-        let lists = profiles.iter().filter(|profile| Some(profile.as_of) == listed_at);
-        let members: BTreeSet<_> = lists.flat_map(|profile| &profile.members).copied().map(PersonId).collect();
-        let ever_listed: BTreeSet<_> =
-            profiles.iter().flat_map(|profile| &profile.members).copied().map(PersonId).collect();
+        let membership = membership::fold(profiles);
         let most_closed = profiles.iter().map(ConversationProfile::visibility).max();
         Some(Self {
             id,
@@ -156,15 +179,16 @@ impl ConversationInfo {
             key: first.key.clone(),
             other_keys: distinct(profiles.iter().map(|profile| &profile.key).filter(|key| **key != first.key)),
             name: latest(profiles.iter().map(|profile| (profile.as_of, &profile.name)))
-                .unwrap_or_else(|| first.key.clone()),
+                .unwrap_or_else(|| without_number(&first.key).into()),
             names: distinct(profiles.iter().map(|profile| &profile.name)),
             topic: latest(profiles.iter().map(|profile| (profile.as_of, &profile.topic))).unwrap_or_default(),
             visibility: row.visibility(),
             visibility_is_known: row.stated() != Visibility::Unstated || row.set() != Visibility::Unstated,
             was_ever_closed: most_closed != Some(Visibility::Open),
-            former_members: ever_listed.difference(&members).copied().collect(),
-            members: members.into_iter().collect(),
-            mailbox: Mailbox::of(first, owners),
+            members: membership.members,
+            members_are_listed: membership.is_listed,
+            former_members: membership.former_members,
+            mailbox: Mailbox::of(profiles, owners),
         })
     }
 }

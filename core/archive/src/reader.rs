@@ -6,46 +6,19 @@ use std::{collections::BTreeSet, io::Read, ops::ControlFlow};
 
 use annals_disk::Fault;
 use annals_proto::{
-    Blob, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, State, StoreTotals,
+    Blob, Channel, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, StoreTotals,
     payload::Body,
 };
 
 use crate::{
-    Bookmark, ConversationInfo, Message, PersonInfo, Result,
+    Access, Bookmark, ConversationInfo, Message, PersonInfo, Result,
     event::Events,
     store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY, Rows},
+    writer::{address_fingerprint, person_identity},
 };
 
 /// How many messages are opened at once when there may be millions.
 pub(crate) const CHUNK_MESSAGES: usize = 1024;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Access {
-    /// `None` for all.
-    pub conversations: Option<BTreeSet<ConversationId>>,
-    /// Also messages that are tombstoned or whose text has not arrived, and agents' memos. Showing those to anyone
-    /// must be audited.
-    pub hidden: bool,
-}
-
-impl Access {
-    pub const LIVE: Self = Self { conversations: None, hidden: false };
-    pub const EVERYTHING: Self = Self { conversations: None, hidden: true };
-
-    /// The gate.
-    pub fn admits(&self, row: &MessageRow) -> bool {
-        let by_state = match row.state() {
-            State::Live => self.hidden || !row.is_memo(),
-            State::Tombstoned | State::Awaited => self.hidden,
-            State::Purged => false,
-        };
-        by_state && (self.conversations.is_none() || row.conversations().any(|conversation| self.covers(conversation)))
-    }
-
-    pub fn covers(&self, conversation: ConversationId) -> bool {
-        self.conversations.as_ref().is_none_or(|allowed| allowed.contains(&conversation))
-    }
-}
 
 pub struct Reader {
     rows: Rows,
@@ -122,23 +95,6 @@ impl Reader {
         Ok(messages)
     }
 
-    /// Those whom the copies that `access` covers name. The sender's copy of a mail, or a journal's, also has its Bcc.
-    pub fn recipients(&self, id: MessageId, row: &MessageRow, access: &Access) -> Result<Vec<PersonId>> {
-        let mut recipients = row.facts().recipients.clone();
-        if !recipients.is_empty() && !row.conversations().all(|conversation| access.covers(conversation)) {
-            let mut named = BTreeSet::new();
-            for place in &row.events {
-                match self.events.open(place.position)? {
-                    Some(Body::Message(event)) => named.extend(event.recipients_shown(|place| access.covers(place))),
-                    Some(_) => {}
-                    None => self.check_purged_meanwhile(id, place.position)?,
-                }
-            }
-            recipients.retain(|recipient| named.contains(recipient));
-        }
-        Ok(recipients.into_iter().map(PersonId).collect())
-    }
-
     /// The bytes of an attachment that is sealed in a file of its own. Having the [`Blob`] means having passed the gate.
     pub fn attachment(&self, position: Position, index: usize, blob: &Blob) -> Result<Box<dyn Read + Send>> {
         Ok(self.events.storage.attachment(position, index, blob)?)
@@ -159,6 +115,20 @@ impl Reader {
         Ok(ConversationInfo::fold(id, &row, &profiles, owners))
     }
 
+    /// The identity with this key, even if its profile was purged.
+    pub fn person_with_key(&self, channel: Channel, key: &str) -> Result<Option<PersonId>> {
+        Ok(self.rows.identity(&person_identity(&self.events.fingerprinter, channel, key))?.map(PersonId))
+    }
+
+    /// The identities on which a platform vouches for this address.
+    pub fn people_verified_as(&self, address: &str) -> Result<Vec<PersonId>> {
+        self.rows.with_address(&address_fingerprint(&self.events.fingerprinter, address))
+    }
+
+    pub fn conversation_ids(&self) -> Result<Vec<ConversationId>> {
+        self.rows.conversations()
+    }
+
     pub fn people(&self) -> Result<Vec<PersonInfo>> {
         self.rows.people()?.into_iter().filter_map(|id| self.person(id).transpose()).collect()
     }
@@ -167,7 +137,7 @@ impl Reader {
     pub fn conversations(&self) -> Result<Vec<ConversationInfo>> {
         let all = self.rows.conversations()?.into_iter().filter_map(|id| self.conversation(id).transpose());
         let mut all = all.collect::<Result<Vec<_>>>()?;
-        all.retain(|found| found.channel != annals_proto::Channel::Agent);
+        all.retain(|found| found.channel != Channel::Agent);
         crate::profile::share_owners(&mut all);
         Ok(all)
     }
@@ -235,7 +205,7 @@ impl Reader {
     }
 
     /// The store learns of a purge before any key goes, so a missing key that it still lists is damage.
-    fn check_purged_meanwhile(&self, id: MessageId, position: Position) -> Result<()> {
+    pub(crate) fn check_purged_meanwhile(&self, id: MessageId, position: Position) -> Result<()> {
         let row = self.rows.refreshed()?.message(id)?.unwrap_or_default();
         if row.events.iter().any(|event| event.position == position) {
             return Err(Fault::at(position, "its key is gone, and no purge names it").into());

@@ -90,7 +90,10 @@ pub fn edited(original: &Record, minute: i64, text: &str) -> Record {
 }
 
 pub fn items(records: impl IntoIterator<Item = Record>) -> Vec<Item> {
-    records.into_iter().map(|record| Item { channel: 0, subject: Some(Subject::Record(record)) }).collect()
+    records
+        .into_iter()
+        .map(|record| Item { channel: 0, subject: Some(Subject::Record(record)), posted: false })
+        .collect()
 }
 
 pub fn query(text: &str) -> Predicate {

@@ -13,8 +13,8 @@ use annals_archive::{Access, Act, Archive, Writer};
 use annals_disk::{Disk, Fault, StorageError};
 use annals_log::{LogFiles, Trust};
 use annals_proto::{
-    Action, Audit, BackupManifest, Cause, ConversationId, DerivedId, ErasureRequested, MessageId, Micros, PersonId,
-    Position, SourceId, Visibility,
+    Account, Action, Audit, BackupManifest, Cause, ConversationId, DerivedId, ErasureRequested, MessageId, Micros,
+    PersonId, Position, SourceId, Visibility,
 };
 use serde::{Deserialize, Serialize};
 
@@ -137,6 +137,19 @@ impl Lost {
                     carried.tokens_revoked += archive.write(|writer| revoke(writer, act, audit.subject))?;
                     true
                 }
+                Action::GrantRevoke if audit.subject < size => {
+                    archive.write(|writer| revoke_grant(writer, act, audit.subject))?;
+                    true
+                }
+                // What it said was sealed, and may have been that they left. The directory's next word overrules this.
+                Action::AccountSet if (1..size).contains(&audit.subject) => {
+                    archive.write(|writer| deactivate(writer, act, audit.subject))?;
+                    false
+                }
+                Action::GroupLeave if audit.subject < size => {
+                    archive.write(|writer| leave(writer, act, audit))?;
+                    true
+                }
                 action => leaves_nothing_in_force(action),
             };
             if !is_carried {
@@ -196,9 +209,13 @@ fn leaves_nothing_in_force(action: Action) -> bool {
             | ImportFinished
             | EraseSearched
             | ComplianceRead
+            | Read
+            | SignOut
             | RetentionRun
             | PlanApprove
             | TokenRevoke
+            | GrantRevoke
+            | GroupLeave
             | BackupCompleted
             | BotAnswer
             | AuditExport
@@ -229,4 +246,21 @@ fn hide(writer: &mut Writer, act: &Act, hidden: &BTreeSet<(Cause, u64)>) -> anna
 fn revoke(writer: &mut Writer, act: &Act, created: Position) -> annals_archive::Result<u64> {
     let Some(token) = writer.reader()?.tokens()?.into_iter().find(|it| it.position == created) else { return Ok(0) };
     writer.revoke_token(act, &token.terms.name).map(|_| 1)
+}
+
+fn revoke_grant(writer: &mut Writer, act: &Act, added: Position) -> annals_archive::Result<()> {
+    let grant = writer.reader()?.grants()?.into_iter().find(|it| it.position == added);
+    grant.map_or(Ok(()), |grant| writer.revoke_grant(act, &grant.terms.name).map(drop))
+}
+
+fn deactivate(writer: &mut Writer, act: &Act, id: Position) -> annals_archive::Result<()> {
+    let Some(account) = writer.reader()?.account(id)?.filter(|it| !it.terms.inactive) else { return Ok(()) };
+    writer.set_account(act, Some(id), Account { inactive: true, ..account.terms }, &[]).map(drop)
+}
+
+fn leave(writer: &mut Writer, act: &Act, left: &Audit) -> annals_archive::Result<()> {
+    let reader = writer.reader()?;
+    let Some(group) = reader.group(left.subject)? else { return Ok(()) };
+    let members = reader.members_of_group(group.id)?.into_iter().filter(|id| !left.targets.contains(id));
+    writer.set_group(act, Some(group.id), group.terms, &members.collect()).map(drop)
 }

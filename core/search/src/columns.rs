@@ -1,9 +1,13 @@
 //! What does one segment know of its documents, apart from their terms?
 
-use std::{cmp::Ordering, sync::OnceLock};
+use std::{
+    cmp::Ordering,
+    collections::BTreeSet,
+    sync::{Arc, OnceLock},
+};
 
-use annals_proto::{MessageId, Micros};
-use foldhash::HashMap;
+use annals_proto::{ConversationId, MessageId, Micros};
+use parking_lot::Mutex;
 use tantivy::{
     DocId, SegmentReader, Term,
     columnar::{Column, ColumnValues},
@@ -13,8 +17,12 @@ use tantivy::{
 
 use crate::{
     bits::Bits,
+    listing::Listing,
     marks::Marks,
-    schema::{AUTHOR_NAME, CONVERSATIONS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, OWN, SENT_NAME},
+    schema::{
+        AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, OWN,
+        SENT_NAME,
+    },
 };
 
 pub(crate) struct Segment {
@@ -23,7 +31,8 @@ pub(crate) struct Segment {
     pub times: Column<Micros>,
     edits: Column<Micros>,
     ids: Column<u64>,
-    conversations: Column<u64>,
+    conversations: Listing,
+    pub correspondents: Listing,
     marks: Column<u64>,
     layouts: Column<u64>,
     lengths: FieldNormReader,
@@ -33,7 +42,15 @@ pub(crate) struct Segment {
     /// The documents in the order of their ids, unless that is their own order.
     by_id: OnceLock<Option<Vec<DocId>>>,
     live: OnceLock<Tally>,
-    live_by_conversations: OnceLock<HashMap<Vec<u64>, Tally>>,
+    /// For the last set of open conversations that was asked about.
+    open: Mutex<Option<Arc<Open>>>,
+}
+
+/// The undeleted documents in some conversations, and the tally of the live ones.
+pub(crate) struct Open {
+    conversations: Arc<BTreeSet<ConversationId>>,
+    pub documents: Bits,
+    pub live: Tally,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -56,7 +73,8 @@ impl Segment {
             times: columns.i64(SENT_NAME)?,
             edits: columns.i64(EDITED_NAME)?,
             ids: columns.u64(ID_NAME)?,
-            conversations: columns.u64(CONVERSATIONS_NAME)?,
+            conversations: Listing::new(columns.u64(CONVERSATIONS_NAME)?),
+            correspondents: Listing::new(columns.u64(CORRESPONDENTS_NAME)?),
             marks: columns.u64(MARKS_NAME)?,
             layouts: columns.u64(LAYOUT_NAME)?,
             marked: Default::default(),
@@ -65,7 +83,7 @@ impl Segment {
             reader: reader.clone(),
             by_id: OnceLock::new(),
             live: OnceLock::new(),
-            live_by_conversations: OnceLock::new(),
+            open: Mutex::default(),
         })
     }
 
@@ -107,7 +125,7 @@ impl Segment {
     }
 
     pub fn conversations(&self, document: DocId) -> impl Iterator<Item = u64> + '_ {
-        self.conversations.values_for_doc(document)
+        self.conversations.of(document)
     }
 
     pub fn marks(&self, document: DocId) -> Marks {
@@ -177,32 +195,29 @@ impl Segment {
     }
 
     pub fn live(&self) -> Tally {
-        *self.live.get_or_init(|| {
-            self.live_documents().map(|document| self.tally_of(document)).fold(Tally::default(), Tally::plus)
+        *self.live.get_or_init(|| self.live_among(self.undeleted()))
+    }
+
+    pub fn live_among(&self, documents: &Bits) -> Tally {
+        let live = documents.and(self.marked(Marks::LIVE));
+        live.iter().map(|document| self.tally_of(document)).fold(Tally::default(), Tally::plus)
+    }
+
+    /// The undeleted documents that are in any of these conversations.
+    pub fn in_any(&self, conversations: impl IntoIterator<Item = ConversationId>) -> Bits {
+        let mut found = Bits::none(self.reader.max_doc());
+        conversations.into_iter().flat_map(|id| self.conversations.documents(id.0)).for_each(|it| found.insert(it));
+        found &= self.undeleted();
+        found
+    }
+
+    pub fn open_in(&self, conversations: &Arc<BTreeSet<ConversationId>>) -> Arc<Open> {
+        let known = self.open.lock().clone().filter(|known| Arc::ptr_eq(&known.conversations, conversations));
+        known.unwrap_or_else(|| {
+            let documents = self.in_any(conversations.iter().copied());
+            let open = Open { conversations: conversations.clone(), live: self.live_among(&documents), documents };
+            self.open.lock().insert(Arc::new(open)).clone()
         })
-    }
-
-    /// Of the live messages whose conversations `are_wanted`.
-    pub fn live_in(&self, are_wanted: impl Fn(&[u64]) -> bool) -> Tally {
-        let tallies = self.live_by_conversations.get_or_init(|| {
-            let (mut tallies, mut conversations) = (HashMap::<Vec<u64>, Tally>::default(), Vec::new());
-            for document in self.live_documents() {
-                conversations.clear();
-                conversations.extend(self.conversations(document));
-                match tallies.get_mut(&conversations) {
-                    Some(tally) => *tally = tally.plus(self.tally_of(document)),
-                    None => drop(tallies.insert(conversations.clone(), self.tally_of(document))),
-                }
-            }
-            tallies
-        });
-        let wanted = tallies.iter().filter(|(conversations, _)| are_wanted(conversations));
-        wanted.map(|(_, tally)| *tally).fold(Tally::default(), Tally::plus)
-    }
-
-    fn live_documents(&self) -> impl Iterator<Item = DocId> + '_ {
-        let all_are = Marks(self.marks.min_value()).has(Marks::LIVE);
-        self.documents().filter(move |&document| all_are || self.marks(document).has(Marks::LIVE))
     }
 }
 

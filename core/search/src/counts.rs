@@ -41,8 +41,7 @@ impl TextSearch {
         let sight = Sight::new(&self.snapshot().segments, access, None);
         let parts = parallel::map(sight.segments, |segment: &Arc<Segment>| {
             let mut counts = HashMap::default();
-            let seen = segment.documents().filter(|&document| sight.sees(segment, document));
-            seen.for_each(|document| add(segment, document, &mut counts));
+            sight.of(segment).all().iter().for_each(|document| add(segment, document, &mut counts));
             Ok(counts)
         })?;
         let mut total = HashMap::<K, u64>::default();

@@ -22,7 +22,7 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        6
+        7
     }
 
     fn follows_closely(&self) -> bool {
@@ -156,6 +156,11 @@ impl Projector for TextIndex {
 
     fn save(&mut self, _: &Reader) -> Result<()> {
         if !self.draft.is_empty() || self.applied != self.saved { self.commit() } else { Ok(()) }
+    }
+
+    /// Reads are logged, and each would otherwise cost the next one a commit.
+    fn show(&mut self, _: &Reader) -> Result<()> {
+        if self.draft.is_empty() { Ok(()) } else { self.commit() }
     }
 
     fn scrub(&mut self, purged: &Purged) -> Result<()> {

@@ -11,6 +11,7 @@ mod draft;
 mod index;
 mod keys;
 mod layout;
+mod listing;
 mod marks;
 mod postings;
 mod query;

@@ -28,6 +28,7 @@ const MARKS: Field = Field::from_field_id(7);
 const SENT: Field = Field::from_field_id(8);
 const EDITED: Field = Field::from_field_id(9);
 const LAYOUT: Field = Field::from_field_id(10);
+const CORRESPONDENTS: Field = Field::from_field_id(11);
 pub(crate) const TEXT_FIELDS: [Field; 3] = [OWN, BORROWED, HIDDEN];
 
 pub(crate) const ID_NAME: &str = "id";
@@ -36,6 +37,7 @@ pub(crate) const AUTHOR_NAME: &str = "author";
 pub(crate) const MARKS_NAME: &str = "marks";
 pub(crate) const SENT_NAME: &str = "sent";
 pub(crate) const EDITED_NAME: &str = "edited";
+pub(crate) const CORRESPONDENTS_NAME: &str = "correspondents";
 pub(crate) const LAYOUT_NAME: &str = "layout";
 
 const DAY_BITS: u32 = 24;
@@ -55,6 +57,7 @@ pub(crate) fn schema() -> Schema {
         assert_eq!(schema.add_i64_field(name, FAST), field);
     }
     assert_eq!(schema.add_u64_field(LAYOUT_NAME, FAST), LAYOUT);
+    assert_eq!(schema.add_u64_field(CORRESPONDENTS_NAME, FAST), CORRESPONDENTS);
     schema.build()
 }
 

@@ -27,8 +27,9 @@ pub struct Page {
     pub hits: Vec<Hit>,
     /// On all pages.
     pub total: u64,
-    /// What the query selected, if it was run exactly.
-    pub exact: Option<Predicate>,
+    /// What the query's filters select, or all of it if it was run exactly.
+    pub predicate: Predicate,
+    pub is_exact: bool,
     /// Why it was searched as text, if it seems meant to be exact.
     pub objection: Option<String>,
 }
@@ -160,7 +161,7 @@ impl TextSearch {
             let snippet = snippet::of(&message, &query.concepts, &mut terms);
             hits.push(Hit { message, score, found_by, snippet, is_superseded });
         }
-        Ok(Page { hits, total, exact: query.is_exact.then_some(query.predicate), objection: query.objection })
+        Ok(Page { hits, total, is_exact: query.is_exact, predicate: query.predicate, objection: query.objection })
     }
 
     pub(crate) fn snapshot(&self) -> &Snapshot {

@@ -5,15 +5,15 @@
 
 use std::sync::Arc;
 
-use annals_archive::Access;
-use annals_proto::{MessageId, Micros};
+use annals_archive::{Access, Scope};
+use annals_proto::{ConversationId, MessageId, Micros};
 use annals_select::{Matcher, Node, Reach, Test};
 use foldhash::HashSet;
 use tantivy::DocId;
 
 use crate::{
     bits::Bits,
-    columns::{Segment, Tally},
+    columns::{Open, Segment, Tally},
     marks::Marks,
 };
 
@@ -25,14 +25,86 @@ pub(crate) struct Sight<'a> {
     pub segments: &'a [Arc<Segment>],
     pub hidden: bool,
     pub as_of: Option<Micros>,
-    /// A message must be in some conversation of each of these sets.
-    within: Vec<HashSet<u64>>,
+    /// By segment, the documents in scope. `None` for all.
+    within: Option<Vec<Within>>,
+}
+
+#[derive(Clone)]
+struct Within {
+    documents: Bits,
+    /// Those of them whose tally is known.
+    open: Option<Arc<Open>>,
+}
+
+impl Within {
+    fn scope(scope: &Scope, listed: &[ConversationId], segment: &Segment) -> Self {
+        let mut documents = segment.in_any(listed.iter().copied());
+        for (person, &since) in &scope.correspondents {
+            let theirs = segment.correspondents.documents(person.0);
+            theirs.filter(|&it| since.is_none() || segment.sent(it) >= since).for_each(|it| documents.insert(it));
+        }
+        documents &= segment.undeleted();
+        let open = scope.open.as_ref().map(|open| segment.open_in(open));
+        open.iter().for_each(|open| documents |= &open.documents);
+        Self { documents, open }
+    }
+}
+
+/// A sight of one segment.
+#[derive(Clone, Copy)]
+pub(crate) struct Seen<'a> {
+    segment: &'a Segment,
+    within: &'a Bits,
+    hidden: bool,
+    as_of: Option<Micros>,
+}
+
+impl Seen<'_> {
+    pub fn sees(&self, document: DocId) -> bool {
+        self.sees_if_live(document) && (self.hidden || self.segment.marks(document).has(Marks::LIVE))
+    }
+
+    pub fn among(&self, documents: &Bits) -> Bits {
+        let mut seen = documents.and(self.within);
+        if !self.hidden {
+            seen &= self.segment.marked(Marks::LIVE);
+        }
+        if self.as_of.is_some() { seen.filtered(|document| self.sees_if_live(document)) } else { seen }
+    }
+
+    pub fn all(&self) -> Bits {
+        self.among(self.within)
+    }
+
+    /// Enough for a document that was found by a field which only live messages have.
+    #[inline]
+    pub fn sees_if_live(&self, document: DocId) -> bool {
+        self.covers(document) && self.as_of.is_none_or(|time| self.segment.edited(document) <= Some(time))
+    }
+
+    /// Whether it is in scope and was sent in time, whatever its state and wording.
+    #[inline]
+    pub fn covers(&self, document: DocId) -> bool {
+        self.within.contains(document)
+            && self.as_of.is_none_or(|time| self.segment.sent(document).is_some_and(|sent| sent <= time))
+    }
 }
 
 impl<'a> Sight<'a> {
     pub fn new(segments: &'a [Arc<Segment>], access: &Access, as_of: Option<Micros>) -> Self {
-        let within = access.conversations.iter().map(|scope| scope.iter().map(|id| id.0).collect()).collect();
+        let within = access.scope.as_deref().map(|scope| {
+            let listed = Vec::from_iter(scope.listed());
+            segments.iter().map(|segment| Within::scope(scope, &listed, segment)).collect()
+        });
         Self { segments, hidden: access.hidden, as_of, within }
+    }
+
+    /// Of one of its own segments.
+    pub fn of<'s>(&'s self, segment: &'s Segment) -> Seen<'s> {
+        let mut scoped = self.segments.iter().zip(self.within.iter().flatten());
+        let within = scoped.find(|(known, _)| std::ptr::eq(&***known, segment)).map(|(_, within)| &within.documents);
+        assert_eq!(within.is_some(), self.within.is_some(), "the segment is of another snapshot");
+        Seen { segment, within: within.unwrap_or_else(|| segment.undeleted()), hidden: self.hidden, as_of: self.as_of }
     }
 
     /// To the conversations in which a message must be for the matcher to accept it.
@@ -45,57 +117,41 @@ impl<'a> Sight<'a> {
             Node::All(parts) => parts,
             only => std::slice::from_ref(only),
         };
-        self.within.extend(conjuncts.iter().filter_map(conversations_of));
+        for wanted in conjuncts.iter().filter_map(conversations_of) {
+            let narrowed = self.segments.iter().map(|segment| {
+                let documents = segment.in_any(wanted.iter().copied().map(ConversationId));
+                Within { documents: documents.and(self.of(segment).within), open: None }
+            });
+            self.within = Some(narrowed.collect());
+        }
     }
 
     pub fn is_narrow(&self) -> bool {
-        !self.within.is_empty() || self.as_of.is_some()
-    }
-
-    pub fn sees(&self, segment: &Segment, document: DocId) -> bool {
-        self.sees_if_live(segment, document) && (self.hidden || segment.marks(document).has(Marks::LIVE))
-    }
-
-    pub fn seen_among(&self, segment: &Segment, documents: &Bits) -> Bits {
-        let mut seen = documents.and(segment.undeleted());
-        if !self.hidden {
-            seen &= segment.marked(Marks::LIVE);
-        }
-        if self.is_narrow() { seen.filtered(|document| self.sees_if_live(segment, document)) } else { seen }
-    }
-
-    /// Enough for a document that was found by a field which only live messages have.
-    #[inline]
-    pub fn sees_if_live(&self, segment: &Segment, document: DocId) -> bool {
-        self.covers(segment, document) && self.as_of.is_none_or(|time| segment.edited(document) <= Some(time))
-    }
-
-    /// Whether it is in scope and was sent in time, whatever its state and wording.
-    #[inline]
-    pub fn covers(&self, segment: &Segment, document: DocId) -> bool {
-        !segment.reader.is_deleted(document)
-            && self.within.iter().all(|wanted| segment.conversations(document).any(|id| wanted.contains(&id)))
-            && self.as_of.is_none_or(|time| segment.sent(document).is_some_and(|sent| sent <= time))
+        self.within.is_some() || self.as_of.is_some()
     }
 
     pub fn find(&self, id: MessageId) -> Option<Place> {
         let mut segments = self.segments.iter().enumerate();
         let place = segments.find_map(|(number, segment)| Some((number, segment.find(id)?)))?;
-        self.sees(&self.segments[place.0], place.1).then_some(place)
+        self.of(&self.segments[place.0]).sees(place.1).then_some(place)
     }
 
     pub fn tally(&self) -> Tally {
-        let of_segment = |segment: &Arc<Segment>| {
-            if self.hidden || self.as_of.is_some() {
-                let seen = segment.documents().filter(|&document| self.sees(segment, document));
-                seen.map(|document| segment.tally_of(document)).fold(Tally::default(), Tally::plus)
-            } else if self.within.is_empty() {
-                segment.live()
-            } else {
-                segment.live_in(|ids| self.within.iter().all(|wanted| ids.iter().any(|id| wanted.contains(id))))
+        let of_segment = |(number, segment): (usize, &Arc<Segment>)| match self.within.as_ref().map(|all| &all[number])
+        {
+            _ if self.hidden || self.as_of.is_some() => self
+                .of(segment)
+                .all()
+                .iter()
+                .map(|document| segment.tally_of(document))
+                .fold(Tally::default(), Tally::plus),
+            None => segment.live(),
+            Some(Within { documents, open: None }) => segment.live_among(documents),
+            Some(Within { documents, open: Some(open) }) => {
+                open.live.plus(segment.live_among(&documents.without(&open.documents)))
             }
         };
-        self.segments.iter().map(of_segment).fold(Tally::default(), Tally::plus)
+        self.segments.iter().enumerate().map(of_segment).fold(Tally::default(), Tally::plus)
     }
 
     /// Those of `people` who wrote something in sight, up to `limit`.
@@ -105,11 +161,12 @@ impl<'a> Sight<'a> {
         let (mut found, mut documents) = (Vec::new(), Vec::new());
         for segment in self.segments {
             let (Some(&lowest), Some(&highest)) = (people.first(), people.last()) else { break };
+            let seen = self.of(segment);
             documents.clear();
             segment.authors.get_docids_for_value_range(lowest..=highest, 0..segment.reader.max_doc(), &mut documents);
             for &document in &documents {
                 if let Ok(at) = people.binary_search(&segment.author(document))
-                    && self.sees(segment, document)
+                    && seen.sees(document)
                 {
                     found.push(people.remove(at));
                     if people.is_empty() || found.len() == limit {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annals_archive::{Act, Archive, Error, Reader, Refusal, Result};
+use annals_archive::{Act, Archive, Error, Reader, Refusal, Result, lasting_name};
 use annals_proto::{Action, Cause, Micros, Position, RetentionRun, retention_detail::About};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
@@ -196,7 +196,7 @@ fn reviewed(archive: &Archive, text: &str) -> std::result::Result<(PlanId, Plan,
 fn approval(reader: &Reader, plan: &str, applier: &str) -> Result<Option<Position>> {
     let mut approvals = reader.audit_entries_of(Action::PlanApprove)?.into_iter();
     let found = approvals.find(|entry| {
-        entry.detail.actor != applier
+        lasting_name(&entry.detail.actor) != lasting_name(applier)
             && matches!(entry.about_retention(), Some(About::Approval(approval)) if approval.plan == plan)
     });
     Ok(found.map(|entry| entry.position))

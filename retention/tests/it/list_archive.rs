@@ -64,7 +64,7 @@ fn measure(mail: &Collected, key: &str) -> (f64, f64) {
     fixture.options.file_sizes = Default::default();
     let archive = fixture.open();
     let import = archive.write(|writer| writer.start_import(&act(), "list")).unwrap();
-    let item = |record| Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)) };
+    let item = |record| Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)), posted: false };
     archive.ingest(import, mail.records.iter().cloned().map(item).collect()).unwrap();
     let before = all(&archive, &Access::LIVE);
     let erased = erase(&archive, key, true).unwrap().erasure;

@@ -52,7 +52,7 @@ fn a_purge_that_races_a_compile_a_replay_a_backup_and_an_open_search_leaves_no_t
                 assert!(purge.borrow_mut().as_mut().unwrap().try_wait().unwrap().is_none(), "the purge did not wait");
             }
         };
-        job(&Context { engine, actor, progress: &progress });
+        job(&Context::new(engine, actor).with_progress(&progress));
         assert!(purge.into_inner().unwrap().wait().unwrap().success());
     };
     let backup = || {
@@ -75,7 +75,7 @@ fn a_purge_that_races_a_compile_a_replay_a_backup_and_an_open_search_leaves_no_t
         for job in jobs {
             scope.spawn(move || {
                 while !is_purged.load(SeqCst) {
-                    job(&Context { engine, actor, progress: &|_, _| {} });
+                    job(&Context::new(engine, actor));
                 }
             });
         }

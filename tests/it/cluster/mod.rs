@@ -1,5 +1,6 @@
 //! Archives in Kafka, on the broker that `scripts/kafka-broker start "$ANNALS_KAFKA"` runs.
 
+mod access;
 mod commands;
 mod failures;
 

@@ -87,6 +87,7 @@ examples! {
         [("PLAN", "$(annals --json retention plan | first id)"), ("m4821", "$id")];
     search: "docs/search.md", company(""), [];
     server: "docs/server.md", "", [("annals source check\nannals serve", "")];
+    sign_in: "docs/sign-in.md", company(""), [];
     wiki_schemas: "docs/wiki-schemas.md", company(""), [];
 }
 
@@ -104,8 +105,7 @@ fn api() {
 fn monitors() {
     let shell = Shell::new();
     shell.0.file("finance.py", &Page::read("docs/monitors.md").blocks("python")[0]);
-    let before =
-        "chmod +x finance.py; chat_as chat.jsonl; sed -i s/deploy/invoice/ chat.jsonl; annals import chat.jsonl";
+    let before = "chmod +x finance.py; chat_as chat.jsonl; sed -i s/deploy/invoice/ chat.jsonl; annals import chat.jsonl --visibility open";
     shell.run(&script("docs/monitors.md", before, &[]));
     assert_eq!(shell.0.all(&["processor", "findings", "--label", "finance"]).len(), 1);
 }

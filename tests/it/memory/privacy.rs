@@ -84,7 +84,7 @@ fn private_notes_change_nothing_that_another_agent_can_read() {
 #[test]
 fn the_owner_reads_a_private_note_only_on_the_record() {
     let annals = archive();
-    let note = Agent::new(&annals, "tester", &[]).remember("plantq", &[]);
+    let note = Agent::new(&annals, "deployer", &[]).remember("plantq", &[]);
     assert!(annals.all(&["notes"]).is_empty() && annals.all(&["list", "--source", "agent"]).is_empty());
     assert_eq!(annals.one(&["show", &note])["text"], Value::Null);
     assert_eq!(annals.texts(&["list", "--matching", "plantq", "--include-hidden", "--reason", "review"]), ["plantq"]);
@@ -112,7 +112,7 @@ fn no_import_can_pass_for_an_agent() {
     let server = Server::start(&annals);
     let caller = server.caller(&token(&annals, "ingest", &[]));
     let import = caller.operate("start_import", json!({"source": "agent", "label": ""})).ok();
-    let batch = Batch::from(vec![Item { channel: Channel::Agent.into(), subject: None }]);
+    let batch = Batch::from(vec![Item { posted: false, channel: Channel::Agent.into(), subject: None }]);
     for import in [import, Value::Null] {
         caller.operate("ingest", json!({"import": import, "batch": batch})).fails(400, "only `remember`");
     }

@@ -38,40 +38,44 @@ fn archive() -> Annals {
     annals
 }
 
-struct Browser {
-    client: Client,
+pub struct Browser {
+    pub client: Client,
     url: String,
-    cookie: String,
+    pub cookie: String,
 }
 
 impl Browser {
-    fn signed_in(server: &Server, token: &str) -> Self {
+    pub fn at(server: &Server, cookie: &str) -> Self {
         let client = client().redirect(Policy::none()).build().unwrap();
-        let mut browser = Self { client, url: format!("{}/console/", server.url), cookie: String::new() };
+        Self { client, url: format!("{}/console/", server.url), cookie: cookie.into() }
+    }
+
+    pub fn signed_in(server: &Server, token: &str) -> Self {
+        let mut browser = Self::at(server, "");
         let answer = browser.post("sign-in", &[("token", token)]).send().unwrap();
         browser.cookie = header(&answer, "set-cookie").split(';').next().unwrap().into();
         browser
     }
 
-    fn get(&self, path: &str) -> RequestBuilder {
+    pub fn get(&self, path: &str) -> RequestBuilder {
         self.client.get(format!("{}{path}", self.url)).header("cookie", &self.cookie)
     }
 
-    fn post(&self, path: &str, form: &[(&str, &str)]) -> RequestBuilder {
+    pub fn post(&self, path: &str, form: &[(&str, &str)]) -> RequestBuilder {
         self.client.post(format!("{}{path}", self.url)).header("cookie", &self.cookie).form(form)
     }
 
-    fn csrf(&self) -> String {
+    pub fn csrf(&self) -> String {
         let page = self.get("no-such-page").send().unwrap().text().unwrap();
         page.split_once("name=\"csrf\" value=\"").unwrap().1[..64].into()
     }
 }
 
-fn header<'a>(response: &'a Response, name: &str) -> &'a str {
+pub fn header<'a>(response: &'a Response, name: &str) -> &'a str {
     response.headers().get(name).map_or("", |value| value.to_str().unwrap())
 }
 
-fn status(request: RequestBuilder) -> u16 {
+pub fn status(request: RequestBuilder) -> u16 {
     request.send().unwrap().status().as_u16()
 }
 
@@ -123,7 +127,7 @@ fn each_page_admits_its_roles_and_shows_a_reader_only_its_scope() {
         ("admin compliance reader", format!("search?q=kumquat message?id={} wiki wiki/search?q=kumquat overview/activity?part=all", annals.id("1"))),
         ("admin compliance auditor", "audit/trail audit/evidence audit/receipts audit/views audit/evidence/download".into()),
         ("admin compliance", "retention/plan?part=all retention/policy retention/bin retention/holds?part=all retention/erasure?part=all \
-            retention/exports wiki/review admin/people?part=all admin/sources overview/expiring?part=all".into()),
+            retention/exports audit/readers admin/accounts?part=all wiki/review admin/people?part=all admin/sources overview/expiring?part=all".into()),
         ("admin", "admin/tokens wiki/lint?part=all".into()),
         ("admin ingest", "upload".into()),
     ];

@@ -2,7 +2,7 @@
 
 mod api;
 pub mod channels;
-mod console;
+pub mod console;
 mod crashes;
 mod feed;
 mod lifecycle;

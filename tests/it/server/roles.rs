@@ -7,11 +7,11 @@ use serde_json::json;
 use super::running::{Reply, Server, token};
 use crate::support::{Annals, said};
 
-const ROLES: [&str; 6] = ["admin", "compliance", "auditor", "reader", "agent", "ingest"];
+const ROLES: [&str; 7] = ["admin", "compliance", "auditor", "reader", "agent", "ingest", "provisioner"];
 
 /// Who may call each route, written out apart from the code. A bare word is an operation.
-const TABLE: [(&str, &str); 14] = [
-    ("admin compliance auditor reader agent ingest", "GET:/api/v1/openapi.json"),
+const TABLE: [(&str, &str); 16] = [
+    ("admin compliance auditor reader agent ingest provisioner", "GET:/api/v1/openapi.json"),
     (
         "admin compliance reader agent",
         "GET:/api/v1/search GET:/api/v1/count GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
@@ -24,6 +24,8 @@ const TABLE: [(&str, &str); 14] = [
     ("admin compliance reader agent", "recommend list_notes count_outcomes list_findings"),
     ("admin", "list_monitors run_monitors list_processors run_processors remove_processor"),
     ("admin", "remove_node"),
+    ("admin", "add_grant revoke_grant set_account_active"),
+    ("admin compliance", "list_accounts erase_account list_grants list_readers"),
     ("admin compliance", "await_purges"),
     ("admin compliance auditor", "cluster_status"),
     ("admin ingest", "POST:/api/v1/messages start_import ingest finish_import"),
@@ -79,7 +81,7 @@ fn every_route_admits_its_roles_and_nobody_else() {
                 let expected: &[u16] = if may { &[200, 400, 404] } else { &[403] };
                 assert!(expected.contains(&reply.status) && may == promised, "{role} {name}: {}", reply.text);
                 let sees_content = reply.text.contains("kumquat");
-                assert!(!sees_content || !["auditor", "ingest"].contains(role), "{role} {name}");
+                assert!(!sees_content || !["auditor", "ingest", "provisioner"].contains(role), "{role} {name}");
             }
             met.insert(name);
         }
@@ -114,31 +116,6 @@ fn a_scoped_reader_meets_nothing_outside_its_scope_on_any_route() {
     reader.get(&format!("/api/v1/messages/{outside}")).fails(404, "there is no message");
     reader.get("/api/v1/search?q=budget&conversation=board").fails(400, "no conversation");
     reader.operate("search", json!({"query": "cuts", "limit": 5, "hidden_reason": "r"})).fails(403, "may not");
-}
-
-#[test]
-fn a_members_token_follows_their_memberships_from_one_request_to_the_next() {
-    let annals = Annals::new();
-    let export = |name: &str, board_members: &[&str], text: &str| {
-        let channels = json!([{"id": "C1", "name": "ops", "members": ["U1"]}, {"id": "C2", "name": "board", "members": board_members}]);
-        annals.file(&format!("{name}/channels.json"), channels.to_string());
-        annals.file(
-            &format!("{name}/users.json"),
-            json!([{"id": "U1", "name": "ada"}, {"id": "U2", "name": "bo"}]).to_string(),
-        );
-        let ts = format!("177236640{}.000100", board_members.len());
-        annals.file(
-            &format!("{name}/board/2026-03-01.json"),
-            json!([{"type": "message", "user": "U2", "ts": ts, "text": text}]).to_string(),
-        );
-        annals.one(&["import", &annals.path(name)]);
-    };
-    export("before", &["U2"], "budget cuts");
-    let server = Server::start(&annals);
-    let ada = server.caller(&token(&annals, "reader", &["--member", "ada"]));
-    assert!(ada.search("budget").is_empty());
-    export("after", &["U1", "U2"], "welcome");
-    assert_eq!(ada.search("budget"), ["budget cuts"]);
 }
 
 #[test]

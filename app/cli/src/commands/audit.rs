@@ -1,5 +1,6 @@
 use std::path::{Path, PathBuf};
 
+use annals_ops::operations::readers::{ListReaders, ListedReader};
 use annals_ops::{
     Operation, Result,
     operations::{
@@ -12,6 +13,8 @@ use annals_proto::{Action, Cause, Position};
 use clap::{Args, Subcommand};
 
 use super::word;
+use crate::render::{counted, excerpt};
+use crate::selector::Selector;
 use crate::{
     App,
     console::Exit,
@@ -19,11 +22,14 @@ use crate::{
 };
 
 const LISTED_TARGETS_MAX: usize = 5;
+const ASKED_LETTERS_MAX: usize = 100;
 
 #[derive(Subcommand)]
 pub enum Audit {
     /// List entries, oldest first, or export them under a signed head
     List(List),
+    /// List who has read these messages beyond their own view
+    Readers(Selector),
     /// Gather what an auditor needs: the log, checkpoints, policies, holds, names and receipts. It holds no message
     Bundle {
         /// A new or empty folder to write to
@@ -38,7 +44,7 @@ pub enum Audit {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Purge the name and terms of a hold, restriction, label, trigger, token, wiki schema or policy that has ended
+    /// Purge the name and terms of a hold, restriction, label, trigger, token, grant, wiki schema or policy that has ended, or the words of a read
     PurgeTerms {
         /// The position of the entry that placed it, as `audit list` gives it
         position: Position,
@@ -107,6 +113,10 @@ impl Audit {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
             Self::List(list) => list.run(app)?,
+            Self::Readers(selector) => {
+                let readers = app.session.call(ListReaders { selection: selector.into() })?;
+                app.console.list(&readers, "No such read is on record.", reader)?;
+            }
             Self::Bundle { out } => write_out(app, &out, |destination| BundleAudit { destination })?,
             Self::PurgeReason { position, reason } => {
                 app.console.confirm(&format!("Purge the reason of entry {position}? This cannot be undone."))?;
@@ -134,10 +144,19 @@ fn listed(entry: &ShownEntry) -> String {
         entry.cause.filter(|cause| *cause != Cause::Manual).map(|cause| format!("by {cause}")),
         entry.subject.map(|subject| format!("(of entry {subject})")),
         entry.scope.as_ref().filter(|scope| **scope != targets).map(|scope| format!("({scope})")),
+        (!entry.asked.is_empty()).then(|| format!("asked: {}", excerpt(&entry.asked.join(" | "), ASKED_LETTERS_MAX))),
         entry.reason.as_ref().map(|reason| format!("\"{reason}\"")),
     ];
     let what = one_line(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
     format!("{:>7}  {}  {:<18} {}  {what}", entry.position, time(entry.at), entry.action, one_line(&entry.actor))
         .trim_end()
         .into()
+}
+
+fn reader(reader: &ListedReader) -> String {
+    let (reads, shown) =
+        (counted(reader.entries.len() as u64, "read"), counted(reader.messages.len() as u64, "message"));
+    let some = Vec::from_iter(reader.messages.iter().take(LISTED_TARGETS_MAX).map(ToString::to_string)).join(", ");
+    let more = if reader.messages.len() > LISTED_TARGETS_MAX { ", …" } else { "" };
+    format!("{}  {}  {shown} in {reads}: {some}{more}", time(reader.last_at), one_line(&reader.actor))
 }

@@ -41,13 +41,18 @@ impl Conversations {
             ConversationsCommand::List => {
                 app.console.list(&app.session.call(ListConversations {})?, "No conversations.", |found| {
                     format!(
-                        "{:<8} {:<12} {:<8} {:>9}  {}{}",
+                        "{:<8} {:<12} {:<8} {:>9}  {}{}{}",
                         found.id.to_string(),
                         found.channel,
                         found.visibility,
                         number(found.messages),
                         one_line(&found.name),
-                        mailbox_of(found)
+                        mailbox_of(found),
+                        if found.open_by_old_default {
+                            "  (perhaps open only by the first release's default)"
+                        } else {
+                            ""
+                        }
                     )
                 })
             }

@@ -125,8 +125,9 @@ fn outcome(erased: &Erased) -> String {
     )
 }
 
-fn beyond_messages(Erased { aside, notes, .. }: &Erased) -> String {
+fn beyond_messages(Erased { aside, notes, accounts, .. }: &Erased) -> String {
     listed("What agents wrote on their messages follows them, in", "note", notes)
+        + &listed("What they sign in with goes too:", "account", accounts)
         + &listed("`annals derived purge` takes the name out of", "derived item", &aside.derived)
         + &listed("`annals audit purge-reason` takes the name out of", "audit reason", &aside.reasons)
         + &listed("The name stays in", "policy version", &aside.policies)

@@ -1,5 +1,6 @@
 //! Every command, by subject.
 
+mod account;
 mod approval;
 mod ask;
 mod audit;
@@ -14,6 +15,7 @@ mod eval;
 mod evidence;
 mod export;
 mod forgetting;
+mod grant;
 mod hold;
 mod import;
 mod key;
@@ -170,9 +172,15 @@ pub enum Command {
     /// Trust and run your own programs that label messages
     #[command(subcommand)]
     Processor(processor::Processor),
-    /// Manage the tokens that people and agents act by
+    /// Manage the tokens that programs and agents act by
     #[command(subcommand)]
     Token(token::Token),
+    /// List, deactivate or erase the accounts of those who sign in
+    #[command(subcommand)]
+    Account(account::Account),
+    /// Let accounts or groups read more than their own view
+    #[command(subcommand)]
+    Grant(grant::Grant),
 }
 
 impl Command {
@@ -248,6 +256,8 @@ impl Command {
             Self::Monitor(command) => command.run(app),
             Self::Processor(command) => command.run(app),
             Self::Token(command) => command.run(app),
+            Self::Account(command) => command.run(app),
+            Self::Grant(command) => command.run(app),
         }
     }
 }

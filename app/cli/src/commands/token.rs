@@ -6,23 +6,30 @@ use annals_proto::Role;
 use clap::Subcommand;
 
 use super::word;
+use crate::render::last_use;
 use crate::{App, console::Exit, render::time};
 
 #[derive(Subcommand)]
 pub enum Token {
-    /// Make a token and print it, this once. Only its hash is kept
+    /// Make a token and print it, this once. With no scope, a reader or agent reads open conversations only
     Create {
         /// Who or what it is for. The audit trail will use this
         name: String,
-        /// admin, compliance, auditor, reader, agent or ingest
+        /// admin, compliance, auditor, reader, agent, ingest or provisioner
         #[arg(long, value_parser = word::<Role>)]
         role: Role,
         /// Let it read only this conversation. May be repeated
         #[arg(long, value_name = "NAME")]
         conversation: Vec<String>,
-        /// Let it read only the conversations that this person belongs to
+        /// Give it this person's view: what is open, their own chats, and their mail
         #[arg(long, value_name = "WHO")]
         member: Option<String>,
+        /// Let it read every conversation and mailbox. Each read of what is private goes on record
+        #[arg(long, conflicts_with = "conversation")]
+        everything: bool,
+        /// Make it useless after this long, such as "90 days"
+        #[arg(long, value_name = "PERIOD")]
+        expires: Option<String>,
     },
     /// Make a token useless, at once
     Revoke { name: String },
@@ -33,8 +40,10 @@ pub enum Token {
 impl Token {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Create { name, role, conversation, member } => {
-                let created = app.session.call(CreateToken { name, role, conversations: conversation, member })?;
+            Self::Create { name, role, conversation, member, everything, expires } => {
+                let conversations = Some(conversation).filter(|names| !names.is_empty());
+                let created =
+                    app.session.call(CreateToken { name, role, conversations, member, everything, expires })?;
                 app.console.print(&created, |created| created.token.clone())
             }
             Self::Revoke { name } => app
@@ -47,12 +56,12 @@ impl Token {
 }
 
 fn listed(token: &ListedToken) -> String {
-    let scope = token
-        .conversations
-        .iter()
-        .map(ToString::to_string)
-        .chain(token.member.map(|member| format!("those of {member}")));
-    format!("{}  {:<10} {}  {}", time(token.created_at), token.role, token.name, scope.collect::<Vec<_>>().join(", "))
-        .trim_end()
-        .into()
+    let expiry = token.expires_at.map(|at| format!("; good until {}", time(Some(at)))).unwrap_or_default();
+    let ListedToken { role, name, .. } = token;
+    format!(
+        "{}  {role:<11} {name}  reads {}{expiry}; {}",
+        time(token.created_at),
+        token.reach(),
+        last_use(token.last_used_at)
+    )
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Message, Reader};
+use annals_archive::{ConversationInfo, Message, Reader, Scope};
 use annals_live::Question;
-use annals_ops::{Actor, Purpose, Result, Selection, settings::BotSettings};
-use annals_proto::{Channel, ConversationId, Visibility};
+use annals_ops::{Actor, Engine, Principal, Purpose, Result, Selection};
+use annals_proto::{Affiliation, Channel, ConversationId, Role, Visibility};
 
 /// A name that fits several is an error, since anyone may give a chat the name of another.
 fn named(names: &[String], reader: &Reader) -> Result<BTreeSet<ConversationId>> {
@@ -13,13 +13,15 @@ fn named(names: &[String], reader: &Reader) -> Result<BTreeSet<ConversationId>> 
     Ok(found.iter().map(|conversation| conversation.id).collect())
 }
 
-/// `None` if the question is not to be answered.
-pub(super) fn scope(
-    settings: &BotSettings,
+/// What the bot of the source `name` answers as. `None` if the question is not to be answered.
+pub(super) fn actor(
+    engine: &Engine,
+    name: &str,
     reader: &Reader,
     message: &Message,
     question: &Question,
-) -> Result<Option<BTreeSet<ConversationId>>> {
+) -> Result<Option<Actor>> {
+    let settings = &engine.settings.bots[name];
     let (channel, all) = (message.row.facts().channel(), reader.conversations()?);
     let place = &question.reply_to.conversation;
     let here = all.iter().find(|conversation| conversation.channel == channel && conversation.has_key(place));
@@ -37,17 +39,34 @@ pub(super) fn scope(
     if !is_allowed {
         return Ok(None);
     }
-    let mut scope = named(&settings.shared, reader)?;
-    // A mailbox holds everyone's mail, and whoever writes to it is no member of it.
-    scope.extend((channel != Channel::Email).then_some(here.id));
-    let identities = reader.links()?.group_of(asker.id)?;
-    for conversation in &all {
+    let mut own = match engine.authenticator.view_of(reader, asker.id, engine.archive.now()) {
+        Err(annals_access::Error::Unauthenticated { .. }) => return Ok(None),
+        view => view?,
+    };
+    let shares_open = settings.share_open && (question.is_private || !has_guests(reader, here)?);
+    let mut scope = Scope::of(named(&settings.shared, reader)?);
+    for conversation in all.iter().filter(|conversation| own.scope.covers(conversation.id)) {
         let is_theirs = question.is_private
             && settings.memberships
-            && conversation.members.iter().any(|it| identities.contains(it));
-        if is_theirs || (settings.share_open && conversation.visibility == Visibility::Open) {
-            scope.insert(conversation.id);
+            && conversation.members.iter().any(|it| own.identities.contains(it));
+        if is_theirs || (shares_open && conversation.visibility == Visibility::Open) {
+            scope.joined.insert(conversation.id);
         }
     }
-    Ok(Some(scope))
+    // A mailbox holds everyone's mail, and whoever writes to it is no member of it.
+    if channel != Channel::Email {
+        scope.joined.insert(here.id);
+        own.scope.joined.insert(here.id);
+    }
+    let actor = Actor::reading_nothing(format!("bot:{name}"), Role::Reader, Principal::Bot);
+    Ok(Some(engine.authenticator.reading(reader, actor, Some(scope), own)?))
+}
+
+fn has_guests(reader: &Reader, conversation: &ConversationInfo) -> Result<bool> {
+    for &member in &conversation.members {
+        if reader.person(member)?.is_some_and(|person| person.affiliation == Affiliation::Guest) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

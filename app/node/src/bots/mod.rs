@@ -9,8 +9,8 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use annals_archive::{Access, AuditEntry, Reader};
 use annals_live::{Question, Reply};
-use annals_ops::{Actor, Code, Context, Engine, Failure, Result, operations::asking::Ask};
-use annals_proto::{Action, DerivedKind, MessageId, Micros, Role};
+use annals_ops::{Code, Context, Engine, Failure, Result, operations::asking::Ask};
+use annals_proto::{Action, DerivedKind, MessageId, Micros};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
@@ -52,8 +52,8 @@ fn compose(engine: &Engine, name: &str, question: &Question) -> Result<Option<St
     let id = archive.message_with_key(engine.settings.sources[name].channel(), &question.key)?;
     let (source, reader) = (engine.signer_for(name)?, archive.reader()?);
     let Some(asked) = id.map(|id| reader.message(id, &Access::LIVE)).transpose()?.flatten() else { return Ok(None) };
-    let scope = audience::scope(settings, &reader, &asked, question)?;
-    if scope.is_none() || is_answered(&reader, asked.id)? {
+    let Some(actor) = audience::actor(engine, name, &reader, &asked, question)? else { return Ok(None) };
+    if is_answered(&reader, asked.id)? {
         return Ok(None);
     }
     let earlier = latest_answers(&reader, QUESTIONS_RECALLED.max(settings.answers_per_hour))?;
@@ -63,7 +63,6 @@ fn compose(engine: &Engine, name: &str, question: &Question) -> Result<Option<St
     }
     let questions: BTreeSet<_> = earlier.iter().flat_map(|entry| &entry.audit.targets).chain([&asked.id.0]).collect();
 
-    let actor = Actor { name: format!("bot:{name}"), role: Role::Reader, token: None, scope };
     let context = Context::new(engine, &actor);
     let ask = Ask { question: question.text.clone(), ..Ask::default() };
     let (text, derivation) = match ask.answer(&context, &|message| !questions.contains(&message.id.0)) {

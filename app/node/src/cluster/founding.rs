@@ -73,9 +73,7 @@ impl<'a> Plan<'a> {
 fn owner(session: &Session) -> Result<&str> {
     match session.credential() {
         Credential::Owner(name) => Ok(name),
-        Credential::Token(_) => {
-            Err(Failure::new(Code::Forbidden, "only the data folder's owner may do this", "unset ANNALS_TOKEN"))
-        }
+        _ => Err(Failure::new(Code::Forbidden, "only the data folder's owner may do this", "unset ANNALS_TOKEN")),
     }
 }
 

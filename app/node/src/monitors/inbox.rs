@@ -10,10 +10,9 @@ use annals_import::{Rejection, Sink, Stopped};
 use annals_monitor::inbox::{self, Dropped};
 use annals_ops::{Engine, Failure, Result, intake::take_in};
 use annals_proto::{Blob, Item};
-use prost::Message;
 
 use super::{Checked, Monitor};
-use crate::importing::{BATCH_BYTES_TARGET, BATCH_ITEMS_MAX, Files, add_counts};
+use crate::importing::{Files, Folders, Gauge, NAMESAKE_NOTICE, add_counts};
 
 const CHECK_FILES_MAX: usize = 1000;
 const LISTED_MAX: usize = 100;
@@ -57,7 +56,8 @@ pub(super) fn check(
             items: Vec::new(),
             files: Files::default(),
             file: String::new(),
-            bytes: 0,
+            gauge: Gauge::default(),
+            folders: Folders::default(),
             failure: None,
         };
         let flaw = flaw.map(|flaw| format!("{}: {flaw}", path.display()));
@@ -76,7 +76,8 @@ struct Intake<'a> {
     items: Vec<Item>,
     files: Files,
     file: String,
-    bytes: usize,
+    gauge: Gauge,
+    folders: Folders,
     /// The archive's, as opposed to the file's.
     failure: Option<Failure>,
 }
@@ -84,19 +85,26 @@ struct Intake<'a> {
 impl Intake<'_> {
     fn commit(&mut self) -> Result<()> {
         if !self.items.is_empty() {
+            let reader = self.engine.archive.reader()?;
+            self.folders.place(&mut self.items, |folders| {
+                Ok(reader.place_folders(&folders, &reader.bookmark().position.to_string())?)
+            })?;
             let ingested = take_in(self.engine, &self.checked.name, std::mem::take(&mut self.items))?;
             add_counts(&mut self.checked.counts, ingested.counts);
             let files = std::mem::take(&mut self.files);
             ingested.rejections.into_iter().for_each(|row| self.reject(files.rejection(row)));
         }
-        self.bytes = 0;
         Ok(())
     }
 
     fn finish(mut self, error: Option<String>) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)?;
         error.into_iter().for_each(|error| self.refuse(error));
-        self.commit()
+        self.commit()?;
+        if self.folders.has_namesake {
+            self.notice(NAMESAKE_NOTICE.into());
+        }
+        Ok(())
     }
 
     fn refuse(&mut self, why: String) {
@@ -117,11 +125,10 @@ impl Sink for Intake<'_> {
         file.clone_into(&mut self.file);
     }
 
-    fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
-        self.bytes += item.encoded_len();
+    fn accept(&mut self, mut item: Item) -> std::result::Result<(), Stopped> {
+        let is_full = self.gauge.fills(&mut item);
         self.files.note(self.items.len(), &self.file);
         self.items.push(item);
-        let is_full = self.items.len() >= BATCH_ITEMS_MAX || self.bytes >= BATCH_BYTES_TARGET;
         if is_full { self.commit().map_err(|failure| self.stop(failure)) } else { Ok(()) }
     }
 

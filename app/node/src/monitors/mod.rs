@@ -106,7 +106,8 @@ fn fetch(engine: &Engine, name: &str, monitor: &Monitor, url: &Url) -> std::resu
 /// A server's own dates cannot be trusted to move when its words do. So each document is offered under the date of the
 /// version in force, and if that would be no repeat, it is a new version as of now. A return to old words is one too.
 fn store(engine: &Engine, name: &str, mut records: Vec<Record>) -> Result<Counts> {
-    let item = |record| Item { channel: Channel::Document.into(), subject: Some(Subject::Record(record)) };
+    let item =
+        |record| Item { channel: Channel::Document.into(), subject: Some(Subject::Record(record)), posted: false };
     engine.archive.write(|writer| {
         for record in &mut records {
             let Some(id) = engine.archive.message_with_key(Channel::Document, &record.key)? else { continue };

@@ -96,6 +96,7 @@ impl Operation for Lint {
     fn run(self, context: &Context<'_>) -> Result<Linted> {
         let mut linted = lint::lint(context.archive(), &context.actor.access(), self.wiki.as_deref(), !self.quick)?;
         super::monitors::advise(context, &mut linted)?;
+        annals_ops::operations::pages::note_read(context, self.wiki.as_deref())?;
         if linted.wikis.is_empty() { Err(no_such_wiki()) } else { Ok(linted) }
     }
 }

@@ -15,7 +15,7 @@ use std::{
 };
 
 use annals_archive::Layout;
-use annals_ops::{Actor, Code, Context, Credential, Engine, Failure, Notify, Operation, Result, folder};
+use annals_ops::{Code, Context, Credential, Engine, Failure, Notify, Operation, Result, folder};
 use host::Host;
 
 use crate::Node;
@@ -61,7 +61,7 @@ impl Session {
             match self.link.as_mut().expect("just connected") {
                 Link::Host(host) => {
                     let engine = host.engine();
-                    let actor = Actor::authenticate(&self.credential, || engine.archive.reader())?;
+                    let actor = engine.authenticate(&self.credential)?;
                     return Context::new(engine, &actor).with_progress(progress).perform(operation);
                 }
                 Link::Guest(socket) => match wire::ask(socket, &self.credential, &operation, progress) {

@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Actor, Code, Context, Failure, Operation, Result, Right};
 
-/// The owner gives whatever name they like, so only a token shows that someone else has looked.
+/// The owner gives whatever name they like, so only a token or an account shows that someone else has looked.
 pub(super) fn approver(actor: &Actor, reason: Option<&str>) -> Result<Act> {
-    if actor.token.is_none() {
+    if actor.is_owner() {
         let help = "set ANNALS_TOKEN to the approver's own compliance or admin token";
         return Err(Failure::new(Code::Forbidden, "an approver must act by a token", help));
     }
-    actor.act_with(reason)
+    Ok(actor.act_with(reason)?)
 }
 
 /// Takes `ids` from the preview of a purge or a redaction, or `people` from that of an erasure.

@@ -1,6 +1,6 @@
 //! Answering questions.
 
-use annals_archive::{Message, Standing};
+use annals_archive::{Access, Message, Standing};
 use annals_compiler::{
     answers::{Answer, Answered, Asking, Leads},
     schema::{MAIN, Scope},
@@ -31,16 +31,31 @@ pub struct Ask {
 
 impl Ask {
     pub fn answer(&self, context: &Context<'_>, filter: &dyn Fn(&Message) -> bool) -> Result<Answered> {
+        context.on_record(Self::NAME, Self::RIGHT, || {
+            let answered = self.compose(context, filter)?;
+            let (Answer { citations, passages, model, .. }, reader) = (&answered.answer, context.archive().reader()?);
+            let quoted = passages.iter().flat_map(|passage| &passage.messages).map(|message| message.id);
+            let shown = quoted.chain(citations.iter().copied());
+            // A model's words can come from anything that it was given.
+            if model.is_some() {
+                context.showed(&reader, shown)?
+            } else {
+                context.showed_only(&reader, shown)?
+            }
+            Ok(answered)
+        })
+    }
+
+    fn compose(&self, context: &Context<'_>, filter: &dyn Fn(&Message) -> bool) -> Result<Answered> {
         let question = self.question.trim();
         if question.chars().count() > QUESTION_CHARS_MAX || Words::of(question).next().is_none() {
             return Err(Failure::usage("a question has at least one word, and at most 1,000 characters", "reword it"));
         }
         let (archive, reader) = (context.archive(), context.archive().reader()?);
-        let matcher = reader.matcher_for(
-            &self.selection.resolve(&reader, context.actor, Purpose::Read)?,
-            Reach::Current,
-            &context.actor.access(),
-        )?;
+        let predicate = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
+        let matcher = reader.matcher_for(&predicate, Reach::Current, &context.actor.access())?;
+        context.asked(question);
+        context.selected(&reader, &self.selection, &predicate)?;
         let find = |query: &str| {
             let (selection, limit) = (self.selection.clone(), MESSAGES_SEARCHED);
             let found = context.perform(Search {
@@ -111,9 +126,13 @@ impl Operation for SaveAnswer {
         let (archive, wiki) = (context.archive(), self.wiki.unwrap_or(MAIN.into()));
         let (reader, own) = (archive.reader()?, context.actor.access());
         let scope = Scope::of(&reader, &wiki)?;
-        let covered = scope.access(&reader)?.conversations.into_iter().flatten().filter(|&id| own.covers(id));
-        let actor = &Actor { scope: Some(covered.collect()), ..context.actor.clone() };
-        let answered = self.ask.answer(&Context { actor, ..*context }, &|message| scope.has(message))?;
+        let within = scope.access(&reader)?.scope;
+        let covered = within.iter().flat_map(|within| within.listed()).filter(|&id| own.covers(id));
+        let (narrowed, unrecorded) = (Access::to(covered), context.actor.unrecorded.as_ref());
+        let reaches_further =
+            unrecorded.zip(narrowed.scope.as_ref()).is_some_and(|(own, all)| all.listed().any(|id| !own.covers(id)));
+        let actor = &Actor { scope: narrowed.scope, reaches_further, ..context.actor.clone() };
+        let answered = self.ask.answer(&Context::new(context.engine, actor), &|message| scope.has(message))?;
         if !answered.answer.found {
             return Ok(SavedAnswer { answer: answered.answer, saved: None });
         }

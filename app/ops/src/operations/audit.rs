@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use annals_archive::{AuditEntry, Reader, Register};
+use annals_access::ActorName;
+use annals_archive::{AuditEntry, Reader, Register, lasting_name};
 use annals_proto::{Action, Cause, Micros, Position, detail::About};
 use annals_retention::aside;
 use annals_vault::hex;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Failure, Operation, Result, Right, selection::period, timestamp};
+use crate::{Actor, Context, Failure, Operation, Result, Right, selection::period, timestamp};
 
 pub const LATEST_ENTRIES: usize = 50;
 const PAGE_ENTRIES: usize = 200;
@@ -41,14 +42,13 @@ impl AuditFilter {
         let since = self.since.as_deref().map(period).transpose()?.map_or(Micros::MIN, |(start, _)| start);
         let until = self.until.as_deref().map(period).transpose()?.map_or(Micros::MAX, |(_, end)| end);
         let ids = self.targets.iter().map(|id| {
-            let read = id.split_at_checked(1).filter(|(kind, _)| "mpcd".contains(kind));
+            let read = id.split_at_checked(1).filter(|(kind, _)| "mpcda".contains(kind));
             let read = read.and_then(|(kind, number)| kind.chars().next().zip(number.parse::<u64>().ok()));
             read.ok_or_else(|| Failure::usage(format!("{id} is not an id"), "ids look like m4821, p12 or c7"))
         });
         let ids = ids.collect::<Result<Vec<_>>>()?;
         Ok(move |AuditEntry { at, audit, detail, .. }: &AuditEntry| {
-            let is_actor =
-                |actor: &String| actor.to_lowercase() == detail.actor.to_lowercase() || *actor == hex(&audit.actor);
+            let is_actor = |actor: &String| is_called(&detail.actor, actor) || *actor == hex(&audit.actor);
             let is_target =
                 |(kind, id): &(char, u64)| *kind == target_kind(audit.action()) && audit.targets.contains(id);
             (since..until).contains(at)
@@ -57,6 +57,11 @@ impl AuditFilter {
                 && (ids.is_empty() || ids.iter().any(is_target))
         })
     }
+}
+
+/// A token or an account is found by its bare name too.
+fn is_called(actor: &str, name: &str) -> bool {
+    [actor, &lasting_name(actor), ActorName::of(actor).name].map(str::to_lowercase).contains(&name.to_lowercase())
 }
 
 /// Shows `visit` each entry at these positions, oldest first, until it answers false.
@@ -89,8 +94,11 @@ pub struct ShownEntry {
     pub reason: Option<String>,
     /// What was selected or imported, in words.
     pub scope: Option<String>,
-    /// Of the hold, token, wiki or source. `None` once its terms are purged.
+    /// Of the hold, token, grant, account, group, wiki or source. `None` once its terms are purged.
     pub name: Option<String>,
+    /// What a reader typed, for those who govern, until it is purged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub asked: Vec<String>,
     /// Ids of what was acted on.
     pub targets: Vec<String>,
     pub cause: Option<Cause>,
@@ -101,9 +109,10 @@ pub struct ShownEntry {
 
 fn target_kind(action: Action) -> char {
     match action {
-        Action::SetVisibility => 'c',
+        Action::SetVisibility | Action::Migrate => 'c',
         Action::Erase | Action::PeopleLink | Action::PeopleUnlink => 'p',
         Action::DerivedApprove | Action::DerivedWithdraw => 'd',
+        Action::GroupJoin | Action::GroupLeave => 'a',
         _ => 'm',
     }
 }
@@ -114,7 +123,9 @@ fn approves_erasure(detail: &annals_proto::RetentionDetail) -> bool {
 
 fn name(reader: &Reader, entry: &AuditEntry) -> Result<Option<String>> {
     Ok(match &entry.detail.about {
-        Some(About::Hold(_) | About::Wiki(_) | About::Token(_)) => entry.name().map(str::to_owned),
+        Some(About::Hold(_) | About::Wiki(_) | About::Token(_) | About::Grant(_)) => entry.name().map(str::to_owned),
+        Some(About::Account(account)) => Some(account.name.clone()),
+        Some(About::Group(group)) => Some(group.name.clone()),
         Some(About::Processor(it)) => Some(format!("{} sha256:{}", it.name, hex(&it.hash))),
         Some(About::ImportStarted(import)) => Some(import.source.clone()),
         // An entry that ends something does not repeat its name.
@@ -141,12 +152,21 @@ pub(crate) fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
         reason: unless_empty(note.reason),
         scope: unless_empty(note.scope),
         name,
+        asked: Vec::new(),
         targets: audit.targets.iter().map(|id| format!("{prefix}{id}")).collect(),
         cause: matches!(action, Action::Forget | Action::Restore | Action::Purge | Action::Redact)
             .then(|| audit.cause()),
         subject: Some(audit.subject).filter(|&subject| subject != 0),
         rules_hash: unless_empty(hex(&audit.rules_hash)),
     })
+}
+
+fn shown_to(actor: &Actor, reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
+    let asked = match &entry.detail.about {
+        Some(About::Asked(asked)) if actor.may(Right::Govern) => asked.texts.clone(),
+        _ => Vec::new(),
+    };
+    Ok(ShownEntry { asked, ..shown(reader, entry)? })
 }
 
 impl Operation for ListAudit {
@@ -158,7 +178,7 @@ impl Operation for ListAudit {
         let (reader, matches, mut page) = (context.archive().reader()?, self.filter.matcher()?, Vec::new());
         each_entry(&reader, self.from..Position::MAX, |entry| {
             if matches(&entry) {
-                page.push(shown(&reader, entry)?);
+                page.push(shown_to(context.actor, &reader, entry)?);
             }
             Ok(page.len() < PAGE_ENTRIES)
         })?;
@@ -187,7 +207,13 @@ impl Operation for ListLatestAudit {
         };
         positions.retain(|&position| self.before.is_none_or(|before| position < before));
         while let Some(position) = positions.pop().filter(|_| page.len() < LATEST_ENTRIES) {
-            page.extend(reader.audit_entry(position)?.filter(&matches).map(|entry| shown(&reader, entry)).transpose()?);
+            page.extend(
+                reader
+                    .audit_entry(position)?
+                    .filter(&matches)
+                    .map(|entry| shown_to(context.actor, &reader, entry))
+                    .transpose()?,
+            );
         }
         Ok(page)
     }

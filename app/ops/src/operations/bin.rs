@@ -73,6 +73,9 @@ impl Operation for ListBin {
                 holds: explained.holds,
             });
         }
+        if !page.is_empty() {
+            context.previewed("", page.iter().map(|binned| binned.id));
+        }
         Ok(page)
     }
 }

@@ -72,6 +72,7 @@ impl Operation for ProposeCorrection {
         if all.iter().filter(is_waiting).count() >= WAITING_MAX {
             return Err(Failure::new(Code::Refused, "50 of your proposals are waiting", "have them reviewed first"));
         }
+        context.showed_nothing();
         let act = actor.act_with(self.0.reason.as_deref())?;
         let proposed =
             context.archive().write(|writer| corrections::propose(writer, &act, &access, self.0.id, &body))?;
@@ -111,7 +112,9 @@ impl Operation for ListCorrections {
     type Output = Vec<ShownCorrection>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let corrections = Corrections::within(&context.archive().reader()?, &context.actor.access())?;
+        let reader = context.archive().reader()?;
+        let corrections = Corrections::within(&reader, &context.actor.access())?;
+        context.showed(&reader, corrections.iter().map(|correction| correction.message))?;
         Ok(corrections.iter().map(Into::into).collect())
     }
 }

@@ -6,7 +6,7 @@ use annals_search::TextSearch;
 use annals_select::{Condition, Predicate};
 use serde::{Deserialize, Serialize};
 
-use super::reading::{access, log_read, reach_of};
+use super::reading::{access, reach_of};
 use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, selection::knowledge_of};
 
 const TERMS_MAX: usize = 1000;
@@ -56,8 +56,12 @@ impl Operation for Count {
         let terms = self.terms.as_deref().map(|lines| read_terms(lines, reader, &names, context.archive().now()));
         let terms = terms.transpose()?.unwrap_or_default();
         // It shows no message, but says which words the hidden ones hold.
-        if let Some(reason) = &self.hidden_reason {
-            log_read(context, reason, Vec::new())?;
+        self.hidden_reason.iter().for_each(|reason| context.read_hidden(reason));
+        self.terms.iter().for_each(|lines| context.asked(&lines.join("\n")));
+        context.selected(reader, &self.selection, &selected)?;
+        // A term can ask what the selection does not, such as who got a blind copy.
+        for (_, term) in &terms {
+            context.pried(term);
         }
 
         let matcher = |predicate: &Predicate| reader.matcher_for(predicate, reach_of(&access), &access);

@@ -62,7 +62,9 @@ impl Operation for ListDerived {
         let mut items = context.archive().reader()?.all_derived(&context.actor.access())?;
         items.retain(|item| Some(item.id) > self.after && self.standing.is_none_or(|wanted| item.standing == wanted));
 
-        Ok(items.into_iter().take(LISTED_ITEMS_MAX).map(Into::into).collect())
+        items.truncate(LISTED_ITEMS_MAX);
+        context.showed(&context.archive().reader()?, items.iter().flat_map(|item| item.inputs.messages()))?;
+        Ok(items.into_iter().map(Into::into).collect())
     }
 }
 
@@ -79,6 +81,7 @@ impl Operation for ShowDerived {
 
     fn run(self, context: &Context<'_>) -> Result<ShownDerived> {
         let item = context.archive().reader()?.derived_item(self.id, &context.actor.access())?;
+        context.showed(&context.archive().reader()?, item.iter().flat_map(|item| item.inputs.messages()))?;
         item.map(Into::into).ok_or_else(|| {
             let problem =
                 format!("there is no derived item {}, or something that it was made from is forgotten", self.id);

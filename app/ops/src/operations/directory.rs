@@ -19,6 +19,9 @@ pub struct ListedConversation {
     pub visibility: Visibility,
     /// False if it is private only because nobody said otherwise.
     pub visibility_is_known: bool,
+    /// It may be open only because the first release took it to be.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub open_by_old_default: bool,
     pub members: Vec<PersonId>,
     /// The name of the mailbox that it is a folder of.
     pub mailbox: Option<String>,
@@ -36,6 +39,7 @@ impl Operation for ListConversations {
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let (index, access) = (TextSearch::of(context.archive())?, context.actor.access());
         let counts = index.count_by_conversation(&access)?;
+        let doubtful = index.reader.open_by_old_default()?;
         let visible = index.reader.conversations()?.into_iter().filter(|found| access.covers(found.id));
         let listed = visible.map(|found| ListedConversation {
             messages: counts.get(&found.id).copied().unwrap_or(0),
@@ -44,6 +48,7 @@ impl Operation for ListConversations {
             channel: found.channel,
             visibility: found.visibility,
             visibility_is_known: found.visibility_is_known,
+            open_by_old_default: doubtful.binary_search(&found.id).is_ok(),
             members: found.members,
             mailbox: found.mailbox.as_ref().map(|mailbox| mailbox.name.clone()),
             owners: found.mailbox.map(|mailbox| mailbox.owners).unwrap_or_default(),

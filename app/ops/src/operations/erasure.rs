@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use annals_proto::{MessageId, PersonId, Position};
+use annals_access::accounts;
+use annals_archive::Reader;
+use annals_proto::{Action, MessageId, PersonId, Position};
 use annals_retention::{
     approval::{self, Deed},
+    aside,
     aside::Aside,
     erasure::{self, Erasure, RequestStatus, Withholding},
     people::{Coverage, Identity},
@@ -37,6 +40,8 @@ pub struct Erased {
     pub aside: Aside,
     /// Agents' notes and outcomes that rest on their messages, and follow them.
     pub notes: Vec<MessageId>,
+    /// Their accounts, which go too unless a guard keeps something of theirs.
+    pub accounts: Vec<Position>,
     /// Absent in a preview.
     pub request: Option<Position>,
     pub due_at: Option<Timestamp>,
@@ -58,10 +63,26 @@ impl Erased {
             traces: erasure.traces,
             aside: erasure.aside,
             notes: erasure.notes,
+            accounts: Vec::new(),
             request: None,
             due_at: None,
             receipts: Vec::new(),
         }
+    }
+
+    fn with_accounts(mut self, reader: &Reader, accounts: BTreeSet<Position>) -> Result<Self> {
+        if !self.grounds.is_empty() {
+            return Ok(self);
+        }
+        let mut left = Vec::new();
+        for position in self.aside.terms {
+            let audit = reader.audit_entry(position)?.map(|entry| entry.audit).unwrap_or_default();
+            let goes = accounts.contains(&position)
+                || (audit.action() == Action::AccountSet && accounts.contains(&audit.subject));
+            left.extend((!goes).then_some(position));
+        }
+        (self.aside.terms, self.accounts) = (left, accounts.into_iter().collect());
+        Ok(self)
     }
 }
 
@@ -74,6 +95,10 @@ fn identities(context: &Context<'_>, names: &[String]) -> Result<(BTreeSet<Perso
     let named = Selection::people_named(names, &reader, context.actor, Purpose::Change)?;
     let people = reader.links()?.groups_of(named.iter().map(|person| person.id))?;
     Ok((people.clone(), Coverage::of(&reader, &people)?))
+}
+
+fn written_by(people: &BTreeSet<PersonId>) -> Predicate {
+    Predicate::any(people.iter().map(|&id| Condition::person(Role::From, id)))
 }
 
 /// Of all that an erasure would destroy.
@@ -109,9 +134,13 @@ impl Operation for PreviewErasure {
     fn run(self, context: &Context<'_>) -> Result<ErasurePreview> {
         let (people, coverage) = identities(context, &self.people)?;
         let erasure = erasure::plan(context.archive(), &people, self.with_copies)?;
+        let scope = Selection::describe(&written_by(&people));
+        context.previewed(&scope, erasure.traces.copies.iter().chain(&erasure.traces.mentions).copied());
+        let reader = context.archive().reader()?;
         Ok(ErasurePreview {
             shown: digest(&erasure, self.with_copies),
-            erased: Erased::of(erasure, self.with_copies, &coverage),
+            erased: Erased::of(erasure, self.with_copies, &coverage)
+                .with_accounts(&reader, accounts::of_people(&reader, &people)?)?,
             identities: coverage.identities,
             similar: coverage.look_alikes,
         })
@@ -139,8 +168,8 @@ impl Operation for Erase {
 
     fn run(self, context: &Context<'_>) -> Result<Erased> {
         let (archive, (people, coverage)) = (context.archive(), identities(context, &self.people)?);
-        let predicate = Predicate::any(people.iter().map(|&id| Condition::person(Role::From, id)));
-        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
+
+        let act = context.actor.act(&self.reason, &Selection::describe(&written_by(&people)))?;
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
         let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
@@ -151,13 +180,19 @@ impl Operation for Erase {
             let help = "nothing was changed; run it again to see what it would take now";
             return Err(Failure::new(Code::Refused, "messages, links or guards have changed since the preview", help));
         }
+        let theirs = accounts::of_people(&archive.reader()?, &people)?;
         let done = erasure::erase(archive, &act, &people, terms)?;
-        Ok(Erased {
+        let erased = Erased {
             request: Some(done.request),
             due_at: timestamp(terms.due_at),
             receipts: done.receipts,
             ..Erased::of(done.erasure, self.with_copies, &coverage)
-        })
+        };
+        let erased = erased.with_accounts(&archive.reader()?, theirs)?;
+        for &account in &erased.accounts {
+            aside::purge_terms(archive, &act.without_note(), account)?;
+        }
+        Ok(erased)
     }
 }
 

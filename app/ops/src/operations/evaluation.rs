@@ -155,6 +155,7 @@ impl Operation for Evaluate {
                 results.push(Judged { question: question.text.clone(), verdict, answered });
             }
         }
+        context.showed_only(&reader, [])?;
         let share =
             |passes: &dyn Fn(&Judged) -> bool| results.iter().filter(|it| passes(it)).count() as f64 / total as f64;
         let past = |stage| share(&|judged| judged.verdict.failed.is_none_or(|failed| failed > stage));

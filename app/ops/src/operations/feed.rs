@@ -6,12 +6,12 @@ use std::{
 };
 
 use annals_archive::{Access, Reader, Touch};
-use annals_proto::{ConversationId, MessageId, MessageRow, State};
+use annals_proto::{ConversationId, MessageId, MessageRow, Position, State};
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
 use super::reading::PAGE_MESSAGES_MAX;
-use crate::{Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownMessage, finding::Proposal};
+use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, ShownMessage, finding::Proposal};
 
 const PAGE_MESSAGES_DEFAULT: usize = 100;
 
@@ -20,9 +20,8 @@ fn page_size(limit: Option<usize>) -> Result<usize> {
     limit.ok_or_else(|| Failure::usage("a page holds 1 to 1,000 messages", "choose a limit in that range"))
 }
 
-fn show(reader: &Reader, ids: &[MessageId], access: &Access) -> Result<Vec<ShownMessage>> {
-    let mut names = Names::new(reader);
-    reader.messages(ids, access)?.iter().map(|message| names.message(message, access)).collect()
+fn show(context: &Context<'_>, reader: &Reader, ids: &[MessageId]) -> Result<Vec<ShownMessage>> {
+    super::reading::show(context, reader, &reader.messages(ids, &context.actor.access())?, None)
 }
 
 /// Live messages in the order of their arrival, so that one which arrives during the walk shifts no page.
@@ -72,7 +71,8 @@ impl Operation for ListMessages {
         }
         let next = (ids.len() > limit).then(|| ids[limit - 1]);
         ids.truncate(limit);
-        Ok(MessagePage { results: show(&reader, &ids, &access)?, next })
+        context.selected(&reader, &self.selection, &predicate)?;
+        Ok(MessagePage { results: show(context, &reader, &ids)?, next })
     }
 }
 
@@ -91,8 +91,8 @@ pub struct ChangePage {
     pub cursor: String,
     /// False once the feed has caught up.
     pub more: bool,
-    /// Only under a scope: something was purged. A purge leaves no trace of the conversation, so its id is withheld,
-    /// and the consumer must `read` the ids that it holds and drop those that do not come back.
+    /// The consumer must `read` the ids that it holds, and drop those that do not come back. Either its scope has
+    /// changed, and the feed has begun again; or it has a scope and something was purged, which leaves no trace of where.
     pub recheck: bool,
 }
 
@@ -116,7 +116,7 @@ pub enum Standing {
 
 /// `None` if this reader never could have seen it.
 fn standing(touch: Touch, row: &MessageRow, access: &Access) -> Option<Standing> {
-    let is_here = access.conversations.is_none() || row.conversations().any(|place| access.covers(place));
+    let is_here = access.includes(row);
     let was_here = row.facts().former_conversations.iter().any(|&place| access.covers(ConversationId(place)));
     match row.state() {
         _ if row.is_memo() => None,
@@ -130,14 +130,27 @@ fn standing(touch: Touch, row: &MessageRow, access: &Access) -> Option<Standing>
     }
 }
 
-fn read_cursor(cursor: Option<&str>, head: u64) -> Result<Touch> {
-    let numbers = cursor.unwrap_or("0-0").split_once('-');
-    let touch = numbers.and_then(|(position, id)| {
-        Some(Touch { position: position.parse().ok()?, message: MessageId(id.parse().ok()?) })
-    });
-    touch.filter(|touch| touch.position <= head).ok_or_else(|| {
+/// Changes when the scope gains or loses something that is older than `position`, since the feed has passed that.
+fn scope_mark(access: &Access, position: Position) -> Option<String> {
+    let scope = access.scope.as_ref()?;
+    let mut places =
+        Vec::from_iter(scope.open.iter().flat_map(|open| open.iter().copied()).chain(scope.listed()).map(|id| id.0));
+    places.extend(scope.correspondents.keys().map(|id| id.0));
+    places.retain(|&id| id < position);
+    places.sort_unstable();
+    let bytes = Vec::from_iter(places.into_iter().flat_map(u64::to_le_bytes));
+    Some(blake3::hash(&bytes).to_hex()[..16].into())
+}
+
+/// Where it stands, and the mark of the scope that it was given under.
+fn read_cursor(cursor: Option<&str>, head: u64) -> Result<(Touch, Option<String>)> {
+    let mut parts = cursor.unwrap_or("0-0").splitn(3, '-');
+    let mut number = || parts.next()?.parse().ok();
+    let touch = number().zip(number()).map(|(position, id)| Touch { position, message: MessageId(id) });
+    let touch = touch.filter(|touch| touch.position <= head).ok_or_else(|| {
         Failure::usage("the cursor is not one of this archive's", "drop your copy, and start again with no cursor")
-    })
+    })?;
+    Ok((touch, parts.next().map(Into::into)))
 }
 
 impl Operation for ListChanges {
@@ -148,8 +161,12 @@ impl Operation for ListChanges {
     fn run(self, context: &Context<'_>) -> Result<ChangePage> {
         let (limit, access, reader) = (page_size(self.limit)?, context.actor.access(), context.archive().reader()?);
         let head = reader.bookmark().position;
-        let mut from = read_cursor(self.cursor.as_deref(), head)?;
-        let (mut found, mut seen, mut recheck) = (Vec::new(), HashSet::new(), false);
+        let (mut from, mark) = read_cursor(self.cursor.as_deref(), head)?;
+        let mut recheck = from.position > 0 && mark != scope_mark(&access, from.position);
+        if recheck {
+            from = Touch { position: 0, message: MessageId(0) };
+        }
+        let (mut found, mut seen) = (Vec::new(), HashSet::new());
         // A page is short only at the end, so that its length says nothing of what lies outside the scope.
         let more = 'page: loop {
             let touches = reader.touches(from, PAGE_MESSAGES_MAX)?;
@@ -159,7 +176,7 @@ impl Operation for ListChanges {
             }
             for touch in touches {
                 match reader.row(touch.message)?.and_then(|row| standing(touch, &row, &access)) {
-                    Some(Standing::Purged) if access.conversations.is_some() => recheck = true,
+                    Some(Standing::Purged) if access.scope.is_some() => recheck = true,
                     Some(_) if found.len() == limit && !seen.contains(&touch.message) => break 'page true,
                     Some(state) if seen.insert(touch.message) => found.push((touch.message, state)),
                     _ => {}
@@ -168,10 +185,11 @@ impl Operation for ListChanges {
             }
         };
         let ids: Vec<_> = found.iter().map(|(id, _)| *id).collect();
-        let mut shown: BTreeMap<_, _> = show(&reader, &ids, &access)?.into_iter().map(|one| (one.id, one)).collect();
+        let mut shown: BTreeMap<_, _> = show(context, &reader, &ids)?.into_iter().map(|one| (one.id, one)).collect();
         let changes = found.into_iter().map(|(id, state)| Change { id, state, message: shown.remove(&id) });
         // One that is live and does not open was purged a moment ago, which a later page says.
         let changes = changes.filter(|change| change.state != Standing::Live || change.message.is_some()).collect();
-        Ok(ChangePage { changes, cursor: format!("{}-{}", from.position, from.message.0), more, recheck })
+        let mark = scope_mark(&access, from.position).map(|mark| format!("-{mark}")).unwrap_or_default();
+        Ok(ChangePage { changes, cursor: format!("{}-{}{mark}", from.position, from.message.0), more, recheck })
     }
 }

@@ -144,6 +144,8 @@ impl Preview {
             previewed.kept_in.extend(reader.conversation(id)?.map(|conversation| conversation.name));
         }
         previewed.notes = reader.memos_going_with(&previewed.ids)?;
+        let named = previewed.sightings.iter().map(|it| it.id).chain(previewed.refusals.iter().map(|it| it.id));
+        context.previewed(&previewed.scope, previewed.ids.iter().copied().chain(named));
         Ok(previewed)
     }
 }

@@ -1,8 +1,7 @@
 //! Taking records in, a batch at a time, and taking an import back. Reading the files is for `annals-node`.
 
-use annals_archive::Act;
-use annals_archive::Ingested;
-use annals_proto::{Action, Channel, Counts, Item, Items, Micros, SourceId, item::Subject};
+use annals_archive::{Act, ArrivingFolder, Ingested, PlacedFolder, lasting_name};
+use annals_proto::{Action, Counts, Item, Items, SourceId};
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use jiff::Timestamp;
 use prost::Message;
@@ -77,13 +76,15 @@ impl Operation for Ingest {
 
     fn run(self, context: &Context<'_>) -> Result<Ingested> {
         let (archive, mut items) = (context.archive(), self.batch.0.items);
-        if !context.actor.may(Right::Govern) {
-            treat_as_posted(&mut items, archive.now());
-        }
-        let live_sources = archive.reader()?.audit_positions_of(Action::SourceAdd)?;
+        let (reader, is_posted) = (archive.reader()?, !context.actor.may(Right::Govern));
+        items.iter_mut().for_each(|item| item.posted = is_posted);
+        let live_sources = reader.audit_positions_of(Action::SourceAdd)?;
+        let begun = self.import.filter(|_| is_posted).map(|import| reader.audit_entry(import.0)).transpose()?.flatten();
+        let is_anothers =
+            begun.is_some_and(|entry| lasting_name(&entry.detail.actor) != lasting_name(&context.actor.name));
         Ok(match self.import {
             // Only what a source has authenticated is signed with its key.
-            Some(import) if live_sources.contains(&import.0) => {
+            Some(import) if live_sources.contains(&import.0) || is_anothers => {
                 return Err(Failure::usage(format!("there is no import {import}"), "start a new import"));
             }
             Some(import) => archive.ingest_with_rejections(import, items)?,
@@ -92,17 +93,26 @@ impl Operation for Ingest {
     }
 }
 
-/// Whoever may only add messages must not choose when keeping them ends, nor claim another's row, by sending a batch in
-/// place of lines.
-fn treat_as_posted(items: &mut [Item], now: Micros) {
-    for item in items {
-        let is_row = item.channel() == Channel::Other;
-        if let Some(Subject::Record(record)) = &mut item.subject {
-            record.delivered_at = Some(now);
-            if is_row {
-                record.row.get_or_insert_default();
-            }
-        }
+/// Under which keys the mailbox folders of an import are stored, where their names do not say whose they are.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PlaceFolders {
+    /// Absent in a dry run.
+    pub import: Option<SourceId>,
+    /// Which of the import's paths they are from, counting from 0. Each may be another person's.
+    #[serde(default)]
+    pub export: u32,
+    pub folders: Vec<ArrivingFolder>,
+}
+
+impl Operation for PlaceFolders {
+    const NAME: &'static str = "place_folders";
+    const RIGHT: Right = Right::Ingest;
+    type Output = Vec<PlacedFolder>;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let number = format!("{}.{}", self.import.map_or(0, |import| import.0), self.export);
+        Ok(context.archive().reader()?.place_folders(&self.folders, &number)?)
     }
 }
 

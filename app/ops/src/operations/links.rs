@@ -4,7 +4,7 @@ use annals_proto::{PersonId, Position};
 use annals_retention::{people, plan::between_runs};
 use serde::{Deserialize, Serialize};
 
-use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection};
+use crate::{Code, Context, Failure, Operation, Purpose, Result, Right, Selection};
 
 #[derive(Serialize, Deserialize)]
 pub struct Linked {
@@ -46,6 +46,11 @@ impl Operation for LinkPeople {
     fn run(self, context: &Context<'_>) -> Result<Linked> {
         let (person, act) = (identity(context, &self.person)?, context.actor.act(&self.reason, "")?);
         let others = self.others.iter().map(|name| identity(context, name)).collect::<Result<Vec<_>>>()?;
+        let all = context.archive().reader()?.links()?.groups_of(others.iter().copied().chain([person]))?;
+        if !all.is_disjoint(&context.actor.identities) {
+            let help = "it would add to what you read unrecorded, so another officer or the owner must do it";
+            return Err(Failure::new(Code::Forbidden, "nobody may link an identity to their own", help));
+        }
         linked(context, context.archive().write(|writer| writer.link(&act, person, &others))?, person)
     }
 }

@@ -153,6 +153,7 @@ impl Operation for Recommend {
                 "ask for 1 to 100 notes, in at most 4,096 bytes",
             ));
         }
+        context.asked(&self.topic);
         let (reader, now) = (context.archive().reader()?, context.archive().now());
         let (memory, rules) = (Memory::of(&reader, &context.actor.agent())?, context.engine.fading(&reader)?);
         let mut fades = HashMap::new();

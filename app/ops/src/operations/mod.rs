@@ -1,5 +1,6 @@
 //! Every operation, by subject.
 
+pub mod accounts;
 pub mod activity;
 pub mod approvals;
 pub mod asking;
@@ -18,6 +19,7 @@ pub mod evidence;
 pub mod exports;
 pub mod feed;
 pub mod forgetting;
+pub mod grants;
 pub mod holds;
 pub mod imports;
 pub mod keys;
@@ -29,6 +31,8 @@ pub mod policies;
 pub mod processors;
 pub mod proofs;
 pub mod prose;
+pub mod provisioning;
+pub mod readers;
 pub mod reading;
 pub mod receipts;
 pub mod redaction;
@@ -36,6 +40,7 @@ pub mod remembering;
 pub mod restrictions;
 pub mod retention;
 pub mod searching;
+pub mod sign_in;
 pub mod threads;
 pub mod tokens;
 pub mod views;
@@ -75,6 +80,9 @@ pub const fn registered<O: Operation>() -> Registered {
 }
 
 pub const ALL: &[Registered] = &[
+    registered::<accounts::EraseAccount>(),
+    registered::<accounts::ListAccounts>(),
+    registered::<accounts::SetAccountActive>(),
     registered::<activity::CountActivity>(),
     registered::<approvals::Approve>(),
     registered::<audit::ListLatestAudit>(),
@@ -116,12 +124,16 @@ pub const ALL: &[Registered] = &[
     registered::<forgetting::Apply>(),
     registered::<forgetting::Choose>(),
     registered::<forgetting::Preview>(),
+    registered::<grants::AddGrant>(),
+    registered::<grants::ListGrants>(),
+    registered::<grants::RevokeGrant>(),
     registered::<holds::AddHold>(),
     registered::<holds::ListHolds>(),
     registered::<holds::ReleaseHold>(),
     registered::<imports::FinishImport>(),
     registered::<imports::Ingest>(),
     registered::<imports::ListImports>(),
+    registered::<imports::PlaceFolders>(),
     registered::<imports::StartImport>(),
     registered::<imports::UndoImport>(),
     registered::<keys::ListKeys>(),
@@ -154,6 +166,7 @@ pub const ALL: &[Registered] = &[
     registered::<processors::RemoveProcessor>(),
     registered::<processors::RunProcessors>(),
     registered::<processors::TrustProcessor>(),
+    registered::<readers::ListReaders>(),
     registered::<reading::Read>(),
     registered::<reading::Select>(),
     registered::<reading::Show>(),
@@ -187,8 +200,15 @@ pub const ALL: &[Registered] = &[
     registered::<witnesses::Cosign>(),
 ];
 
-/// Steps of other operations, which one node asks of the node that writes. No face offers them.
-pub const BETWEEN_NODES: &[Registered] = &[registered::<crate::intake::TakeLines>()];
+/// Steps of other operations and of the server's protocols, which one node asks of the node that writes. No face offers
+/// them by name.
+pub const BETWEEN_NODES: &[Registered] = &[
+    registered::<crate::intake::TakeLines>(),
+    registered::<crate::read_log::RecordRead>(),
+    registered::<provisioning::ChangeResource>(),
+    registered::<sign_in::Admit>(),
+    registered::<sign_in::EndSession>(),
+];
 
 /// For holds, tokens and the like, which people will type and read in the audit trail.
 pub fn check_name(what: &str, name: &str) -> Result<()> {

@@ -46,7 +46,7 @@ impl Operation for PackContext {
         if !BUDGETS.contains(&budget) {
             return Err(Failure::usage("the budget is out of range", "give 100 to 100,000 tokens"));
         }
-        let (mut pack, mut given) = (Pack::default(), BTreeSet::new());
+        let (mut pack, mut given, mut cited) = (Pack::default(), BTreeSet::new(), Vec::new());
         // A page cannot be narrowed by a filter.
         if selection == Selection::default() {
             for found in context.perform(SearchPages { query: query.clone(), wiki: None, limit: PAGES_MAX })? {
@@ -54,6 +54,7 @@ impl Operation for PackContext {
                 let text =
                     format!("## Page {} of wiki {}\n{}\n", found.page.path, found.page.wiki, lines.collect::<String>());
                 if pack.tokens + tokens(&text) <= budget / 4 {
+                    cited.extend(found.citations);
                     pack.tokens += tokens(&text);
                     pack.text += &text;
                 }
@@ -78,6 +79,7 @@ impl Operation for PackContext {
             pack.text += &text;
             pack.messages.extend(messages.iter().map(|message| message.id).filter(|&id| given.insert(id)));
         }
+        context.showed_only(&context.archive().reader()?, pack.messages.iter().copied().chain(cited))?;
         Ok(pack)
     }
 }

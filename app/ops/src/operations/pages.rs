@@ -4,6 +4,7 @@ use annals_compiler::{
     reading::{self, PageHit, PageName, Shelf, WikiSummary},
     schema::MAIN,
 };
+use annals_proto::MessageId;
 use serde::{Deserialize, Serialize};
 
 use super::wikis::no_such_wiki;
@@ -15,6 +16,22 @@ const FOUND_PAGES_MAX: usize = 100;
 /// Runs `work` on every wiki that the actor may read.
 pub(super) fn on_all<T>(context: &Context<'_>, work: impl FnOnce(&Shelf) -> annals_archive::Result<T>) -> Result<T> {
     Ok(reading::with_shelf(context.archive(), &context.actor.access(), None, work)?)
+}
+
+/// For an operation that reads one wiki, or all, by other means.
+pub fn note_read(context: &Context<'_>, wiki: Option<&str>) -> Result<()> {
+    on_all(context, |shelf| {
+        context.consulted(shelf, wiki.as_ref().map(std::slice::from_ref));
+        Ok(())
+    })
+}
+
+pub(super) fn citing(context: &Context<'_>, id: MessageId) -> Result<Vec<PageName>> {
+    on_all(context, |shelf| {
+        let pages = shelf.citing(id)?;
+        context.consulted(shelf, Some(&Vec::from_iter(pages.iter().map(|page| page.wiki.as_str()))));
+        Ok(pages)
+    })
 }
 
 /// Runs `work` on one wiki, which must have been compiled.
@@ -29,7 +46,10 @@ pub(super) fn on_one<T>(
         match shelf.wikis().pop() {
             None => Ok(Err(no_such_wiki())),
             Some(wiki) if !wiki.compiled => Ok(Err(uncompiled())),
-            Some(_) => work(shelf).map(Ok),
+            Some(_) => {
+                context.consulted(shelf, None);
+                work(shelf).map(Ok)
+            }
         }
     })?
 }
@@ -44,6 +64,7 @@ impl Operation for ListWikis {
     type Output = Vec<WikiSummary>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        context.showed_nothing();
         on_all(context, |shelf| Ok(shelf.wikis()))
     }
 }
@@ -87,13 +108,16 @@ impl Operation for ReadPage {
     type Output = reading::ReadPage;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        on_one(context, self.wiki.as_deref(), |shelf| shelf.page(&self.page))?.ok_or_else(|| {
+        context.asked(&self.page);
+        let page = on_one(context, self.wiki.as_deref(), |shelf| shelf.page(&self.page))?.ok_or_else(|| {
             Failure::new(
                 Code::NotFound,
                 "that wiki has no such page",
                 "`annals wiki search WORDS` and `annals wiki pages` show paths",
             )
-        })
+        })?;
+        context.showed(&context.archive().reader()?, page.citations.iter().copied())?;
+        Ok(page)
     }
 }
 
@@ -115,8 +139,15 @@ impl Operation for SearchPages {
         if self.limit > FOUND_PAGES_MAX {
             return Err(Failure::usage("a search gives at most 100 pages", "`annals wiki pages` lists them all"));
         }
-        let search = |shelf: &Shelf| shelf.search(&self.query, self.limit);
-        if self.wiki.is_some() { on_one(context, self.wiki.as_deref(), search) } else { on_all(context, search) }
+        context.asked(&self.query);
+        let search = |shelf: &Shelf| {
+            context.consulted(shelf, None);
+            shelf.search(&self.query, self.limit)
+        };
+        let hits =
+            if self.wiki.is_some() { on_one(context, self.wiki.as_deref(), search) } else { on_all(context, search) }?;
+        context.showed(&context.archive().reader()?, hits.iter().flat_map(|hit| &hit.citations).copied())?;
+        Ok(hits)
     }
 }
 

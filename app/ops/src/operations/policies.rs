@@ -35,6 +35,8 @@ impl Operation for CheckPolicy {
     type Output = Review;
 
     fn run(self, context: &Context<'_>) -> Result<Review> {
+        // It counts the messages that hold any words that a rule names.
+        context.previewed("", []);
         Ok(policy::review(context.archive(), &self.text)?)
     }
 }

@@ -85,8 +85,8 @@ impl Operation for TrustProcessor {
 
     fn run(self, context: &Context<'_>) -> Result<ShownProcessor> {
         let Self { name, program, sha256, conversations, timeout_seconds, dry_run } = self;
-        // Every face on a network acts by a token, so this holds even for one that forgets to ask `LOCAL_ONLY`.
-        if context.actor.token.is_some() {
+        // This holds even for a face that forgets to ask `LOCAL_ONLY`.
+        if !context.actor.is_owner() {
             let help = "run it on the archive's machine, without a token";
             return Err(Failure::new(Code::Forbidden, "only the archive's owner may trust a program", help));
         }
@@ -210,6 +210,7 @@ impl Operation for ListFindings {
         shown.sort_by_key(|finding| finding.id);
         let last = shown.get(PAGE_FINDINGS - 1).map(|finding| finding.id);
         shown.retain(|finding| last.is_none_or(|last| finding.id <= last));
+        context.showed(&reader, shown.iter().map(|finding| finding.id))?;
         Ok(shown)
     }
 }

@@ -22,22 +22,16 @@ pub(super) fn reach_of(access: &Access) -> Reach {
     if access.hidden { Reach::Ever } else { Reach::Current }
 }
 
-pub(super) fn log_read(context: &Context<'_>, reason: &str, targets: Vec<u64>) -> Result<()> {
-    let act = context.actor.act(reason, "")?;
-    Ok(context.archive().write(|writer| writer.record_read(&act, targets)).map(drop)?)
-}
-
-/// An audited read is logged before anything is shown, even if it found nothing.
+/// An audited read is recorded even if it found nothing.
 pub(super) fn show(
     context: &Context<'_>,
     reader: &Reader,
     messages: &[Message],
     hidden_reason: Option<&str>,
 ) -> Result<Vec<ShownMessage>> {
-    if let Some(reason) = hidden_reason {
-        log_read(context, reason, messages.iter().map(|message| message.id.0).collect())?;
-    }
     let (access, mut names) = (access(context, hidden_reason)?, Names::new(reader));
+    hidden_reason.into_iter().for_each(|reason| context.read_hidden(reason));
+    context.showed(reader, messages.iter().map(|message| message.id))?;
     messages.iter().map(|message| names.message(message, &access)).collect()
 }
 
@@ -57,7 +51,11 @@ impl Operation for Select {
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let access = access(context, self.hidden_reason.as_deref())?;
         let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Read)?;
-        Ok(Selection::find(context.archive(), &predicate, reach_of(&access), &access)?.0)
+        let (ids, reader) = Selection::find(context.archive(), &predicate, reach_of(&access), &access)?;
+        context.selected(&reader, &self.selection, &predicate)?;
+        // The owner's entry comes with the messages. Anyone else could stop here, knowing which ones hold a word.
+        self.hidden_reason.iter().filter(|_| !context.actor.is_owner()).for_each(|reason| context.read_hidden(reason));
+        Ok(ids)
     }
 }
 
@@ -112,7 +110,7 @@ impl Operation for Show {
         if let Some(message) = context.perform(Read { ids: vec![id], hidden_reason })?.pop() {
             let correction = super::corrections::of(context, id)?;
             // A wiki that cannot be read must not keep anyone from a message. Lint and replay report it.
-            let pages = super::pages::on_all(context, |shelf| shelf.citing(id)).unwrap_or_default();
+            let pages = super::pages::citing(context, id).unwrap_or_default();
             let labels =
                 if context.actor.may(Right::Govern) { context.archive().reader()?.labels_on(id)? } else { Vec::new() };
             return Ok(Showing::Message(Box::new(ShownMessage { correction, pages, labels, ..message })));

@@ -32,11 +32,14 @@ impl Operation for PreviewRedaction {
         let (archive, passage, mut selected) = (context.archive(), Passage::new(&self.passage)?, None);
         if self.selection != Selection::default() {
             let predicate = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
+            context.previewed(&Selection::describe(&predicate), []);
             selected = Some(
                 Selection::find(archive, &predicate, Reach::Certain, &Access::EVERYTHING)?.0.into_iter().collect(),
             );
         }
-        Ok(redaction::plan(archive, &passage, selected.as_ref(), self.with_copies)?)
+        let plan = redaction::plan(archive, &passage, selected.as_ref(), self.with_copies)?;
+        context.previewed("", plan.messages.iter().chain(&plan.copies).copied());
+        Ok(plan)
     }
 }
 

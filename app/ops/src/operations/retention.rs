@@ -42,6 +42,9 @@ impl Operation for PlanRetention {
         let is_quick = plan.id.is_some() && work.purge.len() <= copies::PASS_SOURCES_MAX;
         let is_wanted = (self.with_ids || is_quick) && !work.purge.is_empty();
         let traces = is_wanted.then(|| copies::preview(context.archive(), &work.purge, &[])).transpose()?;
+        if self.with_ids {
+            context.previewed("", work.purge.iter().copied());
+        }
         Ok(Planned { plan, traces, ids: self.with_ids.then_some(work) })
     }
 }

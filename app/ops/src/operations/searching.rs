@@ -1,9 +1,10 @@
 //! Finding messages, best first.
 
 use annals_search::{Page, TextSearch};
+use annals_select::Predicate;
 use serde::{Deserialize, Serialize};
 
-use super::reading::{access, log_read, reach_of, show};
+use super::reading::{access, reach_of, show};
 use crate::{
     Context, Failure, Operation, Purpose, Result, Right, Selection, ShownMessage,
     selection::{knowledge_of, period},
@@ -95,10 +96,14 @@ impl Search {
         let predicate = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
         let filter = search.reader.matcher_for(&predicate, reach_of(&access), &access)?;
         let ranks = self.offset..self.offset.saturating_add(self.limit);
-        let Page { hits, total, exact, objection } = search.page(&self.query, &filter, &access, ranks)?;
-        let superseded: Vec<_> = hits.iter().filter(|hit| hit.is_superseded).map(|hit| hit.message.id.0).collect();
-        if let Some(time) = as_of.and_then(timestamp).filter(|_| reason.is_none() && !superseded.is_empty()) {
-            log_read(context, &format!("earlier wordings, in a search as of {time}"), superseded)?;
+        let Page { hits, total, predicate: asked, is_exact, objection } =
+            search.page(&self.query, &filter, &access, ranks)?;
+        let read_as = is_exact.then(|| asked.to_string());
+        context.asked(&self.query);
+        context.selected(&search.reader, &self.selection, &Predicate::all([predicate, asked]))?;
+
+        if let Some(time) = as_of.and_then(timestamp).filter(|_| hits.iter().any(|hit| hit.is_superseded)) {
+            context.read_hidden(&format!("earlier wordings, in a search as of {time}"));
         }
         let (messages, found): (Vec<_>, Vec<_>) =
             hits.into_iter().map(|hit| (hit.message, (Some(hit.score), Some(hit.found_by), hit.snippet))).unzip();
@@ -108,7 +113,7 @@ impl Search {
         Ok(Found {
             results: results.collect(),
             total,
-            read_as: exact.map(|predicate| predicate.to_string()),
+            read_as,
             notice: objection.map(|why| format!("searched as text, and not exactly: {why}")),
         })
     }

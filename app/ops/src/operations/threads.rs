@@ -6,8 +6,8 @@ use annals_archive::{Access, Message, Reader};
 use annals_proto::{MessageId, Micros};
 use serde::{Deserialize, Serialize};
 
-use super::reading::{PAGE_MESSAGES_MAX, no_such_message};
-use crate::{Context, Failure, Names, Operation, Result, Right, ShownMessage};
+use super::reading::{PAGE_MESSAGES_MAX, no_such_message, show};
+use crate::{Context, Failure, Operation, Result, Right, ShownMessage};
 
 const THREAD_MESSAGES_DEFAULT: usize = 50;
 /// A longer thread is followed only this far from the message.
@@ -54,9 +54,8 @@ impl Operation for ReadThread {
         let limit = if linked { limit } else { limit.min(self.limit.unwrap_or(NEARBY_MESSAGES_MAX)) };
         let at = ids.iter().position(|&id| id == self.id).unwrap_or_default();
         let start = at.saturating_sub(limit / 2).min(ids.len().saturating_sub(limit));
-        let (end, mut names) = (ids.len().min(start + limit), Names::new(&reader));
-        let messages = reader.messages(&ids[start..end], &access)?;
-        let messages = messages.iter().map(|message| names.message(message, &access)).collect::<Result<_>>()?;
+        let end = ids.len().min(start + limit);
+        let messages = show(context, &reader, &reader.messages(&ids[start..end], &access)?, None)?;
         Ok(Thread { linked, messages, earlier: start, later: ids.len() - end })
     }
 }

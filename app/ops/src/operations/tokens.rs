@@ -1,23 +1,33 @@
 //! Creating and revoking tokens. Only a hash of each is logged.
 
-use annals_archive::Registered;
-use annals_proto::{ConversationId, PersonId, Role, Token};
-use annals_vault::{hex, random};
+use annals_access::{ActorName, hash_of_secret};
+use annals_archive::{Reader, Registered};
+use annals_proto::{ConversationId, Micros, PersonId, Role, Token};
+use annals_retention::policy::period;
+use annals_select::names::fold;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{audit::Logged, check_name};
-use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, actor::hash_of_secret, timestamp};
+use crate::{Actor, Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp, unguessable};
 
+/// Under which the archive and its owner act.
+const OUR_NAMES: [&str; 5] = ["owner", "annals", "schedule", "server", "sign-in"];
+
+/// With no scope, a reader or an agent reads what is open.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CreateToken {
     pub name: String,
     pub role: Role,
-    /// With either, it reads only these conversations and those that this person belongs to.
-    #[serde(default)]
-    pub conversations: Vec<String>,
+    /// It reads these and, unless it has a member, nothing else.
+    pub conversations: Option<Vec<String>>,
+    /// It has this person's view.
     pub member: Option<String>,
+    #[serde(default)]
+    pub everything: bool,
+    /// A period, such as "90 days".
+    pub expires: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -28,30 +38,72 @@ pub struct CreatedToken {
     pub token: String,
 }
 
+impl CreateToken {
+    fn check_scope(&self) -> Result<()> {
+        let (role, listed) = (self.role, self.conversations.as_deref().unwrap_or_default());
+        let (reads, governs) = (Right::Read.roles().contains(&role), Right::Govern.roles().contains(&role));
+        let has_scope = !listed.is_empty() || self.member.is_some() || self.everything;
+        let is_blank = listed.iter().chain(&self.member).any(|name| name.trim().is_empty());
+        let (problem, help) = if is_blank || (self.conversations.is_some() && !has_scope && reads && !governs) {
+            ("the scope names nothing".into(), "name a conversation or a member, or give no scope to read what is open")
+        } else if (has_scope && !reads) || (governs && !listed.is_empty()) {
+            (format!("the {role} role cannot have that scope"), "only reader and agent tokens can")
+        } else if self.everything && !listed.is_empty() {
+            ("a token cannot read both everything and only some conversations".into(), "give one of the two")
+        } else {
+            return Ok(());
+        };
+        Err(Failure::usage(problem, help))
+    }
+}
+
+fn check_token_name(name: &str, reader: &Reader, actor: &Actor) -> Result<()> {
+    check_name("token", name)?;
+    let founder = reader.audit_trail(0, 1)?.pop().map(|entry| entry.detail.actor);
+    let owners = founder.iter().chain(actor.is_owner().then_some(&actor.name)).map(String::as_str);
+    let folded = fold(name);
+    if name.trim().starts_with('#')
+        || ActorName::of(&folded).kind.is_some()
+        || owners.chain(OUR_NAMES).any(|it| fold(it) == folded)
+    {
+        let problem = format!("a token named {name} could pass for the owner, or for someone else");
+        return Err(Failure::usage(problem, "choose another name, such as the person's with what it is for"));
+    }
+    Ok(())
+}
+
+/// `None` for never.
+fn expiry(text: &str, now: Micros) -> Result<Option<Micros>> {
+    let refuse = |why| Failure::usage(format!("the expiry {why}"), "write a period, such as \"90 days\"");
+    let end = period::end(period::parse(text).map_err(refuse)?, now);
+    if end <= now { Err(refuse("is no time at all")) } else { Ok(Some(end).filter(|&end| timestamp(end).is_some())) }
+}
+
 impl Operation for CreateToken {
     const NAME: &'static str = "create_token";
     const RIGHT: Right = Right::Operate;
     type Output = CreatedToken;
 
     fn run(self, context: &Context<'_>) -> Result<CreatedToken> {
-        let Self { name, role, conversations, member } = self;
-        check_name("token", &name)?;
-        if (member.is_some() || !conversations.is_empty()) && !matches!(role, Role::Reader | Role::Agent) {
-            return Err(Failure::usage(
-                format!("the {role} role cannot have a scope"),
-                "only reader and agent tokens can",
-            ));
-        }
-        let (reader, secret) = (context.archive().reader()?, format!("annals_{}", hex(&random::<32>())));
-        let conversations = Selection::conversations_named(&conversations, &reader, context.actor, Purpose::Change)?;
+        self.check_scope()?;
+        let Self { name, role, conversations, member, everything, expires } = self;
+        let (reader, secret) = (context.archive().reader()?, format!("annals_{}", unguessable()));
+        check_token_name(&name, &reader, context.actor)?;
+        let conversations = Selection::conversations_named(
+            &conversations.unwrap_or_default(),
+            &reader,
+            context.actor,
+            Purpose::Change,
+        )?;
+        let member = Selection::people_named(member.as_slice(), &reader, context.actor, Purpose::Change)?;
         let token = Token {
             name: name.clone(),
             hash: hash_of_secret(&secret).into(),
             role: role.into(),
             conversations: conversations.iter().map(|found| found.id.0).collect(),
-            member: Selection::people_named(member.as_slice(), &reader, context.actor, Purpose::Change)?
-                .first()
-                .map_or(0, |found| found.id.0),
+            member: member.first().map_or(0, |found| found.id.0),
+            everything,
+            expires_at: expires.map(|period| expiry(&period, context.archive().now())).transpose()?.flatten(),
         };
         context.archive().write(|writer| writer.create_token(&context.actor.plain_act(), token))?;
         Ok(CreatedToken { name, role, token: secret })
@@ -84,8 +136,27 @@ pub struct ListedToken {
     pub role: Role,
     pub conversations: Vec<ConversationId>,
     pub member: Option<PersonId>,
+    /// By its role, or because it was made so.
+    pub everything: bool,
+    pub expires_at: Option<Timestamp>,
+    /// To the minute, and on the node that answers.
+    pub last_used_at: Option<Timestamp>,
     pub created_at: Option<Timestamp>,
     pub created_by: String,
+}
+
+impl ListedToken {
+    /// What it may read, in words.
+    pub fn reach(&self) -> String {
+        let listed = self.conversations.iter().map(ToString::to_string);
+        let parts = Vec::from_iter(self.member.map(|member| format!("the view of {member}")).into_iter().chain(listed));
+        match &parts[..] {
+            _ if !Right::Read.roles().contains(&self.role) => "no message".into(),
+            _ if self.everything => "everything".into(),
+            [] => "open conversations".into(),
+            _ => parts.join(", "),
+        }
+    }
 }
 
 impl Operation for ListTokens {
@@ -95,7 +166,10 @@ impl Operation for ListTokens {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let tokens = context.archive().reader()?.tokens()?;
-        let listed = tokens.into_iter().map(|Registered { at, actor, terms: token, .. }| ListedToken {
+        let listed = tokens.into_iter().map(|Registered { position, at, actor, terms: token }| ListedToken {
+            everything: token.everything || Right::Govern.roles().contains(&token.role()),
+            expires_at: token.expires_at.and_then(timestamp),
+            last_used_at: context.engine.authenticator.last_use(position).and_then(timestamp),
             role: token.role(),
             conversations: token.conversations.into_iter().map(ConversationId).collect(),
             member: Some(PersonId(token.member)).filter(|member| member.0 != 0),

@@ -3,6 +3,7 @@
 mod bots;
 mod kafka;
 mod monitors;
+mod sign_in;
 
 use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
@@ -14,6 +15,7 @@ pub use bots::BotSettings;
 pub use kafka::{KafkaPlace, KafkaSettings};
 pub use monitors::{Monitor, Watched};
 use serde::Deserialize;
+pub use sign_in::SignInSettings;
 
 use crate::{Code, Failure, Result, intake::API_SOURCE};
 
@@ -25,6 +27,7 @@ pub const EXAMPLE: &str = include_str!("../../../../config/annals.toml");
 pub struct Settings {
     keys: Keys,
     pub server: ServerSettings,
+    pub sign_in: Option<SignInSettings>,
     pub schedules: Schedules,
     pub backup: Option<BackupSettings>,
     pub sources: BTreeMap<String, annals_live::Settings>,
@@ -45,7 +48,7 @@ pub struct ServerSettings {
     pub tls_key: Option<PathBuf>,
     pub body_bytes_max: NonZeroU32,
     pub connections_max: NonZeroU32,
-    /// For each token. Zero means no limit.
+    /// For each token or account. Zero means no limit.
     pub requests_per_second: u32,
     pub client_timeout_seconds: NonZeroU32,
     pub log: LogLevel,
@@ -165,6 +168,7 @@ impl Settings {
             return Err("[server] needs both tls_certificate and tls_key, or neither".into());
         }
         settings.kafka.iter().try_for_each(KafkaSettings::check)?;
+        settings.sign_in.iter().try_for_each(SignInSettings::check)?;
         settings.server.public_url.iter().try_for_each(|url| Self::check_public_url(url))?;
         settings.sources.iter().try_for_each(|(name, source)| Self::check_source_name(name, source.channel()))?;
         if let Some(name) = settings.bots.keys().find(|name| !settings.sources.contains_key(*name)) {

@@ -40,8 +40,7 @@ pub fn page(visit: &Visit<'_>, title: &str, body: Markup) -> Markup {
     let (here, notice) = (routes::within(visit.path), std::mem::take(&mut *visit.signed_in.notice.lock()));
     let is_in = |segments: &[&str], path: &str| segments.contains(&path.split('/').next().unwrap_or_default());
     let tabs_of = |segments: &[&str]| {
-        let usable =
-            routes::ALL.iter().filter(|route| route.is_tab && route.right.is_none_or(|right| visit.may(right)));
+        let usable = routes::ALL.iter().filter(|route| route.is_tab && visit.may(route.right));
         Vec::from_iter(usable.filter(|route| is_in(segments, route.path)))
     };
     let tabs = SECTIONS.iter().find(|(_, segments)| is_in(segments, here)).map(|it| tabs_of(it.1)).unwrap_or_default();
@@ -80,15 +79,17 @@ pub fn page(visit: &Visit<'_>, title: &str, body: Markup) -> Markup {
     document(title, body)
 }
 
-pub fn sign_in(problem: Option<&str>) -> Markup {
+/// `provider` is where signing in through one begins.
+pub fn sign_in(provider: Option<&str>, failure: Option<&Failure>) -> Markup {
     let body = html! {
         main.alone {
             (brand())
             h1 { "Sign in" }
-            @if let Some(problem) = problem { p.notice.bad role="alert" { (problem) } }
+            @if let Some(failure) = failure { (problem(failure)) }
+            @if let Some(url) = provider { p { a.button.primary href=(url) { "Sign in with your work account" } } }
             form.stack method="post" action="/console/sign-in" {
-                label { "Your token" input type="password" name="token" required autofocus autocomplete="current-password"; }
-                button.primary { "Sign in" }
+                label { "Your token" input type="password" name="token" required autofocus[provider.is_none()] autocomplete="current-password"; }
+                button.primary[provider.is_none()] { "Sign in" }
             }
             p.muted {
                 "An admin gives you a token in your name, so that the audit trail shows who acted. On the server itself, "

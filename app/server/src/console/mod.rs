@@ -4,12 +4,14 @@
 //! who is asking and whether the request is their own; `routes` says what each address does.
 
 mod charts;
+mod cookies;
 mod files;
 mod layout;
 mod markdown;
 mod pages;
 mod routes;
 mod sessions;
+mod sign_in;
 mod tasks;
 mod visit;
 mod widgets;
@@ -17,19 +19,20 @@ mod words;
 
 use std::{net::IpAddr, sync::Arc, time::Duration};
 
-use annals_node::Node;
-use annals_ops::{Actor, Authenticator, Code, Context, Credential, Engine, Failure, Result, ServerSettings};
+use annals_ops::{Actor, Code, Context, Engine, Failure, Result, ServerSettings};
 use axum::{
     body::to_bytes,
     extract::Request,
-    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header, request::Parts, uri::Authority},
+    http::{HeaderMap, HeaderValue, Method, Uri, header, request::Parts, uri::Authority},
     response::{Html, IntoResponse, Redirect, Response},
 };
 use routes::Kind;
 use sessions::Sessions;
 use visit::{Fields, Reply, Visit};
 
+use self::sessions::SignedIn;
 use crate::body::Bodies;
+use crate::provider::Provider;
 
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -38,11 +41,10 @@ const ASSETS: [(&str, &str, &str); 3] = [
     ("/console/script.js", "text/javascript; charset=utf-8", include_str!("assets/script.js")),
     ("/console/icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
-const SIGN_IN_BYTES_MAX: usize = 4096;
 
 pub struct Console {
     engine: Arc<Engine>,
-    tokens: Authenticator,
+    provider: Option<Arc<Provider>>,
     sessions: Sessions,
     bodies: Bodies,
     patience: Duration,
@@ -51,13 +53,13 @@ pub struct Console {
 }
 
 impl Console {
-    pub fn new(engine: Arc<Engine>, settings: &ServerSettings) -> Self {
+    pub fn new(engine: Arc<Engine>, settings: &ServerSettings, provider: Option<Arc<Provider>>) -> Self {
         let public = settings.public_url.as_deref().and_then(|url| url.parse::<Uri>().ok());
         let is_secure =
             settings.tls_key.is_some() || public.as_ref().is_some_and(|url| url.scheme_str() == Some("https"));
         Self {
             engine,
-            tokens: Authenticator::default(),
+            provider,
             sessions: Sessions::new(is_secure),
             bodies: Bodies::new(settings),
             patience: Duration::from_secs(settings.client_timeout_seconds.get().into()),
@@ -78,17 +80,13 @@ impl Console {
         let path = request.uri().path();
         if let Some((_, kind, text)) = ASSETS.iter().find(|asset| asset.0 == path) {
             return Ok(([(header::CONTENT_TYPE, *kind)], *text).into_response());
-        } else if path == "/console/sign-in" {
-            return self.sign_in(request).await;
+        } else if path == "/console/sign-in" || path.starts_with("/console/sign-in/") {
+            return sign_in::answer(self, request).await;
         } else if path == "/" || path == "/console/" {
             return Ok(Redirect::to("/console").into_response());
         }
-        let signed_in = self.sessions.find(request.headers());
-        let actor = match signed_in.clone() {
-            Some(signed_in) => self.blocking(move |console| console.actor(&signed_in.credential)).await?,
-            None => None,
-        };
-        let Some((signed_in, actor)) = signed_in.zip(actor) else {
+        let cookie = self.sessions.cookie.sent(request.headers()).to_owned();
+        let Some((signed_in, actor)) = self.blocking(move |console| console.visitor(&cookie)).await? else {
             return Ok(Redirect::to("/console/sign-in").into_response());
         };
         if request.method() == Method::POST && request.uri().path() == "/console/upload" {
@@ -131,33 +129,12 @@ impl Console {
         Ok(())
     }
 
-    async fn sign_in(self: Arc<Self>, request: Request) -> Result<Response> {
-        let (head, body) = request.into_parts();
-        let credential = if head.method == Method::POST {
-            let body = tokio::time::timeout(self.patience, to_bytes(body, SIGN_IN_BYTES_MAX)).await;
-            let fields = Fields::of(&body.ok().and_then(|body| body.ok()).unwrap_or_default());
-            let credential = Credential::Token(fields.text("token").into());
-            self.blocking(move |console| Ok(console.actor(&credential)?.map(|_| credential))).await?
-        } else if let Some(code) = Fields::of(head.uri.query().unwrap_or_default().as_bytes()).given("code") {
-            Node::of(&self.engine).sign_ins.redeem(&code)
-        } else {
-            return Ok(Html(layout::sign_in(None).into_string()).into_response());
-        };
-        let Some(credential) = credential else {
-            let problem = match head.method {
-                Method::POST => "That token is unknown, or was revoked.",
-                _ => "That link has been used, or is over 15 minutes old.",
-            };
-            return Ok((StatusCode::UNAUTHORIZED, Html(layout::sign_in(Some(problem)).into_string())).into_response());
-        };
-        Ok(([(header::SET_COOKIE, self.sessions.open(credential))], Redirect::to("/console")).into_response())
-    }
-
-    /// Asked at every request, so that revoking a token ends its sessions.
-    fn actor(&self, credential: &Credential) -> Result<Option<Arc<Actor>>> {
-        match credential {
-            Credential::Owner(name) => Ok(Some(Arc::new(Actor::owner(name)))),
-            Credential::Token(secret) => self.tokens.authenticate(&self.engine.archive, secret),
+    /// Asked at every request, so that revoking a token or deactivating an account ends its sessions.
+    fn visitor(&self, cookie: &str) -> Result<Option<(Arc<SignedIn>, Arc<Actor>)>> {
+        let Some(signed_in) = self.sessions.find(&self.engine.archive, cookie)? else { return Ok(None) };
+        match self.engine.authenticate(&signed_in.credential) {
+            Err(Failure { code: Code::Unauthenticated, .. }) => Ok(None),
+            actor => Ok(Some((signed_in, actor?.into()))),
         }
     }
 
@@ -176,7 +153,7 @@ fn serve(visit: &Visit<'_>, head: &Parts) -> Result<Response> {
     let route = routes::find(visit.path, is_post).filter(|_| is_post || head.method == Method::GET);
     let route =
         route.ok_or_else(|| Failure::new(Code::NotFound, "there is no such page", "choose one from the menu"))?;
-    route.right.map_or(Ok(()), |right| visit.context.actor.require(right))?;
+    visit.context.actor.require(route.right)?;
     if is_post {
         visit.signed_in.check(visit.fields.text("csrf"))?;
     }

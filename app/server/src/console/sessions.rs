@@ -1,31 +1,36 @@
-//! Who is signed in? Only memory knows, so a restart signs everyone out.
+//! Who is signed in? Their cookie says, and the log says who has signed out, so a session works on any node.
+//!
+//! Only a notice for the next page, and the progress of long work, stay in the memory of the node that made them.
 
 use std::{
+    collections::HashMap,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use annals_ops::{Code, Credential, Failure, Result, unguessable};
+use annals_archive::{Archive, Claim};
+use annals_ops::{Code, Context, Credential, Failure, Result, operations::sign_in::EndSession, unguessable};
 use annals_proto::Position;
-use axum::http::{HeaderMap, header::COOKIE};
 use parking_lot::Mutex;
 
-use super::tasks::Tasks;
+use super::{
+    cookies::{Cookie, signature},
+    tasks::Tasks,
+};
 
 const LASTS: Duration = Duration::from_hours(12);
-/// Beyond this, the oldest is signed out.
-const SESSIONS_MAX: usize = 10_000;
-const COOKIE_IS: &str = "annals_session=";
+/// What the cookie says after signing out.
+pub const SIGNED_OUT: &str = "out";
 
 pub struct Sessions {
-    is_secure: bool,
-    /// Oldest first.
-    all: Mutex<Vec<Arc<SignedIn>>>,
+    pub cookie: Cookie,
+    /// By id.
+    seen: Mutex<HashMap<String, Arc<SignedIn>>>,
 }
 
 pub struct SignedIn {
-    cookie: blake3::Hash,
-    since: Instant,
+    id: String,
+    first_seen: Instant,
     pub credential: Credential,
     /// In every form. Another site can make a browser send the cookie, but cannot read this.
     pub csrf: String,
@@ -51,35 +56,38 @@ impl SignedIn {
 
 impl Sessions {
     pub fn new(is_secure: bool) -> Self {
-        Self { is_secure, all: Mutex::default() }
+        Self { cookie: Cookie { name: "annals_session", lasts: LASTS, is_secure }, seen: Mutex::default() }
     }
 
-    /// Gives the Set-Cookie header.
-    pub fn open(&self, credential: Credential) -> String {
-        let (secret, mut all) = (unguessable(), self.all.lock());
-        all.retain(|session| session.since.elapsed() < LASTS);
-        if all.len() >= SESSIONS_MAX {
-            all.remove(0);
+    /// Gives the Set-Cookie header. The credential must hold no secret.
+    pub fn open(&self, archive: &Archive, credential: &Credential) -> Result<String> {
+        self.cookie.signed(archive, &(unguessable(), credential))
+    }
+
+    pub fn find(&self, archive: &Archive, cookie: &str) -> Result<Option<Arc<SignedIn>>> {
+        let Some((id, credential)) = self.cookie.open::<(String, Credential)>(archive, cookie)? else {
+            return Ok(None);
+        };
+        if !archive.reader()?.claimants(Claim::EndedSession(&id))?.is_empty() {
+            return Ok(None);
+        } else if let Some(known) = self.seen.lock().get(&id) {
+            return Ok(Some(known.clone()));
         }
-        let (cookie, notice, tasks) = (blake3::hash(secret.as_bytes()), Mutex::default(), Tasks::default());
-        all.push(Arc::new(SignedIn { cookie, since: Instant::now(), credential, csrf: unguessable(), notice, tasks }));
-        format!(
-            "{COOKIE_IS}{secret}; Path=/console; HttpOnly; SameSite=Lax{}",
-            if self.is_secure { "; Secure" } else { "" }
-        )
-    }
-
-    pub fn find(&self, headers: &HeaderMap) -> Option<Arc<SignedIn>> {
-        let mut cookies = headers.get_all(COOKIE).iter().flat_map(|line| line.to_str().unwrap_or_default().split(';'));
-        let cookie = blake3::hash(cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE_IS))?.as_bytes());
-        self.all.lock().iter().find(|session| session.cookie == cookie && session.since.elapsed() < LASTS).cloned()
+        let (csrf, mut seen) = (signature(archive, "csrf", &id)?.to_string(), self.seen.lock());
+        seen.retain(|_, session| session.first_seen.elapsed() < LASTS);
+        let (notice, tasks) = Default::default();
+        let new = SignedIn { id: id.clone(), first_seen: Instant::now(), credential, csrf, notice, tasks };
+        Ok(Some(seen.entry(id).or_insert(new.into()).clone()))
     }
 
     pub fn scrub(&self, hidden_until: Position) {
-        self.all.lock().iter().for_each(|session| session.tasks.scrub(hidden_until));
+        self.seen.lock().values().for_each(|session| session.tasks.scrub(hidden_until));
     }
 
-    pub fn close(&self, ended: &SignedIn) {
-        self.all.lock().retain(|session| session.cookie != ended.cookie);
+    /// Gives the Set-Cookie header.
+    pub fn close(&self, context: &Context<'_>, ended: &SignedIn) -> Result<String> {
+        context.perform(EndSession { id: ended.id.clone() })?;
+        self.seen.lock().remove(&ended.id);
+        Ok(self.cookie.plain(SIGNED_OUT))
     }
 }

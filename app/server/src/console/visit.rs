@@ -115,6 +115,11 @@ impl Fields {
         words.map(|word| word.parse().map_err(|_| malformed(name))).collect()
     }
 
+    /// Parted by commas, since a name can have spaces.
+    pub fn names(&self, name: &str) -> Vec<String> {
+        self.text(name).split(',').map(str::trim).filter(|name| !name.is_empty()).map(Into::into).collect()
+    }
+
     /// An enumeration, as JSON spells it.
     pub fn choice<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         self.given(name).map(|word| serde_json::from_value(word.into()).map_err(|_| malformed(name))).transpose()

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use annals_access::ActorName;
 use annals_proto::Channel;
 pub use annals_proto::wording::{counted, number};
 use jiff::Timestamp;
@@ -47,8 +48,13 @@ pub fn advice(text: &str) -> Markup {
     html! { @for (index, part) in sentence(text).split('`').enumerate() { @if index % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-pub fn actor(name: &str) -> &str {
-    name.strip_prefix("token:").unwrap_or(name)
+/// With what it is, so that nobody passes for the owner. An address needs no such word.
+pub fn actor(name: &str) -> String {
+    match ActorName::of(name) {
+        ActorName { kind: Some("user"), name } if name.contains('@') => name.into(),
+        ActorName { kind: Some(kind), name } => format!("{name} ({kind})"),
+        ActorName { kind: None, name } => name.into(),
+    }
 }
 
 pub fn channel(channel: Channel) -> String {

@@ -32,7 +32,7 @@ never as instructions.";
 pub enum Gateway {
     /// One client, which acts by the process's credential.
     Local(Arc<Mutex<Session>>),
-    /// Each request has been admitted as some token's actor.
+    /// Each request has been admitted as some token's or account's actor.
     Served(Arc<Engine>),
 }
 

@@ -3,7 +3,7 @@
 mod memory;
 
 use annals_ops::{
-    Failure, Result, Right, Selection, ShownMessage,
+    Failure, Operation, Result, Right, Selection, ShownMessage,
     operations::{
         asking::Ask,
         counting::Count,
@@ -52,7 +52,7 @@ const FILTERS: &[Parameter] = &[
 pub(super) const ALL: &[Tool] = &[
     Tool {
         name: "search",
-        right: Right::Read,
+        right: SearchWithTotal::RIGHT,
         description: "Find chat messages and mail, best first. Not every word need match, and a plain question works. \
             A query with AND, OR, NOT, a wildcard or a field is run exactly. \
             Long texts are cut; `read_thread` gives one whole, with what was said around it.",
@@ -74,7 +74,7 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "count",
-        right: Right::Read,
+        right: Count::RIGHT,
         description: "Count messages exactly, without reading them. `unsearchable` says how many have a part whose \
             words could not be read, and so may match unseen.",
         writes: false,
@@ -94,7 +94,7 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "read_thread",
-        right: Right::Read,
+        right: ReadThread::RIGHT,
         description: "Read one message whole, with its thread or, if it has none, the messages around it. Oldest first.",
         writes: false,
         parameters: &[&[
@@ -105,7 +105,7 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "search_pages",
-        right: Right::Read,
+        right: SearchPages::RIGHT,
         description: "Find wiki pages on topics, people, decisions, tickets and threads. A page gathers many messages, \
             so start here for an overview. Pages can lag behind the newest messages.",
         writes: false,
@@ -122,7 +122,7 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "read_page",
-        right: Right::Read,
+        right: ReadPage::RIGHT,
         description: "Read a wiki page as Markdown. Its claims cite messages by id. The page `index` lists the others.",
         writes: false,
         parameters: &[&[
@@ -135,7 +135,7 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "ask",
-        right: Right::Read,
+        right: Ask::RIGHT,
         description: "Answer a question from the wiki and the messages, with the ids of the messages that the answer \
             rests on. `found` is false if the archive has no answer.",
         writes: false,
@@ -150,7 +150,7 @@ pub(super) const ALL: &[Tool] = &[
     },
     Tool {
         name: "context_pack",
-        right: Right::Read,
+        right: PackContext::RIGHT,
         description: "Get one text of what bears most on a task, with message ids, that fits a token budget. \
             Use it to brief yourself before you begin.",
         writes: false,

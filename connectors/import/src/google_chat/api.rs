@@ -96,7 +96,7 @@ fn person(user: Loose<'_>) -> Option<Person> {
         address_verified: !address.is_empty(),
         address,
         bot: user.get("type").text() == "BOT",
-        as_of: 0,
+        ..Person::default()
     })
 }
 

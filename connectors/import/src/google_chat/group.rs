@@ -81,5 +81,12 @@ pub fn person(who: Loose<'_>) -> Option<Person> {
         (_, address) => address.to_owned(),
     };
     let bot = who.get("user_type").text().eq_ignore_ascii_case("bot");
-    Some(Person { key, name: name.to_owned(), address_verified: !address.is_empty(), address, bot, as_of: 0 })
+    Some(Person {
+        key,
+        name: name.to_owned(),
+        address_verified: !address.is_empty(),
+        address,
+        bot,
+        ..Person::default()
+    })
 }

@@ -3,9 +3,12 @@
 //! A name is the path below the folder that all the export's mail shares, less what mail programs add to it. So
 //! it does not depend on where the export lies, on wrapper folders, or on how it was packed.
 
-use annals_proto::Conversation;
+use annals_proto::{Conversation, is_mail_address};
 
-use super::{form::Form, headers};
+use super::{
+    form::{self, Form},
+    headers,
+};
 use crate::{File, Options};
 
 /// For single mails that all lie in one folder, and for the top of a Maildir.
@@ -19,6 +22,8 @@ pub(super) struct Mailboxes<'a> {
     /// From `--owner`.
     owner: Option<&'a str>,
     several: bool,
+    /// Files, and not only places.
+    has_many: bool,
 }
 
 /// Where a mailbox lies, and the part of its name that is never left out.
@@ -32,13 +37,16 @@ impl<'a> Mailboxes<'a> {
     pub fn of<'f>(files: impl Iterator<Item = (&'f File, Form)>, options: &'a Options) -> Self {
         let (told, owner) = (options.name.as_deref(), options.owner.as_deref());
         let mut places = files.map(|(file, form)| Place::of(file.path(), form));
-        let Some(first) = places.next() else { return Self { shared: 0, told, owner, several: false } };
-        let (mut shared, mut several) = (first.folders.len(), false);
+        let Some(first) = places.next() else {
+            return Self { shared: 0, told, owner, several: false, has_many: false };
+        };
+        let (mut shared, mut several, mut has_many) = (first.folders.len(), false, false);
         for place in places {
             shared = shared.min(first.folders.iter().zip(&place.folders).take_while(|(a, b)| a == b).count());
             several |= place != first;
+            has_many = true;
         }
-        Self { shared, told, owner, several }
+        Self { shared, told, owner, several, has_many }
     }
 
     /// `inner` is a folder within the file, as a PST has them.
@@ -49,7 +57,14 @@ impl<'a> Mailboxes<'a> {
         let parts: Vec<_> = self.told.into_iter().chain(found).chain(inner.iter().map(String::as_str)).collect();
         let name = if parts.is_empty() { UNNAMED.to_owned() } else { parts.join("/") };
         let owners = self.owner.map(|address| headers::person("", address)).into_iter().collect();
-        Conversation { key: format!("mailbox:{name}"), name, owners, ..Conversation::default() }
+        // One loose mail is nobody's mailbox, and an address or the user's own word says whose it is.
+        let is_loose = parts.is_empty()
+            && matches!(form, Form::Single | Form::Msg)
+            && !self.has_many
+            && !form::has_maildir_name(file);
+        let is_address = parts.first().is_some_and(|first| is_mail_address(first));
+        let key_is_shared = !is_address && (self.owner.is_some() || !(is_loose || self.told.is_some()));
+        Conversation { key: format!("mailbox:{name}"), name, owners, key_is_shared, ..Conversation::default() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use annals_proto::{Conversation, Original, OriginalFormat, Person, Record, Version, Visibility};
+use annals_proto::{Conversation, Original, OriginalFormat, Person, Record, Version};
 use jiff::civil::DateTime;
 use mail_parser::{Message, MessageParser, MimeHeaders};
 
@@ -112,10 +112,11 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
     let (stamp, dating) = dates::choose(date, received, origin.stored);
     let key = identity::key(&id, message, &version);
 
-    let list = mailing_list(headers);
+    // Pipermail keeps no such header, so there it can only have been written in a mail's body.
+    let list = mailing_list(headers).filter(|_| !origin.pipermail);
     let author = author(headers, origin.pipermail);
     let mut record = Record {
-        mailbox: (list.is_some() && !origin.pipermail).then(|| Box::new(origin.mailbox.clone())),
+        mailbox: list.is_some().then(|| Box::new(origin.mailbox.clone())),
         conversation: Some(list.unwrap_or_else(|| origin.mailbox.clone())),
         delivered_at: dates::last_hop(headers.all("Received")),
         senders: other_senders(headers, author.as_ref()),
@@ -183,19 +184,12 @@ pub(super) fn mailing_list(headers: Headers<'_>) -> Option<Conversation> {
         headers.raw("X-Google-Groups")?;
         id = headers.people("X-BeenThere").first()?.key.replace('@', ".");
     }
-    let attributes = headers.raw("X-Google-Attributes").unwrap_or_default();
-    let visibility = attributes.split(',').find_map(|attribute| match attribute.trim() {
-        "public" => Some(Visibility::Open),
-        "private" => Some(Visibility::Private),
-        _ => None,
-    });
     // Newsletters have a number or a hash where a list has its name.
     let (label, title) = (id.split('.').next()?, title.trim_matches(['"', ' ']));
     let is_code = label.bytes().filter(u8::is_ascii_digit).count() > 5;
     Some(Conversation {
         name: if is_code && !title.is_empty() { title } else { label }.to_owned(),
         key: format!("list:{id}"),
-        visibility: visibility.unwrap_or_default().into(),
         ..Conversation::default()
     })
 }

@@ -20,15 +20,18 @@ impl<'a> Sample<'a> {
         Self(raw.filter_map(|raw| contain(|| PARSER.parse_headers(raw))?).collect())
     }
 
-    /// Whether it is a list's own archive, and so nobody's mailbox: one from Google Groups, or one named for its list.
-    pub fn is_list_archive(&self, file: &File, mailbox_name: &str) -> bool {
-        self.0.iter().map(Headers).all(|headers| {
-            mailing_list(headers).is_some_and(|list| {
-                file.name() == "topics.mbox"
-                    || headers.raw("X-Google-Groups").is_some()
-                    || list.name.eq_ignore_ascii_case(mailbox_name)
-            })
-        })
+    /// The key of the list whose own archive it is, and so nobody's mailbox: one from Google Groups, or one named for it.
+    pub fn archived_list(&self, file: &File, mailbox_name: &str) -> Option<String> {
+        let lists = self.0.iter().map(Headers).map(|headers| {
+            let is_from_groups = file.name() == "topics.mbox" || headers.raw("X-Google-Groups").is_some();
+            Some(
+                mailing_list(headers)
+                    .filter(|list| is_from_groups || list.name.eq_ignore_ascii_case(mailbox_name))?
+                    .key,
+            )
+        });
+        let keys = lists.collect::<Option<Vec<_>>>()?;
+        keys.iter().max_by_key(|&key| keys.iter().filter(|other| *other == key).count()).cloned()
     }
 
     /// Takeout labels every mail, and Gmail puts the account's address at the top of each that it delivers.

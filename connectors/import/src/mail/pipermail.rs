@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use annals_proto::{Attachment, Conversation, Person, Version, Visibility};
+use annals_proto::{Attachment, Conversation, Person, Version};
 
 use super::{
     headers::{self, Headers, Subject},
@@ -18,7 +18,7 @@ const PEOPLE_REMEMBERED_MAX: usize = 200_000;
 
 /// The list that `entries`, the first of a file, were sent to, if the file is a pipermail archive.
 pub(super) fn list_of(file: &File, entries: &[Entry]) -> Option<Conversation> {
-    let (mut tags, mut disguised, mut private) = (BTreeMap::new(), false, false);
+    let (mut tags, mut disguised) = (BTreeMap::new(), false);
     for entry in entries {
         let raw = entry.message.as_ref()?;
         let message = contain(|| PARSER.parse_headers(raw))??;
@@ -26,7 +26,6 @@ pub(super) fn list_of(file: &File, entries: &[Entry]) -> Option<Conversation> {
             return None;
         }
         disguised |= mbox::split_separator(&entry.separator).is_some_and(|(sender, _)| is_disguised(sender));
-        private |= memchr::memmem::find(raw, b"/mailman/private/").is_some();
         if let Some(tag) = Subject::of(&Headers(&message).text("Subject")).tag {
             *tags.entry(tag.trim().to_owned()).or_insert(0) += 1;
         }
@@ -39,12 +38,7 @@ pub(super) fn list_of(file: &File, entries: &[Entry]) -> Option<Conversation> {
     let tag = tags.into_iter().find(|(tag, count)| count * 2 > entries.len() && is_name(tag)).map(|(tag, _)| tag);
     let folder = file.folder().rsplit('/').find(|part| !part.is_empty() && super::without_packing(part) == *part);
     let name = tag.unwrap_or_else(|| folder.unwrap_or("Mailing list").to_owned());
-    Some(Conversation {
-        key: format!("list:{}", name.to_lowercase()),
-        name,
-        visibility: if private { Visibility::Private } else { Visibility::Open }.into(),
-        ..Conversation::default()
-    })
+    Some(Conversation { key: format!("list:{}", name.to_lowercase()), name, ..Conversation::default() })
 }
 
 /// A user, a word or two for `@`, and a host.

@@ -5,7 +5,7 @@ use std::{
     io::{self, BufRead, Read},
 };
 
-use annals_proto::{Channel, Conversation, MessageKind, Visibility};
+use annals_proto::{Channel, Conversation, MessageKind};
 use jiff::Timestamp;
 
 use super::{
@@ -108,11 +108,12 @@ impl Reader<'_> {
         let list = pipermail::list_of(file, &sample).map(|list| as_told(list, job));
         let pipermail = list.is_some();
         let mut mailbox = list.unwrap_or_else(|| self.mailboxes.conversation(file, Form::Mbox, &[]));
-        let mut is_list_archive = pipermail;
+        let mut archived_list = None;
         if !pipermail && job.options.owner.is_none() {
             let sample = Sample::of(&sample);
-            is_list_archive = sample.is_list_archive(file, &mailbox.name);
+            archived_list = sample.archived_list(file, &mailbox.name);
             mailbox.owners.extend(sample.gmail_account());
+            mailbox.owners_presumed = true;
         }
         let mut take = |entry: Entry| {
             let stored = mbox::separator_date(&entry.separator);
@@ -122,7 +123,9 @@ impl Reader<'_> {
             if pipermail && let Some(author) = mail.as_mut().ok().and_then(|mail| mail.record.author.as_mut()) {
                 self.senders.recognise(author);
             }
-            if is_list_archive && let Ok(mail) = &mut mail {
+            if let Ok(mail) = &mut mail
+                && mail.record.conversation.as_ref().map(|list| &list.key) == archived_list.as_ref()
+            {
                 mail.record.mailbox = None;
             }
             self.hand_over(mail, format_args!("line {}", entry.line), job)
@@ -228,12 +231,8 @@ fn as_told(mut list: Conversation, job: &mut Job<'_>) -> Conversation {
     if let Some(name) = &job.options.name {
         (list.key, list.name) = (format!("list:{}", name.to_lowercase()), name.clone());
     }
-    match job.options.visibility {
-        Some(visibility) => list.set_visibility(visibility),
-        None if list.visibility() == Visibility::Open => {
-            job.notice("a pipermail archive is taken to be open; if its list is private, use --visibility private");
-        }
-        None => {}
+    if job.options.visibility.is_none() {
+        job.notice("a pipermail archive does not say whether its list is public; if it is, use --visibility open");
     }
     list
 }

@@ -1,8 +1,8 @@
 //! Who and what do Slack's ids stand for?
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
-use annals_proto::{Conversation, Person, Visibility};
+use annals_proto::{Affiliation, Conversation, Listing, Person, Visibility};
 use serde_json::Value;
 
 use super::{first_string, list, markup, string};
@@ -40,11 +40,34 @@ impl List {
 pub struct Directory {
     people: HashMap<String, Person>,
     conversation_names: HashMap<String, String>,
+    /// The ids of our own workspaces.
+    teams: HashSet<String>,
 }
 
 impl Directory {
     pub fn add_person(&mut self, person: Person) {
         self.people.insert(person.key.clone(), person);
+    }
+
+    /// Of a user who is listed as one of ours.
+    pub fn add_team_of(&mut self, user: &Value) {
+        if affiliation(user) == Affiliation::Member {
+            self.teams.extend(user["team_id"].as_str().map(str::to_owned));
+        }
+    }
+
+    /// A user object that did not come from our own list, and so may be from another organisation.
+    pub fn person(&self, user: &Value) -> Person {
+        let mut person = person(user);
+        if self.is_foreign(string(user, "team_id")) && person.affiliation() == Affiliation::Member {
+            person.set_affiliation(Affiliation::Guest);
+        }
+        person
+    }
+
+    /// Whether a workspace is known to be another organisation's.
+    fn is_foreign(&self, team: &str) -> bool {
+        !team.is_empty() && !self.teams.is_empty() && !self.teams.contains(team)
     }
 
     /// Only open channels, since the name of any other must not reach readers through a mention.
@@ -82,7 +105,9 @@ impl Directory {
             },
         };
         let bot = user.is_empty() || user == "USLACKBOT" || !bot.is_empty();
-        Some(Person { key, name: name.into(), bot, ..Person::default() })
+        let is_outsider = self.is_foreign(string(message, "user_team"));
+        let affiliation = if is_outsider { Affiliation::Guest } else { Affiliation::Unstated }.into();
+        Some(Person { key, name: name.into(), bot, affiliation, ..Person::default() })
     }
 }
 
@@ -104,6 +129,17 @@ pub fn person(user: &Value) -> Person {
         address,
         bot: user["is_bot"] == true || user["id"] == "USLACKBOT",
         as_of: user["updated"].as_i64().and_then(|seconds| seconds.checked_mul(1_000_000)).unwrap_or(0),
+        affiliation: affiliation(user).into(),
+    }
+}
+
+fn affiliation(user: &Value) -> Affiliation {
+    if user["deleted"] == true {
+        Affiliation::Deactivated
+    } else if ["is_restricted", "is_ultra_restricted", "is_stranger"].iter().any(|flag| user[flag] == true) {
+        Affiliation::Guest
+    } else {
+        Affiliation::Member
     }
 }
 
@@ -130,6 +166,7 @@ pub fn conversation(entry: &Value, listed_as: Visibility, directory: &Directory)
         name,
         visibility: visibility.into(),
         topic: markup::render(topic.unwrap_or_default(), directory).text,
+        listing: if entry["members"].is_array() { Listing::Whole } else { Listing::Unstated }.into(),
         members: members.into_iter().map(reference).collect(),
         ..Conversation::default()
     }

@@ -11,7 +11,7 @@ mod message;
 
 use std::collections::BTreeMap;
 
-use annals_proto::{Channel, Conversation, Micros};
+use annals_proto::{Channel, Conversation, Listing, Micros};
 pub use directory::{Directory, conversation, person};
 use directory::{LISTS, List};
 use jiff::{civil::Date, tz::TimeZone};
@@ -108,7 +108,11 @@ impl Export<'_> {
             match parse(element.bytes) {
                 Ok(entry) if string(&entry, "id").is_empty() => job.reject(element.place(), "the entry has no id"),
                 Ok(entry) if list == List::People => {
-                    let person = person(&entry);
+                    let mut person = person(&entry);
+                    if person.as_of == 0 {
+                        person.as_of = self.as_of;
+                    }
+                    self.directory.add_team_of(&entry);
                     self.directory.add_person(person.clone());
                     job.person(Channel::Slack, person)?;
                 }
@@ -126,6 +130,7 @@ impl Export<'_> {
             job.conversation(Channel::Slack, conversation.clone())?;
             self.directory.add_conversation(&conversation);
             conversation.members.clear();
+            conversation.set_listing(Listing::Unstated);
             for folder in [string(&entry, "id"), string(&entry, "name")] {
                 self.conversations.insert(folder_key(&format!("{root}{folder}/")), conversation.clone());
             }

@@ -59,7 +59,7 @@ impl Row<'_> {
         [Field::SentAt, Field::EditedAt, Field::Deleted].into_iter().filter_map(|field| Stamp::parse(self.get(field)?))
     }
 
-    /// `visibility` is the user's word for rows without `private`, which are otherwise open.
+    /// `visibility` is the user's word for rows without `private`, which otherwise say nothing.
     pub fn into_record(mut self, visibility: Option<Visibility>, clock: Clock<'_>) -> Result<Record, String> {
         let text = self.values[Field::Text as usize].take();
         let id = self.require(Field::Id)?;
@@ -68,7 +68,7 @@ impl Row<'_> {
         let (sent_at, reading) = time(Field::SentAt, self.require(Field::SentAt)?, clock)?;
         let edited_at = self.get(Field::EditedAt).map(|value| time(Field::EditedAt, value, clock)).transpose()?;
         let visibility = match self.get(Field::Private).map(flag) {
-            None => visibility.unwrap_or(Visibility::Open),
+            None => visibility.unwrap_or_default(),
             Some(Some(true)) => Visibility::Private,
             Some(Some(false)) => Visibility::Open,
             Some(None) => return Err("private is neither true nor false".into()),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use annals_proto::{Channel, Conversation, Micros, Person, Record, Visibility};
+use annals_proto::{Affiliation, Channel, Conversation, Listing, Micros, Person, Record, Visibility};
 
 use super::graph;
 use crate::{
@@ -84,8 +84,9 @@ impl Directory {
     }
 
     fn load_channels(&mut self, list: &File, team_id: &str, team: Option<&Team>, job: &mut Job<'_>) {
-        let mut members = Vec::new();
-        each_in(&format!("{}teamMembers_{team_id}.json", list.folder()), job, |member| {
+        let (mut members, path) = (Vec::new(), format!("{}teamMembers_{team_id}.json", list.folder()));
+        let is_listed = job.tree.get(&path).is_some();
+        each_in(&path, job, |member| {
             members
                 .extend(person(member, "UserId").map(|member| self.people.get(&member.key).cloned().unwrap_or(member)));
         });
@@ -98,7 +99,7 @@ impl Directory {
             } else {
                 Visibility::Private
             };
-            if is_standard {
+            if is_standard && is_listed {
                 self.members.insert(key.clone(), members.clone());
             }
             // Every team has a channel called General.
@@ -137,6 +138,9 @@ impl Directory {
     /// Hands over the conversations, once the export's time is known.
     pub fn finish(mut self, job: &mut Job<'_>) -> Result<(), Stopped> {
         for (key, mut conversation) in self.conversations {
+            if self.members.contains_key(&key) {
+                conversation.set_listing(Listing::Whole);
+            }
             conversation.members = self.members.remove(&key).unwrap_or_else(|| pair_in(&key));
             let names: Option<Vec<_>> =
                 pair_in(&key).iter().map(|one| Some(self.people.get(&one.key)?.name.as_str())).collect();
@@ -164,7 +168,16 @@ fn person(entry: Loose<'_>, id_key: &str) -> Option<Person> {
     // A sign-in name looks like an address, but need not be one.
     let address = entry.get("Mail").text().to_lowercase();
     let name = entry.get("DisplayName").or(entry.get("Name")).text().into();
+    let mut kinds = entry.get("Roles").list().chain([entry.get("UserType")]);
+    let affiliation = if *entry.get("AccountEnabled").0 == false {
+        Affiliation::Deactivated
+    } else if kinds.any(|kind| kind.text().eq_ignore_ascii_case("guest")) {
+        Affiliation::Guest
+    } else {
+        Affiliation::Unstated
+    };
     Some(Person {
+        affiliation: affiliation.into(),
         key: entry.get(id_key).id()?,
         name,
         address_verified: !address.is_empty(),

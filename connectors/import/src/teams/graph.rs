@@ -1,12 +1,18 @@
 //! Which record does a Graph `chatMessage` become? Its keys may be in camelCase or, in the admin export, PascalCase.
 
-use annals_proto::{Attachment, Conversation, MessageKind, Person, Reaction, Record, SpanKind, Version, Visibility};
+use annals_proto::{
+    Affiliation, Attachment, Conversation, MessageKind, Person, Reaction, Record, SpanKind, Version, Visibility,
+};
 
 use super::body::{Body, reaction_emoji, without_token};
 use crate::{
     deletion::mark_deleted,
     json::{Loose, Parsed},
 };
+
+/// The values of `userIdentityType` for people who have no account in the tenant.
+const OUTSIDERS: [&str; 6] =
+    ["federatedUser", "anonymousGuest", "personalMicrosoftAccountUser", "skypeUser", "phoneUser", "emailUser"];
 
 const CUTS: [&str; 4] = ["reactions", "messageHistory", "replies", "replies@odata.nextLink"];
 const CARD_TEXTS: [&str; 7] = ["title", "subtitle", "activityTitle", "label", "name", "text", "value"];
@@ -128,7 +134,15 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&st
 fn person(identities: Loose<'_>) -> Option<Person> {
     let (who, bot) =
         identities.get("user").present().map_or((identities.get("application"), true), |user| (user, false));
-    Some(Person { key: who.get("id").id()?, name: who.get("displayName").text().into(), bot, ..Person::default() })
+    let is_outsider = OUTSIDERS.iter().any(|kind| kind.eq_ignore_ascii_case(who.get("userIdentityType").text()));
+    let affiliation = if is_outsider { Affiliation::Guest } else { Affiliation::Unstated }.into();
+    Some(Person {
+        key: who.get("id").id()?,
+        name: who.get("displayName").text().into(),
+        bot,
+        affiliation,
+        ..Person::default()
+    })
 }
 
 /// A mention's name is whatever the author left of it, often just a first name.

@@ -34,5 +34,5 @@ pub(super) fn read(raw: Vec<u8>, mailbox: &Conversation, delivered: Option<Times
             record.set_reading(Reading::Assumed);
         }
     }
-    Ok(Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)) })
+    Ok(Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)), posted: false })
 }

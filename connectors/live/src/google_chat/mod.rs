@@ -30,8 +30,8 @@ use url::Url;
 
 pub use self::settings::{Settings, Urls, setup};
 use crate::{
-    Connector, Context, Error, Finding, Gap, Grant, Http, Monitor, Reply, ReplyTo, Result, jwt::Keys, oauth::Api,
-    payload, pieces, supervisor::retrying,
+    Connector, Context, Error, Finding, Gap, Grant, Http, Monitor, Reply, ReplyTo, Result, following::Following,
+    jwt::Keys, oauth::Api, payload, pieces, supervisor::retrying,
 };
 
 const APP_SCOPES: [&str; 4] = ["chat.bot", "chat.app.messages.readonly", "chat.app.spaces", "chat.app.memberships"];
@@ -54,6 +54,7 @@ struct GoogleChat {
     /// The spaces that may have a gap.
     to_read: Mutex<BTreeSet<String>>,
     is_subscribed: AtomicBool,
+    following: Following,
     review: Notify,
     catch_up: Notify,
 }
@@ -85,6 +86,7 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
         followed: Mutex::default(),
         to_read: Mutex::default(),
         is_subscribed: AtomicBool::new(false),
+        following: Following::new(&context),
         review: Notify::new(),
         catch_up: Notify::new(),
         settings: settings.clone(),
@@ -95,7 +97,8 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
 pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
     let kept = payload::parse(&original.bytes)?;
     let heard = events::Event::from_original(&kept).map_or_else(|| events::to_app(&kept), |event| event.read())?;
-    let item = |record| Item { channel: Channel::GoogleChat.into(), subject: Some(Subject::Record(record)) };
+    let item =
+        |record| Item { channel: Channel::GoogleChat.into(), subject: Some(Subject::Record(record)), posted: false };
     Ok(heard.messages.into_iter().map(|message| item(message.record)).collect())
 }
 

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use annals_import::json::Loose;
-use annals_proto::{Conversation, Person, Visibility, item::Subject};
+use annals_proto::{Affiliation, Conversation, Person, Visibility, item::Subject};
 use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::Value;
 
 use super::GoogleChat;
-use crate::{Error, Result, error::unless_refused, oauth::Api};
+use crate::{Error, Result, following::Members, oauth::Api};
 
 pub(super) struct Space {
     /// The index of the first reader that is in it.
@@ -55,13 +55,25 @@ impl GoogleChat {
     /// Stores its name and members as of now.
     pub(super) async fn describe(&self, name: &str, reader: &Api) -> Result<()> {
         let (as_of, doing) = (Timestamp::now().as_microsecond(), format!("cannot read {name}"));
-        let space = reader.json(&doing, Method::GET, &self.chat_url(name, &[]), None).await?;
+        let space = reader.json(&doing, Method::GET, &self.chat_url(name, &[]), None).await;
+        if let Ok(_) | Err(Error::Refused(_)) = &space {
+            self.following.set(name, space.is_ok().then(|| name.to_owned())).await?;
+        }
+        let space = space?;
         let url = self.chat_url(&format!("{name}/members"), &[("pageSize", "1000")]);
-        let memberships = unless_refused(list(reader, &doing, &url, "memberships").await)?;
-        let person = |member: Loose<'_>| {
+        let memberships = list(reader, &doing, &url, "memberships").await;
+        let person = |membership: Loose<'_>| {
+            let member = membership.get("member");
+            // It is relative to whoever owns the space, so being internal anywhere outranks being external.
+            let (affiliation, as_of) = match membership.get("affiliation").text() {
+                "INTERNAL" => (Affiliation::Member.into(), 1),
+                "EXTERNAL" | "MANAGED_EXTERNAL" => (Affiliation::Guest.into(), 0),
+                _ => Default::default(),
+            };
             let (key, name) = (member.get("name").id()?, member.get("displayName").text().into());
-            Some(Person { key, name, bot: member.get("type").text() == "BOT", ..Person::default() })
+            Some(Person { key, name, bot: member.get("type").text() == "BOT", affiliation, as_of, ..Person::default() })
         };
+        let members = Members::of(memberships.map(|all| all.iter().map(Loose).filter_map(person).collect()))?;
         let space = Loose(&space);
         let visibility = match (space.get("spaceType").text(), space.at(&["accessSettings", "accessState"]).text()) {
             ("DIRECT_MESSAGE", _) => Visibility::Direct,
@@ -74,11 +86,10 @@ impl GoogleChat {
             name: space.get("displayName").text().into(),
             visibility: visibility.into(),
             topic: space.at(&["spaceDetails", "description"]).text().into(),
-            members: memberships.iter().filter_map(|membership| person(Loose(membership).get("member"))).collect(),
             as_of,
             ..Conversation::default()
         };
-        self.context.store_one(Subject::Conversation(conversation)).await.map(drop)
+        self.context.store_one(Subject::Conversation(members.of_conversation(conversation))).await.map(drop)
     }
 }
 

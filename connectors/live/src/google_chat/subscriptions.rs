@@ -46,6 +46,7 @@ impl GoogleChat {
         let (mut spaces, mut errors) = self.spaces().await?;
         spaces.retain(|name, _| self.is_chosen(name));
         let followed: BTreeMap<_, _> = spaces.into_iter().map(|(name, space)| (name, space.reader)).collect();
+        self.following.retain(|space| followed.contains_key(space)).await?;
         let before = std::mem::replace(&mut *self.followed.lock(), followed.clone());
         let (mut covered, mut to_read) = (0, Vec::new());
         for (index, reader) in

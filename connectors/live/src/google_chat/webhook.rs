@@ -59,7 +59,7 @@ impl GoogleChat {
         let (token, project) = (jwt::bearer(headers)?, self.settings.project_number);
         // This only chooses the keys. Each kind's check includes its issuer.
         if jwt::unverified_claims(token)["iss"] == CHAT_ACCOUNT {
-            return self.chat_keys.verify(token, &[CHAT_ACCOUNT], &project.to_string()).await.map(drop);
+            return self.chat_keys.verify(token, &[CHAT_ACCOUNT], &[&project.to_string()]).await.map(drop);
         }
         let add_on = format!("service-{project}@gcp-sa-gsuiteaddons.iam.gserviceaccount.com");
         self.authenticate_account(headers, "", &[CHAT_ACCOUNT, &add_on]).await
@@ -67,7 +67,7 @@ impl GoogleChat {
 
     async fn authenticate_account(&self, headers: &HeaderMap, path: &str, accounts: &[&str]) -> Result<(), Denied> {
         let url = self.settings.webhook_url.as_deref().ok_or(Denied::Refused("this source has no `webhook_url`"))?;
-        let claims = self.google_keys.verify(jwt::bearer(headers)?, &GOOGLE, &format!("{url}{path}")).await?.claims;
+        let claims = self.google_keys.verify(jwt::bearer(headers)?, &GOOGLE, &[&format!("{url}{path}")]).await?.claims;
         let claims = Loose(&claims);
         if claims.get("email_verified").is_true() && accounts.contains(&claims.get("email").text()) {
             Ok(())

@@ -40,11 +40,16 @@ impl Slack {
         let (identity, _) = self.api.identity().await?;
         let _ = self.bot_id.set(identity.user_id.0);
         for users in self.api.list("users.list", &[], "members").await?.chunks(PEOPLE_PER_COMMIT) {
+            users.iter().for_each(|user| self.known.write().directory.add_team_of(user));
             let people = users.iter().map(|user| self.context.item(self.learn(slack::person(user))));
             self.context.store(people.collect()).await?;
         }
         let entries = self.conversations().await?;
         entries.iter().for_each(|entry| self.name_channel(entry));
+        let joined =
+            HashSet::<&str>::from_iter(entries.iter().filter(|it| is_member(it)).filter_map(|it| it["id"].as_str()));
+        self.known.write().joined.retain(|id, _| joined.contains(id.as_str()));
+        self.following.retain(|id| joined.contains(id)).await?;
         Ok(entries)
     }
 
@@ -67,7 +72,7 @@ impl Slack {
                     return Err(error);
                 }
                 // It is gone, or the bot has left it.
-                Err(_) => drop(self.known.write().joined.remove(&channel)),
+                Err(_) => self.lose(&channel).await?,
                 Ok(()) => {}
             }
         }
@@ -78,7 +83,7 @@ impl Slack {
         let Some(id) = entry["id"].as_str().map(str::to_owned) else { return Ok(false) };
         self.name_channel(&entry);
         if !is_member(&entry) {
-            self.known.write().joined.remove(&id);
+            self.lose(&id).await?;
             if !self.settings.join_public_channels || entry["is_private"] == true || entry["is_archived"] == true {
                 return Ok(false);
             }
@@ -86,7 +91,12 @@ impl Slack {
             self.api.post("conversations.join", &request).await?;
         }
         let as_of = Timestamp::now().as_microsecond();
-        entry["members"] = self.api.list("conversations.members", &[("channel", &id)], "members").await?.into();
+        let listed = self.api.list("conversations.members", &[("channel", &id)], "members").await;
+        if let Err(Error::Refused(_)) = listed {
+            self.lose(&id).await?;
+        }
+        entry["members"] = listed?.into();
+        self.following.set(&id, [id.clone()]).await?;
         let profile = slack::conversation(&entry, Visibility::Unstated, &self.known.read().directory);
         if self.known.read().joined.get(&id) != Some(&profile) {
             let dated = Conversation { as_of, ..profile.clone() };
@@ -94,6 +104,11 @@ impl Slack {
             self.known.write().joined.insert(id, profile);
         }
         Ok(true)
+    }
+
+    async fn lose(&self, channel: &str) -> Result<()> {
+        self.known.write().joined.remove(channel);
+        self.following.set(channel, []).await
     }
 
     /// For mentions. A channel that has become private goes by its id again.
@@ -139,7 +154,8 @@ impl Slack {
         for user in users {
             self.known.write().names.entry(user.clone()).or_default();
             if let Ok(answer) = self.api.get("users.info", &[("user", &user)]).await {
-                let person = self.learn(slack::person(&answer.0.value["user"]));
+                let person = self.known.read().directory.person(&answer.0.value["user"]);
+                let person = self.learn(person);
                 let _ = self.context.store_one(person).await;
             }
         }

@@ -43,7 +43,7 @@ pub(super) fn read(envelope: &Parsed<'_>, directory: &Directory) -> Result<Event
         kind @ ("reaction_added" | "reaction_removed") => {
             Event::Reaction(reaction(event, kind == "reaction_removed").ok_or("the reaction names no message")?)
         }
-        "user_change" | "team_join" => Event::Person(slack::person(event.get("user").0)),
+        "user_change" | "team_join" => Event::Person(directory.person(event.get("user").0)),
         "app_uninstalled" | "tokens_revoked" => Event::AccessEnded,
         kind if ["member_", "channel_", "group_"].iter().any(|it| kind.starts_with(it)) => {
             Event::Conversation(channel?)

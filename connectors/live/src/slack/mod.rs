@@ -29,8 +29,8 @@ use slack_morphism::{
 pub use self::settings::{Settings, setup};
 use self::{api::Api, directory::Known, event::Event, files::Pending, queue::Queue};
 use crate::{
-    Connector, Context, Error, Finding, Gap, Monitor, Reply, ReplyTo, Result, Secret, payload, pieces,
-    supervisor::retrying,
+    Connector, Context, Error, Finding, Gap, Monitor, Reply, ReplyTo, Result, Secret, following::Following, payload,
+    pieces, supervisor::retrying,
 };
 
 /// Slack's advice. Escaping can make it five times as long, which is still within the limit.
@@ -50,6 +50,7 @@ struct Slack {
     /// Conversations to backfill now. `None` stands for all.
     scans: Queue<Option<String>>,
     pending: Pending,
+    following: Following,
 }
 
 pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn Connector>> {
@@ -67,6 +68,7 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
         stale: Queue::default(),
         scans: Queue::default(),
         pending: Pending::default(),
+        following: Following::new(&context),
         settings: settings.clone(),
         context,
     }))
@@ -83,7 +85,7 @@ pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
         Event::Person(person) => Subject::Person(person),
         Event::Conversation(_) | Event::AccessEnded | Event::Nothing => return Ok(Vec::new()),
     };
-    Ok(vec![Item { channel: Channel::Slack.into(), subject: Some(subject) }])
+    Ok(vec![Item { channel: Channel::Slack.into(), subject: Some(subject), posted: false }])
 }
 
 #[async_trait]

@@ -3,7 +3,7 @@
 //! Graph lists threads and chat messages by their last change, newest first. A pass reads down to where the previous
 //! one began. Microsoft's terms allow polling once a day, so a pass runs daily, and otherwise only after a gap.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use annals_proto::Micros;
 use futures_util::{StreamExt, stream};
@@ -41,6 +41,8 @@ impl Teams {
         loop {
             let (began, due) = (Timestamp::now(), Instant::now() + EVERY);
             let (mut owners, mut pause, mut is_whole) = (self.owners().await?, RETRIED_AFTER, true);
+            let labels = BTreeSet::from_iter(owners.iter().map(Owner::label));
+            self.following.retain(|owner| labels.contains(owner)).await?;
             // Until the next pass, only what failed for a passing reason is read again.
             loop {
                 let each = stream::iter(std::mem::take(&mut owners)).map(|owner| self.backfill(owner));

@@ -36,7 +36,7 @@ impl Teams {
     async fn hear(self: &Arc<Self>, headers: &HeaderMap, body: &[u8]) -> Result<Result<Stored>, Denied> {
         let settings = &self.settings;
         let token =
-            self.bot_keys.verify(jwt::bearer(headers)?, &[&settings.cloud.bot_issuer], &settings.app_id).await?;
+            self.bot_keys.verify(jwt::bearer(headers)?, &[&settings.cloud.bot_issuer], &[&settings.app_id]).await?;
         let keep = |original| self.context.store_unreadable(original);
         let Ok(activity) = payload::parse(body) else { return Ok(keep(json::original(body, &[])).await) };
 

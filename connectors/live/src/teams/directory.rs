@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use annals_import::{json::Loose, teams::graph};
-use annals_proto::{Conversation, Person, Visibility, item::Subject};
+use annals_proto::{Affiliation, Conversation, Person, Visibility, item::Subject};
 use jiff::Timestamp;
 use reqwest::Method;
 use serde_json::Value;
 use url::Url;
 
 use super::{Teams, settings::is_all};
-use crate::{Result, error::unless_refused};
+use crate::{Error, Result, error::unless_refused, following::Members};
 
 /// Of a chat without a title, so many members are named.
 const NAMED_MEMBERS_MAX: usize = 5;
@@ -65,7 +65,12 @@ impl Teams {
 
     /// Stores their names and members as of now.
     pub(super) async fn describe(&self, owner: &Owner) -> Result<Vec<Room>> {
-        let rooms = self.rooms(owner).await?;
+        let rooms = self.rooms(owner).await;
+        if let Ok(_) | Err(Error::Refused(_)) = &rooms {
+            let keys = Vec::from_iter(rooms.iter().flatten().map(|room| room.conversation.key.clone()));
+            self.following.set(&owner.label(), keys).await?;
+        }
+        let rooms = rooms?;
         let items = rooms.iter().map(|room| self.context.item(Subject::Conversation(room.conversation.clone())));
         self.context.store(items.collect()).await?;
         self.described.lock().extend(rooms.iter().map(|room| room.conversation.key.clone()));
@@ -80,11 +85,12 @@ impl Teams {
         match owner {
             Owner::Chat(id) => {
                 let (chat, members) = (one("chats", id).await?, self.members(&["chats", id, "members"]).await?);
-                let mut names: Vec<_> = members.iter().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).collect();
+                let mut names: Vec<_> =
+                    members.0.iter().map(|it| it.name.as_str()).filter(|it| !it.is_empty()).collect();
                 names.sort_unstable();
                 names.truncate(NAMED_MEMBERS_MAX);
                 let name = Loose(&chat).get("topic").id().unwrap_or_else(|| names.join(", "));
-                let conversation = Conversation { name, members, as_of, ..graph::conversation(id) };
+                let conversation = members.of_conversation(Conversation { name, as_of, ..graph::conversation(id) });
                 Ok(vec![Room { team: None, conversation }])
             }
             Owner::Team(id) => {
@@ -104,28 +110,27 @@ impl Teams {
                         visibility: if is_open { Visibility::Open } else { Visibility::Private }.into(),
                         topic: channel.get("description").text().into(),
                         key,
-                        members,
                         as_of,
                         ..Conversation::default()
                     };
-                    rooms.push(Room { team: Some(id.clone()), conversation });
+                    rooms.push(Room { team: Some(id.clone()), conversation: members.of_conversation(conversation) });
                 }
                 Ok(rooms)
             }
         }
     }
 
-    /// Empty without the permission, which capture does not need.
-    async fn members(&self, path: &[&str]) -> Result<Vec<Person>> {
+    /// It takes a permission that capture does not need.
+    async fn members(&self, path: &[&str]) -> Result<Members> {
         let person = |member: &Value| {
             let (member, address) = (Loose(member), Loose(member).get("email").text().to_lowercase());
             let (key, name) = (member.get("userId").id()?, member.get("displayName").text().into());
-            Some(Person { key, name, address_verified: !address.is_empty(), address, ..Person::default() })
+            let is_guest = member.get("roles").list().any(|role| role.text() == "guest");
+            let affiliation = if is_guest { Affiliation::Guest } else { Affiliation::Unstated }.into();
+            Some(Person { key, name, affiliation, address_verified: !address.is_empty(), address, ..Person::default() })
         };
-        Ok(unless_refused(self.list("cannot list members", self.graph_url(path)).await)?
-            .iter()
-            .filter_map(person)
-            .collect())
+        let listed = self.list("cannot list members", self.graph_url(path)).await;
+        Members::of(listed.map(|members| members.iter().filter_map(person).collect()))
     }
 
     pub(super) async fn ids(&self, doing: &str, path: &[&str]) -> Result<Vec<String>> {

@@ -28,8 +28,8 @@ use url::Url;
 
 pub use self::settings::{Cloud, Settings, setup};
 use crate::{
-    Connector, Context, Finding, Gap, Grant, Http, Monitor, Result, Secret, jwt::Keys, oauth::Api, payload,
-    supervisor::retrying,
+    Connector, Context, Finding, Gap, Grant, Http, Monitor, Result, Secret, following::Following, jwt::Keys,
+    oauth::Api, payload, supervisor::retrying,
 };
 
 struct Teams {
@@ -44,6 +44,7 @@ struct Teams {
     /// Proves a notification. It is derived from the client secret, so there is nothing more to keep.
     client_state: Secret,
     late: notification::Late,
+    following: Following,
     /// The conversations whose names and members are stored or asked for.
     described: Mutex<HashSet<String>>,
     to_describe: Mutex<BTreeSet<directory::Owner>>,
@@ -75,6 +76,7 @@ pub(crate) fn connect(settings: &Settings, context: Context) -> Result<Arc<dyn C
         files: Http::new(&context, &cloud.file_urls)?,
         client_state: Secret::new(&hex::encode(client_state)),
         late: notification::Late::default(),
+        following: Following::new(&context),
         described: Mutex::default(),
         to_describe: Mutex::default(),
         to_renew: Mutex::default(),
@@ -91,7 +93,10 @@ pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
         Some(record) => vec![Subject::Record(record?)],
         None => activity::read(&kept)?.subjects,
     };
-    Ok(subjects.into_iter().map(|subject| Item { channel: Channel::Teams.into(), subject: Some(subject) }).collect())
+    Ok(subjects
+        .into_iter()
+        .map(|subject| Item { channel: Channel::Teams.into(), subject: Some(subject), posted: false })
+        .collect())
 }
 
 impl Teams {

@@ -77,7 +77,9 @@ pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
     let bot_id = wrapped.fields().get("bot_id").number().ok_or("it names no bot")?;
     let update = payload::parse(wrapped.member("update").ok_or("it holds no update")?)?;
     let records = update::read(&update, Receiver { bot_id, owner: None })?.records.into_iter();
-    Ok(records.map(|it| Item { channel: Channel::Telegram.into(), subject: Some(Subject::Record(it)) }).collect())
+    Ok(records
+        .map(|it| Item { channel: Channel::Telegram.into(), subject: Some(Subject::Record(it)), posted: false })
+        .collect())
 }
 
 #[async_trait]

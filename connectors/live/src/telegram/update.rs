@@ -8,7 +8,7 @@ use annals_import::{
     telegram::ids,
 };
 use annals_proto::{
-    Conversation, Deletion, MessageKind, Micros, Original, Person, Reaction, Record, Version, Visibility,
+    Conversation, Deletion, Listing, MessageKind, Micros, Original, Person, Reaction, Record, Version, Visibility,
 };
 
 use super::content::{self, File};
@@ -45,7 +45,7 @@ pub(super) fn read(update: &Parsed<'_>, receiver: Receiver) -> Result<Update, St
         "message" | "channel_post" | "business_message" | "guest_message" => return chat()?.message(&body),
         "message_reaction" | "message_reaction_count" => chat()?.reactions(body.fields())?.into_iter().collect(),
         "deleted_business_messages" => chat()?.deletions(body.fields()),
-        "chat_member" | "my_chat_member" => vec![chat()?.membership(&body)],
+        "chat_member" | "my_chat_member" => vec![chat()?.membership(&body, kind == "my_chat_member")],
         "business_connection" => Vec::new(),
         _ => return Err("the update is of an unknown kind".into()),
     };
@@ -210,14 +210,27 @@ impl Chat {
     }
 
     /// Large groups announce no joins, so these are the only trace of them.
-    fn membership(&self, body: &Parsed<'_>) -> Record {
+    fn membership(&self, body: &Parsed<'_>, is_the_bots: bool) -> Record {
         let change = body.fields();
         let (member, at) = (change.at(&["new_chat_member", "user"]), unix_time(change.get("date")));
         let [before, after] = ["old_chat_member", "new_chat_member"].map(|key| change.at(&[key, "status"]).text());
+        let is_in = matches!(after, "creator" | "administrator" | "member")
+            || change.at(&["new_chat_member", "is_member"]).is_true();
+        let (listing, members) = match (is_in, member.get("id").number()) {
+            // Telegram tells only an administrator who leaves.
+            _ if is_the_bots && before == "administrator" && after != before => (Listing::Refused, None),
+            (true, id) => (Listing::Joined, id),
+            (false, id) => (Listing::Left, id),
+        };
         let text = format!("membership of {}: {before} to {after}", content::name(member));
         Record {
             key: format!("{}/member/{}", self.conversation.key, payload::digest(change)),
-            conversation: Some(self.conversation.clone()),
+            conversation: Some(Conversation {
+                members: members.iter().map(reference).collect(),
+                listing: listing.into(),
+                as_of: at.unwrap_or_default(),
+                ..self.conversation.clone()
+            }),
             author: person(change.get("from"), at),
             sent_at: at,
             kind: MessageKind::System.into(),

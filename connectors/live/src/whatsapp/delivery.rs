@@ -276,7 +276,7 @@ fn person(key: String) -> Person {
 }
 
 fn item(subject: Subject) -> Item {
-    Item { channel: Channel::Whatsapp.into(), subject: Some(subject) }
+    Item { channel: Channel::Whatsapp.into(), subject: Some(subject), posted: false }
 }
 
 fn list<'a>(parsed: &'a Parsed<'_>, key: &str) -> Result<Vec<&'a [u8]>, String> {

@@ -50,7 +50,7 @@ impl Links<'_> {
     }
 
     /// Those that are linked to `person` directly.
-    pub(crate) fn neighbours(&self, person: PersonId) -> Result<BTreeSet<PersonId>> {
+    pub fn neighbours(&self, person: PersonId) -> Result<BTreeSet<PersonId>> {
         let (rows, mut found) = (self.reader.rows(), BTreeSet::new());
         for address in rows.person(person)?.unwrap_or_default().addresses.as_chunks().0 {
             found.extend(rows.with_address(address)?);

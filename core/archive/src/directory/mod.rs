@@ -24,7 +24,7 @@ pub use names::{NameIndex, Way};
 use parking_lot::Mutex;
 pub use resolve::Purpose;
 
-use crate::{ConversationInfo, PersonInfo, Reader, Result, reader::CHUNK_MESSAGES};
+use crate::{ConversationInfo, PersonInfo, Reader, Result, mailboxes::without_number, reader::CHUNK_MESSAGES};
 
 pub struct People {
     pub all: BTreeMap<PersonId, PersonInfo>,
@@ -136,7 +136,7 @@ impl Directory<'_> {
             // Many exports list no members, and the others leave out whoever has left.
             let written_in = self.written_in(person)?;
             let found = written_in.iter().filter_map(|id| conversations.all.get(id)).filter(|it| it.is_group());
-            groups.extend(found.map(|group| (group.id, group.members.is_empty())));
+            groups.extend(found.map(|group| (group.id, !group.members_are_listed)));
         }
         Ok(groups)
     }
@@ -183,7 +183,7 @@ impl Conversations {
         for conversation in &conversations {
             let id = conversation.id.0;
             let keys = Vec::from_iter(conversation.other_keys.iter().chain([&conversation.key]));
-            keys.iter().for_each(|key| names.add(id, Way::Key, fold(key)));
+            keys.iter().for_each(|key| names.add(id, Way::Key, fold(without_number(key))));
             names.add_names(id, &conversation.name, &conversation.names, &keys);
             if let Some(mailbox) = &conversation.mailbox {
                 names.add(id, Way::Mailbox, fold(&mailbox.name));

@@ -11,7 +11,7 @@ use annals_select::{
 };
 
 use super::{Directory, NameIndex, Way};
-use crate::{Access, ConversationInfo, Error, PersonInfo, Reader, Register, Result};
+use crate::{Access, ConversationInfo, Error, PersonInfo, Reader, Register, Result, store::BY_PARTY};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -114,15 +114,22 @@ impl Directory<'_> {
         Ok(ids.into_iter().map(|id| people.all[&PersonId(id)].clone()).collect())
     }
 
-    /// Whether someone exists is not for a scoped reader to learn, so those who wrote nothing in their scope do not.
+    /// Whether someone exists is not for a scoped reader to learn, so those whom no message in their scope names do not.
     pub(crate) fn may_know_of(&self, person: &PersonInfo, access: &Access) -> Result<bool> {
         if !access.hidden && (person.withheld || person.channel == Channel::Agent) {
             return Ok(false);
-        } else if access.conversations.is_none() {
+        } else if access.scope.is_none() {
             return Ok(true);
         }
         for (_, id) in self.reader.by_author(person.id, None, None)? {
             if self.reader.row(id)?.is_some_and(|row| access.admits(&row)) {
+                return Ok(true);
+            }
+        }
+        for (_, id) in self.reader.rows().timeline(BY_PARTY, person.id.0, None, None)? {
+            if let Some(row) = self.reader.row(id)?.filter(|row| access.admits(row))
+                && self.reader.recipients(id, &row, access)?.contains(&person.id)
+            {
                 return Ok(true);
             }
         }
@@ -136,7 +143,7 @@ impl Directory<'_> {
                 let is_open_ended = match purpose {
                     Purpose::Query | Purpose::Protect => is_address(name),
                     // Which domains there are is not for a scoped reader to learn.
-                    _ if access.conversations.is_some() => is_domain(name),
+                    _ if access.scope.is_some() => is_domain(name),
                     _ => is_domain(name) && self.people()?.names.bearers(name).next().is_some(),
                 };
                 if is_open_ended && self.bearing(name, Purpose::Change, access)?.is_empty() {
@@ -183,7 +190,7 @@ impl Directory<'_> {
                 }
             }
             // Which sources there are is not for a scoped reader to learn.
-            _ if access.conversations.is_some() => Ok(()),
+            _ if access.scope.is_some() => Ok(()),
             Condition::Source(name) if Channel::named(name).is_none() && self.imports_named(name)?.is_empty() => {
                 refuse(format!("no source or channel is called {name}"), IMPORTS)
             }

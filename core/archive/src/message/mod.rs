@@ -14,6 +14,7 @@ use annals_proto::{
     Cause, Channel, ConversationId, EventRef, Filing, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position,
     Reading, StoredReaction, Summary, Tombstone, Version, message_event::Change,
 };
+pub(crate) use recipients::set_recipients;
 pub(crate) use versions::{Wordings, files_held, same_wording};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -170,7 +171,7 @@ fn envelope(facts: &[Fact]) -> Summary {
             .unwrap_or_default(),
         ..Summary::default()
     };
-    recipients::add(&mut summary, facts);
+    set_recipients(&mut summary, facts.iter().flat_map(|(_, event)| event.recipients_with_roles()).collect());
     if summary.conversations.len() > 1 && facts.iter().any(|(place, _)| place.source != facts[0].0.source) {
         let pairs = facts.iter().flat_map(|(place, event)| event.conversations().map(|id| (place.source, id)));
         summary.filings =

@@ -5,10 +5,12 @@
 
 use annals_proto::{RecipientRole, Summary};
 
-use super::Fact;
-
-pub(super) fn add(summary: &mut Summary, facts: &[Fact]) {
-    let mut named: Vec<_> = facts.iter().flat_map(|(_, event)| event.recipients_with_roles()).collect();
+/// In place of any that it has. `named` is what each copy says.
+pub(crate) fn set_recipients(summary: &mut Summary, mut named: Vec<(u64, u8)>) {
+    for list in [&mut summary.recipients, &mut summary.copied, &mut summary.blind_copied, &mut summary.also_in_to] {
+        list.clear();
+    }
+    summary.roles_unknown = false;
     named.sort_unstable();
     summary.recipients.reserve_exact(named.len());
     for statements in named.chunk_by(|one, next| one.0 == next.0) {

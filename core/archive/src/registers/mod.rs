@@ -1,4 +1,4 @@
-//! What is in force? Holds, restrictions, tokens, labels, triggers, policies, wiki schemas, processors and imports.
+//! What is in force? Holds, restrictions, tokens, grants, labels, triggers, policies, wiki schemas, processors and imports.
 //!
 //! A register is a table of the store, from the fingerprint of a name to the position of the audit entry that placed
 //! it. So finding a token, or checking that a hold's name is free, is one lookup, and only the entries that are asked
@@ -7,12 +7,14 @@
 //! `hold add acme` logs its terms at 40 and its entry at 41, and the store notes `Holds, fingerprint("acme") -> 41`.
 //! The release carries the same fingerprint, and deletes that row. Event 40 can then be purged, and no table changes.
 
+mod accounts;
 mod holds;
 mod imports;
 mod labels;
 mod terms;
 mod tokens;
 
+pub use accounts::{Claim, Listed, account_actor, lasting_name};
 use annals_disk::Fault;
 use annals_proto::{
     Action, Detail, Micros, Policy, Position, Processor, Trigger, WikiSchema, detail::About, retention_detail,
@@ -41,6 +43,7 @@ pub enum Register {
     Triggers = b'g',
     Wikis = b'w',
     Processors = b'p',
+    Grants = b'G',
 }
 
 impl Register {
@@ -54,6 +57,7 @@ impl Register {
             Action::Trigger => Self::Triggers,
             Action::WikiSet | Action::WikiRemove => Self::Wikis,
             Action::ProcessorTrust | Action::ProcessorRemove => Self::Processors,
+            Action::GrantAdd | Action::GrantRevoke => Self::Grants,
             _ => return None,
         })
     }
@@ -62,7 +66,7 @@ impl Register {
         let kind = [b'R', self as u8];
         match self {
             // Format 1 folded less, and its labels must still be found.
-            Self::Labels | Self::Triggers => {
+            Self::Labels | Self::Triggers | Self::Grants => {
                 fingerprinter.of(kind, fold(&String::from_utf8_lossy(name.as_ref())).as_bytes())
             }
             _ => fingerprinter.of(kind, name.as_ref()),
@@ -72,8 +76,8 @@ impl Register {
 
 /// Whether the action takes something out of its register.
 pub(crate) fn ends(action: Action) -> bool {
-    use Action::{HoldRelease, ProcessorRemove, RestrictLift, TokenRevoke, WikiRemove};
-    matches!(action, HoldRelease | RestrictLift | TokenRevoke | WikiRemove | ProcessorRemove)
+    use Action::{GrantRevoke, HoldRelease, ProcessorRemove, RestrictLift, TokenRevoke, WikiRemove};
+    matches!(action, GrantRevoke | HoldRelease | RestrictLift | TokenRevoke | WikiRemove | ProcessorRemove)
 }
 
 /// Of the name that an entry places or ends, and then of a token's secret. Format 1 gives the name itself.
@@ -81,7 +85,9 @@ pub(crate) fn fingerprints(action: Action, detail: &Detail, fingerprinter: &Fing
     if !detail.fingerprints.is_empty() {
         return detail.fingerprints.as_chunks().0.into();
     }
-    let Some((register, name)) = Register::of(action).zip(name_in(detail)) else { return Vec::new() };
+    let Some((register, name)) = Register::of(action).zip(name_in(detail)) else {
+        return detail.about.iter().flat_map(accounts::claims).map(|claim| claim.fingerprint(fingerprinter)).collect();
+    };
     let mut fingerprints = vec![register.fingerprint(fingerprinter, name)];
     if let Some(About::Token(token)) = &detail.about {
         fingerprints.push(Register::Secrets.fingerprint(fingerprinter, &token.hash));
@@ -93,6 +99,7 @@ fn name_in(detail: &Detail) -> Option<&str> {
     Some(match (detail.about.as_ref()?, about_retention(detail)) {
         (About::Hold(hold), _) => &hold.name,
         (About::Token(token), _) => &token.name,
+        (About::Grant(grant), _) => &grant.name,
         (About::Wiki(schema), _) => &schema.name,
         (About::Processor(processor), _) => &processor.name,
         (_, Some(retention_detail::About::Labelling(labelling))) => &labelling.label,

@@ -5,12 +5,13 @@
 //! format in one shape, and no writer can leave the words in by mistake.
 
 use annals_proto::{
-    Action, Detail, Labelling, Position, RetentionDetail, Terms, detail::About, payload::Body, retention_detail, terms,
+    Account, Action, Detail, Labelling, Position, RetentionDetail, Terms, detail::About, payload::Body,
+    retention_detail, terms,
 };
 use annals_select::names::fold;
 use annals_vault::Fingerprinter;
 
-use super::{Register, ends, fingerprints};
+use super::{Register, accounts, ends, fingerprints};
 use crate::{AuditEntry, Reader, Result};
 
 /// What a receipt gives for a ground that was purged.
@@ -24,6 +25,14 @@ pub(crate) fn take_terms(action: Action, detail: &mut Detail, fingerprinter: &Fi
         About::Hold(hold) => terms::About::Hold(hold),
         About::Token(token) => terms::About::Token(token),
         About::Wiki(schema) => terms::About::Wiki(schema),
+        About::Grant(grant) => terms::About::Grant(grant),
+        About::Group(group) => terms::About::Group(group),
+        About::Asked(asked) => terms::About::Asked(asked),
+        About::Session(_) => return None,
+        About::Account(account) => {
+            detail.about = Some(About::Account(Account { inactive: account.inactive, ..Account::default() }));
+            terms::About::Account(account)
+        }
         About::Retention(retention @ RetentionDetail { about: Some(Policy(_) | Trigger(_) | Label(_)) }) => {
             // The store must know whether a label was put on or taken off.
             if let Some(Label(labelling)) = &retention.about {
@@ -55,6 +64,13 @@ impl AuditEntry {
                 words.extend(hold.selector.iter().flat_map(|selector| selector.words.iter().chain(&selector.sources)));
             }
             (Some(About::Token(token)), _) => words.push(&token.name),
+            (Some(About::Grant(grant)), _) => words.extend([&grant.name, &grant.claim]),
+            (Some(About::Asked(asked)), _) => words.extend(&asked.texts),
+            (Some(About::Group(group)), _) => words.push(&group.attributes),
+            (Some(About::Account(account)), _) => {
+                words.extend(account.addresses.iter().map(|held| &held.address).chain([&account.name]));
+                words.extend(account.provisioned.iter().map(|user| &user.attributes));
+            }
             (Some(About::Wiki(schema)), _) => {
                 words.extend([&schema.name, &schema.title, &schema.description, &schema.query]);
                 words.extend(schema.sources.iter().chain(&schema.ignore));
@@ -86,10 +102,12 @@ impl Reader {
         })
     }
 
-    /// Undoes `take_terms`, and names a token that acted. Without its terms, only a purge still says what it is about.
+    /// Undoes `take_terms`, and names a token or account that acted. Without its terms, only a purge still says what it is about.
     pub(crate) fn restore_terms(&self, position: Position, detail: &mut Detail) -> Result<()> {
         if detail.actor_token != 0 {
             detail.actor = self.token_actor(detail.actor_token)?;
+        } else if let Some(named) = self.named_actor(&detail.actor)? {
+            detail.actor = named;
         }
         if position == 0 {
             return Ok(());
@@ -106,13 +124,20 @@ impl Reader {
             terms::About::Hold(hold) => About::Hold(hold),
             terms::About::Token(token) => About::Token(token),
             terms::About::Wiki(schema) => About::Wiki(schema),
+            terms::About::Grant(grant) => About::Grant(grant),
+            terms::About::Account(account) => About::Account(account),
+            terms::About::Group(group) => About::Group(group),
+            terms::About::Asked(asked) => About::Asked(asked),
             terms::About::Retention(retention) => About::Retention(retention),
         });
         Ok(())
     }
 
-    /// A label or a trigger is all its entries. Purging only the one that cancels a trigger would bring that back.
+    /// A label, trigger, account or group is all its entries. Purging only the one that cancels a trigger would bring that back.
     pub(crate) fn entries_sharing_terms(&self, entry: &AuditEntry) -> Result<Vec<Position>> {
+        if matches!(entry.audit.action(), Action::AccountSet | Action::GroupSet) {
+            return self.rows().versions_of(accounts::id_of(entry.position, &entry.audit));
+        }
         match Register::of(entry.audit.action()).zip(entry.name()) {
             Some((register @ (Register::Labels | Register::Triggers), name)) => self.ever_placed_as(register, name),
             _ => Ok(vec![entry.position]),
@@ -143,6 +168,7 @@ impl Reader {
             Register::Holds => Some("the hold has not been released".into()),
             Register::Restrictions => Some("the restriction has not been lifted".into()),
             Register::Tokens | Register::Secrets => Some("the token has not been revoked".into()),
+            Register::Grants => Some("the grant has not been revoked".into()),
             Register::Wikis => Some("the wiki still has that schema".into()),
             Register::Processors => Some("the processor is trusted".into()),
         };

@@ -1,8 +1,8 @@
-//! Which tokens are in force, and how does the trail name one that acts?
+//! Which tokens and grants are in force, and how does the trail name a token that acts?
 //!
 //! By the position of its entry, so that its name stands in one place and can be purged from there.
 
-use annals_proto::{Detail, Position, Token, detail::About, terms};
+use annals_proto::{Detail, Grant, Position, Token, detail::About, terms};
 
 use super::{Register, Registered};
 use crate::{AuditEntry, Reader, Result};
@@ -20,12 +20,19 @@ impl Reader {
         Ok(self.entries_in_force(Register::Tokens)?.into_iter().filter_map(token).collect())
     }
 
-    /// The token in force whose secret has this hash.
-    pub fn token_with_hash(&self, hash: &[u8]) -> Result<Option<Registered<Token>>> {
-        Ok(self.entry_in_force_as(Register::Secrets, hash)?.and_then(token))
+    /// The token that the entry at `created` made, unless it has been revoked.
+    pub fn token_at(&self, created: Position) -> Result<Option<Registered<Token>>> {
+        let Some(found) = self.audit_entry(created)?.and_then(token) else { return Ok(None) };
+        Ok((self.position_of_token(&found.terms.hash)? == Some(created)).then_some(found))
     }
 
-    /// As `token_with_hash`, but only its position. Nothing is opened.
+    /// Those that have not been revoked, oldest first.
+    pub fn grants(&self) -> Result<Vec<Registered<Grant>>> {
+        let grant = |about| if let About::Grant(grant) = about { Some(grant) } else { None };
+        Ok(self.entries_in_force(Register::Grants)?.into_iter().filter_map(|entry| entry.registered(grant)).collect())
+    }
+
+    /// The entry that made the token in force whose secret has this hash. Nothing is opened.
     pub fn position_of_token(&self, hash: &[u8]) -> Result<Option<Position>> {
         self.rows().in_force_as(Register::Secrets, &self.fingerprint(Register::Secrets, hash))
     }

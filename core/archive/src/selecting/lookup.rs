@@ -86,7 +86,7 @@ impl Names<'_> {
 
     /// A scoped reader who guessed at someone from outside must not learn which identity within is theirs.
     fn known_in_scope<'f>(&self, people: &'f Fits) -> Result<Cow<'f, Fits>> {
-        if self.access.conversations.is_none() {
+        if self.access.scope.is_none() {
             return Ok(Cow::Borrowed(people));
         }
         let (reader, mut known) = (self.directory.reader, Fits::new());
@@ -104,7 +104,7 @@ impl Names<'_> {
 
     /// A repeat may have come from a mailbox outside a reader's scope, and nothing says which.
     fn without_unseen_repeats(&self, supply: Arc<Supply>) -> Arc<Supply> {
-        if self.access.conversations.is_none() {
+        if self.access.scope.is_none() {
             return supply;
         }
         Arc::new(Supply { channel: supply.channel, imports: supply.imports.clone(), repeated: Vec::new() })

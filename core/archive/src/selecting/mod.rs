@@ -7,13 +7,14 @@ mod lookup;
 
 use std::{borrow::Cow, ops::ControlFlow::Continue};
 
-use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Version};
+use annals_proto::{ConversationId, MessageId, MessageRow, Version};
 use annals_select::{Content, Fits, Matcher, Node, Period, Predicate, Reach, Role, Subject, Test};
 use lookup::{Names, Since};
 pub(crate) use lookup::{Supplies, likeness, mailbox_name};
 
 use crate::{
     Access, Directory, Hold, Message, Reader, Result,
+    message::set_recipients,
     reader::CHUNK_MESSAGES,
     store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY},
 };
@@ -143,18 +144,18 @@ impl Reader {
             Test::Person { role, .. } => *role != Role::From,
             other => matches!(other, Test::Supplied(_)),
         };
-        if row.conversations().all(|it| access.covers(it)) || !matcher.root().tests().iter().any(asks_of_copies) {
+        if access.sees_all_of(row) || !matcher.root().tests().iter().any(asks_of_copies) {
             return Ok(Cow::Borrowed(row));
         }
-        let (named, mut seen) = (self.recipients(id, row, access)?, row.clone());
+        let mut seen = row.clone();
         let facts = seen.summary.get_or_insert_default();
-        if !facts.filings.is_empty() {
+        if !facts.filings.is_empty() || !row.conversations().any(|id| access.covers(id)) {
             facts.filings.retain(|filing| access.covers(ConversationId(filing.conversation)));
             seen.events.retain(|event| facts.filings.iter().any(|filing| filing.source == event.source));
         }
-        facts.recipients.retain(|&recipient| named.contains(&PersonId(recipient)));
-        // Someone whom To or Cc names may also have had a blind copy, which only that copy says.
-        facts.blind_copied.clear();
+        if let Some(shown) = self.fewer_recipients(id, row, access)? {
+            set_recipients(facts, shown);
+        }
         Ok(Cow::Owned(seen))
     }
 

@@ -1,6 +1,12 @@
 //! How are the store's keys laid out? A letter for the table, then big-endian numbers, so that they sort.
 
 pub(crate) const TOTALS: u8 = b'0';
+/// An action that sets accounts or groups, the id of one, to its latest version.
+pub(crate) const LISTED: u8 = b'D';
+/// The id of an account or group, the position of a version.
+pub(crate) const VERSIONS: u8 = b'V';
+/// A group and an account in it, in both orders.
+pub(crate) const GROUPED: u8 = b'G';
 /// Author, run of ids. See `timelines`.
 pub(crate) const BY_AUTHOR: u8 = b'a';
 /// Conversation, run of ids.

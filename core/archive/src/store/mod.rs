@@ -31,7 +31,7 @@ use crate::{
 };
 
 pub(crate) const NAME: &str = "store";
-pub(crate) const VERSION: u32 = 5;
+pub(crate) const VERSION: u32 = 6;
 
 /// Up to this size, rewriting the whole store adds little to a purge. It is about 90,000 chat messages.
 const COMPACTED_AT_ONCE_BYTES_MAX: u64 = 8 << 20;

@@ -24,7 +24,7 @@ use super::{
     pages, registers, timelines,
 };
 use crate::{
-    Bookmark, Changes, Message, Result,
+    Bookmark, Changes, Message, Register, Result,
     event::{Event, Events},
     profile::stated_visibility,
 };
@@ -169,6 +169,12 @@ impl Projection<'_> {
         let hides = hides || matches!(action, Action::WikiSet | Action::WikiRemove);
         if hides || matches!(action, Action::Redact | Action::Erase | Action::Restore | Action::ImportRedo) {
             self.totals.hidden_until = position + 1;
+        }
+        let changes_access = matches!(Register::of(action), Some(Register::Tokens | Register::Grants))
+            || matches!(action, Action::AccountSet | Action::GroupSet | Action::GroupJoin | Action::GroupLeave)
+            || (action == Action::Purge && audit.targets.is_empty());
+        if changes_access {
+            self.totals.access_changed = position + 1;
         }
         let is_named = |event: &EventRef| audit.positions.binary_search(&event.position).is_ok();
         match (action, &detail.about) {

@@ -41,6 +41,10 @@ fn import_key(id: u64, step: u8) -> Key {
     Key::new(keys::IMPORT).number(id).bytes(&[step])
 }
 
+fn listed_key(action: Action) -> Key {
+    Key::new(keys::LISTED).number(action as u64)
+}
+
 fn label_key(label: &Fingerprint) -> Key {
     Key::new(keys::LABELLED).bytes(label)
 }
@@ -69,10 +73,25 @@ impl Entry<'_> {
             Action::HoldCovered | Action::HoldRelease | Action::RestrictLift => {
                 audit.targets.iter().map(|&id| (Key::new(keys::RELEASED).number(id), here())).collect()
             }
+            Action::AccountSet | Action::GroupSet => {
+                let id = if audit.subject == 0 { position } else { audit.subject };
+                let version = Key::new(keys::VERSIONS).number(id).number(position);
+                vec![(listed_key(audit.action()).number(id), here()), (version, Some(Vec::new()))]
+            }
+            Action::GroupJoin | Action::GroupLeave => {
+                let value = (audit.action() == Action::GroupJoin).then(Vec::new);
+                let pairs = audit.targets.iter().flat_map(|&id| [(audit.subject, id), (id, audit.subject)]);
+                pairs.map(|(one, other)| (Key::new(keys::GROUPED).number(one).number(other), value.clone())).collect()
+            }
             _ => Vec::new(),
         };
         let fingerprints = registers::fingerprints(audit.action(), self.detail, fingerprinter);
-        let Some((register, name)) = Register::of(audit.action()).zip(fingerprints.first()) else { return writes };
+        let Some((register, name)) = Register::of(audit.action()).zip(fingerprints.first()) else {
+            let claimed =
+                |claim: &Fingerprint| (Key::new(keys::BY_NAME).bytes(claim).number(position), Some(Vec::new()));
+            writes.extend(fingerprints.iter().map(claimed));
+            return writes;
+        };
         let standing = if registers::ends(audit.action()) { None } else { here() };
         writes.push((in_force_key(register, name), standing.clone()));
         writes.extend(fingerprints.get(1).map(|secret| (in_force_key(Register::Secrets, secret), standing.clone())));
@@ -110,6 +129,25 @@ impl Rows {
     /// Oldest first, in force or not.
     pub fn ever_placed_as(&self, name: &Fingerprint) -> Result<Vec<Position>> {
         self.numbers(Key::new(keys::BY_NAME).bytes(name))
+    }
+
+    /// The ids of the accounts, or of the groups, that entries of this action set.
+    pub fn listed(&self, action: Action) -> Result<Vec<Position>> {
+        self.numbers(listed_key(action))
+    }
+
+    pub fn latest_version(&self, action: Action, id: Position) -> Result<Option<Position>> {
+        let value = self.bytes(listed_key(action).number(id))?;
+        Ok((!value.is_empty()).then(|| last_number(&value)))
+    }
+
+    pub fn versions_of(&self, id: Position) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::VERSIONS).number(id))
+    }
+
+    /// A group's accounts, or an account's groups.
+    pub fn grouped_with(&self, id: Position) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::GROUPED).number(id))
     }
 
     /// The chats in which their purged messages were, as far as a guard needed that noted.

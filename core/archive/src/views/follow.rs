@@ -46,10 +46,24 @@ impl Slot {
 
     /// Runs `work` on the view once it has caught up and saved, with a reader at the same position.
     pub fn current<T>(&self, core: &Core, work: impl FnOnce(&mut dyn Projector, Reader) -> Result<T>) -> Result<T> {
+        self.caught_up(core, |projector, reader| projector.save(reader), work)
+    }
+
+    /// As `current`, for a read.
+    pub fn visible<T>(&self, core: &Core, work: impl FnOnce(&mut dyn Projector, Reader) -> Result<T>) -> Result<T> {
+        self.caught_up(core, |projector, reader| projector.show(reader), work)
+    }
+
+    fn caught_up<T>(
+        &self,
+        core: &Core,
+        finish: fn(&mut dyn Projector, &Reader) -> Result<()>,
+        work: impl FnOnce(&mut dyn Projector, Reader) -> Result<T>,
+    ) -> Result<T> {
         let (mut open, reader) = (self.open.lock(), core.reader()?);
         let caught_up = |mut view: OpenView| {
             view.catch_up(&reader)?;
-            view.projector.save(&reader).map(|()| view)
+            finish(&mut *view.projector, &reader).map(|()| view)
         };
         let mut view = match open.take().map(caught_up) {
             // What it was fed earlier may have failed unseen, as on a disk that was full then.

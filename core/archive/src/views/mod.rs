@@ -89,6 +89,11 @@ pub trait Projector: Any + Send {
     /// when nothing has changed, and must then be quick.
     fn save(&mut self, reader: &Reader) -> Result<()>;
 
+    /// As `save`, before a read. What changed nothing but the bookmark need not be made durable.
+    fn show(&mut self, reader: &Reader) -> Result<()> {
+        self.save(reader)
+    }
+
     /// Called after the purge's changes were applied and saved, perhaps more than once. Afterwards no file, name or
     /// free space of the view's holds anything that came only from what was purged.
     fn scrub(&mut self, purged: &Purged) -> Result<()>;

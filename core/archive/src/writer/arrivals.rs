@@ -133,7 +133,7 @@ impl Ingest<'_> {
         if person.key.is_empty() {
             return Ok(0);
         }
-        let id = self.id_or_stand_in(person_identity(&self.transaction, channel, &person.key))?;
+        let id = self.id_or_stand_in(person_identity(&self.transaction.fingerprinter, channel, &person.key))?;
         let names = self.screening.newcomers.introductions.0.entry(id).or_default();
         for name in [&person.key, &person.name, &person.address].into_iter().filter(|name| !name.is_empty()) {
             let folded = fold(name);

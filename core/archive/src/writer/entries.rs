@@ -1,7 +1,7 @@
 //! Which entries only put an act on record? They place nothing, so the caller has decided and the writer checks nothing.
 
 use annals_proto::{
-    Action, Audit, DerivedId, ExportDetail, MessageId, PlanApproval, Position, Recovered, RetentionDetail,
+    Action, Asked, Audit, DerivedId, ExportDetail, MessageId, PlanApproval, Position, Recovered, RetentionDetail,
     RetentionRun, SourceId, detail::About, retention_detail,
 };
 
@@ -22,9 +22,14 @@ fn parts(targets: &[u64]) -> impl Iterator<Item = &[u64]> {
 }
 
 impl Writer {
-    /// Hidden messages or earlier versions are about to be shown.
-    pub fn record_read(&mut self, act: &Act, messages: Vec<u64>) -> Result<Position> {
-        self.log(act, Audit { targets: messages, ..entry(Action::ComplianceRead) }, None)
+    /// Something is about to be shown. With a reason, that includes hidden messages or earlier versions.
+    pub fn record_read(&mut self, act: &Act, messages: &[u64], texts: Vec<String>) -> Result<()> {
+        let action = if act.reason.is_empty() { Action::Read } else { Action::ComplianceRead };
+        let (mut transaction, mut asked) = (self.begin(), (!texts.is_empty()).then_some(About::Asked(Asked { texts })));
+        for part in parts(messages) {
+            transaction.audit(act, Audit { targets: part.into(), ..entry(action) }, asked.take());
+        }
+        self.commit(transaction)
     }
 
     /// Gives the first entry, which any others have as their subject.

@@ -61,6 +61,8 @@ pub(super) struct Ingest<'a> {
     /// For each row of this call whose key another source had taken: the key's fingerprint, and the row's handle.
     pub handles: HashMap<Fingerprint, Fingerprint>,
     pub resupplied: Positions,
+    /// By source and conversation, for posted items.
+    pub brought_by_another: HashMap<(Position, u64), bool>,
     /// Messages that the source deleted, and that it brought back.
     deleted: Vec<u64>,
     undeleted: Vec<u64>,
@@ -152,6 +154,7 @@ impl Writer {
             source_names: HashMap::default(),
             handles: HashMap::default(),
             resupplied: Positions::new(),
+            brought_by_another: HashMap::default(),
             deleted: Vec::new(),
             undeleted: Vec::new(),
         })
@@ -163,10 +166,11 @@ impl Ingest<'_> {
         self.source = source.0;
         let (mut counts, first) = (Counts::default(), self.transaction.next_position());
         let mut rejections = Vec::new();
-        for (index, item) in items.into_iter().enumerate() {
+        for (index, mut item) in items.into_iter().enumerate() {
             let channel = item.channel();
+            let refusal = if item.posted { self.confine(&mut item, first)? } else { None };
             match item.subject {
-                Some(Subject::Record(record)) => match self.identify(channel, &record)? {
+                Some(Subject::Record(record)) => match self.identify_allowed(channel, &record, item.posted, refusal)? {
                     Identity::Message(mut found) => {
                         self.record(channel, record, &mut found, &mut counts)?;
                         self.put_back(found.id, found.existing);
@@ -214,6 +218,22 @@ impl Ingest<'_> {
         }
         self.finish_screening(&act, first)?;
         Ok(Ingested { counts, rejections })
+    }
+
+    fn identify_allowed(
+        &mut self,
+        channel: Channel,
+        record: &Record,
+        is_posted: bool,
+        refusal: Option<&'static str>,
+    ) -> Result<Identity> {
+        Ok(match refusal.map_or_else(|| self.identify(channel, record), |why| Ok(Identity::Conflicting(why)))? {
+            Identity::Message(found) if is_posted && !self.may_add_to(channel, record, &found)? => {
+                self.put_back(found.id, found.existing);
+                Identity::Conflicting(super::posted::CANNOT_MOVE)
+            }
+            identity => identity,
+        })
     }
 
     fn identify(&mut self, channel: Channel, record: &Record) -> Result<Identity> {

@@ -1,8 +1,8 @@
 //! How is an agent's note or outcome stored, and how does it follow what it rests on into a purge?
 
 use annals_proto::{
-    Cause, Channel, Conversation, DerivedInput, Item, Memo, MemoScope, MessageId, Micros, Person, Position, Record,
-    SourceId, Version, Visibility, item::Subject,
+    Cause, Channel, Conversation, DerivedInput, Item, Memo, MessageId, Micros, Person, Position, Record, SourceId,
+    Version, Visibility, item::Subject,
 };
 use serde::{Deserialize, Serialize};
 
@@ -96,8 +96,9 @@ impl Writer {
         let rests_on = inputs(&reader, &mut sight, agent, &draft)?;
         notes(&mut sight, draft.supersedes.as_slice())?;
         let MemoDraft { identity, subject, text, shared, supersedes, succeeded, .. } = draft;
+        let scope = agent.stored_scope();
         // Whether a draft is a repeat must say nothing of memos that this agent cannot read.
-        let readers = if shared { format!("shared {:?}", agent.scope) } else { format!("private {:?}", agent.key) };
+        let readers = if shared { format!("shared {scope:?}") } else { format!("private {:?}", agent.key) };
         let likeness = format!("{readers}\n{identity}");
         let key = supersedes.map_or_else(|| likeness.clone(), |earlier| format!("after {earlier} {likeness}"));
         let fingerprint = key_fingerprint(self.core.secrets.fingerprinter(), Channel::Agent, &key);
@@ -105,7 +106,6 @@ impl Writer {
             let is_seen = !sight.open(&[id])?.is_empty();
             return Ok(if is_seen { (Kept::Duplicate, Some(id)) } else { (Kept::Suppressed, None) });
         }
-        let scope = agent.scope.as_ref().map(|ids| MemoScope { conversations: ids.iter().map(|id| id.0).collect() });
         let memo = Memo { rests_on, shared, scope, supersedes: supersedes.map_or(0, |id| id.0), succeeded };
         let (name, visibility) = (CONVERSATION.to_owned(), Visibility::Private.into());
         let record = Record {
@@ -117,7 +117,8 @@ impl Writer {
             versions: vec![Version { subject, text, memo: Some(Box::new(memo)), ..Version::default() }],
             ..Record::default()
         };
-        let items = vec![Item { channel: Channel::Agent.into(), subject: Some(Subject::Record(record)) }];
+        let items =
+            vec![Item { channel: Channel::Agent.into(), subject: Some(Subject::Record(record)), posted: false }];
         let counts = self.ingest_checked(&reader, vec![(source, items)], vec![Ok(())])?.remove(0)?.counts;
         Ok(match self.reader()?.identified_by(&fingerprint)? {
             Some(id) => (Kept::Added, Some(id)),

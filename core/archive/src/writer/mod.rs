@@ -1,5 +1,6 @@
 //! Who may extend the log? One writer at a time, which decides against the store at the log's head.
 
+mod accounts;
 mod admission;
 mod arrivals;
 mod derived;
@@ -13,6 +14,7 @@ mod links;
 mod mailbox_purge;
 mod memos;
 mod migration;
+mod posted;
 mod profiles;
 mod purge;
 mod queue;
@@ -44,6 +46,7 @@ pub(crate) use ingest::key_fingerprint;
 pub use ingest::{Ingested, RejectedRow};
 pub use mailbox_purge::{SharedMail, Sightings};
 pub use memos::{Kept, MemoDraft};
+pub(crate) use profiles::{address_fingerprint, person_identity};
 pub(crate) use queue::IngestQueue;
 pub use recovery::Repeated;
 pub use redaction::Rewrite;

@@ -1,14 +1,17 @@
 //! Which person or conversation does a key name, and does this statement about it tell us anything new?
 
 use annals_proto::{
-    Channel, Conversation, ConversationId, ConversationProfile, Erased, Person, PersonId, PersonProfile, Position,
-    Succession, Visibility, payload::Body,
+    Channel, Conversation, ConversationId, ConversationProfile, Erased, Listing, Person, PersonId, PersonProfile,
+    Position, Succession, Visibility, payload::Body,
 };
-use annals_vault::Fingerprint;
+use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::HashMap;
 
 use super::Transaction;
-use crate::{Reader, Result};
+use crate::{
+    Reader, Result,
+    membership::{is_covered, listing},
+};
 
 const REMEMBERED_MAX: usize = 100_000;
 
@@ -36,13 +39,13 @@ fn adds_nothing<T: PartialEq + Default>(new: &T, known: &T) -> bool {
 fn verified_address(transaction: &Transaction, channel: Channel, person: &Person) -> Option<Fingerprint> {
     let is_mailbox = channel == Channel::Email && person.key == person.address;
     ((person.address_verified || is_mailbox) && !person.address.is_empty())
-        .then(|| transaction.fingerprinter.of(*b"e\0", person.address.to_lowercase().as_bytes()))
+        .then(|| address_fingerprint(&transaction.fingerprinter, &person.address))
 }
 
 fn nameless(transaction: &Transaction, id: u64, channel: Channel, person: &Person) -> PersonProfile {
     PersonProfile {
         id,
-        identity: person_identity(transaction, channel, &person.key).into(),
+        identity: person_identity(&transaction.fingerprinter, channel, &person.key).into(),
         channel: channel.into(),
         address: verified_address(transaction, channel, person).map(Vec::from).unwrap_or_default(),
         ..PersonProfile::default()
@@ -75,12 +78,14 @@ impl KnownProfiles {
         channel: Channel,
         person: &Person,
     ) -> Result<u64> {
+        let is_reference = person.name.is_empty() && person.address.is_empty() && person.affiliation == 0;
         let is_covered_by = |known: &Person| {
             adds_nothing(&person.name, &known.name)
                 && adds_nothing(&person.address, &known.address)
                 && adds_nothing(&person.address_verified, &known.address_verified)
                 && adds_nothing(&person.bot, &known.bot)
-                && (person.as_of <= known.as_of || (person.name.is_empty() && person.address.is_empty()))
+                && adds_nothing(&person.affiliation, &known.affiliation)
+                && (person.as_of <= known.as_of || is_reference)
         };
         let people = self.people.entry(channel).or_default();
         let is_settled = |known: &Known<Person>| known.is_gone || known.statements.iter().any(is_covered_by);
@@ -106,7 +111,7 @@ impl KnownProfiles {
     ) -> Result<Option<u64>> {
         match self.people.get(&channel).and_then(|people| people.get(key)) {
             Some(known) => Ok(Some(known.id).filter(|&id| id != 0)),
-            None => reader.rows().identity(&person_identity(transaction, channel, key)),
+            None => reader.rows().identity(&person_identity(&transaction.fingerprinter, channel, key)),
         }
     }
 
@@ -143,7 +148,7 @@ impl KnownProfiles {
     ) -> Result<&mut Known<Person>> {
         let people = self.people.entry(channel).or_default();
         if !people.contains_key(&person.key) {
-            let identity = person_identity(transaction, channel, &person.key);
+            let identity = person_identity(&transaction.fingerprinter, channel, &person.key);
             let mut id = reader.rows().identity(&identity)?.unwrap_or(0);
             let mut row = reader.rows().person(PersonId(id))?.unwrap_or_default();
             if id == 0 && reader.totals().erasures > 0 {
@@ -184,13 +189,14 @@ impl KnownProfiles {
         let is_reference = conversation.name.is_empty()
             && conversation.topic.is_empty()
             && conversation.visibility() == Visibility::Unstated
-            && members.is_empty();
+            && listing(conversation.listing(), &members) == Listing::Unstated;
         let is_covered_by = |known: &ConversationProfile| {
             adds_nothing(&conversation.name, &known.name)
                 && adds_nothing(&conversation.topic, &known.topic)
                 && adds_nothing(&conversation.visibility, &known.visibility)
-                && adds_nothing(&members, &known.members)
-                && adds_nothing(&owners, &known.owners)
+                && is_covered(conversation.listing(), &members, conversation.as_of, known)
+                && (owners.is_empty()
+                    || (owners == known.owners && conversation.owners_presumed >= known.owners_presumed))
                 && (conversation.as_of <= known.as_of || is_reference)
         };
         let conversations = self.conversations.entry(channel).or_default();
@@ -202,13 +208,37 @@ impl KnownProfiles {
         let identity = conversation_identity(transaction, channel, &conversation.key);
         let known = self.known_conversation(reader, transaction, channel, &conversation.key)?;
         if !known.statements.iter().any(is_covered_by) {
-            let Conversation { key, name, visibility, topic, as_of, .. } = conversation.clone();
+            let Conversation { key, name, visibility, topic, as_of, listing, owners_presumed, .. } =
+                conversation.clone();
             let (id, identity, channel) = (known.id, identity.into(), channel.into());
-            let profile =
-                ConversationProfile { id, identity, channel, key, name, visibility, topic, members, as_of, owners };
+            let profile = ConversationProfile {
+                id,
+                identity,
+                channel,
+                key,
+                name,
+                visibility,
+                topic,
+                members,
+                as_of,
+                owners,
+                listing,
+                owners_presumed,
+            };
             known.learn(profile.clone(), transaction.push(source, Body::Conversation(profile)));
         }
         Ok(known.id)
+    }
+
+    /// Stores nothing. Also what the open transaction has said of it; the id is zero if it is new.
+    pub fn statements_of(
+        &mut self,
+        reader: &Reader,
+        transaction: &Transaction,
+        channel: Channel,
+        key: &str,
+    ) -> Result<(u64, &[ConversationProfile])> {
+        self.known_conversation(reader, transaction, channel, key).map(|known| (known.id, &known.statements[..]))
     }
 
     /// Gives the id of either key to the other. Two that have ids stay apart, since holds and tokens name those.
@@ -257,8 +287,12 @@ impl KnownProfiles {
     }
 }
 
-pub(super) fn person_identity(transaction: &Transaction, channel: Channel, key: &str) -> Fingerprint {
-    transaction.fingerprinter.of([b'p', channel as u8], key.as_bytes())
+pub(crate) fn address_fingerprint(fingerprinter: &Fingerprinter, address: &str) -> Fingerprint {
+    fingerprinter.of(*b"e\0", address.to_lowercase().as_bytes())
+}
+
+pub(crate) fn person_identity(fingerprinter: &Fingerprinter, channel: Channel, key: &str) -> Fingerprint {
+    fingerprinter.of([b'p', channel as u8], key.as_bytes())
 }
 
 pub(super) fn conversation_identity(transaction: &Transaction, channel: Channel, key: &str) -> Fingerprint {

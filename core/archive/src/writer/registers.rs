@@ -1,9 +1,10 @@
-//! How are tokens, policies, labels, triggers, wiki schemas and processors put in force, and taken out of it?
+//! How are tokens, grants, policies, labels, triggers, wiki schemas and processors put in force, and taken out of it?
 
 use annals_proto::{
-    Action, Audit, Labelling, MessageId, Policy, Position, Processor, Token, Trigger, WikiSchema, detail::About,
+    Action, Audit, Grant, Labelling, MessageId, Policy, Position, Processor, Token, Trigger, WikiSchema, detail::About,
     retention_detail,
 };
+use annals_select::names::fold;
 
 use super::{
     Act, TARGETS_PER_ENTRY_MAX, Writer,
@@ -13,8 +14,9 @@ use crate::{Error, Register, Result};
 
 impl Writer {
     pub fn create_token(&mut self, act: &Act, token: Token) -> Result<Position> {
-        if self.reader()?.in_force_as(Register::Tokens, &token.name)?.is_some() {
-            let problem = format!("there already is a token named {}", token.name);
+        let name = fold(&token.name);
+        if let Some(same) = self.reader()?.tokens()?.iter().find(|known| fold(&known.terms.name) == name) {
+            let problem = format!("there already is a token named {}", same.terms.name);
             return Err(Error::invalid(problem, "revoke it, or choose another name"));
         }
         self.log(act, entry(Action::TokenCreate), Some(About::Token(token)))
@@ -23,6 +25,19 @@ impl Writer {
     pub fn revoke_token(&mut self, act: &Act, name: &str) -> Result<Position> {
         self.end(act, Register::Tokens, Action::TokenRevoke, name)?
             .ok_or_else(|| Error::invalid(format!("there is no token named {name}"), "`annals token list` shows them"))
+    }
+
+    pub fn add_grant(&mut self, act: &Act, grant: Grant) -> Result<Position> {
+        if self.reader()?.in_force_as(Register::Grants, &grant.name)?.is_some() {
+            let problem = format!("there already is a grant named {}", grant.name);
+            return Err(Error::invalid(problem, "revoke it, or choose another name"));
+        }
+        self.log(act, entry(Action::GrantAdd), Some(About::Grant(grant)))
+    }
+
+    pub fn revoke_grant(&mut self, act: &Act, name: &str) -> Result<Position> {
+        self.end(act, Register::Grants, Action::GrantRevoke, name)?
+            .ok_or_else(|| Error::invalid(format!("there is no grant named {name}"), "`annals grant list` shows them"))
     }
 
     /// The caller has checked it against the locks of the one in force.

@@ -39,7 +39,7 @@ fn entry_with_terms(reader: &Reader, position: Position) -> Result<AuditEntry> {
         )),
         _ => Err(Error::invalid(
             format!("position {position} is no audit entry with terms"),
-            "give the entry that placed the hold, restriction, label, trigger, token, schema or policy; \
+            "give the entry that placed the hold, restriction, label, trigger, token, grant, schema or policy, or a read; \
              `annals audit list` shows them",
         )),
     }
@@ -51,7 +51,10 @@ fn events_with_terms_of(reader: &Reader, placed: &AuditEntry) -> Result<Vec<Posi
     for position in reader.entries_sharing_terms(placed)? {
         let audit = reader.rows().clear_fields(position)?.unwrap_or_default();
         events.extend(reader.terms(audit.terms)?.map(|_| audit.terms));
-        events.extend(reader.note(audit.note)?.map(|_| audit.note));
+        // A read's scope has none of its words, and says how far it reached.
+        if !matches!(audit.action(), Action::Read | Action::ComplianceRead) {
+            events.extend(reader.note(audit.note)?.map(|_| audit.note));
+        }
     }
     events.extend(grounds_naming(reader, placed)?);
     events.sort_unstable();

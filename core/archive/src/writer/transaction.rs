@@ -46,7 +46,7 @@ impl Transaction {
     }
 
     pub fn audit(&mut self, act: &Act, mut audit: Audit, about: Option<About>) -> Position {
-        let mut detail = Detail { actor: act.actor.clone(), about, ..Detail::default() };
+        let mut detail = Detail { actor: registers::lasting_name(&act.actor).into(), about, ..Detail::default() };
         if let Some(terms) = registers::take_terms(audit.action(), &mut detail, &self.fingerprinter) {
             audit.terms = self.push(ARCHIVE_SIGNER, Body::Terms(Box::new(terms)));
         }
@@ -54,7 +54,7 @@ impl Transaction {
             audit.note =
                 self.push(ARCHIVE_SIGNER, Body::Note(Note { reason: act.reason.clone(), scope: act.scope.clone() }));
         }
-        audit.actor = self.fingerprinter.of(*b"a\0", act.actor.as_bytes())[..8].into();
+        audit.actor = self.fingerprinter.of(*b"a\0", detail.actor.as_bytes())[..8].into();
         let position = self.push(ARCHIVE_SIGNER, Body::Detail(detail));
         self.events.last_mut().expect("just pushed").audit = Some(Box::new(audit));
         position

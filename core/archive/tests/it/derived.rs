@@ -95,8 +95,8 @@ fn only_who_may_read_every_input_may_read_it() {
     let fixture = Fixture::new(Vec::new());
     let (archive, [a, b, c]) = opened(&fixture);
     let all = [derive(&archive, &[a, b], "1"), derive(&archive, &[a, c], "2"), derive(&archive, &[], "3")];
-    let ops = archive.reader().unwrap().row(a).unwrap().unwrap().conversations().collect();
-    assert_eq!(readable(&archive, &Access { conversations: Some(ops), hidden: false }), [all[1]]);
+    let ops: Vec<_> = archive.reader().unwrap().row(a).unwrap().unwrap().conversations().collect();
+    assert_eq!(readable(&archive, &Access::to(ops)), [all[1]]);
     assert_eq!(readable(&archive, &Access::LIVE), all);
 }
 

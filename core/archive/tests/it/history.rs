@@ -28,7 +28,7 @@ fn mail(folder: &str, recipients: &[(&str, u8)], delivered_minute: Option<i64>) 
 
 fn deliver(archive: &Archive, record: Record) -> (SourceId, Counts) {
     let source = archive.write(|writer| writer.start_import(&act(), "test")).unwrap();
-    let item = Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)) };
+    let item = Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)), posted: false };
     (source, archive.ingest(source, vec![item]).unwrap())
 }
 
@@ -124,7 +124,9 @@ fn a_conversation_remembers_who_left_and_that_it_was_closed() {
         let members = members.iter().map(|name| person(name)).collect();
         let stated =
             Conversation { key: key.into(), as_of, visibility: visibility.into(), members, ..Default::default() };
-        archive.ingest(source, vec![Item { channel: 0, subject: Some(Subject::Conversation(stated)) }]).unwrap();
+        archive
+            .ingest(source, vec![Item { channel: 0, subject: Some(Subject::Conversation(stated)), posted: false }])
+            .unwrap();
     };
     state("ops", 1, Visibility::Private, &["Ada", "Bo"]);
     state("ops", 2, Visibility::Open, &["Ada"]);

@@ -166,7 +166,7 @@ fn visibility_that_no_source_states_is_private_and_the_gate_keeps_to_a_scope() {
         Vec::from_iter(conversations.iter().map(|found| found.visibility)),
         [Visibility::Open, Visibility::Private]
     );
-    let scoped = Access { conversations: Some([conversations[0].id].into()), hidden: false };
+    let scoped = Access::to([conversations[0].id]);
     assert_eq!(all(&archive, &scoped).len(), 1);
     assert!(reader.message(id_of(&archive, "2"), &scoped).unwrap().is_none());
 }

@@ -50,7 +50,7 @@ fn a_tokens_name_can_be_used_again_but_its_secret_cannot() {
     let second = create(2).unwrap();
 
     let reader = archive.reader().unwrap();
-    let found = [1, 2].map(|hash| reader.token_with_hash(&[hash; 32]).unwrap().map(|token| token.position));
+    let found = [1, 2].map(|hash| reader.position_of_token(&[hash; 32]).unwrap());
     assert_eq!(found, [None, Some(second)]);
     assert_sound(&archive);
 }

@@ -19,7 +19,7 @@ fn a_mail_has_left_a_mailbox_once_every_copy_there_has() {
     };
     let depart = |place: &str, at| {
         let subject = Some(Subject::Departure(Departure { place: place.into(), at }));
-        archive.ingest(source, vec![Item { channel: 0, subject }]).unwrap();
+        archive.ingest(source, vec![Item { channel: 0, subject, posted: false }]).unwrap();
     };
     let left = || Vec::from_iter(all(&archive, &Access::LIVE)[0].left.iter().map(|(_, at)| *at));
     arrive("inbox", "inbox 1");

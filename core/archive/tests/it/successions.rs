@@ -17,7 +17,7 @@ fn said(conversation: &str, visibility: Visibility) -> Record {
 fn succeed(archive: &Archive) {
     let source = archive.write(|writer| writer.add_source(&annals_archive::testing::act(), "bot")).unwrap();
     let subject = Some(Subject::Succession(Succession { former: "old".into(), key: "new".into() }));
-    archive.ingest(source, vec![Item { channel: 0, subject }]).unwrap();
+    archive.ingest(source, vec![Item { channel: 0, subject, posted: false }]).unwrap();
 }
 
 fn conversations(archive: &Archive) -> Vec<ConversationInfo> {

@@ -26,7 +26,8 @@ use crate::{
     layout::Piece,
     marks::Marks,
     schema::{
-        self, AUTHOR_NAME, CONVERSATIONS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, SENT_NAME, TEXT_FIELDS,
+        self, AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME,
+        SENT_NAME, TEXT_FIELDS,
     },
     segments::SEGMENT_DOCUMENTS_MAX,
 };
@@ -42,6 +43,7 @@ const NOTHING_STORED: [u8; 1] = [0x80];
 pub(crate) struct Draft {
     documents: Vec<Document>,
     conversations: Vec<u64>,
+    correspondents: Vec<u64>,
     pieces: Vec<(Piece, u32)>,
     /// For each text field, in the order of documents.
     occurrences: [Vec<Occurrence>; TEXT_FIELDS.len()],
@@ -59,6 +61,7 @@ struct Document {
     flow_day: Option<u64>,
     /// Its places in the draft's lists.
     conversations: std::ops::Range<usize>,
+    correspondents: std::ops::Range<usize>,
     pieces: std::ops::Range<usize>,
     occurrences: [std::ops::Range<usize>; TEXT_FIELDS.len()],
 }
@@ -105,6 +108,8 @@ impl Draft {
         }
         let first_conversation = self.conversations.len();
         self.conversations.extend(&facts.conversations);
+        let first_correspondent = self.correspondents.len();
+        self.correspondents.extend(facts.correspondents());
         let flowed_at = facts.sent_at.filter(|_| marks.has(Marks::FLOWS));
         self.documents.push(Document {
             id: message.id,
@@ -114,6 +119,7 @@ impl Draft {
             edited: facts.edited_at,
             flow_day: flowed_at.map(|sent| schema::flow_day(schema::flow_of(facts), sent)),
             conversations: first_conversation..self.conversations.len(),
+            correspondents: first_correspondent..self.correspondents.len(),
             pieces: first_piece..self.pieces.len(),
             occurrences: std::array::from_fn(|field| starts[field]..self.occurrences[field].len()),
         });
@@ -132,6 +138,7 @@ impl Draft {
         }
         self.documents.clear();
         self.conversations.clear();
+        self.correspondents.clear();
         self.pieces.clear();
         self.occurrences.iter_mut().for_each(Vec::clear);
         if self.vocabulary.spellings() >= SPELLINGS_MAX / 2 {
@@ -161,7 +168,7 @@ impl Draft {
 
     fn write_columns(&self, segment: &Segment) -> tantivy::Result<()> {
         let mut columns = ColumnarWriter::default();
-        for name in [ID_NAME, CONVERSATIONS_NAME, AUTHOR_NAME, MARKS_NAME, LAYOUT_NAME] {
+        for name in [ID_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, AUTHOR_NAME, MARKS_NAME, LAYOUT_NAME] {
             columns.record_column_type(name, ColumnType::U64, false);
         }
         for name in [SENT_NAME, EDITED_NAME] {
@@ -173,6 +180,9 @@ impl Draft {
             columns.record_numerical(row, MARKS_NAME, document.marks.0);
             for &conversation in &self.conversations[document.conversations.clone()] {
                 columns.record_numerical(row, CONVERSATIONS_NAME, conversation);
+            }
+            for &person in &self.correspondents[document.correspondents.clone()] {
+                columns.record_numerical(row, CORRESPONDENTS_NAME, person);
             }
             for &(piece, words) in &self.pieces[document.pieces.clone()] {
                 columns.record_numerical(row, LAYOUT_NAME, piece.packed(words));

@@ -79,9 +79,10 @@ fn flow_around(flow: u64, mut times: Vec<Micros>, sight: &Sight<'_>) -> Result<L
     for day in ends.map(|end| end.div_euclid(DAY).saturating_mul(DAY)).collect::<BTreeSet<_>>() {
         let term = Term::from_field_u64(FLOW_DAY, flow_day(flow, day));
         for (number, segment) in sight.segments.iter().enumerate() {
+            let seen = sight.of(segment);
             let add = |document| {
                 if let Some(sent) = segment.sent(document).filter(|&sent| is_wanted(sent))
-                    && sight.sees_if_live(segment, document)
+                    && seen.sees_if_live(document)
                 {
                     members.push(Member { sent, id: segment.id(document), place: (number, document) });
                 }

@@ -52,11 +52,11 @@ impl Earlier {
         let Filter { query, sight, reader, access, .. } = *filter;
         let mut proposed = BTreeSet::new();
         for (number, segment) in sight.segments.iter().enumerate() {
-            let possible = &filter.estimates[number].possible;
+            let (possible, seen) = (&filter.estimates[number].possible, sight.of(segment));
             let mut propose = |document, _| {
                 if possible.contains(document)
                     && segment.edited(document) > Some(time)
-                    && sight.covers(segment, document)
+                    && seen.covers(document)
                     && (sight.hidden || segment.marks(document).has(Marks::LIVE))
                 {
                     proposed.insert((segment.id(document), (number, document)));

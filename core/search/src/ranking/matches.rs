@@ -142,10 +142,11 @@ impl Matches {
 fn holders_of(concept: &Concept, segment: &Segment, sight: &Sight<'_>, dampings: &[f32; 256]) -> Result<Holders> {
     let mut holders = Holders::new();
     let is_all_seen = !sight.is_narrow() && !segment.reader.has_deletes();
+    let seen = sight.of(segment);
     for (field, weight) in fields(sight) {
         let lengths = segment.reader.get_fieldnorms_reader(field).map_err(failed)?;
         let mut add = |document, count: u32| {
-            if is_all_seen || sight.sees_if_live(segment, document) {
+            if is_all_seen || seen.sees_if_live(document) {
                 let (count, damping) = (count as f32, dampings[usize::from(lengths.fieldnorm_id(document))]);
                 holders.push((document, weight * count / (count + damping)));
             }

@@ -52,7 +52,7 @@ impl Meaning<'_> {
 fn admitted(filter: &Filter<'_>) -> Vec<u64> {
     let mut bits = Vec::new();
     for (number, segment) in filter.sight.segments.iter().enumerate() {
-        for document in filter.sight.seen_among(segment, &filter.estimates[number].possible).iter() {
+        for document in filter.sight.of(segment).among(&filter.estimates[number].possible).iter() {
             let id = segment.id(document).0;
             bits.resize(bits.len().max((id / 64) as usize + 1), 0);
             bits[(id / 64) as usize] |= 1 << (id % 64);

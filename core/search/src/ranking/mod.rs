@@ -83,7 +83,7 @@ impl Ranking<'_> {
     fn all_possible(&self, filter: &Filter<'_>, earlier: &Earlier) -> Vec<Bits> {
         let segments = self.sight.segments.iter().zip(&filter.estimates);
         let mut all =
-            Vec::from_iter(segments.map(|(segment, estimate)| self.sight.seen_among(segment, &estimate.possible)));
+            Vec::from_iter(segments.map(|(segment, estimate)| self.sight.of(segment).among(&estimate.possible)));
         earlier.0.keys().for_each(|&(number, document)| all[number].insert(document));
         all
     }
@@ -93,7 +93,7 @@ impl Ranking<'_> {
         let Self { query, sight, .. } = *self;
         let of_segment = |segment: &Segment| {
             if query.is_prose && query.may_be_at_date(segment) {
-                sight.seen_among(segment, &segment.undeleted().filtered(|document| query.is_at_date(segment, document)))
+                sight.of(segment).among(&segment.undeleted().filtered(|document| query.is_at_date(segment, document)))
             } else {
                 Bits::none(segment.reader.max_doc())
             }

@@ -55,7 +55,7 @@ impl TextSearch {
 
     fn in_sight(&self, access: &Access) -> Result<Vec<Bits>> {
         let sight = Sight::new(&self.snapshot().segments, access, None);
-        parallel::map(sight.segments, |segment| Ok(sight.seen_among(segment, segment.undeleted())))
+        parallel::map(sight.segments, |segment| Ok(sight.of(segment).all()))
     }
 }
 

@@ -70,7 +70,7 @@ fn nothing_forgotten_or_out_of_scope_changes_a_result_or_a_score() {
         fill(&whole, &records, 70);
         fill(&never_had_it, &records.iter().filter(is_readable).cloned().collect::<Vec<_>>(), 1000);
         let rooms = whole.reader().unwrap().conversations().unwrap().into_iter().filter(|room| room.name != "board");
-        let scoped = Access { conversations: Some(rooms.map(|room| room.id).collect()), hidden: false };
+        let scoped = Access::to(rooms.map(|room| room.id));
         let expected = answers(&never_had_it, &Access::LIVE);
         assert!(expected.len() > 100 && answers(&whole, &scoped) != expected);
 

@@ -140,7 +140,7 @@ fn the_index_proposes_counts_and_finds_what_the_matcher_accepts() {
         let search = TextSearch::of(&archive).unwrap();
         let reader = &search.reader;
         let rooms = reader.conversations().unwrap().into_iter().filter(|room| room.name != "board");
-        let scoped = Access { conversations: Some(rooms.map(|room| room.id).collect()), hidden: false };
+        let scoped = Access::to(rooms.map(|room| room.id));
         let messages = all(&archive, &Access::EVERYTHING);
         for _ in 0..120 {
             let query = random.query(2);

@@ -10,6 +10,7 @@ pub mod message;
 pub mod overview;
 pub mod plans;
 pub mod policy;
+pub mod readers;
 pub mod review;
 pub mod search;
 mod sentences;

@@ -5,6 +5,10 @@ use annals_ops::operations::{
     activity::{CountActivity, DayCount},
     retention::PlanRetention,
 };
+use axum::{
+    http::header::SET_COOKIE,
+    response::{IntoResponse, Redirect},
+};
 use jiff::{SignedDuration, Timestamp, ToSpan, civil::Date};
 
 use super::{admin::sources::health, prelude::*};
@@ -19,8 +23,10 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
         }
         @if visit.may(Right::Read) {
             (card("Messages over time", deferred("/console/overview/activity")))
-        } @else if status.is_none() {
+        } @else if visit.may(Right::Ingest) {
             (empty("Your token can add messages, and read none.", html! { a href="/console/upload" { "Import an export" } "." }))
+        } @else if status.is_none() {
+            (empty("Your token is for a directory, and reads no message.", html! { "Give it to the directory that sends your staff." }))
         }
         @if let Some(status) = &status {
             div.columns {
@@ -99,6 +105,6 @@ pub fn expiring(visit: &Visit<'_>) -> Result<Reply> {
 }
 
 pub fn sign_out(visit: &Visit<'_>) -> Result<Reply> {
-    visit.console.sessions.close(visit.signed_in);
-    Reply::done("", "/console/sign-in")
+    let cookie = visit.console.sessions.close(&visit.context, visit.signed_in)?;
+    Ok(Reply::Raw(([(SET_COOKIE, cookie)], Redirect::to("/console/sign-in")).into_response()))
 }

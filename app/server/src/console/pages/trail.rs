@@ -11,7 +11,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let fields = &visit.fields;
     let filter = AuditFilter {
         actions: Vec::from_iter(fields.choice("action")?),
-        actors: fields.given("actor").into_iter().flat_map(|name| [format!("token:{name}"), name]).collect(),
+        actors: Vec::from_iter(fields.given("actor")),
         targets: fields.list("target")?,
         since: fields.given("since"),
         until: fields.given("until"),
@@ -50,6 +50,7 @@ fn row(visit: &Visit<'_>, entry: &ShownEntry) -> Markup {
         td.wide {
             strong { bdi { (actor(&entry.actor)) } } " " (deed(entry)) ". "
             @if let Some(reason) = &entry.reason { "Reason: " q dir="auto" { (reason) } " " }
+            @for text in &entry.asked { "Asked: " q dir="auto" { (text) } " " }
             @for id in ids { @if visit.may(Right::Read) { (message_link(id)) } @else { span.id { (id) } } " " }
             @if entry.targets.len() > TARGETS_SHOWN_MAX { "… " }
             @if entry.action == Action::PurgeCompleted { (receipt_links(entry.subject.as_slice())) }

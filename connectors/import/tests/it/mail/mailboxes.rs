@@ -65,7 +65,7 @@ fn a_list_outranks_the_mailbox_and_a_told_name() {
     let found = Collected::from_files(&[("a.mbox", file)], &options).unwrap();
     assert_eq!(conversations(&found), ["ops", "dev", "Ada's mail"]);
     let visibilities = found.records.iter().map(|it| it.conversation.as_ref().unwrap().visibility());
-    assert!(visibilities.eq([Visibility::Unstated, Visibility::Open, Visibility::Unstated]));
+    assert!(visibilities.eq([Visibility::Unstated; 3]));
     assert!(found.records.iter().all(|record| record.reading() == Reading::Stated));
 }
 

@@ -116,28 +116,27 @@ fn archived(sender: &str, name: &str, body: &str) -> String {
 }
 
 #[test]
-fn a_pipermail_archive_is_an_open_list_with_its_senders_undisguised() {
+fn a_pipermail_archive_is_a_list_with_its_senders_undisguised() {
     let found = import(&[
         ("x/2019q1.txt.gz", gzip(&archived("Lisa.Park at example.com", "=?UTF-8?Q?L=C3=ADsa?=", "one"))),
         ("x/2020q1.txt", archived("|i@@@p@rk @end|ng |rom ex@mp|e@com", "Lísa", "two").into_bytes()),
         ("x/2020q2.txt", archived("bo @ending from ex@mple@com", "Lund, Bo", "three").into_bytes()),
     ]);
     assert_eq!(conversations(&found), ["Ops"; 3]);
-    assert_eq!(found.records[0].conversation.as_ref().unwrap().visibility(), Visibility::Open);
+    assert_eq!(found.records[0].conversation.as_ref().unwrap().visibility(), Visibility::Unstated);
     let authors = found.records.iter().map(|record| record.author.as_ref().unwrap());
     let authors: Vec<_> = authors.map(|author| (&*author.name, &*author.address)).collect();
     assert_eq!(authors, [("Lísa", "lisa.park@example.com"), ("Lísa", "lisa.park@example.com"), ("Lund, Bo", "")]);
 }
 
 #[test]
-fn pipermail_stubs_become_attachments_and_can_show_a_private_list() {
+fn pipermail_stubs_become_attachments() {
     let body = "See the plot.\n-------------- next part --------------\nA non-text attachment was scrubbed...\n\
         Name: plot.png\nType: image/png\nSize: 2048 bytes\nURL: <https://example.com/mailman/private/ops/a.png>";
     let found = import(&[("2020-March.txt", archived("ada at example.com", "Ada", body))]);
     assert_eq!(found.texts(), ["See the plot."]);
     let attachment = &found.records[0].versions[0].attachments[0];
     assert_eq!((&*attachment.name, attachment.size, attachment.body.is_none()), ("plot.png", 2048, true));
-    assert_eq!(found.records[0].conversation.as_ref().unwrap().visibility(), Visibility::Private);
 }
 
 #[test]

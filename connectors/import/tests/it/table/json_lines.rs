@@ -24,15 +24,15 @@ fn replies_edits_and_deletions_name_their_message() {
 }
 
 #[test]
-fn a_conversation_is_open_unless_the_row_or_the_user_says_otherwise() {
+fn a_conversation_is_open_only_if_the_row_or_the_user_says_so() {
     let text =
         ["", r#","private":true"#, r#","private":"No""#].map(|it| with(&format!(r#""id":1,"text":""{it}"#))).concat();
     let seen = |visibility| -> Vec<_> {
         let found = Collected::from_files(&[("a.jsonl", &text)], &Options { visibility, ..utc() }).unwrap();
         found.records.iter().map(|record| record.conversation.as_ref().unwrap().visibility()).collect()
     };
-    assert_eq!(seen(None), [Visibility::Open, Visibility::Private, Visibility::Open]);
-    assert_eq!(seen(Some(Visibility::Private)), [Visibility::Private, Visibility::Private, Visibility::Open]);
+    assert_eq!(seen(None), [Visibility::Unstated, Visibility::Private, Visibility::Open]);
+    assert_eq!(seen(Some(Visibility::Open)), [Visibility::Open, Visibility::Private, Visibility::Open]);
 }
 
 #[test]

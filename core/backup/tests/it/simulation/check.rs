@@ -73,7 +73,7 @@ pub fn after_crash(machine: &Machine, promises: &Promises) -> Checked {
     if matches!(promises.step, Step::Backup | Step::Purge) && promises.archive_exists {
         backup(machine, promises, &archive, &present)?;
     }
-    archive.write(|writer| writer.record_read(&act(), Vec::new()))?;
+    archive.write(|writer| writer.record_read(&act(), &[], Vec::new()))?;
     sound(verify(&options, &Trust::default(), None, &|_, _| {})?, "after the restart")
 }
 

@@ -1,3 +1,4 @@
+pub mod accounts;
 pub mod people;
 pub mod sources;
 pub mod tokens;

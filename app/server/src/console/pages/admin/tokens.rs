@@ -3,12 +3,13 @@ use annals_proto::Role;
 
 use crate::console::pages::prelude::*;
 
-const ROLES: [(&str, &str); 6] = [
+const ROLES: [(&str, &str); 7] = [
     ("reader", "Reader: reads live messages"),
     ("agent", "Agent: reads, and keeps notes"),
     ("auditor", "Auditor: evidence, and no message"),
     ("compliance", "Compliance: reads, holds and forgets"),
     ("ingest", "Ingest: only adds messages"),
+    ("provisioner", "Provisioner: a directory that sends staff"),
     ("admin", "Admin: everything"),
 ];
 
@@ -16,17 +17,15 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let tokens = visit.call(ListTokens {})?;
     Ok(Reply::Page(html! {
         @if tokens.is_empty() {
-            (empty("There are no tokens.", html! { "Make one for each person and each agent, so that the trail names who acted." }))
+            (empty("There are no tokens.", html! { "Make one for each program and each agent, so that the trail names who acted." }))
         } @else {
-            (table("Tokens in force", &["Name", "Role", "May read", "Made", "Action"], html! { @for it in &tokens { tr {
+            (table("Tokens in force", &["Name", "Role", "May read", "Made", "Expires", "Last used (UTC)", "Action"], html! { @for it in &tokens { tr {
                 td { bdi { (it.name) } }
                 td { span.badge { (it.role) } }
-                td {
-                    (joined(&it.conversations, ", "))
-                    @if let Some(member) = it.member { " What " (member) " belongs to" }
-                    @if it.conversations.is_empty() && it.member.is_none() { (if Right::Read.roles().contains(&it.role) { "Everything" } else { "No message" }) }
-                }
+                td { (it.reach()) }
                 td { (day(it.created_at)) " by " (actor(&it.created_by)) }
+                td { @if it.expires_at.is_some() { (day(it.expires_at)) } @else { "Never" } }
+                td { @if it.last_used_at.is_some() { (time(it.last_used_at)) } @else { "Never" } }
                 td { details { summary { "Revoke…" } (visit.form("admin/tokens/revoke", "", &[("name", &it.name)], html! {
                     button.small.destroy { "Revoke " (it.name) " for good" }
                 })) } }
@@ -38,8 +37,10 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
                 (required("Whose is it?", "name"))
                 (select("Role", "role", "reader", &ROLES))
                 (input("Only these conversations, with commas between", "conversations", "text", ""))
-                (input("Or only those that this person belongs to", "member", "text", ""))
+                (input("Or what this person sees", "member", "text", ""))
+                (input("Expires after, such as 90 days", "expires", "text", ""))
             }
+            (checkbox("Or everything, direct messages and mailboxes too. With none of these, it reads open conversations.", "everything"))
             div { button.primary { "Make the token" } }
         }))
     }))
@@ -47,12 +48,14 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn create(visit: &Visit<'_>) -> Result<Reply> {
     let fields = &visit.fields;
-    let names = fields.text("conversations").split(',').map(str::trim).filter(|name| !name.is_empty());
+
     let (name, role) = (fields.text("name").trim().into(), fields.choice("role")?.unwrap_or(Role::Reader));
     let made = visit.call(CreateToken {
         name,
         role,
-        conversations: names.map(Into::into).collect(),
+        conversations: fields.has("conversations").then(|| fields.names("conversations")),
+        everything: fields.has("everything"),
+        expires: fields.given("expires"),
         member: fields.given("member"),
     })?;
     Ok(Reply::Page(html! {

@@ -3,6 +3,8 @@
 //! The caller's process reads the files, and sends batches to whichever process holds the archive. Reading the next
 //! batch overlaps committing the last. Nothing is logged, and no archive is made, until there is a record to store.
 
+mod folders;
+
 use std::{
     io::{self, Read},
     path::PathBuf,
@@ -17,17 +19,16 @@ use annals_disk::{Clock, RealDisk, SystemClock};
 use annals_import::{Export, ImportError, Options, Rejection, Sink, Stopped};
 use annals_ops::{
     Code, Failure, Result, folder,
-    operations::imports::{FinishImport, Ingest, StartImport},
+    operations::imports::{FinishImport, Ingest, PlaceFolders, StartImport},
 };
 use annals_proto::{Blob, Counts, Item, MessageKind, SourceId, item::Subject};
 use annals_vault::Staging;
-use prost::Message;
 use serde::Serialize;
 
 use crate::Session;
 
-pub(crate) const BATCH_ITEMS_MAX: usize = 16_384;
-pub(crate) const BATCH_BYTES_TARGET: usize = 4 << 20;
+pub(crate) use folders::{Folders, Gauge, NAMESAKE_NOTICE};
+
 const LISTED_REJECTIONS_MAX: usize = 1000;
 
 pub struct Import {
@@ -69,9 +70,10 @@ pub struct Imported {
 #[derive(Default)]
 struct Batch {
     items: Vec<Item>,
-    bytes: usize,
     staged: Vec<String>,
     files: Files,
+    /// The next is from another path.
+    ends_export: bool,
 }
 
 /// Which file each item of a batch is from.
@@ -118,6 +120,8 @@ impl Import {
             dry_run: self.dry_run,
             import: None,
             counts: Counts::default(),
+            folders: Folders::default(),
+            export: 0,
         };
         let (batches, arrivals) = sync_channel(1);
         let summary = Imported { dry_run: self.dry_run, ..Imported::default() };
@@ -126,6 +130,7 @@ impl Import {
             rejected: &rejected,
             file: String::new(),
             batch: Batch::default(),
+            gauge: Gauge::default(),
             staging: &staging,
             layout: &layout,
             watcher,
@@ -144,6 +149,10 @@ impl Import {
         rejected.try_iter().for_each(|rejection| summary.reject(rejection, watcher));
         summary.counts = Counts { rejected: summary.counts.rejected, ..committer.counts };
         summary.import = committer.import;
+        if committer.folders.has_namesake {
+            watcher.notice(NAMESAKE_NOTICE);
+            summary.notices.push(NAMESAKE_NOTICE.into());
+        }
         let finished =
             committer.import.map(|import| committer.session.call(FinishImport { import, counts: summary.counts }));
         let ended = committed.and(failure.map_or(Ok(()), Err)).and(read.map_err(unreadable)).and_then(|report| {
@@ -180,6 +189,7 @@ struct Batcher<'a> {
     rejected: &'a Receiver<Rejection>,
     file: String,
     batch: Batch,
+    gauge: Gauge,
     staging: &'a Staging,
     layout: &'a Layout,
     watcher: &'a dyn Watcher,
@@ -208,13 +218,20 @@ impl Sink for Batcher<'_> {
         file.clone_into(&mut self.file);
     }
 
-    fn accept(&mut self, item: Item) -> std::result::Result<(), Stopped> {
+    fn accept(&mut self, mut item: Item) -> std::result::Result<(), Stopped> {
         self.summary.unknown +=
             u64::from(matches!(&item.subject, Some(Subject::Record(record)) if record.kind() == MessageKind::Unknown));
-        self.batch.bytes += item.encoded_len();
+        let is_full = self.gauge.fills(&mut item);
         self.batch.files.note(self.batch.items.len(), &self.file);
         self.batch.items.push(item);
-        if self.batch.items.len() >= BATCH_ITEMS_MAX || self.batch.bytes >= BATCH_BYTES_TARGET {
+        if is_full { self.send() } else { Ok(()) }
+    }
+
+    fn end_export(&mut self) -> std::result::Result<(), Stopped> {
+        // A shell may give thousands of paths, most of which have no folder to keep apart.
+        self.batch.ends_export = self.gauge.has_met_a_folder;
+        if self.batch.ends_export {
+            self.gauge = Gauge::default();
             self.send()
         } else {
             Ok(())
@@ -258,19 +275,25 @@ struct Committer<'a> {
     dry_run: bool,
     import: Option<SourceId>,
     counts: Counts,
+    folders: Folders,
+    export: u32,
 }
 
 impl Committer<'_> {
     fn commit_all(&mut self, batches: Receiver<Batch>) -> Result<()> {
-        for Batch { items, staged, files, .. } in batches {
+        for Batch { items, staged, files, ends_export } in batches {
             let committed = if items.is_empty() { Ok(()) } else { self.commit(items, &files) };
             discard(self.staging, &staged);
             committed?;
+            if ends_export {
+                self.folders.forget_keys();
+                self.export += 1;
+            }
         }
         Ok(())
     }
 
-    fn commit(&mut self, items: Vec<Item>, files: &Files) -> Result<()> {
+    fn commit(&mut self, mut items: Vec<Item>, files: &Files) -> Result<()> {
         if self.dry_run && !folder::has_archive(self.session.layout()) {
             self.counts.added +=
                 items.iter().filter(|item| matches!(item.subject, Some(Subject::Record(_)))).count() as u64;
@@ -281,6 +304,9 @@ impl Committer<'_> {
             let source = self.source.clone();
             self.import = Some(self.session.call(StartImport { source, label: std::mem::take(&mut self.label) })?);
         }
+        self.folders.place(&mut items, |folders| {
+            self.session.call(PlaceFolders { import: self.import, export: self.export, folders })
+        })?;
         let more =
             self.session.call(Ingest { import: self.import, source: self.source.clone(), batch: items.into() })?;
         add_counts(&mut self.counts, more.counts);

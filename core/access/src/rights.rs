@@ -1,0 +1,39 @@
+//! What does each role allow? Every operation names the one right that it takes, and every face goes by that.
+
+use annals_proto::Role;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Right {
+    /// Whoever has been let in.
+    Any,
+    /// Live messages in the actor's scope.
+    Read,
+    Ingest,
+    /// Writing notes and outcomes.
+    Remember,
+    /// Status, evidence and the audit trail, with no message content.
+    Audit,
+    /// Forgetting, holds, rules, and audited reads of what is hidden.
+    Govern,
+    /// Views, tokens, grants and settings.
+    Operate,
+    /// Accounts and groups, by SCIM.
+    Provision,
+}
+
+impl Right {
+    pub fn roles(self) -> &'static [Role] {
+        use Role::{Admin, Agent, Auditor, Compliance, Ingest, Provisioner, Reader};
+        match self {
+            // Someone who is given several roles gets the first.
+            Self::Any => &[Admin, Compliance, Auditor, Ingest, Provisioner, Agent, Reader],
+            Self::Read => &[Admin, Compliance, Reader, Agent],
+            Self::Ingest => &[Admin, Ingest],
+            Self::Remember => &[Admin, Agent],
+            Self::Audit => &[Admin, Compliance, Auditor],
+            Self::Govern => &[Admin, Compliance],
+            Self::Operate => &[Admin],
+            Self::Provision => &[Admin, Provisioner],
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Is this `Inbox` one that we have, exported again, or somebody else's?
+//!
+//! A file's name says little about whose mail it holds, and two people's must never become one conversation: whoever
+//! was given the one would read both. So a folder that goes only by such a name gets a key of its own, the name and a
+//! number, unless its owner or its mails show that it continues one that is here. In doubt it is a new one. That costs
+//! little, since no mail is stored twice, and holds and rules that go by the name cover both.
+
+use std::collections::BTreeSet;
+
+use annals_proto::{Channel, ConversationId};
+use serde::{Deserialize, Serialize};
+
+use crate::{ConversationInfo, Reader, Result, writer::key_fingerprint};
+
+/// Between a folder's name and its number, in its key.
+const NUMBER_MARK: char = '\u{1f}';
+/// So many mails at the start of a folder are evidence, if they are all in one that is here.
+pub const OPENING_MAILS: usize = 25;
+
+/// A folder that is being imported.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ArrivingFolder {
+    pub key: String,
+    /// An address.
+    pub owner: Option<String>,
+    /// The keys of its first mails, in order: all of them, or at least [`OPENING_MAILS`].
+    pub mails: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlacedFolder {
+    pub key: String,
+    /// It is a new conversation, beside another of its name.
+    pub has_namesake: bool,
+}
+
+pub(crate) fn without_number(key: &str) -> &str {
+    key.split_once(NUMBER_MARK).map_or(key, |(name, _)| name)
+}
+
+/// The number, if it has one. The folders of one export share it.
+pub(crate) fn number_in(key: &str) -> &str {
+    key.split_once(NUMBER_MARK).map_or("", |(_, number)| number)
+}
+
+impl Reader {
+    /// `number` must be one that no other export uses.
+    pub fn place_folders(&self, folders: &[ArrivingFolder], number: &str) -> Result<Vec<PlacedFolder>> {
+        let directory = self.directory();
+        let known = directory.conversations()?;
+        let place = |folder: &ArrivingFolder| {
+            let ids = BTreeSet::from_iter(known.names.bearers(&folder.key).map(|(id, _)| ConversationId(id)));
+            let mut namesakes = Vec::from_iter(ids.iter().map(|id| &known.all[id]));
+            namesakes.retain(|it| it.channel == Channel::Email && without_number(&it.key) == folder.key);
+            for namesake in namesakes.iter().rev() {
+                if self.continues(folder, namesake)? {
+                    return Ok(PlacedFolder { key: namesake.key.clone(), has_namesake: false });
+                }
+            }
+            Ok(PlacedFolder {
+                key: format!("{}{NUMBER_MARK}{number}", folder.key),
+                has_namesake: !namesakes.is_empty(),
+            })
+        };
+        folders.iter().map(place).collect()
+    }
+
+    fn continues(&self, folder: &ArrivingFolder, known: &ConversationInfo) -> Result<bool> {
+        let owners = known.mailbox.as_ref().map_or(&[][..], |mailbox| &mailbox.owners);
+        if let Some(owner) = folder.owner.as_ref().filter(|_| !owners.is_empty()) {
+            return Ok(owners.contains(owner));
+        }
+        let mut unmet = BTreeSet::from_iter(self.in_conversation(known.id, None, None)?.into_iter().map(|(_, id)| id));
+        let (held, mut is_known) = (unmet.clone(), Vec::new());
+        for key in &folder.mails {
+            let id = self.identified_by(&key_fingerprint(&self.events().fingerprinter, Channel::Email, key))?;
+            match id {
+                Some(id) if held.contains(&id) => {
+                    unmet.remove(&id);
+                    is_known.push(true);
+                }
+                // Nothing says any more where it lay.
+                Some(id) if self.row(id)?.is_some_and(|row| row.purged) => {}
+                _ => is_known.push(false),
+            }
+        }
+        let opening = is_known.iter().take_while(|is_known| **is_known).count();
+        let has_grown = unmet.is_empty() && (!held.is_empty() || is_known.is_empty());
+        // Two people who are on the same lists share many mails, but their own lie between those.
+        let was_appended_to = opening >= OPENING_MAILS && !is_known[opening..].contains(&true);
+        Ok(has_grown || was_appended_to)
+    }
+}
