@@ -42,6 +42,11 @@ def write_lists(folder: Path, members: dict[int, list[int]], people: range) -> P
     return folder
 
 
+def write_day(folder: Path, room: int, day: str, messages: list[dict[str, str]]) -> None:
+    (folder / f"C{room}").mkdir()
+    (folder / f"C{room}" / f"{day}.json").write_text(json.dumps(messages))
+
+
 def write_export(folder: Path, chat: Path, members: list[list[int]], chance: random.Random) -> Path:
     """With the texts of `chat`."""
     write_lists(folder, dict(enumerate(members)), range(PEOPLE))
@@ -53,8 +58,7 @@ def write_export(folder: Path, chat: Path, members: list[list[int]], chance: ran
             author, sent = f"U{chance.choice(members[room])}", f"{START + 150 * number}.000100"
             said[room].append({"type": "message", "user": author, "ts": sent, "text": json.loads(line)["text"]})
     for room, messages in said.items():
-        (folder / f"C{room}").mkdir()
-        (folder / f"C{room}" / "2021-01-01.json").write_text(json.dumps(messages))
+        write_day(folder, room, "2021-01-01", messages)
     return folder
 
 
@@ -81,7 +85,11 @@ def measure(annals: Annals, work: Path, chat: Path) -> None:
         def after_a_change(number: int) -> str:
             room = KINDS.index("groups") + number
             members[room] = sorted(set(members[room]) ^ {0})
-            annals.run("import", write_lists(work / f"change-{number}", {room: members[room]}, range(1)))
+            folder = write_lists(work / f"change-{number}", {room: members[room]}, range(1))
+            # An export is dated by its newest message, and only a newer one can add a member.
+            greeting = {"type": "message", "user": "U0", "ts": "1798718400.000100", "text": "Hello"}
+            write_day(folder, room, "2026-12-31", [greeting])
+            annals.run("import", folder)
             return busiest
 
         busiest, others = token_of(0), [token_of(person) for person in chance.sample(range(1, PEOPLE), SEARCHES)]

@@ -7,14 +7,14 @@ import json
 import os
 import sys
 
-import httpx
-from scim2_client.engines.httpx import SyncSCIMClient
+import httpx2
+from scim2_client.engines.httpx2 import SyncSCIMClient
 from scim2_tester import check_server
 
 
 def main(url: str) -> None:
     headers = {"Authorization": f"Bearer {os.environ['ANNALS_TOKEN']}"}
-    with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as http:
+    with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as http:
         for result in check_server(SyncSCIMClient(http)):
             print(json.dumps({"status": result.status.name, "title": result.title, "reason": result.reason}))
 

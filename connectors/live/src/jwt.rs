@@ -90,6 +90,7 @@ impl Keys {
         let refused = |error: jsonwebtoken::errors::Error| match error.kind() {
             ErrorKind::InvalidIssuer => Denied::Refused("the token is from another issuer"),
             ErrorKind::InvalidAudience => Denied::Refused("the token is for another audience"),
+            ErrorKind::MissingRequiredClaim(name) if name == "aud" => Denied::Refused("the token names no audience"),
             _ => WRONG,
         };
         let claims = jsonwebtoken::decode(token, &key.public, &rules).map_err(refused)?.claims;

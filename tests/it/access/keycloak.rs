@@ -105,7 +105,7 @@ fn staff_sign_in_through_keycloak_in_a_browser_and_over_mcp() {
     let token = |url: &str, program, name, kind| text(&Keycloak::tokens(url, "staff", program, name)[kind]);
     let access = |url: &str, program, name| server.caller(&token(url, program, name, "access_token"));
     assert_eq!(["ada", "dana"].map(|name| sees(&access(&keycloak.url, "agent", name))), [ADAS, ALL]);
-    access(&keycloak.url, "unrelated", "ada").get("/api/v1/messages").fails(401, "another audience");
+    access(&keycloak.url, "unrelated", "ada").get("/api/v1/messages").fails(401, "audience");
     server
         .caller(&token(&keycloak.url, "agent", "ada", "id_token"))
         .get("/api/v1/messages")

@@ -63,6 +63,17 @@ fn leaving_ends_access_from_the_next_request_even_for_the_last_member_and_with_n
 }
 
 #[test]
+fn joining_holds_from_an_export_with_a_newer_message_even_of_the_same_day() {
+    let annals = organisation();
+    let server = Server::start(&annals);
+    let (cy, mut rooms) = (member(&annals, &server, "cy"), rooms());
+    assert!(!sees(&cy).contains("board"));
+    rooms[2] = room("groups", "board", "ada bo cy", &[("bo", 5, "welcome")]);
+    annals.one(&["import", &slack(&annals, "later", &staff(), &rooms)]);
+    assert!(sees(&cy).contains("board"));
+}
+
+#[test]
 fn someone_who_is_deactivated_at_a_source_reads_nothing() {
     let annals = organisation();
     let server = Server::start(&annals);

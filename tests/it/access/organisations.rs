@@ -47,7 +47,7 @@ impl Organisation {
             let rooms =
                 ["channels", "channels", "groups", "groups", "groups"].into_iter().enumerate().map(|(index, list)| {
                     let mut room = room(list, &format!("room{index}"), &Vec::from_iter(some(random, 2)).join(" "), &[]);
-                    for _ in 0..random.usize(..4) {
+                    for _ in 0..random.usize(usize::from(index == 0)..4) {
                         minute += 1;
                         room.messages.push((random.choice(PEOPLE).unwrap().into(), minute, words(random)));
                     }
@@ -74,6 +74,10 @@ impl Organisation {
         };
         let theirs = Vec::from_iter(self.exports.last().unwrap().iter().filter(is_theirs).map(|room| &room.name));
         seen.exports.iter_mut().for_each(|rooms| rooms.retain(|room| theirs.contains(&&room.name)));
+        for room in seen.exports.iter_mut().flatten() {
+            room.members
+                .clone_from(&self.exports.last().unwrap().iter().find(|it| it.name == room.name).unwrap().members);
+        }
         let has_mail = !self.unverified.contains(name) || self.linked.contains(name);
         seen.journal.retain(|mail| has_mail && (mail.people.contains(&name) || mail.blind == Some(name)));
         seen.journal
@@ -90,10 +94,12 @@ impl Organisation {
         annals.alone().one(&["init"]);
         let users = PEOPLE.map(|name| {
             let profile = if self.unverified.contains(name) { json!({}) } else { user(name)["profile"].take() };
-            json!({"id": format!("U{name}"), "name": name, "profile": profile, "is_restricted": self.guests.contains(name)})
+            json!({"id": format!("U{name}"), "name": name, "real_name": name, "profile": profile, "is_restricted": self.guests.contains(name)})
         });
         for (index, rooms) in self.exports.iter().enumerate() {
-            annals.json(&["import", &slack(&annals, &format!("export{index}"), &users, rooms)]).exits(0);
+            // Without a conversation it would be no export.
+            let rooms = [&rooms[..], &[room("groups", "unused", "", &[])]].concat();
+            annals.json(&["import", &slack(&annals, &format!("export{index}"), &users, &rooms)]).exits(0);
         }
         let mbox = String::from_iter(self.journal.iter().map(|it| {
             let blind = it.blind.map(|name| format!("Bcc: {name}@example.com\n")).unwrap_or_default();
@@ -145,15 +151,20 @@ impl Held {
         let id = self.names.iter().find(|(_, name)| *name == target).map_or("m999999", |(id, _)| id);
         let answer = |(name, request): (&'static str, Value)| {
             let mut answer = self.perform(credential, name, &request);
-            // It is a place in the log.
-            answer.as_object_mut().map(|fields| fields.remove("cursor"));
+            // One is a place in the log, and the other counts the digits of ids.
+            answer
+                .as_object_mut()
+                .into_iter()
+                .for_each(|fields| fields.retain(|name, _| name != "cursor" && name != "tokens"));
             let answer = answer.to_string();
             let words = answer.split_inclusive(|letter: char| !letter.is_ascii_alphanumeric()).map(|word| {
                 let (id, rest) =
                     word.split_at(word.trim_end_matches(|letter: char| !letter.is_ascii_alphanumeric()).len());
                 format!("{}{rest}", self.names.get(id).map_or(id, String::as_str))
             });
-            (name, words.collect())
+            let mut answer = serde_json::from_str(&String::from_iter(words)).unwrap();
+            sort_by_name(name, &mut answer);
+            (name, answer.to_string())
         };
         requests(id, query).into_iter().map(answer).collect()
     }
@@ -161,6 +172,20 @@ impl Held {
     fn scores(&self, credential: &Credential, query: &str) -> Vec<(Value, Value)> {
         let hits = self.perform(credential, "search", &json!({"query": query, "limit": 100}));
         hits.as_array().unwrap().iter().map(|hit| (hit["origin_id"].clone(), hit["score"].clone())).collect()
+    }
+}
+
+/// People and conversations are listed in the order of their ids, which is the order in which an archive met them.
+fn sort_by_name(field: &str, value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.iter_mut().for_each(|(field, value)| sort_by_name(field, value)),
+        Value::Array(values) => {
+            values.iter_mut().for_each(|value| sort_by_name("", value));
+            if ["recipients", "members", "list_people", "list_conversations"].contains(&field) {
+                values.sort_by_key(Value::to_string);
+            }
+        }
+        _ => {}
     }
 }
 
@@ -197,9 +222,14 @@ fn through_every_operation_a_member_meets_an_archive_that_holds_only_their_view(
                 for (here, there) in
                     whole.answers(credential, target, &query).into_iter().zip(part.answers(&alone, target, &query))
                 {
+                    let same = here.1.bytes().zip(there.1.bytes()).take_while(|(one, other)| one == other).count();
+                    let [from_here, from_there] =
+                        [&here.1, &there.1].map(|text| &text[text.floor_char_boundary(same.saturating_sub(200))..]);
+                    let is_expected = here == there || (!has_wiki && here.0 == "list_wikis");
                     assert!(
-                        here == there || (!has_wiki && here.0 == "list_wikis"),
-                        "seed {seed}, {name}, {query}:\n{here:?}\n{there:?}"
+                        is_expected,
+                        "seed {seed}, {name}, {} of {query}:\n{from_here:.500}\n{from_there:.500}",
+                        here.0
                     );
                 }
             }

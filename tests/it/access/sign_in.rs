@@ -204,6 +204,14 @@ fn erasing_a_person_erases_their_account_and_a_leaver_stays_out() {
             ALL
         );
     }
+    annals.one(&["compile"]);
+    let quokka = server.caller(&provider.access_token("quokka", json!({"groups": ["legal"], "sub": "id-of-quokka"})));
+    let corrected = quokka.operate("correct", json!({"id": id_of(&annals, "general"), "text": "It was cut."})).ok();
+    assert!(
+        text(&corrected["by"]).contains("quokka")
+            && annals.wiki().contains("It was cut")
+            && !annals.wiki().contains("quokka")
+    );
     annals.one(&["account", "deactivate", "quokka@example.com"]);
     annals.one(&["account", "erase", "quokka@example.com", "--reason", "test"]);
     assert_eq!(provider.visit([&server; 2], "quokka", json!({"sub": "id-of-quokka"})).status(), 401);

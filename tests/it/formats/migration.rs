@@ -105,3 +105,22 @@ fn the_grace_counts_from_a_release_of_format_1() {
     let explained = annals.one(&["retention", "explain", &once_held]).to_string();
     assert!(explained.contains("after its last hold was released"), "{explained}");
 }
+
+#[test]
+fn what_was_open_by_the_old_default_stays_so_and_is_listed_and_an_old_reader_reads_only_what_is_open() {
+    let annals = kept("v1-registers");
+    assert!(annals.run(&["status"]).exits(0).stderr.contains("annals conversations"));
+    let listed = annals.all(&["audit", "list", "--action", "migrate"]).remove(0)["targets"].take();
+    assert_eq!(listed, each(&annals, &["conversations"], "id"));
+    let created: Value = serde_json::from_slice(&fs::read(annals.path("standing.json")).unwrap()).unwrap();
+    let finds_the_kiln = || {
+        let listed = annals.command(&["list"]).env("ANNALS_TOKEN", text(&created["token"])).output().unwrap();
+        Ran::from(listed).exits(0).stdout.contains("kiln")
+    };
+    assert!(finds_the_kiln());
+    annals.one(&["conversations", "set-visibility", "kiln", "private", "--reason", "a test"]);
+    assert!(!finds_the_kiln());
+    assert!(
+        annals.all(&["conversations"]).iter().all(|it| (it["open_by_old_default"] == true) == (it["name"] != "kiln"))
+    );
+}

@@ -1,5 +1,6 @@
 //! Correcting what a message says, without changing the message.
 
+use annals_archive::{Reader, lasting_name};
 use annals_compiler::corrections::{self, Correction, CorrectionBody, Corrections};
 use annals_proto::{DerivedId, MessageId};
 use jiff::Timestamp;
@@ -19,15 +20,16 @@ pub struct ShownCorrection {
     pub at: Option<Timestamp>,
 }
 
-impl From<&Correction> for ShownCorrection {
-    fn from(correction: &Correction) -> Self {
+impl ShownCorrection {
+    fn of(reader: &Reader, correction: &Correction) -> Result<Self> {
         let Correction { position, message, text, retracts, by, at } = correction.clone();
-        Self { id: DerivedId(position), message, text, retracts, by, at: timestamp(at) }
+        Ok(Self { id: DerivedId(position), message, text, retracts, by: reader.named_actor(&by)?, at: timestamp(at) })
     }
 }
 
 pub(super) fn of(context: &Context<'_>, id: MessageId) -> Result<Option<ShownCorrection>> {
-    Ok(Corrections::within(&context.archive().reader()?, &context.actor.access())?.of(id).map(Into::into))
+    let reader = context.archive().reader()?;
+    Corrections::within(&reader, &context.actor.access())?.of(id).map(|it| ShownCorrection::of(&reader, it)).transpose()
 }
 
 /// Wikis that have been compiled follow before this returns.
@@ -67,8 +69,9 @@ impl Operation for ProposeCorrection {
         let (body, access, actor) = (self.0.body()?, context.actor.access(), context.actor);
         let all =
             context.archive().reader()?.derived_in_any_standing(annals_proto::DerivedKind::Correction, &access)?;
-        let is_waiting =
-            |it: &&annals_archive::Derived| it.author == actor.name && it.standing == annals_archive::Standing::Pending;
+        let is_waiting = |it: &&annals_archive::Derived| {
+            it.author == lasting_name(&actor.name) && it.standing == annals_archive::Standing::Pending
+        };
         if all.iter().filter(is_waiting).count() >= WAITING_MAX {
             return Err(Failure::new(Code::Refused, "50 of your proposals are waiting", "have them reviewed first"));
         }
@@ -88,9 +91,10 @@ impl Operation for Correct {
     fn run(self, context: &Context<'_>) -> Result<ShownCorrection> {
         let (id, body) = (self.id, self.body()?);
         let act = context.actor.act_with(self.reason.as_deref())?;
-        let stored = context.archive().write(|writer| {
+        let stored = context.writing(|writer| {
             let appended = corrections::append(writer, &act, &context.actor.access(), id, &body)?;
-            Ok(appended.and(Corrections::at(&writer.reader()?)?.of(id).map(ShownCorrection::from)))
+            let reader = writer.reader()?;
+            appended.and(Corrections::at(&reader)?.of(id)).map(|it| ShownCorrection::of(&reader, it)).transpose()
         })?;
         stored.ok_or_else(|| {
             Failure::new(
@@ -115,6 +119,6 @@ impl Operation for ListCorrections {
         let reader = context.archive().reader()?;
         let corrections = Corrections::within(&reader, &context.actor.access())?;
         context.showed(&reader, corrections.iter().map(|correction| correction.message))?;
-        Ok(corrections.iter().map(Into::into).collect())
+        corrections.iter().map(|it| ShownCorrection::of(&reader, it)).collect()
     }
 }

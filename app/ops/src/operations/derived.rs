@@ -1,6 +1,6 @@
 //! Reviewing, withdrawing and purging what was made from messages: prose, saved answers, corrections and replies.
 
-use annals_archive::{Derived, Standing};
+use annals_archive::{Derived, Reader, Standing};
 use annals_compiler::{grounding::Statement, written::Written};
 use annals_proto::{DerivedId, DerivedKind, MessageId};
 use jiff::Timestamp;
@@ -27,8 +27,8 @@ pub struct ShownDerived {
     pub inputs: Vec<MessageId>,
 }
 
-impl From<Derived> for ShownDerived {
-    fn from(item: Derived) -> Self {
+impl ShownDerived {
+    fn of(reader: &Reader, item: Derived) -> Result<Self> {
         let (wiki, title, model, claims) = match Written::of(&item) {
             Some(Written { wiki, title, model, claims, .. }) => (Some(wiki), title, model, claims),
             None => {
@@ -37,9 +37,9 @@ impl From<Derived> for ShownDerived {
                 (None, item.subject, None, Vec::from_iter(claims))
             }
         };
-        let Derived { id, kind, standing, author: by, recorded_at, inputs, .. } = item;
+        let Derived { id, kind, standing, author, recorded_at, inputs, .. } = item;
         let (at, inputs) = (timestamp(recorded_at), inputs.messages().collect());
-        Self { id, kind, standing, by, at, wiki, title, model, claims, inputs }
+        Ok(Self { id, kind, standing, by: reader.named_actor(&author)?, at, wiki, title, model, claims, inputs })
     }
 }
 
@@ -59,12 +59,13 @@ impl Operation for ListDerived {
     type Output = Vec<ShownDerived>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let mut items = context.archive().reader()?.all_derived(&context.actor.access())?;
+        let reader = context.archive().reader()?;
+        let mut items = reader.all_derived(&context.actor.access())?;
         items.retain(|item| Some(item.id) > self.after && self.standing.is_none_or(|wanted| item.standing == wanted));
 
         items.truncate(LISTED_ITEMS_MAX);
-        context.showed(&context.archive().reader()?, items.iter().flat_map(|item| item.inputs.messages()))?;
-        Ok(items.into_iter().map(Into::into).collect())
+        context.showed(&reader, items.iter().flat_map(|item| item.inputs.messages()))?;
+        items.into_iter().map(|item| ShownDerived::of(&reader, item)).collect()
     }
 }
 
@@ -80,9 +81,10 @@ impl Operation for ShowDerived {
     type Output = ShownDerived;
 
     fn run(self, context: &Context<'_>) -> Result<ShownDerived> {
-        let item = context.archive().reader()?.derived_item(self.id, &context.actor.access())?;
-        context.showed(&context.archive().reader()?, item.iter().flat_map(|item| item.inputs.messages()))?;
-        item.map(Into::into).ok_or_else(|| {
+        let reader = context.archive().reader()?;
+        let item = reader.derived_item(self.id, &context.actor.access())?;
+        context.showed(&reader, item.iter().flat_map(|item| item.inputs.messages()))?;
+        item.map(|item| ShownDerived::of(&reader, item)).transpose()?.ok_or_else(|| {
             let problem =
                 format!("there is no derived item {}, or something that it was made from is forgotten", self.id);
             Failure::new(Code::NotFound, problem, "`annals derived list` shows them")

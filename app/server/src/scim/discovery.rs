@@ -78,7 +78,8 @@ fn schemas() -> [Value; 3] {
         contacts("emails"),
         contacts("phoneNumbers"),
     ];
-    let group = [unique("displayName"), complex("members", true, &[text("value")])];
+    let reference = attribute("$ref", json!({"type": "reference", "referenceTypes": ["User"]}));
+    let group = [unique("displayName"), complex("members", true, &[text("value"), reference])];
     [
         json!({"id": Kind::User.schema(), "name": "User", "attributes": user}),
         json!({"id": Kind::Group.schema(), "name": "Group", "attributes": group}),

@@ -160,6 +160,11 @@ impl Request<'_> {
         if let Some(id) = resource["id"].as_str() {
             resource["meta"]["location"] = format!("{}/{}s/{id}", self.base, kind.name()).into();
         }
+        if let Some(Value::Array(members)) = resource.get_mut("members") {
+            for member in members {
+                member["$ref"] = format!("{}/Users/{}", self.base, member["value"].as_str().unwrap_or_default()).into();
+            }
+        }
         for (name, are_wanted) in [("attributes", true), ("excludedattributes", false)] {
             self.text(name).iter().for_each(|paths| select(&mut resource, paths, are_wanted));
         }

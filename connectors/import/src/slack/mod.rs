@@ -76,9 +76,7 @@ impl Importer for Slack {
             }
         }
         for (top, (lists, days)) in exports {
-            let newest = days.iter().filter_map(day_of).max().and_then(|day| day.to_zoned(TimeZone::UTC).ok());
-            let mut export =
-                Export { top, as_of: newest.map_or(0, |day| day.timestamp().as_microsecond()), ..Export::default() };
+            let mut export = Export { top, as_of: date_of(&days), ..Export::default() };
             job.each(&lists, |file, job| export.read_list(file, job))?;
             export.announce_conversations(job)?;
             job.each(&days, |file, job| export.read_day(file, job))?;
@@ -178,6 +176,27 @@ impl Export<'_> {
             Ok(())
         })
     }
+}
+
+/// An export does not say when it was made, so it is dated by its newest message. Zero if it has none.
+fn date_of(days: &[File]) -> Micros {
+    let last = days.iter().filter_map(day_of).max();
+    let Some(start) = last.and_then(|day| day.to_zoned(TimeZone::UTC).ok()) else { return 0 };
+    let start = start.timestamp().as_microsecond();
+    // A file's day is in the workspace's zone. A time far from it must not outrank every later export.
+    let near = start..start + 2 * 86_400 * 1_000_000;
+    let mut newest = start;
+    for mut messages in
+        days.iter().filter(|day| day_of(day) == last).filter_map(|day| day.text().ok()).map(json::Stream::new)
+    {
+        // Damage is reported when the file is read for its messages.
+        let is_list = messages.enter_array().unwrap_or(false);
+        while is_list && let Ok(Some(element)) = messages.next_element() {
+            let sent = parse(element.bytes).ok().and_then(|message| message::time(&message["ts"]));
+            newest = newest.max(sent.filter(|at| near.contains(at)).unwrap_or(start));
+        }
+    }
+    newest
 }
 
 fn each_element(

@@ -209,6 +209,9 @@ pub fn change(
                 let found = kind.existing(&reader, id)?;
                 let mut resource = kind.attributes(&reader, &found)?;
                 patch::apply(&mut resource, &parse(body)?)?;
+                if field(&resource, kind.unique_name()).is_none_or(Value::is_null) {
+                    return Err(refused(400, "mutability", format!("{} cannot be removed", kind.unique_name())));
+                }
                 (Some(found.id), resource)
             }
             Change::Delete { id } => {

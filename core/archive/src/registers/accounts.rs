@@ -152,9 +152,9 @@ impl Reader {
     }
 
     /// With the account's present name, if the actor is one that has not been erased.
-    pub(super) fn named_actor(&self, actor: &str) -> Result<Option<String>> {
+    pub fn named_actor(&self, actor: &str) -> Result<String> {
         let account = account_in(actor).map_or(Ok(None), |id| self.account(id))?;
-        Ok(account.map(|account| account_actor(account.id, &account.terms.name)))
+        Ok(account.map_or_else(|| actor.into(), |account| account_actor(account.id, &account.terms.name)))
     }
 
     fn holder(&self, claim: Claim<'_>) -> Result<Option<Position>> {

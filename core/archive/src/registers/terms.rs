@@ -104,11 +104,11 @@ impl Reader {
 
     /// Undoes `take_terms`, and names a token or account that acted. Without its terms, only a purge still says what it is about.
     pub(crate) fn restore_terms(&self, position: Position, detail: &mut Detail) -> Result<()> {
-        if detail.actor_token != 0 {
-            detail.actor = self.token_actor(detail.actor_token)?;
-        } else if let Some(named) = self.named_actor(&detail.actor)? {
-            detail.actor = named;
-        }
+        detail.actor = if detail.actor_token != 0 {
+            self.token_actor(detail.actor_token)?
+        } else {
+            self.named_actor(&detail.actor)?
+        };
         if position == 0 {
             return Ok(());
         }

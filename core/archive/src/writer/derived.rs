@@ -5,7 +5,7 @@ use annals_proto::{
 };
 
 use super::{ARCHIVE_SIGNER, Act, Writer};
-use crate::{Access, Archive, Error, Inputs, Reader, Refusal, Result, Standing};
+use crate::{Access, Archive, Error, Inputs, Reader, Refusal, Result, Standing, lasting_name};
 
 const BODY_BYTES_MAX: usize = 1 << 20;
 const SUBJECT_BYTES_MAX: usize = 4096;
@@ -35,6 +35,8 @@ impl Writer {
     /// the newest item with its subject and inputs that is not withdrawn stores nothing, and gives that item's id.
     pub fn derive(&mut self, derivation: Derivation) -> Result<Option<DerivedId>> {
         let Derivation { kind, author, subject, body, inputs, read_at, needs_approval } = derivation;
+        // An account's name must go with the account, and wikis print this.
+        let author = lasting_name(&author).into_owned();
         if body.len() > BODY_BYTES_MAX || subject.len() > SUBJECT_BYTES_MAX || inputs.messages.len() > INPUTS_MAX {
             let problem = "derived content has at most 1 MiB, a subject of 4,096 bytes and 10,000 inputs";
             return Err(Error::invalid(problem, "nothing was stored"));

@@ -4,6 +4,7 @@ mod bots;
 mod email;
 mod google_chat;
 mod mailbox;
+mod membership;
 pub mod slack;
 mod teams;
 mod telegram;

@@ -47,6 +47,12 @@ async fn pulled_events_are_acknowledged_after_the_commit_in_any_order() {
     let has_both =
         |subject: &Option<Subject>| matches!(subject, Some(Subject::Conversation(it)) if it.members.len() == 2);
     assert!(bench.sink.holds("joined") && bench.sink.items.lock().iter().any(|item| has_both(&item.subject)));
+
+    google.0.lock().members.clear();
+    google.publish("chat.membership.v1.deleted", json!({"membership": {"name": "spaces/S/members/1"}}));
+    until("it is acknowledged", || google.0.lock().waiting.is_empty()).await;
+    let has_nobody = |subject: &Option<Subject>| matches!(subject, Some(Subject::Conversation(it)) if it.members.is_empty() && it.listing() == annals_proto::Listing::Whole);
+    assert!(bench.sink.items.lock().iter().any(|item| has_nobody(&item.subject)));
     running.shut_down().await;
 }
 

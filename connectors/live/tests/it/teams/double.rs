@@ -42,6 +42,7 @@ pub struct Tenant {
     pub listings: usize,
     /// Requests whose address holds this fail.
     pub broken: Option<&'static str>,
+    pub refuses_members: bool,
     /// The next subscription to be renewed is removed before the renewal's answer arrives.
     pub removes_renewed: bool,
 }
@@ -138,6 +139,7 @@ async fn answer(
     let scope = token.filter(|token| token["generation"] == tenant.generation).map(|token| token["scope"].clone());
     match path[..] {
         _ if tenant.broken.is_some_and(|part| uri.to_string().contains(part)) => error(500, "Down"),
+        [.., "members"] if tenant.refuses_members => error(403, "Forbidden"),
         ["keys"] => {
             Json(json!({"keys": [SERVICE.jwk("teams", "msteams"), SERVICE.jwk("skype", "skype")]})).into_response()
         }

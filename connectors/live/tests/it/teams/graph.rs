@@ -107,6 +107,16 @@ async fn members_are_read_again_until_that_works() {
 }
 
 #[tokio::test]
+async fn a_refused_listing_of_members_is_stated_as_one() {
+    let (microsoft, bench) = start().await;
+    microsoft.0.lock().refuses_members = true;
+    let _source = subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
+    until("the history is read", || passes_done(&bench) == 1).await;
+    let is_refused = |subject: &Option<Subject>| matches!(subject, Some(Subject::Conversation(it)) if it.listing() == annals_proto::Listing::Refused);
+    assert!(bench.sink.items.lock().iter().any(|item| is_refused(&item.subject)));
+}
+
+#[tokio::test]
 async fn a_notification_is_acknowledged_once_its_message_is_stored() {
     let (microsoft, bench) = start().await;
     let source = subscribed(&microsoft, &bench, "teams = ['crew']", 1).await;
