@@ -33,11 +33,17 @@ def memberships(chance: random.Random) -> list[list[int]]:
 
 def write_lists(folder: Path, members: dict[int, list[int]], people: range) -> Path:
     folder.mkdir()
-    users = [{"id": f"U{it}", "name": f"person{it}", "profile": {"email": f"person{it}@example.com"}} for it in people]
+    users = [
+        {"id": f"U{it}", "real_name": f"Person {it}", "updated": START, "profile": {"email": f"person{it}@example.com"}}
+        for it in people
+    ]
     (folder / "users.json").write_text(json.dumps(users))
     for kind in set(KINDS):
         rooms = [room for room in members if KINDS[room] == kind]
-        listed = [{"id": f"C{it}", "name": f"C{it}", "members": [f"U{who}" for who in members[it]]} for it in rooms]
+        listed = [
+            {"id": f"C{it}", "name": f"C{it}", "is_archived": False, "members": [f"U{who}" for who in members[it]]}
+            for it in rooms
+        ]
         (folder / f"{kind}.json").write_text(json.dumps(listed))
     return folder
 
@@ -82,27 +88,37 @@ def measure(annals: Annals, work: Path, chat: Path) -> None:
                 taken.append((time.perf_counter() - began) * 1000)
             return taken
 
-        def after_a_change(number: int) -> str:
-            room = KINDS.index("groups") + number
+        def after_a_change(token: str) -> str:
+            """The busiest member joins a conversation, or leaves the one that they last joined."""
+            number = next(changes)
+            room = unjoined[number // 2]
             members[room] = sorted(set(members[room]) ^ {0})
             folder = write_lists(work / f"change-{number}", {room: members[room]}, range(1))
-            # An export is dated by its newest message, and only a newer one can add a member.
-            greeting = {"type": "message", "user": "U0", "ts": "1798718400.000100", "text": "Hello"}
-            write_day(folder, room, "2026-12-31", [greeting])
+            if 0 in members[room]:
+                # An export is dated by its newest message, and only a newer one can add a member.
+                greeting = {"type": "message", "user": "U0", "ts": "1798718400.000100", "text": "Hello"}
+                write_day(folder, room, "2026-12-31", [greeting])
             annals.run("import", folder)
-            return busiest
+            return token
 
+        changes = itertools.count()
+        unjoined = [room for room, kind in enumerate(KINDS) if kind == "groups" and 0 not in members[room]]
         busiest, others = token_of(0), [token_of(person) for person in chance.sample(range(1, PEOPLE), SEARCHES)]
         times(lambda _: admin)
-        measured = {
-            "An admin, on record": times(lambda _: admin),
-            f"The member of the most conversations, {sum(0 in it for it in members):,}": times(lambda _: busiest),
-            "A different member each time, for their first search": times(lambda number: others[number]),
-            "The busiest, straight after joining or leaving one": times(after_a_change),
-        }
-    p95 = {name: statistics.quantiles(taken, n=20)[-1] for name, taken in measured.items()}
-    for name, taken in measured.items():
-        ratio = p95[name] / next(iter(p95.values()))
-        verdict = "met" if ratio <= RATIO_MAX else "MISSED"
-        figures = f"median {statistics.median(taken):5.1f} ms, p95 {p95[name]:5.1f} ms"
-        print(f"{name:<58} {figures}: {ratio:.2f} times, {verdict}")
+        compare(
+            times(lambda _: admin),
+            {
+                f"The member of the most conversations, {sum(0 in it for it in members):,}": times(lambda _: busiest),
+                "A different member each time, for their first search": times(lambda number: others[number]),
+            },
+        )
+        print("Straight after a change of membership:")
+        compare(times(lambda _: after_a_change(admin)), {"Its member": times(lambda _: after_a_change(busiest))})
+
+
+def compare(admins: list[float], members: dict[str, list[float]]) -> None:
+    limit = statistics.quantiles(admins, n=20)[-1]
+    for name, taken in {"An admin, on record": admins, **members}.items():
+        p95 = statistics.quantiles(taken, n=20)[-1]
+        verdict = f"{p95 / limit:.2f} times, {'met' if p95 <= limit * RATIO_MAX else 'MISSED'}"
+        print(f"{name:<54} median {statistics.median(taken):5.1f} ms, p95 {p95:5.1f} ms: {verdict}")

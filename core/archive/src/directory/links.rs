@@ -3,6 +3,7 @@
 //! Two are linked if platforms vouch for the same address on both, or if an audit entry says so. A name links nobody.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use annals_proto::{Action, PersonId, Position};
 
@@ -10,18 +11,26 @@ use crate::{Reader, Result};
 
 pub struct Links<'a> {
     reader: &'a Reader,
-    /// What was last said of each pair, in both directions. It overrules their addresses.
-    stated: BTreeMap<(PersonId, PersonId), bool>,
+    stated: Arc<Stated>,
 }
 
+/// What was last said of each pair, in both directions. It overrules their addresses.
+pub(super) type Stated = BTreeMap<(PersonId, PersonId), bool>;
+
 impl Reader {
-    /// The links that stand now.
+    /// The links that stand now. Every request of a member asks, so they are read once for each change.
     pub fn links(&self) -> Result<Links<'_>> {
-        self.links_since(Position::MAX)
+        let (shared, changed) = (&self.events().directory.links, self.totals().links_changed);
+        Ok(Links { reader: self, stated: super::shared_or_read(shared, changed, || self.stated_links(Position::MAX))? })
     }
 
     /// Every link that has stood at any time since `position`.
     pub fn links_since(&self, position: Position) -> Result<Links<'_>> {
+        Ok(Links { reader: self, stated: self.stated_links(position)?.into() })
+    }
+
+    /// Nothing that was parted from `position` on counts as parted.
+    fn stated_links(&self, position: Position) -> Result<Stated> {
         let mut entries = self.audit_positions_of(Action::PeopleLink)?;
         entries.extend(self.audit_positions_of(Action::PeopleUnlink)?.into_iter().filter(|&at| at < position));
         entries.sort_unstable();
@@ -35,7 +44,7 @@ impl Reader {
                 }
             }
         }
-        Ok(Links { reader: self, stated })
+        Ok(stated)
     }
 }
 

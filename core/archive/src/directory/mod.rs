@@ -46,6 +46,7 @@ pub struct Conversations {
 pub(crate) struct Cache {
     people: Mutex<Option<(Position, Arc<People>)>>,
     conversations: Mutex<Option<(Position, Arc<Conversations>)>>,
+    links: Mutex<Option<(Position, Arc<links::Stated>)>>,
 }
 
 /// As of one reader. Keep it for several lookups, since it remembers what it has worked out.
@@ -74,13 +75,22 @@ fn cached<'a, T>(
     if let Some(known) = mine.get() {
         return Ok(known);
     }
+    let found = shared_or_read(shared, changed, read)?;
+    Ok(mine.get_or_init(|| found))
+}
+
+fn shared_or_read<T>(
+    shared: &Mutex<Option<(Position, Arc<T>)>>,
+    changed: Position,
+    read: impl FnOnce() -> Result<T>,
+) -> Result<Arc<T>> {
     let known = shared.lock().clone().filter(|(then, _)| *then == changed);
     let found = known.map_or_else(|| read().map(Arc::new), |(_, found)| Ok(found))?;
     let mut shared = shared.lock();
     if shared.as_ref().is_none_or(|(then, _)| *then < changed) {
         *shared = Some((changed, found.clone()));
     }
-    Ok(mine.get_or_init(|| found))
+    Ok(found)
 }
 
 /// Whether its messages are addressed to whoever takes part in it, as those of a mailbox or a folder are not.

@@ -228,7 +228,10 @@ impl Projection<'_> {
             (Action::Init | Action::Migrate, _) => {
                 (self.totals.format, self.totals.format_since) = (audit.format.max(1), position);
             }
-            (Action::PeopleLink | Action::PeopleUnlink, _) => self.totals.people_changed = position + 1,
+            (Action::PeopleLink | Action::PeopleUnlink, _) => {
+                self.totals.people_changed = position + 1;
+                self.totals.links_changed = position + 1;
+            }
             (Action::Restrict, _) => self.totals.restrictions += 1,
             (Action::RestrictLift, _) => self.totals.restrictions = self.totals.restrictions.saturating_sub(1),
             (Action::SetVisibility, Some(About::Visibility(visibility))) => {
