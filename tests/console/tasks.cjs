@@ -231,7 +231,7 @@ const tasks = {
     await field("Action").selectOption("hold_add");
     await press("Filter");
     await sees("a dispute");
-    assert.match(await page.locator("tbody").innerText(), /^[^\n]*compliance placed the hold[^\n]*\s*$/);
+    assert.match(await page.locator("tbody").innerText(), /^[^\n]*compliance \(token\) placed the hold[^\n]*\s*$/);
     await follow("Evidence");
     await sees("Checkpoint and key");
     const checkpoint = String(await download(() => follow("Download a checkpoint")));

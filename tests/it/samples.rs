@@ -68,7 +68,7 @@ fn meeting_logs_compile_to_pages_without_a_fault() {
             let [room, day, time, author, text] = line.splitn(5, ' ').collect::<Vec<_>>()[..] else { continue };
             let Some(author) = author.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) else { continue };
             let (id, sent_at) = (format!("{part}-{number}"), format!("{day}T{}:00Z", time.trim_matches(['[', ']'])));
-            records.push(json!({"id": id, "conversation": room, "author": author, "sent_at": sent_at, "text": text}));
+            records.push(json!({"id": id, "conversation": room, "author": author, "sent_at": sent_at, "text": text, "private": false}));
         }
     }
     let annals = Annals::with(&records);
