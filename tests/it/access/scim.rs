@@ -60,8 +60,7 @@ fn every_vendors_way_to_deactivate_holds_from_the_next_request() {
     let (_annals, provider, server, directory) = start();
     let (path, ada) =
         (format!("Users/{}", directory.user("ada")), server.caller(&provider.access_token("ada", json!({}))));
-    let whole =
-        |active| json!({"userName": "ada@example.com", "externalId": "ada", "active": active, "password": "hunter2"});
+    let whole = |active| json!({"userName": "ada@example.com", "externalId": "ada", "active": active, "password": "hunter2", "Password": "hunter2", "members": [1], "Members": [1]});
     let ways: [&dyn Fn(bool); 4] = [
         &|active| {
             directory.patch(

@@ -92,7 +92,9 @@ pub fn sign_in(provider: Option<&str>, failure: Option<&Failure>) -> Markup {
                 button.primary[provider.is_none()] { "Sign in" }
             }
             p.muted {
-                "An admin gives you a token in your name, so that the audit trail shows who acted. On the server itself, "
+                @if provider.is_some() { "A token is only for those who have no work account. " }
+                @else { "An admin gives you a token in your name, so that the audit trail shows who acted. " }
+                "On the server itself, "
                 code { "annals console" } " prints a link for the owner."
             }
         }

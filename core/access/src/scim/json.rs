@@ -17,8 +17,9 @@ pub(super) fn slot<'a>(object: &'a mut Resource, name: &str) -> &'a mut Value {
     object.entry(key_of(object, name).unwrap_or(name.into())).or_insert(Value::Null)
 }
 
+/// In every spelling, or a second `Password` would be kept.
 pub(super) fn take(object: &mut Resource, name: &str) -> Option<Value> {
-    object.remove(&key_of(object, name)?)
+    std::iter::from_fn(|| object.remove(&key_of(object, name)?)).last()
 }
 
 pub(super) fn each(value: &Value) -> &[Value] {
