@@ -106,7 +106,8 @@ fn a_view_that_is_damaged_or_missing_rebuilds_itself() {
     let blot: Harm = |path| {
         let mut bytes = fs::read(path).unwrap();
         let length = bytes.len();
-        bytes[length / 8..length / 2].fill(0xff);
+        // It must reach the rows of messages, since these commands read little else.
+        bytes[length / 8..length * 3 / 4].fill(0xff);
         fs::write(path, bytes).unwrap();
     };
     let cases = [("store", "sst", remove), ("store", "sst", cut), ("store", "sst", blot), ("index", "json", cut)];
