@@ -106,7 +106,7 @@ fn three_nodes_lose_nothing_when_the_writer_dies_or_freezes_or_the_broker_restar
     let url = &services.url;
     let first = with_settings(&format!("[kafka]\n{kafka}\n{SOURCE}\napi_url = '{url}'\nmedia_urls = ['{url}']"));
     first.one(&["init"]);
-    let admin = token(&first, "admin", &[]);
+    let [admin, reader] = ["admin", "reader"].map(|role| token(&first, role, &[]));
     let nodes: [Annals; 3] = [beside(&first), beside(&first), first];
     nodes.iter().for_each(|node| drop(node.file("data/secret", SECRET)));
     let (mut servers, load) = (Vec::from_iter(nodes.iter().map(Server::start)), Load::default());
@@ -134,8 +134,9 @@ fn three_nodes_lose_nothing_when_the_writer_dies_or_freezes_or_the_broker_restar
         load.goes_on();
 
         broker("stop");
-        for caller in servers.iter().map(|server| server.caller(&admin)) {
-            until("a node that was cut off stopped serving", || caller.get("/api/v1/search?q=plantq1").status == 503);
+        for (caller, reader) in servers.iter().map(|server| (server.caller(&admin), server.caller(&reader))) {
+            // An admin's search fails sooner, since it must be recorded.
+            until("a node that was cut off stopped serving", || reader.get("/api/v1/search?q=plantq1").status == 503);
             assert_eq!(caller.get("/readyz").status, 503);
             let reply = caller.request(Method::POST, "/hooks/helpline").body("{}").send().unwrap();
             assert!(reply.status() == 401 || reply.headers().contains_key("retry-after"), "{reply:?}");
