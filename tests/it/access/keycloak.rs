@@ -13,8 +13,18 @@ use crate::{
 const PASSWORD: &str = "not-a-real-password";
 
 struct Keycloak {
-    _process: Process,
+    process: Process,
     url: String,
+}
+
+impl Drop for Keycloak {
+    /// Its start script passes this signal on to the JVM, which would outlive a kill.
+    fn drop(&mut self) {
+        if self.process.0.try_wait().is_ok_and(|status| status.is_none()) {
+            self.process.terminate();
+            let _ = self.process.0.wait();
+        }
+    }
 }
 
 fn person(name: &str, groups: &[&str]) -> Value {
@@ -30,11 +40,12 @@ impl Keycloak {
         let (port, log) = (spare_port(), File::create(annals.path("keycloak.log")).unwrap());
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/keycloak"));
         command.args(["run", &port.to_string()]).env("KC_BOOTSTRAP_ADMIN_PASSWORD", PASSWORD);
-        let mut process = Process(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
+        let process = Process(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         let (url, client) = (format!("http://127.0.0.1:{port}"), client().build().unwrap());
+        let mut keycloak = Self { process, url: url.clone() };
         until("Keycloak answers", || {
             assert!(
-                process.0.try_wait().unwrap().is_none(),
+                keycloak.process.0.try_wait().unwrap().is_none(),
                 "{}",
                 std::fs::read_to_string(annals.path("keycloak.log")).unwrap()
             );
@@ -56,7 +67,7 @@ impl Keycloak {
             "realm": "staff", "enabled": true, "groups": [{"name": "legal"}], "users": [person("ada", &[]), person("dana", &["/legal"])],
             "clients": [console, program("agent", json!([groups, audience])), program("unrelated", json!([]))],
         });
-        let keycloak = Self { _process: process, url };
+
         keycloak.manage(reqwest::Method::POST, "", realm);
         keycloak
     }
