@@ -63,6 +63,42 @@ fn leaving_ends_access_from_the_next_request_even_for_the_last_member_and_with_n
 }
 
 #[test]
+fn the_last_member_leaves_by_a_google_chat_or_teams_export_too() {
+    let google = |annals: &Annals, folder: &str, members: &[Value], has_message: bool| {
+        let creator = json!({"name": "Bo", "email": "bo@example.com"});
+        let message = json!({"creator": creator, "created_date": "Sunday, March 1, 2026 at 10:00:00 AM UTC", "text": "budget", "message_id": "A/t/t"});
+        let space = format!("{folder}/Google Chat/Groups/Space A");
+        let members = Vec::from_iter(members.iter().map(|_| &creator));
+        annals.file(&format!("{space}/group_info.json"), json!({"name": "Board", "members": members}).to_string());
+        annals.file(
+            &format!("{space}/messages.json"),
+            json!({"messages": Vec::from_iter(has_message.then_some(message))}).to_string(),
+        );
+    };
+    let teams = |annals: &Annals, folder: &str, members: &[Value], has_message: bool| {
+        let message = json!({"id": "1", "from": "8:live:bo", "originalarrivaltime": "2026-03-01T10:00:00Z", "messagetype": "Text", "content": "budget"});
+        let chat = json!({"id": "19:a@thread.v2", "displayName": "Board", "threadProperties": {"members": json!(members).to_string()}, "MessageList": Vec::from_iter(has_message.then_some(message))});
+        let export =
+            format!(r#"{{"userId": "8:live:bo", "exportDate": "2026-03-02T00:00", "conversations": [{chat}]}}"#);
+        annals.file(&format!("{folder}/messages.json"), export);
+    };
+    type Export = fn(&Annals, &str, &[Value], bool);
+    let exports: [Export; 2] = [google, teams];
+    let mut members_left = Vec::new();
+    for (export, has_message) in exports.into_iter().flat_map(|export| [(export, true), (export, false)]) {
+        let annals = Annals::new();
+        let members_after = |folder, members: &[Value], has_message| {
+            export(&annals, folder, members, has_message);
+            annals.one(&["import", &annals.path(folder)]);
+            annals.one(&["conversations"])["members"].as_array().unwrap().len()
+        };
+        assert_eq!(members_after("before", &["8:live:bo".into()], true), 1);
+        members_left.push(members_after("after", &[], has_message));
+    }
+    assert_eq!(members_left, [0; 4]);
+}
+
+#[test]
 fn joining_holds_from_an_export_with_a_newer_message_even_of_the_same_day() {
     let annals = organisation();
     let server = Server::start(&annals);

@@ -78,7 +78,7 @@ fn every_read_beyond_ones_own_view_is_one_entry_and_no_other_read_is() {
             for entry in entries {
                 assert!(entry["action"] == "read" && !entry.to_string().contains("direct"), "{entry}");
                 let is_named = entry["targets"].as_array().unwrap().contains(&json!(direct));
-                assert!(is_named || !reply.text.contains("budget direct"), "{name}");
+                assert!(is_named || !(reply.text.contains("budget direct") || name == "select"), "{name}");
             }
         }
     }

@@ -53,6 +53,7 @@ impl Operation for Select {
         let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Read)?;
         let (ids, reader) = Selection::find(context.archive(), &predicate, reach_of(&access), &access)?;
         context.selected(&reader, &self.selection, &predicate)?;
+        context.showed(&reader, ids.iter().copied())?;
         // The owner's entry comes with the messages. Anyone else could stop here, knowing which ones hold a word.
         self.hidden_reason.iter().filter(|_| !context.actor.is_owner()).for_each(|reason| context.read_hidden(reason));
         Ok(ids)

@@ -1,6 +1,6 @@
 //! Which conversation is this Takeout folder, and who is in it?
 
-use annals_proto::{Conversation, Person, Visibility};
+use annals_proto::{Conversation, Listing, Person, Visibility};
 use serde_json::Value;
 
 use crate::{File, Job, json::Loose, limits::RECORD_BYTES_MAX};
@@ -15,6 +15,7 @@ pub struct Group {
     name: String,
     visibility: Visibility,
     pub members: Vec<Person>,
+    pub listing: Listing,
 }
 
 pub fn info_path(file: &File) -> String {
@@ -37,6 +38,11 @@ impl Group {
                 info_path(file)
             ));
         }
+        let listing = match &parsed {
+            Some(Some(info)) if info["members"].is_array() => Listing::Whole,
+            Some(None) => Listing::Refused,
+            _ => Listing::Unstated,
+        };
         let info = parsed.flatten().unwrap_or_default();
         let (title, members) = (Loose(&info).get("name").text(), Loose(&info).get("members"));
         let members: Vec<_> = members.list().filter_map(person).collect();
@@ -56,7 +62,7 @@ impl Group {
             title => title.to_owned(),
         };
         let visibility = if is_direct { Visibility::Direct } else { Visibility::Unstated };
-        Self { id: id.map(str::to_owned), name, visibility, members }
+        Self { id: id.map(str::to_owned), name, visibility, members, listing }
     }
 
     /// `space` is the id that a message states, which is surer than a folder's name. `None` if nothing identifies it.

@@ -8,7 +8,7 @@ mod files;
 mod group;
 mod takeout;
 
-use annals_proto::{Channel, Conversation};
+use annals_proto::{Channel, Conversation, Listing};
 use group::Group;
 
 use crate::{
@@ -72,8 +72,11 @@ fn read_file(file: &File, job: &mut Job<'_>) -> Outcome {
         }
         Ok(())
     });
-    if let Some(conversation) = takeout.conversation {
-        job.conversation(Channel::GoogleChat, Conversation { members: takeout.group.members, as_of, ..conversation })?;
+    // A folder with no message still says who has left.
+    let listed = || takeout.group.conversation(None).filter(|_| takeout.group.listing != Listing::Unstated);
+    if let Some(conversation) = takeout.conversation.or_else(listed) {
+        let (members, listing) = (takeout.group.members, takeout.group.listing.into());
+        job.conversation(Channel::GoogleChat, Conversation { members, listing, as_of, ..conversation })?;
     }
     if takeout.files.missing > 0 {
         job.notice(format!(

@@ -4,7 +4,7 @@ mod message;
 
 use std::io::{self, BufRead};
 
-use annals_proto::{Channel, Conversation, Micros, Person, Visibility};
+use annals_proto::{Channel, Conversation, Listing, Micros, Person, Visibility};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -46,6 +46,7 @@ pub fn read(file: &File, job: &mut Job<'_>) -> Outcome {
         if let Some(found) = &mut found {
             job.conversation(Channel::Teams, found.clone())?;
             found.members.clear();
+            found.set_listing(Listing::Unstated);
         }
         conversations.push(found);
     }
@@ -116,6 +117,7 @@ fn conversation(heading: Loose<'_>, owner: &str, as_of: Micros) -> Option<Conver
     let thread = heading.get("threadProperties");
     let name = heading.get("displayName").or(thread.get("topic")).id().unwrap_or_else(|| id.clone());
     let listed = thread.get("members").unwrapped();
+    let listing = if listed.is_array() { Listing::Whole } else { Listing::Unstated }.into();
     let listed =
         Loose(&listed).list().filter_map(|member| member.get("MemberMri").or(member.get("mri")).or(member).id());
     let mut members: Vec<_> = listed.filter(|member| member.contains(':')).collect();
@@ -129,5 +131,5 @@ fn conversation(heading: Loose<'_>, owner: &str, as_of: Micros) -> Option<Conver
         (members.join("+"), Visibility::Direct)
     };
     let members = members.iter().map(|member| Person { key: person_key(member), ..Person::default() }).collect();
-    Some(Conversation { key, name, visibility: visibility.into(), members, as_of, ..Conversation::default() })
+    Some(Conversation { key, name, visibility: visibility.into(), members, listing, as_of, ..Conversation::default() })
 }
