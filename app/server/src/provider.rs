@@ -137,7 +137,7 @@ impl Provider {
             self.settings.api_scope.as_ref().is_none_or(|ours| ours == scope || ours.rsplit('/').next() == Some(scope))
         };
         let has_scope = scopes.any(is_ours);
-        Ok(Some(self.claims.read(&claims, false)?).filter(|login| has_scope || self.claims.gives_a_role_to(login)))
+        Ok(Some(self.claims.read(&claims, false)?).filter(|login| has_scope || login.has_role))
     }
 
     /// As RFC 9728 has it, for `/mcp` or, with an empty `resource`, for the whole server.

@@ -38,6 +38,8 @@ pub struct Login {
     pub is_unplaced: bool,
     /// Groups and app roles. Entra leaves out the groups of someone who has over 200, so those grant nothing.
     pub claims: Vec<String>,
+    /// The settings give a role to one of those.
+    pub has_role: bool,
     /// It is from a sign-in to the console. An access token may leave out what that says.
     pub is_whole: bool,
 }
@@ -54,10 +56,6 @@ impl Provider {
     /// What `iss` may be.
     pub fn issuers(&self) -> Vec<&str> {
         std::iter::once(&self.issuer[..]).chain(self.is_google().then_some("accounts.google.com")).collect()
-    }
-
-    pub fn gives_a_role_to(&self, login: &Login) -> bool {
-        self.roles.values().flatten().any(|name| login.claims.contains(name))
     }
 
     /// `claims` are those of a token whose signature, issuer and audience have been checked.
@@ -95,6 +93,7 @@ impl Provider {
         let has_role = self.roles.values().flatten().any(|name| claims.contains(&name[..]));
         Ok(Login {
             is_unplaced: !self.domains.is_empty() && address.is_none() && identity.is_none() && !has_role,
+            has_role,
             issuer: self.issuer.clone(),
             subject: subject.into(),
             name: label(name),
