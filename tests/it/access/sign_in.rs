@@ -27,6 +27,7 @@ impl Provider {
             "authorization_endpoint": format!("{url}/authorize"),
             "token_endpoint": format!("{url}/token"),
             "jwks_uri": format!("{url}/keys"),
+            "userinfo_endpoint": format!("{url}/userinfo"),
         });
         annals.file("data/secret", "not-a-real-secret");
         let settings = "client_id = \"annals\"\nclient_secret = { file = \"secret\" }\naudiences = [\"api\"]\napi_scope = \"read\"\n\
@@ -54,7 +55,7 @@ impl Provider {
         let url = Url::parse(header(&sent, "location")).unwrap();
         let given = |name| url.query_pairs().find(|(key, _)| key == name).unwrap().1;
         let token = self.signed(name, &[json!({"aud": "annals", "nonce": given("nonce")}), changes]);
-        self.0.answers.lock().unwrap()["token"] = json!({"id_token": token});
+        self.0.answers.lock().unwrap()["token"] = json!({"id_token": token, "access_token": "opaque"});
         Browser::at(second, &cookie(&sent))
             .get(&format!("sign-in/callback?code=c&state={}", given("state")))
             .send()
@@ -95,6 +96,18 @@ fn a_joiner_signs_in_with_no_step_of_ours_and_gets_their_view_and_their_groups_r
     let [read] = annals.all(&["audit", "list", "--actor", "cy@example.com"]).try_into().unwrap();
     assert_eq!((&read["action"], read["targets"].as_array().unwrap().len()), (&json!("read"), 7));
     assert!(!server.stop().contains("example.com"));
+}
+
+#[test]
+fn an_address_that_okta_vouches_for_only_when_asked_counts_for_that_subject_alone() {
+    let annals = organisation();
+    let (provider, server) = (Provider::of(&annals), Server::start(&annals));
+    provider.0.answers.lock().unwrap()["userinfo"] =
+        json!({"sub": "ada", "email": "ada@example.com", "email_verified": true});
+    assert_eq!(
+        ["bo", "ada"].map(|name| finds(&provider.sign_in(&server, name, json!({"email_verified": null})))),
+        ["", ADAS]
+    );
 }
 
 #[test]

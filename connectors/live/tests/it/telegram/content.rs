@@ -80,6 +80,8 @@ async fn topics_anonymous_authors_and_members_are_recorded() {
         "membership of Ada Byron: member to left",
     ];
     assert_eq!(bench.sink.texts(), texts);
+    let left = bench.sink.records().pop().unwrap().conversation.unwrap();
+    assert_eq!((left.listing(), left.members.len()), (annals_proto::Listing::Left, 1));
     let records = bench.sink.records();
     assert_eq!((records[0].kind(), &*records[1].parent, &records[1].thread), (MessageKind::System, "", &key(3)));
     assert_eq!((&records[2].author.as_ref().unwrap().key, &*records[2].thread), (&OPS.to_string(), ""));
