@@ -34,6 +34,11 @@ pub(crate) struct AddedPage {
 }
 
 impl Additions {
+    /// Hashes of the ids of the pages that get prose, or a link to an added page.
+    pub fn pages_added_to(&self) -> Vec<u64> {
+        self.prose.keys().chain(self.pages.iter().flat_map(|page| &page.about)).map(crate::short_hash).collect()
+    }
+
     pub fn at(reader: &Reader, scope: &Scope) -> Result<Self> {
         let mut additions = Self::default();
         for Written { place, title, claims: prose, .. } in Written::in_wiki(reader, scope)? {

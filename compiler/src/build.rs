@@ -1,181 +1,213 @@
-//! Which pages must be written again?
+//! How is a wiki brought from one position to the next?
 //!
-//! A full build is the same pass with no ledger to start from. Only chapters are kept by knowing what they depend on,
-//! which `chapters` lists. Every other page is drafted afresh, and written if its draft has changed.
+//! The census says which days have changed, and so which chapters are read again. The survey takes the difference that
+//! their notes make. Every other page has noted the *facts* that its draft went by, and is drafted again if one of those
+//! has changed. A full build is the same pass from nothing, and is what a replay holds the stored wiki against.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    mem::take,
-    path::Path,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Reader, Result};
-use foldhash::HashSet;
+use annals_archive::{Reader, Result, parallel};
+use annals_proto::Position;
+use parking_lot::Mutex;
 
 use crate::{
     additions::Additions,
     analysis,
-    census::{self, Cell, Pending},
+    census::{self, Cell},
     chapter::{self, Place},
+    compiled::Manifest,
     corrections::Corrections,
-    folder::{Edition, Folder, Work},
-    ledger::{Found, Ledger, Tally},
+    edition::{Edition, PageChanges, PageRecord},
+    ledger::{Activity, Chapter, Ledger, Volume},
     names::Names,
-    notes::Kind,
-    pages::{self, Context, Page},
-    parallel,
+    notes::ChapterNotes,
+    pages::{self, ChangedFacts, Context, Job, Page, Row, Sources},
     period::Period,
     schema::{self, Scope},
-    shelf::Shelf,
     short_hash,
-    survey::Survey,
+    survey::{self, Mention, Recount, Revised, Revision},
+    tables::{Editor, Table, damaged},
 };
 
-/// A period with more is split, down to a month.
-const CHAPTER_MESSAGES_MAX: u64 = 500;
-
-/// One wiki, and where it goes.
-pub(crate) struct Target<'a> {
-    pub scope: &'a Scope,
-    pub pages: &'a Folder,
-    /// The view's own folder.
-    pub home: &'a Path,
-    /// Pages are not taken on trust to be as they were left.
-    pub mend: bool,
-}
+/// A period with more is split, down to a month. A chapter is what one page quotes, and what one change reads again.
+const CHAPTER_MESSAGES_MAX: u64 = 200;
+/// A month with more than the first is split into weeks, and a week with more than the second into days. That is done
+/// late, since a cut may part a question from its answer.
+const PART_MESSAGES_MAX: [u64; 2] = [500, 2000];
 
 struct Build<'a> {
     names: &'a Names<'a>,
     corrections: Corrections,
-    edition: Edition<'a>,
-    shelf: Shelf,
+    edition: Edition,
 }
 
-/// Makes the target's pages those of the reader's position, durably.
-pub(crate) fn update(
-    reader: &Reader,
-    target: &Target,
-    before: Option<Ledger>,
-    pending: &Pending,
-) -> Result<(Ledger, Work)> {
-    let (names, scope) = (Names::new(reader, target.scope)?, target.scope.fingerprint());
-    let mut before = before;
-    let written = before.as_mut().map(|ledger| take(&mut ledger.pages)).unwrap_or_default();
-    let corrections = Corrections::at(reader)?;
-    let build = Build {
-        names: &names,
-        corrections,
-        edition: target.pages.edit(written, target.mend)?,
-        shelf: Shelf::open(target.home)?,
-    };
+/// Makes the stored wiki that of the reader's position. It was that of `since`.
+pub(crate) fn update(reader: &Reader, scope: &Scope, editor: &mut Editor, since: Position) -> Result<PageChanges> {
+    let (names, fingerprint) = (Names::new(reader, scope)?, scope.fingerprint());
+    let stored = editor.flushed.get(Table::Ledger, [])?.filter(|ledger: &Ledger| ledger.scope == fingerprint);
+    let is_afresh = stored.is_none();
+    if is_afresh {
+        Table::WORKINGS.into_iter().try_for_each(|table| editor.clear(table))?;
+        editor.flush()?;
+    }
+    let (before, since) = ((stored.unwrap_or_default(), editor.flushed.clone()), if is_afresh { 0 } else { since });
+    let build =
+        Build { names: &names, corrections: Corrections::at(reader)?, edition: Edition::after(&editor.flushed)? };
+    let mut ledger = Ledger { scope: fingerprint, corrections: build.corrections.hashes(), ..before.0.clone() };
 
-    let attempt = match before.filter(|ledger| ledger.scope == scope) {
-        Some(ledger) => build.survey(census::count_changed(reader, &names, &ledger.volumes, pending)?, ledger)?,
-        None => None,
+    let touched = if is_afresh { Default::default() } else { reader.touched_since(since)? };
+    let corrected = pages::differing(&before.0.corrections, &ledger.corrections, |hash| *hash).copied();
+    let cells = census::update(&names, editor, &mut ledger.volumes, (since, &touched), corrected)?;
+    let mut renamed = Vec::new();
+    for (id, author) in touched.people.iter().filter_map(|id| ledger.subjects.authors.get_key_value(&id.0)) {
+        renamed.extend((names.person_hash(*id)? != author.label).then_some(*id));
+    }
+    let revised = build.chapters(editor, &mut ledger, &cells, renamed)?;
+    let surveyed = survey::update(&names, editor, &before, &mut ledger, revised)?;
+
+    let additions = Additions::at(reader, scope)?;
+    ledger.added_to = additions.pages_added_to();
+    let changed = (!is_afresh).then(|| ChangedFacts::between(&before.0, &ledger, &surveyed));
+    let sources =
+        Sources::new(&names, &build.corrections, &additions, (&ledger, &editor.flushed), &surveyed.standings[1])?;
+    build.summaries(editor, &sources, changed.as_ref())?;
+    let (changes, pages_by_folder) = build.edition.finish(editor);
+    editor.put(Table::Ledger, [], &ledger)?;
+    editor.put(Table::Manifest, [], &Manifest::of(&ledger, pages_by_folder))?;
+    Ok(changes)
+}
+
+fn periods_of(volume: &Volume) -> Vec<Period> {
+    let messages = volume.months.iter().map(|(&month, days)| (month, days.total())).collect();
+    let parts = |period: Period| match volume.months.get(&period.months().start) {
+        Some(days) if period.months().len() == 1 => period.parts(days, PART_MESSAGES_MAX),
+        _ => vec![period],
     };
-    let (mut ledger, survey) = match attempt {
-        Some(done) => done,
-        None => build.survey(census::count_all(reader, &names)?, Ledger { scope, ..Ledger::default() })?.ok_or_else(
-            || annals_archive::Error::in_view(crate::VIEW_NAME)("notes that were just written cannot be read back"),
-        )?,
-    };
-    build.summaries(&ledger, &survey)?;
-    build.shelf.finish(ledger.chapters().map(|(conversation, chapter)| (conversation, chapter.period)))?;
-    let found = |kind| survey.whole.findings(kind).total;
-    ledger.found = Found {
-        decisions: found(Kind::Decision),
-        commitments: found(Kind::Commitment),
-        answered_questions: found(Kind::Answered),
-        open_questions: found(Kind::Open),
-        superseded: survey.standings.values().filter(|standing| standing.is_superseded).count() as u64,
-        disputed: survey.standings.values().filter(|standing| !standing.is_superseded).count() as u64,
-    };
-    ledger.people = survey.authors.keys().map(|&id| Ok((id, names.person_hash(id)?))).collect::<Result<_>>()?;
-    ledger.topics_without_page = survey.missed_topics.iter().cloned().collect();
-    // Freeing a large survey takes longer than all that is left to do.
-    std::thread::spawn(move || drop(survey));
-    let (pages, mut work) = build.edition.finish()?;
-    Ok((Ledger { pages, pages_by_folder: take(&mut work.pages_by_folder), ..ledger }, work))
+    Period::covering(&messages, CHAPTER_MESSAGES_MAX).into_iter().flat_map(parts).collect()
 }
 
 impl Build<'_> {
-    /// Brings the chapters up to date with `tallies`, and reads their notes. `None` if some are damaged.
-    fn survey(&self, tallies: BTreeMap<Cell, Tally>, mut ledger: Ledger) -> Result<Option<(Ledger, Survey)>> {
-        for (&(conversation, month), &tally) in &tallies {
-            let months = &mut ledger.volumes.entry(conversation).or_default().months;
-            let _ = if tally.roll.highest == 0 { months.remove(&month) } else { months.insert(month, tally) };
+    /// Reads again each chapter whose messages, authors' names or neighbours have changed.
+    fn chapters(
+        &self,
+        editor: &Editor,
+        ledger: &mut Ledger,
+        cells: &BTreeSet<Cell>,
+        renamed: Vec<u64>,
+    ) -> Result<Revised> {
+        let mut outdated = BTreeSet::new();
+        for &id in &renamed {
+            outdated.extend(Mention::Author(id).chapters(&editor.flushed)?);
         }
-        ledger.volumes.retain(|_, volume| !volume.months.is_empty());
-        self.chapters(&mut ledger, &tallies.into_keys().collect())?;
-        Ok(Survey::of(&ledger, &self.shelf, self.names, &self.corrections)?.map(|survey| (ledger, survey)))
-    }
-
-    fn renamed(&self, ledger: &Ledger) -> Result<HashSet<u64>> {
-        let compare = |&(&id, &hash): &(&u64, &u64)| Ok((self.names.person_hash(id)? != hash).then_some(id));
-        Ok(parallel::map(&Vec::from_iter(&ledger.people), compare)?.into_iter().flatten().collect())
-    }
-
-    fn chapters(&self, ledger: &mut Ledger, changed: &BTreeSet<Cell>) -> Result<()> {
-        let renamed = self.renamed(ledger)?;
-        let mut jobs = Vec::new();
+        let (mut jobs, mut gone) = (Vec::new(), Vec::new());
         for (&id, volume) in &mut ledger.volumes {
-            let mut former: BTreeMap<_, _> =
-                take(&mut volume.chapters).into_iter().map(|chapter| (chapter.period, chapter)).collect();
             let label = self.names.conversation(id);
-            (volume.open, volume.is_outside) = (label.is_some(), self.names.is_outside(id));
-            let messages = volume.months.iter().map(|(&month, tally)| (month, tally.messages)).collect();
-            let periods = Period::covering(&messages, CHAPTER_MESSAGES_MAX);
-            for place in label.into_iter().flat_map(|label| Place::all(id, label, &periods)) {
-                let months = place.period.months();
-                match former.remove(&place.period) {
-                    Some(chapter)
-                        if chapter.setting == place.setting()
-                            && changed.range((id, months.start)..(id, months.end)).next().is_none()
-                            && (renamed.is_empty()
-                                || !chapter.shares.iter().any(|share| renamed.contains(&share.person)))
-                            && self.edition.keep(&place.path(), 0)? =>
-                    {
-                        volume.chapters.push(chapter);
+            let is_relabelled =
+                std::mem::replace(&mut volume.label, label.map_or(0, |label| label.hash())) != volume.label;
+            volume.is_outside = self.names.is_outside(id);
+            let has_changed =
+                |period: Period| cells.range((id, period.dates().start)..(id, period.dates().end)).next().is_some();
+            if is_relabelled
+                || has_changed(Period::WHOLE)
+                || volume.chapters.iter().any(|it| outdated.contains(&it.number))
+            {
+                let mut former =
+                    BTreeMap::from_iter(std::mem::take(&mut volume.chapters).into_iter().map(|it| (it.period, it)));
+                for place in label.map(|label| Place::all(id, label, &periods_of(volume))).unwrap_or_default() {
+                    match former.remove(&place.period) {
+                        Some(chapter)
+                            if chapter.setting == place.setting()
+                                && !has_changed(place.period)
+                                && !outdated.contains(&chapter.number) =>
+                        {
+                            volume.chapters.push(chapter);
+                        }
+                        Some(chapter) => jobs.push((place, chapter.number, true)),
+                        None => {
+                            ledger.last_chapter += 1;
+                            jobs.push((place, ledger.last_chapter, false));
+                        }
                     }
-                    _ => jobs.push(place),
                 }
+                gone.extend(former.into_values().map(|chapter| chapter.number));
+            }
+            for (label, chapter) in label.iter().flat_map(|label| volume.chapters.iter().map(move |it| (label, it))) {
+                self.edition.keep(&label.transcript_path(chapter.period));
             }
         }
+        ledger.volumes.retain(|_, volume| volume.messages + volume.system + volume.elsewhere + volume.outside > 0);
+
+        let recount = Mutex::new(Recount::default());
+        let stored =
+            |number: u32| editor.flushed.get::<ChapterNotes>(Table::Notes, number.to_be_bytes())?.ok_or_else(damaged);
+        for &number in &gone {
+            recount.lock().add(Revision::of(number, Some(&stored(number)?), None));
+            editor.remove(Table::Notes, number.to_be_bytes());
+        }
         // Messages of one time lie close together on the disk, whatever their conversation.
-        jobs.sort_by_key(|place| place.period);
-        let written = parallel::map(&jobs, |place| {
-            let mut entries = chapter::read(self.names, place)?;
-            let (page, quoted) = pages::transcript(self.names, &self.corrections, place, &mut entries)?;
-            self.edition.put(&page.path, page.draft(&self.names.scope.schema).as_bytes(), 0)?;
-            let (counts, notes) = analysis::notes(self.names, place, &entries)?;
-            let shelved = self.shelf.put(place.conversation, place.period, &counts, &notes.into())?;
-            Ok(chapter::summarise(place, &entries, quoted, shelved))
+        jobs.sort_by_key(|(place, ..)| place.period);
+        let read = parallel::map(&jobs, |&(ref place, number, is_stored)| {
+            let ((chapter, notes), former) =
+                (self.chapter(editor, place, number)?, is_stored.then(|| stored(number)).transpose()?);
+            let revision = Revision::of(number, former.as_ref(), Some(&notes));
+            recount.lock().add(revision);
+            Ok(chapter)
         })?;
-        for (place, chapter) in jobs.into_iter().zip(written) {
+        for ((place, ..), chapter) in jobs.iter().zip(read) {
             let chapters = &mut ledger.volumes.entry(place.conversation).or_default().chapters;
             chapters.insert(chapters.partition_point(|other| other.period < chapter.period), chapter);
         }
-        Ok(())
+        let chapters = jobs.iter().map(|(_, number, _)| *number).chain(gone).collect();
+        Ok(Revised { chapters, recount: recount.into_inner(), renamed })
     }
 
-    fn publish(&self, page: &Page) -> Result<()> {
+    /// Stores its transcript and its notes.
+    fn chapter(&self, editor: &Editor, place: &Place, number: u32) -> Result<(Chapter, ChapterNotes)> {
+        let mut entries = chapter::read(self.names, place)?;
+        let (page, quoted) = pages::transcript(self.names, &self.corrections, place, &mut entries)?;
+        self.edition.put_whole(editor, &page.path, page.draft(&self.names.scope.schema))?;
+        let notes = analysis::notes(self.names, &self.corrections, place, &entries)?;
+        editor.put(Table::Notes, number.to_be_bytes(), &notes)?;
+        let (activity, people) =
+            (entries.iter().map(|entry| Activity::on(entry.day())).sum(), notes.notes.shares().count() as u64);
+        Ok((Chapter { period: place.period, number, setting: place.setting(), activity, quoted, people }, notes))
+    }
+
+    fn publish(&self, editor: &Editor, page: &Page, record: PageRecord) -> Result<()> {
         let draft = page.draft(&self.names.scope.schema);
-        let hash = short_hash(&draft);
-        if self.edition.keep(&page.path, hash)? {
-            return Ok(());
-        }
-        self.edition.put(&page.path, page.fill(&draft, self.names)?.as_bytes(), hash)
+        self.edition.put(editor, &page.path, PageRecord { draft: short_hash(&draft), ..record }, || {
+            page.fill(&draft, self.names)
+        })
     }
 
-    /// Writes the pages that are made from the notes.
-    fn summaries(&self, ledger: &Ledger, survey: &Survey) -> Result<()> {
-        let additions = Additions::at(self.names.reader, self.names.scope)?;
-        let context = Context::new(self.names, &self.corrections, &additions, ledger, survey)?;
-        let rows = parallel::map(&context.jobs(), |draft| {
-            let (page, row) = draft()?;
-            self.publish(&page).map(|()| row)
+    /// Drafts the pages that are made from the notes, and whose facts have `changed`. Without those, all of them.
+    fn summaries(&self, editor: &Editor, sources: &Sources, changed: Option<&ChangedFacts>) -> Result<()> {
+        let (mut rows, mut jobs) = (Vec::<Row>::new(), Vec::<Job>::new());
+        for job in sources.jobs() {
+            let is_current = |record: &&PageRecord| {
+                Some(record.setting) == job.setting && changed.is_some_and(|changed| !changed.has_any(&record.facts))
+            };
+            match self.edition.record(&job.path).filter(is_current) {
+                Some(record) => {
+                    self.edition.keep(&job.path);
+                    rows.extend(record.row.clone());
+                }
+                None => jobs.push(job),
+            }
+        }
+        let drafted = parallel::map(&jobs, |job| {
+            let context = Context::new(sources);
+            let (page, row) = (job.draft)(&context)?;
+            let record = PageRecord {
+                setting: job.setting.unwrap_or(0),
+                facts: context.into_facts(),
+                row: row.clone(),
+                ..PageRecord::default()
+            };
+            self.publish(editor, &page, record).map(|()| row)
         })?;
-        parallel::map(&pages::index(&context, rows.into_iter().flatten().collect()), |page| self.publish(page))?;
-        self.edition.put(schema::PAGE_PATH, schema::page(&self.names.scope.schema).as_bytes(), 0)
+        rows.extend(drafted.into_iter().flatten());
+        parallel::map(&pages::index(sources, rows)?, |page| self.publish(editor, page, PageRecord::default()))?;
+        self.edition.put_whole(editor, schema::PAGE_PATH, schema::page(&self.names.scope.schema))
     }
 }

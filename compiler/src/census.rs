@@ -1,53 +1,40 @@
-//! Which months of which conversations have changed, and how many messages does each hold now?
+//! On which day of which conversation does each message count, and which days have changed?
+//!
+//! A change does not say where a message was before, and a purge leaves no row to ask. So each message's *placements*
+//! are stored, and a change subtracts the old ones and adds the new.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::ControlFlow::Continue,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Changes, Reader, Result};
+use annals_archive::{Result, Touched};
 use annals_proto::{ConversationId, MessageId, MessageKind, MessageRow, Position, State};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
+use prost::bytes::Bytes;
 
 use crate::{
-    ledger::{Roll, Tally, Volume},
+    ledger::Volume,
     names::Names,
-    period::{Month, Period, month_of},
+    period::{MonthDay, date_of},
+    tables::{Editor, Table, damaged},
+    varints,
 };
 
-/// Changed ids are remembered by the block, which bounds the memory that a large change takes.
-const IDS_PER_BLOCK: u64 = 256;
+/// Bounds what a single change rewrites.
+const IDS_PER_BLOCK: u64 = 1024;
 
-/// A conversation's id and a month.
-pub(crate) type Cell = (u64, Month);
+/// A conversation's id and a date.
+pub(crate) type Cell = (u64, MonthDay);
 
-/// What has happened since the last save.
-#[derive(Default)]
-pub(crate) struct Pending {
-    cells: HashSet<Cell>,
-    /// Of older messages, which may have left a cell: a change does not say where a message was before.
-    blocks: BTreeSet<u64>,
-}
+/// What a live message counts as in one of its conversations. See [`Volume`].
+const MESSAGE: u64 = 0;
+const SYSTEM: u64 = 1;
+const ELSEWHERE: u64 = 2;
+const OUTSIDE: u64 = 3;
 
-impl Pending {
-    pub fn note(&mut self, changes: &Changes, saved: Position) {
-        for message in &changes.messages {
-            self.cells.extend(cells_of(&message.row));
-        }
-        let ids = changes.messages.iter().map(|message| &message.id).chain(&changes.purged);
-        self.blocks.extend(ids.filter(|id| id.0 < saved).map(|id| id.0 / IDS_PER_BLOCK));
-    }
-
-    fn may_have_left(&self, roll: Roll) -> bool {
-        self.blocks.range(roll.lowest / IDS_PER_BLOCK..=roll.highest / IDS_PER_BLOCK).next().is_some()
-    }
-}
-
-/// Everywhere that the store lists it.
-fn cells_of(row: &MessageRow) -> impl Iterator<Item = Cell> + '_ {
-    let (facts, month) = (row.facts(), month_of(row.sent_at()));
-    let places = facts.conversations.iter().chain(&facts.former_conversations);
-    places.filter(|_| !row.is_memo()).map(move |&conversation| (conversation, month))
+#[derive(Clone, Copy)]
+struct Placement {
+    id: u64,
+    cell: Cell,
+    counts_as: u64,
 }
 
 /// A message that is in several conversations appears once, in the first that is open.
@@ -65,83 +52,117 @@ pub(crate) fn belongs_to(conversation: u64, id: MessageId, row: &MessageRow, nam
         && names.scope.admits(names.reader, id, row)?)
 }
 
-impl Roll {
-    /// In any order.
-    fn add(&mut self, id: MessageId) {
-        // The finaliser of SplitMix64, so that no two sets of ids are likely to have one sum.
-        let mixed = (id.0 ^ (id.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        self.checksum = self.checksum.wrapping_add(mixed ^ (mixed >> 31));
-        self.lowest = if self.highest == 0 { id.0 } else { self.lowest.min(id.0) };
-        self.highest = self.highest.max(id.0);
+fn placements(id: MessageId, row: &MessageRow, names: &Names) -> Result<Vec<Placement>> {
+    let mut placements = Vec::new();
+    if row.state() == State::Live && !row.is_memo() {
+        let is_said = row.facts().kind() == MessageKind::Message;
+        let (is_admitted, date) = (is_said && names.scope.admits(names.reader, id, row)?, date_of(row.sent_at()));
+        for conversation in row.conversations().map(|id| id.0) {
+            let counts_as = match (is_filed_under(conversation, row, names), is_admitted) {
+                (true, true) => MESSAGE,
+                (true, false) if is_said => OUTSIDE,
+                (true, false) => SYSTEM,
+                (false, true) => ELSEWHERE,
+                (false, false) => continue,
+            };
+            placements.push(Placement { id: id.0, cell: (conversation, date), counts_as });
+        }
     }
+    Ok(placements)
 }
 
-impl Tally {
-    fn add(&mut self, conversation: u64, id: MessageId, row: &MessageRow, names: &Names) -> Result<()> {
-        let facts = row.facts();
-        self.roll.add(id);
-        self.shared |= facts.conversations.len() > 1;
-        if row.state() == State::Live && facts.conversations.contains(&conversation) {
-            match (is_filed_under(conversation, row, names), facts.kind()) {
-                (true, MessageKind::Message) if !names.scope.admits(names.reader, id, row)? => self.outside += 1,
-                (true, MessageKind::Message) => self.messages += 1,
-                (true, _) => self.system += 1,
-                (false, MessageKind::Message) if names.scope.admits(names.reader, id, row)? => self.elsewhere += 1,
-                (false, _) => {}
-            }
+/// Each is three numbers: its id's step from the last with what it counts as, its conversation, and the bits in which its
+/// date differs from the last.
+fn pack(number: u64, placements: &[Placement]) -> Bytes {
+    let (mut packed, mut last) = (Vec::new(), (number * IDS_PER_BLOCK, 0));
+    for &Placement { id, cell: (conversation, (month, day)), counts_as } in placements {
+        let date = u64::from(month << 5 | day);
+        [(id - last.0) << 2 | counts_as, conversation, date ^ last.1]
+            .into_iter()
+            .for_each(|it| varints::push(&mut packed, it));
+        last = (id, date);
+    }
+    packed.into()
+}
+
+fn unpack(number: u64, packed: &[u8]) -> Vec<Placement> {
+    let (mut numbers, mut id, mut date) = (varints::numbers(packed), number * IDS_PER_BLOCK, 0);
+    Vec::from_iter(std::iter::from_fn(|| {
+        let (step, conversation) = (numbers.next()?, numbers.next()?);
+        (id, date) = (id + (step >> 2), date ^ numbers.next()? as u32);
+        Some(Placement { id, cell: (conversation, (date >> 5, date & 31)), counts_as: step & 3 })
+    }))
+}
+
+struct Census<'a> {
+    names: &'a Names<'a>,
+    editor: &'a Editor<'a>,
+    /// The number of the block that is being changed, and its placements in the order of ids.
+    block: Option<(u64, Vec<Placement>)>,
+    /// By what is counted. A cell of a changed message is here even if its count is the same.
+    changes: HashMap<(Cell, u64), i64>,
+}
+
+impl Census<'_> {
+    /// Messages come in the order of their ids.
+    fn place(&mut self, id: MessageId, row: &MessageRow) -> Result<()> {
+        let number = id.0 / IDS_PER_BLOCK;
+        if self.block.as_ref().is_none_or(|(open, _)| *open != number) {
+            self.close_block()?;
+            let packed: Bytes = self.editor.flushed.get(Table::Placements, number.to_be_bytes())?.unwrap_or_default();
+            self.block = Some((number, unpack(number, &packed)));
         }
+        let ((_, block), new) = (self.block.as_mut().expect("just opened"), placements(id, row, self.names)?);
+        let theirs = block.partition_point(|other| other.id < id.0)..block.partition_point(|other| other.id <= id.0);
+        let mut count =
+            |placement: Placement, by| *self.changes.entry((placement.cell, placement.counts_as)).or_default() += by;
+        new.iter().for_each(|&placement| count(placement, 1));
+        block.splice(theirs, new).for_each(|placement| count(placement, -1));
         Ok(())
     }
-}
 
-/// Counts every cell, in one pass over the store.
-pub(crate) fn count_all(reader: &Reader, names: &Names) -> Result<BTreeMap<Cell, Tally>> {
-    let mut tallies = HashMap::<Cell, Tally>::default();
-    reader.each_row(|id, row| {
-        cells_of(&row).try_for_each(|cell| tallies.entry(cell).or_default().add(cell.0, id, &row, names))?;
-        Ok(Continue(()))
-    })?;
-    Ok(tallies.into_iter().collect())
-}
-
-/// Counts again the cells that have changed since `volumes` were saved.
-pub(crate) fn count_changed(
-    reader: &Reader,
-    names: &Names,
-    volumes: &BTreeMap<u64, Volume>,
-    pending: &Pending,
-) -> Result<BTreeMap<Cell, Tally>> {
-    let listed = |(conversation, month): Cell| {
-        let (since, until) = Period::month(month).bounds();
-        let timeline = reader.in_conversation(ConversationId(conversation), since, until)?;
-        Result::Ok(timeline.into_iter().map(|(_, id)| id))
-    };
-    let has_another_roll = |cell: Cell, known: Roll| {
-        let mut roll = Roll::default();
-        listed(cell)?.for_each(|id| roll.add(id));
-        Result::Ok(roll != known)
-    };
-    let visibility_changed = volumes.iter().any(|(&id, volume)| volume.open != names.conversation(id).is_some());
-    let mut changed = pending.cells.clone();
-    for (&conversation, volume) in volumes {
-        for (&month, tally) in &volume.months {
-            let cell = (conversation, month);
-            if (visibility_changed && tally.shared)
-                || (pending.may_have_left(tally.roll)
-                    && !changed.contains(&cell)
-                    && has_another_roll(cell, tally.roll)?)
-            {
-                changed.insert(cell);
-            }
-        }
+    fn close_block(&mut self) -> Result<()> {
+        let Some((number, block)) = self.block.take() else { return Ok(()) };
+        self.editor.set(Table::Placements, number.to_be_bytes(), &pack(number, &block))
     }
-    let recount = |&cell: &Cell| {
-        let mut tally = Tally::default();
-        for id in listed(cell)? {
-            tally.add(cell.0, id, &reader.row(id)?.unwrap_or_default(), names)?;
-        }
-        Ok((cell, tally))
-    };
-    Ok(crate::parallel::map(&Vec::from_iter(changed), recount)?.into_iter().collect())
+}
+
+/// Brings `volumes` from the position `since` to the reader's, and gives the cells whose messages have changed.
+/// `corrected` messages count as changed.
+pub(crate) fn update(
+    names: &Names,
+    editor: &Editor,
+    volumes: &mut BTreeMap<u64, Volume>,
+    (since, touched): (Position, &Touched),
+    corrected: impl Iterator<Item = u64>,
+) -> Result<BTreeSet<Cell>> {
+    let (reader, mut older) = (names.reader, touched.messages.clone());
+    older.extend(corrected.map(MessageId));
+    // What it shares with other conversations may now be filed elsewhere.
+    for (&id, _) in volumes.iter().filter(|&(&id, volume)| (volume.label != 0) != names.conversation(id).is_some()) {
+        older.extend(reader.in_conversation(ConversationId(id), None, None)?.into_iter().map(|(_, id)| id));
+    }
+    let mut census = Census { names, editor, block: None, changes: HashMap::default() };
+    reader.each_row_of(older.into_iter(), since, |id, row| census.place(id, &row))?;
+    census.close_block()?;
+    let mut changed = BTreeSet::new();
+    for ((cell @ (conversation, (month, day)), counts_as), by) in census.changes {
+        let volume = volumes.entry(conversation).or_default();
+        let count = match counts_as {
+            SYSTEM => &mut volume.system,
+            ELSEWHERE => &mut volume.elsewhere,
+            OUTSIDE => &mut volume.outside,
+            _ => {
+                changed.insert(cell);
+                let days = volume.months.entry(month).or_default();
+                days.add([(day.into(), by)])?;
+                if days.is_empty() {
+                    volume.months.remove(&month);
+                }
+                &mut volume.messages
+            }
+        };
+        *count = count.checked_add_signed(by).ok_or_else(damaged)?;
+    }
+    Ok(changed)
 }

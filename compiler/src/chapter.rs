@@ -8,14 +8,14 @@ use foldhash::HashMap;
 
 use crate::{
     census::belongs_to,
-    ledger::{Activity, Chapter, Share, Shelved},
+    ledger::Activity,
     names::{Label, Names},
     period::{Day, Period, day_of},
     quote::{OPENED_AT_ONCE_MAX, Quote},
     short_hash,
 };
 
-/// The words of one chapter that are held at once. In a month that has more, each message is cut to its share.
+/// The words of one chapter that are held at once. In one that has more, each message is cut to its share.
 const WORDS_BYTES_MAX: usize = 64 << 20;
 const SHARE_BYTES_MIN: usize = 400;
 
@@ -157,14 +157,11 @@ pub(crate) fn read(names: &Names, place: &Place) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// For the ledger.
-pub(crate) fn summarise(place: &Place, entries: &[Entry], quoted: u64, shelved: Shelved) -> Chapter {
-    let (mut activity, mut shares) = (Activity::default(), BTreeMap::<u64, Activity>::new());
-    for entry in entries {
-        activity.add(Activity::on(entry.day()));
+/// Each author's part, in the order of their ids.
+pub(crate) fn shares(entries: &[Entry]) -> Vec<(u64, Activity)> {
+    let mut shares = BTreeMap::<u64, Activity>::new();
+    for entry in entries.iter().filter(|entry| entry.quote.author != 0) {
         shares.entry(entry.quote.author).or_default().add(Activity::on(entry.day()));
     }
-    shares.remove(&0);
-    let shares = shares.into_iter().map(|(person, activity)| Share { person, activity }).collect();
-    Chapter { period: place.period, setting: place.setting(), activity, quoted, shares, shelved }
+    shares.into_iter().collect()
 }

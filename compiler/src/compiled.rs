@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use annals_proto::StoreTotals;
+use prost::Message;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    folder::Work,
     ledger::{Found, Ledger},
     markdown::{count, number},
 };
@@ -16,8 +16,8 @@ const PATHS_SHOWN_MAX: usize = 10;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Compiled {
     pub wiki: String,
-    /// The page to start reading at.
-    pub index: PathBuf,
+    /// The page to start reading at. Absent if the wiki has no Markdown folder.
+    pub index: Option<PathBuf>,
     pub pages: u64,
     pub pages_by_folder: BTreeMap<String, u64>,
     pub written: u64,
@@ -26,7 +26,7 @@ pub struct Compiled {
     pub edited: Vec<String>,
     /// The messages that the pages were made from. With `left_out`, every message in the archive.
     pub messages: u64,
-    /// Of `messages`, in transcripts. The rest are in months too busy to quote in full.
+    /// Of `messages`, in transcripts. The rest are of days too busy to quote in full.
     pub quoted: u64,
     pub left_out: LeftOut,
     pub found: Found,
@@ -37,48 +37,90 @@ pub struct Compiled {
     pub others: Vec<Compiled>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Message, Serialize, Deserialize)]
 pub struct LeftOut {
     /// Live messages of private and direct conversations.
+    #[prost(uint64, tag = 1)]
     pub private: u64,
     /// How many conversations those are in.
+    #[prost(uint64, tag = 2)]
     pub private_conversations: u64,
     /// Live messages of conversations, sources or authors that the schema does not list.
+    #[prost(uint64, tag = 3)]
     pub outside_scope: u64,
+    #[prost(uint64, tag = 4)]
     pub system: u64,
+    #[prost(uint64, tag = 5)]
     pub tombstoned: u64,
+    #[prost(uint64, tag = 6)]
     pub purged: u64,
 }
 
-impl Compiled {
-    pub(crate) fn new(index: PathBuf, ledger: &Ledger, totals: &StoreTotals, mut work: Work) -> Self {
-        work.edited.sort_unstable();
-        let mut compiled = Self {
-            index,
-            pages: ledger.pages.len() as u64,
-            pages_by_folder: ledger.pages_by_folder.clone(),
-            found: ledger.found,
-            topics_without_page: ledger.topics_without_page.clone(),
-            written: work.written,
-            removed: work.removed,
-            edited: work.edited,
-            left_out: LeftOut { tombstoned: totals.tombstoned, purged: totals.purged, ..LeftOut::default() },
-            ..Self::default()
-        };
-        for volume in ledger.volumes.values() {
-            compiled.quoted += volume.chapters.iter().map(|chapter| chapter.quoted).sum::<u64>();
-            compiled.left_out.system += volume.months.values().map(|tally| tally.system).sum::<u64>();
-            compiled.left_out.outside_scope += volume.months.values().map(|tally| tally.outside).sum::<u64>();
-            if volume.open {
-                compiled.messages += volume.messages();
+/// What a save has left, for readers and for the account of a compile.
+#[derive(Clone, Message)]
+pub(crate) struct Manifest {
+    /// The conversations that the pages were made from.
+    #[prost(uint64, repeated, tag = 1)]
+    pub audience: Vec<u64>,
+    /// The root's are under the empty name.
+    #[prost(btree_map = "string, uint64", tag = 2)]
+    pages_by_folder: BTreeMap<String, u64>,
+    #[prost(uint64, tag = 3)]
+    messages: u64,
+    #[prost(uint64, tag = 4)]
+    quoted: u64,
+    #[prost(message, required, tag = 5)]
+    left_out: LeftOut,
+    #[prost(message, required, tag = 6)]
+    found: Found,
+    #[prost(btree_map = "string, uint32", tag = 7)]
+    pub topics_without_page: BTreeMap<String, u32>,
+}
+
+impl Manifest {
+    pub fn of(ledger: &Ledger, pages_by_folder: BTreeMap<String, u64>) -> Self {
+        let missed = ledger.subjects.topics.iter().filter(|topic| !topic.has_page);
+        let topics_without_page = missed.map(|topic| (topic.title.clone(), topic.count.threads)).collect();
+        let mut manifest =
+            Self { pages_by_folder, topics_without_page, found: ledger.subjects.found, ..Self::default() };
+        for (&id, volume) in &ledger.volumes {
+            manifest.audience.extend((!volume.chapters.is_empty()).then_some(id));
+            manifest.quoted += volume.chapters.iter().map(|chapter| chapter.quoted).sum::<u64>();
+            manifest.left_out.system += volume.system;
+            manifest.left_out.outside_scope += volume.outside;
+            if volume.label != 0 {
+                manifest.messages += volume.messages;
             } else if volume.is_outside {
-                compiled.left_out.outside_scope += volume.messages();
-            } else if volume.messages() > 0 {
-                compiled.left_out.private += volume.messages();
-                compiled.left_out.private_conversations += 1;
+                manifest.left_out.outside_scope += volume.messages;
+            } else if volume.messages > 0 {
+                manifest.left_out.private += volume.messages;
+                manifest.left_out.private_conversations += 1;
             }
         }
-        compiled
+        manifest
+    }
+
+    pub fn pages(&self) -> u64 {
+        self.pages_by_folder.values().sum()
+    }
+
+    /// Of a compile that changed nothing.
+    pub fn account(self, wiki: &str, totals: &StoreTotals) -> Compiled {
+        let pages = self.pages();
+        let Self { mut pages_by_folder, messages, quoted, left_out, found, topics_without_page, .. } = self;
+        pages_by_folder.remove("");
+        let left_out = LeftOut { tombstoned: totals.tombstoned, purged: totals.purged, ..left_out };
+        Compiled {
+            wiki: wiki.into(),
+            pages,
+            pages_by_folder,
+            messages,
+            quoted,
+            left_out,
+            found,
+            topics_without_page,
+            ..Compiled::default()
+        }
     }
 }
 
@@ -109,7 +151,7 @@ impl fmt::Display for Compiled {
         }
         if self.quoted < self.messages {
             let unquoted = count(self.messages - self.quoted, "message");
-            writeln!(out, "Read, but in no transcript: {unquoted} in months too busy for one page.")?;
+            writeln!(out, "Read, but in no transcript: {unquoted} of days too busy for one page.")?;
         }
         if left_out.private > 0 {
             let messages = count(left_out.private, "message");
@@ -140,6 +182,9 @@ impl fmt::Display for Compiled {
                 writeln!(out, "  and {} more", self.edited.len() - PATHS_SHOWN_MAX)?;
             }
         }
-        write!(out, "Start at {}", self.index.display())
+        match &self.index {
+            Some(index) => write!(out, "Start at {}", index.display()),
+            None => write!(out, "It has no Markdown folder. Start with `annals wiki read index --wiki {}`.", self.wiki),
+        }
     }
 }

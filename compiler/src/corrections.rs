@@ -2,13 +2,11 @@
 //!
 //! A correction is derived content whose one input is its message, so it is hidden, restored and purged with that.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use annals_archive::{Access, Act, Changes, Derivation, Inputs, Reader, Result, Writer};
-use annals_proto::{Action, DerivedId, DerivedKind, MessageId, Micros, Position};
+use annals_archive::{Access, Act, Derivation, Inputs, Reader, Result, Writer};
+use annals_proto::{DerivedId, DerivedKind, MessageId, Micros, Position};
 use serde::{Deserialize, Serialize};
-
-const READ_AT_ONCE_MAX: usize = 256;
 
 /// As it is stored, in JSON.
 #[derive(Serialize, Deserialize)]
@@ -56,6 +54,12 @@ impl Corrections {
         self.0.get(&message)
     }
 
+    /// By message. Each changes whenever a page that shows the correction would.
+    pub(crate) fn hashes(&self) -> BTreeMap<u64, u64> {
+        let hash = |it: &Correction| crate::short_hash(format!("{} {}", it.position, it.by));
+        self.iter().map(|correction| (correction.message.0, hash(correction))).collect()
+    }
+
     /// In the order of their messages' ids.
     pub fn iter(&self) -> impl Iterator<Item = &Correction> {
         self.0.values()
@@ -100,33 +104,4 @@ pub fn propose(
         writer.record_correction(act, id, correction)?;
     }
     Ok(Some(correction))
-}
-
-/// Shows `apply` the messages whose corrections have come or gone since `from`, which the store does not count as changed.
-pub(crate) fn each_change(
-    reader: &Reader,
-    from: Position,
-    mut apply: impl FnMut(&Changes) -> Result<()>,
-) -> Result<()> {
-    if reader.audit_positions_of(Action::Correct)?.is_empty() {
-        return Ok(());
-    }
-    let (mut named, mut is_anyone_erased) = (BTreeSet::new(), false);
-    for action in [Action::DerivedApprove, Action::DerivedWithdraw, Action::Purge, Action::Erase] {
-        for position in reader.audit_positions_of(action)?.into_iter().filter(|&position| position >= from) {
-            let audit = reader.audit_entry(position)?.map(|entry| entry.audit).unwrap_or_default();
-            named.extend(if action == Action::Purge { audit.positions } else { audit.targets });
-            is_anyone_erased |= action == Action::Erase;
-        }
-    }
-    let entries = reader.audit_entries_of(Action::Correct)?.into_iter().map(|entry| entry.audit);
-    let changed = entries.filter(|audit| is_anyone_erased || named.contains(&audit.subject));
-    for ids in Vec::from_iter(changed.flat_map(|audit| audit.targets).map(MessageId).collect::<BTreeSet<_>>())
-        .chunks(READ_AT_ONCE_MAX)
-    {
-        let mut changes = Changes::default();
-        changes.messages = reader.messages(ids, &Access::EVERYTHING)?;
-        apply(&changes)?;
-    }
-    Ok(())
 }

@@ -2,7 +2,8 @@
 //!
 //! The wiki is a view: a function of the live messages in its scope, with no clock and no model. Each conversation is
 //! cut into *chapters* by period. Reading one gives its transcript and, through `analysis`, its *notes*. A *survey* of
-//! all the notes gives every other page. So one change costs one chapter's messages, and one pass over the notes.
+//! all the notes keeps a *dossier* on each subject, from which its page is drafted. All of that is stored and can be
+//! subtracted, so one change costs one chapter's messages and the pages that it alters: see `build`.
 
 mod additions;
 mod analysis;
@@ -11,47 +12,52 @@ mod build;
 mod catalogue;
 mod census;
 mod chapter;
-mod checked;
 pub mod claims;
 mod compiled;
 pub mod corrections;
+mod edition;
 pub mod evaluation;
-mod folder;
 pub mod grounding;
 mod ledger;
 mod library;
 pub mod lint;
 mod markdown;
+mod mirror;
 mod names;
 mod notes;
 mod pages;
+mod paths;
 mod period;
-mod projector;
 pub mod prose;
 mod quote;
 pub mod reading;
 pub mod schema;
-mod shelf;
 mod survey;
+mod tables;
+#[cfg(feature = "testing")]
+pub mod testing;
 pub mod threads;
 mod varints;
+mod weights;
 pub mod written;
 
-use annals_archive::{Archive, Result, parallel};
+use annals_archive::{Archive, Result};
 pub use compiled::{Compiled, LeftOut};
 pub use ledger::Found;
 pub use library::WikiKind;
 
 pub const VIEW_NAME: &str = "wiki";
 
-/// Brings every wiki up to date, and replaces any page that is missing or was edited by hand.
+/// Brings every wiki up to date, and replaces any file of theirs that is missing or was edited by hand.
 pub fn compile(archive: &Archive) -> Result<Compiled> {
-    archive.without_purges(|| archive.view(VIEW_NAME, |wikis: &mut library::Library, reader| wikis.account(&reader)))
+    archive.view(VIEW_NAME, |wikis: &mut library::Library, reader| wikis.account(&reader))
 }
 
-/// Brings every wiki up to date, and leaves alone what was edited by hand on pages that have not changed.
+/// Brings every wiki up to date for its readers. Its Markdown folder follows when it can.
 pub fn catch_up(archive: &Archive) -> Result<()> {
-    archive.without_purges(|| archive.view(VIEW_NAME, |_: &mut library::Library, _| Ok(())))
+    archive.view(VIEW_NAME, |_: &mut library::Library, _| Ok(()))?;
+    let _ = archive.settle_views();
+    Ok(())
 }
 
 /// For telling whether something has changed.

@@ -12,8 +12,8 @@ use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
 
 use crate::{
     analysis::Vocabulary,
-    folder::{CONVERSATIONS, PEOPLE, TRANSCRIPTS},
     markdown::{inline, one_line},
+    paths::{CONVERSATIONS, PEOPLE, TRANSCRIPTS},
     period::Period,
     reading::is_directory,
     schema::Scope,

@@ -10,6 +10,8 @@ use jiff::{
     tz::Offset,
 };
 
+use crate::weights::Weights;
+
 pub(crate) const MINUTE: Micros = 60_000_000;
 /// The years 1 to 9998. A time outside them counts as the nearest one inside.
 const CALENDAR: Range<Micros> = -62_135_596_800_000_000..253_370_764_800_000_000;
@@ -21,6 +23,8 @@ pub(crate) const UNDATED: Month = 0;
 
 /// Days since 1970.
 pub(crate) type Day = i32;
+/// A month, and a day of it.
+pub(crate) type MonthDay = (Month, u32);
 
 pub(crate) fn civil(time: Micros) -> DateTime {
     let time = time.clamp(CALENDAR.start, CALENDAR.end - 1);
@@ -28,7 +32,12 @@ pub(crate) fn civil(time: Micros) -> DateTime {
 }
 
 pub(crate) fn month_of(time: Option<Micros>) -> Month {
-    time.map(civil).map_or(UNDATED, |time| time.year() as Month * 12 + time.month() as Month - 1)
+    date_of(time).0
+}
+
+pub(crate) fn date_of(time: Option<Micros>) -> MonthDay {
+    time.map(civil)
+        .map_or((UNDATED, 0), |time| (time.year() as Month * 12 + time.month() as Month - 1, time.day() as u32))
 }
 
 pub(crate) fn day_of(time: Micros) -> Day {
@@ -65,13 +74,18 @@ pub(crate) struct Period {
     first: Month,
     #[prost(uint32, tag = 2)]
     length: u32,
+    /// For a part of a month: its first day, counting from 1, and how many it has.
+    #[prost(uint32, tag = 3)]
+    first_day: u32,
+    #[prost(uint32, tag = 4)]
+    days: u32,
 }
 
 impl Period {
-    pub const WHOLE: Self = Self { first: UNDATED, length: DATED.end };
+    pub const WHOLE: Self = Self { first: UNDATED, length: DATED.end, first_day: 0, days: 0 };
 
     pub fn month(first: Month) -> Self {
-        Self { first, length: 1 }
+        Self { first, length: 1, ..Self::default() }
     }
 
     /// The longest periods with at most `limit`: the whole, years, quarters or months. Empty ones are left out.
@@ -79,6 +93,34 @@ impl Period {
         let mut periods = Vec::new();
         Self::WHOLE.split(messages, limit, &mut periods);
         periods
+    }
+
+    /// This month if it has at most `month_max`, or else its weeks, and the days of any week that has over `week_max`.
+    /// The last week runs to the month's end. Empty ones are left out.
+    pub fn parts(self, messages_by_day: &Weights, [month_max, week_max]: [u64; 2]) -> Vec<Self> {
+        if self.first == UNDATED || messages_by_day.total() <= month_max {
+            return vec![self];
+        }
+        let (mut parts, end) = (Vec::new(), first_day(self.first).days_in_month() as u32 + 1);
+        for week in [1..8, 8..15, 15..22, 22..end] {
+            let days = || messages_by_day.iter().filter(|&(day, _)| week.contains(&(day as u32)));
+            match days().map(|(_, messages)| messages).sum::<u64>() {
+                0 => {}
+                total if total <= week_max => {
+                    parts.push(Self { first_day: week.start, days: week.len() as u32, ..self })
+                }
+                _ => parts.extend(days().map(|(day, _)| Self { first_day: day as u32, days: 1, ..self })),
+            }
+        }
+        parts
+    }
+
+    /// Its first date, and the one after its last.
+    pub fn dates(self) -> Range<MonthDay> {
+        match self.days {
+            0 => (self.first, 0)..(self.months().end, 0),
+            days => (self.first, self.first_day)..(self.first, self.first_day + days),
+        }
     }
 
     fn split(self, messages: &BTreeMap<Month, u64>, limit: u64, periods: &mut Vec<Self>) {
@@ -90,7 +132,7 @@ impl Period {
                 let length = [12, 3].into_iter().find(|&length| length < self.length).unwrap_or(1);
                 let part = |month| match month {
                     UNDATED => Self::month(UNDATED),
-                    _ => Self { first: month - month % length, length },
+                    _ => Self { first: month - month % length, length, ..Self::default() },
                 };
                 let mut parts: Vec<_> = months().map(|(&month, _)| part(month)).collect();
                 parts.dedup();
@@ -111,12 +153,26 @@ impl Period {
             _ if month >= DATED.end => None,
             _ => Offset::UTC.to_timestamp(first_day(month).into()).ok().map(Timestamp::as_microsecond),
         };
-        (start(self.first), start(self.months().end))
+        if self.days == 0 {
+            return (start(self.first), start(self.months().end));
+        }
+        let month = Offset::UTC.to_timestamp(first_day(self.first).into()).map_or(0, Timestamp::as_microsecond);
+        let [since, until] =
+            [self.first_day, self.first_day + self.days].map(|day| month + Micros::from(day - 1) * DAY);
+        let is_last = self.first_day + self.days > first_day(self.first).days_in_month() as u32;
+        (
+            if self.first_day == 1 { start(self.first) } else { Some(since) },
+            if is_last { start(self.first + 1) } else { Some(until) },
+        )
     }
 
     pub fn name(self) -> String {
         match (self.first, self.length) {
             (UNDATED, _) => "undated".into(),
+            (first, _) if self.days == 1 => format!("{} {}", self.first_day, Self::month(first).name()),
+            (first, _) if self.days > 1 => {
+                format!("{} to {} {}", self.first_day, self.first_day + self.days - 1, Self::month(first).name())
+            }
             (first, 1) => first_day(first).strftime("%B %Y").to_string(),
             (first, 3) => format!("{} to {}", first_day(first).strftime("%B"), Self::month(first + 2).name()),
             (first, _) => (first / 12).to_string(),
@@ -129,6 +185,8 @@ impl Period {
         match (self.first, self.length) {
             (UNDATED, 1) => "-undated".into(),
             (UNDATED, _) => String::new(),
+            _ if self.days == 1 => format!("-{year:04}-{:02}-{:02}", month + 1, self.first_day),
+            _ if self.days > 1 => format!("-{year:04}-{:02}-w{}", month + 1, self.first_day / 7 + 1),
             (_, 1) => format!("-{year:04}-{:02}", month + 1),
             (_, 3) => format!("-{year:04}-q{}", month / 3 + 1),
             _ => format!("-{year:04}"),
@@ -151,6 +209,29 @@ mod tests {
             suffixes(&[(UNDATED, 1), (january - 1, 500), (january, 900), (january + 1, 0), (january + 4, 3)]),
             ["-undated", "-2025", "-2026-01", "-2026-q2"]
         );
+    }
+
+    #[test]
+    fn a_busy_month_is_cut_into_weeks_and_days_that_hold_each_of_its_times() {
+        let (mut by_day, february) = (Weights::default(), 2028 * 12 + 1);
+        by_day.add([(1, 3), (7, 2), (22, 5), (29, 1)]).unwrap();
+        let parts = Period::month(february).parts(&by_day, [5, 5]);
+        assert_eq!(
+            Vec::from_iter(parts.iter().map(|part| part.suffix())),
+            ["-2028-02-w1", "-2028-02-22", "-2028-02-29"]
+        );
+        assert_eq!(
+            (parts[0].name(), Period::month(february).parts(&by_day, [11, 5]).len()),
+            ("1 to 7 February 2028".into(), 1)
+        );
+        for part in parts {
+            let (since, until) = part.bounds();
+            let inside = [-1, 0].into_iter().flat_map(|step| [since, until].map(|edge| edge.map(|time| time + step)));
+            assert_eq!(
+                Vec::from_iter(inside.map(|time| part.dates().contains(&date_of(time)))),
+                [false, true, true, false]
+            );
+        }
     }
 
     #[test]

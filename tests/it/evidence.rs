@@ -1,7 +1,6 @@
 use std::{fs, path::Path};
 
-use annals_proto::MessageRow;
-use prost::Message;
+use annals_archive::{Layout, Options, SealedMap, testing::open_view_files};
 
 use crate::support::{Annals, said, text};
 
@@ -99,25 +98,11 @@ fn deleting_every_view_and_replaying_gives_the_same_digests_and_wiki() {
     assert!((digests(&["replay"]), annals.files("wiki"), annals.all(&["search", "words"])) == before);
 }
 
-fn alter_a_stored_time(folder: &Path) {
+fn alter_an_identity(folder: &Path) {
     let store = rocksdb::DB::open_default(folder).unwrap();
-    let (key, value) = store.prefix_iterator(b"m").next().unwrap().unwrap();
-    // A page of rows, each after its offset.
-    let (offset, mut rest) = value.split_at(1);
-    let mut row = MessageRow::decode_length_delimited(&mut rest).unwrap();
-    *row.summary.as_mut().unwrap().sent_at.as_mut().unwrap() += 1;
-    store.put(key, [offset, &row.encode_length_delimited_to_vec(), rest].concat()).unwrap();
-    store.flush().unwrap();
-}
-
-fn alter_an_index_term(folder: &Path) {
-    let path = crate::support::files_under(folder)
-        .into_iter()
-        .find(|path| path.extension().is_some_and(|kind| kind == "term"))
-        .unwrap();
-    let mut bytes = fs::read(&path).unwrap();
-    bytes[20] ^= 1;
-    fs::write(path, bytes).unwrap();
+    let (key, mut value) = store.prefix_iterator(b"i").next().unwrap().unwrap();
+    *value.last_mut().unwrap() ^= 1;
+    store.put(key, value).and_then(|()| store.flush()).unwrap();
 }
 
 #[test]
@@ -125,9 +110,13 @@ fn an_altered_view_fails_the_check_until_it_is_replayed() {
     let annals = archive();
     annals.one(&["compile"]);
     annals.alone();
-    let alter_a_page = |_: &Path| fs::write(annals.data.join("wiki/main/index.md"), "by hand").unwrap();
-    let alterations =
-        [("store", &alter_a_stored_time as &dyn Fn(&Path)), ("index", &alter_an_index_term), ("wiki", &alter_a_page)];
+    // As only someone with the master key could.
+    let alter_a_page = |folder: &Path| {
+        let options = Options::new(Layout::new(&annals.data));
+        let mut map = SealedMap::open(&open_view_files(&options, options.disk.clone(), folder).unwrap()).unwrap();
+        map.put(b"main\0xindex.md", b"by hand").and_then(|()| map.commit()).unwrap();
+    };
+    let alterations = [("store", &alter_an_identity as &dyn Fn(&Path)), ("wiki", &alter_a_page)];
     for (name, alter) in alterations {
         alter(&annals.view_folder(name));
         let replayed = annals.json(&["replay", "--check"]).exits(4).object();

@@ -39,5 +39,6 @@ mod server;
 mod snapshot;
 mod support;
 mod terms;
+mod views;
 mod wikis;
 mod witnessing;

@@ -1,13 +1,14 @@
 //! Several commands at once, and commands that are killed.
 
+use std::path::PathBuf;
 use std::{
     process::{Child, Stdio},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use crate::{
     scanner::scan,
-    support::{Annals, Ran, counts, said},
+    support::{Annals, Ran, counts, files_under, said},
 };
 
 /// More than one batch.
@@ -91,21 +92,28 @@ fn commands_that_start_together_all_succeed_as_holders_come_and_go() {
 
 #[test]
 fn a_purge_killed_at_any_moment_is_finished_or_never_begun() {
-    const ROUNDS: u32 = 8;
     // A word of four letters turns up in ciphertext by chance.
     let remark = |number: u32| said(&number.to_string(), "ops", "Ada", 1, &format!("remark plantq{number}"));
     let annals = Annals::with(&Vec::from_iter((0..200).map(remark)));
     annals.alone().one(&["compile"]);
     let purge = |word: &str| spawn(&annals, &["purge", "--matching", word, "--reason", "test"]);
-    let began = Instant::now();
-    purge("plantq199").wait().unwrap();
-    let whole = began.elapsed();
-    for round in 0..ROUNDS {
-        let word = format!("plantq{}", 100 + round);
+    let steps = ["nothing", "log", "keys", "payloads", "views/store", "views/index", "views/wiki", "wiki"];
+    let mut cut_short = 0;
+    for (round, folder) in steps.into_iter().enumerate() {
+        // It is killed as soon as it touches the folder.
+        let state = || {
+            let files = files_under(&annals.data.join(folder)).into_iter();
+            let is_ours = |path: &PathBuf| folder != "views/store" || path.ends_with("keys");
+            Vec::from_iter(files.filter(is_ours).map(|path| path.metadata().and_then(|it| it.modified()).ok()))
+        };
+        let (word, before) = (format!("plantq{}", 100 + round), state());
         let mut killed = purge(&word);
-        std::thread::sleep(whole * (round + 1) / ROUNDS);
+        while !before.is_empty() && state() == before && killed.try_wait().unwrap().is_none() {
+            std::thread::yield_now();
+        }
         killed.kill().unwrap();
-        killed.wait().unwrap();
+        let was_killed = !killed.wait().unwrap().success();
+        cut_short += u32::from(was_killed && annals.all(&["list", "--matching", &word]).is_empty());
         assert_eq!(annals.one(&["verify"])["ok"], true);
         assert_eq!(
             annals.all(&["list", "--matching", &word]).is_empty(),
@@ -115,6 +123,7 @@ fn a_purge_killed_at_any_moment_is_finished_or_never_begun() {
         Ran::from(purge(&word).wait_with_output().unwrap()).exits(0);
         assert_eq!(scan(&annals, &word), [""; 0]);
     }
-    assert_eq!(annals.one(&["status"])["messages"]["purged"], ROUNDS + 1);
+    assert!(cut_short > 0, "no purge was killed after its intent was logged");
+    assert_eq!(annals.one(&["status"])["messages"]["purged"], steps.len());
     annals.assert_sound();
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     scanner::holds_bytes,
     server::running::{Server, token},
-    support::{Annals, said, text},
+    support::{Annals, files_under, said, text},
 };
 
 /// A stand-in model that knows two subjects. Its vectors are stored as [`MONEY`] and [`FOOD`].
@@ -57,7 +57,8 @@ fn a_purged_messages_vector_is_in_no_file_and_does_not_come_back() {
     assert!(annals.all(&["search", "wages", "--words-only"]).is_empty() && holds_bytes(&annals, &MONEY));
     // What a crash in the middle of a write would leave.
     let folder = annals.view_folder("vectors");
-    fs::copy(folder.join("00000000.vectors"), folder.join("00000007.vectors.tmp")).unwrap();
+    let written = files_under(&folder).into_iter().find(|path| path.extension().is_some_and(|it| it == "sealed"));
+    fs::copy(written.unwrap(), folder.join("0000000000000007.sealed")).unwrap();
 
     annals.one(&["purge", &text(&found["id"]), "--reason", "private"]);
     assert!(!holds_bytes(&annals, &MONEY) && holds_bytes(&annals, &FOOD));

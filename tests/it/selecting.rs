@@ -166,7 +166,8 @@ fn a_wiki_is_made_from_what_its_query_selects() {
     ];
     let annals = Annals::with(&rows);
     annals.one(&["label", "add", "secret", "--where", "fly", "--reason", "a test"]);
-    let schema = annals.file("main.toml", "name = 'main'\n[scope]\nprivate = true\nwhere = 'falcon* NOT label:secret'");
+    let schema = annals
+        .file("main.toml", "name = 'main'\nfiles = true\n[scope]\nprivate = true\nwhere = 'falcon* NOT label:secret'");
     annals.one(&["wiki", "set", &schema]);
     let holds = |words: [&str; 3]| {
         annals.one(&["compile"]);

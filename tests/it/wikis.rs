@@ -40,6 +40,11 @@ fn holds(annals: &Annals, wiki: &str) -> [bool; 3] {
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/config/wikis/team.toml");
 
+/// With a folder of Markdown.
+fn set_example(annals: &Annals) {
+    set(annals, &fs::read_to_string(EXAMPLE).unwrap().replace("# files = true", "files = true"));
+}
+
 #[test]
 fn each_wiki_has_its_own_scope_and_all_follow_from_the_log() {
     let annals = company();
@@ -48,6 +53,9 @@ fn each_wiki_has_its_own_scope_and_all_follow_from_the_log() {
     annals.one(&["wiki", "set", EXAMPLE, "--reason", "the team asked"]);
     set(&annals, "name = 'bo'\n[scope]\npeople = ['Bo']\nsources = ['other']");
     assert_eq!(holds(&annals, "main"), [true, true, false]);
+    assert!(!annals.data.join("wiki/firmware").exists(), "it includes a private conversation");
+    assert!(!annals.all(&["wiki", "search", "persimmon", "--wiki", "firmware"]).is_empty());
+    set_example(&annals);
     assert_eq!(holds(&annals, "firmware"), [true, false, true]);
     assert_eq!(holds(&annals, "bo"), [true, false, false]);
     assert!(!pages(&annals, "bo").contains("watchdog"));
@@ -65,13 +73,13 @@ fn each_wiki_has_its_own_scope_and_all_follow_from_the_log() {
     annals.one(&["replay"]);
     assert_eq!(annals.files("wiki"), before);
     fs::write(annals.data.join("wiki/bo/index.md"), "edited").unwrap();
-    annals.json(&["replay", "--check"]).exits(4);
+    annals.json(&["lint"]).exits(4);
 }
 
 #[test]
 fn forgetting_narrowing_and_removing_reach_every_wiki_before_they_return() {
     let annals = company();
-    annals.one(&["wiki", "set", EXAMPLE]);
+    set_example(&annals);
     annals.one(&["lint"]);
     annals.one(&["purge", &annals.id("2"), "--reason", "test"]);
     assert_eq!(scan(&annals, "kumquat"), [""; 0]);
@@ -92,7 +100,7 @@ fn forgetting_narrowing_and_removing_reach_every_wiki_before_they_return() {
 #[test]
 fn a_shown_schema_can_be_set_again_and_keeps_no_erased_name() {
     let annals = company();
-    annals.one(&["wiki", "set", EXAMPLE]);
+    set_example(&annals);
     set(
         &annals,
         "name = 'main'\ntitle = \"It's \\\"ours\\\"\"\n[scope]\npeople = ['Cy']\n[aliases]\n\"a'\\\"b\" = ['c']",
@@ -137,7 +145,7 @@ fn a_mistake_in_a_schema_is_placed_and_changes_nothing() {
 #[test]
 fn a_wiki_exists_only_for_those_who_may_read_all_of_it() {
     let annals = company();
-    annals.one(&["wiki", "set", EXAMPLE]);
+    set_example(&annals);
     set(&annals, "name = 'open-firmware'\n[scope]\nconversations = ['firmware']");
     let (server, id) = (Server::start(annals.alone()), annals.id("1"));
     let reader = server.caller(&token(&annals, "reader", &["--conversation", "firmware"]));
@@ -170,7 +178,7 @@ fn pages_are_listed_found_and_read_with_their_backlinks() {
     annals.one(&["compile"]);
     let [person] = annals.all(&["wiki", "pages", "--type", "person"]).try_into().unwrap();
     let read = annals.one(&["wiki", "read", "ada"]);
-    assert_eq!((&read["page"], &read["edited"]), (&person, &json!(false)));
+    assert_eq!(read["page"], person);
     assert!(read["backlinks"].as_array().unwrap().iter().any(|page| page["path"] == "index.md"));
     let hits = annals.all(&["wiki", "search", "Which antenna is being replaced?"]);
     assert_eq!(hits[0]["citations"], json!([annals.id("1")]));
@@ -179,16 +187,15 @@ fn pages_are_listed_found_and_read_with_their_backlinks() {
 }
 
 #[test]
-fn compile_names_an_edited_page_before_it_replaces_it() {
+fn compile_names_an_edited_page_that_it_replaces() {
     let annals = company();
     let index = annals.data.join("wiki/main/index.md");
     let written = fs::read_to_string(&index).unwrap();
     fs::write(&index, format!("{written}\nMy own words.\n")).unwrap();
-    assert_eq!(annals.one(&["wiki", "read"])["edited"], true);
+    assert!(!text(&annals.one(&["wiki", "read"])["text"]).contains("My own words"));
     assert_eq!(annals.json(&["lint"]).exits(4).object()["findings"][0]["check"], "edited_by_hand");
     assert!(fs::read_to_string(&index).unwrap().contains("My own words"), "lint changes nothing");
-    let warned = annals.run(&["compile"]).exits(0).stderr;
-    assert!(warned.contains("will be replaced") && warned.contains("wiki/main/index.md"), "{warned}");
+    assert_eq!(annals.one(&["compile"])["edited"], json!(["index.md"]));
     assert_eq!(fs::read_to_string(&index).unwrap(), written);
 
     annals.one(&["import", &annals.lines("more.jsonl", &[said("5", "sales", "Cy", 5, "One more thing")])]);
@@ -232,7 +239,7 @@ fn lint_names_a_source_that_was_damaged_on_the_disk() {
     let middle = bytes.len() / 2;
     bytes[middle] ^= 1;
     fs::write(annals.data.join("payloads").join(name), bytes).unwrap();
-    let linted = annals.json(&["lint"]).exits(4).object();
+    let linted = annals.json(&["lint", "--all"]).exits(4).object();
     assert_eq!(linted["findings"][0]["problem"], format!("{id} is not as it was recorded"));
     let checks: Vec<_> = linted["totals"].as_array().unwrap().iter().map(|total| text(&total["check"])).collect();
     assert_eq!(checks, ["damaged_source", "rebuild_failed"]);

@@ -46,6 +46,8 @@ struct Arguments {
     command: Command,
 }
 
+const OPEN_FILES_WANTED: u64 = 65_536;
+
 const AFTER_HELP: &str = "\
 The audit trail names you by ANNALS_ACTOR, or else your login. With ANNALS_TOKEN set, you act as that token.
 
@@ -69,6 +71,8 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(error) => return console::usage_error(&error),
     };
+    // The text index keeps its files open, and has about 120 for each million messages.
+    let _ = rlimit::increase_nofile_limit(OPEN_FILES_WANTED);
     let console = Console::new(json, yes);
     let mut app = App { session: Session::new(Layout::new(data), credential(), console.notifier()), console };
     let exit = command.run(&mut app).unwrap_or_else(|failure| app.console.fail(&failure));

@@ -20,7 +20,7 @@ pub mod witness;
 use std::any::Any;
 
 use annals_archive::{Archive, Layout, Options};
-use annals_ops::{Engine, Notify, Result, Scratch, Settings, folder, operations::processors};
+use annals_ops::{Engine, Notify, Result, Settings, folder, operations::processors, scratch};
 pub use fetch::HttpFetcher;
 pub use recovery::Recover;
 pub use session::Session;
@@ -39,13 +39,18 @@ impl Node {
     }
 
     /// The caller holds the data folder's lock.
-    fn open(layout: &Layout, founder: &str, notify: Notify) -> Result<Engine> {
+    fn open(layout: &Layout, founder: &str, notify: Notify, waits_for_views_on_open: bool) -> Result<Engine> {
         folder::refuse_half_recovered(layout)?;
         let settings = Settings::load(layout)?;
         // It is there only after a crash.
         let _ = std::fs::remove_dir_all(processors::scratch(layout));
-        Scratch::clear(layout)?;
-        let options = Options { founder: founder.into(), on_notice: notify, ..Engine::options(layout, &settings) };
+        scratch::clear(layout)?;
+        let options = Options {
+            founder: founder.into(),
+            on_notice: notify,
+            waits_for_views_on_open,
+            ..Engine::options(layout, &settings)
+        };
         let (archive, cluster) = match &settings.kafka {
             Some(kafka) => cluster::Cluster::open(kafka, options).map(|(archive, it)| (archive, Some(it)))?,
             None => (Archive::open(options)?, None),

@@ -62,12 +62,13 @@ pub fn jobs(engine: &Engine) -> Vec<Job> {
 }
 
 fn compile(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
+    let main = context.perform(Compile {})?;
     // Only their number, since a page's name is content.
-    let edited = context.perform(annals_ops::operations::pages::ListEditedPages {}).map_or(0, |paths| paths.len());
+    let edited: usize = main.others.iter().chain([&main]).map(|wiki| wiki.edited.len()).sum();
     if edited > 0 {
         (context.archive().options().on_notice)(&format!("replacing wiki pages that were edited by hand: {edited}"));
     }
-    context.perform(Compile {}).map(|_| Vec::new())
+    Ok(Vec::new())
 }
 
 fn retain(context: &Context<'_>, every: Duration) -> Result<Vec<String>> {
@@ -105,28 +106,34 @@ fn back_up(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     Ok(context.perform(CreateBackup { to, recovery_key, may_make_key: false, reread: false })?.warnings)
 }
 
-/// Finds damage that no read has met, and drops old rows that a large store kept through a purge.
+/// Finds damage that no read has met, and gives back the room that purges have freed in the store.
 fn look_after_views(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     context.archive().mend_views(Instant::now())?;
     context.archive().compact_store()?;
+    context.archive().settle_views()?;
     Ok(Vec::new())
 }
 
 /// What a command does as it opens the archive, which a server does only once.
 fn upkeep(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     let archive = context.archive();
-    archive.settle_views()?;
+    // Told of last, so that a broken view does not keep the rest from being done.
+    let forgotten = archive.finish_purges().and(archive.settle_views());
     archive.staging().discard_abandoned(archive.now())?;
     archive.finish_rotations()?;
     if context.engine.host.is_writer() {
         annals_ops::operations::keys::retire_removed_sources(context)?;
     }
-    Ok(Vec::new())
+    Ok(forgotten.map(|()| Vec::new())?)
 }
 
 impl Job {
     /// How long after the server's start it is first due. A job that has never run waits one interval.
     pub fn first_wait(&self, engine: &Engine) -> Duration {
+        // It finishes what opening the archive has left to it.
+        if self.name == "upkeep" {
+            return Duration::ZERO;
+        }
         let Ok(last) = self.stamp(engine).metadata().and_then(|file| file.modified()) else {
             self.note_run(engine);
             return self.every;

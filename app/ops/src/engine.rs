@@ -3,7 +3,7 @@
 use std::{any::Any, collections::HashMap, sync::Arc};
 
 use annals_access::{Authenticator, Credential};
-use annals_archive::{Archive, Layout, Options, Reader};
+use annals_archive::{Archive, Layout, Options, Reader, SealedFolder};
 use annals_compiler::WikiKind;
 use annals_proto::{Position, SourceId};
 use annals_retention::{
@@ -47,16 +47,18 @@ pub struct Engine {
     pub authenticator: Authenticator,
     pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
+    /// By ticket: where the exports go that the console is making.
+    pub(crate) downloads: Mutex<HashMap<[u8; 16], SealedFolder>>,
     /// For searches, so that they do not read the policy each time.
     rules: PolicyGuard,
 }
 
 impl Engine {
     pub fn new(archive: Archive, settings: Settings, host: Box<dyn Host>) -> Self {
-        let (signers, embeddings, rules) = Default::default();
+        let (signers, embeddings, downloads, rules) = Default::default();
         let provider = settings.sign_in.as_ref().map(SignInSettings::provider);
         let authenticator = Authenticator::new(provider, archive.options().layout.state().join("last-use.json"));
-        Self { archive, settings, host, authenticator, signers, embeddings, rules }
+        Self { archive, settings, host, authenticator, signers, embeddings, downloads, rules }
     }
 
     /// As the archive is now.
@@ -74,7 +76,10 @@ impl Engine {
     pub fn options(layout: &Layout, settings: &Settings) -> Options {
         let mut options = Options {
             master_key: settings.master_key(layout),
-            views: vec![Arc::new(TextIndexKind), Arc::new(WikiKind::new(layout.wiki()))],
+            views: vec![
+                Arc::new(TextIndexKind),
+                Arc::new(WikiKind { root: layout.wiki(), files: settings.wiki.files }),
+            ],
             guard: Some(Arc::new(PolicyGuard::default())),
             ..Options::new(layout.clone())
         };

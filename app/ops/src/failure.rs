@@ -85,6 +85,11 @@ impl From<&annals_archive::Error> for Failure {
             Error::Storage(error) => error.into(),
             Error::Shared(error) => (&**error).into(),
             Error::Invalid { problem, help } => Self::usage(problem, help),
+            Error::Stalled { .. } => Self::new(
+                Code::Unavailable,
+                error.to_string(),
+                "capture goes on; check the disk that holds views/ and wiki/",
+            ),
             Error::View { .. } if error.is_view_out_of_room() => {
                 Self::new(Code::DiskFull, error.to_string(), MAKE_ROOM)
             }

@@ -8,6 +8,7 @@ use std::{
 
 use annals_archive::Layout;
 use annals_disk::{Disk, DiskError, RealDisk};
+use annals_vault::MasterKeySource;
 
 use crate::{Code, Failure, Result, settings};
 
@@ -35,6 +36,26 @@ pub fn refuse_half_recovered(layout: &Layout) -> Result<()> {
 
 /// Marks the folder as an archive, unless it is one. Whoever opens it first fills it.
 pub fn create_archive(layout: &Layout) -> Result<()> {
+    create_with(layout, settings::EXAMPLE)
+}
+
+/// As `create_archive`, with the master key in `file`, which is made if it is missing.
+pub fn create_with_key_in(layout: &Layout, file: &Path) -> Result<()> {
+    let refuse = |why: &str| Failure::usage(format!("{} {why}", file.display()), "name a file on another volume");
+    let absolute = |path| std::path::absolute(path).map_err(DiskError::of("find", path));
+    let (file, root) = (absolute(file)?, absolute(layout.root())?);
+    let name = file.to_str().ok_or_else(|| refuse("is not a name in UTF-8"))?;
+    if has_archive(layout) {
+        return Ok(());
+    } else if file.starts_with(root) {
+        return Err(refuse("is in the data folder"));
+    }
+    MasterKeySource::File(file.clone()).load(&RealDisk, true)?;
+    let setting = format!("[keys]\nmaster_key_file = {}\n", toml::Value::from(name));
+    create_with(layout, &settings::EXAMPLE.replacen("[keys]\n", &setting, 1))
+}
+
+fn create_with(layout: &Layout, settings: &str) -> Result<()> {
     refuse_half_recovered(layout)?;
     let ours = [layout.log(), layout.payloads(), layout.keys(), layout.views(), layout.wiki(), layout.state()];
     // Looked for first: another process that is making the archive writes its settings before these.
@@ -48,7 +69,7 @@ pub fn create_archive(layout: &Layout) -> Result<()> {
         return Err(Failure::usage(problem, "choose an empty or new folder with --data"));
     }
     RealDisk.create_folder(layout.root())?;
-    match File::create_new(layout.settings()).and_then(|mut file| file.write_all(settings::EXAMPLE.as_bytes())) {
+    match File::create_new(layout.settings()).and_then(|mut file| file.write_all(settings.as_bytes())) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => {
             Err(DiskError::of("create", &layout.settings())(error).into())
         }

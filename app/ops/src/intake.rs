@@ -1,7 +1,7 @@
 //! When may a live source, or a caller of the API, be told that its records are stored?
 
 use annals_archive::Ingested;
-use annals_proto::{Channel, Item, SourceId, TableRow, Visibility, attachment::Body, item::Subject};
+use annals_proto::{Channel, Item, SourceId, TableRow, attachment::Body, item::Subject};
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Engine, Operation, Result, Right, operations::imports::Batch};
@@ -11,31 +11,13 @@ pub const API_SOURCE: &str = "api";
 const COMMIT_LINES_MAX: usize = 8192;
 const LISTED_REJECTIONS_MAX: usize = 1000;
 
-/// Returns once `items` are durable, and whatever they hid has left the wiki.
+/// Returns once `items` are durable.
 pub fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result<Ingested> {
     let (archive, staged) = (&engine.archive, staged_files(&items));
-    let before = items.iter().any(may_hide).then(|| archive.reader()).transpose()?.map(|at| at.bookmark().position);
     let ingested = archive.ingest_with_rejections(engine.signer_for(source)?, items)?;
     // One that stays is ciphertext under the message's own key, and goes after a day.
     staged.iter().for_each(|name| drop(archive.staging().discard(name)));
-    // Only if something was hidden, since settling waits for any compile that is under way.
-    if let Some(before) = before
-        && archive.reader()?.totals().hidden_until > before
-        && let Err(error) = archive.settle_views()
-    {
-        // The records are stored, and sending them again would not help. The server's upkeep tries again.
-        (archive.options().on_notice)(&format!("something deleted may still be in the wiki: {error}"));
-    }
     Ok(ingested)
-}
-
-fn may_hide(item: &Item) -> bool {
-    let is_closed = |conversation: &annals_proto::Conversation| conversation.visibility() > Visibility::Open;
-    match &item.subject {
-        Some(Subject::Record(record)) => record.deletion.is_some() || record.conversation.iter().any(is_closed),
-        Some(Subject::Conversation(conversation)) => is_closed(conversation),
-        _ => false,
-    }
 }
 
 pub(crate) fn staged_files(items: &[Item]) -> Vec<String> {

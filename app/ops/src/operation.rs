@@ -22,13 +22,15 @@ pub struct Context<'a> {
     pub(crate) notes: RefCell<Option<Notes>>,
 }
 
-/// An operation is run again if the process that ran it died before answering, so repeating it must do no harm.
+/// An operation may be run again, so repeating it must do no harm, and give the first result: see `retry`.
 /// Anything long to read comes in pages, so that a slow reader keeps no process waiting.
 pub trait Operation: Serialize + DeserializeOwned {
     const NAME: &'static str;
     const RIGHT: Right;
     /// For one that reads or writes where its caller says. A request that has a `PathBuf` need not say so.
     const LOCAL_ONLY: bool = false;
+    /// For one whose answer says that something is purged.
+    const PURGES: bool = false;
     type Output: Serialize + DeserializeOwned;
 
     /// Call it through [`Context::perform`], which checks the right.
@@ -65,6 +67,10 @@ impl<'a> Context<'a> {
 
     /// An operation runs where it is asked. One that turns out to need the writer is run again there, whole.
     fn run_anywhere<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        if self.actor.request.is_none() && O::RIGHT != Right::Read && self.notes.borrow().is_none() {
+            let actor = Actor { request: Some(annals_vault::random()), ..self.actor.clone() };
+            return Context::new(self.engine, &actor).with_progress(self.progress).run_anywhere(operation);
+        }
         let host = &self.engine.host;
         if host.is_writer() {
             return self.run_here(operation);
@@ -86,7 +92,11 @@ impl<'a> Context<'a> {
     }
 
     fn run_here<O: Operation>(&self, operation: O) -> Result<O::Output> {
-        self.on_record(O::NAME, O::RIGHT, || self.run_mending(operation))
+        let output = self.on_record(O::NAME, O::RIGHT, || self.run_mending(operation))?;
+        if O::PURGES {
+            self.check_purged()?;
+        }
+        Ok(output)
     }
 
     /// If a view turns out to be damaged, has it rebuilt and runs the operation once more.

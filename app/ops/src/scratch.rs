@@ -1,47 +1,30 @@
 //! Where does a file wait on its way between a browser and the archive?
 //!
-//! It is in clear, so it lasts only as long as its import or download. Opening the archive removes what a crash left.
+//! In a sealed folder whose keys are only ever in memory. Opening the archive removes what a crash left.
 
-use std::{
-    fs::{self, DirBuilder},
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
-};
+use std::{path::PathBuf, sync::Arc};
 
-use annals_archive::Layout;
-use annals_disk::DiskError;
+use annals_archive::{Layout, SealedFolder};
+use annals_disk::{Disk, RealDisk};
 
-use crate::{Result, unguessable};
-
-/// A private folder, removed when this is dropped.
-pub struct Scratch(PathBuf);
+use crate::{Code, Engine, Failure, Result};
 
 fn home(layout: &Layout) -> PathBuf {
     layout.state().join("scratch")
 }
 
-impl Scratch {
-    pub fn new(layout: &Layout) -> Result<Self> {
-        let path = home(layout).join(&unguessable()[..16]);
-        DirBuilder::new().recursive(true).mode(0o700).create(&path).map_err(DiskError::of("create", &path))?;
-        Ok(Self(path))
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.0
-    }
-
-    pub fn clear(layout: &Layout) -> Result<()> {
-        let home = home(layout);
-        if home.exists() {
-            fs::remove_dir_all(&home).map_err(DiskError::of("remove", &home))?;
-        }
-        Ok(())
-    }
+pub fn clear(layout: &Layout) -> Result<()> {
+    Ok(RealDisk.remove_all(&home(layout))?)
 }
 
-impl Drop for Scratch {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.0);
+pub fn failed(error: std::io::Error) -> Failure {
+    let code = if error.kind() == std::io::ErrorKind::StorageFull { Code::DiskFull } else { Code::Failed };
+    Failure::new(code, format!("cannot use a temporary file: {error}"), "check the room in the data folder")
+}
+
+impl Engine {
+    /// It is removed when it is dropped. A file that is open can still be read.
+    pub fn scratch(&self) -> Result<SealedFolder> {
+        SealedFolder::transient(Arc::new(RealDisk), &home(&self.archive.options().layout)).map_err(failed)
     }
 }

@@ -15,6 +15,7 @@ use annals_ops::{
         searching::{Found, Search, SearchWithTotal},
     },
 };
+use axum::http::HeaderMap;
 use axum::{
     Extension, Json, Router,
     body::Bytes,
@@ -187,10 +188,17 @@ pub fn router(engine: Arc<Engine>, front: &Front) -> Router {
     });
     let mut router = Router::new();
     for Route { path, right, input, answer, .. } in routes() {
-        let handler = move |State(api): State<Arc<Api>>, Extension(actor): Extension<Arc<Actor>>, uri, body| async move {
+        let handler = move |State(api): State<Arc<Api>>,
+                            Extension(actor): Extension<Arc<Actor>>,
+                            uri: Uri,
+                            headers: HeaderMap,
+                            body: Bytes| async move {
             let perform = move |api: &Api| {
                 actor.require(right)?;
-                let context = Context::new(&api.engine, &actor);
+                let keyed = headers
+                    .get("idempotency-key")
+                    .map(|key| actor.asking_under(&[key.as_bytes(), uri.path().as_bytes(), &body]));
+                let context = Context::new(&api.engine, keyed.as_ref().unwrap_or(&actor));
                 match answer {
                     Answer::Plain(answer) => answer(Call { api, context, uri, body }),
                     Answer::Operation(operation) => operate(operation, Call { api, context, uri, body }),

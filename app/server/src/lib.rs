@@ -47,7 +47,8 @@ pub fn serve(
     listen: Option<String>,
     on_ready: impl FnOnce(&str, &str),
 ) -> Result<()> {
-    let mut session = Session::new(layout.clone(), credential.clone(), Arc::new(|text| tracing::warn!("{text}")));
+    let mut session =
+        Session::new(layout.clone(), credential.clone(), Arc::new(|text| tracing::warn!("{text}"))).for_server();
     let claim = holding::Claim::make(&mut session)?;
     let Settings { server: settings, sign_in, .. } = Settings::load(&layout)?;
     let tls = tls::acceptor(&settings, layout.root())?;

@@ -1,6 +1,6 @@
 //! How is the server doing? In Prometheus's text format.
 //!
-//! Every label is a route's pattern, a job's name or a source's name, so none needs escaping and none is a client's.
+//! Every label is a route's pattern, or the name of a job, a view or a source, so none needs escaping and none is a client's.
 
 use std::{
     collections::BTreeMap,
@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use annals_archive::{ViewState, ViewStatus};
 use annals_node::{
     Node,
     operations::cluster::NodeRole,
@@ -74,8 +75,19 @@ impl Metrics {
         for (state, count) in [("live", totals.live), ("tombstoned", totals.tombstoned), ("purged", totals.purged)] {
             out.sample(format_args!(r#"{{state="{state}"}}"#), count);
         }
-        let unfinished = reader.unfinished_purges()?.len();
+        let unfinished = reader.unfinished_purge_positions()?.len();
         out.family("unfinished_purges", "gauge", "Purges begun and not completed.").sample("", unfinished);
+        let views = engine.archive.views_now();
+        out.family("view_lag_events", "gauge", "How far a view that has been built is behind the log.");
+        for view in views.iter().filter(|view| view.position > 0) {
+            out.sample(format_args!(r#"{{view="{}"}}"#, view.name), totals.position.saturating_sub(view.position));
+        }
+        out.family("view_problem", "gauge", "1 while a view has stalled, or has failed. Capture goes on.");
+        for ViewStatus { name, state, .. } in &views {
+            for (problem, has_it) in [("stalled", ViewState::Stalled), ("failed", ViewState::Failed)] {
+                out.sample(format_args!(r#"{{view="{name}",problem="{problem}"}}"#), u8::from(*state == has_it));
+            }
+        }
         out.family("job_runs_total", "counter", "Runs of scheduled jobs.");
         for ((job, outcome), count) in self.jobs.lock().iter() {
             out.sample(format_args!(r#"{{schedule="{job}",outcome="{outcome}"}}"#), count);

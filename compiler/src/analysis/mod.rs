@@ -24,6 +24,7 @@ mod usage;
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_archive::Result;
+use annals_proto::MessageId;
 use foldhash::HashSet;
 pub(crate) use lexicon::{distinctness, key_of, name_words};
 use sentences::Form;
@@ -31,6 +32,12 @@ use talk::{Talk, Thread};
 pub(crate) use terms::Vocabulary;
 use usage::Usage;
 
+use crate::{
+    chapter,
+    corrections::Corrections,
+    notes::{ChapterNotes, Finding, Kind},
+    schema::PageType,
+};
 use crate::{
     chapter::{Entry, Place},
     names::Names,
@@ -42,12 +49,17 @@ const FINDINGS_MAX: usize = 24;
 const REFERENCES_MAX: usize = 24;
 const NEW_REFERENCES_MAX: usize = 200;
 const VOICES_MAX: usize = 6;
-/// Of one chapter, the liveliest. With the limit on terms, it bounds the notes of a very busy month.
+/// Of one chapter, the liveliest. With the limit on terms, it bounds the notes of a very busy day.
 const THREADS_MAX: usize = 2000;
 const SUMMARIES_MAX: usize = 60;
 const REMARK_WORDS_MIN: usize = 6;
 
-pub(crate) fn notes(names: &Names, place: &Place, entries: &[Entry]) -> Result<(Counts, Notes)> {
+pub(crate) fn notes(
+    names: &Names,
+    corrections: &Corrections,
+    place: &Place,
+    entries: &[Entry],
+) -> Result<ChapterNotes> {
     let talk = Talk::new(names, place, entries)?;
     let (mut usage, mut counts, mut notes) = (Usage::default(), Counts::default(), Notes::default());
     let mut remarks = BTreeMap::new();
@@ -93,7 +105,22 @@ pub(crate) fn notes(names: &Names, place: &Place, entries: &[Entry]) -> Result<(
     replied_to.dedup();
     notes.remarks = remarks.into_values().map(|(_, remark)| remark).collect();
     entries.iter().filter_map(Entry::day).for_each(|day| *notes.messages_by_day.entry(day).or_default() += 1);
-    Ok((Counts { replied_to, ..counts }, notes))
+    for thread in &mut notes.threads {
+        thread.details.findings.retain(|finding| is_listed(finding, &names.scope.schema, corrections));
+    }
+    notes.shares = chapter::shares(entries);
+    Ok(ChapterNotes { counts: Counts { replied_to, ..counts }, notes: notes.into() })
+}
+
+fn is_listed(finding: &Finding, schema: &Schema, corrections: &Corrections) -> bool {
+    let is_retracted = |excerpt: &Excerpt| corrections.of(MessageId(excerpt.id)).is_some_and(|it| it.retracts);
+    let pages = match finding.kind() {
+        Kind::Decision | Kind::Figure => PageType::Decision,
+        Kind::Commitment => PageType::Commitment,
+        Kind::Answered | Kind::Open => PageType::Question,
+    };
+    let answer = finding.reply.as_ref().filter(|_| finding.kind() == Kind::Answered);
+    schema.has(pages) && !is_retracted(&finding.said) && !answer.is_some_and(is_retracted)
 }
 
 /// The first few passages that name a ticket, and after those only a ticket's first.
@@ -134,7 +161,7 @@ fn note_of(thread: &Thread, terms: &[usage::Weighed], schema: &Schema) -> Option
 
     let (headline, named) = summary::headline(thread, terms)?;
     let messages_min = schema.thresholds.thread_messages.unwrap_or(if thread.form == Form::Mail { 4 } else { 10 });
-    let is_decisive = findings.iter().any(|finding| finding.kind() == crate::notes::Kind::Decision);
+    let is_decisive = findings.iter().any(|finding| finding.kind() == Kind::Decision);
     let is_long =
         messages >= messages_min || (schema.thresholds.thread_messages.is_none() && is_decisive && messages >= 4);
     let summary = (is_document || (is_long && people > 1 && (thread.form == Form::Mail || !named.is_empty())))

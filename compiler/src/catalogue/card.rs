@@ -4,6 +4,7 @@ use annals_proto::MessageId;
 use prost::{Message, bytes::Bytes};
 
 use super::stems::Stems;
+use crate::reading::Outline;
 use crate::{
     claims,
     reading::{PageText, is_article, is_transcript},
@@ -13,9 +14,9 @@ use crate::{
 /// Its only text is the page's names and tags.
 #[derive(Clone, PartialEq, Message)]
 pub(crate) struct Card {
-    /// The hash of the page.
-    #[prost(fixed64, tag = 1)]
-    pub content: u64,
+    /// Hashes of the anchors of its headings, in order.
+    #[prost(fixed32, repeated, tag = 1)]
+    anchors: Vec<u32>,
     #[prost(uint64, tag = 2)]
     pub bytes: u64,
     #[prost(string, tag = 3)]
@@ -28,7 +29,7 @@ pub(crate) struct Card {
     pub aliases: Vec<String>,
     #[prost(string, repeated, tag = 7)]
     pub tags: Vec<String>,
-    /// Hashes of paths, in order. A transcript's are left out.
+    /// Hashes of paths, in order.
     #[prost(bytes = "bytes", tag = 8)]
     links: Bytes,
     /// Ids in order, each as its step from the last.
@@ -67,11 +68,12 @@ fn unpack_ids(packed: &[u8]) -> impl Iterator<Item = MessageId> + '_ {
 
 impl Card {
     pub fn of(page: &PageText) -> Self {
-        let links = if is_transcript(&page.path) { Vec::new() } else { page.outline().links };
+        let Outline { links, anchors } =
+            if is_transcript(&page.path) { page.outline_of_transcript() } else { page.outline() };
         let links = in_order(links.into_iter().filter_map(|link| link.target).map(|to| short_hash(to).to_be_bytes()));
         let sources = if is_article(&page.path) { page.list("sources") } else { Vec::new() };
         Self {
-            content: short_hash(&page.text),
+            anchors: in_order(anchors.iter().map(|anchor| short_hash(anchor) as u32)),
             bytes: page.text.len() as u64,
             kind: page.field("type"),
             title: page.field("title"),
@@ -88,6 +90,14 @@ impl Card {
     /// To the page at this hash of a path.
     pub fn links_to(&self, path: u64) -> bool {
         self.links.as_chunks().0.binary_search(&path.to_be_bytes()).is_ok()
+    }
+
+    pub fn links(&self) -> impl Iterator<Item = u64> + '_ {
+        self.links.as_chunks().0.iter().map(|&path| u64::from_be_bytes(path))
+    }
+
+    pub fn has_anchor(&self, anchor: &str) -> bool {
+        self.anchors.binary_search(&(short_hash(anchor) as u32)).is_ok()
     }
 
     /// In order: the messages that it cites, and any whose id someone whom it quotes typed as a citation is written.

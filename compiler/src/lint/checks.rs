@@ -28,7 +28,6 @@ pub enum Check {
     MissingPage,
     DiffersFromRebuild,
     RebuildFailed,
-    LedgerLost,
     BrokenLink,
     OrphanPage,
     MissingField,
@@ -64,9 +63,7 @@ impl Check {
                 "`annals replay` replaces the pages; unless the views were tampered with, this is a bug"
             }
             Self::RebuildFailed => "check the disk's free space, and run `annals verify`",
-            Self::MissingPage | Self::LedgerLost | Self::NotCompiled | Self::Stale | Self::SourceChanged => {
-                "run `annals compile`"
-            }
+            Self::MissingPage | Self::NotCompiled | Self::Stale | Self::SourceChanged => "run `annals compile`",
             Self::Contradiction => "say which is right with `annals correct ID TEXT --retract` on the other",
             Self::TopicWithoutPage => "raise `topics` under [thresholds] in the schema, or add it to `ignore`",
             Self::Unreviewed => "`annals derived list` shows what waits; approve or reject it",
@@ -74,7 +71,7 @@ impl Check {
             Self::Drift => "`annals show ID` gives what it says now; check whatever relied on the earlier words",
             Self::MonitorFailing => "correct it in annals.toml, and try it with `annals monitor run NAME`",
             Self::ProcessorChanged => "if the change is yours, run `annals processor trust` again",
-            _ => "`annals compile` replaces a page that was edited; if this one was not, this is a bug",
+            _ => "`annals replay` builds the pages anew; if this stays, it is a bug",
         }
     }
 }

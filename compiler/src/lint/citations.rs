@@ -10,6 +10,7 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::{Check, Notes};
+use crate::reading::Saved;
 use crate::{
     claims::{Claim, essence, rendered},
     corrections::Corrections,
@@ -50,14 +51,14 @@ fn names(text: &str, ticket: &str) -> bool {
 }
 
 impl<'a> Sources<'a> {
-    pub fn new(wiki: &Published, reader: &'a Reader) -> Result<Self> {
+    pub fn new(wiki: &Published, saved: &Saved, reader: &'a Reader) -> Result<Self> {
         let scope = Scope::new(reader, wiki.schema.clone())?;
         Ok(Self {
             reader,
             access: scope.access(reader)?,
             scope,
             corrections: Corrections::at(reader)?,
-            compiled_at: wiki.manifest.as_ref().map_or(0, |manifest| manifest.position),
+            compiled_at: saved.bookmark.position,
             names: RwLock::default(),
         })
     }

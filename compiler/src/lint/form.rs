@@ -1,4 +1,4 @@
-//! Is this page as we wrote it, and in the form that every page has?
+//! Is this page in the form that every page has?
 
 use std::collections::BTreeSet;
 
@@ -7,8 +7,8 @@ use annals_proto::MessageId;
 use super::{Check, Notes};
 use crate::{
     claims::Claim,
-    folder::LOG,
     markdown::number,
+    paths::LOG,
     reading::{PageText, Published, is_article},
 };
 
@@ -16,10 +16,6 @@ const ARTICLE_LINES_MAX: usize = 200;
 const LOG_ENTRIES_MAX: usize = 500;
 
 pub(super) fn check(notes: &mut Notes, wiki: &Published, page: &PageText, claims: &[Claim]) {
-    if page.is_edited() && wiki.manifest.is_some() {
-        let how = if wiki.is_ours(&page.path) { "it was edited" } else { "it was added" };
-        notes.add(Check::EditedByHand, None, format!("{how} after the last compile"));
-    }
     let required =
         if is_article(&page.path) { &["type", "title", "author_kind", "sources"][..] } else { &["type", "title"] };
     for key in required.iter().filter(|key| page.field(key).is_empty()) {

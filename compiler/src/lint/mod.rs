@@ -1,6 +1,7 @@
 //! Can these pages be trusted, and what would make them better?
 //!
-//! Lint reads the files as they are on the disk and changes none. A finding names a place, and quotes no message.
+//! Lint reads the stored pages and changes none. It notes those of which it has nothing to say, and passes them over
+//! until they or their messages change. A finding names a place, and quotes no message.
 
 mod checks;
 mod citations;
@@ -10,12 +11,20 @@ mod rebuild;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Access, Archive, Reader, Result, Standing};
-use annals_proto::{DerivedKind, Micros};
+use annals_archive::{Access, Archive, Reader, Result, Standing, parallel};
+use annals_proto::{DAY, DerivedKind, Micros};
 pub use checks::{Check, Severity};
 use serde::{Deserialize, Serialize};
 
-use crate::{VIEW_NAME, claims, library::Library, markdown::count, parallel, period::DAY, reading::Published};
+use crate::{
+    VIEW_NAME,
+    catalogue::Card,
+    claims,
+    edition::PageRecord,
+    library::Library,
+    reading::{Published, Saved, Shelf},
+    tables::{Editor, Table, damaged},
+};
 
 /// Of one check. The rest are only counted.
 const FINDINGS_MAX: u64 = 100;
@@ -49,6 +58,9 @@ pub struct Linted {
     pub advice: u64,
     pub wikis: Vec<String>,
     pub pages: u64,
+    /// How many of them were read. The rest have not changed since lint last found nothing to say of them.
+    pub checked: u64,
+    /// On those.
     pub citations: u64,
     /// One for each check that found anything, the faults first.
     pub totals: Vec<Total>,
@@ -91,34 +103,36 @@ impl<'a> Notes<'a> {
     }
 }
 
-/// Checks every wiki that `access` may read, or `only` one. With `rebuild`, each is also built again and compared.
-pub fn lint(archive: &Archive, access: &Access, only: Option<&str>, rebuild: bool) -> Result<Linted> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    Changed,
+    All,
+    /// Each wiki is also built again, and compared.
+    Rebuilt,
+}
+
+/// Checks every wiki that `access` may read, or `only` one.
+pub fn lint(archive: &Archive, access: &Access, only: Option<&str>, depth: Depth) -> Result<Linted> {
     let (mut linted, mut findings) = (Linted::default(), Vec::new());
+    // Or a message could go between being found and being opened, and count as a fault.
     archive.without_purges(|| {
-        // Examining takes long, so it does not hold the view. A wiki that is saved meanwhile is examined again, holding it.
-        let (wikis, reader) = archive.view_as_saved(VIEW_NAME, |library: &Library, reader| {
-            Ok((Published::all(library, &reader, access, only)?, reader))
-        })?;
-        let mut early = Vec::from_iter(wikis.into_iter().map(|wiki| (examine(&wiki, &reader), wiki)));
-        archive.view_as_saved(VIEW_NAME, |library: &Library, reader| {
-            for wiki in Published::all(library, &reader, access, only)? {
-                let examined = match early.iter().position(|(_, before)| before.is_same_as(&wiki)) {
-                    Some(at) => early.swap_remove(at).0,
-                    None => examine(&wiki, &reader),
-                }?;
-                findings.extend(examined.findings);
-                linted.pages += wiki.files.len() as u64;
-                linted.citations += examined.citations;
-                let mut notes = Notes::on(&wiki, None);
-                check_reviews(&mut notes, &reader, archive.now())?;
-                if let Some(manifest) = wiki.manifest.as_ref() {
-                    rebuild::check(&mut notes, &wiki, manifest, rebuild.then_some(library), &reader)?;
+        let Shelf { wikis, reader } = Shelf::of(archive, access, only)?;
+        for wiki in &wikis {
+            let mut notes = Notes::on(wiki, None);
+            check_reviews(&mut notes, &reader, archive.now())?;
+            match &wiki.saved {
+                None => notes.add(Check::NotCompiled, None, "it has no pages yet"),
+                Some(saved) => {
+                    let verdicts = examine(&mut notes, (wiki, saved), &reader, depth, &mut linted)?;
+                    // Without the note, they are only read again.
+                    let _ = note_verdicts(archive, &wiki.schema.name, &verdicts);
+                    rebuild::check(&mut notes, (wiki, saved), (depth == Depth::Rebuilt).then_some(archive), &reader)?;
                 }
-                findings.extend(notes.found);
-                linted.wikis.push(wiki.schema.name);
             }
-            Ok(())
-        })
+            findings.extend(notes.found);
+            linted.wikis.push(wiki.schema.name.clone());
+        }
+        Result::Ok(())
     })?;
     findings.sort_by_key(|finding| finding.check);
     // A dispute shows on every page that quotes it.
@@ -136,39 +150,68 @@ pub fn lint(archive: &Archive, access: &Access, only: Option<&str>, rebuild: boo
     Ok(Linted { ok: linted.faults == 0, totals: counts.into_iter().map(total).collect(), ..linted })
 }
 
-struct Examined {
-    findings: Vec<Finding>,
-    citations: u64,
-}
-
-/// Everything that the files themselves show.
-fn examine(wiki: &Published, reader: &Reader) -> Result<Examined> {
-    let mut notes = Notes::on(wiki, None);
-    match &wiki.manifest {
-        None if wiki.files.is_empty() => notes.add(Check::NotCompiled, None, "it has no pages yet"),
-        None => notes.add(Check::LedgerLost, None, "its pages have no ledger of this version, so edits cannot be told"),
-        Some(manifest) if manifest.pages.len() > wiki.paths().count() => {
-            let missing = count((manifest.pages.len() - wiki.paths().count()) as u64, "page");
-            notes.add(Check::MissingPage, None, format!("it lacks {missing} that the last compile wrote"));
+/// Gives the pages that have turned out clean, or no longer so.
+fn examine(
+    notes: &mut Notes,
+    (wiki, saved): (&Published, &Saved),
+    reader: &Reader,
+    depth: Depth,
+    linted: &mut Linted,
+) -> Result<Vec<(String, PageRecord)>> {
+    for (path, is_there) in wiki.spoilt_copies()? {
+        match is_there {
+            true => notes.add_about(&path, Check::EditedByHand, None, "its file was edited after the last compile"),
+            false => notes.add_about(&path, Check::MissingPage, None, "its file was deleted after the last compile"),
         }
-        Some(_) => {}
     }
-    let sources = citations::Sources::new(wiki, reader)?;
-    let examined = parallel::map(&Vec::from_iter(wiki.files.keys()), |path| {
-        let (page, mut notes) = (wiki.read(path)?, Notes::on(wiki, Some(path)));
+    let (cards, changed) = (saved.cards()?, reader.touched_since(saved.bookmark.position)?.messages);
+    let (graph, mut pages) = (links::Graph::of(cards), saved.tables.by_path::<PageRecord>(Table::Pages)?);
+    graph.check_reach(notes);
+    linted.pages += pages.len() as u64;
+    let is_doubtful = |card: &Card| {
+        graph.has_broken_link(card) || (!changed.is_empty() && card.marked().any(|id| changed.contains(&id)))
+    };
+    pages.retain(|(path, record)| {
+        depth != Depth::Changed || !record.is_linted || cards.get(path).is_none_or(is_doubtful)
+    });
+    let sources = citations::Sources::new(wiki, saved, reader)?;
+    let examined = parallel::map(&pages, |(path, _)| {
+        let (page, mut notes) = (saved.read(path)?.ok_or_else(damaged)?, Notes::on(wiki, Some(path)));
         let claims = claims::claims(&page.text);
         form::check(&mut notes, wiki, &page, &claims);
         sources.check(&mut notes, &page, &claims)?;
-        Ok((notes.found, claims.len() as u64, links::Node::of(&page)))
+        graph.check_links(&mut notes, &page);
+        Ok((notes.found, claims.len() as u64))
     })?;
-    let (mut nodes, mut citations) = (BTreeMap::new(), 0);
-    for (path, (found, cited, node)) in wiki.files.keys().zip(examined) {
+    let mut turned = Vec::new();
+    for ((path, record), (found, citations)) in pages.iter().zip(examined) {
+        (linted.checked, linted.citations) = (linted.checked + 1, linted.citations + citations);
+        turned.extend(
+            (found.is_empty() != record.is_linted)
+                .then(|| (path.clone(), PageRecord { is_linted: found.is_empty(), ..record.clone() })),
+        );
         notes.found.extend(found);
-        citations += cited;
-        nodes.insert(&path[..], node);
     }
-    links::check(&mut notes, &nodes);
-    Ok(Examined { findings: notes.found, citations })
+    Ok(turned)
+}
+
+/// Of those that still have the text that was read.
+fn note_verdicts(archive: &Archive, wiki: &str, verdicts: &[(String, PageRecord)]) -> Result<()> {
+    let note = |editor: &Editor, (path, read): &(String, PageRecord)| match editor
+        .flushed
+        .get::<PageRecord>(Table::Pages, path)?
+    {
+        Some(record) if record.content == read.content => {
+            editor.put(Table::Pages, path, &PageRecord { is_linted: read.is_linted, ..record })
+        }
+        _ => Ok(()),
+    };
+    if verdicts.is_empty() {
+        return Ok(());
+    }
+    archive.view_as_saved(VIEW_NAME, |library: &mut Library, _| {
+        library.edit(wiki, |editor| verdicts.iter().try_for_each(|it| note(editor, it)))
+    })
 }
 
 fn check_reviews(notes: &mut Notes, reader: &Reader, now: Micros) -> Result<()> {

@@ -1,43 +1,41 @@
-//! Would a build from nothing give the pages that the last compile wrote?
-//!
-//! It compares the two ledgers, so a page that was edited since is not reported a second time.
+//! Would a build from nothing give the pages that the last compile stored?
 
-use annals_archive::{Reader, Result};
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_archive::{Archive, Reader, Result};
 
 use super::{Check, Notes};
 use crate::{
+    VIEW_NAME, build,
+    edition::PageRecord,
     library::Library,
     markdown::count,
-    reading::{Manifest, Published},
-    short_hash,
+    pages::differing,
+    reading::{Published, Saved},
+    schema::Scope,
+    tables::{Editor, Table, Tables},
 };
 
-/// Without `library`, nothing is built, and only the positions are compared.
+fn records(tables: &Tables) -> Result<BTreeMap<String, PageRecord>> {
+    Ok(tables.by_path(Table::Pages)?.into_iter().collect())
+}
+
+fn build_aside(archive: &Archive, wiki: &Published, reader: &Reader) -> Result<BTreeMap<String, PageRecord>> {
+    let mut map = archive.view_as_saved(VIEW_NAME, |library: &mut Library, _| library.scratch())?;
+    let mut editor = Editor::of(&mut map, &wiki.schema.name);
+    build::update(reader, &Scope::new(reader, wiki.schema.clone())?, &mut editor, 0)?;
+    editor.flush()?;
+    records(&editor.flushed)
+}
+
+/// Without `archive`, nothing is built.
 pub(super) fn check(
     notes: &mut Notes,
-    wiki: &Published,
-    compiled: &Manifest,
-    library: Option<&Library>,
+    (wiki, saved): (&Published, &Saved),
+    archive: Option<&Archive>,
     reader: &Reader,
 ) -> Result<()> {
-    let behind = reader.bookmark().position - compiled.position;
-    let Some(library) = library else {
-        if behind > 0 {
-            notes.add(Check::Stale, None, format!("it is {} behind the log", count(behind, "event")));
-        }
-        return Ok(());
-    };
-    let rebuilt = library
-        .rebuild(&wiki.schema.name, reader, |ledger_folder, account| Ok((Manifest::load(ledger_folder)?, account)));
-    let (fresh, account) = match rebuilt {
-        Ok((fresh, account)) => (fresh.unwrap_or_default(), account),
-        Err(_) => {
-            // The error may name a page.
-            notes.add(Check::RebuildFailed, None, "it could not be built again");
-            return Ok(());
-        }
-    };
-    for (topic, &threads) in &account.topics_without_page {
+    for (topic, &threads) in &saved.manifest.topics_without_page {
         let threads = count(threads.into(), "thread");
         notes.add(
             Check::TopicWithoutPage,
@@ -45,33 +43,35 @@ pub(super) fn check(
             format!("“{topic}” comes up in {threads}, and the limit on topics keeps it out"),
         );
     }
-    let content = |manifest: &Manifest, path: u64| manifest.pages.get(&path).map(|written| written.content);
-    let differs = |path: &&str| content(compiled, short_hash(path)) != content(&fresh, short_hash(path));
-    let different: Vec<_> = wiki.paths().filter(differs).collect();
-    let new = fresh.pages.keys().filter(|path| !compiled.pages.contains_key(path)).count();
-    if behind > 0 && different.len() + new > 0 {
-        let pages = count((different.len() + new) as u64, "page");
-        notes.add(
-            Check::Stale,
-            None,
-            format!("it is {} behind the log, which would change {pages}", count(behind, "event")),
-        );
-    } else if behind == 0 {
-        for path in different {
-            notes.add_about(
-                path,
-                Check::DiffersFromRebuild,
-                None,
-                "a build from nothing gives other bytes, or no such page",
-            );
-        }
-        if new > 0 {
+    let (since, behind) = (saved.bookmark.position, reader.bookmark().position - saved.bookmark.position);
+    let Some(archive) = archive else {
+        let mut messages = 0;
+        reader.each_row_since(since, |_, row| {
+            messages += u64::from(!row.is_memo());
+            Ok(())
+        })?;
+        if messages > 0 {
             notes.add(
-                Check::DiffersFromRebuild,
+                Check::Stale,
                 None,
-                format!("a build from nothing gives {} more", count(new as u64, "page")),
+                format!("it is behind the log by {} that came or changed", count(messages, "message")),
             );
         }
+        return Ok(());
+    };
+    let Ok(fresh) = build_aside(archive, wiki, reader) else {
+        notes.add(Check::RebuildFailed, None, "it could not be built again");
+        return Ok(());
+    };
+    let stored = records(&saved.tables)?;
+    let different = BTreeSet::from_iter(differing(&stored, &fresh, |record| record.content));
+    if behind == 0 {
+        different.iter().for_each(|path| {
+            notes.add_about(path, Check::DiffersFromRebuild, None, "a build from nothing differs here")
+        });
+    } else if !different.is_empty() {
+        let (events, pages) = (count(behind, "event"), count(different.len() as u64, "page"));
+        notes.add(Check::Stale, None, format!("it is {events} behind the log, which would change {pages}"));
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub(crate) use packed::{Details, PackedNotes, PackedThread, TermCounts};
 use prost::{Enumeration, Message};
 
-use crate::period::Day;
+use crate::{ledger::Activity, period::Day};
 
 #[derive(Default)]
 pub(crate) struct Notes {
@@ -22,9 +22,20 @@ pub(crate) struct Notes {
     /// For each author, their last remark of any substance.
     pub remarks: Vec<Excerpt>,
     pub messages_by_day: BTreeMap<Day, u32>,
+    /// Each author's part, in the order of their ids.
+    pub shares: Vec<(u64, Activity)>,
 }
 
-/// What decides which pages there are. It is kept apart from the notes, since it is read before any of them.
+/// All that is stored of a chapter, besides its transcript.
+#[derive(Message)]
+pub(crate) struct ChapterNotes {
+    #[prost(message, required, tag = 1)]
+    pub counts: Counts,
+    #[prost(message, required, tag = 2)]
+    pub notes: PackedNotes,
+}
+
+/// What decides which pages there are.
 #[derive(Message)]
 pub(crate) struct Counts {
     #[prost(message, required, tag = 1)]
@@ -40,23 +51,33 @@ pub(crate) struct Counts {
 }
 
 /// A word or phrase that may be a topic.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, PartialEq, Message)]
 pub(crate) struct TermCount {
+    #[prost(fixed64, tag = 1)]
     pub key: u64,
+    #[prost(uint32, tag = 2)]
     pub threads: u32,
     /// Threads that dwell on it: it is in their subject, or two people use it there.
+    #[prost(uint32, tag = 3)]
     pub dwelt_on: u32,
+    #[prost(uint32, tag = 4)]
     pub mentions: u32,
     /// Mentions that are no part of a longer phrase.
+    #[prost(uint32, tag = 5)]
     pub alone: u32,
     /// Mentions where only a noun fits: after "the" or "about", or written as a name.
+    #[prost(uint32, tag = 6)]
     pub as_noun: u32,
     /// Mentions with a capital or in backticks.
+    #[prost(uint32, tag = 7)]
     pub as_name: u32,
     /// One of 64 bits for each author, so it never counts too many.
+    #[prost(uint64, tag = 8)]
     pub people: u64,
     /// All its words are ordinary ones.
+    #[prost(bool, tag = 9)]
     pub is_ordinary: bool,
+    #[prost(bool, tag = 10)]
     pub is_phrase: bool,
 }
 
@@ -102,29 +123,39 @@ pub(crate) struct Excerpt {
 }
 
 /// What a list shows of a thread.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Brief {
     /// Its subject, or the sentence that stands for it.
+    #[prost(message, required, tag = 1)]
     pub headline: Excerpt,
+    #[prost(uint32, tag = 2)]
     pub messages: u32,
     /// Bots do not count.
+    #[prost(uint32, tag = 3)]
     pub people: u32,
 }
 
+#[derive(Message)]
 pub(crate) struct ThreadNote {
+    #[prost(message, required, tag = 1)]
     pub brief: Brief,
     /// Those who wrote most, in that order.
+    #[prost(uint64, repeated, tag = 2)]
     pub voices: Vec<u64>,
     /// The keys of the terms that it is most about, in that order.
+    #[prost(fixed64, repeated, tag = 3)]
     pub terms: Vec<u64>,
     /// How many of `terms` it dwells on.
+    #[prost(uint32, tag = 4)]
     pub dwelt_on: u32,
     /// A bit for each of `terms` that the headline has, the first lowest.
+    #[prost(uint32, tag = 5)]
     pub named: u32,
+    #[prost(message, required, tag = 6)]
     pub details: Details,
 }
 
-#[derive(PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Summary {
     #[prost(string, tag = 1)]
     pub title: String,
@@ -138,7 +169,7 @@ pub(crate) struct Summary {
     pub is_inferred: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Enumeration)]
 pub(crate) enum Kind {
     Decision = 0,
     Commitment = 1,

@@ -1,7 +1,7 @@
-//! How are notes stored? In columns, since every save reads all of them: a chapter then costs a few allocations, and
+//! How are notes stored? In columns, since a full build reads all of them: a chapter then costs a few allocations, and
 //! not several for each thread.
 
-use std::{collections::BTreeMap, mem::take};
+use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use prost::Message;
@@ -10,7 +10,7 @@ use super::{
     Brief, Excerpt, Finding, Notes, Summary, TermCount, TermUse,
     excerpts::{Excerpts, ExcerptsWriter},
 };
-use crate::period::Day;
+use crate::{ledger::Activity, period::Day};
 
 #[derive(Message)]
 pub(crate) struct PackedNotes {
@@ -31,6 +31,11 @@ pub(crate) struct PackedNotes {
     remarks: Vec<u32>,
     #[prost(btree_map = "sint32, uint32", tag = 7)]
     pub messages_by_day: BTreeMap<Day, u32>,
+    #[prost(uint64, repeated, tag = 8)]
+    authors: Vec<u64>,
+    /// For each author: their messages, and their first and last day.
+    #[prost(message, repeated, tag = 9)]
+    shares: Vec<Activity>,
 }
 
 #[derive(Message)]
@@ -57,7 +62,7 @@ struct Threads {
 }
 
 /// What most threads have none of.
-#[derive(PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Details {
     #[prost(message, repeated, tag = 1)]
     pub findings: Vec<Finding>,
@@ -69,6 +74,8 @@ pub(crate) struct Details {
     pub summary: Option<Summary>,
 }
 
+static NO_DETAILS: Details = Details { findings: Vec::new(), references: Vec::new(), summary: None };
+
 /// A [`super::ThreadNote`], where it lies.
 pub(crate) struct PackedThread<'a> {
     pub brief: Brief,
@@ -77,13 +84,14 @@ pub(crate) struct PackedThread<'a> {
     pub terms: &'a [u32],
     pub dwelt_on: u32,
     pub named: u32,
-    pub details: Details,
+    pub details: &'a Details,
 }
 
 impl From<Notes> for PackedNotes {
     fn from(notes: Notes) -> Self {
         let (mut packed, mut excerpts) =
             (Self { messages_by_day: notes.messages_by_day, ..Self::default() }, ExcerptsWriter::default());
+        (packed.authors, packed.shares) = notes.shares.into_iter().unzip();
         for (key, TermUse { spelling, telling, defines, threads }) in notes.uses {
             let (place, score) = telling.map_or((0, 0), |telling| (excerpts.add(&telling) + 1, telling.score));
             packed.keys.push(key);
@@ -125,26 +133,32 @@ impl PackedNotes {
         })
     }
 
+    /// Each author's part, in the order of their ids.
+    pub fn shares(&self) -> impl Iterator<Item = (u64, Activity)> {
+        self.authors.iter().copied().zip(self.shares.iter().copied())
+    }
+
+    pub fn details(&self) -> impl Iterator<Item = &Details> {
+        self.details.values()
+    }
+
     pub fn remarks(&self) -> impl Iterator<Item = Excerpt> {
         self.remarks.as_chunks().0.iter().map(|&[place, score]| self.excerpts.get(place, score))
     }
 
-    /// Gives each thread's details away. `visit` is also shown the keys.
-    pub fn each_thread(mut self, mut visit: impl FnMut(PackedThread<'_>, &[u64])) {
-        let mut details = take(&mut self.details).into_iter().peekable();
+    pub fn threads(&self) -> impl Iterator<Item = PackedThread<'_>> {
         let (mut all_voices, mut all_terms) = (&self.threads.voices[..], &self.threads.terms[..]);
-        for (numbers, place) in self.threads.numbers.as_chunks().0.iter().zip(0..) {
+        self.threads.numbers.as_chunks().0.iter().zip(0..).map(move |(numbers, place)| {
             let [headline, score, messages, people, voices, terms, dwelt_on, named] = *numbers;
-            let thread = PackedThread {
+            PackedThread {
                 brief: Brief { headline: self.excerpts.get(headline, score), messages, people },
                 voices: all_voices.split_off(..voices as usize).unwrap_or_default(),
                 terms: all_terms.split_off(..terms as usize).unwrap_or_default(),
                 dwelt_on,
                 named,
-                details: details.next_if(|(of, _)| *of == place).map(|(_, details)| details).unwrap_or_default(),
-            };
-            visit(thread, &self.keys);
-        }
+                details: self.details.get(&place).unwrap_or(&NO_DETAILS),
+            }
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use annals_archive::Result;
 use annals_proto::MessageId;
 
 use super::{Context, Page, messages_by, page::prose_line};
@@ -10,7 +11,7 @@ use crate::{
     markdown::{count, inline},
     notes::{Brief, Excerpt, Finding, Kind},
     period::{day_name, day_of},
-    survey::Dossier,
+    survey::{Dossier, List},
 };
 
 pub(super) fn correction_line(correction: &Correction) -> String {
@@ -32,9 +33,9 @@ impl Context<'_> {
         excerpt: &Excerpt,
         notes: &[String],
     ) {
-        // A save drafts some hundred thousand of these, so the line is written in place.
+        // A full build drafts some hundred thousand of these, so the line is written in place.
         let (id, mut line) = (MessageId(excerpt.id), std::mem::take(&mut page.text));
-        let correction = self.corrections.of(id);
+        let correction = self.correction(id);
         let (indent, label) = ("  ".repeat(depth), if correction.is_some() { "Superseded" } else { label });
         line.extend([&indent, "- "]);
         if !label.is_empty() {
@@ -44,7 +45,7 @@ impl Context<'_> {
         self.push_person_link(&mut line, page, excerpt.author);
         line.push_str(", ");
         let day = day_name(excerpt.day());
-        match (self.transcript_of(excerpt), excerpt.heading) {
+        match (self.transcript_of(excerpt).as_deref(), excerpt.heading) {
             (None, _) => line.push_str(&day),
             (Some(path), None) => page.push_link(&mut line, &day, path, None),
             (Some(path), heading) if heading == excerpt.day() => page.push_link(&mut line, &day, path, Some(&day)),
@@ -52,11 +53,11 @@ impl Context<'_> {
         }
         write!(line, ", `{id}`").expect("a String grows");
         notes.iter().for_each(|note| line.extend([" · ", note]));
-        let tickets = excerpt.tickets.iter().filter_map(|name| self.survey.ticket(name));
-        let tickets = tickets.map(|ticket| (inline(&ticket.name), &ticket.path));
-        let thread = self.survey.threads.get(&excerpt.thread).filter(|_| depth == 0);
-        for (label, path) in tickets.chain(thread.map(|(path, _)| ("summary".into(), path))) {
-            if *path != page.path {
+        let tickets = excerpt.tickets.iter().filter_map(|name| self.ticket(name));
+        let tickets = tickets.map(|ticket| (inline(&ticket.name), &ticket.path[..]));
+        let thread = self.thread_path(excerpt.thread).filter(|_| depth == 0);
+        for (label, path) in tickets.chain(thread.map(|path| ("summary".into(), path))) {
+            if path != page.path {
                 line.push_str(" · ");
                 page.push_link(&mut line, &label, path, None);
             }
@@ -75,11 +76,9 @@ impl Context<'_> {
 
     /// Wherever it is quoted, a statement that no longer stands comes with what replaced or opposes it.
     pub(super) fn claim(&self, page: &mut Page, depth: usize, label: &str, excerpt: &Excerpt, notes: &[String]) {
-        // Any passage that overlaps the statement shares its fate.
-        let mut in_message = self.survey.standings.range((excerpt.id, 0)..(excerpt.id, excerpt.end));
-        match in_message.find(|(_, standing)| standing.of.said.end > excerpt.start) {
+        match self.standing(excerpt) {
             None => self.plain_claim(page, depth, label, excerpt, notes),
-            Some((_, standing)) => {
+            Some(standing) => {
                 let labels =
                     if standing.is_superseded { ["Superseded", "Replaced by"] } else { ["Disputed", "Against"] };
                 self.plain_claim(page, depth, labels[0], excerpt, notes);
@@ -119,15 +118,24 @@ impl Context<'_> {
     }
 
     /// The best of one kind in a dossier, the latest first.
-    pub(super) fn findings(&self, page: &mut Page, heading: &str, dossier: &Dossier, kind: Kind, limit: usize) {
-        let best = dossier.findings(kind);
+    pub(super) fn findings(
+        &self,
+        page: &mut Page,
+        heading: &str,
+        dossier: &Dossier,
+        kind: Kind,
+        limit: usize,
+    ) -> Result<()> {
+        let (findings, total) =
+            (dossier.findings(kind).latest_first::<Finding>(limit)?, dossier.findings(kind).total());
         page.section(heading, |page| {
-            best.latest_first(limit).into_iter().for_each(|finding| self.finding(page, finding));
-            let others = best.total.saturating_sub(limit as u64);
+            findings.iter().for_each(|finding| self.finding(page, finding));
+            let others = total.saturating_sub(limit as u64);
             if others > 0 {
                 page.block(&format!("And {}.", count(others, "other")));
             }
         });
+        Ok(())
     }
 
     /// What a thread is about, who began it and when, and how far it went.
@@ -136,14 +144,16 @@ impl Context<'_> {
         self.claim(page, 0, "", &thread.headline, (thread.messages > 1).then_some(size).as_slice());
     }
 
-    pub(super) fn threads(&self, page: &mut Page, heading: &str, dossier: &Dossier, limit: usize) {
+    pub(super) fn threads(&self, page: &mut Page, heading: &str, dossier: &Dossier, limit: usize) -> Result<()> {
+        let threads: Vec<Brief> = dossier.list(List::Threads).first(limit)?;
         page.section(heading, |page| {
-            for thread in dossier.threads.items.iter().take(limit) {
+            for thread in &threads {
                 // A subject has no place of its own among the bytes of a message.
                 if thread.headline.end == 0 || !page.has_quoted(&thread.headline) {
                     self.thread(page, thread);
                 }
             }
         });
+        Ok(())
     }
 }

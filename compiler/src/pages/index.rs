@@ -2,37 +2,42 @@
 
 use std::cmp::Reverse;
 
-use super::{Context, Page, best, page::span};
+use annals_archive::Result;
+use prost::{Enumeration, Message};
+
+use super::{Context, Page, Sources, best, page::span};
 use crate::{
-    folder::{INDEX, LOG},
     ledger::Activity,
     markdown::{count, inline, number, one_line},
-    notes::Kind,
+    notes::{Finding, Kind},
+    paths::{INDEX, LOG},
     period::Period,
     schema::PAGE_PATH,
+    survey::Subject,
 };
 
 const DIRECTORY_ROWS_MAX: usize = 500;
+const DECISIONS_MAX: usize = 5;
 const TITLE_CHARS_MAX: usize = 150;
 const DESCRIPTION_CHARS_MAX: usize = 1000;
 
 /// In the order in which the index has them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
 pub(crate) enum Section {
-    Topics,
-    Decisions,
-    Commitments,
-    Answered,
-    Open,
-    Comparisons,
-    Answers,
-    Conversations,
-    People,
-    Digests,
-    Threads,
-    Documents,
-    Tickets,
-    Transcripts,
+    Topics = 0,
+    Decisions = 1,
+    Commitments = 2,
+    Answered = 3,
+    Open = 4,
+    Comparisons = 5,
+    Answers = 6,
+    Conversations = 7,
+    People = 8,
+    Digests = 9,
+    Threads = 10,
+    Documents = 11,
+    Tickets = 12,
+    Transcripts = 13,
 }
 
 impl Section {
@@ -58,21 +63,28 @@ impl Section {
 }
 
 /// A page's line.
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Row {
-    pub(super) section: Section,
-    pub(super) path: String,
+    #[prost(enumeration = "Section", tag = 1)]
+    pub section: i32,
+    #[prost(string, tag = 2)]
+    pub path: String,
     /// Not yet escaped.
-    pub(super) title: String,
-    pub(super) note: String,
+    #[prost(string, tag = 3)]
+    pub title: String,
+    #[prost(string, tag = 4)]
+    pub note: String,
     /// The index lists the heaviest.
-    pub(super) weight: u64,
+    #[prost(uint64, tag = 5)]
+    pub weight: u64,
     /// Directories go by this and then by title, so that new pages mostly join the last.
-    pub(super) time: Option<i64>,
+    #[prost(sint64, optional, tag = 6)]
+    pub time: Option<i64>,
 }
 
 impl Row {
     pub(super) fn new(section: Section, page: &Page, title: &str, note: String, weight: u64) -> Self {
-        Self { section, path: page.path.clone(), title: title.into(), note, weight, time: None }
+        Self { section: section.into(), path: page.path.clone(), title: title.into(), note, weight, time: None }
     }
 
     fn write(&self, page: &mut Page) {
@@ -82,20 +94,29 @@ impl Row {
 }
 
 /// The index, and then any directories.
-pub(crate) fn index(context: &Context, mut rows: Vec<Row>) -> Vec<Page> {
-    for (_, label, chapters) in context.conversations() {
+pub(crate) fn index(sources: &Sources, mut rows: Vec<Row>) -> Result<Vec<Page>> {
+    let (context, subjects) = (Context::new(sources), &sources.ledger.subjects);
+    for (_, label, chapters) in sources.conversations() {
         rows.extend(chapters.iter().map(|chapter| {
-            let (period, first) = (chapter.period, chapter.period.months().start);
+            let (period, (month, day)) = (chapter.period, chapter.period.dates().start);
+            let first = month << 5 | day;
             let title =
                 if period == Period::WHOLE { label.name.clone() } else { format!("{}, {}", label.name, period.name()) };
             let (path, note) = (label.transcript_path(period), count(chapter.activity.messages, "message"));
-            Row { section: Section::Transcripts, path, title, note, weight: first.into(), time: Some(first.into()) }
+            Row {
+                section: Section::Transcripts.into(),
+                path,
+                title,
+                note,
+                weight: first.into(),
+                time: Some(first.into()),
+            }
         }));
     }
     rows.sort_by_cached_key(|row| (row.section, row.time, row.title.to_lowercase(), row.path.clone()));
 
-    let (schema, whole) = (&context.names.scope.schema, &context.survey.whole);
-    let activity: Activity = context.ledger.chapters().map(|(_, chapter)| chapter.activity).sum();
+    let (schema, whole) = (&sources.names.scope.schema, &context.dossier(Subject::Whole)?);
+    let activity: Activity = sources.ledger.chapters().map(|(_, chapter)| chapter.activity).sum();
     let title = Some(one_line(&schema.title, TITLE_CHARS_MAX)).filter(|title| !title.is_empty());
     let mut page = Page::new(INDEX.into(), "index", title.as_deref().unwrap_or("Index"));
     page.fields.push(format!("messages: {}", activity.messages));
@@ -105,18 +126,27 @@ pub(crate) fn index(context: &Context, mut rows: Vec<Row>) -> Vec<Page> {
     page.block(&format!(
         "{} by {} in {}{}. The {} tells what happened month by month, and the {} what these pages are made from.",
         count(activity.messages, "message"),
-        count(context.survey.authors.len() as u64, "person"),
-        count(context.conversations().count() as u64, "conversation"),
+        count(subjects.authors.len() as u64, "person"),
+        count(sources.conversations().count() as u64, "conversation"),
         span(activity),
         page.link("log", LOG),
         page.link("schema", PAGE_PATH),
     ));
+    let mut latest = Vec::<Finding>::new();
+    for &month in subjects.findings.keys().rev().filter(|&&month| subjects.findings_in(month, Kind::Decision) > 0) {
+        if latest.len() < DECISIONS_MAX {
+            latest.extend(
+                context
+                    .dossier(Subject::Findings(month, Kind::Decision))?
+                    .findings(Kind::Decision)
+                    .latest_first(usize::MAX)?,
+            );
+        }
+    }
     page.section("Latest decisions", |page| {
-        let months = context.survey.months.values().rev();
-        let latest = months.flat_map(|month| month.findings(Kind::Decision).latest_first(usize::MAX));
-        latest.take(5).for_each(|decision| context.claim(page, 0, "", &decision.said, &[]));
+        latest.iter().take(DECISIONS_MAX).for_each(|decision| context.claim(page, 0, "", &decision.said, &[]));
     });
-    context.threads(&mut page, "Main threads", whole, 5);
+    context.threads(&mut page, "Main threads", whole, 5)?;
 
     let mut directories = Vec::new();
     for rows in rows.chunk_by(|one, other| one.section == other.section) {
@@ -128,12 +158,12 @@ pub(crate) fn index(context: &Context, mut rows: Vec<Row>) -> Vec<Page> {
          rules err: a date leads to the transcript, where the rest can be read. `annals compile` writes these pages \
          from the archive, and replaces any that was edited by hand.",
     );
-    [page].into_iter().chain(directories).collect()
+    Ok([page].into_iter().chain(directories).collect())
 }
 
 /// Lists the heaviest on `index`, and gives the directories that list them all, if those are needed.
 fn section(index: &mut Page, rows: &[Row]) -> Vec<Page> {
-    let (heading, stem, limit) = rows[0].section.layout();
+    let (heading, stem, limit) = rows[0].section().layout();
     index.section(heading, |index| {
         let heaviest = best(rows.iter().enumerate(), limit, |(place, row)| (Reverse(row.weight), *place));
         heaviest.into_iter().for_each(|(_, row)| row.write(index));

@@ -2,12 +2,16 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{Context, Job, Page, Row, index::Section, job, month_heading};
+use annals_archive::Result;
+
+use super::{Context, Job, Page, Row, Sources, index::Section, job, month_heading};
 use crate::{
-    folder::{COMMITMENTS, DECISIONS, QUESTIONS},
     markdown::{count, number},
-    notes::Kind,
-    period::Period,
+    notes::{Finding, Kind},
+    paths::{COMMITMENTS, DECISIONS, QUESTIONS},
+    period::{Month, Period},
+    short_hash,
+    survey::{Best, Standings, Subject},
 };
 
 /// A period with more is split, down to a month.
@@ -63,47 +67,54 @@ const LISTS: [List; 4] = [
     },
 ];
 
-pub(super) fn jobs<'a>(context: &'a Context) -> Vec<Job<'a>> {
-    let mut jobs = Vec::new();
+pub(super) fn jobs<'a>(sources: &'a Sources) -> Vec<Job<'a>> {
+    let (mut jobs, subjects) = (Vec::new(), &sources.ledger.subjects);
     for list in &LISTS {
-        let totals: BTreeMap<_, _> =
-            context.survey.months.iter().map(|(&month, dossier)| (month, dossier.findings(list.kind).total)).collect();
-        let periods = Period::covering(&totals, PAGE_FINDINGS_MAX).into_iter();
-        jobs.extend(periods.map(|period| job(move || Ok(page(context, list, period)))));
+        let totals = subjects.findings.keys().map(|&month| (month, subjects.findings_in(month, list.kind)));
+        let totals = BTreeMap::from_iter(totals.filter(|&(_, total)| total > 0));
+        for period in Period::covering(&totals, PAGE_FINDINGS_MAX) {
+            let months = Vec::from_iter(totals.range(period.months()).map(|(&month, _)| month));
+            let setting = Some(short_hash(format!("{months:?}")));
+            jobs.push(job(list.path(period), setting, move |context| page(context, list, period, &months)));
+        }
     }
-    jobs.extend((!context.survey.standings.is_empty()).then(|| job(|| Ok(changes(context)))));
+    if !sources.standings.is_empty() {
+        jobs.push(job(format!("{DECISIONS}/changes.md"), None, |context| Ok(changes(context, sources.standings))));
+    }
     jobs
 }
 
-fn page(context: &Context, list: &List, period: Period) -> (Page, Row) {
+impl List {
+    fn path(&self, period: Period) -> String {
+        format!("{}/{}{}.md", self.folder, self.stem, period.suffix())
+    }
+}
+
+/// `months` are those of the period that have any.
+fn page(context: &Context, list: &List, period: Period, months: &[Month]) -> Result<(Page, Row)> {
     let title = if period == Period::WHOLE { list.title.into() } else { format!("{}, {}", list.title, period.name()) };
-    let mut page = Page::new(format!("{}/{}{}.md", list.folder, list.stem, period.suffix()), list.folder, &title);
-    let months: Vec<_> = context
-        .survey
-        .months
-        .range(period.months())
-        .map(|(&month, dossier)| (month, dossier.findings(list.kind)))
-        .collect();
-    let (total, listed) =
-        months.iter().fold((0, 0), |(total, listed), (_, best)| (total + best.total, listed + best.items.len() as u64));
+    let mut page = Page::new(list.path(period), list.folder, &title);
+    let dossiers =
+        months.iter().map(|&month| context.dossier(Subject::Findings(month, list.kind))).collect::<Result<Vec<_>>>()?;
+    let lists = || dossiers.iter().map(|dossier| dossier.findings(list.kind));
+    let (total, listed) = (lists().map(Best::total).sum(), lists().map(Best::shown).sum::<usize>() as u64);
     let size = count(total, list.noun);
     let part = if listed < total { format!("The clearest {} of ", number(listed)) } else { String::new() };
     page.block(&format!("{part}{size}, the latest first. {}", list.about));
-    for (month, best) in months.into_iter().rev() {
-        page.section(&month_heading(month), |page| {
-            best.latest_first(usize::MAX).into_iter().for_each(|finding| context.finding(page, finding))
-        });
+    for (&month, best) in months.iter().zip(lists()).rev() {
+        let findings: Vec<Finding> = best.latest_first(usize::MAX)?;
+        page.section(&month_heading(month), |page| findings.iter().for_each(|finding| context.finding(page, finding)));
     }
     let first = period.months().start;
     let row = Row { time: Some(first.into()), ..Row::new(list.section, &page, &title, size, first.into()) };
-    (page, row)
+    Ok((page, row))
 }
 
-fn changes(context: &Context) -> (Page, Row) {
+fn changes(context: &Context, standings: &Standings) -> (Page, Row) {
     let title = "Superseded and disputed";
     let mut page = Page::new(format!("{DECISIONS}/changes.md"), DECISIONS, title);
-    let mut standings: Vec<_> = context.survey.standings.values().collect();
-    standings.sort_by_key(|standing| Reverse(standing.of.said.order()));
+    let mut standings: Vec<_> = standings.values().collect();
+    standings.sort_by_key(|standing| Reverse(standing.of.order()));
     let size = count(standings.len() as u64, "statement");
     let part = if standings.len() > CHANGES_MAX { format!("The latest {CHANGES_MAX} of ") } else { String::new() };
     page.block(&format!("{part}{size} that a later one replaced, or that someone contradicts."));
@@ -113,8 +124,8 @@ fn changes(context: &Context) -> (Page, Row) {
                 standings.iter().take(CHANGES_MAX).filter(|standing| standing.is_superseded == is_superseded)
             {
                 // A dispute is told once, though both sides are in it.
-                if is_superseded || !page.has_quoted(&standing.of.said) {
-                    context.claim(page, 0, "", &standing.of.said, &[]);
+                if is_superseded || !page.has_quoted(&standing.of) {
+                    context.claim(page, 0, "", &standing.of, &[]);
                 }
             }
         });

@@ -5,14 +5,15 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use annals_archive::Result;
 
-use super::{Context, Page, and_others, counted, digest, heaviest, month_heading};
+use super::{Context, Job, Page, Sources, and_others, counted, digest, heaviest, month_heading};
 use crate::{
-    folder::LOG,
     markdown::count,
-    notes::Kind,
+    notes::{Brief, Finding, Kind},
+    paths::LOG,
     period::{Day, Month, day_name, month_of, start_of},
+    survey::{List, Subject},
 };
 
 const MONTHS_MAX: usize = 120;
@@ -22,23 +23,27 @@ const CLAIMS_MAX: usize = 2;
 #[derive(Default)]
 struct Happenings {
     /// Their numbers of messages.
-    conversations: HashMap<u64, u64>,
-    newcomers: HashMap<u64, u64>,
+    conversations: Vec<(u64, u64)>,
+    newcomers: Vec<(u64, u64)>,
     weeks: Vec<Day>,
 }
 
-pub(super) fn log(context: &Context) -> Page {
+pub(super) fn jobs<'a>(sources: &'a Sources) -> Vec<Job<'a>> {
+    vec![Job { path: LOG.into(), setting: None, draft: Box::new(|context| Ok((log(context, sources)?, None))) }]
+}
+
+fn log(context: &Context, sources: &Sources) -> Result<Page> {
     let month_with = |day: Option<Day>| month_of(day.map(start_of));
     let mut months = BTreeMap::<Month, Happenings>::new();
-    for (id, ..) in context.conversations() {
-        for (&month, tally) in context.ledger.volumes[&id].months.iter().filter(|(_, tally)| tally.messages > 0) {
-            months.entry(month).or_default().conversations.insert(id, tally.messages);
+    for (id, ..) in sources.conversations() {
+        for (&month, days) in &sources.ledger.volumes[&id].months {
+            months.entry(month).or_default().conversations.push((id, days.total()));
         }
     }
-    for (&id, activity) in &context.survey.authors {
-        months.entry(month_with(activity.first)).or_default().newcomers.insert(id, activity.messages);
+    for (&id, author) in &sources.ledger.subjects.authors {
+        months.entry(month_with(author.first)).or_default().newcomers.push((id, author.messages));
     }
-    for (monday, _) in digest::weeks(context) {
+    for &monday in digest::weeks(sources) {
         let month =
             [monday, monday + 6].into_iter().map(|day| month_with(Some(day))).find(|month| months.contains_key(month));
         month.and_then(|month| months.get_mut(&month)).into_iter().for_each(|month| month.weeks.push(monday));
@@ -49,7 +54,7 @@ pub(super) fn log(context: &Context) -> Page {
     let earlier = months.len().saturating_sub(MONTHS_MAX) as u64;
     for (month, happenings) in months.into_iter().rev().take(MONTHS_MAX) {
         page.block(&format!("## {}", month_heading(month)));
-        tell(context, &mut page, month, happenings);
+        tell(context, &mut page, month, happenings)?;
     }
     if earlier > 0 {
         page.block(&format!(
@@ -57,19 +62,29 @@ pub(super) fn log(context: &Context) -> Page {
             count(earlier, "earlier month")
         ));
     }
-    page
+    Ok(page)
 }
 
-fn tell(context: &Context, page: &mut Page, month: Month, Happenings { conversations, newcomers, weeks }: Happenings) {
-    let places = match conversations.keys().next() {
-        Some(&only) if conversations.len() == 1 => vec![context.conversation_link(page, only)],
+fn tell(
+    context: &Context,
+    page: &mut Page,
+    month: Month,
+    Happenings { conversations, newcomers, weeks }: Happenings,
+) -> Result<()> {
+    let places = match conversations[..] {
+        [(only, _)] => vec![context.conversation_link(page, only)],
         _ => counted(&conversations, NAMES_MAX, |id| context.conversation_link(page, id)),
     };
-    let mut summary = format!("{} in {}.", count(conversations.values().sum(), "message"), places.join(", "));
-    let dossier = context.survey.months.get(&month);
-    let first_heard = heaviest(&newcomers, NAMES_MAX).into_iter().map(|(id, _)| context.person_link(page, id));
+    let mut summary = format!(
+        "{} in {}.",
+        count(conversations.iter().map(|(_, messages)| messages).sum(), "message"),
+        places.join(", ")
+    );
+    let dossier = context.dossier(Subject::Month(month))?;
+    let first_heard =
+        heaviest(newcomers.iter().copied(), NAMES_MAX).into_iter().map(|(id, _)| context.person_link(page, id));
     let series = [
-        ("Topics", dossier.map_or(Vec::new(), |dossier| context.topic_links(page, dossier, NAMES_MAX))),
+        ("Topics", context.topic_links(page, &dossier, NAMES_MAX)),
         ("First heard from", first_heard.chain(and_others(newcomers.len(), NAMES_MAX)).collect()),
         ("Weeks", weeks.into_iter().map(|monday| page.link(&day_name(Some(monday)), &digest::path(monday))).collect()),
     ];
@@ -77,10 +92,12 @@ fn tell(context: &Context, page: &mut Page, month: Month, Happenings { conversat
         summary += &format!(" {label}: {}.", items.join(", "));
     }
     page.block(&summary);
-    let Some(dossier) = dossier.filter(|it| it.threads.total + it.findings(Kind::Decision).total > 0) else { return };
-    page.line("");
-    for decision in dossier.findings(Kind::Decision).latest_first(CLAIMS_MAX) {
-        context.claim(page, 0, "Decided", &decision.said, &[]);
+    let decisions: Vec<Finding> = dossier.findings(Kind::Decision).latest_first(CLAIMS_MAX)?;
+    let threads: Vec<Brief> = dossier.list(List::Threads).first(CLAIMS_MAX)?;
+    if decisions.len() + threads.len() > 0 {
+        page.line("");
     }
-    dossier.threads.items.iter().take(CLAIMS_MAX).for_each(|thread| context.thread(page, thread));
+    decisions.iter().for_each(|decision| context.claim(page, 0, "Decided", &decision.said, &[]));
+    threads.iter().for_each(|thread| context.thread(page, thread));
+    Ok(())
 }

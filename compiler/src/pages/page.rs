@@ -10,11 +10,11 @@ use annals_proto::MessageId;
 use foldhash::{HashMap, HashSet};
 
 use crate::{
-    folder::INDEX,
     ledger::Activity,
     markdown::{inline, one_line, yaml_string},
     names::Names,
     notes::Excerpt,
+    paths::INDEX,
     period::day_name,
     quote::Quote,
     schema::Schema,

@@ -9,40 +9,41 @@ use super::{
 use crate::{
     census::belongs_to,
     grounding::{Evidence, Statement},
+    names::Names,
     notes::Excerpt,
     quote::Quote,
     short_hash,
 };
 
-impl Context<'_> {
-    /// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
-    pub(super) fn check(&self, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
-        let mut checked = Vec::new();
-        for Evidence { id, quotation: words } in &prose.evidence {
-            let Some(quote) = Quote::read(self.names, [id.0])?.pop() else { return Ok(None) };
-            let row = self.names.reader.row(*id)?.unwrap_or_default();
-            let mut home = None;
-            for place in row.conversations() {
-                home = home.or(belongs_to(place.0, *id, &row, self.names)?.then_some(place));
-            }
-            let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
-            let (start, end) = (range.start as u32, range.end as u32);
-            checked.push(Excerpt {
-                id: id.0,
-                author: quote.author,
-                sent_at: quote.sent_at,
-                start,
-                end,
-                conversation: home.0,
-                hash: short_hash(words),
-                ..Excerpt::default()
-            });
+/// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
+pub(super) fn check(names: &Names, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
+    let mut checked = Vec::new();
+    for Evidence { id, quotation: words } in &prose.evidence {
+        let Some(quote) = Quote::read(names, [id.0])?.pop() else { return Ok(None) };
+        let row = names.reader.row(*id)?.unwrap_or_default();
+        let mut home = None;
+        for place in row.conversations() {
+            home = home.or(belongs_to(place.0, *id, &row, names)?.then_some(place));
         }
-        Ok((!checked.is_empty()).then_some(checked))
+        let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
+        let (start, end) = (range.start as u32, range.end as u32);
+        checked.push(Excerpt {
+            id: id.0,
+            author: quote.author,
+            sent_at: quote.sent_at,
+            start,
+            end,
+            conversation: home.0,
+            hash: short_hash(words),
+            ..Excerpt::default()
+        });
     }
+    Ok((!checked.is_empty()).then_some(checked))
+}
 
-    pub(super) fn prose(&self, page: &mut Page, prose: &[Statement]) -> Result<()> {
-        let checked = prose.iter().map(|prose| self.check(prose)).collect::<Result<Vec<_>>>()?;
+impl Context<'_> {
+    pub(super) fn prose(&self, page: &mut Page, prose: &[Statement], names: &Names) -> Result<()> {
+        let checked = prose.iter().map(|prose| check(names, prose)).collect::<Result<Vec<_>>>()?;
         page.section("Summary", |page| {
             for (prose, evidence) in prose.iter().zip(checked).filter_map(|(prose, evidence)| Some((prose, evidence?)))
             {
@@ -69,7 +70,7 @@ impl Context<'_> {
     pub(super) fn summary(&self, page: &mut Page) -> Result<()> {
         // The rest of the page is what the model is shown next time, so the summary must not change it.
         let quoted = page.quoted.clone();
-        self.additions.prose.get(&page.id).map_or(Ok(()), |prose| self.prose(page, prose))?;
+        self.prose_for(page).map_or(Ok(()), |(prose, names)| self.prose(page, prose, names))?;
         page.quoted = quoted;
         Ok(())
     }

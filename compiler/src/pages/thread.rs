@@ -2,20 +2,24 @@
 
 use annals_proto::MessageId;
 
-use super::{Context, Job, Page, Row, index::Section, job, messages_by};
+use super::{Context, Job, Page, Row, Sources, index::Section, job, messages_by};
+use crate::{ledger::ThreadPage, survey::Subject, tables::damaged};
 use crate::{
     markdown::inline,
     notes::{Kind, Summary, ThreadNote},
     period::day_name,
 };
 
-pub(super) fn jobs<'a>(context: &'a Context) -> Vec<Job<'a>> {
-    let summarised = context
-        .survey
-        .threads
-        .values()
-        .filter_map(|(path, thread)| Some((path, thread, thread.details.summary.as_ref()?)));
-    summarised.map(|(path, thread, summary)| job(move || Ok(page(context, path, thread, summary)))).collect()
+pub(super) fn jobs<'a>(sources: &'a Sources) -> Vec<Job<'a>> {
+    let job = |(&id, known): (&u64, &'a ThreadPage)| {
+        job(known.path.clone(), Some(known.note), move |context| {
+            // Its own note is all that it takes from there, and that is in its setting.
+            let notes = sources.dossier(Subject::Summaries(known.month))?.thread_notes()?;
+            let note = notes.iter().rfind(|note| note.brief.headline.thread == id).ok_or_else(damaged)?;
+            Ok(page(context, &known.path, note, note.details.summary.as_ref().ok_or_else(damaged)?))
+        })
+    };
+    sources.ledger.subjects.thread_pages.iter().map(job).collect()
 }
 
 fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -> (Page, Row) {
@@ -38,7 +42,7 @@ fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -
         "People",
         thread.voices.iter().filter(|id| **id != 0).map(|&id| context.person_link(&page, id)).collect(),
     );
-    let topics = thread.terms.iter().filter_map(|&key| context.survey.topic(key));
+    let topics = thread.terms.iter().filter_map(|&key| context.topic(key));
     page.series("Topics", topics.map(|topic| page.link(&inline(&topic.title), &topic.path)).collect());
 
     page.section("In short", |page| {

@@ -3,51 +3,63 @@
 use annals_archive::Result;
 
 use super::{
-    Context, Job, Page, Row, added,
+    Context, Job, Page, Row, Sources,
     index::Section,
     job,
     page::{span, yaml_list},
+    setting_of,
 };
-use crate::{markdown::count, notes::Kind, survey::Topic};
+use crate::{
+    ledger::Topic,
+    markdown::count,
+    notes::{Finding, Kind},
+    schema::Schema,
+    survey::{List, Subject, Tie},
+};
 
 const DEFINITIONS_MAX: usize = 3;
 const STATEMENTS_MAX: usize = 8;
 
-pub(super) fn jobs<'a>(context: &'a Context) -> Vec<Job<'a>> {
-    let topics = context.survey.topics.iter().enumerate();
-    topics.map(|(rank, topic)| job(move || page(context, topic, rank))).collect()
+pub(super) fn jobs<'a>(sources: &'a Sources) -> Vec<Job<'a>> {
+    let topics = sources.ledger.subjects.topics.iter().filter(|topic| topic.has_page);
+    let schema = &sources.names.scope.schema;
+    topics
+        .map(|topic| job(topic.path.clone(), setting_of(topic), move |context| page(context, topic, schema)))
+        .collect()
 }
 
-fn page(context: &Context, topic: &Topic, rank: usize) -> Result<(Page, Row)> {
-    let (mut page, dossier) = (Page::new(topic.path.clone(), "topic", &topic.title), &topic.dossier);
+fn page(context: &Context, topic: &Topic, schema: &Schema) -> Result<(Page, Row)> {
+    let dossier = &context.dossier(Subject::Topic(topic.count.key))?;
+    let (mut page, activity) = (Page::new(topic.path.clone(), "topic", &topic.title), dossier.activity());
     page.fields.push(format!("kind: {}", if topic.is_entity() { "entity" } else { "subject" }));
-    let aliases = context.names.scope.schema.aliases.get(&topic.title).into_iter().flatten();
+    let aliases = schema.aliases.get(&topic.title).into_iter().flatten();
     page.fields.extend(yaml_list("aliases", aliases.map(String::as_str)));
 
-    let threads = count(u64::from(topic.count.threads).max(dossier.activity.messages), "thread");
+    let threads = count(u64::from(topic.count.threads).max(activity.messages), "thread");
     let places = context.conversation_links(&page, dossier, 3).join(", ");
-    let places = match dossier.conversations.len() {
+    let places = match dossier.ties(Tie::Conversations).count() {
         0 => String::new(),
         1..=3 => format!(", in {places}"),
         _ => format!(", most of all in {places}"),
     };
-    page.block(&format!("Comes up in at least {threads}{}{places}.", span(dossier.activity)));
+    page.block(&format!("Comes up in at least {threads}{}{places}.", span(activity)));
     page.series("People", context.people_links(&page, dossier, 5));
     page.series("Related", context.topic_links(&page, dossier, 8));
     page.series("Tickets", context.ticket_links(&page, dossier, 8));
-    page.series("See also", added::links_to(context, &page));
+    page.series("See also", context.added_links(&page));
     context.summary(&mut page)?;
 
-    context.quotations(&mut page, "What it is", topic.definitions.items.iter().take(DEFINITIONS_MAX));
-    context.findings(&mut page, "Decisions", dossier, Kind::Decision, 10);
-    context.findings(&mut page, "Answered questions", dossier, Kind::Answered, 8);
-    let figures = dossier.findings(Kind::Figure).latest_first(4).into_iter().map(|figure| &figure.said);
-    let mut statements: Vec<_> = dossier.quotations.latest_first(STATEMENTS_MAX).into_iter().chain(figures).collect();
+    context.quotations(&mut page, "What it is", &dossier.list(List::Definitions).first(DEFINITIONS_MAX)?);
+    context.findings(&mut page, "Decisions", dossier, Kind::Decision, 10)?;
+    context.findings(&mut page, "Answered questions", dossier, Kind::Answered, 8)?;
+    let figures = dossier.findings(Kind::Figure).latest_first::<Finding>(4)?.into_iter().map(|figure| figure.said);
+    let mut statements: Vec<_> =
+        dossier.list(List::Quotations).latest_first(STATEMENTS_MAX)?.into_iter().chain(figures).collect();
     statements.sort_by_key(|statement| std::cmp::Reverse(statement.order()));
-    context.quotations(&mut page, "What people say", statements);
-    context.findings(&mut page, "Commitments", dossier, Kind::Commitment, 5);
-    context.findings(&mut page, "Open questions", dossier, Kind::Open, 4);
-    context.threads(&mut page, "Main threads", dossier, 6);
-    let row = Row::new(Section::Topics, &page, &topic.title, threads, u64::MAX - rank as u64);
+    context.quotations(&mut page, "What people say", &statements);
+    context.findings(&mut page, "Commitments", dossier, Kind::Commitment, 5)?;
+    context.findings(&mut page, "Open questions", dossier, Kind::Open, 4)?;
+    context.threads(&mut page, "Main threads", dossier, 6)?;
+    let row = Row::new(Section::Topics, &page, &topic.title, threads, topic.weight);
     Ok((page, row))
 }

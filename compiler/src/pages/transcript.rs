@@ -22,7 +22,7 @@ use crate::{
 /// Chat messages that name no parent are one exchange until a pause this long, or until there are this many.
 const PAUSE: Micros = 30 * MINUTE;
 const EXCHANGE_MESSAGES_MAX: usize = 50;
-/// Only a month can have more, since longer periods are split.
+/// Only a day can have more, since longer periods are split.
 const PAGE_QUOTES_MAX: usize = 2000;
 /// On a page that cannot hold everything, so that no one thread takes it all.
 const THREAD_QUOTES_MAX: usize = 100;

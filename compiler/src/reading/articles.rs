@@ -11,16 +11,16 @@ pub(crate) struct Article {
     /// By which additions name the page.
     pub id: String,
     pub aliases: Vec<String>,
-    /// In the order of the page. None if someone has edited it.
+    /// In the order of the page.
     pub claims: Vec<Claim>,
 }
 
 impl Article {
     fn of(wiki: &Published, page: &PageText) -> Self {
         let is_summary = |section: &&str| page.field("author_kind") == "model" && section.starts_with("Summary\n");
-        let is_edited = page.is_edited();
+
         let is_added = ["answer", "comparison"].contains(&&page.field("type")[..]);
-        let sections = page.body().split("\n## ").filter(|section| !is_edited && (is_added || !is_summary(section)));
+        let sections = page.body().split("\n## ").filter(|section| is_added || !is_summary(section));
         let claims = sections.flat_map(claims::claims).collect();
         Self { name: wiki.name_of(page), id: page.field("id"), aliases: page.list("aliases"), claims }
     }
@@ -38,7 +38,10 @@ impl Shelf {
     pub(crate) fn articles(&self, wanted: impl Fn(&str, &str) -> bool) -> Result<Vec<Article>> {
         let mut articles = Vec::new();
         for wiki in &self.wikis {
-            let paths = wiki.paths().filter(|path| is_article(path) && wanted(&wiki.schema.name, path));
+            let paths = wiki
+                .cards(|path| is_article(path) && wanted(&wiki.schema.name, path))?
+                .into_iter()
+                .map(|(path, _)| path);
             articles.extend(wiki.scan(paths, |page| Some(Article::of(wiki, &page)))?);
         }
         Ok(articles)

@@ -1,6 +1,7 @@
 //! Which pages are there, what does one say, and which of them cite a message?
 //!
-//! Pages are read as the last compile left them, once forgetting has reached them. Nothing is kept between calls.
+//! Pages are read as the last compile left them, once forgetting has reached them. They come from the view, and never
+//! from the Markdown folder.
 //! A wiki does not exist for a reader who may not read all that it is made from.
 
 mod articles;
@@ -15,19 +16,11 @@ use annals_proto::MessageId;
 pub(crate) use articles::Article;
 use foldhash::HashSet;
 pub(crate) use page::{Outline, PageText};
-pub(crate) use published::{Manifest, Published};
+pub(crate) use published::{Published, Saved};
 pub use search::PageHit;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    VIEW_NAME,
-    catalogue::Card,
-    claims,
-    folder::{Folder, TRANSCRIPTS},
-    library::Library,
-    schema::plain,
-    short_hash,
-};
+use crate::{VIEW_NAME, catalogue::Card, claims, library::Library, paths::TRANSCRIPTS, schema::plain, short_hash};
 
 const BACKLINKS_MAX: usize = 200;
 const RELATED_MAX: usize = 10;
@@ -61,8 +54,7 @@ pub struct ReadPage {
     /// `extractive`, or `model` if a model wrote any of it.
     pub author_kind: String,
     pub tags: Vec<String>,
-    /// Someone has changed the file since it was compiled, so it may say anything.
-    pub edited: bool,
+
     /// Markdown, without the frontmatter.
     pub text: String,
     pub citations: Vec<MessageId>,
@@ -74,20 +66,18 @@ pub struct ReadPage {
 
 /// The wikis that one reader may read.
 pub struct Shelf {
-    wikis: Vec<Published>,
-    reader: Reader,
+    pub(crate) wikis: Vec<Published>,
+    pub(crate) reader: Reader,
 }
 
-/// With `only`, the shelf has at most the wiki of that name. No wiki changes until `work` returns.
+/// With `only`, the shelf has at most the wiki of that name. It stays as it is, whatever is compiled meanwhile.
 pub fn with_shelf<T>(
     archive: &Archive,
     access: &Access,
     only: Option<&str>,
     work: impl FnOnce(&Shelf) -> Result<T>,
 ) -> Result<T> {
-    archive.view_as_saved(VIEW_NAME, |library: &Library, reader| {
-        work(&Shelf { wikis: Published::all(library, &reader, access, only)?, reader })
-    })
+    work(&Shelf::of(archive, access, only)?)
 }
 
 pub(crate) fn is_transcript(path: &str) -> bool {
@@ -128,8 +118,8 @@ impl Published {
     fn find(&self, wanted: &str) -> Result<Option<PageText>> {
         let stem = wanted.trim_start_matches("./").trim_end_matches(".md");
         let path = format!("{stem}.md");
-        if self.files.contains_key(&path) && self.is_ours(&path) {
-            return self.read(&path).map(Some);
+        if let Some(page) = self.read(&path)? {
+            return Ok(Some(page));
         }
         let words = plain(wanted);
         let is_called = |name: &String| !words.is_empty() && plain(name) == words;
@@ -137,7 +127,7 @@ impl Published {
             let ways = [card.id == wanted, is_called(&card.title), card.aliases.iter().any(is_called)];
             Some((ways.iter().position(|&fits| fits)?, Reverse(card.bytes), path))
         });
-        fits.min().map(|(.., path)| self.read(path)).transpose()
+        fits.min().map_or(Ok(None), |(.., path)| self.read(path))
     }
 
     fn open(&self, page: &PageText) -> Result<ReadPage> {
@@ -146,7 +136,7 @@ impl Published {
         let (mut backlinks, mut others) = (Vec::new(), Vec::new());
         for (path, card) in self.cards(|path| !is_transcript(path) && path != page.path)? {
             if backlinks.len() < BACKLINKS_MAX && card.links_to(here) {
-                backlinks.push(self.name_on(path, &card));
+                backlinks.push(self.name_on(path, card));
             }
             let (mut theirs, mut shared) = (0, 0);
             if !sources.is_empty() {
@@ -157,7 +147,7 @@ impl Published {
             let closeness = shared * shared * 1000 / u64::max(theirs, 1);
             let place = named.iter().position(|named| named == path);
             if closeness > 0 || place.is_some() {
-                others.push((place.unwrap_or(usize::MAX), Reverse(closeness), self.name_on(path, &card)));
+                others.push((place.unwrap_or(usize::MAX), Reverse(closeness), self.name_on(path, card)));
             }
         }
         others.sort_by_key(|&(place, closeness, _)| (place, closeness));
@@ -165,7 +155,7 @@ impl Published {
             page: self.name_of(page),
             author_kind: page.field("author_kind"),
             tags: page.list("tags"),
-            edited: page.is_edited(),
+
             text: page.body().trim_start().into(),
             citations,
             backlinks,
@@ -175,15 +165,22 @@ impl Published {
 }
 
 impl Shelf {
+    pub(crate) fn of(archive: &Archive, access: &Access, only: Option<&str>) -> Result<Self> {
+        let (mut wikis, reader) = archive
+            .view_as_saved(VIEW_NAME, |library: &mut Library, reader| Ok((library.published(&reader)?, reader)))?;
+        wikis.retain(|wiki| only.is_none_or(|only| only == wiki.schema.name) && wiki.is_for(access));
+        Ok(Self { wikis, reader })
+    }
+
     /// By name.
     pub fn wikis(&self) -> Vec<WikiSummary> {
         let summaries = self.wikis.iter().map(|wiki| WikiSummary {
             name: wiki.schema.name.clone(),
             title: wiki.schema.title.clone(),
             description: wiki.schema.description.clone(),
-            compiled: wiki.manifest.is_some(),
-            pages: wiki.paths().count() as u64,
-            conversations: wiki.manifest.as_ref().map_or(0, |manifest| manifest.audience.len() as u64),
+            compiled: wiki.saved.is_some(),
+            pages: wiki.saved.as_ref().map_or(0, |saved| saved.manifest.pages()),
+            conversations: wiki.audience().count() as u64,
             private: wiki.schema.private || wiki.schema.direct,
         });
         summaries.collect()
@@ -200,7 +197,7 @@ impl Shelf {
         let wanted = wiki.cards(|path| path > after)?.into_iter().filter(|(_, card)| {
             kind.is_none_or(|kind| card.kind == kind) && tag.is_none_or(|tag| card.tags.iter().any(|has| has == tag))
         });
-        Ok(wanted.take(limit).map(|(path, card)| wiki.name_on(path, &card)).collect())
+        Ok(wanted.take(limit).map(|(path, card)| wiki.name_on(path, card)).collect())
     }
 
     /// Of the first wiki: by path, id, title or alias.
@@ -215,11 +212,7 @@ impl Shelf {
         let (homes, mut names): (Vec<_>, _) = (row.conversations().map(|id| id.to_string()).collect(), Vec::new());
         let is_in_home = |path: &str| path.split(['/', '-', '.']).any(|part| homes.iter().any(|home| home == part));
         for wiki in &self.wikis {
-            if wiki
-                .manifest
-                .as_ref()
-                .is_some_and(|manifest| row.conversations().any(|id| manifest.audience.contains(&id)))
-            {
+            if wiki.audience().any(|id| row.conversations().any(|home| home == id)) {
                 let cards = wiki.cards(|path| !is_transcript(path) || is_in_home(path))?.into_iter();
                 let paths = cards.filter(|(_, card)| card.marked().find(|&marked| marked >= id) == Some(id));
                 let paths = paths.map(|(path, _)| path);
@@ -229,14 +222,12 @@ impl Shelf {
         Ok(names)
     }
 
-    /// What the next compile would replace or remove, as `wiki/path`.
+    /// The files that were edited by hand, and that the next compile would replace, as `wiki/path`.
     pub fn edited(&self) -> Result<Vec<String>> {
         let mut edited = Vec::new();
-        for (wiki, manifest) in self.wikis.iter().filter_map(|wiki| Some((wiki, wiki.manifest.as_ref()?))) {
-            if !Folder(wiki.folder.clone()).is_as(&manifest.pages)? {
-                let name = |page: PageText| page.is_edited().then(|| format!("{}/{}", wiki.schema.name, page.path));
-                edited.extend(wiki.scan(wiki.files.keys().map(String::as_str), name)?);
-            }
+        for wiki in &self.wikis {
+            let spoilt = wiki.spoilt_copies()?.into_iter().filter(|(_, is_there)| *is_there);
+            edited.extend(spoilt.map(|(path, _)| format!("{}/{path}", wiki.schema.name)));
         }
         Ok(edited)
     }

@@ -1,19 +1,12 @@
-//! What does a page's file say of itself, and where does it link?
+//! What does a page say of itself, and where does it link?
 
-use std::{collections::BTreeSet, fs, io::ErrorKind::NotFound, path::Path};
+use std::collections::BTreeSet;
 
-use annals_archive::Result;
-use annals_disk::DiskError;
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
-
-/// Ours stay far below this. A larger file is somebody's edit, and is read as empty.
-const PAGE_BYTES_MAX: u64 = 16 << 20;
 
 pub(crate) struct PageText {
     pub path: String,
     pub text: String,
-    /// The hash of what the last compile wrote there.
-    pub compiled: Option<u64>,
 }
 
 pub(crate) struct Link {
@@ -43,26 +36,8 @@ fn anchor(heading: &str) -> String {
 }
 
 impl PageText {
-    /// Anything but a plain file is read as empty, so that no link leads a reader out of the wiki.
-    pub fn read(path: &str, file: &Path, compiled: Option<u64>) -> Result<Self> {
-        let is_plain = fs::symlink_metadata(file).is_ok_and(|found| found.is_file() && found.len() <= PAGE_BYTES_MAX);
-        let bytes = match is_plain.then(|| fs::read(file)).transpose() {
-            Err(error) if error.kind() == NotFound => Vec::new(),
-            // The folder, since a page's name is content.
-            other => other.map_err(DiskError::of("read a page in", &file.with_file_name("")))?.unwrap_or_default(),
-        };
-        let text = String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
-        Ok(Self { path: path.into(), text, compiled })
-    }
-
-    pub fn is_edited(&self) -> bool {
-        self.compiled != Some(crate::short_hash(&self.text))
-    }
-
     fn parts(&self) -> (&str, &str) {
-        let text = self.text.trim_start_matches('\u{feff}');
-        let split = |open: &str, close: &str| text.strip_prefix(open)?.split_once(close);
-        split("---\n", "\n---\n").or_else(|| split("---\r\n", "\r\n---\r\n")).unwrap_or(("", text))
+        self.text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---\n")).unwrap_or(("", &self.text))
     }
 
     pub fn body(&self) -> &str {
@@ -88,7 +63,19 @@ impl PageText {
     }
 
     pub fn outline(&self) -> Outline {
-        let (part, start) = (self.body(), self.text.len() - self.body().len());
+        self.outline_of(self.body(), self.text.len() - self.body().len())
+    }
+
+    /// With only the anchors of its days, and no true offsets. Its links are all above the first day, and parsing the
+    /// messages too would be most of the cost of a card.
+    pub fn outline_of_transcript(&self) -> Outline {
+        let mut days = self.body().split("\n## ");
+        let mut outline = self.outline_of(days.next().unwrap_or_default(), 0);
+        outline.anchors.extend(days.filter_map(|day| day.lines().next()).map(anchor));
+        outline
+    }
+
+    fn outline_of(&self, part: &str, start: usize) -> Outline {
         let (mut outline, mut heading) = (Outline::default(), None::<String>);
         for (event, range) in
             Parser::new_ext(part, Options::ENABLE_TABLES | Options::ENABLE_WIKILINKS).into_offset_iter()

@@ -128,8 +128,8 @@ impl Shelf {
         scored.retain(|(score, ..)| *score > 0.0);
         scored.sort_by(|one, other| other.0.total_cmp(&one.0));
         let hits = scored.into_iter().take(limit).map(|(score, wiki, path)| {
-            wiki.read(path).map(|page| query.hit(&page, wiki.name_of(&page), score, &rarity))
+            Ok(wiki.read(path)?.map(|page| query.hit(&page, wiki.name_of(&page), score, &rarity)))
         });
-        hits.collect()
+        hits.filter_map(Result::transpose).collect()
     }
 }

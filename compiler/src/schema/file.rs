@@ -27,6 +27,7 @@ struct Written {
     description: Option<Text>,
     pages: Option<Vec<PageType>>,
     ignore: Option<List>,
+    files: Option<bool>,
     #[serde(default)]
     scope: WrittenScope,
     #[serde(default)]
@@ -130,14 +131,15 @@ impl Reading<'_> {
     }
 
     fn file(&mut self, written: Written) -> SchemaFile {
-        let Written { name, title, description, pages, ignore, scope, thresholds, tags, aliases } = written;
+        let Written { name, title, description, pages, ignore, files, scope, thresholds, tags, aliases } = written;
         if !is_wiki_name(name.get_ref()) {
             self.wrong(
                 &name,
                 "`name` names a folder: use up to 40 of a-z, 0-9 and -, and no name that Windows reserves",
             );
         }
-        let mut schema = Schema { private: scope.private, direct: scope.direct, ..Schema::named(name.get_ref()) };
+        let mut schema =
+            Schema { private: scope.private, direct: scope.direct, files, ..Schema::named(name.get_ref()) };
         schema.title = title.map(|title| self.line_of(&title, PHRASE_CHARS_MAX)).unwrap_or_default();
         schema.description = description.map(|text| self.line_of(&text, DESCRIPTION_CHARS_MAX)).unwrap_or_default();
         schema.pages = pages.map_or(schema.pages, |pages| pages.into_iter().collect());

@@ -41,6 +41,8 @@ pub struct Schema {
     pub query: Predicate,
     pub private: bool,
     pub direct: bool,
+    /// Whether it gets a Markdown folder, if the schema says.
+    pub files: Option<bool>,
     pub pages: BTreeSet<PageType>,
     pub thresholds: Thresholds,
     /// Each tag, and the phrases that earn it for a page whose title has one.
@@ -141,12 +143,18 @@ impl Schema {
             query: Predicate::EVERYTHING,
             private: false,
             direct: false,
+            files: None,
             pages: PageType::ALL.into(),
             thresholds: Thresholds::default(),
             tags: BTreeMap::new(),
             aliases: BTreeMap::new(),
             ignore: Vec::new(),
         }
+    }
+
+    /// A folder is in clear, so private talk gets one only by being asked for.
+    pub fn wants_files(&self) -> bool {
+        self.files.unwrap_or(!self.private && !self.direct)
     }
 
     pub fn has(&self, pages: PageType) -> bool {

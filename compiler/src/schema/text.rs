@@ -29,6 +29,7 @@ impl Schema {
         for (key, text) in [("title", &self.title), ("description", &self.description)] {
             lines.extend((!text.is_empty()).then(|| format!("{key} = {}", quoted(text))));
         }
+        lines.extend(self.files.map(|files| format!("files = {files}")));
         lines.push(format!("pages = {}", list(self.pages.iter().map(|pages| pages.name()))));
         lines.push(format!("ignore = {}\n\n[scope]", list(&self.ignore)));
         let (mut conversations, mut people) = (Vec::new(), Vec::new());

@@ -4,49 +4,70 @@
 //! by a new value for the same subject. Where someone else soon gives another value, and says nothing of a change,
 //! neither prevails.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
+use annals_archive::Result;
 use annals_proto::{DAY, Micros};
 use foldhash::HashMap;
+use prost::Message;
 
 use crate::notes::{Excerpt, Finding, Kind, Stance};
+use crate::tables::{Editor, Table, Tables};
 
 const DISPUTE_MAX: Micros = 14 * DAY;
 /// After this long, a figure of the same name is more likely about another occasion.
 const FIGURE_LIFE_MAX: Micros = 120 * DAY;
 const EARLIER_DECISIONS_MAX: usize = 300;
 
+#[derive(Clone, PartialEq, Message)]
 pub(crate) struct Standing {
-    pub of: Arc<Finding>,
+    #[prost(message, required, tag = 1)]
+    pub of: Excerpt,
+    #[prost(bool, tag = 2)]
     pub is_superseded: bool,
     /// What replaces it, or stands against it.
+    #[prost(message, required, tag = 3)]
     pub other: Excerpt,
+}
+
+#[derive(Message)]
+struct Stored {
+    #[prost(message, repeated, tag = 1)]
+    standings: Vec<Standing>,
+}
+
+pub(super) fn load(tables: &Tables) -> Result<Standings> {
+    let stored: Stored = tables.get(Table::Standings, [])?.unwrap_or_default();
+    Ok(stored.standings.into_iter().map(|standing| ((standing.of.id, standing.of.start), standing)).collect())
+}
+
+pub(super) fn store(editor: &Editor, standings: &Standings) -> Result<()> {
+    editor.set(Table::Standings, [], &Stored { standings: standings.values().cloned().collect() })
 }
 
 /// By a statement's message and where it begins there.
 pub(crate) type Standings = BTreeMap<(u64, u32), Standing>;
 
+/// The later one says that something has changed.
 fn reverses(later: (&Finding, &Stance), earlier: (&Finding, &Stance)) -> bool {
     let shared = later.1.words.iter().filter(|word| earlier.1.words.contains(word)).count();
     let is_same_thread = later.0.said.thread == earlier.0.said.thread;
     let has_other_subject = later.1.subject != 0 && earlier.1.subject != 0 && later.1.subject != earlier.1.subject;
     let drops_it = earlier.1.words.contains(&later.1.drops) && earlier.1.drops != later.1.drops;
     let repeats_it = later.1.drops != 0 && earlier.1.drops == later.1.drops;
-    later.1.is_change
-        && !has_other_subject
-        && !repeats_it
-        && (drops_it || shared >= 2 || (is_same_thread && shared >= 1))
+    !has_other_subject && !repeats_it && (drops_it || shared >= 2 || (is_same_thread && shared >= 1))
 }
 
 /// `statements` are decisions and figures.
-pub(super) fn judge(mut statements: Vec<&Arc<Finding>>) -> Standings {
+pub(super) fn judge(mut statements: Vec<&Finding>) -> Standings {
     statements.sort_by_key(|finding| finding.said.order());
     let mut standings = Standings::new();
-    let set = |standings: &mut Standings, of: &Arc<Finding>, is_superseded, other: &Excerpt| {
-        standings.insert((of.said.id, of.said.start), Standing { of: of.clone(), is_superseded, other: other.clone() });
+    let set = |standings: &mut Standings, of: &Finding, is_superseded, other: &Excerpt| {
+        standings
+            .insert((of.said.id, of.said.start), Standing { of: of.said.clone(), is_superseded, other: other.clone() });
     };
     // For each subject, the statements that nothing has superseded.
-    let (mut current, mut decisions) = (HashMap::<u64, Vec<(&Arc<Finding>, &Stance)>>::default(), Vec::new());
+    let (mut current, mut decisions) = (HashMap::<u64, Vec<(&Finding, &Stance)>>::default(), Vec::new());
     for later in statements {
         let Some(stance) = &later.stance else { continue };
         let is_decision = later.kind() == Kind::Decision;
@@ -85,10 +106,11 @@ pub(super) fn judge(mut statements: Vec<&Arc<Finding>>) -> Standings {
         }
         if is_decision {
             let mut recent = decisions.iter().rev().take(EARLIER_DECISIONS_MAX);
-            let is_reversed = |&&(earlier, other): &&(&Arc<Finding>, &Stance)| {
+            let is_reversed = |&&(earlier, other): &&(&Finding, &Stance)| {
                 earlier.said.id != later.said.id && reverses((later, stance), (earlier, other))
             };
-            if let Some(&(earlier, _)) = recent.find(is_reversed)
+            if stance.is_change
+                && let Some(&(earlier, _)) = recent.find(is_reversed)
                 && standings.get(&(earlier.said.id, earlier.said.start)).is_none_or(|known| !known.is_superseded)
             {
                 set(&mut standings, earlier, true, &later.said);

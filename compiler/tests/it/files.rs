@@ -1,10 +1,10 @@
-use std::fs;
+use std::{fs, sync::Arc};
 
 use annals_archive::{
-    Archive,
+    Access, Archive,
     testing::{import, record},
 };
-use annals_compiler::compile;
+use annals_compiler::{WikiKind, compile, reading::with_shelf};
 
 use crate::{Site, equals_replay};
 
@@ -15,6 +15,10 @@ fn compiled_site() -> (Site, Archive) {
         .unwrap();
     compile(&archive).unwrap();
     (site, archive)
+}
+
+fn served(archive: &Archive, page: &str) -> String {
+    with_shelf(archive, &Access::LIVE, None, |shelf| Ok(serde_json::to_string(&shelf.page(page)?).unwrap())).unwrap()
 }
 
 #[test]
@@ -42,31 +46,29 @@ fn whatever_is_deleted_the_same_bytes_come_back() {
 }
 
 #[test]
-fn a_page_edited_by_hand_fails_the_check_and_is_replaced() {
+fn a_page_edited_by_hand_is_not_served_and_is_replaced() {
     let (site, archive) = compiled_site();
     let before = site.pages();
     let (path, page) = site.page("transcripts/ops-");
     fs::write(&path, page.replace("done", "gone")).unwrap();
     import(&archive, []).unwrap();
-    assert!(!equals_replay(&archive), "catching up does not hide it");
+    let name = path.strip_prefix(&site.main).unwrap().to_str().unwrap();
+    assert!(served(&archive, name).contains("done") && equals_replay(&archive));
     let compiled = compile(&archive).unwrap();
     assert_eq!((compiled.written, compiled.edited.len()), (1, 1));
     assert!(path.ends_with(&compiled.edited[0]) && compiled.to_string().contains("edited by hand"));
     assert_eq!(site.pages(), before);
 
     fs::remove_file(&path).unwrap();
-    fs::write(site.main.join("people/stray.md"), "Mine").unwrap();
-    assert!(!equals_replay(&archive));
-    let compiled = compile(&archive).unwrap();
-    assert_eq!((compiled.written, compiled.removed), (1, 1));
-    assert!(equals_replay(&archive));
+    assert_eq!(compile(&archive).unwrap().written, 1);
+    assert_eq!(site.pages(), before);
 }
 
 #[test]
 fn files_that_are_not_the_wiki_s_are_left_alone() {
     let (site, archive) = compiled_site();
     fs::create_dir(site.main.join(".obsidian")).unwrap();
-    for name in [".obsidian/app.json", "My notes.md", "people/.DS_Store"] {
+    for name in [".obsidian/app.json", "My notes.md", "people/.DS_Store", "people/stray.md", "people/7.tmp"] {
         fs::write(site.main.join(name), "Mine").unwrap();
     }
     let before = site.pages();
@@ -76,12 +78,47 @@ fn files_that_are_not_the_wiki_s_are_left_alone() {
 }
 
 #[test]
-fn a_damaged_ledger_is_made_again() {
+fn a_file_of_someone_else_s_that_has_a_new_page_s_name_is_kept() {
     let (site, archive) = compiled_site();
-    let mut bytes = fs::read(site.ledger()).unwrap();
-    bytes[50] ^= 1;
-    fs::write(site.ledger(), bytes).unwrap();
-    import(&archive, [record("3", "ops", "Ada", 2, "And verified")]).unwrap();
-    assert_eq!(compile(&archive).unwrap().messages, 3);
-    assert!(equals_replay(&archive));
+    let cy = [record("3", "ops", "Cy", 2, "And verified")];
+    let (other, other_archive) = compiled_site();
+    import(&other_archive, cy.clone()).and_then(|_| compile(&other_archive)).unwrap();
+    let path = site.main.join(other.page("people/cy-").0.strip_prefix(&other.main).unwrap());
+    fs::write(&path, "Mine").unwrap();
+    import(&archive, cy).and_then(|_| compile(&archive)).unwrap();
+    assert!(fs::read_to_string(path).unwrap().contains("Cy") && site.pages().values().any(|text| text == "Mine"));
+}
+
+#[test]
+fn without_a_folder_the_same_pages_are_served_and_only_ours_are_taken_away() {
+    let (mut site, archive) = compiled_site();
+    let before = served(&archive, "Ada");
+    drop(archive);
+    fs::write(site.main.join("people/mine.md"), "Mine").unwrap();
+    site.fixture.options.views = vec![Arc::new(WikiKind { root: site.main.parent().unwrap().into(), files: false })];
+    let archive = site.open();
+    assert_eq!(Vec::from_iter(site.pages().into_keys()), ["people/mine.md"]);
+    assert!(compile(&archive).unwrap().index.is_none() && site.pages().len() == 1);
+    assert_eq!(served(&archive, "Ada"), before);
+}
+
+#[test]
+fn a_changed_byte_in_any_file_is_noticed_and_the_wiki_made_again() {
+    let count = fs::read_dir(compiled_site().0.view_folder()).unwrap().count();
+    assert!(count >= 3);
+    for nth in 0..count {
+        let (site, archive) = compiled_site();
+        let (before, folder) = (served(&archive, "Ada"), site.view_folder());
+        drop(archive);
+        let mut files = Vec::from_iter(fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()));
+        files.sort_by_key(|path| fs::metadata(path).unwrap().len());
+        let mut bytes = fs::read(&files[nth]).unwrap();
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= 1;
+        fs::write(&files[nth], bytes).unwrap();
+        let archive = site.open();
+        archive.mend_views(std::time::Instant::now()).unwrap();
+        compile(&archive).unwrap();
+        assert!(!folder.exists() && served(&archive, "Ada") == before && equals_replay(&archive));
+    }
 }

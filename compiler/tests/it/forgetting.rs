@@ -35,15 +35,13 @@ fn forgetting_reaches_every_page_and_restoring_brings_back_every_byte() {
 }
 
 #[test]
-fn a_purge_also_reaches_renamed_edited_and_temporary_files() {
+fn a_purge_takes_our_files_even_if_they_were_edited() {
     let site = Site::new();
     let archive = site.open();
     import(&archive, story()).unwrap();
     compile(&archive).unwrap();
     let (path, page) = site.page("conversations/quokka-");
-    fs::rename(path, site.main.join("conversations/renamed.md")).unwrap();
-    fs::write(site.main.join("conversations/7.tmp"), &page).unwrap();
-    fs::write(site.page("people/bo-").0, &page).unwrap();
+    fs::write(path, format!("{page}\nA remark.\n")).unwrap();
     archive.purge(&act(), &[id_of(&archive, "secret")], Cause::Manual).unwrap();
     assert!(!site.holds("quokka"));
     assert!(equals_replay(&archive));
@@ -67,32 +65,32 @@ fn a_save_that_was_cut_short_is_finished_when_the_archive_opens() {
     let archive = site.open();
     import(&archive, story()).unwrap();
     compile(&archive).unwrap();
-    // No page can be written while folders have the temporary files' names.
-    let obstacles: Vec<_> = (0..8).map(|number| site.main.join(format!("conversations/{number}.tmp"))).collect();
-    obstacles.iter().for_each(|path| fs::create_dir(path).unwrap());
-    let id = id_of(&archive, "root");
-    assert!(archive.write(|writer| writer.forget(&act(), &[id], Cause::Manual)).is_err());
+    // No page can be written while a file is in the place of their folder.
+    let (folder, away) = (site.main.join("conversations"), site.main.join("away"));
+    fs::rename(&folder, &away).and_then(|()| fs::write(&folder, "")).unwrap();
+    forget(&archive, "root");
+    assert!(archive.view_problems().is_some());
     drop(archive);
+    fs::remove_file(&folder).and_then(|()| fs::rename(&away, &folder)).unwrap();
     assert!(site.holds("wombat"));
-    obstacles.iter().for_each(|path| fs::remove_dir(path).unwrap());
     let archive = site.open();
     assert!(!site.holds("wombat"));
     assert!(equals_replay(&archive));
 }
 
-/// As after a crash between a replay's pages and its ledger.
+/// As after a crash between a replay's copy of the pages and its swap.
 #[test]
-fn pages_that_are_ahead_of_their_ledger_still_forget() {
+fn pages_that_are_ahead_of_their_view_still_forget() {
     let site = Site::new();
     let archive = site.open();
     import(&archive, story()).unwrap();
     compile(&archive).unwrap();
-    let ledger = site.ledger();
-    let earlier = fs::read(&ledger).unwrap();
+    let files = fs::read_dir(site.view_folder()).unwrap().map(|entry| entry.unwrap().path());
+    let earlier = Vec::from_iter(files.map(|path| (fs::read(&path).unwrap(), path)));
     import(&archive, [record("late", "ops", "Ada", 5, "numbat")]).unwrap();
     compile(&archive).unwrap();
     drop(archive);
-    fs::write(ledger, earlier).unwrap();
+    earlier.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
     let archive = site.open();
     archive.purge(&act(), &[id_of(&archive, "late")], Cause::Manual).unwrap();
     assert!(!site.holds("numbat"));

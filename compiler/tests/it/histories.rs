@@ -112,6 +112,8 @@ impl History {
 
 /// Without a compile first.
 fn assert_shows_nothing_hidden(site: &Site, archive: &Archive, said: &[Record]) {
+    // An import does not wait for this.
+    archive.settle_views().unwrap();
     let open = archive.reader().unwrap().conversations().unwrap().into_iter();
     let open = open.filter(|info| info.visibility == Visibility::Open).map(|info| info.id);
     let shown = all(archive, &Access::to(open));

@@ -9,8 +9,9 @@ use annals_archive::{
 use annals_compiler::{
     compile,
     corrections::{self, CorrectionBody},
-    lint::{Check, Check::*, Severity, lint},
+    lint::{Check, Check::*, Depth, Severity, lint},
     schema::{self, Schema},
+    testing::forge,
 };
 use annals_proto::{Cause, DerivedKind, Record, Visibility};
 
@@ -43,7 +44,7 @@ impl Wiki {
     }
 
     fn found(&self) -> BTreeSet<Check> {
-        let linted = lint(&self.archive, &Access::LIVE, None, true).unwrap();
+        let linted = lint(&self.archive, &Access::LIVE, None, Depth::Changed).unwrap();
         assert_eq!(linted.ok, linted.findings.iter().all(|finding| finding.severity == Severity::Advice));
         linted.totals.iter().map(|total| total.check).collect()
     }
@@ -53,13 +54,25 @@ impl Wiki {
         assert_eq!(self.found(), expected.into());
     }
 
-    /// What lint finds, besides the edit itself, while the page reads as `change` makes it.
+    /// Of the one page whose path begins so.
+    fn page(&self, start: &str) -> (String, String) {
+        let (path, text) = self.site.page(start);
+        (path.strip_prefix(&self.site.main).unwrap().to_str().unwrap().into(), text)
+    }
+
+    fn store(&self, path: &str, text: &str) {
+        forge(&self.archive, path, Some(text)).unwrap();
+        let file = self.site.main.join(path);
+        fs::create_dir_all(file.parent().unwrap()).and_then(|()| fs::write(file, text)).unwrap();
+    }
+
+    /// What lint finds while the page is stored as `change` makes it.
     #[track_caller]
     fn after<const N: usize>(&self, page: &str, change: impl Fn(&str) -> String, expected: [Check; N]) {
-        let (path, written) = self.site.page(page);
-        fs::write(&path, change(&written)).unwrap();
-        assert_eq!(self.found(), expected.into_iter().chain([EditedByHand]).collect());
-        fs::write(path, written).unwrap();
+        let (path, written) = self.page(page);
+        self.store(&path, &change(&written));
+        self.finds(expected);
+        self.store(&path, &written);
     }
 
     #[track_caller]
@@ -74,14 +87,12 @@ impl Wiki {
     /// A page that the index links to, or else only Ada's page.
     fn add_page(&self, path: &str, kind: &str, title: &str, from: &str) {
         let (id, claim) = (id_of(&self.archive, "launch"), self.claim("launch", "The launch", "Ada"));
-        let (file, (linking, text)) = (self.site.main.join(path), self.site.page(from));
-        fs::create_dir_all(file.parent().unwrap()).unwrap();
-        fs::write(
-            &file,
-            format!("---\ntype: {kind}\ntitle: {title}\nauthor_kind: extractive\nsources: [{id}]\n---\n{claim}\n"),
-        )
-        .unwrap();
-        fs::write(linking, format!("{text}\n[it]({}{path})\n", if from.contains('/') { "../" } else { "" })).unwrap();
+        let (linking, text) = self.page(from);
+        self.store(
+            path,
+            &format!("---\ntype: {kind}\ntitle: {title}\nauthor_kind: extractive\nsources: [{id}]\n---\n{claim}\n"),
+        );
+        self.store(&linking, &format!("{text}\n[it]({}{path})\n", if from.contains('/') { "../" } else { "" }));
     }
 }
 
@@ -161,25 +172,45 @@ fn links_must_lead_to_pages_and_headings_of_the_wiki() {
     {
         wiki.with_line(link, [BrokenLink]);
     }
+    forge(&wiki.archive, "SCHEMA.md", None).unwrap();
+    wiki.finds([BrokenLink]);
+}
+
+#[test]
+fn a_file_that_was_edited_or_deleted_is_named() {
+    let wiki = Wiki::new();
     fs::remove_file(wiki.site.main.join("SCHEMA.md")).unwrap();
-    wiki.finds([MissingPage, BrokenLink]);
+    fs::write(wiki.site.main.join("log.md"), "Mine").unwrap();
+    wiki.finds([MissingPage, EditedByHand]);
+}
+
+#[test]
+fn only_what_has_changed_is_read_unless_all_is_asked_for() {
+    let wiki = Wiki::new();
+    let checked = |depth| lint(&wiki.archive, &Access::LIVE, None, depth).map(|it| (it.checked, it.pages)).unwrap();
+    let (all, pages) = checked(Depth::All);
+    assert_eq!((all, checked(Depth::Changed).0), (pages, 0));
+    import(&wiki.archive, [record("more", "board", "Bo", 3, "And bonuses.")]).unwrap();
+    let written = compile(&wiki.archive).unwrap().written;
+    assert!(written < pages);
+    assert_eq!([(); 2].map(|()| checked(Depth::Changed).0), [written, 0]);
 }
 
 #[test]
 fn every_page_must_be_reachable_and_should_be_listed() {
     let wiki = Wiki::new();
-    let (ada, written) = wiki.site.page("people/ada");
+    let (ada, written) = wiki.page("people/ada");
     wiki.add_page("topics/mine.md", "topic", "Mine", "people/ada");
-    wiki.finds([EditedByHand, MissingFromIndex]);
-    fs::write(ada, written).unwrap();
-    wiki.finds([EditedByHand, OrphanPage]);
+    wiki.finds([MissingFromIndex]);
+    wiki.store(&ada, &written);
+    wiki.finds([OrphanPage]);
 }
 
 #[test]
 fn a_ticket_page_must_cite_a_message_that_names_its_ticket() {
     let wiki = Wiki::new();
     wiki.add_page("tickets/ops-12.md", "ticket", "OPS-12", "index.md");
-    wiki.finds([EditedByHand, DanglingTicket]);
+    wiki.finds([DanglingTicket]);
     Wiki::of([record("1", "ops", "Ada", 0, "OPS-12 is open."), record("2", "ops", "Bo", 1, "I closed OPS-12.")])
         .finds([]);
 }
@@ -264,23 +295,13 @@ fn a_model_s_text_should_not_wait_for_review_for_weeks() {
 }
 
 #[test]
-fn pages_that_the_ledger_vouches_for_must_equal_a_rebuild() {
+fn stored_pages_must_equal_a_rebuild() {
     let wiki = Wiki::new();
-    let hash = |bytes: &[u8]| *blake3::hash(bytes).as_bytes().first_chunk::<8>().unwrap();
-    let (path, written) = wiki.site.page("log.md");
-    let (forged, mut ledger) =
-        (format!("{written}\nAs if a bug had written this.\n"), fs::read(wiki.site.ledger()).unwrap());
-    let at = ledger.windows(8).position(|bytes| bytes == hash(written.as_bytes())).unwrap();
-    ledger[at..at + 8].copy_from_slice(&hash(forged.as_bytes()));
-    ledger.truncate(ledger.len() - 8);
-    ledger.extend(hash(&ledger));
-    fs::write(wiki.site.ledger(), &ledger).unwrap();
-    fs::write(path, forged).unwrap();
-    wiki.finds([DiffersFromRebuild]);
-    assert!(lint(&wiki.archive, &Access::LIVE, None, false).unwrap().ok);
-
-    fs::write(wiki.site.ledger(), &ledger[..ledger.len() - 1]).unwrap();
-    wiki.finds([LedgerLost]);
+    let found = |depth| lint(&wiki.archive, &Access::LIVE, None, depth).unwrap().findings;
+    assert!(found(Depth::Rebuilt).is_empty());
+    wiki.store("log.md", &format!("{}\nAs if a bug had written this.\n", wiki.page("log.md").1));
+    assert!(found(Depth::All).is_empty());
+    assert_eq!(Vec::from_iter(found(Depth::Rebuilt).iter().map(|it| it.check)), [DiffersFromRebuild]);
 }
 
 #[test]
@@ -304,7 +325,7 @@ fn compiles_that_run_meanwhile_cause_no_fault() {
             }
         });
         loop {
-            let linted = lint(&wiki.archive, &Access::LIVE, None, false).unwrap();
+            let linted = lint(&wiki.archive, &Access::LIVE, None, Depth::All).unwrap();
             assert!(linted.ok && linted.citations >= 200, "{:?}", linted.findings);
             if compiling.is_finished() {
                 break;

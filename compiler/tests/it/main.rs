@@ -18,7 +18,7 @@ use std::{
 
 use annals_archive::{
     Archive,
-    testing::{Fixture, act, id_of},
+    testing::{Fixture, act, id_of, opened_views},
 };
 use annals_compiler::WikiKind;
 use annals_proto::{Cause, ConversationId, Record, Visibility};
@@ -38,7 +38,7 @@ impl Site {
     fn new() -> Self {
         let mut fixture = Fixture::new(vec![]);
         let wiki = fixture.folder.path().join("wiki");
-        fixture.options.views = vec![Arc::new(WikiKind::new(wiki.clone()))];
+        fixture.options.views = vec![Arc::new(WikiKind { root: wiki.clone(), files: true })];
         fixture.options.file_sizes = Default::default();
         Self { fixture, main: wiki.join("main") }
     }
@@ -48,7 +48,7 @@ impl Site {
     }
 
     fn pages(&self) -> Files {
-        files_under(&self.main)
+        files_under(&self.main).into_iter().filter(|(path, _)| path != ".annals").collect()
     }
 
     /// The one page whose path begins so.
@@ -58,15 +58,20 @@ impl Site {
         (self.main.join(&found[0].0), found[0].1.clone())
     }
 
-    /// In the name or the bytes of any page, or of any file of any view.
+    /// In the name or the bytes of any page, or of any file of any view once it is opened.
     fn holds(&self, word: &str) -> bool {
         let files = files_under(self.fixture.folder.path());
         files.iter().any(|(path, text)| path.contains(word) || text.to_lowercase().contains(word))
+            || self.view_holds(word.as_bytes())
     }
 
-    fn ledger(&self) -> PathBuf {
+    fn view_holds(&self, bytes: &[u8]) -> bool {
+        opened_views(&self.fixture.options).unwrap().iter().any(|folder| folder.holds(bytes))
+    }
+
+    fn view_folder(&self) -> PathBuf {
         let view = self.fixture.options.views_folder.join("wiki");
-        view.join(fs::read_to_string(view.join("CURRENT")).unwrap()).join("main/ledger")
+        view.join(fs::read_to_string(view.join("CURRENT")).unwrap())
     }
 
     fn delete_views(&self) {

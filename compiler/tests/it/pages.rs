@@ -89,13 +89,13 @@ fn mail_shows_its_subject_and_only_the_author_s_own_words() {
 }
 
 #[test]
-fn a_busy_conversation_is_split_and_a_busy_month_says_what_it_leaves_out() {
+fn a_busy_conversation_is_split_and_a_busy_day_says_what_it_leaves_out() {
     let site = Site::new();
     let archive = site.open();
     // A crowd takes part in the first exchange of 50 messages, and one person in each of the rest.
     let author = |n| format!("user{}", if n < 50 { n } else { n / 50 });
-    let lone = (0..2100).map(|n| record(&format!("lone{n}"), "ops", &author(n), n * 20, "A remark"));
-    let late = 30 * DAY_MINUTES;
+    let lone = (0..2100).map(|n| record(&format!("lone{n}"), "ops", &author(n), n / 2, "A remark"));
+    let late = 1400;
     let others = [
         record("root", "ops", "Ada", late, "Who has the keys?"),
         reply("root", record("answer", "ops", "Bo", late + 1, "Reception has them")),
@@ -109,7 +109,9 @@ fn a_busy_conversation_is_split_and_a_busy_month_says_what_it_leaves_out() {
     let ending = |end: &str| {
         pages.iter().find(|(path, _)| path.starts_with("transcripts/") && path.ends_with(end)).expect(end).1
     };
-    assert!(ending("-2026-01.md").contains("leaves out 150") && ending("-2026-01.md").contains("Reception has them"));
+    assert!(
+        ending("-2026-01-01.md").contains("leaves out 150") && ending("-2026-01-01.md").contains("Reception has them")
+    );
     assert!(ending("-2026-q2.md").contains("Spring cleaning") && ending("-undated.md").contains("Some day"));
     assert!(pages.contains_key("people/all-1.md"));
     assert_well_linked(&pages);

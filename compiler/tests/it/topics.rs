@@ -118,9 +118,8 @@ fn a_document_is_summarised_in_its_own_sentences() {
 #[test]
 fn damaged_notes_are_made_again() {
     let (site, archive) = compiled(TALK);
-    for entry in std::fs::read_dir(site.ledger().with_file_name("notes")).unwrap() {
-        std::fs::write(entry.unwrap().path(), "damaged").unwrap();
-    }
+    let files = std::fs::read_dir(site.view_folder()).unwrap().map(|entry| entry.unwrap().path());
+    files.filter(|path| !path.ends_with("keys")).for_each(|path| std::fs::write(path, "damaged").unwrap());
     import(&archive, [record("elsewhere", "sales", "Di", 0, "Signed")]).unwrap();
     compile(&archive).unwrap();
     assert!(topics(&site).len() == 3 && equals_replay(&archive));

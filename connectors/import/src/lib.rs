@@ -38,6 +38,6 @@ pub use importer::{Importer, Outcome, Probe};
 pub use job::Job;
 pub use options::{DateOrder, Fetcher, Format, Options};
 pub use outcome::{Export, Failure, ImportError, Report};
-pub use run::{import, import_bytes};
+pub use run::{import, import_bytes, import_one};
 pub use sink::{Rejection, Sink, Stopped};
-pub use tree::{File, Reader, Tree};
+pub use tree::{Bytes, File, Reader, Tree};

@@ -1,8 +1,8 @@
 //! In what order does an import happen? Everything is surveyed, and only then is anything read.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use crate::{Export, File, ImportError, Job, Options, Report, Sink, Tree, job::Tally, survey::Survey};
+use crate::{Bytes, Export, File, ImportError, Job, Options, Report, Sink, Tree, job::Tally, survey::Survey};
 
 /// Hands every record under `paths` to `sink`. A path that holds no export fails the import before it starts.
 pub fn import(paths: &[PathBuf], options: &Options, sink: &mut dyn Sink) -> Result<Report, ImportError> {
@@ -12,6 +12,17 @@ pub fn import(paths: &[PathBuf], options: &Options, sink: &mut dyn Sink) -> Resu
         Survey::of(&label, tree, options)
     });
     read(&surveys.collect::<Result<Vec<_>, _>>()?, options, sink)
+}
+
+/// The same for one file that is read through `bytes`, such as an upload.
+pub fn import_one(
+    name: &str,
+    bytes: Arc<dyn Bytes>,
+    options: &Options,
+    sink: &mut dyn Sink,
+) -> Result<Report, ImportError> {
+    let tree = Tree::of_one(name, bytes).map_err(|error| unreadable(name, &error))?;
+    read(&[Survey::of(name, tree, options)?], options, sink)
 }
 
 /// The same for files in memory, given by path and content, as if they lay in one folder.

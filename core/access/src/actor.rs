@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use annals_archive::{Access, Act, Agent, PersonInfo, Scope, TOKEN_ACTOR_PREFIX, lasting_name};
+use annals_archive::{Access, Act, Agent, PersonInfo, RequestId, Scope, TOKEN_ACTOR_PREFIX, lasting_name};
 use annals_proto::{Channel, PersonId, Position, Role};
 use serde::{Deserialize, Serialize};
 
@@ -57,6 +57,8 @@ pub struct Actor {
     /// Who they are at the sources.
     pub identities: BTreeSet<PersonId>,
     pub is_guest: bool,
+    /// What they are asking for just now, if it may be tried more than once.
+    pub request: Option<RequestId>,
 }
 
 /// A name from the audit trail, in its parts.
@@ -91,7 +93,25 @@ impl Actor {
 
     pub fn reading_nothing(name: String, role: Role, principal: Principal) -> Self {
         let (scope, identities) = (Some(Arc::default()), BTreeSet::new());
-        Self { name, role, principal, scope, unrecorded: None, reaches_further: false, identities, is_guest: false }
+        Self {
+            name,
+            role,
+            principal,
+            scope,
+            unrecorded: None,
+            reaches_further: false,
+            identities,
+            is_guest: false,
+            request: None,
+        }
+    }
+
+    /// For a request that its caller tells from others by these.
+    pub fn asking_under(&self, marks: &[&[u8]]) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(format!("{:?}", self.principal).as_bytes());
+        marks.iter().for_each(|mark| _ = hasher.update(blake3::hash(mark).as_bytes()));
+        Self { request: hasher.finalize().as_bytes().first_chunk().copied(), ..self.clone() }
     }
 
     pub fn is_owner(&self) -> bool {
@@ -139,7 +159,7 @@ impl Actor {
 
     /// For acts that need no reason.
     pub fn plain_act(&self) -> Act {
-        Act { actor: self.name.clone(), ..Act::default() }
+        Act { actor: self.name.clone(), request: self.request, ..Act::default() }
     }
 
     /// For acts whose reason may be left out.

@@ -1,23 +1,29 @@
 //! How is an archive opened, shared between threads and closed?
 //!
-//! Locks are taken in one order: `jobs`, `mending`, `replaying`, the writer, a view.
+//! Locks are taken in one order: `jobs`, `mending`, `replaying`, a view, the writer. Whoever has the writer waits for
+//! nothing but the log and the store.
 
-use std::{any::Any, path::PathBuf, sync::Arc, time::Instant};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use annals_disk::{Clock, Disk, Fault, RealDisk, StorageError, SystemClock};
 use annals_log::{Checkpoint, note::VerifierKey};
-use annals_proto::{Counts, Item, Micros, SourceId};
-use annals_vault::{MasterKeySource, SecretStore, Staging};
+use annals_proto::{Counts, Item, Micros, Position, SourceId};
+use annals_vault::{MasterKeySource, SecretStore, Staging, TableKey};
 use parking_lot::{Mutex, MutexGuard, RwLock};
 
 use crate::{
-    Bookmark, Error, Guard, Guards, Layout, Projector, Reader, Result, Storage, ViewKind, ViewStatus, Writer,
+    Bookmark, Error, Guard, Guards, Layout, Reader, Result, Storage, ViewKind, Writer,
     event::Events,
     jobs::Jobs,
     parallel,
     storage::{FileSizes, FileStorage},
-    store::{self, Store},
-    views::{Follower, Mending, Slot, ViewFolders},
+    store::{self, Database, Store},
+    views::{Mending, Slot, ViewFolders, Worker},
     writer::IngestQueue,
 };
 
@@ -26,15 +32,18 @@ pub struct Options {
     pub layout: Layout,
     /// For log/, payloads/ and keys/.
     pub disk: Arc<dyn Disk>,
-    /// Always on the real disk.
+    /// The store is always on the real disk.
     pub views_folder: PathBuf,
-    /// Makes, swaps and removes the views' folders.
+    /// For the views' folders and sealed files.
     pub views_disk: Arc<dyn Disk>,
     pub clock: Arc<dyn Clock>,
     pub master_key: MasterKeySource,
     pub file_sizes: FileSizes,
-    /// In the order in which they are brought up to date.
     pub views: Vec<Arc<dyn ViewKind>>,
+    /// A view that is in use, and touches none of its files for this long, has stalled. Nobody waits for it any longer.
+    pub view_stalls_after: Duration,
+    /// Without this, opening leaves it to `finish_purges` and `settle_views` to make the views forget.
+    pub waits_for_views_on_open: bool,
     pub guard: Option<Arc<dyn Guard>>,
     /// Who is named in the first entry, if the archive has to be made.
     pub founder: String,
@@ -54,6 +63,8 @@ impl Options {
             master_key: MasterKeySource::File(layout.master_key()),
             file_sizes: FileSizes::default(),
             views: Vec::new(),
+            view_stalls_after: Duration::from_secs(10),
+            waits_for_views_on_open: true,
             guard: None,
             founder: String::new(),
             migrates_on_open: true,
@@ -63,11 +74,12 @@ impl Options {
     }
 }
 
-/// What the writer, the follower and readers share.
+/// What the writer, the views' workers and readers share.
 pub(crate) struct Core {
     pub options: Options,
     pub events: Events,
     pub secrets: SecretStore,
+    pub table_key: TableKey,
     pub store: RwLock<Arc<Store>>,
     pub store_folders: ViewFolders,
     pub slots: Vec<Slot>,
@@ -80,7 +92,10 @@ pub(crate) struct Core {
 pub struct Archive {
     core: Arc<Core>,
     writer: Mutex<Writer>,
-    follower: Option<Arc<Follower>>,
+    /// One for each of the core's slots.
+    workers: Arc<Vec<Worker>>,
+    /// The purges that this process has taken out of the keyring, the payloads and the store.
+    pub(crate) destroyed: Mutex<BTreeSet<Position>>,
     ingests: IngestQueue,
     /// Those that a purge must wait for.
     pub(crate) jobs: Jobs,
@@ -101,19 +116,8 @@ impl Core {
         is_in_history(&self.events, bookmark)
     }
 
-    /// The caller holds the writer, and `store` is at the log's head.
-    pub fn swap_store(&self, folder: &std::path::Path, store: Store) -> Result<()> {
-        self.store_folders.point_to(folder, || {
-            let mut live = self.store.write();
-            live.give_way_to(&store);
-            *live = Arc::new(store);
-        })
-    }
-
-    pub fn tidy_views(&self) -> Result<()> {
-        self.store_folders.tidy()?;
-        // Under the view's lock, since opening it may make a folder.
-        self.slots.iter().try_for_each(|slot| (slot.open.lock(), slot.folders.tidy()).1)
+    pub fn open_store(&self, folder: &Path) -> Result<Store> {
+        Store::new(Database::open(folder)?, self.store_folders.files(folder, &self.table_key)?)
     }
 }
 
@@ -130,8 +134,9 @@ fn is_in_history(events: &Events, bookmark: Bookmark) -> Result<bool> {
 
 /// `early` is what came of opening the live folder already, if that was tried.
 fn open_store(
-    early: Option<Result<Store>>,
+    early: Option<Result<Database>>,
     folders: &ViewFolders,
+    key: &TableKey,
     events: &Events,
     options: &Options,
 ) -> Result<Store> {
@@ -142,10 +147,10 @@ fn open_store(
         }
         store.catch_up(events, &mut |_| Ok(())).map(|()| store)
     };
-    let opened = match early {
-        Some(opened) => opened,
-        None => Store::open(&folders.live()?),
+    let open = |folder: PathBuf, early: Option<Result<Database>>| {
+        Store::new(early.unwrap_or_else(|| Database::open(&folder))?, folders.files(&folder, key)?)
     };
+    let opened = open(folders.live()?, early);
     let existing = opened.and_then(|store| match is_in_history(events, store.rows()?.bookmark())? {
         true => catch_up(store),
         false => Err(Error::in_view(store::NAME)("it was made from another log")),
@@ -154,7 +159,7 @@ fn open_store(
         Err(error) if error.is_view_out_of_room() => Err(error),
         Err(Error::View { cause, .. }) => {
             (options.on_notice)(&format!("rebuilding the store: {cause}"));
-            catch_up(Store::open(&folders.start_afresh()?)?)
+            catch_up(open(folders.start_afresh()?, None)?)
         }
         other => other,
     }
@@ -167,7 +172,7 @@ impl Archive {
         let existing = ViewFolders::new(&options, store::NAME, store::VERSION).existing().ok().flatten();
         let (store, storage) = parallel::both(
             existing.is_some(),
-            || existing.as_deref().map(Store::open),
+            || existing.as_deref().map(Database::open),
             || FileStorage::open(options.disk.clone(), &options.layout, &options.master_key, options.file_sizes),
         );
         let (storage, secrets) = storage?;
@@ -185,7 +190,7 @@ impl Archive {
         options: Options,
         storage: Arc<dyn Storage>,
         secrets: SecretStore,
-        store: Option<Result<Store>>,
+        store: Option<Result<Database>>,
     ) -> Result<Self> {
         let events = Events {
             archive: secrets.archive(),
@@ -193,44 +198,34 @@ impl Archive {
             storage,
             directory: Arc::default(),
         };
-        let names: Vec<_> = options.views.iter().map(|kind| kind.name()).chain([store::NAME]).collect();
-        ViewFolders::remove_unknown(&options, &names)?;
         let store_folders = ViewFolders::new(&options, store::NAME, store::VERSION);
-        let slots = options.views.iter().map(|kind| Slot {
-            folders: ViewFolders::new(&options, kind.name(), kind.version()),
-            kind: kind.clone(),
-            open: Mutex::new(None),
-        });
+        let table_key = TableKey::new(secrets.master().clone(), options.disk.clone(), &options.layout.keys());
         let core = Arc::new(Core {
-            store: RwLock::new(Arc::new(open_store(store, &store_folders, &events, &options)?)),
-            slots: slots.collect(),
+            store: RwLock::new(Arc::new(open_store(store, &store_folders, &table_key, &events, &options)?)),
+            slots: options.views.iter().map(|kind| Slot::new(&options, kind.clone())).collect(),
             replaying: Mutex::new(()),
             backing_up: Mutex::new(()),
             mending: Mutex::default(),
             store_folders,
             events,
             secrets,
+            table_key,
             options,
         });
-        core.tidy_views()?;
-        let follower = Arc::new(Follower::start(core.clone()));
-        let mut writer = Writer::new(core.clone(), Arc::downgrade(&follower));
-        let key = writer.found_or_identify().and_then(|()| check_published(&core));
-        let key = match key {
-            Ok(key) => RwLock::new(key),
-            Err(error) => {
-                Arc::into_inner(follower).into_iter().for_each(Follower::stop);
-                return Err(error);
-            }
-        };
-        let (writer, ingests, jobs) = (Mutex::new(writer), IngestQueue::default(), Jobs::default());
-        let archive = Self { core, writer, follower: Some(follower), ingests, jobs, key };
+        // A purge insists on both.
+        let _ = ViewFolders::remove_unknown(&core.options).and(core.store_folders.tidy());
+        let mut writer = Writer::new(core.clone());
+        let key = RwLock::new(writer.found_or_identify().and_then(|()| check_published(&core))?);
+        let workers = Arc::new(Vec::from_iter((0..core.slots.len()).map(|place| Worker::start(core.clone(), place))));
+        writer.workers = Arc::downgrade(&workers);
+        let (destroyed, ingests, jobs) = Default::default();
+        let archive = Self { core, writer: Mutex::new(writer), workers, destroyed, ingests, jobs, key };
         // An earlier format can be read as it is, as on a full disk.
         if let Err(error) = archive.migrate_on_open() {
             archive.core.notice(&format!("the archive is in an earlier format, and could not be migrated: {error}"));
         }
         // The archive must open all the same, or no replay could mend the view that stands in the way.
-        if let Err(error) = archive.finish_purges().and_then(|()| archive.settle_views()) {
+        if let Err(error) = archive.finish_forgetting() {
             archive.core.notice(&format!("something forgotten may still be in a view or on the disk: {error}"));
         }
         if let Err(error) = archive.finish_rotations() {
@@ -238,6 +233,18 @@ impl Archive {
         }
         archive.staging().discard_abandoned(archive.now())?;
         Ok(archive)
+    }
+
+    fn finish_forgetting(&self) -> Result<()> {
+        // An earlier version of a view may be in clear.
+        let tidying = Vec::from_iter(self.workers.iter().map(|worker| worker.ask(|held| held.tidy())));
+        if self.options().waits_for_views_on_open {
+            let tidied = tidying.into_iter().try_for_each(|tidying| tidying.wait());
+            tidied.and(self.finish_purges()).and(self.settle_views())
+        } else {
+            self.workers.iter().for_each(Worker::wake);
+            self.destroy_purged()
+        }
     }
 
     pub fn options(&self) -> &Options {
@@ -277,7 +284,7 @@ impl Archive {
     }
 
     /// Stores what is new in `items`, and returns once that is durable. Calls that overlap share one commit.
-    /// Deletions among them reach the lagging views at the next `settle_views`.
+    /// It waits for no view: those that lag drop what it deleted soon after.
     pub fn ingest(&self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
         Ok(self.ingest_with_rejections(source, items)?.counts)
     }
@@ -285,79 +292,34 @@ impl Archive {
     /// As `ingest`, and says why each rejected row was.
     pub fn ingest_with_rejections(&self, source: SourceId, items: Vec<Item>) -> Result<crate::Ingested> {
         let began = Instant::now();
-        self.ingests.submit(self, source, items).inspect_err(|error| {
-            // So that the source's next try works.
-            if error.is_in_view() {
-                let _ = self.mend_views(began);
-            }
-        })
+        let (ingested, has_hidden) = self.hiding(|| self.ingests.submit(self, source, items));
+        if has_hidden {
+            self.workers.iter().for_each(Worker::wake);
+        }
+        // The store's. So that the source's next try works.
+        if ingested.as_ref().is_err_and(Error::is_in_view) {
+            let _ = self.mend_views(began);
+        }
+        ingested
     }
 
-    /// Runs `work` as the only writer, and then takes whatever it hid out of every view.
+    /// Runs `work` as the only writer. If it hid something, the views are then given time to drop that. Whatever they
+    /// do, the result is that of `work`, since it is committed.
     pub fn write<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        let result = work(&mut *self.lock_to_change()?);
-        let settled = self.settle_views();
-        result.and_then(|result| settled.map(|()| result))
-    }
-
-    /// Runs `work` on the view of type `P` once it is up to date, with a reader at the same position.
-    /// The view is locked meanwhile, so take a snapshot of it and return.
-    pub fn view<P: Projector, T>(
-        &self,
-        name: &'static str,
-        work: impl FnOnce(&mut P, Reader) -> Result<T>,
-    ) -> Result<T> {
-        self.check_current()?;
-        let unknown = || Error::in_view(name)("the archive was opened without it");
-        let slot = self.core.slots.iter().find(|slot| slot.kind.name() == name).ok_or_else(unknown)?;
-        if let Some(follower) = self.follower.as_ref().filter(|_| slot.kind.follows_closely()) {
-            follower.let_drain();
+        let mut writer = self.lock_to_change()?;
+        let (result, has_hidden) = self.hiding(|| work(&mut writer));
+        drop(writer);
+        if has_hidden {
+            let _ = self.settle_views();
         }
-        slot.visible(&self.core, |projector, reader| {
-            work((projector as &mut dyn Any).downcast_mut().ok_or_else(unknown)?, reader)
-        })
+        result
     }
 
-    /// As `view`, but the view catches up only if it may show what has been forgotten, so the reader may be ahead of it.
-    pub fn view_as_saved<P: Projector, T>(
-        &self,
-        name: &'static str,
-        work: impl FnOnce(&P, Reader) -> Result<T>,
-    ) -> Result<T> {
-        let unknown = || Error::in_view(name)("the archive was opened without it");
-        let slot = self.core.slots.iter().find(|slot| slot.kind.name() == name).ok_or_else(unknown)?;
-        slot.with(&self.core, |view| {
-            let reader = self.reader()?;
-            if view.projector.saved().position < reader.totals().hidden_until && !view.projector.is_dormant() {
-                view.catch_up(&reader)?;
-                view.projector.save(&reader)?;
-            }
-            Ok(work((&*view.projector as &dyn Any).downcast_ref().ok_or_else(unknown)?, reader))
-        })?
-    }
-
-    /// Brings up to date any lagging view that may still show what has been forgotten. The views that follow
-    /// closely need not be, since they catch up before every read.
-    pub fn settle_views(&self) -> Result<()> {
-        let hidden_until = self.core.reader()?.totals().hidden_until;
-        for slot in self.core.slots.iter().filter(|slot| hidden_until > 0 && !slot.kind.follows_closely()) {
-            if slot.with(&self.core, |view| {
-                Ok(!view.projector.is_dormant() && view.projector.saved().position < hidden_until)
-            })? {
-                slot.current(&self.core, |_, _| Ok(()))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// How far each view has got, the store first.
-    pub fn views(&self) -> Result<Vec<ViewStatus>> {
-        let status = |name: &str, version, position| ViewStatus { name: name.into(), version, position };
-        let mut views = vec![status(store::NAME, store::VERSION, self.reader()?.bookmark().position)];
-        for slot in &self.core.slots {
-            views.push(status(slot.kind.name(), slot.kind.version(), slot.with(&self.core, |view| Ok(view.applied))?));
-        }
-        Ok(views)
+    /// Also says whether anything was hidden while `work` ran.
+    pub(crate) fn hiding<T>(&self, work: impl FnOnce() -> T) -> (T, bool) {
+        let before = self.core.events.storage.head().size();
+        let result = work();
+        (result, self.core.reader().is_ok_and(|reader| reader.totals().hidden_until > before))
     }
 
     /// Runs a job that reads content and keeps it somewhere. A purge waits for it, and so does a rotation of any key.
@@ -402,19 +364,21 @@ impl Archive {
         }
     }
 
-    /// Saves the views and publishes a checkpoint, so that the next start has nothing to redo.
+    /// Saves the views and publishes a checkpoint, so that the next start has nothing to redo. A view that cannot be
+    /// saved says so in `views`, and does not make this fail.
     pub fn save(&self) -> Result<()> {
         self.checkpoint()?;
-        self.follower.iter().for_each(|follower| follower.let_drain());
+        let close = self.workers.iter().filter(|worker| worker.slot().kind.follows_closely());
+        let saving = Vec::from_iter(close.map(|worker| worker.ask(|held| held.save_if_used())));
         let store = self.core.store.read().clone();
-        std::thread::scope(|scope| {
-            let saving_store = scope.spawn(|| store.save());
-            let mut in_use =
-                self.core.slots.iter().filter(|slot| slot.kind.follows_closely() && slot.open.lock().is_some());
-            in_use.try_for_each(|slot| slot.current(&self.core, |_, _| Ok(())))?;
-            saving_store.join().expect("saving does not panic")
-        })?;
-        self.settle_views()
+        let saved = store.save();
+        saving.into_iter().for_each(|saving| drop(saving.wait()));
+        let _ = self.settle_views();
+        saved
+    }
+
+    pub(crate) fn workers(&self) -> &[Worker] {
+        &self.workers
     }
 
     pub(crate) fn core(&self) -> &Core {
@@ -448,8 +412,6 @@ fn check_published(core: &Core) -> Result<VerifierKey> {
 impl Drop for Archive {
     /// Loses nothing that was acknowledged. Call `save` first to spare the next start some work.
     fn drop(&mut self) {
-        if let Some(follower) = self.follower.take().and_then(Arc::into_inner) {
-            follower.stop();
-        }
+        Arc::into_inner(std::mem::take(&mut self.workers)).into_iter().flatten().for_each(Worker::stop);
     }
 }

@@ -1,8 +1,9 @@
 //! What does the audit trail say? What is in force because of it is in `registers`.
 
 use annals_proto::{Action, Audit, Detail, Micros, Note, Position, payload::Body};
+use annals_vault::{Fingerprint, Fingerprinter};
 
-use crate::{Reader, Result};
+use crate::{Reader, RequestId, Result};
 
 #[derive(Clone, Debug)]
 pub struct AuditEntry {
@@ -12,20 +13,35 @@ pub struct AuditEntry {
     pub detail: Detail,
 }
 
+/// The id itself is never stored, since a token's secret comes from it.
+pub(crate) fn request_fingerprint(fingerprinter: &Fingerprinter, request: &RequestId) -> Fingerprint {
+    fingerprinter.of(*b"q\0", request)
+}
+
 impl Reader {
+    /// What earlier tries of a request have logged, oldest first.
+    pub fn entries_made_by(&self, request: &RequestId) -> Result<Vec<AuditEntry>> {
+        let positions = self.rows().made_by(&request_fingerprint(&self.events().fingerprinter, request))?;
+        positions.into_iter().filter_map(|position| self.audit_entry(position).transpose()).collect()
+    }
+
     /// Purges whose intent is logged and whose completion is not.
     pub fn unfinished_purges(&self) -> Result<Vec<AuditEntry>> {
-        let (begun, completed) =
+        self.unfinished_purge_positions()?
+            .into_iter()
+            .filter_map(|position| self.audit_entry(position).transpose())
+            .collect()
+    }
+
+    pub fn unfinished_purge_positions(&self) -> Result<Vec<Position>> {
+        let (mut begun, completed) =
             (self.audit_positions_of(Action::Purge)?, self.audit_positions_of(Action::PurgeCompleted)?);
         if begun.len() == completed.len() {
             return Ok(Vec::new());
         }
         let completed = self.subjects_of(Action::PurgeCompleted)?;
-        begun
-            .into_iter()
-            .filter(|position| !completed.contains(position))
-            .filter_map(|position| self.audit_entry(position).transpose())
-            .collect()
+        begun.retain(|position| !completed.contains(position));
+        Ok(begun)
     }
 
     /// Oldest first.

@@ -68,6 +68,30 @@ impl Grounds {
     }
 }
 
+/// Some people, as others' messages name them.
+#[derive(Default)]
+pub(crate) struct Correspondents {
+    people: BTreeSet<PersonId>,
+    folders: BTreeSet<annals_proto::ConversationId>,
+}
+
+impl Correspondents {
+    pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
+        if people.is_empty() {
+            return Ok(Self::default());
+        }
+        Ok(Self { people: people.clone(), folders: reader.directory().folders_owned_by(people)?.into_iter().collect() })
+    }
+
+    /// As a recipient, a former sender, or the owner of its mailbox.
+    pub fn are_named_by(&self, row: &MessageRow) -> bool {
+        let facts = row.facts();
+        let formerly = facts.history.iter().flat_map(|history| history.recipients.iter().chain(&history.authors));
+        facts.recipients.iter().chain(formerly).any(|&named| self.people.contains(&PersonId(named)))
+            || row.conversations().any(|it| self.folders.contains(&it))
+    }
+}
+
 fn end(ground: &Ground) -> Micros {
     ground.until.unwrap_or(Micros::MAX)
 }
@@ -114,12 +138,9 @@ impl Guards {
             return Ok(None);
         }
         let (mut received, mut longest) = (Vec::new(), None);
-        let folders = reader.directory().folders_owned_by(people)?;
+        let people = Correspondents::of(reader, people)?;
         reader.each_row(|id, row| {
-            let facts = row.facts();
-            let formerly = facts.history.iter().flat_map(|history| history.recipients.iter().chain(&history.authors));
-            let names_them = facts.recipients.iter().chain(formerly).any(|&named| people.contains(&PersonId(named)));
-            received.extend((names_them || row.conversations().any(|it| folders.contains(&it))).then_some(id));
+            received.extend(people.are_named_by(&row).then_some(id));
             Ok(Continue(()))
         })?;
         for ids in received.chunks(CHUNK_MESSAGES) {

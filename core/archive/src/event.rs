@@ -1,5 +1,6 @@
 //! What does the event at a position say? Opens what storage keeps sealed. Nothing here checks rights.
 
+use std::ops::Range;
 use std::{collections::VecDeque, sync::Arc};
 
 use annals_disk::Fault;
@@ -82,6 +83,7 @@ impl Events {
 pub(crate) struct Replay {
     events: Events,
     next: Position,
+    end: Position,
     last_header: Hash,
     entries: VecDeque<Entry>,
     /// What purges name, as far as the log has been searched for them.
@@ -89,19 +91,19 @@ pub(crate) struct Replay {
 }
 
 impl Replay {
-    pub fn new(events: Events, next: Position, last_header: Hash) -> Self {
-        Self { events, next, last_header, entries: VecDeque::new(), authorised: (Positions::new(), next) }
+    pub fn new(events: Events, Range { start: next, end }: Range<Position>, last_header: Hash) -> Self {
+        Self { events, next, end, last_header, entries: VecDeque::new(), authorised: (Positions::new(), next) }
     }
 
-    /// The next events and the hash of the last one's header; `None` at the head.
+    /// The next events and the hash of the last one's header; `None` at the end.
     pub fn next_run(&mut self) -> Result<Option<(Vec<Event>, Hash)>> {
-        if self.entries.is_empty() {
+        if self.entries.is_empty() && self.next < self.end {
             self.entries = self.events.storage.entries(self.next)?.into();
         }
-        if self.entries.is_empty() {
+        if self.entries.is_empty() || self.next >= self.end {
             return Ok(None);
         }
-        let end = self.next + self.entries.len().min(RUN_EVENTS_MAX) as u64;
+        let end = self.end.min(self.next + self.entries.len().min(RUN_EVENTS_MAX) as u64);
         let mut run = Vec::new();
         for sealed in self.events.storage.sealed(self.next..end, READ_BYTES_MAX)? {
             let Entry { header, hash, audit } = self.entries.pop_front().expect("one for each payload");

@@ -41,6 +41,12 @@ impl Jobs {
         self.0.is_locked()
     }
 
+    /// For a job: whether a purge is waiting for it.
+    #[cfg(any(test, feature = "testing"))]
+    pub fn is_awaited(&self) -> bool {
+        self.0.is_locked_exclusive()
+    }
+
     /// Returns once no job runs. None begins until the result is dropped.
     pub fn drain(&self) -> RwLockWriteGuard<'_, ()> {
         self.0.write()
@@ -65,7 +71,7 @@ mod tests {
                     let _drained = jobs.drain();
                     note("purge");
                 });
-                while !jobs.0.is_locked_exclusive() {
+                while !jobs.is_awaited() {
                     thread::yield_now();
                 }
                 scope.spawn(|| jobs.run(|| note("new job")));

@@ -36,6 +36,7 @@ pub mod verify;
 mod views;
 mod writer;
 
+pub use annals_vault::{MapReader, SealedFile, SealedFolder, SealedMap, SealedWriter};
 pub use archive::{Archive, Options};
 pub use audit::AuditEntry;
 pub use backups::{Backup, Moment, Predating};
@@ -57,11 +58,11 @@ pub use registers::{
 };
 pub use signers::SourceKey;
 pub use storage::Storage;
-pub use views::live_folder_beside;
+pub use store::Touched;
 pub use views::{
-    Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewStatus,
+    Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewState, ViewStatus,
 };
 pub use writer::{
-    Act, Covered, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, Rewrite, Settled, SharedMail,
-    Sightings, Writer,
+    Act, Covered, Derivation, Ingested, Kept, MemoDraft, Outcome, RejectedRow, Repeated, RequestId, Rewrite, Settled,
+    SharedMail, Sightings, Writer,
 };

@@ -61,6 +61,32 @@ impl Reader {
         self.rows.messages(MessageId(0), visit)
     }
 
+    /// As `each_row`, for the messages that have begun or changed from `position` on.
+    pub fn each_row_since(
+        &self,
+        position: Position,
+        visit: impl FnMut(MessageId, MessageRow) -> Result<()>,
+    ) -> Result<()> {
+        self.each_row_of(self.touched_since(position)?.messages.into_iter(), position, visit)
+    }
+
+    /// As `each_row`, for those of `older` that began before `position`, and all that began later.
+    pub fn each_row_of(
+        &self,
+        older: impl Iterator<Item = MessageId>,
+        position: Position,
+        mut visit: impl FnMut(MessageId, MessageRow) -> Result<()>,
+    ) -> Result<()> {
+        for ids in Vec::from_iter(older.filter(|id| id.0 < position)).chunks(CHUNK_MESSAGES) {
+            self.rows_of(ids)?.into_iter().try_for_each(|(id, row)| visit(id, row))?;
+        }
+        self.rows.messages(MessageId(position), |id, row| visit(id, row).map(ControlFlow::Continue))
+    }
+
+    pub fn touched_since(&self, position: Position) -> Result<crate::Touched> {
+        self.rows.touched_since(position)
+    }
+
     pub fn message(&self, id: MessageId, access: &Access) -> Result<Option<Message>> {
         Ok(self.messages(&[id], access)?.pop())
     }

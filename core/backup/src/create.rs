@@ -51,9 +51,9 @@ pub fn create(
     reading: Reading,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Created> {
-    archive.finish_purges()?;
+    archive.destroy_purged()?;
     archive.back_up_alone(|| {
-        if archive.owes_a_purge()? {
+        if archive.holds_purged_content()? {
             return Err(Error::invalid("a purge is unfinished", "try again; if that fails, run `annals replay`"));
         }
         let repository = Repository::for_writing(place, key, &archive.id())?;

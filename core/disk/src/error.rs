@@ -26,6 +26,13 @@ impl DiskError {
     }
 }
 
+/// For the standard library's traits. `io::Error::downcast` gives it back.
+impl From<DiskError> for io::Error {
+    fn from(error: DiskError) -> Self {
+        Self::new(error.cause.kind(), error)
+    }
+}
+
 /// Stored bytes that are not what was written.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fault {

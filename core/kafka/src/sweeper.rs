@@ -83,7 +83,7 @@ impl Sweeper {
             let is_last = stop.load(SeqCst);
             let is_command = self.node.presence.own().address.is_empty();
             let must_stop = || !is_command && stop.load(SeqCst);
-            let swept = archive.scrub_shared_purges().and_then(|()| self.sweep(archive, &must_stop));
+            let swept = archive.finish_purges().and(self.sweep(archive, &must_stop));
             let before = std::mem::replace(&mut trouble, swept.err().map(|error| error.to_string()));
             if let Some(trouble) = trouble.as_ref().filter(|_| before.is_none() && !must_stop()) {
                 self.node.notice(&format!("a purge cannot be finished yet: {trouble}"));

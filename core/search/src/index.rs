@@ -1,15 +1,15 @@
 //! How does the text index follow the store?
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::sync::Arc;
 
-use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, ViewKind};
+use annals_archive::{Bookmark, Changes, Digest, Placement, Projector, Purged, Reader, Result, SealedFolder, ViewKind};
 use serde::{Deserialize, Serialize};
-use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, directory::MmapDirectory, merge_policy::NoMergePolicy};
+use tantivy::{Index, IndexWriter, ReloadPolicy, Searcher, merge_policy::NoMergePolicy};
 
-use crate::{VIEW_NAME, by_id::ById, columns::Segment, digest, draft::Draft, failed, schema, segments};
+use crate::{
+    VIEW_NAME, by_id::ById, columns::Segment, digest, directory::SealedDirectory, draft::Draft, failed, schema,
+    segments,
+};
 
 /// The least that Tantivy accepts. Its indexer is never given a document.
 const WRITER_MEMORY_BYTES: usize = 15_000_000;
@@ -22,21 +22,21 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        7
+        8
     }
 
     fn follows_closely(&self) -> bool {
         true
     }
 
-    fn open(&self, folder: &Path, _: Placement) -> Result<Box<dyn Projector>> {
-        let index =
-            Index::open_or_create(MmapDirectory::open(folder).map_err(failed)?, schema::schema()).map_err(failed)?;
+    fn open(&self, files: SealedFolder, _: Placement) -> Result<Box<dyn Projector>> {
+        let directory = SealedDirectory::new(files);
+        let index = Index::open_or_create(directory.clone(), schema::schema()).map_err(failed)?;
         let payload = index.load_metas().map_err(failed)?.payload;
         let saved: Progress =
             payload.map(|json| serde_json::from_str(&json)).transpose().map_err(failed)?.unwrap_or_default();
         let mut opened = TextIndex {
-            folder: folder.into(),
+            directory,
             index,
             writer: None,
             snapshot: None,
@@ -60,7 +60,7 @@ struct Progress {
 }
 
 pub(crate) struct TextIndex {
-    folder: PathBuf,
+    directory: SealedDirectory,
     index: Index,
     /// Started on the first change, since it costs threads and memory that a search does not need.
     writer: Option<IndexWriter>,
@@ -126,6 +126,9 @@ impl TextIndex {
         commit.set_payload(&payload);
         commit.commit().map_err(failed)?;
         segments::merge_small(writer)?;
+        if self.directory.files.has_removed_files() {
+            self.directory.files.commit().map_err(failed)?;
+        }
         self.saved = self.applied;
         Ok(())
     }
@@ -166,21 +169,21 @@ impl Projector for TextIndex {
     fn scrub(&mut self, purged: &Purged) -> Result<()> {
         let tainted = segments::with_deleted_documents_of(&self.snapshot()?.searcher, &purged.messages)?;
         (self.snapshot, self.segments) = Default::default();
-        let folder = self.folder.clone();
-        segments::rewrite(self.writer()?, &tainted, &folder)?;
+        let directory = self.directory.clone();
+        segments::rewrite(self.writer()?, &tainted, &directory)?;
         // It is empty, but remembers the words that it has seen.
         self.draft = Draft::default();
         Ok(())
     }
 
     fn check(&mut self) -> Result<()> {
-        let damaged = self.index.validate_checksum().map_err(failed)?.into_iter().min();
-        damaged.map_or(Ok(()), |file| Err(failed(format!("{} is damaged", file.display()))))
+        self.directory.files.check().map_err(failed)
     }
 
     fn digest(&mut self) -> Result<Digest> {
-        // Tantivy trusts its files, and may panic on a damaged one.
+        // Also the parts that the digest does not read.
         self.check()?;
+        self.directory.drop_cache();
         (self.snapshot, self.segments) = Default::default();
         digest::of(&self.snapshot()?.segments).map_err(failed)
     }

@@ -7,6 +7,7 @@ mod by_id;
 mod columns;
 mod counts;
 mod digest;
+mod directory;
 mod draft;
 mod index;
 mod keys;
@@ -26,6 +27,7 @@ mod terms;
 mod vectors;
 
 use annals_archive::Error;
+pub use directory::SealedDirectory;
 pub use index::TextIndexKind;
 pub use query::is_stop_word;
 pub use search::{FoundBy, Hit, Page, TextSearch, Weight};

@@ -1,12 +1,12 @@
 //! When are segments written anew? Tantivy only marks a document deleted, and keeps its terms until then.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
 
 use annals_archive::Result;
-use annals_disk::{Disk, RealDisk};
 use annals_proto::MessageId;
 use tantivy::{IndexWriter, Searcher, index::SegmentId};
 
+use crate::directory::SealedDirectory;
 use crate::{by_id::ById, failed};
 
 /// Bounds what a purge of one message has to rewrite.
@@ -42,20 +42,20 @@ pub(crate) fn with_deleted_documents_of(searcher: &Searcher, messages: &[Message
     Ok(tainted)
 }
 
-/// Afterwards the folder holds no file of these segments, nor of any other that is no longer in use.
-pub(crate) fn rewrite(writer: &mut IndexWriter, segments: &[SegmentId], folder: &Path) -> Result<()> {
+/// Afterwards no key is left to any file of these segments, nor of any other that is no longer in use.
+pub(crate) fn rewrite(writer: &mut IndexWriter, segments: &[SegmentId], directory: &SealedDirectory) -> Result<()> {
     for segment in segments {
         writer.merge(&[*segment]).wait().map_err(failed)?;
     }
     writer.garbage_collect_files().wait().map_err(failed)?;
-    // Tantivy spares files that a search still has open, and does not know those that a crash left unlisted.
+    // Tantivy spares files that a search still has open.
     let in_use: Vec<_> =
         writer.index().searchable_segment_ids().map_err(failed)?.iter().map(SegmentId::uuid_string).collect();
-    for name in RealDisk.list(folder)? {
-        let segment = name.split('.').next().filter(|stem| stem.len() == 32);
-        if segment.is_some_and(|segment| !in_use.iter().any(|used| used == segment)) {
-            RealDisk.remove(&folder.join(name))?;
+    for name in directory.files.names() {
+        if !in_use.iter().any(|used| name.starts_with(used)) {
+            directory.remove(&name);
         }
     }
-    Ok(RealDisk.sync_folder(folder)?)
+    directory.drop_cache();
+    directory.files.commit().map_err(failed)
 }

@@ -13,11 +13,26 @@ use std::{
 use annals_disk::{Access, Disk, DiskError, Fault, StorageError};
 use annals_proto::{Blob, Micros, Position};
 
-use crate::stream;
+use crate::{SealedFile, stream::Sealing};
 
+const CHUNK_BYTES: usize = 256 << 10;
 const POSITIONS_PER_FOLDER: u64 = 65_536;
 /// Another process may still be about to commit a younger one. Its key was only ever in that process's memory.
 const ABANDONED_AFTER: Micros = 24 * 3600 * 1_000_000;
+
+/// Gives the plain bytes' hash and size, once they are durable. The inner error is `plain`'s.
+fn seal(plain: &mut dyn Read, mut out: Sealing) -> Result<io::Result<(blake3::Hash, u64)>, DiskError> {
+    let (mut hasher, mut bytes) = (blake3::Hasher::new(), Vec::with_capacity(CHUNK_BYTES));
+    loop {
+        bytes.clear();
+        match plain.take(CHUNK_BYTES as u64).read_to_end(&mut bytes) {
+            Ok(0) => return out.finish()?.sync().map(|()| Ok((hasher.finalize(), hasher.count()))),
+            Ok(_) => out.push(&bytes)?,
+            Err(error) => return Ok(Err(error)),
+        }
+        hasher.update(&bytes);
+    }
+}
 
 /// Needs no key and no lock on the archive.
 #[derive(Clone)]
@@ -36,7 +51,7 @@ impl Staging {
         let (key, staged) = (crate::random::<32>(), format!("{}-{}", now.max(0), crate::hex(&crate::random::<8>())));
         self.disk.create_folder(&self.folder)?;
         let file = self.disk.create(&self.folder.join(&staged))?;
-        let sealed = stream::seal(&key, bytes, &*file).and_then(|sealed| file.sync().map(|()| sealed));
+        let sealed = seal(bytes, Sealing::new(&key, file, CHUNK_BYTES));
         if !matches!(sealed, Ok(Ok(_))) {
             self.discard(&staged)?;
         }
@@ -102,26 +117,44 @@ impl Attachments {
         let path = self.path(position, index);
         let missing = || Fault::at(position, "its attachment is missing").in_file(&path);
         let file = self.disk.open(&path, Access::Read)?.ok_or_else(missing)?;
-        Ok(Box::new(stream::Unsealing::new(blob.key[..].try_into().map_err(|_| missing())?, file)))
+        Ok(Box::new(
+            SealedFile::open(blob.key[..].try_into().map_err(|_| missing())?, file, CHUNK_BYTES)?.into_reader(),
+        ))
     }
 
-    /// Removes the attachments of the events from `from` on that `is_doomed` picks. Durable on return.
-    pub fn remove(&self, from: Position, is_doomed: impl Fn(Position) -> bool) -> Result<(), DiskError> {
-        let mut doomed = self.list(from)?.into_iter().filter(|(position, _)| is_doomed(*position));
-        doomed.try_for_each(|(_, path)| self.disk.remove(&path))?;
-        // Even where nothing was left to remove: an earlier try may have removed it, and not got to its sync.
-        self.folders(from)?.iter().try_for_each(|folder| self.disk.sync_folder(folder))
+    /// Removes the attachments of these events, which are sorted. Durable on return.
+    pub fn remove(&self, positions: &[Position]) -> Result<(), DiskError> {
+        let folders = BTreeSet::from_iter(positions.iter().map(|position| position / POSITIONS_PER_FOLDER));
+        let existing = self.folders(0)?;
+        let folders = folders.into_iter().map(|number| self.folder_of(number * POSITIONS_PER_FOLDER));
+        let mut folders = folders.filter(|folder| existing.contains(folder));
+        folders.try_for_each(|folder| self.remove_in(&folder, |position| positions.binary_search(&position).is_ok()))
+    }
+
+    /// Removes the attachments of the events from `from` on. Durable on return.
+    pub fn drop_tail(&self, from: Position) -> Result<(), DiskError> {
+        self.folders(from)?.iter().try_for_each(|folder| self.remove_in(folder, |position| position >= from))
     }
 
     /// The stored files of the events from `from` on.
     pub fn list(&self, from: Position) -> Result<Vec<(Position, PathBuf)>, DiskError> {
         let mut files = Vec::new();
         for folder in self.folders(from)? {
-            let named = |name: String| Some((name.split_once('-')?.0.parse().ok()?, folder.join(&name)));
-            let stored = self.disk.list(&folder)?.into_iter().filter_map(named);
-            files.extend(stored.filter(|(position, _)| *position >= from));
+            files.extend(self.files_in(&folder)?.into_iter().filter(|(position, _)| *position >= from));
         }
         Ok(files)
+    }
+
+    fn remove_in(&self, folder: &Path, is_doomed: impl Fn(Position) -> bool) -> Result<(), DiskError> {
+        let mut doomed = self.files_in(folder)?.into_iter().filter(|(position, _)| is_doomed(*position));
+        doomed.try_for_each(|(_, path)| self.disk.remove(&path))?;
+        // Even where nothing was left to remove: an earlier try may have removed it, and not got to its sync.
+        self.disk.sync_folder(folder)
+    }
+
+    fn files_in(&self, folder: &Path) -> Result<Vec<(Position, PathBuf)>, DiskError> {
+        let named = |name: String| Some((name.split_once('-')?.0.parse().ok()?, folder.join(&name)));
+        Ok(self.disk.list(folder)?.into_iter().filter_map(named).collect())
     }
 
     fn folders(&self, from: Position) -> Result<Vec<PathBuf>, DiskError> {

@@ -134,10 +134,14 @@ impl Keyring {
         self.rewrite(touched)
     }
 
-    /// Gives every page of a log of `size` events a fresh page key, so that no earlier root opens any.
-    /// Durable on return, and safe to repeat.
-    pub fn renew(&self, size: u64) -> Result<(), StorageError> {
-        self.rewrite(self.by_page(0..size).map(|(number, _)| (number, Vec::new())).collect())
+    /// Gives the pages of these events fresh page keys, so that no earlier root opens them. Durable on return, and safe
+    /// to repeat.
+    pub fn renew(&self, positions: Range<Position>) -> Result<(), StorageError> {
+        self.rewrite(self.by_page(positions).map(|(number, _)| (number, Vec::new())).collect())
+    }
+
+    pub fn slots_per_page(&self) -> u64 {
+        self.slots_per_page
     }
 
     /// Writes these pages anew, without the keys at those positions.

@@ -154,11 +154,20 @@ impl MasterKey {
         path: &Path,
         purpose: &str,
     ) -> Result<Option<T>, StorageError> {
-        self.read_own(disk, path, purpose).or_else(|error| {
-            match self.predecessor(disk, path.parent().unwrap_or(Path::new(".")))? {
-                Some(previous) if matches!(error, StorageError::Damaged(_)) => previous.read_own(disk, path, purpose),
-                _ => Err(error),
-            }
+        self.read_beside(disk, path, purpose, || self.predecessor(disk, path.parent().unwrap_or(Path::new("."))))
+    }
+
+    /// As `read`, for a file that is not in keys/.
+    pub(crate) fn read_beside<T: Message + Default>(
+        &self,
+        disk: &dyn Disk,
+        path: &Path,
+        purpose: &str,
+        predecessor: impl FnOnce() -> Result<Option<Self>, StorageError>,
+    ) -> Result<Option<T>, StorageError> {
+        self.read_own(disk, path, purpose).or_else(|error| match predecessor()? {
+            Some(previous) if matches!(error, StorageError::Damaged(_)) => previous.read_own(disk, path, purpose),
+            _ => Err(error),
         })
     }
 

@@ -234,14 +234,15 @@ impl Payloads {
         state.firsts.iter().enumerate().map(file).collect()
     }
 
+    /// Where the file that holds a position begins.
+    pub fn file_start(&self, position: Position) -> Option<Position> {
+        let firsts = &self.state.read().firsts;
+        firsts[..firsts.partition_point(|&first| first <= position)].last().copied()
+    }
+
     /// The file that holds a position, for reports.
     pub fn file_of(&self, position: Position) -> PathBuf {
-        self.state
-            .read()
-            .firsts
-            .iter()
-            .rfind(|&&first| first <= position)
-            .map_or(self.folder.clone(), |&first| self.path(first))
+        self.file_start(position).map_or(self.folder.clone(), |first| self.path(first))
     }
 
     /// The table is synced before the next file exists, so every file but the last has a whole one.

@@ -5,6 +5,7 @@ use prost::Message;
 use ring::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey};
 use zeroize::{Zeroize, Zeroizing};
 
+pub(crate) const TAG_BYTES: usize = 16;
 const CODEC_PLAIN: u8 = 0;
 const CODEC_LZ4: u8 = 1;
 /// Shorter payloads seldom repeat themselves enough to shrink.
@@ -38,7 +39,7 @@ pub(crate) fn cipher(key: &[u8; 32]) -> LessSafeKey {
 }
 
 /// No key seals twice, so the nonce need not vary.
-fn only_nonce() -> Nonce {
+pub(crate) fn only_nonce() -> Nonce {
     Nonce::assume_unique_for_key([0; 12])
 }
 
@@ -93,7 +94,7 @@ impl Sealer {
     /// LZ4 turns the text's second appearance, inside the original, into a reference. It looks only within this payload.
     fn with_codec(&mut self) -> Vec<u8> {
         let plain = &self.encoded;
-        let mut sealed = Vec::with_capacity(plain.len() + 1 + AES_256_GCM.tag_len());
+        let mut sealed = Vec::with_capacity(plain.len() + 1 + TAG_BYTES);
         if plain.len() >= COMPRESSED_BYTES_MIN {
             self.compressed.resize(self.compressed.len().max(lz4_flex::block::get_maximum_output_size(plain.len())), 0);
             let length =

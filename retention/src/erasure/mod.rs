@@ -111,13 +111,20 @@ fn surroundings(reader: &Reader, people: &BTreeSet<PersonId>, messages: &BTreeSe
 }
 
 pub fn erase(archive: &Archive, act: &Act, people: &BTreeSet<PersonId>, terms: ErasureRequested) -> Result<Erased> {
-    let position = archive.write(|writer| writer.request_erasure(act, people, terms))?;
+    carry_out(archive, act, archive.write(|writer| writer.request_erasure(act, people, terms))?)
+}
+
+/// Does what is left of the request at `position`. The account has what was done before too.
+pub fn carry_out(archive: &Archive, act: &Act, position: Position) -> Result<Erased> {
     let reader = archive.reader()?;
     let request = reader.erasure_requests()?.into_iter().find(|request| request.position == position);
-    let surroundings = surroundings(&reader, people, &reader.owed(position)?.messages)?;
-    // An open reader would keep old rows in the store through the purge.
-    drop(reader);
-    let (searched, settled) = advance(archive, &act.without_note(), request.expect("it was just logged"), None)?;
+    let people = reader.targets_of(position)?.into_iter().map(PersonId).collect();
+    let surroundings = surroundings(&reader, &people, &reader.owed(position)?.messages)?;
+    let (searched, mut settled) = advance(archive, &act.without_note(), request.expect("it is a request"), None)?;
+    for (receipt, purge) in reader.audits_about(Action::Purge, position)?.into_iter().rev() {
+        settled.entries.insert(0, receipt);
+        settled.decision.free.messages.extend(purge.targets.into_iter().map(MessageId));
+    }
     let ids = |ids: Vec<u64>| ids.into_iter().map(MessageId).collect();
     let erasure = Erasure {
         purged: settled.decision.free.messages.into_iter().collect(),

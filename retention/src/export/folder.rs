@@ -2,19 +2,35 @@
 
 use std::{
     cell::RefCell,
+    fmt,
     fs::{self, File},
     io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
+use annals_archive::{SealedFolder, SealedWriter};
 use sha2::{Digest, Sha256};
 
 use super::manifest::ListedFile;
 
 const NAME_BYTES_MAX: usize = 100;
 
+/// Where an export goes.
+#[derive(Clone)]
+pub enum Place {
+    /// A folder that exists, outside the archive.
+    Path(PathBuf),
+    /// On its way to a browser.
+    Scratch(SealedFolder),
+}
+
+enum Out {
+    Plain(File),
+    Sealed(Box<SealedWriter>),
+}
+
 pub struct Folder {
-    root: PathBuf,
+    place: Place,
     begun: RefCell<Vec<PathBuf>>,
     finished: RefCell<Vec<ListedFile>>,
 }
@@ -28,25 +44,35 @@ pub(super) struct Hashing<W> {
 
 pub struct OpenFile {
     pub path: String,
-    out: BufWriter<Hashing<File>>,
+    out: BufWriter<Hashing<Out>>,
 }
 
 impl Folder {
-    pub fn new(root: &Path) -> Self {
-        Self { root: root.into(), begun: RefCell::default(), finished: RefCell::default() }
+    pub fn new(place: Place) -> Self {
+        Self { place, begun: RefCell::default(), finished: RefCell::default() }
     }
 
     /// Any part of `path` that came from a message has passed [`safe_name`].
     pub fn create(&self, path: &str) -> io::Result<OpenFile> {
-        let full = self.root.join(path);
-        fs::create_dir_all(full.parent().unwrap_or(&self.root))?;
-        let file = File::create_new(&full)?;
-        self.begun.borrow_mut().push(full);
+        let file = match &self.place {
+            Place::Scratch(folder) => Out::Sealed(folder.create(path)?.into()),
+            Place::Path(root) => {
+                let full = root.join(path);
+                fs::create_dir_all(full.parent().unwrap_or(root))?;
+                let file = File::create_new(&full)?;
+                self.begun.borrow_mut().push(full);
+                Out::Plain(file)
+            }
+        };
         Ok(OpenFile { path: path.into(), out: BufWriter::with_capacity(1 << 16, Hashing::new(file)) })
     }
 
     pub fn finish(&self, file: OpenFile) -> io::Result<()> {
-        let (size, sha256) = file.out.into_inner().map_err(io::IntoInnerError::into_error)?.finish();
+        let mut out = file.out.into_inner().map_err(io::IntoInnerError::into_error)?;
+        if let Out::Sealed(sealed) = &mut out.inner {
+            sealed.finish()?;
+        }
+        let (size, sha256) = out.finish();
         self.finished.borrow_mut().push(ListedFile { path: file.path, size, sha256 });
         Ok(())
     }
@@ -65,9 +91,32 @@ impl Folder {
 
     /// After a failure, removes what was written, and nothing that was there before.
     pub fn discard(&self) {
+        let Place::Path(root) = &self.place else { return };
         for file in self.begun.take() {
             let _ = fs::remove_file(&file);
-            let _ = file.ancestors().skip(1).take_while(|folder| *folder != self.root).try_for_each(fs::remove_dir);
+            let _ = file.ancestors().skip(1).take_while(|folder| folder != root).try_for_each(fs::remove_dir);
+        }
+    }
+}
+
+impl Write for Out {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self {
+            Self::Plain(file) => file.write(bytes),
+            Self::Sealed(file) => file.write(bytes),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Path(path) => path.display().fmt(out),
+            Self::Scratch(_) => out.write_str("a download"),
         }
     }
 }

@@ -12,12 +12,12 @@ mod person;
 mod rsmf;
 mod table;
 
-use std::{collections::BTreeSet, fmt, io, path::Path};
+use std::{collections::BTreeSet, fmt, io};
 
 use annals_archive::{Access, Act, Archive};
 use annals_proto::{ExportDetail, MessageId, PersonId};
 use annals_select::{Condition, Predicate, Reach, Role};
-pub use folder::Folder;
+pub use folder::{Folder, Place};
 pub use item::attachment_bytes;
 use item::{Item, Items};
 pub use manifest::{Checked, Counts, Manifest, NOTE, check};
@@ -63,15 +63,15 @@ pub struct Request {
     pub hidden: bool,
 }
 
-/// Writes into `folder`, which must exist, and overwrites nothing. A purge waits until it is done.
+/// Overwrites nothing. A purge waits until it is done.
 pub fn export(
     archive: &Archive,
     act: &Act,
     request: &Request,
-    folder: &Path,
+    place: Place,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Manifest> {
-    let mut folder = Folder::new(folder);
+    let mut folder = Folder::new(place);
     let written = archive.without_purges(|| write(archive, act, request, &mut folder, progress));
     written.inspect_err(|_| folder.discard())
 }

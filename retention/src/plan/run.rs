@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use annals_archive::{Act, Archive, Error, Reader, Refusal, Result, lasting_name};
-use annals_proto::{Action, Cause, Micros, Position, RetentionRun, retention_detail::About};
+use annals_proto::{Action, Cause, MessageId, Micros, Position, RetentionRun, retention_detail::About};
 use parking_lot::{Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
@@ -145,15 +145,16 @@ fn resume_erasures(archive: &Archive, act: &Act, clock_doubted: bool) -> Result<
 fn carry_out(archive: &Archive, act: &Act, run: RetentionRun, plan: &Plan, work: &Work) -> Result<Applied> {
     let mut applied = Applied { plan: run.plan.clone(), held: plan.counts.held, ..Applied::default() };
     let act = Act { scope: format!("retention {}", run.plan), ..act.clone() };
-    archive.write(|writer| {
-        writer.record_retention_run(&act, run)?;
-        applied.restore = writer.restore(&act, &work.restore, Cause::Rule)?.changed;
-        let count_live = |reader: annals_archive::Reader| reader.totals().live + reader.totals().live_memos;
-        let live = count_live(writer.reader()?);
-        writer.forget(&act, &work.tombstone, Cause::Rule)?;
-        applied.tombstone = live - count_live(writer.reader()?);
-        Ok(())
-    })?;
+    archive.write(|writer| writer.record_retention_run(&act, run))?;
+    applied.restore =
+        archive.write_in_portions(&work.restore, |writer, ids| writer.restore(&act, ids, Cause::Rule))?.changed;
+    let count_live = |reader: annals_archive::Reader| reader.totals().live + reader.totals().live_memos;
+    // Counts only those that were live.
+    let hide = |writer: &mut annals_archive::Writer, ids: &[MessageId]| {
+        let (live, outcome) = (count_live(writer.reader()?), writer.forget(&act, ids, Cause::Rule)?);
+        Ok(annals_archive::Outcome { changed: live - count_live(writer.reader()?), ..outcome })
+    };
+    applied.tombstone = archive.write_in_portions(&work.tombstone, hide)?.changed;
     let purged = archive.purge(&act, &work.purge, Cause::Rule)?;
     Ok(Applied { purge: purged.changed, refusals: purged.refusals, purges: purged.entries, ..applied })
 }

@@ -10,7 +10,7 @@ mod signed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{AuditEntry, Error, Reader, Result, ViewStatus};
+use annals_archive::{AuditEntry, Error, Reader, Result};
 use annals_proto::{
     Action, Cause, ConversationId, DerivedId, MessageId, PersonId, Position, detail::About, wording::hex,
 };
@@ -22,6 +22,13 @@ pub use signed::{BadReceipt, SignedReceipt, check, issue};
 use crate::{copies::Traces, erasure::Withholding, policy::period::nearest_timestamp};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ScrubbedView {
+    pub name: String,
+    pub version: u32,
+    pub position: Position,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Receipt {
     /// The name under which the archive signs.
     pub archive: String,
@@ -31,7 +38,7 @@ pub struct Receipt {
     pub authority: Authority,
     pub purged: Went,
     /// Each was scrubbed, as of its position.
-    pub views: Vec<ViewStatus>,
+    pub views: Vec<ScrubbedView>,
     /// For an archive in Kafka, the nodes that had scrubbed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<String>,
@@ -164,7 +171,7 @@ impl Receipt {
                 derived: sealed.derived.iter().copied().map(DerivedId).collect(),
                 events: intent.audit.positions.len() as u64,
             },
-            views: Vec::from_iter(views.iter().map(|it| ViewStatus {
+            views: Vec::from_iter(views.iter().map(|it| ScrubbedView {
                 name: it.name.clone(),
                 version: it.version,
                 position: it.position,

@@ -81,6 +81,17 @@ pub fn plan(
 
 /// Masks the passage in `messages` at once, and purges each original that no guard keeps.
 pub fn redact(archive: &Archive, act: &Act, passage: &Passage<'_>, messages: &[MessageId]) -> Result<Redacted> {
+    redact_rest(archive, act, passage, messages, None)
+}
+
+/// As `redact`, going on with the redaction that was `begun` at that position, if one was.
+pub fn redact_rest(
+    archive: &Archive,
+    act: &Act,
+    passage: &Passage<'_>,
+    messages: &[MessageId],
+    begun: Option<Position>,
+) -> Result<Redacted> {
     check_reason(act, passage)?;
     // Whoever names a message without the passage must not cost it its original.
     let (reader, mut holding) = (archive.reader()?, Vec::new());
@@ -88,7 +99,8 @@ pub fn redact(archive: &Archive, act: &Act, passage: &Passage<'_>, messages: &[M
         holding.extend(passage.is_in_message(&reader, &message, true)?.then_some(message.id));
         Ok(())
     })?;
-    let entry = rewrite::mask(archive, act, 0, &holding, passage)?;
+    let masked = rewrite::mask(archive, act, begun.unwrap_or(0), &holding, passage)?;
+    let entry = begun.unwrap_or(masked);
     if entry == 0 {
         return Ok(Redacted::default());
     }

@@ -6,12 +6,11 @@ use std::{
     io::{Cursor, Read},
     path::Path,
     sync::mpsc,
-    time::Duration,
 };
 
 use annals_archive::{
     Archive,
-    testing::{Fixture, act, edited, id_of, import, query, record},
+    testing::{Fixture, act, await_purge, edited, id_of, import, query, record},
 };
 use annals_import::mail::{self, Origin};
 use annals_proto::{Action, Attachment, Cause, Conversation, Person, Reaction, Record, attachment::Body};
@@ -64,7 +63,8 @@ fn archive() -> (Archive, Fixture) {
 
 fn exported(archive: &Archive, request: Request) -> (Manifest, TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    let manifest = export::export(archive, &act(), &request, folder.path(), &|_, _| {}).unwrap();
+    let manifest =
+        export::export(archive, &act(), &request, export::Place::Path(folder.path().into()), &|_, _| {}).unwrap();
     assert_eq!(export::check(folder.path(), &archive.verifier_key()).faults, [""; 0]);
     (manifest, folder)
 }
@@ -286,7 +286,10 @@ fn any_change_to_an_export_is_found() {
 fn a_failed_export_takes_its_own_files_away() {
     let ((archive, _fixture), folder) = (archive(), tempfile::tempdir().unwrap());
     fs::write(folder.path().join("manifest.json"), "in the way").unwrap();
-    assert!(export::export(&archive, &act(), &Request::default(), folder.path(), &|_, _| {}).is_err());
+    assert!(
+        export::export(&archive, &act(), &Request::default(), export::Place::Path(folder.path().into()), &|_, _| {})
+            .is_err()
+    );
     assert_eq!(
         (fs::read_dir(folder.path()).unwrap().count(), read(&folder, "manifest.json")),
         (1, b"in the way".into())
@@ -300,9 +303,10 @@ fn a_purge_waits_for_a_running_export() {
     let manifest = std::thread::scope(|scope| {
         let meanwhile = |_, _| {
             scope.spawn(|| purged.send(archive.purge(&act(), &[id], Cause::Manual).unwrap().changed));
-            assert!(hears.recv_timeout(Duration::from_millis(300)).is_err(), "the purge did not wait");
+            await_purge(&archive);
         };
-        export::export(&archive, &act(), &Request::default(), folder.path(), &meanwhile).unwrap()
+        export::export(&archive, &act(), &Request::default(), export::Place::Path(folder.path().into()), &meanwhile)
+            .unwrap()
     });
     assert_eq!((manifest.counts.messages, hears.try_recv()), (3, Ok(1)));
     let named = Request { predicate: query(&format!("id:{id}")), ..Request::default() };

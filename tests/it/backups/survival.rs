@@ -7,9 +7,9 @@ use std::{
     path::Path,
     process::{Child, Command, Stdio},
     sync::atomic::{AtomicBool, Ordering::SeqCst},
-    time::Duration,
 };
 
+use annals_archive::testing::await_purge;
 use annals_ops::{
     Actor, Context,
     operations::{
@@ -48,8 +48,7 @@ fn a_purge_that_races_a_compile_a_replay_a_backup_and_an_open_search_leaves_no_t
         let progress = |_, _| {
             if purge.borrow().is_none() {
                 purge.replace(Some(begin_purge(id)));
-                std::thread::sleep(Duration::from_secs(1));
-                assert!(purge.borrow_mut().as_mut().unwrap().try_wait().unwrap().is_none(), "the purge did not wait");
+                await_purge(&engine.archive);
             }
         };
         job(&Context::new(engine, actor).with_progress(&progress));
@@ -97,7 +96,14 @@ fn a_purge_that_races_a_compile_a_replay_a_backup_and_an_open_search_leaves_no_t
 fn a_view_that_is_damaged_or_missing_rebuilds_itself() {
     let annals = Annals::with(&chat(0..300));
     annals.alone().one(&["compile"]);
-    let everything = || (annals.all(&["list"]), annals.texts(&["search", "plantq7x"]), annals.wiki());
+    let everything = || {
+        (
+            annals.all(&["list"]),
+            annals.texts(&["search", "plantq7x"]),
+            annals.wiki(),
+            annals.one(&["wiki", "read", "Ada"]),
+        )
+    };
     let before = everything();
     type Harm = fn(&Path);
     let (remove, cut): (Harm, Harm) =
@@ -110,19 +116,24 @@ fn a_view_that_is_damaged_or_missing_rebuilds_itself() {
         bytes[length / 8..length * 3 / 4].fill(0xff);
         fs::write(path, bytes).unwrap();
     };
-    let cases = [("store", "sst", remove), ("store", "sst", cut), ("store", "sst", blot), ("index", "json", cut)];
-    let more = [("index", "term", remove), ("index", "term", cut), ("index", "term", blot)];
+    let cases = [("store", "sst", remove), ("store", "sst", cut), ("store", "sst", blot), ("store", "keys", cut)];
+    let kinds = [("keys", cut), ("sealed", remove), ("sealed", cut), ("sealed", blot)];
+    let more = ["index", "wiki"].into_iter().flat_map(|view| kinds.map(|(ending, harm)| (view, ending, harm)));
+    let more = more.chain([remove, cut, blot].map(|harm| ("wiki", "pack", harm)));
     for (view, ending, harm) in cases.into_iter().chain(more) {
         let folder = annals.view_folder(view);
-        let files = files_under(&folder).into_iter().filter(|it| it.extension().is_some_and(|it| it == ending));
+        let files = files_under(&folder).into_iter().filter(|it| it.to_str().unwrap().ends_with(ending));
         assert!(files.inspect(|path| harm(path)).count() > 0);
         annals.one(&["compile"]);
         assert!(everything() == before, "{view} {ending}");
         assert!(!folder.exists(), "{view} {ending}");
     }
-    // No read notices this, so it is left to the server's daily look.
+    // What no read has come upon is left to the server's daily look.
     let folder = annals.view_folder("index");
-    files_under(&folder).iter().filter(|it| it.extension().is_some_and(|it| it == "idx")).for_each(|path| blot(path));
+    files_under(&folder)
+        .iter()
+        .filter(|it| it.extension().is_some_and(|it| it == "sealed"))
+        .for_each(|path| blot(path));
     File::create(annals.data.join("state/last-views")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     let server = Server::start(&annals);
     until("the server discarded the index", || !folder.exists());
@@ -203,15 +214,4 @@ fn a_full_disk_gives_a_clear_error_and_work_resumes_once_there_is_room() {
     assert_eq!(annals.all(&["list"]).len(), expected + 201);
     annals.assert_sound();
     assert!(Command::new("umount").arg(small.path()).status().unwrap().success());
-}
-
-#[test]
-fn a_purge_leaves_no_old_row_in_the_files_of_a_small_store() {
-    let annals = Annals::with(&chat(0..50));
-    annals.alone().one(&["purge", "--matching", "plantq7x", "--reason", "test"]);
-    let store =
-        rocksdb::DB::open_for_read_only(&rocksdb::Options::default(), annals.view_folder("store"), false).unwrap();
-    let stored: u64 = store.live_files().unwrap().iter().map(|file| file.num_entries).sum();
-    // The purge's completion came later, and overwrote only the totals.
-    assert_eq!(stored, store.iterator(rocksdb::IteratorMode::Start).count() as u64 + 1);
 }

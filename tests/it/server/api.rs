@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use super::running::{Server, configured, each, token};
+use super::running::{Server, configured, each, token, until};
+use crate::scanner::{is_under, scan_clear};
 use crate::support::{Annals, counts, said, text};
 
 #[test]
@@ -28,7 +29,7 @@ fn lines_are_stored_once_and_a_bad_one_is_placed() {
 }
 
 #[test]
-fn a_deletion_has_left_the_wiki_when_it_is_acknowledged() {
+fn a_deletion_is_not_served_once_it_is_acknowledged_and_soon_leaves_the_markdown() {
     let mut record = said("1", "ops", "Ada", 1, "the kumquat plan");
     let annals = Annals::with(&[record.clone(), said("2", "ops", "Bo", 1, "noted")]);
     annals.one(&["compile"]);
@@ -37,7 +38,8 @@ fn a_deletion_has_left_the_wiki_when_it_is_acknowledged() {
     assert!(annals.wiki().contains("kumquat"));
     record["deleted"] = true.into();
     ingest.add(&[record]);
-    assert!(!annals.wiki().contains("kumquat"));
+    assert!(annals.all(&["wiki", "search", "kumquat"]).is_empty());
+    until("it left the Markdown", || !is_under(&scan_clear(&annals, "kumquat"), "wiki"));
 }
 
 #[test]

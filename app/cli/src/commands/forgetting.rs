@@ -131,6 +131,9 @@ impl Change {
                 "the reason repeats the words that were matched; `annals audit purge-reason {entry}` removes it"
             ));
         }
+        if let Some(problem) = &applied.warning {
+            app.console.warn(&format!("{problem}; until that is mended, a wiki's Markdown folder may be out of date"));
+        }
         app.console.print(&applied, |applied| outcome(step, applied))?;
         Ok(if applied.refused > 0 { Exit::Refused } else { Exit::Done })
     }

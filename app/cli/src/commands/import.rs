@@ -133,7 +133,7 @@ impl Import {
             format,
             fetcher: fetcher.map(|fetcher| Box::new(fetcher) as _),
         };
-        let imported = importing::Import { paths, options, source, dry_run }
+        let imported = importing::Import { input: importing::Input::Paths(paths), options, source, dry_run }
             .run(&mut app.session, &app.console.progress_bar("importing"))?;
         app.console.print(&imported, summary)?;
         imported.error.map_or(Ok(if imported.counts.rejected > 0 { Exit::SomeRejected } else { Exit::Done }), Err)

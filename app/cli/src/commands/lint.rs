@@ -17,14 +17,17 @@ pub struct Lint {
     /// Only this wiki
     #[arg(long, value_name = "NAME")]
     wiki: Option<String>,
-    /// Leave out the checks that build the wiki again
+    /// Check every page and build the wiki again, instead of only what has changed since it was last found clean
+    #[arg(long)]
+    all: bool,
+    /// With --all, leave out the checks that build the wiki again
     #[arg(long)]
     quick: bool,
 }
 
 impl Lint {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let linted = app.session.call(health::Lint { wiki: self.wiki, quick: self.quick })?;
+        let linted = app.session.call(health::Lint { wiki: self.wiki, all: self.all, quick: self.quick })?;
         app.console.print(&linted, report)?;
         Ok(if linted.ok { Exit::Done } else { Exit::FaultsFound })
     }
@@ -54,7 +57,11 @@ fn report(linted: &Linted) -> String {
     }
     lines.push(format!(
         "Checked {} and {} in {}: {}, {} of advice.",
-        counted(linted.pages, "page"),
+        match linted.checked == linted.pages {
+            true => counted(linted.pages, "page"),
+            false =>
+                format!("{} of {}, which are new or changed,", number(linted.checked), counted(linted.pages, "page")),
+        },
         counted(linted.citations, "citation"),
         counted(linted.wikis.len() as u64, "wiki"),
         counted(linted.faults, "fault"),

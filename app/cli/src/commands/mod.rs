@@ -50,7 +50,13 @@ use crate::{App, console::Exit};
 #[derive(Subcommand)]
 pub enum Command {
     /// Make an empty archive, as the first import does too; or make or join one in Kafka
-    Init(cluster::InKafka),
+    Init {
+        #[command(flatten)]
+        kafka: cluster::InKafka,
+        /// Keep a new archive's master key in this file, outside the data folder. It is made if it is missing
+        #[arg(long, value_name = "FILE", conflicts_with = "kafka")]
+        master_key_file: Option<std::path::PathBuf>,
+    },
     /// Import exports, recognising each by its content; or list, undo or redo imports
     Import(import::Import),
     /// Show what the archive holds and how far each view has got
@@ -202,7 +208,7 @@ impl Command {
 
     fn dispatch(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Init(command) => views::init(app, command.place()),
+            Self::Init { kafka, master_key_file } => views::init(app, kafka.place(), master_key_file),
             Self::Completions { shell } => manual::completions(app, shell),
             Self::ManPages { folder } => manual::pages(&folder),
             Self::Migrate(command) => command.migrate(app),

@@ -1,4 +1,6 @@
-use annals_archive::Replayed;
+use std::path::PathBuf;
+
+use annals_archive::{Replayed, ViewState};
 use annals_node::{
     cluster,
     operations::health::{ArchiveStatus, MessageCounts, Status},
@@ -16,10 +18,15 @@ use crate::{
     render::{counted, number},
 };
 
-pub fn init(app: &mut App, place: Option<KafkaPlace>) -> Result<Exit> {
+pub fn init(app: &mut App, place: Option<KafkaPlace>, key_file: Option<PathBuf>) -> Result<Exit> {
     let layout = app.session.layout().clone();
     let did = if folder::has_archive(&layout) { "There already is an" } else { "Made an empty" };
+    key_file.iter().try_for_each(|file| folder::create_with_key_in(&layout, file))?;
     cluster::init(&app.session, place)?;
+    let is_key_inside = layout.master_key().exists();
+    if is_key_inside && key_file.is_some() {
+        app.console.warn("its master key stays in the data folder; `annals key rotate-master --new-key-file` moves it");
+    }
     app.console.print(&app.session.call(Status {})?, |status| {
         if let Some(node) = &status.node {
             let (folder, events) = (layout.root().display(), counted(status.events, "event"));
@@ -29,9 +36,14 @@ pub fn init(app: &mut App, place: Option<KafkaPlace>) -> Result<Exit> {
             );
         }
         format!(
-            "{did} archive in {}.\nKeep {} safe: losing it loses the archive.",
+            "{did} archive in {}.\nKeep {} {}",
             layout.root().display(),
-            layout.keys().display()
+            layout.keys().display(),
+            if is_key_inside {
+                "safe: losing it loses the archive."
+            } else {
+                "and the master key safe: losing either loses the archive."
+            }
         )
     })?;
     Ok(Exit::Done)
@@ -64,6 +76,8 @@ fn describe(status: &ArchiveStatus) -> String {
         lines.push(format!("notes     {live} live, {tombstoned} tombstoned, {purged} purged"));
     }
     lines.extend(status.views.iter().map(|view| match status.events.saturating_sub(view.position) {
+        _ if view.state == ViewState::Stalled => format!("{:<10}STALLED", view.name),
+        _ if view.state == ViewState::Failed => format!("{:<10}FAILED", view.name),
         0 => format!("{:<10}up to date", view.name),
         _ if view.position == 0 => format!("{:<10}not built yet", view.name),
         behind => format!("{:<10}{} behind", view.name, counted(behind, "event")),
@@ -74,7 +88,7 @@ fn describe(status: &ArchiveStatus) -> String {
         lines.push(format!("node      {node}, with {} pending", counted(status.unfinished_purges, "purge")));
     } else if status.unfinished_purges > 0 {
         lines.push(format!(
-            "Unfinished: {}. `annals replay` clears the way.",
+            "Unfinished: {}. It finishes once every view works; `annals replay` rebuilds them.",
             counted(status.unfinished_purges, "purge")
         ));
     }
@@ -82,7 +96,10 @@ fn describe(status: &ArchiveStatus) -> String {
 }
 
 pub fn compile(app: &mut App) -> Result<Exit> {
-    super::wiki::warn_of_edits(app)?;
+    // Its account names them anyway.
+    if app.console.is_interactive() {
+        super::wiki::warn_of_edits(app)?;
+    }
     app.console.print(&app.session.call(Compile {})?, |main| match &main.others[..] {
         [] => main.to_string(),
         others => [main].into_iter().chain(others).map(|one| format!("{}:\n{one}\n\n", one.wiki)).collect(),

@@ -91,9 +91,6 @@ impl Wiki {
             }
             Self::Read { page, wiki } => {
                 let page = app.session.call(ReadPage { wiki: Some(wiki), page })?;
-                if page.edited {
-                    app.console.warn("this page was edited by hand, so it may not say what its sources do");
-                }
                 app.console.print(&page, in_full)
             }
             Self::Search { query, wiki, limit } => {
@@ -129,10 +126,7 @@ pub fn warn_of_edits(app: &mut App) -> Result<()> {
     if edited.is_empty() {
         return Ok(());
     }
-    app.console.warn(&format!(
-        "{} edited or added by hand will be replaced or removed:",
-        counted(edited.len() as u64, "page")
-    ));
+    app.console.warn(&format!("{} edited by hand will be replaced:", counted(edited.len() as u64, "page")));
     edited.iter().take(EDITED_SHOWN_MAX).for_each(|path| tell(&format!("  wiki/{path}")));
     if edited.len() > EDITED_SHOWN_MAX {
         tell(&format!("  and {} more", number((edited.len() - EDITED_SHOWN_MAX) as u64)));

@@ -4,10 +4,10 @@
 //! batch overlaps committing the last. Nothing is logged, and no archive is made, until there is a record to store.
 
 mod folders;
+mod input;
 
 use std::{
     io::{self, Read},
-    path::PathBuf,
     sync::{
         Arc,
         mpsc::{Receiver, Sender, SyncSender, channel, sync_channel},
@@ -28,11 +28,12 @@ use serde::Serialize;
 use crate::Session;
 
 pub(crate) use folders::{Folders, Gauge, NAMESAKE_NOTICE};
+pub use input::Input;
 
 const LISTED_REJECTIONS_MAX: usize = 1000;
 
 pub struct Import {
-    pub paths: Vec<PathBuf>,
+    pub input: Input,
     pub options: Options,
     /// What `--source` will select it by, besides its channel.
     pub source: String,
@@ -116,7 +117,7 @@ impl Import {
             session,
             staging: &staging,
             source: self.source,
-            label: label(&self.paths),
+            label: self.input.label(),
             dry_run: self.dry_run,
             import: None,
             counts: Counts::default(),
@@ -139,7 +140,7 @@ impl Import {
         };
         let (read, committed, mut summary, failure) = std::thread::scope(|scope| {
             let committing = scope.spawn(|| committer.commit_all(arrivals));
-            let read = annals_import::import(&self.paths, &self.options, &mut reader);
+            let read = self.input.read(&self.options, &mut reader);
             // If this fails, the committer knows why.
             let _ = reader.send();
             let Batcher { batches, summary, failure, .. } = reader;
@@ -165,17 +166,6 @@ impl Import {
             Err(failure) if summary.counts == Counts::default() => Err(failure),
             ended => Ok(Imported { error: ended.err(), ..summary }),
         }
-    }
-}
-
-/// What is imported, without its name: a file's name may say what a later purge is meant to forget.
-fn label(paths: &[PathBuf]) -> String {
-    let [path] = paths else { return format!("{} paths", paths.len()) };
-    let extension = path.extension().and_then(|extension| extension.to_str()).filter(|extension| extension.len() <= 5);
-    match extension {
-        _ if path.is_dir() => "a folder".into(),
-        Some(extension) => format!("a .{extension} file"),
-        None => "a file".into(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! How are the archive, its wikis and what runs beside them doing?
 
 use annals_archive::{Register, ViewStatus};
-use annals_compiler::lint::{self, Linted};
+use annals_compiler::lint::{self, Depth, Linted};
 use annals_ops::{
     Context, Operation, Result, Right,
     operations::{
@@ -57,6 +57,8 @@ impl Operation for Status {
         let (archive, reader) = (context.archive(), context.archive().reader()?);
         let totals = reader.totals();
         let (backups, retention_paused) = (backups::statuses(&reader)?, reader.retention_pause()?.is_some());
+        let views = archive.views()?;
+        let problems = views.iter().filter_map(ViewStatus::describe_problem);
         Ok(ArchiveStatus {
             origin: archive.verifier_key().name().into(),
             events: totals.position,
@@ -68,11 +70,11 @@ impl Operation for Status {
             },
             last_verification: evidence::last_verification(context),
             holds: reader.count_in_force(Register::Holds)? as u64,
-            unfinished_purges: reader.unfinished_purges()?.len() as u64,
-            views: archive.views()?,
+            unfinished_purges: reader.unfinished_purge_positions()?.len() as u64,
             sources: sources::statuses(context.engine),
             node: Node::of(context.engine).cluster.as_ref().map(crate::cluster::Cluster::name),
-            warnings: backups::warnings(&backups, retention_paused),
+            warnings: problems.chain(backups::warnings(&backups, retention_paused)).collect(),
+            views,
             backups,
             retention_paused,
         })
@@ -84,7 +86,9 @@ impl Operation for Status {
 pub struct Lint {
     /// Every wiki if absent.
     pub wiki: Option<String>,
-    /// Leaves out the checks that build the wiki again.
+    /// Every page, and not only those that have changed since they were last found clean.
+    pub all: bool,
+    /// With `all`, leaves out the checks that build the wiki again.
     pub quick: bool,
 }
 
@@ -94,7 +98,12 @@ impl Operation for Lint {
     type Output = Linted;
 
     fn run(self, context: &Context<'_>) -> Result<Linted> {
-        let mut linted = lint::lint(context.archive(), &context.actor.access(), self.wiki.as_deref(), !self.quick)?;
+        let depth = match (self.all, self.quick) {
+            (false, _) => Depth::Changed,
+            (true, true) => Depth::All,
+            (true, false) => Depth::Rebuilt,
+        };
+        let mut linted = lint::lint(context.archive(), &context.actor.access(), self.wiki.as_deref(), depth)?;
         super::monitors::advise(context, &mut linted)?;
         annals_ops::operations::pages::note_read(context, self.wiki.as_deref())?;
         if linted.wikis.is_empty() { Err(no_such_wiki()) } else { Ok(linted) }

@@ -13,7 +13,7 @@ use std::{
 };
 
 use annals_archive::Layout;
-use annals_ops::{Context, Credential, Engine, Failure, Notify, Result};
+use annals_ops::{Actor, Context, Credential, Engine, Failure, Notify, Result};
 use serde_json::value::RawValue;
 
 use super::wire::{self, Reply, Request};
@@ -121,7 +121,7 @@ fn answer(engine: &Engine, line: &str, progress: &dyn Fn(u64, u64)) -> Result<Bo
     let request = serde_json::from_str::<Request<Credential, &RawValue>>(line);
     let request = request
         .map_err(|_| Failure::usage("the request is unreadable", "use the same release of annals for every command"))?;
-    let actor = engine.authenticate(&request.credential)?;
+    let actor = Actor { request: request.id, ..engine.authenticate(&request.credential)? };
     operations::perform(
         operations::all(),
         &Context::new(engine, &actor).with_progress(progress),

@@ -15,7 +15,7 @@ use std::{
 };
 
 use annals_archive::Layout;
-use annals_ops::{Code, Context, Credential, Engine, Failure, Notify, Operation, Result, folder};
+use annals_ops::{Actor, Code, Context, Credential, Engine, Failure, Notify, Operation, Result, folder};
 use host::Host;
 
 use crate::Node;
@@ -29,6 +29,7 @@ pub struct Session {
     layout: Layout,
     credential: Credential,
     notify: Notify,
+    is_server: bool,
     link: Option<Link>,
 }
 
@@ -40,7 +41,13 @@ enum Link {
 impl Session {
     /// Touches nothing until the first call.
     pub fn new(layout: Layout, credential: Credential, notify: Notify) -> Self {
-        Self { layout, credential, notify, link: None }
+        Self { layout, credential, notify, is_server: false, link: None }
+    }
+
+    /// It takes messages as soon as the log is open, and leaves the views to its schedules.
+    pub fn for_server(mut self) -> Self {
+        self.is_server = true;
+        self
     }
 
     pub fn layout(&self) -> &Layout {
@@ -56,15 +63,17 @@ impl Session {
     }
 
     pub fn call_with_progress<O: Operation>(&mut self, operation: O, progress: &dyn Fn(u64, u64)) -> Result<O::Output> {
+        // The same for every try, so that a later one finds what an earlier one did.
+        let id = annals_vault::random();
         for _ in 0..ATTEMPTS_MAX {
             self.connect()?;
             match self.link.as_mut().expect("just connected") {
                 Link::Host(host) => {
                     let engine = host.engine();
-                    let actor = engine.authenticate(&self.credential)?;
+                    let actor = Actor { request: Some(id), ..engine.authenticate(&self.credential)? };
                     return Context::new(engine, &actor).with_progress(progress).perform(operation);
                 }
-                Link::Guest(socket) => match wire::ask(socket, &self.credential, &operation, progress) {
+                Link::Guest(socket) => match wire::ask(socket, &self.credential, id, &operation, progress) {
                     Some(answer) => return answer,
                     None => self.link = None,
                 },
@@ -103,7 +112,7 @@ impl Session {
             std::thread::sleep(RETRY_AFTER);
         };
         let founder = if let Credential::Owner(name) = &self.credential { name.as_str() } else { "" };
-        let engine = Node::open(&self.layout, founder, self.notify.clone())?;
+        let engine = Node::open(&self.layout, founder, self.notify.clone(), !self.is_server)?;
         self.link = Some(Link::Host(Host::start(Arc::new(engine), lock, &self.layout, &self.notify)));
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::{
     path::PathBuf,
 };
 
-use annals_archive::Layout;
+use annals_archive::{Layout, RequestId};
 use annals_ops::{Code, Credential, Failure, Operation, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -20,6 +20,9 @@ const SOCKET_NAME: &str = "socket";
 pub(super) struct Request<C, T> {
     pub operation: String,
     pub credential: C,
+    /// The same for every try.
+    #[serde(default)]
+    pub id: Option<RequestId>,
     pub request: T,
 }
 
@@ -62,10 +65,11 @@ pub(super) fn receive(socket: &mut impl BufRead) -> Option<String> {
 pub(super) fn ask<O: Operation>(
     socket: &mut BufReader<UnixStream>,
     credential: &Credential,
+    id: RequestId,
     request: &O,
     progress: &dyn Fn(u64, u64),
 ) -> Option<Result<O::Output>> {
-    send(socket.get_ref(), &Request { operation: O::NAME.into(), credential, request }).ok()?;
+    send(socket.get_ref(), &Request { operation: O::NAME.into(), credential, id: Some(id), request }).ok()?;
     loop {
         match serde_json::from_str(&receive(socket)?) {
             Ok(Reply::Progress(done, total)) => progress(done, total),

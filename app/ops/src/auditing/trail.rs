@@ -1,16 +1,13 @@
 //! How does the audit trail look as a file, and how is a folder of such files signed?
 
-use std::{
-    io::{self, Write},
-    path::Path,
-};
+use std::io::{self, Write};
 
 use annals_archive::{Act, Archive, AuditEntry, Reader};
 use annals_log::{
     Checkpoint, hex,
     listing::{HEAD, SignedHead},
 };
-use annals_retention::export::{ExportError, Folder, cell};
+use annals_retention::export::{ExportError, Folder, Place, cell};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -65,7 +62,7 @@ pub(super) fn cannot_write(error: io::Error) -> Failure {
 pub(crate) fn write_signed(
     archive: &Archive,
     act: &Act,
-    folder: &Path,
+    folder: Place,
     contents: &str,
     fill: impl FnOnce(&Output<'_>) -> Result<u64>,
 ) -> Result<Written> {

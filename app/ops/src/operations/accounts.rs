@@ -105,11 +105,14 @@ pub struct EraseAccount {
 impl Operation for EraseAccount {
     const NAME: &'static str = "erase_account";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
-        let id = named(&context.archive().reader()?, &self.account)?.id;
-        let act = context.actor.act(&self.reason, &format!("account {id}"))?;
-        Ok(Logged { position: aside::purge_terms(context.archive(), &act, id)? })
+        let position = context.purging_once(|| {
+            let id = named(&context.archive().reader()?, &self.account)?.id;
+            Ok(aside::purge_terms(context.archive(), &context.actor.act(&self.reason, &format!("account {id}"))?, id)?)
+        });
+        Ok(Logged { position: position? })
     }
 }

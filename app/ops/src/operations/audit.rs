@@ -236,11 +236,12 @@ pub struct Logged {
 impl Operation for PurgeReason {
     const NAME: &'static str = "purge_reason";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.act(&self.reason, &format!("the reason of entry {}", self.entry))?;
-        Ok(Logged { position: context.archive().purge_reason(&act, self.entry)? })
+        Ok(Logged { position: context.purging_once(|| Ok(context.archive().purge_reason(&act, self.entry)?))? })
     }
 }
 
@@ -255,10 +256,11 @@ pub struct PurgeTerms {
 impl Operation for PurgeTerms {
     const NAME: &'static str = "purge_terms";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.act(&self.reason, &format!("the terms of entry {}", self.entry))?;
-        Ok(Logged { position: aside::purge_terms(context.archive(), &act, self.entry)? })
+        Ok(Logged { position: context.purging_once(|| Ok(aside::purge_terms(context.archive(), &act, self.entry)?))? })
     }
 }

@@ -53,7 +53,7 @@ impl Operation for ExportAudit {
 
     fn run(self, context: &Context<'_>) -> Result<Written> {
         context.archive().check_writer()?;
-        let (matches, folder) = (self.filter.matcher()?, self.destination.claim()?);
+        let (matches, folder) = (self.filter.matcher()?, self.destination.claim(context.engine)?);
         // The head gives the filter, so that a part of the trail cannot pass for the whole.
         let mut filter = serde_json::json!(self.filter);
         filter.as_object_mut().expect("a struct").retain(|_, value| value.is_string() || value.get(0).is_some());
@@ -61,7 +61,7 @@ impl Operation for ExportAudit {
             none if none == "{}" => "the whole audit trail".into(),
             filter => format!("the audit entries that match {filter}"),
         };
-        let act = Act { scope: format!("{contents}; to {}", folder.display()), ..context.actor.plain_act() };
+        let act = Act { scope: format!("{contents}; to {folder}"), ..context.actor.plain_act() };
         write_signed(context.archive(), &act, folder, &contents, |output| {
             output.put("checkpoint", output.checkpoint.as_bytes())?;
             output.put_trail(self.format, true, matches)
@@ -83,8 +83,8 @@ impl Operation for BundleAudit {
 
     fn run(self, context: &Context<'_>) -> Result<Written> {
         context.archive().check_writer()?;
-        let (contents, folder) = ("an auditor's bundle", self.destination.claim()?);
-        let act = Act { scope: format!("{contents}; to {}", folder.display()), ..context.actor.plain_act() };
+        let (contents, folder) = ("an auditor's bundle", self.destination.claim(context.engine)?);
+        let act = Act { scope: format!("{contents}; to {folder}"), ..context.actor.plain_act() };
         write_signed(context.archive(), &act, folder, contents, bundle::fill)
     }
 }

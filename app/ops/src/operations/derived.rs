@@ -2,7 +2,7 @@
 
 use annals_archive::{Derived, Reader, Standing};
 use annals_compiler::{grounding::Statement, written::Written};
-use annals_proto::{DerivedId, DerivedKind, MessageId};
+use annals_proto::{Action, DerivedId, DerivedKind, MessageId};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -114,11 +114,14 @@ impl Operation for ReviewDerived {
 
     fn run(self, context: &Context<'_>) -> Result<Reviewed> {
         let act = context.actor.act_with(self.reason.as_deref())?;
+        let earlier = context.logged(if self.approve { Action::DerivedApprove } else { Action::DerivedWithdraw })?;
         let changed = context.archive().write(|writer| match self.approve {
             true => writer.approve_derived(&act, &self.ids),
             false => writer.withdraw_derived(&act, &self.ids),
         })?;
-        Ok(Reviewed { changed })
+        Ok(Reviewed {
+            changed: earlier.into_iter().flat_map(|entry| entry.audit.targets).map(DerivedId).chain(changed).collect(),
+        })
     }
 }
 
@@ -133,13 +136,17 @@ pub struct PurgeDerived {
 impl Operation for PurgeDerived {
     const NAME: &'static str = "purge_derived";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.act(&self.reason, &format!("derived item {}", self.id))?;
-        context.archive().purge_derived(&act, self.id)?.map(|position| Logged { position }).map_err(|refusal| {
-            let problem = format!("{} was made from {}, which is kept: {}", self.id, refusal.id, refusal.ground);
-            Failure::new(Code::Refused, problem, "`annals derived withdraw` takes it out of use meanwhile")
-        })
+        let purge = || {
+            context.archive().purge_derived(&act, self.id)?.map_err(|refusal| {
+                let problem = format!("{} was made from {}, which is kept: {}", self.id, refusal.id, refusal.ground);
+                Failure::new(Code::Refused, problem, "`annals derived withdraw` takes it out of use meanwhile")
+            })
+        };
+        Ok(Logged { position: context.purging_once(purge)? })
     }
 }

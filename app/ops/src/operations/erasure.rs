@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use annals_access::accounts;
 use annals_archive::Reader;
+use annals_proto::detail::About;
 use annals_proto::{Action, MessageId, PersonId, Position};
 use annals_retention::{
     approval::{self, Deed},
@@ -164,24 +165,39 @@ pub struct Erase {
 impl Operation for Erase {
     const NAME: &'static str = "erase";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Erased;
 
     fn run(self, context: &Context<'_>) -> Result<Erased> {
-        let (archive, (people, coverage)) = (context.archive(), identities(context, &self.people)?);
+        let (archive, earlier) = (context.archive(), context.logged(Action::Erase)?.pop());
+        let (people, coverage) = match &earlier {
+            // Their names may be gone by now.
+            Some(request) => (request.audit.targets.iter().copied().map(PersonId).collect(), Coverage::default()),
+            None => identities(context, &self.people)?,
+        };
 
         let act = context.actor.act(&self.reason, &Selection::describe(&written_by(&people)))?;
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
         let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
-        approval::require(archive, &act, Deed::erasure(self.with_copies), people.iter().map(|id| id.0))?;
-        if let Some(shown) = self.shown
+        approval::require(
+            archive,
+            &act,
+            Deed::erasure(self.with_copies),
+            people.iter().filter(|_| earlier.is_none()).map(|id| id.0),
+        )?;
+        if let Some(shown) = self.shown.filter(|_| earlier.is_none())
             && shown != digest(&erasure::plan(archive, &people, self.with_copies)?, self.with_copies)
         {
             let help = "nothing was changed; run it again to see what it would take now";
             return Err(Failure::new(Code::Refused, "messages, links or guards have changed since the preview", help));
         }
         let theirs = accounts::of_people(&archive.reader()?, &people)?;
-        let done = erasure::erase(archive, &act, &people, terms)?;
+        let (request, terms) = match earlier.map(|entry| (entry.position, entry.detail.about)) {
+            Some((position, Some(About::Erasure(terms)))) => (position, terms),
+            _ => (archive.write(|writer| writer.request_erasure(&act, &people, terms))?, terms),
+        };
+        let done = erasure::carry_out(archive, &act, request)?;
         let erased = Erased {
             request: Some(done.request),
             due_at: timestamp(terms.due_at),

@@ -7,17 +7,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use annals_archive::Layout;
+use annals_archive::{Layout, SealedFolder};
 use annals_proto::{Action, PersonId, Position, detail::About};
 use annals_retention::{
-    export::{self, ExportError, Format, Manifest, Request},
+    export::{self, ExportError, Format, Manifest, Place, Request},
     people,
 };
 use annals_vault::{hex, random};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
+use crate::{Code, Context, Engine, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
 
 impl From<ExportError> for Failure {
     fn from(error: ExportError) -> Self {
@@ -63,17 +63,17 @@ impl Destination {
         if fs::read_dir(&absolute).map_err(|error| unusable(&error))?.next().is_some() {
             return Err(unusable(&"it is not empty"));
         }
-        Self::with_ticket(absolute).map_err(|error| unusable(&error))
+        let destination = Self { folder: absolute, ticket: random() };
+        fs::write(destination.ticket_path(), "").map(|()| destination).map_err(|error| unusable(&error))
     }
 
-    /// For a download.
-    pub fn within(scratch: &crate::Scratch) -> Result<Self> {
-        Ok(Self::with_ticket(scratch.path().into()).map_err(annals_disk::DiskError::of("write in", scratch.path()))?)
-    }
-
-    fn with_ticket(folder: PathBuf) -> std::io::Result<Self> {
-        let destination = Self { folder, ticket: random() };
-        fs::write(destination.ticket_path(), "").map(|()| destination)
+    /// For a download. Gives the sealed folder that `write` has filled.
+    pub fn in_scratch<T>(engine: &Engine, write: impl FnOnce(Self) -> Result<T>) -> Result<(SealedFolder, T)> {
+        let (folder, ticket) = (engine.scratch()?, random());
+        engine.downloads.lock().insert(ticket, folder.clone());
+        let written = write(Self { folder: PathBuf::new(), ticket });
+        engine.downloads.lock().remove(&ticket);
+        Ok((folder, written?))
     }
 
     /// After a failure: leaves no ticket, and no folder if it is empty.
@@ -86,8 +86,11 @@ impl Destination {
         self.folder.join(format!(".annals-export-{}", hex(&self.ticket)))
     }
 
-    pub(crate) fn claim(&self) -> Result<&Path> {
-        fs::remove_file(self.ticket_path()).map(|()| self.folder.as_path()).map_err(|_| {
+    pub(crate) fn claim(&self, engine: &Engine) -> Result<Place> {
+        if let Some(folder) = engine.downloads.lock().remove(&self.ticket) {
+            return Ok(Place::Scratch(folder));
+        }
+        fs::remove_file(self.ticket_path()).map(|()| Place::Path(self.folder.clone())).map_err(|_| {
             let help =
                 "run `annals export` on the archive's machine, into a new folder; one with no manifest is incomplete";
             Failure::new(Code::Failed, "the folder was not prepared for this export, or the export was cut short", help)
@@ -124,17 +127,14 @@ impl Operation for Export {
         let about = self.about.map(|name| one_person(context, name)).transpose()?;
         let scope = [about.map(|id| format!("about {id}")), Some(Selection::describe(&predicate))];
         let scope = Vec::from_iter(scope.into_iter().flatten().filter(|part| !part.is_empty())).join("; ");
-        let scope = format!(
-            "{}; to {}",
-            if scope.is_empty() { "everything" } else { &scope },
-            self.destination.folder.display()
-        );
-        let (act, request) = (
-            context.actor.act(&self.reason, &scope)?,
+        let (mut act, request) = (
+            context.actor.act(&self.reason, "")?,
             Request { predicate, about, format: self.format, hidden: self.hidden },
         );
         archive.check_writer()?;
-        let manifest = export::export(archive, &act, &request, self.destination.claim()?, context.progress)?;
+        let place = self.destination.claim(context.engine)?;
+        act.scope = format!("{}; to {place}", if scope.is_empty() { "everything" } else { &scope });
+        let manifest = export::export(archive, &act, &request, place, context.progress)?;
         Ok(Manifest { files: Vec::new(), ..manifest })
     }
 }

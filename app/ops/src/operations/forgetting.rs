@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use annals_archive::{Access, Refusal, Sightings};
-use annals_proto::{Cause, MessageId, PersonId, Position, State};
+use annals_proto::{Action, Cause, MessageId, PersonId, Position, State};
 use annals_retention::{
     approval::{self, Deed},
     copies::{self, Traces},
@@ -172,6 +172,9 @@ pub struct Applied {
     pub refusals: Vec<Refusal>,
     /// The positions of the audit entries.
     pub entries: Vec<Position>,
+    /// What is wrong with a view. Annals shows nothing that is hidden, but a wiki's Markdown folder may lag.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl From<annals_archive::Outcome> for Applied {
@@ -182,6 +185,7 @@ impl From<annals_archive::Outcome> for Applied {
             refused: outcome.refusals.len() as u64,
             refusals: outcome.refusals,
             entries: outcome.entries,
+            warning: None,
         }
     }
 }
@@ -189,24 +193,37 @@ impl From<annals_archive::Outcome> for Applied {
 impl Operation for Apply {
     const NAME: &'static str = "apply";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Applied;
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, &self.scope)?);
+        let action = match self.step {
+            Step::Forget => Action::Forget,
+            Step::Restore => Action::Restore,
+            Step::Purge => Action::Purge,
+        };
+        let (mut outcome, ids) = context.progress_in(action, &self.ids)?;
+        let (mut ended, left) =
+            context.progress_in(Action::Redact, &Vec::from_iter(self.sightings.iter().map(|it| it.id)))?;
+        let (left, mut sightings) = (BTreeSet::from_iter(left), self.sightings);
+        sightings.retain(|it| left.contains(&it.id));
         if self.step == Step::Purge {
-            approval::require(archive, &act, Deed::Purge, self.ids.iter().map(|id| id.0))?;
-            approval::require(archive, &act, Deed::PurgeSightings, self.sightings.iter().map(|it| it.id.0))?;
-        } else if !self.sightings.is_empty() {
+            approval::require(archive, &act, Deed::Purge, ids.iter().map(|id| id.0))?;
+            approval::require(archive, &act, Deed::PurgeSightings, sightings.iter().map(|it| it.id.0))?;
+        } else if !sightings.is_empty() {
             return Err(Failure::usage("only a purge ends sightings", "leave `sightings` out"));
         }
         let _no_run = (self.step == Step::Restore).then(annals_retention::plan::between_runs);
-        let outcome = match self.step {
-            Step::Forget => archive.write(|writer| writer.forget(&act, &self.ids, Cause::Manual)),
-            Step::Restore => archive.write(|writer| writer.restore(&act, &self.ids, Cause::Manual)),
-            Step::Purge => archive.purge(&act, &self.ids, Cause::Manual),
-        };
-        let mut applied = Applied::from(outcome?);
-        let ended = archive.purge_sightings(&act, &self.sightings)?;
+        outcome.add(match self.step {
+            Step::Forget => archive.write_in_portions(&ids, |writer, ids| writer.forget(&act, ids, Cause::Manual)),
+            Step::Restore => archive.write_in_portions(&ids, |writer, ids| writer.restore(&act, ids, Cause::Manual)),
+            Step::Purge => archive.purge(&act, &ids, Cause::Manual),
+        }?);
+        // Their purges are among the outcome's entries.
+        ended.entries.clear();
+        ended.add(archive.purge_sightings(&act, &sightings)?);
+        let mut applied = Applied { warning: archive.view_problems(), ..outcome.into() };
         applied.sightings_ended = ended.changed;
         applied.refused += ended.refusals.len() as u64;
         applied.refusals.extend(ended.refusals);

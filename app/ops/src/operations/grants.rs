@@ -1,7 +1,7 @@
 //! Letting accounts read more than their own view. Every read of the difference goes on record.
 
 use annals_archive::{Claim, Registered};
-use annals_proto::{ConversationId, Grant, Position};
+use annals_proto::{Action, ConversationId, Grant, Position};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -48,7 +48,9 @@ impl Operation for AddGrant {
             _ => return Err(Failure::usage("a grant is for an account, or for a group", "name one of the two")),
         }
         let act = context.actor.act_with(reason.as_deref())?;
-        let position = context.archive().write(|writer| writer.add_grant(&act, grant.clone()))?;
+        let position = context.once(Action::GrantAdd, || {
+            Ok(context.archive().write(|writer| writer.add_grant(&act, grant.clone()))?)
+        })?;
         listed(context, Registered { position, at: context.archive().now(), actor: act.actor, terms: grant })
     }
 }
@@ -66,7 +68,8 @@ impl Operation for RevokeGrant {
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.plain_act();
-        Ok(Logged { position: context.archive().write(|writer| writer.revoke_grant(&act, &self.name))? })
+        let revoke = || Ok(context.archive().write(|writer| writer.revoke_grant(&act, &self.name))?);
+        Ok(Logged { position: context.once(Action::GrantRevoke, revoke)? })
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_archive::{Access, Covered, Hold, Reader, Register};
-use annals_proto::{MessageId, Position};
+use annals_proto::{Action, MessageId, Position};
 use annals_retention::{
     erasure::{self, Resumed},
     people::Coverage,
@@ -13,7 +13,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::check_name;
-use crate::{Context, Names, Operation, Purpose, Result, Right, Selection, ShownConversation, timestamp};
+use crate::{
+    Code, Context, Failure, Names, Operation, Purpose, Result, Right, Selection, ShownConversation, timestamp,
+};
 
 const ROWS_AT_ONCE: usize = 1024;
 
@@ -90,6 +92,14 @@ pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<S
     })
 }
 
+/// The hold or restriction that this entry placed.
+pub(super) fn placed_at(context: &Context<'_>, position: Position) -> Result<Hold> {
+    let placed = context.archive().reader()?.audit_entry(position)?.map(|entry| entry.hold()).transpose()?.flatten();
+    placed.ok_or_else(|| {
+        Failure::new(Code::NotFound, "it has been ended since, and its terms purged", "nothing needs doing")
+    })
+}
+
 fn words_of(part: &Predicate) -> Option<String> {
     let Predicate::Is(Condition::Words(Field::Anywhere, Pattern::Phrase(phrase))) = part else { return None };
     let word = |word: &Word| format!("{}{}", word.written(), if word.form() == Form::Prefix { "*" } else { "" });
@@ -113,11 +123,8 @@ impl Operation for AddHold {
         check_name("hold", &self.name)?;
         let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Protect)?;
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
-        let placed = context.archive().write(|writer| {
-            writer.add_hold(&act, &self.name, &predicate)?;
-            Ok(writer.reader()?.hold_named(Register::Holds, &self.name)?.expect("it was just placed"))
-        });
-        shown(context, placed?, Reach::Guard)
+        let add = || Ok(context.archive().write(|writer| writer.add_hold(&act, &self.name, &predicate))?);
+        shown(context, placed_at(context, context.once(Action::HoldAdd, add)?)?, Reach::Guard)
     }
 }
 
@@ -148,7 +155,8 @@ impl Operation for ReleaseHold {
             let (messages, reader) = covered(context, &hold, Reach::Guard)?;
             known = Some(Covered { hold: hold.position, messages, as_of: reader.bookmark().position });
         }
-        let position = context.archive().write(|writer| writer.release_hold_knowing(&act, &self.name, known))?;
+        let release = || Ok(context.archive().write(|writer| writer.release_hold_knowing(&act, &self.name, known))?);
+        let position = context.once(Action::HoldRelease, release)?;
         Ok(Released { name: self.name, position, purged: erasure::resume_after_release(context.archive(), &act)? })
     }
 }

@@ -27,7 +27,8 @@ impl Operation for StartImport {
     fn run(self, context: &Context<'_>) -> Result<SourceId> {
         check_name("source", &self.source)?;
         let act = Act { scope: self.label, ..context.actor.plain_act() };
-        Ok(context.archive().write(|writer| writer.start_import(&act, &self.source))?)
+        let start = || Ok(context.archive().write(|writer| writer.start_import(&act, &self.source))?.0);
+        context.once(Action::Import, start).map(SourceId)
     }
 }
 
@@ -87,7 +88,7 @@ impl Operation for Ingest {
             Some(import) if live_sources.contains(&import.0) || is_anothers => {
                 return Err(Failure::usage(format!("there is no import {import}"), "start a new import"));
             }
-            Some(import) => archive.ingest_with_rejections(import, items)?,
+            Some(import) => archive.ingest_with_rejections(import, items).inspect(|_| archive.let_views_keep_up())?,
             None => archive.write(|writer| writer.rehearse_ingest(&self.source, items))?,
         })
     }
@@ -171,7 +172,15 @@ impl Operation for UndoImport {
         }
         let act =
             if self.reason.is_empty() { context.actor.plain_act() } else { context.actor.act(&self.reason, "")? };
-        Ok(context.archive().write(|writer| writer.set_import_undone(&act, self.import, !self.redo))?.into())
+        let action = if self.redo { Action::ImportRedo } else { Action::ImportUndo };
+        let is_done =
+            || Result::Ok(context.archive().reader()?.affected_by_import(self.import, !self.redo)?.is_empty());
+        if context.first_logged(action)?.is_none() || !is_done()? {
+            context.archive().write(|writer| writer.set_import_undone(&act, self.import, !self.redo))?;
+        }
+        let entries = context.logged(action)?;
+        let changed = entries.iter().map(|entry| entry.audit.targets.len() as u64).sum();
+        Ok(Applied { changed, entries: entries.iter().map(|entry| entry.position).collect(), ..Applied::default() })
     }
 }
 

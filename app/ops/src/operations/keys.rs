@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf};
 use annals_archive::{Act, Reader, SourceKey};
 use annals_disk::RealDisk;
 use annals_log::hex;
-use annals_proto::{Channel, Position, SourceId};
+use annals_proto::{Action, Channel, Position, SourceId};
 use annals_vault::MasterKeySource;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -105,6 +105,7 @@ impl Operation for RotateKey {
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, "")?);
         let id = self.source.map(|name| key_of(&archive.reader()?, &name)).transpose()?.map(|held| held.id);
         match id {
+            _ if context.first_logged(Action::KeyRotate)?.is_some() => archive.finish_rotations()?,
             Some(id) => _ = archive.rotate_source_key(&act, id)?,
             None => _ = archive.rotate_key(&act)?,
         }
@@ -127,6 +128,9 @@ impl Operation for RetireKey {
     type Output = super::audit::Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        if let Some(position) = context.first_logged(Action::KeyRetire)? {
+            return Ok(Self::Output { position });
+        }
         let (act, held) = (context.actor.act(&self.reason, "")?, key_of(&context.archive().reader()?, &self.source)?);
         if held.is_configured && sources_in_use(context)?.contains(&held.source) {
             let help = "rotate its key instead, or take it out of annals.toml and restart the server";
@@ -158,6 +162,14 @@ impl Operation for RotateMasterKey {
     fn run(self, context: &Context<'_>) -> Result<MasterKeyRotation> {
         let act = context.actor.act(&self.reason, "")?;
         context.archive().check_master_key_may_change()?;
+        if context.first_logged(Action::MasterKeyRotate)?.is_some() {
+            context.archive().finish_rotations()?;
+            let reader = context.archive().reader()?;
+            // Unless the first try ended before it had handed over.
+            if reader.last_entry_of(Action::MasterKeyRotated)? > reader.last_entry_of(Action::MasterKeyRotate)? {
+                return Ok(MasterKeyRotation { finished: true });
+            }
+        }
         let next = self.new_key_file.map(|path| MasterKeySource::File(path).load(&RealDisk, true)).transpose();
         let next =
             next.map_err(|error| Failure::usage(error.to_string(), "name a new file, or one that holds a key"))?;

@@ -1,6 +1,6 @@
 //! Saying that identities are one person, and taking that back.
 
-use annals_proto::{PersonId, Position};
+use annals_proto::{Action, PersonId, Position};
 use annals_retention::{people, plan::between_runs};
 use serde::{Deserialize, Serialize};
 
@@ -51,7 +51,9 @@ impl Operation for LinkPeople {
             let help = "it would add to what you read unrecorded, so another officer or the owner must do it";
             return Err(Failure::new(Code::Forbidden, "nobody may link an identity to their own", help));
         }
-        linked(context, context.archive().write(|writer| writer.link(&act, person, &others))?, person)
+        // Linking again does no harm, and hides whatever a restriction has come to cover.
+        let position = context.archive().write(|writer| writer.link(&act, person, &others))?;
+        linked(context, context.first_logged(Action::PeopleLink)?.unwrap_or(position), person)
     }
 }
 
@@ -74,6 +76,7 @@ impl Operation for UnlinkPeople {
         let from = self.from.as_ref().map(|name| identity(context, name)).transpose()?;
         // It may take messages out from under a rule that deletes.
         let _no_run = between_runs();
-        linked(context, context.archive().write(|writer| writer.unlink(&act, person, from))?, person)
+        let unlink = || Ok(context.archive().write(|writer| writer.unlink(&act, person, from))?);
+        linked(context, context.once(Action::PeopleUnlink, unlink)?, person)
     }
 }

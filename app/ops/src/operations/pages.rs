@@ -151,7 +151,7 @@ impl Operation for SearchPages {
     }
 }
 
-/// The files that were edited or added by hand, and that the next compile replaces or removes.
+/// The files that were edited by hand, and that the next compile replaces.
 #[derive(Serialize, Deserialize)]
 pub struct ListEditedPages {}
 

@@ -1,7 +1,7 @@
 //! Checking, setting and showing the policy, and the labels and triggers that its rules go by.
 
 use annals_archive::Access;
-use annals_proto::Position;
+use annals_proto::{Action, Position};
 use annals_retention::policy::{self, PolicyError, PolicyVersion, Review, labels, triggers};
 use annals_select::Reach;
 use jiff::Timestamp;
@@ -102,6 +102,12 @@ impl Operation for SetPolicy {
 
     fn run(self, context: &Context<'_>) -> Result<ShownPolicy> {
         let act = context.actor.act_with(self.reason.as_deref())?;
+        if let Some(position) = context.first_logged(Action::PolicySet)?
+            && let Some(set) =
+                policy::versions(&context.archive().reader()?)?.into_iter().find(|it| it.position == position)
+        {
+            return Ok(set.into());
+        }
         Ok(policy::set(context.archive(), &act, &self.text, self.replacing)?.into())
     }
 }
@@ -150,7 +156,11 @@ impl Operation for ChangeLabel {
         let predicate = self.selection.resolve(&archive.reader()?, context.actor, Purpose::Change)?;
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let (ids, _) = Selection::find(archive, &predicate, Reach::Certain, &Access::EVERYTHING)?;
-        Ok(labels::change(archive, &act, &self.label, &ids, self.remove)?.into())
+        let earlier = context.logged(Action::Label)?;
+        let mut outcome = labels::change(archive, &act, &self.label, &ids, self.remove)?;
+        outcome.changed += earlier.iter().map(|entry| entry.audit.targets.len() as u64).sum::<u64>();
+        outcome.entries.splice(..0, earlier.iter().map(|entry| entry.position));
+        Ok(outcome.into())
     }
 }
 
@@ -214,7 +224,9 @@ impl Operation for SetTrigger {
         let predicate = predicate.transpose()?.unwrap_or_default();
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let at = self.at.as_deref().map(period).transpose()?.map_or_else(|| archive.now(), |(start, _)| start);
-        let position = triggers::record(archive, &act, &self.name, (!self.cancel).then_some(at), &predicate)?;
+        let position = context.once(Action::Trigger, || {
+            Ok(triggers::record(archive, &act, &self.name, (!self.cancel).then_some(at), &predicate)?)
+        })?;
         let mut all = context.perform(ListTriggers {})?.into_iter();
         Ok(all.rfind(|trigger| trigger.position == position).expect("it was just logged"))
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use annals_agents::processors::{self, Processed, Program};
 use annals_archive::{Layout, Reader};
-use annals_proto::{ConversationId, MessageId, Processor, wording::hex};
+use annals_proto::{Action, ConversationId, MessageId, Processor, wording::hex};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
@@ -126,6 +126,9 @@ impl Operation for RemoveProcessor {
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
+        if let Some(position) = context.first_logged(Action::ProcessorRemove)? {
+            return Ok(Logged { position });
+        }
         let name = named(&context.archive().reader()?, Some(&self.name))?.remove(0).name;
         let removed = context.archive().write(|writer| writer.remove_processor(&context.actor.plain_act(), &name))?;
         let gone = || Failure::new(Code::NotFound, format!("{name} was removed meanwhile"), "nothing needs doing");

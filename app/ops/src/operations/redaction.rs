@@ -1,7 +1,7 @@
 //! Redacting a passage. A preview names the messages, and applying it takes those and no others.
 
 use annals_archive::Access;
-use annals_proto::{DerivedId, MessageId};
+use annals_proto::{Action, DerivedId, MessageId};
 use annals_retention::{
     approval::{self, Deed},
     redaction::{self, Passage, Redacted, RedactionPlan},
@@ -56,18 +56,29 @@ pub struct Redact {
 impl Operation for Redact {
     const NAME: &'static str = "redact";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Redacted;
 
     fn run(self, context: &Context<'_>) -> Result<Redacted> {
         let predicate = Predicate::listed(self.ids.iter().map(|&id| Condition::Ids([id].into())));
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
-        approval::require(context.archive(), &act, Deed::Redact, self.ids.iter().map(|id| id.0))?;
         let (archive, passage) = (context.archive(), Passage::new(&self.passage)?);
-        Ok(redaction::redact(archive, &act, &passage, &self.ids)?.with_derived(
-            archive,
-            &act,
-            &passage,
-            &self.derived,
-        )?)
+        let (earlier, left) = context.progress_in(Action::Redact, &self.ids)?;
+        approval::require(archive, &act, Deed::Redact, left.iter().map(|id| id.0))?;
+        let redacted = redaction::redact_rest(archive, &act, &passage, &left, earlier.entries.first().copied())?;
+        let mut redacted = redacted.with_derived(archive, &act, &passage, &self.derived)?;
+        // With those of earlier tries.
+        redacted.messages = context
+            .logged(Action::Redact)?
+            .iter()
+            .flat_map(|entry| &entry.audit.targets)
+            .copied()
+            .map(MessageId)
+            .collect();
+        let purges = context.logged(Action::Purge)?;
+        redacted.receipts = purges.iter().map(|entry| entry.position).collect();
+        redacted.derived =
+            self.derived.into_iter().filter(|id| purges.iter().any(|purge| purge.audit.positions == [id.0])).collect();
+        Ok(redacted)
     }
 }

@@ -1,11 +1,12 @@
 //! Restricting the processing of messages (GDPR article 18), lifting that, and listing what is in force.
 
-use annals_archive::Register;
-use annals_proto::Position;
+use annals_archive::Error;
+use annals_proto::{Action, Position};
 use annals_retention::erasure::{self, Resumed};
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
 
+use super::holds::placed_at;
 use super::{
     check_name,
     holds::{ShownHold, shown},
@@ -31,11 +32,13 @@ impl Operation for Restrict {
         check_name("restriction", &self.name)?;
         let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Change)?;
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
-        let placed = context.archive().write(|writer| {
-            writer.restrict(&act, &self.name, &predicate)?;
-            Ok(writer.reader()?.hold_named(Register::Restrictions, &self.name)?.expect("it was just placed"))
-        });
-        shown(context, placed?, Reach::Certain)
+        // A second try is refused, but first hides whatever the first did not get to.
+        let placed = context.archive().write(|writer| writer.restrict(&act, &self.name, &predicate));
+        let position = match placed {
+            Err(refused @ Error::Invalid { .. }) => context.first_logged(Action::Restrict)?.ok_or(refused)?,
+            other => other?.entries[0],
+        };
+        shown(context, placed_at(context, position)?, Reach::Certain)
     }
 }
 
@@ -69,9 +72,14 @@ impl Operation for LiftRestriction {
             return Err(Failure::usage("the person must be told before a restriction is lifted", help));
         }
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, &format!("notice: {}", self.notice))?);
-        let outcome = archive.write(|writer| writer.lift_restriction(&act, &self.name))?;
+        // A second try is refused, but first shows whatever the first did not get to.
+        let position = match archive.write(|writer| writer.lift_restriction(&act, &self.name)) {
+            Err(refused @ Error::Invalid { .. }) => context.first_logged(Action::RestrictLift)?.ok_or(refused)?,
+            other => other?.entries[0],
+        };
+        let changed = context.logged(Action::Restore)?.iter().map(|entry| entry.audit.targets.len() as u64).sum();
         let purged = erasure::resume_after_release(archive, &act)?;
-        Ok(Lifted { name: self.name, position: outcome.entries[0], changed: outcome.changed, purged })
+        Ok(Lifted { name: self.name, position, changed, purged })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use annals_proto::MessageId;
+use annals_proto::{Action, MessageId};
 use annals_retention::copies::{self, Traces};
 use annals_retention::plan::{self, Applied, Explanation, Plan, Question, Work};
 use serde::{Deserialize, Serialize};
@@ -93,9 +93,23 @@ pub struct ApplyPlan {
 impl Operation for ApplyPlan {
     const NAME: &'static str = "apply_plan";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Applied;
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
+        if !context.logged(Action::RetentionRun)?.is_empty() {
+            let count =
+                |action| Result::Ok(context.logged(action)?.iter().map(|entry| entry.audit.targets.len() as u64).sum());
+            return Ok(Applied {
+                plan: self.plan,
+                tombstone: count(Action::Forget)?,
+                purge: count(Action::Purge)?,
+                restore: count(Action::Restore)?,
+                purges: context.logged(Action::Purge)?.iter().map(|entry| entry.position).collect(),
+                left: vec!["the run was interrupted, so `annals retention plan` may show that some is left".into()],
+                ..Applied::default()
+            });
+        }
         Ok(plan::apply(context.archive(), &context.actor.act_with(self.reason.as_deref())?, &self.plan)?)
     }
 }
@@ -111,6 +125,7 @@ pub struct RunRetention {
 impl Operation for RunRetention {
     const NAME: &'static str = "run_retention";
     const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
     type Output = Applied;
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {

@@ -2,14 +2,14 @@
 
 use annals_access::{ActorName, hash_of_secret};
 use annals_archive::{Reader, Registered};
-use annals_proto::{ConversationId, Micros, PersonId, Role, Token};
+use annals_proto::{Action, ConversationId, Micros, PersonId, Role, Token};
 use annals_retention::policy::period;
 use annals_select::names::fold;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{audit::Logged, check_name};
-use crate::{Actor, Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp, unguessable};
+use crate::{Actor, Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
 
 /// Under which the archive and its owner act.
 const OUR_NAMES: [&str; 5] = ["owner", "annals", "schedule", "server", "sign-in"];
@@ -87,7 +87,16 @@ impl Operation for CreateToken {
     fn run(self, context: &Context<'_>) -> Result<CreatedToken> {
         self.check_scope()?;
         let Self { name, role, conversations, member, everything, expires } = self;
-        let (reader, secret) = (context.archive().reader()?, format!("annals_{}", unguessable()));
+        let reader = context.archive().reader()?;
+        // The same for every try, and stored nowhere.
+        let request = context.actor.request.expect("whatever changes the archive has one");
+        let secret = format!(
+            "annals_{}",
+            blake3::keyed_hash(&context.archive().session_key(&reader)?, &[b"token", &request[..]].concat())
+        );
+        if context.first_logged(Action::TokenCreate)?.is_some() {
+            return Ok(CreatedToken { name, role, token: secret });
+        }
         check_token_name(&name, &reader, context.actor)?;
         let conversations = Selection::conversations_named(
             &conversations.unwrap_or_default(),
@@ -105,7 +114,9 @@ impl Operation for CreateToken {
             everything,
             expires_at: expires.map(|period| expiry(&period, context.archive().now())).transpose()?.flatten(),
         };
-        context.archive().write(|writer| writer.create_token(&context.actor.plain_act(), token))?;
+        context.once(Action::TokenCreate, || {
+            Ok(context.archive().write(|writer| writer.create_token(&context.actor.plain_act(), token))?)
+        })?;
         Ok(CreatedToken { name, role, token: secret })
     }
 }
@@ -122,8 +133,9 @@ impl Operation for RevokeToken {
     type Output = Logged;
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
-        let position = context.archive().write(|writer| writer.revoke_token(&context.actor.plain_act(), &self.name))?;
-        Ok(Logged { position })
+        let revoke =
+            || Ok(context.archive().write(|writer| writer.revoke_token(&context.actor.plain_act(), &self.name))?);
+        Ok(Logged { position: context.once(Action::TokenRevoke, revoke)? })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use annals_archive::Reader;
 use annals_compiler::schema::{self, InForce, MAIN, OnLine, Schema, SchemaFile, Scope};
-use annals_proto::{PersonId, Position, Visibility};
+use annals_proto::{Action, PersonId, Position, Visibility};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -144,7 +144,8 @@ impl Operation for SetSchema {
         let (reader, act) = (context.archive().reader()?, context.actor.act_with(self.reason.as_deref())?);
         let schema = resolve(&self.text, &reader, context.actor)?;
         let review = review(&reader, &schema)?;
-        Ok(SchemaReview { position: context.archive().write(|writer| schema::set(writer, &act, &schema))?, ..review })
+        let position = context.archive().write(|writer| schema::set(writer, &act, &schema))?;
+        Ok(SchemaReview { position: position.or(context.first_logged(Action::WikiSet)?), ..review })
     }
 }
 
@@ -200,7 +201,11 @@ impl Operation for RemoveWiki {
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.act_with(self.reason.as_deref())?;
-        match context.archive().write(|writer| schema::remove(writer, &act, &self.wiki))? {
+        match context
+            .archive()
+            .write(|writer| schema::remove(writer, &act, &self.wiki))?
+            .or(context.first_logged(Action::WikiRemove)?)
+        {
             Some(position) => Ok(Logged { position }),
             None if self.wiki == MAIN => Err(Failure::usage(
                 "the main wiki cannot be removed, and has the default schema already",

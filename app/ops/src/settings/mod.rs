@@ -29,6 +29,7 @@ pub struct Settings {
     pub server: ServerSettings,
     pub sign_in: Option<SignInSettings>,
     pub schedules: Schedules,
+    pub wiki: WikiSettings,
     pub backup: Option<BackupSettings>,
     pub sources: BTreeMap<String, annals_live::Settings>,
     pub monitors: BTreeMap<String, Monitor>,
@@ -103,6 +104,19 @@ impl Default for Schedules {
             monitors: minutes(1),
             processors: minutes(15),
         }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WikiSettings {
+    /// Whether wikis are copied to Markdown folders, which are in clear.
+    pub files: bool,
+}
+
+impl Default for WikiSettings {
+    fn default() -> Self {
+        Self { files: true }
     }
 }
 

@@ -1,12 +1,9 @@
 //! How does a file reach the browser? Always as a download, which nothing renders in our origin.
 
-use std::{
-    fs::{self, File},
-    io::{self, Read, Seek},
-    path::Path,
-};
+use std::io::{self, Write};
 
-use annals_ops::{Code, Failure, Result, Scratch, operations::exports::Destination};
+use annals_archive::{SealedFile, SealedFolder};
+use annals_ops::{Result, operations::exports::Destination, scratch::failed};
 use axum::{
     body::{Body, Bytes},
     http::header,
@@ -17,16 +14,6 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 use super::visit::{Reply, Visit};
 
 const PIECE_BYTES: u64 = 256 << 10;
-
-pub fn failed(error: io::Error) -> Failure {
-    let code = if error.kind() == io::ErrorKind::StorageFull { Code::DiskFull } else { Code::Failed };
-    Failure::new(code, format!("cannot use a temporary file: {error}"), "check the room in the data folder")
-}
-
-/// It has no name, so it goes with the download, or with the process.
-pub fn nameless(visit: &Visit<'_>) -> Result<File> {
-    tempfile::tempfile_in(visit.context.archive().options().layout.state()).map_err(failed)
-}
 
 pub fn download(name: &str, body: impl Into<Body>) -> Reply {
     let encoded: String = form_urlencoded::byte_serialize(name.as_bytes()).collect();
@@ -41,37 +28,38 @@ pub fn download(name: &str, body: impl Into<Body>) -> Reply {
     Reply::Raw((headers, body.into()).into_response())
 }
 
-pub fn download_file(name: &str, mut file: File) -> Result<Reply> {
-    file.rewind().map_err(failed)?;
-    let pieces = futures_util::stream::try_unfold(file, async |file| {
+/// `write` fills the file, and gives its name. It is whole before any of it is sent, so that a failure can be told.
+pub fn download_file(visit: &Visit<'_>, write: impl FnOnce(&mut dyn Write) -> Result<String>) -> Result<Reply> {
+    let scratch = visit.context.engine.scratch()?;
+    let mut out = scratch.create("").map_err(failed)?;
+    let name = write(&mut out)?;
+    let file = out.finish().and_then(|()| opened(&scratch, "")).map_err(failed)?;
+    let pieces = futures_util::stream::try_unfold((file, 0), async |(file, start)| {
         let read = tokio::task::spawn_blocking(move || {
-            let mut piece = Vec::new();
-            (&file).take(PIECE_BYTES).read_to_end(&mut piece)?;
-            io::Result::Ok((!piece.is_empty()).then(|| (Bytes::from(piece), file)))
+            let piece = file.read(start..start + PIECE_BYTES)?;
+            io::Result::Ok((!piece.is_empty()).then(|| (Bytes::from(piece), (file, start + PIECE_BYTES))))
         });
         read.await.map_err(io::Error::other)?
     });
-    Ok(download(name, Body::from_stream(pieces)))
+    Ok(download(&name, Body::from_stream(pieces)))
 }
 
 /// `write` fills a folder, and gives the name for the zip of it.
 pub fn download_folder(visit: &Visit<'_>, write: impl FnOnce(Destination) -> Result<String>) -> Result<Reply> {
-    let scratch = Scratch::new(&visit.context.archive().options().layout)?;
-    let (name, mut zip) = (write(Destination::within(&scratch)?)?, ZipWriter::new(nameless(visit)?));
-    add_folder(&mut zip, scratch.path(), &name).map_err(failed)?;
-    download_file(&format!("{name}.zip"), zip.finish().map_err(|error| failed(error.into()))?)
+    let (folder, name) = Destination::in_scratch(visit.context.engine, write)?;
+    download_file(visit, |out| zip_into(out, &folder, &name).map(|()| format!("{name}.zip")).map_err(failed))
 }
 
-fn add_folder(zip: &mut ZipWriter<File>, folder: &Path, name: &str) -> io::Result<()> {
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let (name, about) = (format!("{name}/{}", entry.file_name().to_string_lossy()), entry.metadata()?);
-        if about.is_dir() {
-            add_folder(zip, &entry.path(), &name)?;
-        } else {
-            zip.start_file(name, SimpleFileOptions::default().large_file(about.len() >= 1 << 31))?;
-            io::copy(&mut File::open(entry.path())?, zip)?;
-        }
+pub fn opened(folder: &SealedFolder, name: &str) -> io::Result<SealedFile> {
+    folder.open_file(name)?.ok_or(io::ErrorKind::NotFound.into())
+}
+
+fn zip_into(out: &mut dyn Write, folder: &SealedFolder, name: &str) -> io::Result<()> {
+    let mut zip = ZipWriter::new_stream(out);
+    for path in folder.names() {
+        let file = opened(folder, &path)?;
+        zip.start_file(format!("{name}/{path}"), SimpleFileOptions::default().large_file(file.size() >= 1 << 31))?;
+        io::copy(&mut file.into_reader(), &mut zip)?;
     }
-    Ok(())
+    Ok(zip.finish().map(drop)?)
 }

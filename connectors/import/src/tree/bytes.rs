@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-pub(super) trait Bytes: Send + Sync {
+pub trait Bytes: Send + Sync {
     /// Gives 0 only at the end, or for an empty `buffer`.
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize>;
 

@@ -19,7 +19,7 @@ use std::{
     sync::Arc,
 };
 
-pub use bytes::Reader;
+pub use bytes::{Bytes, Reader};
 use containers::Container;
 pub use file::File;
 use file::Source;
@@ -38,6 +38,7 @@ pub struct Tree {
     links: Vec<String>,
     /// If a single file was given: its folder, as the tree spells it and on disk.
     surroundings: Option<(String, PathBuf)>,
+    is_one_file: bool,
 }
 
 impl Tree {
@@ -53,11 +54,20 @@ impl Tree {
             fs::File::open(path)?;
             let file = on_disk(path.to_owned(), label, &metadata);
             tree.surroundings = Some((file.folder().to_owned(), Path::new(".").join(path).with_file_name("")));
+            tree.is_one_file = true;
             tree.add_given(file)?;
         } else {
             // A pipe can be read only once, and importers read twice.
             tree.add_given(in_memory(label, file::read_whole(fs::File::open(path)?, limits::PIPE_BYTES_MAX)?))?;
         }
+        Ok(tree.sorted())
+    }
+
+    /// A single file that is not on the disk as it is.
+    pub(crate) fn of_one(name: &str, bytes: Arc<dyn Bytes>) -> io::Result<Self> {
+        let mut tree = Self { is_one_file: true, ..Self::default() };
+        let modified = Some(jiff::Timestamp::now().as_microsecond());
+        tree.add_given(File::new(names::composed(name), bytes.size()?, modified, Source::Open(bytes)))?;
         Ok(tree.sorted())
     }
 
@@ -115,7 +125,7 @@ impl Tree {
     /// Whether the user named this very file, or a gzip of it.
     pub(crate) fn is_only(&self, file: &File) -> bool {
         let others = || self.files.iter().filter(|other| other.path() != file.path());
-        self.surroundings.is_some() && self.files.len() <= 2 && others().all(File::is_used)
+        self.is_one_file && self.files.len() <= 2 && others().all(File::is_used)
     }
 
     fn sorted(mut self) -> Self {

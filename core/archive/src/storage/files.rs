@@ -11,6 +11,9 @@ use parking_lot::{Mutex, RwLock};
 use super::{Acknowledged, Commit, Pinned, Sealed, Storage};
 use crate::Layout;
 
+/// Of the keyring. It bounds how long a commit waits for a purge or a rotation.
+const PAGES_PER_CHANGE: u64 = 2;
+
 /// A file is closed by the first commit that finds it this large.
 #[derive(Clone, Copy)]
 pub struct FileSizes {
@@ -117,7 +120,7 @@ impl FileStorage {
         tail.log.drop_tail()?;
         self.keyring.drop_tail(size)?;
         self.payloads.drop_tail()?;
-        self.attachments.remove(size, |_| true)?;
+        self.attachments.drop_tail(size)?;
         // Names that a killed process made may not be durable yet, and what we add will rest on them.
         [self.layout.log(), self.layout.keys(), self.layout.payloads()]
             .iter()
@@ -139,6 +142,16 @@ impl FileStorage {
             // On a full disk this gives room back. If it fails, the next change tries again first.
             let _ = self.recover(&mut tail);
         })
+    }
+
+    /// Commits may come between the parts. One part that fails does not keep the others from being done.
+    fn change_each<Part>(
+        &self,
+        parts: impl Iterator<Item = Part>,
+        change: impl Fn(Part) -> Result<(), StorageError>,
+    ) -> Result<(), StorageError> {
+        let outcomes = Vec::from_iter(parts.map(|part| self.change(|_| change(part))));
+        outcomes.into_iter().collect()
     }
 
     fn recover(&self, tail: &mut Tail) -> Result<(), StorageError> {
@@ -191,19 +204,22 @@ impl Storage for FileStorage {
     }
 
     fn destroy_keys(&self, positions: &[Position]) -> Result<(), StorageError> {
-        self.change(|_| self.keyring.destroy(positions))
+        let part_of = |position: &Position| position / (self.keyring.slots_per_page() * PAGES_PER_CHANGE);
+        self.change_each(positions.chunk_by(|one, next| part_of(one) == part_of(next)), |part| {
+            self.keyring.destroy(part)
+        })
     }
 
     fn renew_keys(&self) -> Result<(), StorageError> {
-        self.change(|tail| self.keyring.renew(tail.log.head().size()))
+        let (size, step) = (self.head.read().size(), self.keyring.slots_per_page() * PAGES_PER_CHANGE);
+        self.change_each((0..size).step_by(step as usize), |start| self.keyring.renew(start..size.min(start + step)))
     }
 
     fn drop_payloads(&self, positions: &[Position]) -> Result<(), StorageError> {
-        let Some(&first) = positions.first() else { return Ok(()) };
-        self.change(|_| {
-            self.attachments.remove(first, |position| positions.binary_search(&position).is_ok())?;
-            self.payloads.remove(positions)
-        })
+        let files = positions.chunk_by(|&one, &next| self.payloads.file_start(one) == self.payloads.file_start(next));
+        self.change_each(files, |part| self.payloads.remove(part))?;
+        // No commit touches the attachments of a committed event.
+        Ok(self.attachments.remove(positions)?)
     }
 
     fn pin(&self) -> Result<Pinned, StorageError> {

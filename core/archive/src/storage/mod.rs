@@ -40,7 +40,8 @@ pub struct Pinned {
     pub files: Vec<PinnedFile>,
 }
 
-/// Any thread may read. Only the writer calls the methods that change something.
+/// Any thread may read. Only the writer commits and publishes. Keys and payloads are destroyed or renewed by one thread
+/// at a time, beside the writer, which they must not hold up for long.
 pub trait Storage: Send + Sync {
     fn head(&self) -> Head;
 

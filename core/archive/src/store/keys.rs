@@ -9,9 +9,11 @@ pub(crate) const VERSIONS: u8 = b'V';
 pub(crate) const GROUPED: u8 = b'G';
 /// Author, run of ids. See `timelines`.
 pub(crate) const BY_AUTHOR: u8 = b'a';
-/// Conversation, run of ids.
+/// Conversation, span of time, run of ids.
 pub(crate) const BY_CONVERSATION: u8 = b'c';
 pub(crate) const DERIVED: u8 = b'd';
+/// The fingerprint of a request, the position of an entry that it made.
+pub(crate) const BY_REQUEST: u8 = b'Q';
 /// The fingerprint of a verified address, person.
 pub(crate) const BY_ADDRESS: u8 = b'e';
 /// Register, the fingerprint of a name, to the entry that is in force under it. See `registers`.
@@ -34,7 +36,7 @@ pub(crate) const MESSAGE: u8 = b'm';
 /// The id of an agent's note or outcome that is not purged.
 pub(crate) const MEMO: u8 = b'n';
 pub(crate) const PERSON: u8 = b'p';
-/// The fingerprint of a parent or a thread's root, message.
+/// The fingerprint of a parent or a thread's root, run of ids.
 pub(crate) const REPLY: u8 = b'r';
 /// Import, position of a resupply event.
 pub(crate) const RESUPPLY: u8 = b's';

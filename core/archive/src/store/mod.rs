@@ -9,20 +9,29 @@ mod pages;
 mod project;
 mod registers;
 mod rows;
+mod sealing;
 mod timelines;
 
+use std::{
+    collections::BTreeSet,
+    ops::ControlFlow::{Break, Continue},
+};
 use std::{
     path::Path,
     sync::{Arc, OnceLock},
 };
 
+use annals_proto::{MessageId, Position};
+use annals_vault::SealedFolder;
 pub(crate) use keys::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY};
 pub(crate) use registers::ImportRow;
 use rocksdb::{
     BlockBasedOptions, BottommostLevelCompaction, Cache, CompactOptions, DB, DBCompactionStyle, DBCompressionType,
-    LogLevel, Options, properties::LIVE_SST_FILES_SIZE,
+    LogLevel, Options, WriteBatch, WriteOptions,
 };
 pub(crate) use rows::Rows;
+pub use rows::Touched;
+use sealing::{IDS_PER_RUN, RunKeyring};
 
 use crate::{
     Changes, Error, Result,
@@ -31,14 +40,12 @@ use crate::{
 };
 
 pub(crate) const NAME: &str = "store";
-pub(crate) const VERSION: u32 = 6;
-
-/// Up to this size, rewriting the whole store adds little to a purge. It is about 90,000 chat messages.
-const COMPACTED_AT_ONCE_BYTES_MAX: u64 = 8 << 20;
+pub(crate) const VERSION: u32 = 7;
 
 #[derive(Clone)]
 pub(crate) struct Store {
     db: Arc<DB>,
+    keyring: Arc<RunKeyring>,
     /// For readers that were opened before a replay swapped this store out.
     successor: Arc<OnceLock<Store>>,
 }
@@ -73,9 +80,39 @@ fn options() -> Options {
     options
 }
 
-impl Store {
+/// The store's files, before they have been given their keys.
+pub(crate) struct Database(DB);
+
+impl Database {
     pub fn open(folder: &Path) -> Result<Self> {
-        Ok(Self { db: Arc::new(DB::open(&options(), folder).map_err(failed)?), successor: Arc::default() })
+        DB::open(&options(), folder).map(Self).map_err(failed)
+    }
+}
+
+/// The rows that these keys open in whatever table files the folder has.
+#[cfg(feature = "testing")]
+pub(crate) fn salvage_rows(folder: &Path, files: SealedFolder) -> Result<Vec<(MessageId, annals_proto::MessageRow)>> {
+    // A repair insists on a manifest, though it need say nothing.
+    std::fs::write(folder.join("MANIFEST-000001"), "").map_err(failed)?;
+    DB::repair(&options(), folder).map_err(failed)?;
+    let (keyring, mut page, mut found) = (RunKeyring::open(files)?, Vec::new(), Vec::new());
+    for entry in Database::open(folder)?.0.iterator(rocksdb::IteratorMode::Start) {
+        let (key, sealed) = entry.map_err(failed)?;
+        let run = sealing::run_of(&key).filter(|_| key[0] == keys::MESSAGE);
+        if run.is_some_and(|run| keyring.keys().open(run, &key, &sealed, &mut page).is_ok()) {
+            for row in pages::rows(&key, &page) {
+                found.push(row.and_then(|(id, row)| Ok((id, rows::decode(row)?)))?);
+            }
+        }
+    }
+    Ok(found)
+}
+
+impl Store {
+    /// `files` are of the database's folder.
+    pub fn new(Database(db): Database, files: SealedFolder) -> Result<Self> {
+        let store = Self { db: db.into(), keyring: RunKeyring::open(files)?.into(), successor: Arc::default() };
+        if store.keyring.covers(store.rows()?.totals.position) { Ok(store) } else { Err(failed("its keys are lost")) }
     }
 
     /// The store as it is now, whatever is written later.
@@ -88,14 +125,48 @@ impl Store {
         self.db.flush().map_err(failed)
     }
 
-    /// Saves after a purge. A small store also loses the old rows now, and a large one at the next `compact`.
-    pub fn scrub(&self) -> Result<()> {
+    /// Leaves no key to any row that these messages have had. `alone` gives a guard that keeps other writes off.
+    pub fn scrub<Guard>(&self, messages: &[MessageId], alone: impl Fn() -> Result<Guard>) -> Result<()> {
+        let runs = BTreeSet::from_iter(messages.iter().map(|id| id.0 / IDS_PER_RUN));
+        if runs.is_empty() {
+            return self.save();
+        }
+        alone().and_then(|_alone| self.keyring.renew(&runs))?;
+        runs.iter().try_for_each(|&run| alone().and_then(|_alone| self.reseal(run)))?;
         self.save()?;
-        let bytes = self.db.property_int_value(LIVE_SST_FILES_SIZE).map_err(failed)?.unwrap_or(0);
-        if bytes <= COMPACTED_AT_ONCE_BYTES_MAX { self.compact() } else { Ok(()) }
+        alone().and_then(|_alone| self.keyring.destroy_old(&runs))
     }
 
-    /// Drops the rows that were overwritten or deleted, unless a reader that is open can still see them.
+    /// Writes again every value that is sealed with this run.
+    fn reseal(&self, run: u64) -> Result<()> {
+        let (rows, mut keys) = (self.rows()?, Vec::new());
+        rows.messages(MessageId(run * IDS_PER_RUN), |id, row| {
+            if id.0 / IDS_PER_RUN > run {
+                return Ok(Break(()));
+            }
+            keys.push(pages::key_of(id.0));
+            keys.extend(timelines::additions(id.0, &row).map(|edit| edit.key));
+            Ok(Continue(()))
+        })?;
+        keys.sort_unstable_by_key(keys::Key::order);
+        keys.dedup();
+        let (mut batch, mut room) = (WriteBatch::default(), Vec::new());
+        for key in keys {
+            let value = rows.bytes(key)?;
+            if !value.is_empty() {
+                batch.put(key, rows.stored(key, &value, &mut room));
+            }
+        }
+        self.write_batch(batch)
+    }
+
+    fn write_batch(&self, batch: WriteBatch) -> Result<()> {
+        let mut options = WriteOptions::default();
+        options.disable_wal(true);
+        self.db.write_opt(batch, &options).map_err(failed)
+    }
+
+    /// Gives back the room of what was overwritten or deleted.
     pub fn compact(&self) -> Result<()> {
         let mut whole = CompactOptions::default();
         whole.set_bottommost_level_compaction(BottommostLevelCompaction::Force);
@@ -114,10 +185,20 @@ impl Store {
 
     /// Applies what the log has and the store lacks, showing each run's changes to `follow`.
     pub fn catch_up(&self, events: &Events, follow: &mut dyn FnMut(Changes) -> Result<()>) -> Result<()> {
+        self.catch_up_to(events.storage.head().size(), events, follow)
+    }
+
+    /// As `catch_up`, for the events before `end`.
+    pub fn catch_up_to(
+        &self,
+        end: Position,
+        events: &Events,
+        follow: &mut dyn FnMut(Changes) -> Result<()>,
+    ) -> Result<()> {
         let at = self.rows()?.bookmark();
-        let mut replay = Replay::new(events.clone(), at.position, at.last_header);
+        let mut replay = Replay::new(events.clone(), at.position..end, at.last_header);
         parallel::pipe(
-            events.storage.head().size().saturating_sub(at.position) >= parallel::LONG_EVENTS_MIN,
+            end.saturating_sub(at.position) >= parallel::LONG_EVENTS_MIN,
             |give| std::iter::from_fn(|| replay.next_run().transpose()).try_for_each(|run| give(run?)),
             |(run, last_header)| follow(self.project(events, run, last_header)?),
         )

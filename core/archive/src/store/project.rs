@@ -14,12 +14,11 @@ use annals_proto::{
     Micros, PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, detail::About, payload::Body,
 };
 use prost::Message as _;
-use rocksdb::{WriteBatch, WriteOptions};
+use rocksdb::WriteBatch;
 
 use super::{
     Rows, Store,
     derived::DerivedDrafts,
-    failed,
     keys::{self, Key},
     pages, registers, timelines,
 };
@@ -62,6 +61,7 @@ impl Store {
 
     /// The first half of `project`. It opens none of the run's events, so they need not be stored yet.
     pub fn prepare<'a>(&self, events: &'a Events, run: Vec<Event>) -> Result<Projection<'a>> {
+        self.keyring.extend_to(run.last().map_or(0, |event| event.position + 1))?;
         let before = self.rows()?;
         let from = before.bookmark();
         assert_eq!(run.first().map(|event| event.position), Some(from.position), "events are applied in order");
@@ -92,16 +92,9 @@ impl Store {
         projection.changes.reached = Some(Bookmark { position: projection.totals.position, last_header });
         projection.totals.last_header = last_header.into();
         projection.batch.put(Key::new(keys::TOTALS), projection.totals.encode_to_vec());
-        let mut options = WriteOptions::default();
-        options.disable_wal(true);
-        self.db.write_opt(projection.batch, &options).map_err(failed)?;
+        self.write_batch(projection.batch)?;
         Ok(projection.changes)
     }
-}
-
-fn reply_keys(id: u64, row: &MessageRow) -> impl Iterator<Item = Key> + '_ {
-    let parents = [&row.facts().parent, &row.facts().thread].into_iter().filter(|fingerprint| fingerprint.len() == 16);
-    parents.map(move |parent| Key::new(keys::REPLY).bytes(parent).number(id))
 }
 
 /// A zero in an event's payload means that the event is the first of its subject.
@@ -314,7 +307,7 @@ impl Projection<'_> {
             let Draft { was, row, fresh } = *draft;
             if let Some(was) = was {
                 self.count(&was, -1);
-                self.writes.extend(reply_keys(id, &was).map(|key| (key, None)));
+
                 edits.extend(timelines::removals(id, &was));
             }
             if row.purged {
@@ -325,7 +318,7 @@ impl Projection<'_> {
             }
             let message = self.fold(MessageId(id), row, fresh)?;
             self.count(&message.row, 1);
-            self.writes.extend(reply_keys(id, &message.row).map(|key| (key, Some(0..0))));
+
             edits.extend(timelines::additions(id, &message.row));
             if message.row.is_memo() {
                 self.put(Key::new(keys::MEMO).number(id), &());
@@ -419,10 +412,13 @@ impl Projection<'_> {
 
     /// In order, so that RocksDB finds each key's place near the last one's. A key's last write counts.
     fn batch_writes(&mut self) {
+        let mut sealed = Vec::new();
         self.writes.sort_by_key(|(key, _)| key.order());
         for writes in self.writes.chunk_by(|one, other| one.0 == other.0) {
             match &writes[writes.len() - 1] {
-                (key, Some(value)) => self.batch.put(key, &self.values[value.clone()]),
+                (key, Some(value)) => {
+                    self.batch.put(key, self.before.stored(*key, &self.values[value.clone()], &mut sealed))
+                }
                 (key, None) => self.batch.delete(key),
             }
         }

@@ -85,6 +85,9 @@ impl Entry<'_> {
             }
             _ => Vec::new(),
         };
+        if let Ok(request) = Fingerprint::try_from(&self.detail.request[..]) {
+            writes.push((Key::new(keys::BY_REQUEST).bytes(&request).number(position), Some(Vec::new())));
+        }
         let fingerprints = registers::fingerprints(audit.action(), self.detail, fingerprinter);
         let Some((register, name)) = Register::of(audit.action()).zip(fingerprints.first()) else {
             let claimed =
@@ -129,6 +132,11 @@ impl Rows {
     /// Oldest first, in force or not.
     pub fn ever_placed_as(&self, name: &Fingerprint) -> Result<Vec<Position>> {
         self.numbers(Key::new(keys::BY_NAME).bytes(name))
+    }
+
+    /// Oldest first.
+    pub fn made_by(&self, request: &Fingerprint) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::BY_REQUEST).bytes(request))
     }
 
     /// The ids of the accounts, or of the groups, that entries of this action set.

@@ -13,6 +13,7 @@ use annals_proto::{
 use prost::Message;
 use rocksdb::{DB, DBPinnableSlice, ReadOptions, Snapshot};
 
+use super::sealing::{RunKeys, run_of};
 use super::{
     Store, failed,
     keys::{self, Key, last_number},
@@ -33,11 +34,14 @@ pub(crate) struct Rows {
     options: ReadOptions,
     pinned: Pinned,
     store: Store,
+    keys: Arc<RunKeys>,
     pub totals: StoreTotals,
 }
 
+/// What has changed since some position.
 #[derive(Default)]
-pub(crate) struct Touched {
+pub struct Touched {
+    /// Those that had begun by then.
     pub messages: BTreeSet<MessageId>,
     pub people: BTreeSet<PersonId>,
     pub conversations: BTreeSet<ConversationId>,
@@ -49,9 +53,13 @@ pub(super) fn decode<T: Message + Default>(bytes: &[u8]) -> Result<T> {
 
 impl Rows {
     pub(super) fn new(store: Store) -> Result<Self> {
-        let (pinned, mut options) = (Pinned::new(store.db.clone(), |db| db.snapshot()), ReadOptions::default());
+        let (pinned, keys) = {
+            let keys = store.keyring.keys();
+            (Pinned::new(store.db.clone(), |db| db.snapshot()), keys.clone())
+        };
+        let mut options = ReadOptions::default();
         options.set_snapshot(pinned.borrow_dependent());
-        let mut rows = Self { options, pinned, store, totals: StoreTotals::default() };
+        let mut rows = Self { options, pinned, store, keys, totals: StoreTotals::default() };
         rows.totals = rows.get(Key::new(keys::TOTALS))?.unwrap_or_default();
         Ok(rows)
     }
@@ -69,14 +77,14 @@ impl Rows {
     }
 
     pub fn message(&self, id: MessageId) -> Result<Option<MessageRow>> {
-        self.pinned(pages::key_of(id.0))?.map_or(Ok(None), |page| pages::find(&page, id))
+        pages::find(&self.bytes(pages::key_of(id.0))?, id)
     }
 
     /// Those that have a row, in the order given. Neighbours cost one lookup.
     pub fn messages_of(&self, ids: &[MessageId]) -> Result<Vec<(MessageId, MessageRow)>> {
         let mut rows = Vec::with_capacity(ids.len());
         for neighbours in ids.chunk_by(|one, next| pages::first_id_beside(one.0) == pages::first_id_beside(next.0)) {
-            let Some(page) = self.pinned(pages::key_of(neighbours[0].0))? else { continue };
+            let page = self.bytes(pages::key_of(neighbours[0].0))?;
             for &id in neighbours {
                 rows.extend(pages::find(&page, id)?.map(|row| (id, row)));
             }
@@ -149,7 +157,12 @@ impl Rows {
     }
 
     pub fn replies(&self, fingerprint: &[u8; 16]) -> Result<Vec<MessageId>> {
-        Ok(self.numbers(Key::new(keys::REPLY).bytes(fingerprint))?.into_iter().map(MessageId).collect())
+        let (prefix, mut replies) = (Key::new(keys::REPLY).bytes(fingerprint), Vec::new());
+        self.scan(prefix, prefix, |key, value| {
+            replies.extend(timelines::entries(key, value).map(|(_, id)| id));
+            Ok(Continue(()))
+        })?;
+        Ok(replies)
     }
 
     pub fn with_address(&self, fingerprint: &[u8; 16]) -> Result<Vec<PersonId>> {
@@ -211,11 +224,11 @@ impl Rows {
 
     /// Leaves out the record of changes, which depends on how events were batched and on what a purge took later.
     pub fn digest(&self) -> Result<Digest> {
-        let (mut hasher, mut pending) = (blake3::Hasher::new(), Vec::new());
+        let (mut hasher, mut pending, mut opened) = (blake3::Hasher::new(), Vec::new(), Vec::new());
         let mut entries = self.pinned.borrow_dependent().raw_iterator_opt(scan_options());
         entries.seek_to_first();
         while let Some((key, value)) = entries.item().filter(|(key, _)| key.first() != Some(&keys::TOUCHED)) {
-            for part in [key, value] {
+            for part in [key, self.value(key, value, &mut opened)?] {
                 pending.extend((part.len() as u32).to_le_bytes());
                 pending.extend(part);
             }
@@ -232,7 +245,28 @@ impl Rows {
 
     /// Empty if there is no such key.
     pub(super) fn bytes(&self, key: Key) -> Result<Vec<u8>> {
-        Ok(self.pinned.borrow_owner().get_opt(key, &self.options).map_err(failed)?.unwrap_or_default())
+        let mut value = Vec::new();
+        match (self.pinned(key)?, run_of(key.as_ref())) {
+            (Some(sealed), Some(run)) => self.keys.open(run, key.as_ref(), &sealed, &mut value)?,
+            (Some(plain), None) => value.extend(&*plain),
+            (None, _) => {}
+        }
+        Ok(value)
+    }
+
+    /// What is stored for a value. It is put in `room` if that differs.
+    pub(super) fn stored<'a>(&self, key: Key, value: &'a [u8], room: &'a mut Vec<u8>) -> &'a [u8] {
+        let Some(run) = run_of(key.as_ref()) else { return value };
+        room.clear();
+        self.keys.seal(run, key.as_ref(), value, room);
+        room
+    }
+
+    /// The reverse of `stored`.
+    fn value<'a>(&self, key: &[u8], stored: &'a [u8], room: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let Some(run) = run_of(key) else { return Ok(stored) };
+        self.keys.open(run, key, stored, room)?;
+        Ok(room)
     }
 
     fn pinned(&self, key: Key) -> Result<Option<DBPinnableSlice<'_>>> {
@@ -253,9 +287,10 @@ impl Rows {
     ) -> Result<Vec<(Option<Micros>, MessageId)>> {
         let (prefix, mut found) = (Key::new(table).number(owner), Vec::new());
         let is_wanted = |(sent_at, _): &(Option<Micros>, _)| *sent_at >= since && (until.is_none() || *sent_at < until);
-        self.scan(prefix, prefix, |key, value| {
+        let last = timelines::prefix_at(table, owner, until.or(Some(Micros::MAX)));
+        self.scan(prefix, timelines::prefix_at(table, owner, since), |key, value| {
             found.extend(timelines::entries(key, value).filter(is_wanted));
-            Ok(Continue(()))
+            Ok(if key > last.as_ref() && !key.starts_with(last.as_ref()) { Break(()) } else { Continue(()) })
         })?;
         found.sort_unstable();
         Ok(found)
@@ -276,10 +311,10 @@ impl Rows {
         from: Key,
         mut visit: impl FnMut(&[u8], &[u8]) -> Result<ControlFlow<()>>,
     ) -> Result<()> {
-        let mut entries = self.pinned.borrow_dependent().raw_iterator();
+        let (mut entries, mut opened) = (self.pinned.borrow_dependent().raw_iterator(), Vec::new());
         entries.seek(from);
         while let Some((key, value)) = entries.item().filter(|(key, _)| key.starts_with(prefix.as_ref())) {
-            if visit(key, value)?.is_break() {
+            if visit(key, self.value(key, value, &mut opened)?)?.is_break() {
                 break;
             }
             entries.next();

@@ -1,14 +1,11 @@
 //! What is done when a view fails in use? Each is read through, and those that are damaged are built again.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use annals_proto::Action;
 
-use super::Slot;
-use crate::{Archive, Error, Result, archive::Core, store::Store};
+use super::{Slot, slot::contained};
+use crate::{Archive, Error, Result, archive::Core};
 
 /// Looking reads every view, so a failure that no rebuild cures must not set it off again and again.
 const REST_MIN: Duration = Duration::from_secs(2);
@@ -20,9 +17,9 @@ pub(crate) struct Mending {
     last_mended: Option<Instant>,
 }
 
-/// Tantivy trusts its files, and may panic on a damaged one.
-fn problem_in(view: &'static str, read: impl FnOnce() -> Result<()>) -> Result<Option<String>> {
-    match catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(Error::in_view(view)("reading it crashed"))) {
+/// What is wrong with the view, if `read` finds it damaged.
+fn damage(read: Result<()>) -> Result<Option<String>> {
+    match read {
         Ok(()) => Ok(None),
         Err(Error::View { cause, .. }) => Ok(Some(cause)),
         Err(other) => Err(other),
@@ -42,11 +39,12 @@ impl Archive {
         let began = Instant::now();
         if mending.last_mended.is_none_or(|at| at < since) && mending.rests_until.is_none_or(|until| until <= began) {
             let _alone = core.replaying.lock();
-            let mended = self.mend_store().and_then(|store| {
-                core.slots.iter().try_fold(store, |any, slot| Ok(discard_if_damaged(core, slot)? || any))
-            });
+            let mended = self.mend_store();
             // Before a purge may run, since what is left aside would escape its scrub.
-            let mended = core.tidy_views().and(mended);
+            let mended = core.store_folders.tidy().and(mended);
+            // One that is stalled or cannot be written says so itself, and must not keep the others from being mended.
+            let discard = |slot: &&Slot| discard_if_damaged(core, slot).unwrap_or(false);
+            let mended = mended.map(|store| core.slots.iter().filter(discard).count() > 0 || store);
             if matches!(mended, Ok(true)) {
                 mending.last_mended = Some(Instant::now());
             } else {
@@ -57,7 +55,7 @@ impl Archive {
         Ok(mending.last_mended.is_some_and(|at| at >= since))
     }
 
-    /// Takes what is left of purged messages' rows out of the store's files: ids and times, never words.
+    /// Takes what purges have left dead out of the store's files.
     pub fn compact_store(&self) -> Result<()> {
         if self.reader()?.audit_positions_of(Action::Purge)?.is_empty() {
             return Ok(());
@@ -74,25 +72,18 @@ impl Archive {
             core.store.read().save()?;
             core.reader()?.rows().digest().map(drop)
         };
-        let Some(problem) = problem_in(crate::store::NAME, read)? else { return Ok(false) };
+        let Some(problem) = damage(contained(crate::store::NAME, read))? else { return Ok(false) };
         core.notice(&format!("rebuilding the store: {problem}"));
         let folder = core.store_folders.aside()?;
-        let store = Store::open(&folder)?;
-        store.catch_up(&core.events, &mut |_| Ok(()))?;
-        let _no_commits = self.stop_writer();
-        store.catch_up(&core.events, &mut |_| Ok(()))?;
-        store.save()?;
-        core.swap_store(&folder, store)?;
+        let store = core.open_store(&folder.path)?;
+        self.swap_store(&folder, store)?;
         Ok(true)
     }
 }
 
 /// It catches up when it is next wanted.
 fn discard_if_damaged(core: &Core, slot: &Slot) -> Result<bool> {
-    let read = || slot.with(core, |view| if view.projector.is_dormant() { Ok(()) } else { view.projector.check() });
-    let Some(problem) = problem_in(slot.kind.name(), read)? else { return Ok(false) };
-    core.notice(&format!("rebuilding the {} view: {problem}", slot.kind.name()));
-    let mut open = slot.open.lock();
-    *open = None;
-    slot.folders.start_afresh().map(|_| true)
+    let mut held = slot.hold(core)?;
+    let read = held.with(|view| if view.projector.is_dormant()? { Ok(()) } else { view.projector.check() });
+    damage(read)?.map_or(Ok(false), |problem| held.discard(&problem).map(|()| true))
 }

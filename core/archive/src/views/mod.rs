@@ -2,22 +2,29 @@
 //!
 //! The store reads the log. Every other view follows the store: it is handed each changed message whole, as it now
 //! stands, so applying a change twice does no harm and a view that lags needs no purged payload to catch up.
+//!
+//! A view is given sealed files and no path, so whatever it keeps is sealed, and dies with its key. Each has a worker
+//! thread. No commit waits for it, and its readers bring it up to date themselves, so it can never show what is hidden.
 
 mod folders;
 mod follow;
 mod mend;
 mod replay;
+mod slot;
+mod using;
+mod worker;
 
-use std::{any::Any, path::Path};
+use std::any::Any;
 
 use annals_log::Hash;
 use annals_proto::{ConversationId, MessageId, PersonId, Position};
+use annals_vault::SealedFolder;
 pub(crate) use folders::ViewFolders;
-pub use folders::live_folder_beside;
-pub(crate) use follow::{Follower, Slot};
 pub(crate) use mend::Mending;
 pub use replay::{Replayed, ViewComparison};
 use serde::{Deserialize, Serialize};
+pub(crate) use slot::Slot;
+pub(crate) use worker::Worker;
 
 use crate::{Message, Reader, Result};
 
@@ -54,7 +61,9 @@ pub struct Purged {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
     Live,
-    /// Being built by a replay. It must write nothing outside its folder.
+    /// Live and empty, in place of one that was damaged.
+    Replacing,
+    /// Being built by a replay. It must write nothing but its own files.
     Aside,
 }
 
@@ -64,8 +73,8 @@ pub trait ViewKind: Send + Sync {
     fn version(&self) -> u32;
     /// Whether it is fed after every commit. Otherwise it catches up when asked, and whenever something is forgotten.
     fn follows_closely(&self) -> bool;
-    /// `folder` exists, and is empty for a new view. Every command may call this, so it must be quick.
-    fn open(&self, folder: &Path, placement: Placement) -> Result<Box<dyn Projector>>;
+    /// A new view has no files. Every command may call this, so it must be quick.
+    fn open(&self, files: SealedFolder, placement: Placement) -> Result<Box<dyn Projector>>;
 }
 
 /// A function of the log and the surviving payloads alone. After an error it is dropped and opened again.
@@ -74,11 +83,16 @@ pub trait Projector: Any + Send {
     fn saved(&self) -> Bookmark;
 
     /// True if it was never built and holds nothing anywhere, so that forgetting need not build it.
-    fn is_dormant(&self) -> bool {
-        false
+    fn is_dormant(&self) -> Result<bool> {
+        Ok(false)
     }
 
-    /// False if its next save reads everything anyway, so that catching up need open no message for it.
+    /// False if it needs a save because it may show, anywhere, what the reader's store hides.
+    fn is_settled(&self, reader: &Reader) -> Result<bool> {
+        Ok(self.saved().position >= reader.totals().hidden_until || self.is_dormant()?)
+    }
+
+    /// False if a save asks the store what has changed, so that catching up need open no message for it.
     fn needs_changes(&self) -> bool {
         true
     }
@@ -94,8 +108,8 @@ pub trait Projector: Any + Send {
         self.save(reader)
     }
 
-    /// Called after the purge's changes were applied and saved, perhaps more than once. Afterwards no file, name or
-    /// free space of the view's holds anything that came only from what was purged.
+    /// Called after the purge's changes were applied and saved, perhaps more than once. Afterwards no key of the
+    /// view's opens anything that came only from what was purged.
     fn scrub(&mut self, purged: &Purged) -> Result<()>;
 
     /// Of what is saved, read back from the disk.
@@ -106,8 +120,8 @@ pub trait Projector: Any + Send {
         self.digest().map(drop)
     }
 
-    /// A view that was built aside and saved is about to replace the live one.
-    fn promote(&mut self) -> Result<()> {
+    /// A view that was built aside and saved is about to replace the live one, whose files these are if they open.
+    fn promote(&mut self, _live: Option<SealedFolder>, _reader: &Reader) -> Result<()> {
         Ok(())
     }
 }
@@ -117,4 +131,23 @@ pub struct ViewStatus {
     pub name: String,
     pub version: u32,
     pub position: Position,
+    pub state: ViewState,
+    /// What is wrong, if it has failed or stalled.
+    pub problem: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ViewState {
+    Ready,
+    Busy,
+    Stalled,
+    Failed,
+}
+
+impl ViewStatus {
+    pub fn describe_problem(&self) -> Option<String> {
+        let (view, problem) = (format!("the {} view", self.name), self.problem.as_ref()?);
+        Some(if problem.starts_with(&view) { problem.clone() } else { format!("{view} failed: {problem}") })
+    }
 }

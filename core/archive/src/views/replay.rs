@@ -1,12 +1,17 @@
 //! Do the views follow from the log? Builds them all again beside the live ones, compares, and perhaps swaps.
 
-use std::path::PathBuf;
+use std::sync::Arc;
 
 use annals_proto::Position;
 use annals_vault::hex;
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Placement, Projector, Slot};
+use super::{
+    Digest, Placement, Projector, Slot, ViewFolders,
+    folders::Aside,
+    follow::OpenView,
+    slot::{GLANCE, Held},
+};
 use crate::{
     Archive, Reader, Result,
     archive::Core,
@@ -38,43 +43,62 @@ pub struct ViewComparison {
 struct Rebuild<'a> {
     core: &'a Core,
     store: Store,
-    store_folder: PathBuf,
-    views: Vec<(&'a Slot, PathBuf, Box<dyn Projector>)>,
+    store_folder: Aside<'a>,
+    views: Vec<(&'a Slot, Aside<'a>, Box<dyn Projector>)>,
 }
 
 impl Archive {
-    /// With `swap`, the rebuilt views replace the live ones. Writing goes on until the last step.
+    /// With `swap`, the rebuilt views replace the live ones. Writing goes on, and waits only for the store's swap.
     pub fn replay(&self, swap: bool, progress: &dyn Fn(u64, u64)) -> Result<Replayed> {
         let core = self.core();
         let replayed = self.without_purges(|| {
             let _alone = core.replaying.lock();
             let replayed = self.rebuild(swap, progress);
             // Before a purge may run, since what is left aside would escape its scrub.
-            core.tidy_views().and(replayed)
+            let mut folders = core.slots.iter().map(|slot| &slot.folders).chain([&core.store_folders]);
+            folders.try_for_each(ViewFolders::tidy).and(replayed)
         })?;
         if swap {
+            self.settle_views()?;
             self.finish_purges()?;
         }
         Ok(replayed)
     }
 
     fn rebuild(&self, swap: bool, progress: &dyn Fn(u64, u64)) -> Result<Replayed> {
-        let mut rebuild = Rebuild::begin(self.core(), swap)?;
-        rebuild.catch_up(progress)?;
+        let core = self.core();
+        let head = || core.events.storage.head().size();
+        let mut rebuild = Rebuild::begin(core, swap)?;
+        rebuild.catch_up(head(), progress)?;
+        // The live views stay at one position while they are compared, and the log goes on without them.
+        let mut held = rebuild.views.iter().map(|(slot, ..)| slot.hold(core)).collect::<Result<Vec<_>>>()?;
         // A live store that cannot catch up is what a replay is for.
-        let _writer = self.lock_writer().unwrap_or_else(|_| self.stop_writer());
-        let reader = rebuild.catch_up(progress)?;
-        let views = rebuild.compare(&reader, swap)?;
-        if swap {
-            rebuild.swap()?;
-        }
-        Ok(Replayed {
-            equal: views.iter().all(|view| view.equal != Some(false)),
-            swapped: swap,
-            position: reader.bookmark().position,
-            views,
-        })
+        let live = self.lock_writer().and_then(|writer| writer.reader());
+        let position = live.as_ref().map_or_else(|_| head(), |live| live.bookmark().position);
+        let views = beating(core, || {
+            let fresh = rebuild.catch_up(position, progress)?;
+            let views = rebuild.compare(&fresh, live, &mut held, swap)?;
+            if swap {
+                rebuild.swap(self, &fresh, &mut held)?;
+            }
+            Result::Ok(views)
+        })?;
+        Ok(Replayed { equal: views.iter().all(|view| view.equal != Some(false)), swapped: swap, position, views })
     }
+}
+
+/// A view that is held while another is worked on has not stalled.
+fn beating<T>(core: &Core, work: impl FnOnce() -> T) -> T {
+    let (working, done) = crossbeam_channel::bounded::<()>(0);
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while done.recv_timeout(GLANCE).is_err_and(|error| error.is_timeout()) {
+                core.slots.iter().for_each(|slot| slot.folders.heartbeat.beat());
+            }
+        });
+        let _working = working;
+        work()
+    })
 }
 
 fn comparison(name: &str, version: u32, fresh: Digest, live: Result<Option<Digest>>) -> ViewComparison {
@@ -89,23 +113,23 @@ impl<'a> Rebuild<'a> {
     fn begin(core: &'a Core, swap: bool) -> Result<Self> {
         let mut views = Vec::new();
         for slot in &core.slots {
-            if swap || !slot.is_dormant(core).unwrap_or(false) {
+            if swap || !slot.hold(core)?.is_dormant().unwrap_or(false) {
                 let folder = slot.folders.aside()?;
-                let projector = slot.kind.open(&folder, Placement::Aside)?;
+                let projector = slot.kind.open(slot.folders.files(&folder.path, &core.table_key)?, Placement::Aside)?;
                 views.push((slot, folder, projector));
             }
         }
         let store_folder = core.store_folders.aside()?;
-        Ok(Self { core, store: Store::open(&store_folder)?, store_folder, views })
+        Ok(Self { core, store: core.open_store(&store_folder.path)?, store_folder, views })
     }
 
-    fn catch_up(&mut self, progress: &dyn Fn(u64, u64)) -> Result<Reader> {
+    fn catch_up(&mut self, end: Position, progress: &dyn Fn(u64, u64)) -> Result<Reader> {
         let events = &self.core.events;
         parallel::pipe(
-            events.storage.head().size() - self.store.rows()?.bookmark().position >= parallel::LONG_EVENTS_MIN,
-            |give| self.store.catch_up(events, give).and_then(|()| self.store.save()),
+            end.saturating_sub(self.store.rows()?.bookmark().position) >= parallel::LONG_EVENTS_MIN,
+            |give| self.store.catch_up_to(end, events, give).and_then(|()| self.store.save()),
             |changes| {
-                progress(changes.from, events.storage.head().size());
+                progress(changes.from, end);
                 self.views.iter_mut().try_for_each(|(.., projector)| projector.apply(&changes))
             },
         )?;
@@ -114,41 +138,67 @@ impl<'a> Rebuild<'a> {
         Ok(reader)
     }
 
-    fn compare(&mut self, fresh: &Reader, swap: bool) -> Result<Vec<ViewComparison>> {
-        let (core, position) = (self.core, fresh.bookmark().position);
-        let slots: Vec<_> = self.views.iter().map(|(slot, ..)| *slot).collect();
-        let live_digest = |slot: &Slot| {
+    /// `live` is at the position of `fresh`, and no view that is `held` is past it.
+    fn compare(
+        &mut self,
+        fresh: &Reader,
+        live: Result<Reader>,
+        held: &mut [Held<'_>],
+        swap: bool,
+    ) -> Result<Vec<ViewComparison>> {
+        let live_digest = |view: &mut OpenView| {
             // A view that is about to be replaced is not worth bringing up to date.
-            let lags = slot.with(core, |view| Ok(view.applied < position))?;
-            if lags && swap { Ok(None) } else { slot.current(core, |projector, _| projector.digest().map(Some)) }
+            if swap && view.applied < fresh.bookmark().position {
+                return Ok(None);
+            }
+            view.catch_up(fresh)?;
+            view.projector.save(fresh)?;
+            view.projector.digest().map(Some)
         };
-        std::thread::scope(|scope| {
-            let live = scope.spawn(|| {
-                let store = core.reader().and_then(|reader| reader.rows().digest()).map(Some);
-                std::iter::once(store).chain(slots.into_iter().map(live_digest)).collect::<Vec<_>>()
-            });
+        let fresh_digests = || {
             let mut digests = vec![(store::NAME, store::VERSION, fresh.rows().digest()?)];
             for (slot, _, projector) in &mut self.views {
                 digests.push((slot.kind.name(), slot.kind.version(), projector.digest()?));
             }
-            let live = live.join().expect("taking a digest does not panic");
-            Ok(digests
-                .into_iter()
-                .zip(live)
-                .map(|((name, version, fresh), live)| comparison(name, version, fresh, live))
-                .collect())
-        })
+            Result::Ok(digests)
+        };
+        let (digests, live) = parallel::both(true, fresh_digests, || {
+            let store = live.and_then(|reader| reader.rows().digest()).map(Some);
+            Vec::from_iter([store].into_iter().chain(held.iter_mut().map(|held| held.with(live_digest))))
+        });
+        let pairs = digests?.into_iter().zip(live);
+        Ok(pairs.map(|((name, version, fresh), live)| comparison(name, version, fresh, live)).collect())
     }
 
-    fn swap(self) -> Result<()> {
-        self.core.swap_store(&self.store_folder, self.store)?;
-        for (slot, folder, mut projector) in self.views {
-            let mut open = slot.open.lock();
-            *open = None;
-            projector.promote()?;
+    fn swap(self, archive: &Archive, fresh: &Reader, held: &mut [Held<'_>]) -> Result<()> {
+        let core = self.core;
+        archive.swap_store(&self.store_folder, self.store)?;
+        for ((slot, folder, mut projector), held) in self.views.into_iter().zip(held) {
+            held.close();
+            let live = slot.folders.existing()?.and_then(|live| slot.folders.files(&live, &core.table_key).ok());
+            projector.promote(live, fresh)?;
             drop(projector);
             slot.folders.point_to(&folder, || ())?;
         }
         Ok(())
+    }
+}
+
+impl Archive {
+    /// Makes a store that was built aside the live one.
+    pub(super) fn swap_store(&self, folder: &Aside<'_>, store: Store) -> Result<()> {
+        let core = self.core();
+        let catch_up = || store.catch_up(&core.events, &mut |_| Ok(()));
+        // First without the writer, which then waits only for what came meanwhile.
+        catch_up().and_then(|()| store.save()).and_then(|()| catch_up())?;
+        let mut former = None;
+        let _no_commits = self.stop_writer();
+        catch_up()?;
+        core.store_folders.point_to(folder, || {
+            let mut live = core.store.write();
+            live.give_way_to(&store);
+            // Closing it takes a while, and is left until the writer is let go.
+            former = Some(std::mem::replace(&mut *live, Arc::new(store.clone())));
+        })
     }
 }

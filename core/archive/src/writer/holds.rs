@@ -1,7 +1,5 @@
 //! How is a hold placed and released? It is a standing condition, so it covers what arrives later too.
 
-use std::ops::ControlFlow::Continue;
-
 use annals_proto::{Action, Audit, HoldPlaced, MessageId, Position, detail::About};
 use annals_select::{Predicate, Reach};
 
@@ -79,10 +77,9 @@ fn covered_by(reader: &Reader, hold: &Hold, known: Option<Covered>) -> Result<Ve
 /// The messages that have come or changed since `position`, and agents' memos, which no index proposes.
 fn unknown_at(reader: &Reader, position: Position) -> Result<Vec<MessageId>> {
     let mut ids = reader.rows().memos()?;
-    ids.extend(reader.rows().touched_since(position)?.messages);
-    reader.rows().messages(MessageId(position), |id, _| {
+    reader.each_row_since(position, |id, _| {
         ids.push(id);
-        Ok(Continue(()))
+        Ok(())
     })?;
     Ok(ids)
 }

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// The replacements of so many mails are held in memory, and committed together.
-const MAILS_PER_ENTRY_MAX: usize = 4 * CHUNK_MESSAGES;
+const MAILS_PER_ENTRY_MAX: usize = CHUNK_MESSAGES;
 /// What every copy of a mail has, besides the headers that begin with `Content-`.
 const SHARED_HEADERS: [&str; 11] = [
     "From",
@@ -123,8 +123,9 @@ impl Archive {
             is_same_mail
         });
         let mut outcome = Outcome::default();
-        for sightings in sightings.chunks(MAILS_PER_ENTRY_MAX) {
-            self.destroy(|writer| writer.intend_sightings_purge(act, sightings, &mut outcome))?;
+        if !sightings.is_empty() {
+            let mut intend = |part| self.lock_to_change()?.intend_sightings_purge(act, part, &mut outcome);
+            self.purging(|| sightings.chunks(MAILS_PER_ENTRY_MAX).try_for_each(&mut intend))?;
         }
         Ok(outcome)
     }

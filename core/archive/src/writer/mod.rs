@@ -4,6 +4,7 @@ mod accounts;
 mod admission;
 mod arrivals;
 mod derived;
+mod destruction;
 mod entries;
 mod erasure;
 mod existing;
@@ -14,6 +15,7 @@ mod links;
 mod mailbox_purge;
 mod memos;
 mod migration;
+mod portions;
 mod posted;
 mod profiles;
 mod purge;
@@ -53,7 +55,7 @@ pub use redaction::Rewrite;
 use serde::{Deserialize, Serialize};
 use transaction::Transaction;
 
-use crate::{Error, Guards, Reader, Refusal, Result, archive::Core, views::Follower};
+use crate::{Changes, Error, Guards, Reader, Refusal, Result, archive::Core, views::Worker};
 
 /// The archive's own signing key is introduced at this position.
 const ARCHIVE_SIGNER: Position = 0;
@@ -67,12 +69,16 @@ pub struct Act {
     pub reason: String,
     /// What was selected, in words. It must not quote a message.
     pub scope: String,
+    /// The same for every try of one request: see [`Reader::entries_made_by`].
+    pub request: Option<RequestId>,
 }
+
+pub type RequestId = [u8; 16];
 
 impl Act {
     /// For the entries that follow from one which already gives the reason.
     pub fn without_note(&self) -> Self {
-        Self { actor: self.actor.clone(), ..Self::default() }
+        Self { actor: self.actor.clone(), request: self.request, ..Self::default() }
     }
 }
 
@@ -87,6 +93,13 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn add(&mut self, other: Self) {
+        self.changed += other.changed;
+        self.unchanged += other.unchanged;
+        self.refusals.extend(other.refusals);
+        self.entries.extend(other.entries);
+    }
+
     fn refuse(&mut self, id: MessageId, ground: &str) {
         self.refusals.push(Refusal { id, ground: ground.into() });
     }
@@ -94,7 +107,8 @@ impl Outcome {
 
 pub struct Writer {
     core: Arc<Core>,
-    follower: Weak<Follower>,
+    /// Are handed each commit's changes.
+    pub(crate) workers: Weak<Vec<Worker>>,
     signers: HashMap<Position, Signer>,
     profiles: profiles::KnownProfiles,
     /// A commit may be durable that the store did not take.
@@ -104,10 +118,10 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn new(core: Arc<Core>, follower: Weak<Follower>) -> Self {
+    pub(crate) fn new(core: Arc<Core>) -> Self {
         Self {
             core,
-            follower,
+            workers: Weak::new(),
             signers: HashMap::new(),
             profiles: Default::default(),
             store_is_behind: false,
@@ -131,6 +145,11 @@ impl Writer {
         let position = transaction.audit(act, audit, about);
         self.commit(transaction)?;
         Ok(position)
+    }
+
+    fn hand_on(&self, changes: Changes) {
+        let changes = Arc::new(changes);
+        self.workers.upgrade().iter().flat_map(|workers| workers.iter()).for_each(|worker| worker.offer(&changes));
     }
 
     fn guards(&self, reader: &Reader) -> Result<Guards> {

@@ -1,19 +1,20 @@
-//! How is a message made unrecoverable?
+//! What may a purge take, and how is that put on record?
 //!
-//! The guards are asked at the log's head, and the intent is logged before anything is destroyed. Every later step
-//! can be repeated, so a crash in between is finished on the next start.
+//! The guards' word is that of the log's head, and the intent is logged before anything is destroyed. `destruction`
+//! does the rest.
 
 use std::collections::BTreeSet;
 
 use annals_proto::{
-    Action, Audit, Cause, Identities, MessageId, Micros, Participation, PersonId, Position, PurgeCompleted,
-    PurgeIntent, PurgedProfile, ScrubbedView, State, Withheld, detail::About, payload::Body,
+    Action, Audit, Cause, Identities, MessageId, Micros, Participation, PersonId, Position, PurgeIntent, PurgedProfile,
+    State, Withheld, detail::About, payload::Body,
 };
 
-use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
+use super::portions::{PORTION_MESSAGES_MAX, distinct};
+use super::{Act, Outcome, Writer};
 use crate::{
-    Access, Archive, AuditEntry, Error, Ground, Guards, Message, Purged, Reader, Result, directory::is_chat,
-    erasure::Grounds, reader::CHUNK_MESSAGES, store,
+    Access, Archive, Error, Ground, Guards, Message, Reader, Result, directory::is_chat, erasure::Grounds,
+    reader::CHUNK_MESSAGES,
 };
 
 /// A purge that is being drawn up. Whoever adds to it has asked the guards.
@@ -122,16 +123,27 @@ impl Intent {
 }
 
 impl Archive {
-    /// Purges those of `ids` that no guard keeps. Returns once they are gone from everything that we wrote.
+    /// Purges those of `ids` that no guard keeps. Returns once they are gone from everything that we wrote, but for a
+    /// view that is stalled or broken: then the purge stays unfinished, and `finish_purges` says why.
     pub fn purge(&self, act: &Act, ids: &[MessageId], cause: Cause) -> Result<Outcome> {
-        let mut ids = ids.to_vec();
-        ids.sort_unstable();
-        ids.dedup();
         let mut outcome = Outcome::default();
-        // Between the parts of a large purge, others may write, and a hold placed then covers the rest.
-        for ids in ids.chunks(TARGETS_PER_ENTRY_MAX) {
-            self.destroy(|writer| writer.intend_purge(act, ids, cause, &mut outcome))?;
+        if ids.is_empty() {
+            return Ok(outcome);
         }
+        self.purging(|| {
+            // Between the portions others may write, and a hold placed then covers the rest.
+            distinct(ids).chunks(PORTION_MESSAGES_MAX).try_for_each(|ids| {
+                self.decide_and_commit(
+                    |reader, guards| draw_up(reader, guards, ids, cause, self.now()),
+                    |_, id, _| ids.binary_search(&id).is_ok(),
+                    |writer, (intent, withheld, mut part)| {
+                        part.entries.extend(intent.log(writer, act, withheld)?);
+                        outcome.add(part);
+                        Ok(())
+                    },
+                )
+            })
+        })?;
         Ok(outcome)
     }
 
@@ -151,100 +163,40 @@ impl Archive {
             writer.log(act, audit, Some(About::Purge(PurgeIntent::default())))
         })
     }
-
-    /// Finishes any purge that a crash or an error interrupted. With none, it waits for no job.
-    pub fn finish_purges(&self) -> Result<()> {
-        if self.core().events.storage.sharing().is_some() {
-            self.scrub_shared_purges()
-        } else if self.owes_a_purge()? {
-            self.destroy(|_| Ok(()))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Waits for running jobs, lets `intend` log purges, and carries them out.
-    pub(super) fn destroy<T>(&self, intend: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-        self.check_writer()?;
-        let _drained = self.jobs.drain();
-        let mut writer = self.lock_to_change()?;
-        let result = intend(&mut writer)?;
-        if let Some(sharing) = self.core().events.storage.sharing() {
-            return writer.scrub_shared(sharing).map(|()| result);
-        }
-        // One that a damaged file stops must not keep the later ones from destroying their keys.
-        let mut carried_out = Ok(());
-        for intent in writer.reader()?.unfinished_purges()? {
-            carried_out = carried_out.and(writer.carry_out(intent));
-        }
-        carried_out.map(|()| result)
-    }
 }
 
-impl Writer {
-    fn intend_purge(&mut self, act: &Act, ids: &[MessageId], cause: Cause, outcome: &mut Outcome) -> Result<()> {
-        let (reader, now) = (self.reader()?, self.now());
-        let guards = self.guards(&reader)?;
-        let (mut intent, mut grounds) = (Intent::new(cause, 0, &guards), Grounds::default());
-        for ids in ids.chunks(CHUNK_MESSAGES) {
-            let mut rows = Vec::new();
-            for &id in ids {
-                match reader.row(id)? {
-                    None => outcome.refuse(id, "there is no such message"),
-                    Some(row) if row.purged => outcome.unchanged += 1,
-                    // Its source may have undeleted it since the plan was made.
-                    Some(row) if cause == Cause::Rule && row.state() == State::Live => {
-                        outcome.refuse(id, "it is live again, and a rule purges only what is hidden");
-                    }
-                    Some(row) => rows.push((id, row)),
+/// With what is withheld, and the outcome but for its entry.
+fn draw_up(
+    reader: &Reader,
+    guards: &Guards,
+    ids: &[MessageId],
+    cause: Cause,
+    now: Micros,
+) -> Result<(Intent, Vec<Withheld>, Outcome)> {
+    let (mut intent, mut grounds, mut outcome) =
+        (Intent::new(cause, 0, guards), Grounds::default(), Outcome::default());
+    for ids in ids.chunks(CHUNK_MESSAGES) {
+        let mut rows = Vec::new();
+        for &id in ids {
+            match reader.row(id)? {
+                None => outcome.refuse(id, "there is no such message"),
+                Some(row) if row.purged => outcome.unchanged += 1,
+                // Its source may have undeleted it since the plan was made.
+                Some(row) if cause == Cause::Rule && row.state() == State::Live => {
+                    outcome.refuse(id, "it is live again, and a rule purges only what is hidden");
                 }
-            }
-            for message in reader.open(rows, &Access::EVERYTHING)? {
-                if let Some(refusal) = guards.against_purge(&message, now)? {
-                    grounds.of(Ground { ground: refusal.ground.clone(), until: None }).messages.push(message.id.0);
-                    outcome.refusals.push(refusal);
-                } else {
-                    intent.whole(message);
-                }
+                Some(row) => rows.push((id, row)),
             }
         }
-        let count = intent.audit.targets.len() as u64;
-        outcome.entries.extend(intent.log(self, act, grounds.into_list())?);
-        outcome.changed += count;
-        Ok(())
-    }
-
-    fn carry_out(&mut self, intent: AuditEntry) -> Result<()> {
-        let mut purged = Purged::default();
-        if let Some(About::Purge(intent)) = &intent.detail.about {
-            purged.messages = intent.messages.iter().map(|identities| MessageId(identities.message)).collect();
-        }
-        let views = self.scrub(&intent.audit.positions, &purged)?;
-        self.complete(intent, PurgeCompleted { views, cluster: None })
-    }
-
-    pub(super) fn scrub(&self, positions: &[Position], purged: &Purged) -> Result<Vec<ScrubbedView>> {
-        let (core, storage) = (self.core.clone(), &self.core.events.storage);
-        storage.destroy_keys(positions)?;
-        core.events.directory.clear();
-        core.store.read().scrub()?;
-        let position = self.reader()?.bookmark().position;
-        let mut views = vec![ScrubbedView { name: store::NAME.into(), version: store::VERSION, position }];
-        core.tidy_views()?;
-        for slot in &core.slots {
-            slot.folders.sync()?;
-            if !slot.is_dormant(&core)? {
-                slot.current(&core, |projector, _| projector.scrub(purged))?;
-                views.push(ScrubbedView { name: slot.kind.name().into(), version: slot.kind.version(), position });
+        for message in reader.open(rows, &Access::EVERYTHING)? {
+            if let Some(refusal) = guards.against_purge(&message, now)? {
+                grounds.of(Ground { ground: refusal.ground.clone(), until: None }).messages.push(message.id.0);
+                outcome.refusals.push(refusal);
+            } else {
+                intent.whole(message);
             }
         }
-        storage.drop_payloads(positions)?;
-        Ok(views)
     }
-
-    pub(super) fn complete(&mut self, intent: AuditEntry, completed: PurgeCompleted) -> Result<()> {
-        let audit = Audit { action: Action::PurgeCompleted.into(), subject: intent.position, ..Audit::default() };
-        let act = Act { actor: intent.detail.actor, ..Act::default() };
-        self.log(&act, audit, Some(About::PurgeCompleted(completed))).map(drop)
-    }
+    outcome.changed = intent.messages();
+    Ok((intent, grounds.into_list(), outcome))
 }

@@ -57,19 +57,22 @@ impl Archive {
             let problem = "the master key is kept outside the archive, where Annals will not replace it";
             return Err(Error::invalid(problem, "name a file for the new key with --new-key-file"));
         }
-        self.changing_keys(|writer| {
-            writer.finish_master_rotation()?;
-            let key = next.clone().unwrap_or_else(MasterKey::random);
-            if key.is_same_as(master) {
-                return Err(Error::invalid("that is the master key in use", "name a new file, or one with a new key"));
-            }
-            writer.log(act, Audit { action: Action::MasterKeyRotate.into(), ..Audit::default() }, None)?;
-            master.hand_over(disk, &options.layout.keys(), &key)?;
-            if next.is_none() {
-                key.save(disk, &own_file)?;
-            }
-            writer.finish_master_rotation()
-        })
+        let _drained = self.jobs.drain();
+        self.finish_master_rotation()?;
+        let key = next.clone().unwrap_or_else(MasterKey::random);
+        if key.is_same_as(master) {
+            return Err(Error::invalid("that is the master key in use", "name a new file, or one with a new key"));
+        }
+        self.lock_as_writing_node()?.log(
+            act,
+            Audit { action: Action::MasterKeyRotate.into(), ..Audit::default() },
+            None,
+        )?;
+        master.hand_over(disk, &options.layout.keys(), &key)?;
+        if next.is_none() {
+            key.save(disk, &own_file)?;
+        }
+        self.finish_master_rotation()
     }
 
     /// Destroys keys that were replaced, and moves to a new master key if its source now gives one.
@@ -78,8 +81,12 @@ impl Archive {
             return Ok(());
         }
         // Looks first, since the locks wait for every running job, and a key's command may be slow.
-        if successor(self.options())?.is_some() || !self.lock_writer()?.replaced_keys()?.is_empty() {
-            self.changing_keys(Writer::finish_master_rotation)?;
+        if !self.lock_writer()?.replaced_keys()?.is_empty() {
+            self.changing_keys(|_| Ok(()))?;
+        }
+        if successor(self.options())?.is_some() {
+            let _drained = self.jobs.drain();
+            self.finish_master_rotation()?;
         }
         Ok(())
     }
@@ -158,10 +165,13 @@ impl Writer {
         replaced.retain(|&key| self.core.secrets.signing_seed(key).is_some());
         Ok(replaced)
     }
+}
 
-    /// False while the source still gives the old key.
-    fn finish_master_rotation(&mut self) -> Result<bool> {
-        let core = self.core.clone();
+impl Archive {
+    /// False while the source still gives the old key. The caller has drained the jobs, and commits go on.
+    fn finish_master_rotation(&self) -> Result<bool> {
+        let core = self.core();
+        drop(self.lock_as_writing_node()?);
         let (disk, keys) = (&*core.options.disk, core.options.layout.keys());
         let Some(next) = successor(&core.options)? else { return Ok(!MasterKey::is_handing_over(disk, &keys)?) };
         // A replacement of master.key that was cut short may be visible, and yet not durable.
@@ -169,12 +179,14 @@ impl Writer {
         core.secrets.master().become_successor(&next);
         core.secrets.reseal()?;
         core.events.storage.renew_keys()?;
+        let mut views = core.slots.iter().map(|slot| &slot.folders).chain([&core.store_folders]);
+        views.try_for_each(|folders| folders.reseal(&core.table_key))?;
         let reader = self.reader()?;
         if let Some(begun) = reader.audit_entries_of(Action::MasterKeyRotate)?.pop()
             && reader.audits_about(Action::MasterKeyRotated, begun.position)?.is_empty()
         {
             let audit = Audit { action: Action::MasterKeyRotated.into(), subject: begun.position, ..Audit::default() };
-            self.log(&Act { actor: begun.detail.actor, ..Act::default() }, audit, None)?;
+            self.lock_as_writing_node()?.log(&Act { actor: begun.detail.actor, ..Act::default() }, audit, None)?;
         }
         // Left behind by a move to another source.
         let own_file = core.options.layout.master_key();

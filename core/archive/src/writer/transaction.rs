@@ -10,7 +10,7 @@ use annals_proto::{
 use annals_vault::{EventKey, Fingerprinter, Sealer};
 
 use super::{ARCHIVE_SIGNER, Act, Writer};
-use crate::{Result, event::Event, parallel, registers, storage::Commit};
+use crate::{Result, audit::request_fingerprint, event::Event, parallel, registers, storage::Commit};
 
 /// A smaller commit is not worth a thread.
 const OVERLAPPED_EVENTS_MIN: usize = 256;
@@ -47,6 +47,7 @@ impl Transaction {
 
     pub fn audit(&mut self, act: &Act, mut audit: Audit, about: Option<About>) -> Position {
         let mut detail = Detail { actor: registers::lasting_name(&act.actor).into(), about, ..Detail::default() };
+        detail.request.extend(act.request.iter().flat_map(|request| request_fingerprint(&self.fingerprinter, request)));
         if let Some(terms) = registers::take_terms(audit.action(), &mut detail, &self.fingerprinter) {
             audit.terms = self.push(ARCHIVE_SIGNER, Body::Terms(Box::new(terms)));
         }
@@ -160,9 +161,7 @@ impl Writer {
         let last_header = committed?;
         let changes = store.write(prepared?, last_header)?;
         self.store_is_behind = false;
-        if let Some(follower) = self.follower.upgrade() {
-            follower.offer(changes);
-        }
+        self.hand_on(changes);
         Ok(())
     }
 }

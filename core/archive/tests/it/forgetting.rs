@@ -1,12 +1,11 @@
 use std::{
-    path::Path,
     sync::Arc,
     thread,
     time::{Duration, Instant},
 };
 
 use annals_archive::{
-    Access, Archive, Error, Placement, Projector, Result, ViewKind,
+    Access, Archive, Error, Placement, Projector, Result, SealedFolder, ViewKind,
     testing::{Fixture, act, all, edited, id_of, import, live_texts, record},
 };
 use annals_disk::Disk;
@@ -148,9 +147,9 @@ fn holds_cover_later_arrivals_old_versions_and_tombstones_and_are_released_one_b
     assert_sound(&archive);
 }
 
-struct Stalled;
+struct Broken;
 
-impl ViewKind for Stalled {
+impl ViewKind for Broken {
     fn name(&self) -> &'static str {
         "index"
     }
@@ -163,19 +162,20 @@ impl ViewKind for Stalled {
         true
     }
 
-    fn open(&self, _: &Path, _: Placement) -> Result<Box<dyn Projector>> {
-        Err(Error::in_view("index")("stalled"))
+    fn open(&self, _: SealedFolder, _: Placement) -> Result<Box<dyn Projector>> {
+        Err(Error::in_view("index")("broken"))
     }
 }
 
 #[test]
-fn with_the_index_stalled_a_hold_still_refuses_and_a_purge_stays_unfinished() {
-    let mut fixture = Fixture::new(vec![Arc::new(Stalled)]);
+fn with_the_index_broken_a_hold_still_refuses_and_a_purge_stays_unfinished() {
+    let mut fixture = Fixture::new(vec![Arc::new(Broken)]);
     let archive = fixture.open();
     hold(&archive, "case-1", "merger");
     import(&archive, [record("1", "ops", "ada", 1, "the merger"), record("2", "ops", "ada", 2, "lunch")]).unwrap();
     assert_eq!(archive.purge(&act(), &[id_of(&archive, "1")], Cause::Manual).unwrap().refusals.len(), 1);
-    assert!(archive.purge(&act(), &[id_of(&archive, "2")], Cause::Manual).is_err());
+    archive.purge(&act(), &[id_of(&archive, "2")], Cause::Manual).unwrap();
+    assert!(archive.finish_purges().is_err() && archive.view_problems().is_some());
     assert_eq!(archive.reader().unwrap().unfinished_purges().unwrap().len(), 1);
     drop(archive);
 

@@ -2,23 +2,22 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
     sync::Arc,
 };
 
-use annals_archive::{Bookmark, Changes, Digest, Message, Placement, Projector, Purged, Reader, Result, ViewKind};
-use annals_disk::{Disk, DiskError, RealDisk};
+use annals_archive::{
+    Bookmark, Changes, Digest, Message, Placement, Projector, Purged, Reader, Result, SealedFolder, ViewKind,
+};
 use annals_proto::{MessageId, Position, State};
 use serde::{Deserialize, Serialize};
-use tantivy::{Directory, directory::MmapDirectory};
+use tantivy::directory::OwnedBytes;
 
 use super::{
     VIEW_NAME, Vectors, failed,
     file::{self, IDS_PER_FILE, Record, VectorFile},
 };
 
-const SAVED: &str = "saved.json";
-const ENDING: &str = ".vectors";
+const SAVED: &str = "saved";
 
 pub struct VectorsKind {
     /// Vectors that were made under another name are discarded.
@@ -28,12 +27,11 @@ pub struct VectorsKind {
 #[derive(Default, Serialize, Deserialize)]
 struct Saved {
     model: String,
-    /// Written after the files. Changes are applied again after a crash in between, which does no harm.
     bookmark: Bookmark,
 }
 
 pub(super) struct VectorCache {
-    folder: PathBuf,
+    files: SealedFolder,
     saved: Saved,
     applied: Bookmark,
     pub vectors: Vectors,
@@ -46,8 +44,8 @@ pub(super) fn wording_of(message: &Message) -> Option<Position> {
     message.versions.last().filter(|_| message.row.state() == State::Live).map(|stored| stored.position)
 }
 
-fn name_of(number: u64) -> String {
-    format!("{number:08}{ENDING}")
+fn in_files(error: std::io::Error) -> annals_archive::Error {
+    annals_archive::Error::in_files_of(VIEW_NAME)(error)
 }
 
 impl ViewKind for VectorsKind {
@@ -56,27 +54,25 @@ impl ViewKind for VectorsKind {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn follows_closely(&self) -> bool {
         true
     }
 
-    fn open(&self, folder: &Path, _: Placement) -> Result<Box<dyn Projector>> {
-        let saved = RealDisk.read(&folder.join(SAVED))?.map(|json| serde_json::from_slice(&json));
+    fn open(&self, files: SealedFolder, _: Placement) -> Result<Box<dyn Projector>> {
+        let saved = files.note(SAVED).map(|json| serde_json::from_slice(&json));
         let saved: Saved = saved.transpose().map_err(failed)?.unwrap_or_default();
         let (applied, vectors, outdated) = (saved.bookmark, Vectors::default(), BTreeSet::new());
-        let mut cache = VectorCache { folder: folder.into(), saved, applied, vectors, outdated };
+        let mut cache = VectorCache { files, saved, applied, vectors, outdated };
         if cache.saved.model != self.model {
-            cache.clear()?;
             cache.saved.model.clone_from(&self.model);
-            cache.write_saved()?;
+            cache.clear()?;
         }
-        for name in RealDisk.list(folder)? {
-            if let Some(number) = name.strip_suffix(ENDING).and_then(|digits| digits.parse().ok()) {
-                cache.load(number)?;
-            }
+        for name in cache.files.names() {
+            let number = name.parse().map_err(failed)?;
+            cache.load(number, cache.files.read(&name).map_err(in_files)?.unwrap_or_default())?;
         }
         Ok(Box::new(cache))
     }
@@ -89,19 +85,18 @@ impl VectorCache {
             let help = "run `annals embed --afresh`";
             return Err(annals_archive::Error::invalid("the model's vectors differ in length from those stored", help));
         }
-        self.rewrite(records.iter().map(|record| (record.id, Some(*record))))
+        self.rewrite(records.iter().map(|record| (record.id, Some(*record))))?;
+        self.commit()
     }
 
     pub fn clear(&mut self) -> Result<()> {
         self.vectors = Vectors::default();
-        self.remove_unused()
+        self.files.names().iter().for_each(|name| _ = self.files.remove(name));
+        self.commit()
     }
 
-    fn load(&mut self, number: u64) -> Result<()> {
-        let name = name_of(number);
-        let mapped = MmapDirectory::open(&self.folder).map_err(failed)?.open_read(Path::new(&name)).map_err(failed)?;
-        let file = VectorFile::read(mapped.read_bytes().map_err(failed)?);
-        let file = file.ok_or_else(|| failed(format!("{name} is damaged")))?;
+    fn load(&mut self, number: u64, bytes: Vec<u8>) -> Result<()> {
+        let file = VectorFile::read(OwnedBytes::new(bytes)).ok_or_else(|| failed("a file is damaged"))?;
         Arc::make_mut(&mut self.vectors.0).insert(number, file);
         Ok(())
     }
@@ -111,17 +106,18 @@ impl VectorCache {
         let edits = Vec::from_iter(BTreeMap::from_iter(edits));
         for edits in edits.chunk_by(|one, next| one.0.0 / IDS_PER_FILE == next.0.0 / IDS_PER_FILE) {
             let number = edits[0].0.0 / IDS_PER_FILE;
-            let (old, path) = (self.vectors.0.get(&number).cloned(), self.folder.join(name_of(number)));
+            let (old, name) = (self.vectors.0.get(&number).cloned(), number.to_string());
             let kept = old.iter().flat_map(VectorFile::records);
             let kept = kept.filter(|record| edits.binary_search_by_key(&record.id, |edit| edit.0).is_err());
             let mut records: Vec<_> = kept.chain(edits.iter().filter_map(|edit| edit.1)).collect();
             records.sort_by_key(|record| record.id);
             if records.is_empty() {
                 Arc::make_mut(&mut self.vectors.0).remove(&number);
-                self.remove_unused()?;
+                self.files.remove(&name);
             } else {
-                RealDisk.replace(&path, &file::encode(&records))?;
-                self.load(number)?;
+                let bytes = file::encode(&records);
+                self.files.write(&name, &bytes).map_err(in_files)?;
+                self.load(number, bytes)?;
             }
         }
         Ok(())
@@ -136,17 +132,9 @@ impl VectorCache {
         self.outdated.extend(ids.iter().filter(|id| self.vectors.get(**id).is_some()));
     }
 
-    /// Also what an interrupted write left.
-    fn remove_unused(&self) -> Result<()> {
-        let used: BTreeSet<_> = self.vectors.0.keys().copied().map(name_of).chain([SAVED.into()]).collect();
-        for name in RealDisk.list(&self.folder)?.into_iter().filter(|name| !used.contains(name)) {
-            RealDisk.remove(&self.folder.join(name))?;
-        }
-        Ok(RealDisk.sync_folder(&self.folder)?)
-    }
-
-    fn write_saved(&self) -> Result<()> {
-        Ok(RealDisk.replace(&self.folder.join(SAVED), &serde_json::to_vec(&self.saved).map_err(failed)?)?)
+    fn commit(&self) -> Result<()> {
+        self.files.set_note(SAVED, serde_json::to_vec(&self.saved).map_err(failed)?);
+        self.files.commit().map_err(in_files)
     }
 }
 
@@ -167,9 +155,9 @@ impl Projector for VectorCache {
 
     fn save(&mut self, _: &Reader) -> Result<()> {
         self.remove_outdated()?;
-        if self.applied != self.saved.bookmark {
+        if self.applied != self.saved.bookmark || self.files.has_removed_files() {
             self.saved.bookmark = self.applied;
-            self.write_saved()?;
+            self.commit()?;
         }
         Ok(())
     }
@@ -177,7 +165,7 @@ impl Projector for VectorCache {
     fn scrub(&mut self, purged: &Purged) -> Result<()> {
         self.outdate(&purged.messages);
         self.remove_outdated()?;
-        self.remove_unused()
+        self.commit()
     }
 
     fn digest(&mut self) -> Result<Digest> {
@@ -185,16 +173,12 @@ impl Projector for VectorCache {
     }
 
     /// Takes over the live cache as it was last saved, since making it again could take hours.
-    fn promote(&mut self) -> Result<()> {
-        let Some(live) = annals_archive::live_folder_beside(&self.folder)? else { return Ok(()) };
-        let Some(saved) = RealDisk.read(&live.join(SAVED))? else { return Ok(()) };
-        RealDisk.replace(&self.folder.join(SAVED), &saved)?;
-        for name in RealDisk.list(&live)?.into_iter().filter(|name| name.ends_with(ENDING)) {
-            let (old, new) = (live.join(&name), self.folder.join(&name));
-            std::fs::hard_link(&old, &new)
-                .or_else(|_| std::fs::copy(&old, &new).map(drop))
-                .map_err(DiskError::of("copy", &old))?;
-        }
-        Ok(RealDisk.sync_folder(&self.folder)?)
+    fn promote(&mut self, live: Option<SealedFolder>, _: &Reader) -> Result<()> {
+        let Some(live) = live.filter(|live| live.check().is_ok()) else { return Ok(()) };
+        self.files.adopt(&live).and_then(|()| self.files.commit()).map_err(in_files)
+    }
+
+    fn check(&mut self) -> Result<()> {
+        self.files.check().map_err(in_files)
     }
 }

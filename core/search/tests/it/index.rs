@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use annals_archive::{
     Access, Archive,
-    testing::{Fixture, act, edited, id_of, import, record},
+    testing::{Fixture, act, edited, id_of, import, open_view_files, opened_views, record},
 };
 use annals_proto::{Cause, MessageKind, Original, Record, Span};
-use annals_search::TextSearch;
+use annals_search::{SealedDirectory, TextSearch};
 use annals_select::{Condition, Period, Predicate, Reach};
 
 use crate::{fixture, said};
@@ -27,7 +27,8 @@ fn index_folder(fixture: &Fixture) -> PathBuf {
 
 /// Decodes the term dictionaries, which also serve deleted documents.
 fn holds_term(fixture: &Fixture, term: &str) -> bool {
-    let index = tantivy::Index::open_in_dir(index_folder(fixture)).unwrap();
+    let folder = opened_views(&fixture.options).unwrap().into_iter().find(|folder| folder.view == "index").unwrap();
+    let index = tantivy::Index::open(SealedDirectory::new(folder.files)).unwrap();
     let searcher = index.reader().unwrap().searcher();
     searcher.segment_readers().iter().any(|segment| {
         index
@@ -115,7 +116,7 @@ fn a_purge_takes_terms_out_of_every_segment_even_with_a_search_open() {
 
     archive.purge(&act(), &[id_of(&archive, "0")], Cause::Manual).unwrap();
     assert!(!holds_term(&fixture, "xylo") && !holds_term(&fixture, "quux") && holds_term(&fixture, "kept"));
-    assert!(!old_files.iter().any(|path| path.extension().is_some_and(|kind| kind == "term") && path.exists()));
+    assert!(!old_files.iter().any(|path| path.extension().is_some_and(|kind| kind == "sealed") && path.exists()));
     let everything = open_search.reader.matcher(&Predicate::EVERYTHING, Reach::Current).unwrap();
     assert!(open_search.search("quux", &everything, &Access::LIVE, 5).unwrap().is_empty());
     assert!(archive.replay(false, &|_, _| {}).unwrap().equal);
@@ -162,7 +163,8 @@ fn many_small_commits_merge_and_still_equal_a_replay_until_a_term_is_added() {
     assert!(archive.replay(false, &|_, _| {}).unwrap().equal);
     drop(archive);
 
-    let index = tantivy::Index::open_in_dir(index_folder(&fixture)).unwrap();
+    let files = open_view_files(&fixture.options, fixture.options.views_disk.clone(), &index_folder(&fixture)).unwrap();
+    let index = tantivy::Index::open(SealedDirectory::new(files.clone())).unwrap();
     assert!(index.searchable_segment_ids().unwrap().len() < 8);
     let (payload, mut writer) =
         (index.load_metas().unwrap().payload.unwrap(), index.writer_with_num_threads(1, 20 << 20).unwrap());
@@ -171,6 +173,7 @@ fn many_small_commits_merge_and_still_equal_a_replay_until_a_term_is_added() {
     commit.set_payload(&payload);
     commit.commit().unwrap();
     drop(writer);
+    files.commit().unwrap();
 
     let archive = fixture.open();
     assert!(!archive.replay(false, &|_, _| {}).unwrap().equal);

@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex, mpsc};
 
 use annals_archive::{
     Access, Archive,
-    testing::{Fixture, act, edited, id_of, import, record},
+    testing::{Fixture, act, await_purge, edited, id_of, import, opened_views, record},
 };
 use annals_inference::{Embedder, Error};
 use annals_proto::Cause;
@@ -145,8 +145,7 @@ fn a_purge_that_comes_while_the_model_works_leaves_no_vector_on_the_disk() {
     let order = Mutex::new(Vec::new());
     let slow = Letters(Some(Box::new(|_| {
         began.send(()).unwrap();
-        // Time enough for a purge that did not wait to finish.
-        std::thread::sleep(std::time::Duration::from_millis(500));
+        await_purge(&archive);
         order.lock().unwrap().push("embedded");
         Ok(())
     })));
@@ -157,9 +156,7 @@ fn a_purge_that_comes_while_the_model_works_leaves_no_vector_on_the_disk() {
         order.lock().unwrap().push("purged");
     });
     assert_eq!(*order.lock().unwrap(), ["embedded", "purged"]);
-    let home = fixture.options.views_folder.join("vectors");
-    let files = std::fs::read_dir(home.join(std::fs::read_to_string(home.join("CURRENT")).unwrap())).unwrap();
-    let bytes: Vec<_> = files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();
-    let holds = |vector: Vec<u8>| bytes.windows(26).any(|window| window == vector);
+    let views = opened_views(&fixture.options).unwrap();
+    let holds = |vector: Vec<u8>| views.iter().any(|folder| folder.view == "vectors" && folder.holds(&vector));
     assert!(holds([&[0; 23][..], &[127; 3]].concat()) && !holds([&[127; 3][..], &[0; 23]].concat()));
 }

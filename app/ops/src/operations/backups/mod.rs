@@ -8,7 +8,7 @@ use annals_archive::Reader;
 pub use annals_backup::Recovered;
 use annals_backup::{Created, Reading, RecoveryKey};
 use annals_disk::RealDisk;
-use annals_proto::Position;
+use annals_proto::{Action, Position};
 use jiff::Timestamp;
 pub use location::{Location, resolved};
 use serde::{Deserialize, Serialize};
@@ -176,8 +176,8 @@ impl Operation for RetireBackup {
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let (archive, act) = (context.archive(), context.actor.act(&self.reason, "")?);
-        let position = archive.back_up_alone(|| archive.write(|writer| writer.retire_backup(&act, &self.backup)))?;
-        Ok(Logged { position })
+        let retire = || Ok(archive.back_up_alone(|| archive.write(|writer| writer.retire_backup(&act, &self.backup)))?);
+        Ok(Logged { position: context.once(Action::BackupRetire, retire)? })
     }
 }
 
@@ -195,6 +195,7 @@ impl Operation for ResumeRetention {
 
     fn run(self, context: &Context<'_>) -> Result<Logged> {
         let act = context.actor.act(&self.reason, "")?;
-        Ok(Logged { position: context.archive().write(|writer| writer.resume_retention(&act))? })
+        let resume = || Ok(context.archive().write(|writer| writer.resume_retention(&act))?);
+        Ok(Logged { position: context.once(Action::RetentionResume, resume)? })
     }
 }

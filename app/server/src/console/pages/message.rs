@@ -133,10 +133,8 @@ fn retention(explained: &Explanation) -> Markup {
 }
 
 pub fn attachment(visit: &Visit<'_>) -> Result<Reply> {
-    let mut file = files::nameless(visit)?;
-    let name =
-        attachments::copy(&visit.context, visit.fields.required("id")?, visit.fields.required("index")?, &mut file)?;
-    files::download_file(&name, file)
+    let (id, index) = (visit.fields.required("id")?, visit.fields.required("index")?);
+    files::download_file(visit, |mut out| attachments::copy(&visit.context, id, index, &mut out))
 }
 
 pub fn correct(visit: &Visit<'_>) -> Result<Reply> {

@@ -31,11 +31,11 @@ pub fn decide(visit: &Visit<'_>) -> Result<Reply> {
 }
 
 pub fn lint(visit: &Visit<'_>) -> Result<Reply> {
-    let linted = visit.call(Lint { wiki: None, quick: true })?;
+    let linted = visit.call(Lint::default())?;
     Ok(Reply::Page(html! {
-        (figures(&[("Faults", linted.faults), ("Advice", linted.advice), ("Pages", linted.pages), ("Citations", linted.citations)]))
+        (figures(&[("Faults", linted.faults), ("Advice", linted.advice), ("Pages", linted.pages), ("Checked now", linted.checked)]))
         @if linted.findings.is_empty() {
-            (empty("Lint finds nothing.", html! { code { "annals lint" } " also compares the wiki with a rebuild, and names topics that have no page." }))
+            (empty("Lint finds nothing.", html! { code { "annals lint --all" } " reads every page again, and compares the wiki with a rebuild." }))
         } @else {
             (table("Findings", &["Kind", "Page", "Finding"], html! { @for it in linted.findings.iter().take(FINDINGS_SHOWN_MAX) { tr {
                 td { span.badge.bad[spelled(&it.severity) == "fault"] { (spelled(&it.severity)) } " " (spelled(&it.check)) }

@@ -1,11 +1,12 @@
-use std::{fs::File, io::Write, path::Path, sync::Arc};
+use std::{io::Write, path::Path, sync::Arc};
 
+use annals_archive::SealedWriter;
 use annals_import::{Options, Rejection};
 use annals_node::{
     Session,
-    importing::{Import, Imported, Watcher},
+    importing::{Import, Imported, Input, Watcher},
 };
-use annals_ops::{Actor, Failure, Scratch};
+use annals_ops::{Actor, Failure, scratch::failed};
 use axum::{
     body::Body,
     extract::Request,
@@ -14,7 +15,7 @@ use axum::{
 use http_body_util::BodyExt;
 
 use super::prelude::*;
-use crate::console::{Console, files::failed, layout::problem, sessions::SignedIn, tasks::Outcome, visit::Fields};
+use crate::console::{Console, files, layout::problem, sessions::SignedIn, tasks::Outcome, visit::Fields};
 
 const UPLOAD_BYTES_MAX: u64 = 8 << 30;
 const REJECTIONS_SHOWN_MAX: usize = 50;
@@ -67,24 +68,23 @@ pub async fn receive(
     options(&fields)?;
     check_size(header("content-length").parse().unwrap_or(0))?;
     let layout = console.engine.archive.options().layout.clone();
-    let scratch = Scratch::new(&layout)?;
+    let scratch = console.engine.scratch()?;
     // A chat's name may be known only from its file's.
     let name = Path::new(fields.text("name"))
         .file_name()
         .filter(|name| name.len() < 250 && !name.as_encoded_bytes().contains(&0));
-    let path = scratch.path().join(name.unwrap_or("upload".as_ref()));
-    spool(&console, body, File::create(&path).map_err(failed)?).await?;
+    let name = name.and_then(|name| name.to_str()).unwrap_or("upload").to_owned();
+    spool(&console, body, scratch.create("").map_err(failed)?).await?;
+    let input = Input::Upload { name, file: files::opened(&scratch, "").map_err(failed)?.into() };
     let mut session = Session::new(layout, signed_in.credential.clone(), Arc::new(|_| {}));
     let page = signed_in.tasks.start("Import", move |progress| {
-        let import = |options| Import { paths: vec![path], options, source: "import".into(), dry_run: false };
-        let place = format!("{}/", scratch.path().display());
-        let plainly = |failure: Failure| Failure { message: failure.message.replace(&place, ""), ..failure };
+        let import = |options| Import { input, options, source: "import".into(), dry_run: false };
+
         // Read first, so that what is forgotten during the import counts too.
         let size = console.engine.archive.reader().map_or(0, |reader| reader.bookmark().position);
-        let imported =
-            options(&fields).and_then(|it| import(it).run(&mut session, &Progress(progress))).map_err(plainly);
+        let imported = options(&fields).and_then(|it| import(it).run(&mut session, &Progress(progress)));
         let until_forgetting = Some((size, nameless_report(imported.as_ref().ok())));
-        Outcome { until_forgetting, ..imported.map(|imported| report(&imported, &place)).into() }
+        Outcome { until_forgetting, ..imported.map(|imported| report(&imported)).into() }
     })?;
     Ok(page.into_response())
 }
@@ -94,7 +94,7 @@ fn check_size(bytes: u64) -> Result<()> {
     if bytes > UPLOAD_BYTES_MAX { Err(refuse()) } else { Ok(()) }
 }
 
-async fn spool(console: &Console, mut body: Body, mut file: File) -> Result<()> {
+async fn spool(console: &Console, mut body: Body, mut file: SealedWriter) -> Result<()> {
     let (broken, mut bytes) = (|| Failure::usage("the upload broke off", "nothing was imported; send it again"), 0);
     while let Some(frame) = tokio::time::timeout(console.patience, body.frame()).await.map_err(|_| broken())? {
         let Ok(piece) = frame.map_err(|_| broken())?.into_data() else { continue };
@@ -102,7 +102,7 @@ async fn spool(console: &Console, mut body: Body, mut file: File) -> Result<()> 
         check_size(bytes)?;
         tokio::task::block_in_place(|| file.write_all(&piece)).map_err(failed)?;
     }
-    Ok(())
+    file.finish().map_err(failed)
 }
 
 struct Progress<'a>(&'a dyn Fn(u64, u64));
@@ -140,19 +140,17 @@ fn nameless_report(imported: Option<&Imported>) -> Markup {
     }
 }
 
-/// `place` is the folder of the upload, which means nothing to whoever sent it.
-fn report(imported: &Imported, place: &str) -> Markup {
-    let plainly = |text: &str| advice(&text.replace(place, ""));
+fn report(imported: &Imported) -> Markup {
     html! {
         @match &imported.error {
             Some(failure) => (problem(failure)),
             None => p.notice.good role="status" { "The import is done. " a href="/console/search" { "Search it" } "." },
         }
         (totals(imported))
-        @for notice in &imported.notices { p.notice { (plainly(notice)) } }
+        @for notice in &imported.notices { p.notice { (advice(notice)) } }
         @if !imported.rejections.is_empty() {
             (card("Rejected records", html! { ul {
-                @for rejection in imported.rejections.iter().take(REJECTIONS_SHOWN_MAX) { li { (rejection.to_string().replace(place, "")) } }
+                @for rejection in imported.rejections.iter().take(REJECTIONS_SHOWN_MAX) { li { (rejection.to_string()) } }
             } }))
         }
     }

@@ -33,7 +33,6 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
     let title_of = |it: &WikiSummary| if it.title.is_empty() { it.name.clone() } else { it.title.clone() };
     let body = html! { div.beside {
         article.prose {
-            @if read.edited { p.notice.warn { "This page was edited by hand. The next compile replaces it." } }
             @if read.author_kind == "model" { p.notice { "A model wrote this page's summary. Its quotations were checked." } }
             (markdown::render(&wiki, &read.page.path, &read.text))
         }

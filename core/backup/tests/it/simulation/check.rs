@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, error::Error, path::Path};
 
 use annals_archive::{
     Access, Archive, Layout, Options,
-    testing::{act, all},
+    testing::{act, all, opened_views},
     verify::{Verification, verify},
 };
 use annals_disk::Disk;
@@ -38,11 +38,15 @@ fn numbers(archive: &Archive, state: Option<State>) -> BTreeSet<u32> {
 }
 
 fn nothing_readable_but(machine: &Machine, is_allowed: impl Fn(u32) -> bool, when: &str) -> Checked {
-    let folder = machine.folder.join("archive");
-    for (path, bytes) in machine.disk.files().into_iter().filter(|(path, _)| path.starts_with(&folder)) {
-        let text = String::from_utf8_lossy(&bytes);
-        let mut words = text.split("word").filter_map(|rest| rest.split_once(';')?.0.parse().ok());
-        ensure(words.all(&is_allowed), &format!("a purged word is in {} {when}", path.display()))?;
+    let words = |bytes: &[u8]| -> Vec<u32> {
+        String::from_utf8_lossy(bytes).split("word").filter_map(|rest| rest.split_once(';')?.0.parse().ok()).collect()
+    };
+    for (path, bytes) in machine.disk.files() {
+        ensure(words(&bytes).is_empty(), &format!("a word is in clear in {} {when}", path.display()))?;
+    }
+    for folder in opened_views(&machine.options("archive"))? {
+        let is_clean = folder.contents.iter().flat_map(|bytes| words(bytes)).all(&is_allowed);
+        ensure(is_clean, &format!("a purged word is in {} {when}", folder.path.display()))?;
     }
     Ok(())
 }

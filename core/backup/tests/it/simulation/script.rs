@@ -73,7 +73,7 @@ impl Machine {
             disk: Arc::new(self.disk.clone()),
             views_disk: Arc::new(Twinned(self.disk.clone())),
             views_folder: self.folder.join(name),
-            views: vec![Arc::new(TextsKind(self.disk.clone()))],
+            views: vec![Arc::new(TextsKind)],
             clock: Arc::new(ManualClock::at(START)),
             file_sizes: FileSizes { log: 2500, payloads: 900, keys_per_page: 16 },
             on_notice: Arc::new(move |text| notices.lock().push(text.into())),
@@ -138,6 +138,8 @@ impl Actor {
             self.promises.lock().archive_exists = true;
         }
         let archive = self.archive.as_ref().unwrap();
+        // Opens a view that a mishap has closed, which its worker would do beside the step.
+        archive.settle_views()?;
         let ids: Vec<_> = self.chosen.iter().filter_map(|number| self.ids.get(number).copied()).collect();
         match step {
             Step::Open => {}
@@ -162,6 +164,7 @@ impl Actor {
             }
             Step::Purge => {
                 assert_eq!(archive.purge(&act(), &ids, Cause::Manual)?.refusals, []);
+                archive.finish_purges()?;
                 self.promises.lock().purged.extend(&self.chosen);
             }
             Step::Replay | Step::ReplayOnce => {

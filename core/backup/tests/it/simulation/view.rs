@@ -1,23 +1,27 @@
-//! A view that keeps every live text in clear on the simulated disk, so that a swap can be cut and a leftover found.
+//! A view that keeps every live text in sealed files on the simulated disk, twice: whole in a file, as the index does,
+//! and one by one in a map, as the wiki does.
 
+use std::ops::ControlFlow;
 use std::{
     collections::BTreeMap,
-    fs,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use annals_archive::{Bookmark, Changes, Digest, Error, Placement, Projector, Purged, Reader, Result, ViewKind};
+use annals_archive::{
+    Bookmark, Changes, Digest, Error, Placement, Projector, Purged, Reader, Result, SealedFolder, SealedMap, ViewKind,
+};
 use annals_disk::{Access, Disk, DiskResult, File, SimulatedDisk};
 use annals_proto::State;
 
 pub const NAME: &str = "texts";
 
-pub struct TextsKind(pub SimulatedDisk);
+pub struct TextsKind;
 
 pub struct Texts {
-    disk: SimulatedDisk,
-    folder: PathBuf,
+    files: SealedFolder,
+    map: SealedMap,
     saved: Bookmark,
     pub texts: BTreeMap<u64, String>,
 }
@@ -31,16 +35,19 @@ impl ViewKind for TextsKind {
         1
     }
 
-    /// On the caller's thread, so that a seed gives one order of operations.
     fn follows_closely(&self) -> bool {
         false
     }
 
-    fn open(&self, folder: &Path, _: Placement) -> Result<Box<dyn Projector>> {
-        let stored = self.0.read(&folder.join(NAME))?.map(|json| serde_json::from_slice(&json));
-        let (saved, texts) = stored.transpose().map_err(Error::in_view(NAME))?.unwrap_or_default();
-        Ok(Box::new(Texts { disk: self.0.clone(), folder: folder.into(), saved, texts }))
+    fn open(&self, files: SealedFolder, _: Placement) -> Result<Box<dyn Projector>> {
+        let stored = files.read(NAME).map_err(failed)?.map(|json| serde_json::from_slice(&json).unwrap());
+        let ((saved, texts), map) = (stored.unwrap_or_default(), SealedMap::open(&files).map_err(failed)?);
+        Ok(Box::new(Texts { files, map, saved, texts }))
     }
+}
+
+fn failed(error: io::Error) -> Error {
+    Error::in_files_of(NAME)(error)
 }
 
 impl Projector for Texts {
@@ -48,30 +55,46 @@ impl Projector for Texts {
         self.saved
     }
 
+    /// So it works only while its caller waits, and a seed gives one order of operations.
+    fn is_settled(&self, _: &Reader) -> Result<bool> {
+        Ok(true)
+    }
+
     fn apply(&mut self, changes: &Changes) -> Result<()> {
         for id in changes.purged.iter().chain(changes.messages.iter().map(|message| &message.id)) {
             self.texts.remove(&id.0);
+            self.map.remove(&id.0.to_be_bytes());
         }
-        let live = changes.messages.iter().filter(|message| message.row.state() == State::Live);
-        self.texts.extend(live.map(|message| (message.id.0, message.text().to_owned())));
+        for message in changes.messages.iter().filter(|message| message.row.state() == State::Live) {
+            self.texts.insert(message.id.0, message.text().to_owned());
+            // Some are then too long for a leaf.
+            let padded = format!("{:1$}", message.text(), message.id.0 as usize % 2 * 2000);
+            self.map.put(&message.id.0.to_be_bytes(), padded.as_bytes()).map_err(failed)?;
+        }
         Ok(())
     }
 
     fn save(&mut self, reader: &Reader) -> Result<()> {
         if self.saved != reader.bookmark() {
             self.saved = reader.bookmark();
-            self.disk.replace(&self.folder.join(NAME), &serde_json::to_vec(&(self.saved, &self.texts)).unwrap())?;
+            self.files.write(NAME, &serde_json::to_vec(&(self.saved, &self.texts)).unwrap()).map_err(failed)?;
+            self.map.commit().map_err(failed)?;
         }
         Ok(())
     }
 
     fn scrub(&mut self, _: &Purged) -> Result<()> {
-        self.disk.remove_temporaries(&self.folder)?;
-        Ok(self.disk.sync_folder(&self.folder)?)
+        self.files.commit().map_err(failed)
     }
 
     fn digest(&mut self) -> Result<Digest> {
-        Ok(annals_log::hash(&serde_json::to_vec(&self.texts).unwrap()))
+        let mut values = Vec::new();
+        let read = self.map.reader().scan(&[], |_, value| {
+            values.push(value.to_vec());
+            ControlFlow::Continue(())
+        });
+        read.map_err(failed)?;
+        Ok(annals_log::hash(&serde_json::to_vec(&(values, &self.texts)).unwrap()))
     }
 }
 

@@ -1,19 +1,20 @@
 //! A small archive to test against, and a short way to write records.
 
-use std::sync::Arc;
+mod examining;
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use annals_disk::{ManualClock, SimulatedDisk};
 use annals_proto::{
-    Conversation, Counts, Item, MessageId, Micros, Payload, Person, Position, Record, SourceId, Version, Visibility,
-    item::Subject,
+    Conversation, Counts, Item, MessageId, Micros, Person, Record, SourceId, Version, Visibility, item::Subject,
 };
 use annals_select::{Predicate, Reach};
-use annals_vault::unseal;
+pub use examining::{OpenedFolder, open_view_files, opened_views, payloads_with_keys, rows_in_store_files};
 
-use crate::{
-    Access, Act, Archive, Layout, Options, Result, Storage, ViewKind,
-    storage::{FileSizes, FileStorage},
-};
+use crate::{Access, Act, Archive, Layout, Options, Result, ViewKind, storage::FileSizes};
 
 /// 2026-01-01T00:00:00Z.
 pub const START: Micros = 1_767_225_600_000_000;
@@ -54,19 +55,18 @@ impl Fixture {
     }
 }
 
-/// Every payload that a key on the disk still opens, whatever the log says of it. The archive must be closed.
-pub fn payloads_with_keys(options: Options) -> Vec<(Position, Payload)> {
-    let Options { disk, layout, master_key, file_sizes, .. } = options;
-    let (storage, secrets) = FileStorage::open(disk, &layout, &master_key, file_sizes).expect("the storage opens");
-    let open = |position: Position| {
-        let sealed = storage.sealed(position..position + 1, 1).expect("the payload is read").remove(0);
-        Some((position, unseal(&secrets.archive(), position, &sealed.key?, sealed.bytes).expect("its key fits")))
-    };
-    (0..storage.head().size()).filter_map(open).collect()
+/// For a job to call: returns once a purge, on another thread, is waiting for it. The deadline only ends a test that
+/// would hang.
+pub fn await_purge(archive: &Archive) {
+    let began = Instant::now();
+    while !archive.jobs.is_awaited() {
+        assert!(began.elapsed() < Duration::from_secs(120), "no purge came to wait for the job");
+        std::thread::sleep(Duration::from_millis(1));
+    }
 }
 
 pub fn act() -> Act {
-    Act { actor: "tester".into(), reason: "a test".into(), scope: String::new() }
+    Act { actor: "tester".into(), reason: "a test".into(), ..Act::default() }
 }
 
 /// A message in an open conversation, sent `minute` minutes after [`START`]. Its key and origin id are `key`.
