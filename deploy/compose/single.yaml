@@ -4,7 +4,7 @@ name: annals
 x-annals: &annals
   image: annals
   build: { context: ../.., dockerfile: deploy/Containerfile }
-  volumes: ["data:/data"]
+  volumes: ["data:/data", "key:/key"]
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
@@ -14,7 +14,7 @@ services:
   # It leaves an existing archive as it is.
   init:
     <<: *annals
-    command: [init]
+    command: [init, --master-key-file, /key/master.key]
   annals:
     <<: *annals
     depends_on:
@@ -25,3 +25,5 @@ services:
 
 volumes:
   data:
+  # Put this one on another disk, and keep a copy of its file: losing it loses the archive.
+  key:

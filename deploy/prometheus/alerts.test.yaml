@@ -36,3 +36,14 @@ tests:
         exp_alerts:
           - exp_labels: { instance: b, schedule: backup, outcome: failed, severity: warning }
             exp_annotations: { summary: "The backup job failed, or left work for a person" }
+  - name: a wiki that cannot be written
+    interval: 1m
+    input_series:
+      - { series: 'annals_view_problem{instance="a",view="wiki",problem="failed"}', values: 1x20 }
+      - { series: 'annals_view_problem{instance="a",view="index",problem="failed"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: AnnalsViewBroken
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { instance: a, view: wiki, problem: failed, severity: warning }
+            exp_annotations: { summary: "The wiki view has failed, so no purge can finish" }

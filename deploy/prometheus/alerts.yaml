@@ -32,6 +32,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: A purge has been unfinished for six hours
+      - alert: AnnalsViewBroken
+        expr: annals_view_problem == 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.view }} view has {{ $labels.problem }}, so no purge can finish"
       - alert: AnnalsSourceDown
         # Only the writer runs the sources.
         expr: max by (archive, source) (annals_source_up) == 0
