@@ -4,6 +4,7 @@
 `targets` measures each speed target, with SQLite FTS5 and notmuch in the same run. `scale` times the work that
 grows with the archive, once and with no peer. `others` times the remaining commands and the console's pages.
 `selecting` measures only the targets for exact queries and holds.
+`changes` measures only those for small changes, and for what a post waits. Run it at two sizes to see what grows.
 `access` compares members' searches with an admin's.
 `large` imports a 5 GB mbox and a 1 GB Telegram export.
 """
@@ -71,7 +72,7 @@ def large(binary: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=("targets", "selecting", "access", "scale", "others", "large"))
+    parser.add_argument("benchmark", choices=("targets", "selecting", "changes", "access", "scale", "others", "large"))
     parser.add_argument("--annals", type=Path, default=Path("target/release/annals"))
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--mails", type=int, default=20_000, help="0 leaves mail out, and needs no notmuch")
@@ -98,6 +99,13 @@ def main() -> None:
             annals.measure("import", "import", chat, "--visibility", "open")
             print(f"the index takes {size_of(annals.data / 'views/index') / 2**20:.1f} MiB")
             targets.selecting(chat)
+            return targets.print()
+        if given.benchmark == "changes":
+            annals.measure("import", "import", chat, "--visibility", "open")
+            annals.measure("compile", "compile")
+            found = [hit["id"] for words in questions(chat, 9) for hit in annals.run("search", words).printed[:3]]
+            targets.changing(chat, list(dict.fromkeys(found)), annals.measure("replay", "replay").seconds)
+            targets.waiting(chat)
             return targets.print()
         targets.chat(chat)
         if given.mails > 0:

@@ -20,28 +20,33 @@ def command(binary: Path, data: Path, *arguments: str | Path) -> dict[str, Any]:
 
 
 @contextmanager
-def running(binary: Path, data: Path) -> Iterator[Ask]:
-    """Gives a function that takes a token, a route after /api/v1, and either a body to post or parameters."""
+def listening(binary: Path, data: Path) -> Iterator[str]:
+    """Gives the server's host and port."""
     arguments: list[str | Path] = [binary, "--data", data, "--json", "serve", "--listen", "127.0.0.1:0"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             assert server.stdout is not None
-            address = urllib.parse.urlsplit(json.loads(server.stdout.readline())["url"]).netloc
-            with closing(http.client.HTTPConnection(address)) as connection:
-
-                def ask(token: str, route: str, body: object = None, **parameters: str) -> dict[str, Any]:
-                    path = f"/api/v1/{route}?{urllib.parse.urlencode(parameters)}"
-                    method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
-                    connection.request(method, path, sent, headers={"Authorization": f"Bearer {token}"})
-                    response = connection.getresponse()
-                    reply = json.load(response)
-                    if response.status != 200:
-                        raise SystemExit(f"{route} failed: {reply}")
-                    return dict(reply)
-
-                yield ask
+            yield str(urllib.parse.urlsplit(json.loads(server.stdout.readline())["url"]).netloc)
         finally:
             server.terminate()
+
+
+@contextmanager
+def running(binary: Path, data: Path) -> Iterator[Ask]:
+    """Gives a function that takes a token, a route after /api/v1, and either a body to post or parameters."""
+    with listening(binary, data) as address, closing(http.client.HTTPConnection(address)) as connection:
+
+        def ask(token: str, route: str, body: object = None, **parameters: str) -> dict[str, Any]:
+            path = f"/api/v1/{route}?{urllib.parse.urlencode(parameters)}"
+            method, sent = ("GET", None) if body is None else ("POST", json.dumps(body))
+            connection.request(method, path, sent, headers={"Authorization": f"Bearer {token}"})
+            response = connection.getresponse()
+            reply = json.load(response)
+            if response.status != 200:
+                raise SystemExit(f"{route} failed: {reply}")
+            return dict(reply)
+
+        yield ask
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from pathlib import Path
 import peers
 import selecting
 import served
+import waits
 from program import Annals, size_of
 
 SEARCHES = 200
@@ -73,6 +74,7 @@ class Targets:
         self.compare("Full compile", self.median(compile_afresh), "s", "import", imported, 2)
         self.sizing(count)
         self.changing(chat, found, annals.measure("replay", "replay").seconds)
+        self.waiting(chat)
         command, peak = max(annals.peaks.items(), key=lambda it: it[1])
         self.compare(f"Peak memory, in `{command}`", peak, "MiB", "limit", 1024 if count <= 1_000_000 else 2048, 1)
 
@@ -146,7 +148,11 @@ class Targets:
             ("Purge one message, wiki included", take_one("purge")),
             (f"Compile after {NEW_MESSAGES} new messages", self.median(compile_more)),
         ):
-            self.compare(work, seconds, "s", "full replay", replayed, 1 / 20)
+            self.compare(work, seconds, "s", "full replay", replayed, 1 / 100)
+
+    def waiting(self, chat: Path) -> None:
+        for job, wait in waits.during_jobs(self.annals, self.work, chat):
+            self.compare(f"Longest wait of a post or webhook during {job}", wait, "ms", "limit", 250, 1)
 
     def mail(self, maildir: Path) -> None:
         count = sum(1 for file in maildir.rglob("*") if file.is_file())
