@@ -103,9 +103,10 @@ def main() -> None:
         if given.benchmark == "changes":
             annals.measure("import", "import", chat, "--visibility", "open")
             annals.measure("compile", "compile")
-            found = [hit["id"] for words in questions(chat, 9) for hit in annals.run("search", words).printed[:3]]
-            targets.changing(chat, list(dict.fromkeys(found)), annals.measure("replay", "replay").seconds)
-            targets.waiting(chat)
+            hits = (hit for words in questions(chat, 9) for hit in annals.run("search", words).printed[:3])
+            found = list(dict.fromkeys(hit["id"] for hit in hits))
+            targets.changing(chat, found, annals.measure("replay", "replay").seconds)
+            targets.waiting(chat, found.pop())
             return targets.print()
         targets.chat(chat)
         if given.mails > 0:

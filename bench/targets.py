@@ -74,7 +74,7 @@ class Targets:
         self.compare("Full compile", self.median(compile_afresh), "s", "import", imported, 2)
         self.sizing(count)
         self.changing(chat, found, annals.measure("replay", "replay").seconds)
-        self.waiting(chat)
+        self.waiting(chat, found.pop())
         command, peak = max(annals.peaks.items(), key=lambda it: it[1])
         self.compare(f"Peak memory, in `{command}`", peak, "MiB", "limit", 1024 if count <= 1_000_000 else 2048, 1)
 
@@ -90,12 +90,11 @@ class Targets:
         return statistics.median(ours)
 
     def sizing(self, count: int) -> None:
-        """After a compile, so that the compiler's own view counts."""
         data = self.annals.data
         parts = ("log", "payloads", "keys", "views/store", "views/index", "views/wiki")
         print("bytes a message:", ", ".join(f"{part} {size_of(data / part) / count:.0f}" for part in parts))
         ours, theirs = size_of(data) - size_of(data / "wiki"), size_of(self.work / "fts5")
-        self.compare("Disk for a message", ours / count, "bytes", "FTS5 + 400", theirs / count + 400, 1)
+        self.compare("Disk for a message, after a compile", ours / count, "bytes", "FTS5 + 400", theirs / count + 400, 1)
 
     def searching(self, chat: Path) -> list[str]:
         """Gives the ids of some messages that were found."""
@@ -143,15 +142,19 @@ class Targets:
         def take_one(command: str) -> float:
             return self.median(lambda _: self.annals.measure(command, command, found.pop(), "--reason", "test").seconds)
 
+        with served.listening(self.annals.binary, self.annals.data):
+            compile_more(self.repeats)
+            beside = self.median(lambda turn: compile_more(self.repeats + 1 + turn))
         for work, seconds in (
             ("Forget one message, wiki included", take_one("forget")),
             ("Purge one message, wiki included", take_one("purge")),
             (f"Compile after {NEW_MESSAGES} new messages", self.median(compile_more)),
+            ("The same, beside a server", beside),
         ):
             self.compare(work, seconds, "s", "full replay", replayed, 1 / 100)
 
-    def waiting(self, chat: Path) -> None:
-        for job, wait in waits.during_jobs(self.annals, self.work, chat):
+    def waiting(self, chat: Path, message: str) -> None:
+        for job, wait in waits.during_jobs(self.annals, self.work, chat, message):
             self.compare(f"Longest wait of a post or webhook during {job}", wait, "ms", "limit", 250, 1)
 
     def mail(self, maildir: Path) -> None:

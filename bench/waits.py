@@ -6,6 +6,7 @@ import hmac
 import http.client
 import itertools
 import json
+import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -76,8 +77,8 @@ def longest_wait(address: str, token: str, work: Callable[[], object]) -> float:
     return max(waits)
 
 
-def during_jobs(annals: Annals, work: Path, chat: Path) -> Iterator[tuple[str, float]]:
-    """After an import of `chat` and a compile. Gives each job with the longest wait, in ms. It purges much."""
+def during_jobs(annals: Annals, work: Path, chat: Path, message: str) -> Iterator[tuple[str, float]]:
+    """After an import of `chat`, and a compile. Gives each job with the longest wait, in ms. It purges much."""
     with chat.open(encoding="utf-8") as lines:
         rows = [json.loads(line) for line in itertools.islice(lines, 1000)]
 
@@ -89,17 +90,19 @@ def during_jobs(annals: Annals, work: Path, chat: Path) -> Iterator[tuple[str, f
     with (annals.data / "annals.toml").open("a") as settings:
         settings.write(SOURCE)
     token = annals.run("token", "create", "poster", "--role", "admin").printed[0]["token"]
-    message, reason = annals.run("list", "--limit", "1").printed[0]["id"], ("--reason", "benchmark")
+    reason = ("--reason", "benchmark")
     jobs: dict[str, tuple[str | Path, ...]] = {
+        "a full compile": ("compile",),
         "a purge of one message": ("purge", message, *reason),
         "a replay": ("replay",),
-        "a compile": ("compile",),
         "a backup": ("backup", "create", work / "backup", "--recovery-key", work / "recovery.key"),
         "a rotation of the signing key": ("key", "rotate", *reason),
         "a rotation of the master key": ("key", "rotate-master", *reason),
         "an erasure of the busiest author": ("erase", "--person", commonest("author"), *reason),
         "a purge of the busiest conversation": ("purge", "--conversation", commonest("conversation"), *reason),
     }
+    for folder in ("wiki", "views/wiki"):
+        shutil.rmtree(annals.data / folder)
     with served.listening(annals.binary, annals.data) as address:
         for job, arguments in jobs.items():
             wait = longest_wait(address, token, functools.partial(annals.measure, job, *arguments))

@@ -4,7 +4,10 @@
 //! their notes make. Every other page has noted the *facts* that its draft went by, and is drafted again if one of those
 //! has changed. A full build is the same pass from nothing, and is what a replay holds the stored wiki against.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use annals_archive::{Reader, Result, parallel};
 use annals_proto::Position;
@@ -122,10 +125,10 @@ impl Build<'_> {
                         {
                             volume.chapters.push(chapter);
                         }
-                        Some(chapter) => jobs.push((place, chapter.number, true)),
+                        Some(chapter) => jobs.push((place, chapter.number, Some(chapter.activity.messages))),
                         None => {
                             ledger.last_chapter += 1;
-                            jobs.push((place, ledger.last_chapter, false));
+                            jobs.push((place, ledger.last_chapter, None));
                         }
                     }
                 }
@@ -144,11 +147,11 @@ impl Build<'_> {
             recount.lock().add(Revision::of(number, Some(&stored(number)?), None));
             editor.remove(Table::Notes, number.to_be_bytes());
         }
-        // Messages of one time lie close together on the disk, whatever their conversation.
-        jobs.sort_by_key(|(place, ..)| place.period);
-        let read = parallel::map(&jobs, |&(ref place, number, is_stored)| {
+        // The long ones first, or a core would idle at the end. Then by time, as messages lie on the disk.
+        jobs.sort_by_key(|(place, _, had)| (Reverse(had.unwrap_or(0) / CHAPTER_MESSAGES_MAX), place.period));
+        let read = parallel::map(&jobs, |&(ref place, number, had)| {
             let ((chapter, notes), former) =
-                (self.chapter(editor, place, number)?, is_stored.then(|| stored(number)).transpose()?);
+                (self.chapter(editor, place, number)?, had.map(|_| stored(number)).transpose()?);
             let revision = Revision::of(number, former.as_ref(), Some(&notes));
             recount.lock().add(revision);
             Ok(chapter)
@@ -176,7 +179,7 @@ impl Build<'_> {
     fn publish(&self, editor: &Editor, page: &Page, record: PageRecord) -> Result<()> {
         let draft = page.draft(&self.names.scope.schema);
         self.edition.put(editor, &page.path, PageRecord { draft: short_hash(&draft), ..record }, || {
-            page.fill(&draft, self.names)
+            pages::fill(editor, &page.path, &draft, self.names)
         })
     }
 

@@ -139,7 +139,7 @@ impl Edition {
         }
         let by_folder = by_folder.into_iter().map(|(folder, pages)| (folder.to_owned(), pages)).collect();
         for path in &changes.removed {
-            [Table::Pages, Table::Texts, Table::Cards].into_iter().for_each(|table| editor.remove(table, path));
+            Table::OF_A_PAGE.into_iter().for_each(|table| editor.remove(table, path));
         }
         (changes, by_folder)
     }

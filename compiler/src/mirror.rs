@@ -95,31 +95,25 @@ impl Mirror {
             // So that whatever a crash leaves is looked for.
             RealDisk.create_folder(&self.0).and_then(|()| RealDisk.replace(&self.0.join(MARKER), b""))?;
         }
-        // Each with whether a file that is in its place may be someone else's.
-        let mut pages = Vec::new();
-        if is_known {
+        let spoilt = if is_known {
             changes.removed.iter().try_for_each(|path| self.remove_page(path))?;
-            pages.extend(changes.written.iter().map(|(path, is_new)| (path.clone(), *is_new)));
+            let (changed, look) = (Vec::from_iter(changes.written.clone()), || self.spoilt(saved));
+            // Writing mostly waits for the disk.
+            let (spoilt, written) =
+                parallel::both(mend, || mend.then(look).transpose(), || self.write_all(saved, &changed));
+            let mut spoilt = written.and(spoilt)?.unwrap_or_default();
+            spoilt.retain(|(path, _)| !changes.written.contains_key(path));
+            mended.edited.extend(spoilt.iter().filter(|(_, is_there)| *is_there).map(|(path, _)| path.clone()));
+            spoilt
         } else {
-            mended.removed =
-                self.remove_pages_but(&saved.tables.by_path::<()>(Table::Pages)?.into_iter().map(|it| it.0).collect())?;
+            let pages = saved.tables.by_path::<()>(Table::Pages)?;
+            mended.removed = self.remove_pages_but(&pages.into_iter().map(|(path, _)| path).collect())?;
+            self.spoilt(saved)?
+        };
+        mended.written.extend(spoilt.into_iter().map(|(path, _)| path));
+        if !is_known || !mended.written.is_empty() {
+            self.write_all(saved, &Vec::from_iter(mended.written.iter().map(|path| (path.clone(), !is_known))))?;
         }
-        if mend || !is_known {
-            for (path, is_there) in
-                self.spoilt(saved)?.into_iter().filter(|(path, _)| !(is_known && changes.written.contains_key(path)))
-            {
-                mended.edited.extend((is_there && is_known).then(|| path.clone()));
-                mended.written.push(path.clone());
-                pages.push((path, !is_known));
-            }
-        }
-        let folders = BTreeSet::from_iter(pages.iter().filter_map(|(path, _)| Some(path.split_once('/')?.0)));
-        // A folder is made when it has a page, so that readers meet no empty ones.
-        folders.into_iter().try_for_each(|folder| RealDisk.create_folder(&self.0.join(folder)))?;
-        parallel::map(&pages, |(path, may_be_theirs)| {
-            self.write(&saved.read(path)?.ok_or_else(damaged)?, *may_be_theirs)
-        })?;
-        self.sync()?;
         let marker = self.0.join(MARKER);
         fs::write(&marker, marking(saved.sum)).map_err(DiskError::of("write", &marker))?;
         Ok(mended)
@@ -157,6 +151,17 @@ impl Mirror {
             some.iter().map(examine).collect::<Result<Vec<_>>>()
         })?;
         Ok(found.into_iter().flatten().flatten().collect())
+    }
+
+    /// Each page comes with whether a file that is in its place may be someone else's.
+    fn write_all(&self, saved: &Saved, pages: &[(String, bool)]) -> Result<()> {
+        let folders = BTreeSet::from_iter(pages.iter().filter_map(|(path, _)| Some(path.split_once('/')?.0)));
+        // A folder is made when it has a page, so that readers meet no empty ones.
+        folders.into_iter().try_for_each(|folder| RealDisk.create_folder(&self.0.join(folder)))?;
+        parallel::map(pages, |(path, may_be_theirs)| {
+            self.write(&saved.read(path)?.ok_or_else(damaged)?, *may_be_theirs)
+        })?;
+        self.sync()
     }
 
     fn write(&self, page: &PageText, may_be_theirs: bool) -> Result<()> {

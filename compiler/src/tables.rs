@@ -37,9 +37,11 @@ pub(crate) enum Table {
     Pages = b'p',
     Texts = b'x',
     Cards = b'y',
+    Quotations = b'z',
 }
 
 impl Table {
+    pub const OF_A_PAGE: [Self; 4] = [Self::Pages, Self::Texts, Self::Cards, Self::Quotations];
     /// What the pages are worked out from.
     pub const WORKINGS: [Self; 11] = [
         Self::Ledger,

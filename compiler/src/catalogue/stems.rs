@@ -1,11 +1,20 @@
 //! How often does a page use each word, in any of its English forms?
 
+use std::{cell::RefCell, hash::BuildHasher};
+
 use annals_select::words::Words;
 use foldhash::HashMap;
 use frostem::{Algorithm, Stemmer};
 use prost::{Message, bytes::Bytes};
 
 use crate::short_hash;
+
+const STEMMED_MAX: usize = 100_000;
+
+thread_local! {
+    /// By a hash of each spelling, since stemming is slow.
+    static STEMMED: RefCell<HashMap<u64, StemKey>> = RefCell::default();
+}
 
 /// Four bytes of a stem's hash, and its count. BM25 can hardly tell counts above 255 apart.
 type Entry = [u8; 5];
@@ -50,19 +59,22 @@ impl StemKey {
 
 impl Stems {
     pub fn of(markdown: &str) -> Self {
-        // Stemming is slow, so each spelling is stemmed once.
-        let mut spellings = HashMap::<String, u32>::with_capacity_and_hasher(markdown.len() / 16, Default::default());
-        each_word(markdown, |word| match spellings.get_mut(word) {
-            Some(count) => *count += 1,
-            None => drop(spellings.insert(word.into(), 1)),
+        let mut keys = Vec::with_capacity(markdown.len() / 8);
+        STEMMED.with_borrow_mut(|stemmed| {
+            if stemmed.len() > STEMMED_MAX {
+                stemmed.clear();
+            }
+            let hasher = stemmed.hasher().clone();
+            each_word(markdown, |word| {
+                keys.push(*stemmed.entry(hasher.hash_one(word)).or_insert_with(|| StemKey::of(&stem(word))))
+            });
         });
-        let mut counts = Vec::from_iter(spellings.iter().map(|(word, &count)| (StemKey::of(&stem(word)), count)));
-        counts.sort_unstable();
-        let entries = counts.chunk_by(|one, next| one.0 == next.0).flat_map(|same| -> Entry {
-            let ([a, b, c, d], count) = (same[0].0.0.to_le_bytes(), same.iter().map(|it| it.1).sum::<u32>());
-            [a, b, c, d, count.try_into().unwrap_or(u8::MAX)]
+        keys.sort_unstable();
+        let entries = keys.chunk_by(PartialEq::eq).flat_map(|same| -> Entry {
+            let [a, b, c, d] = same[0].0.to_le_bytes();
+            [a, b, c, d, same.len().try_into().unwrap_or(u8::MAX)]
         });
-        Self { entries: entries.collect(), words: spellings.values().sum() }
+        Self { entries: entries.collect(), words: keys.len() as u32 }
     }
 
     pub fn count(&self, stem: StemKey) -> u32 {

@@ -5,23 +5,20 @@
 
 use std::{collections::BTreeSet, fmt::Write};
 
-use annals_archive::Result;
 use annals_proto::MessageId;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use crate::{
     ledger::Activity,
     markdown::{inline, one_line, yaml_string},
-    names::Names,
     notes::Excerpt,
     paths::INDEX,
     period::day_name,
-    quote::Quote,
     schema::Schema,
 };
 
 /// Escaping removes every control character, so no text has one.
-const MARK: char = '\u{1}';
+pub(super) const MARK: char = '\u{1}';
 const MARK_BYTES_MAX: usize = 65;
 /// Most drafts are smaller.
 const DRAFT_BYTES: usize = 16 << 10;
@@ -144,7 +141,7 @@ impl Page {
         self.quoted.contains(&(excerpt.id, excerpt.start))
     }
 
-    /// What stands for these words until `fill`.
+    /// What stands for these words until the draft is filled.
     pub(super) fn mark(&mut self, excerpt: &Excerpt) -> String {
         self.cited.insert(excerpt.id);
         self.quoted.insert((excerpt.id, excerpt.start));
@@ -166,25 +163,5 @@ impl Page {
             write!(draft, "{}{}", if index == 0 { "" } else { ", " }, MessageId(id)).expect("a String grows");
         }
         draft + "]\n---\n" + &self.text
-    }
-
-    /// Puts the quotations into its draft. They come through the gate, and from nowhere else.
-    pub fn fill(&self, draft: &str, names: &Names) -> Result<String> {
-        let quotes: HashMap<_, _> =
-            Quote::read(names, self.cited.iter().copied())?.into_iter().map(|quote| (quote.id.0, quote)).collect();
-        let words = |mark: &str| {
-            let mut numbers = mark.split(' ').map(|number| number.parse::<u64>().ok());
-            let (id, start, end) = (numbers.next()??, numbers.next()??, numbers.next()??);
-            quotes.get(&id)?.excerpt(start as usize..end as usize).map(quotation)
-        };
-        let mut text = String::with_capacity(draft.len() * 2);
-        for (index, piece) in draft.split(MARK).enumerate() {
-            match index % 2 {
-                0 => text.push_str(piece),
-                // Only a purge under way takes a message from the reader, and that has the page written again.
-                _ => text.push_str(words(piece).as_deref().unwrap_or("…")),
-            }
-        }
-        Ok(text)
     }
 }

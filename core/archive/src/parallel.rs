@@ -63,7 +63,7 @@ pub fn pipe<T: Send>(
 }
 
 /// With `at_once`, `first` runs on another thread.
-pub(crate) fn both<A: Send, B>(at_once: bool, first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+pub fn both<A: Send, B>(at_once: bool, first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
     if !at_once {
         return (first(), second());
     }

@@ -20,7 +20,7 @@ use crate::{
 
 pub fn init(app: &mut App, place: Option<KafkaPlace>, key_file: Option<PathBuf>) -> Result<Exit> {
     let layout = app.session.layout().clone();
-    let did = if folder::has_archive(&layout) { "There already is an" } else { "Made an empty" };
+    let did = if layout.log().is_dir() { "There already is an" } else { "Made an empty" };
     key_file.iter().try_for_each(|file| folder::create_with_key_in(&layout, file))?;
     cluster::init(&app.session, place)?;
     let is_key_inside = layout.master_key().exists();
