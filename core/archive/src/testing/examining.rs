@@ -10,6 +10,7 @@ use std::{
 use annals_disk::{Disk, RealDisk, SimulatedDisk};
 use annals_proto::{MessageId, MessageRow, Payload, Position};
 use annals_vault::{Heartbeat, SealedFolder, SealedMap, TableKey, unseal};
+use prost::bytes::Bytes;
 
 use crate::{Options, Storage, storage::FileStorage, store};
 
@@ -47,7 +48,10 @@ pub fn opened_views(options: &Options) -> io::Result<Vec<OpenedFolder>> {
         for path in disk.list(&home)?.into_iter().filter(|name| name.starts_with('v')).map(|name| home.join(name)) {
             // Once more, if a commit came while it was being copied.
             while let Some(table) = disk.read(&path.join("keys"))? {
-                let outcome = open_copy(options, &path);
+                let is_live = disk
+                    .read(&home.join("CURRENT"))?
+                    .is_some_and(|name| home.join(&*String::from_utf8_lossy(&name)) == path);
+                let outcome = open_copy(options, &path, is_live);
                 if disk.read(&path.join("keys"))? == Some(table) {
                     let (files, contents) = outcome?;
                     opened.push(OpenedFolder { view: view.clone(), path, files, contents });
@@ -66,7 +70,8 @@ pub fn open_view_files(options: &Options, disk: Arc<dyn Disk>, path: &Path) -> i
     SealedFolder::open(disk, path, &key, Heartbeat::default())
 }
 
-fn open_copy(options: &Options, path: &Path) -> io::Result<(SealedFolder, Vec<Vec<u8>>)> {
+/// One that is not live may be half removed, and gives what is left.
+fn open_copy(options: &Options, path: &Path, is_live: bool) -> io::Result<(SealedFolder, Vec<Vec<u8>>)> {
     let (disk, copy) = (&*options.views_disk, Arc::new(SimulatedDisk::default()));
     copy.create_folder(path)?;
     for name in
@@ -75,14 +80,15 @@ fn open_copy(options: &Options, path: &Path) -> io::Result<(SealedFolder, Vec<Ve
         copy.replace(&path.join(&name), &disk.read(&path.join(&name))?.unwrap_or_default())?;
     }
     let files = open_view_files(options, copy, path)?;
-    let mut contents = files.notes();
+    let (mut contents, tolerate) = (files.notes(), |error| if is_live { Err(error) } else { Ok(()) });
     for name in files.names() {
-        contents.extend(files.read(&name)?);
+        files.read(&name).map(|bytes| contents.extend(bytes)).or_else(tolerate)?;
     }
-    SealedMap::open(&files)?.reader().scan(&[], |key, value| {
+    let note = |key: &[u8], value: Bytes| {
         contents.extend([key.to_vec(), value.to_vec()]);
         Continue(())
-    })?;
+    };
+    SealedMap::open(&files).and_then(|map| map.reader().scan(&[], note)).or_else(tolerate)?;
     Ok((files, contents))
 }
 

@@ -39,7 +39,11 @@ fn numbers(archive: &Archive, state: Option<State>) -> BTreeSet<u32> {
 
 fn nothing_readable_but(machine: &Machine, is_allowed: impl Fn(u32) -> bool, when: &str) -> Checked {
     let words = |bytes: &[u8]| -> Vec<u32> {
-        String::from_utf8_lossy(bytes).split("word").filter_map(|rest| rest.split_once(';')?.0.parse().ok()).collect()
+        String::from_utf8_lossy(bytes)
+            .split("word")
+            .skip(1)
+            .filter_map(|rest| rest.split_once(';')?.0.parse().ok())
+            .collect()
     };
     for (path, bytes) in machine.disk.files() {
         ensure(words(&bytes).is_empty(), &format!("a word is in clear in {} {when}", path.display()))?;
