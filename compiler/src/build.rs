@@ -34,9 +34,8 @@ use crate::{
 
 /// A period with more is split, down to a month. A chapter is what one page quotes, and what one change reads again.
 const CHAPTER_MESSAGES_MAX: u64 = 200;
-/// A month with more than the first is split into weeks, and a week with more than the second into days. That is done
-/// late, since a cut may part a question from its answer.
-const PART_MESSAGES_MAX: [u64; 2] = [500, 2000];
+/// A month with more is split, down to a day. That is done late, since a cut may part a question from its answer.
+const MONTH_MESSAGES_MAX: u64 = 2000;
 
 struct Build<'a> {
     names: &'a Names<'a>,
@@ -83,7 +82,7 @@ pub(crate) fn update(reader: &Reader, scope: &Scope, editor: &mut Editor, since:
 fn periods_of(volume: &Volume) -> Vec<Period> {
     let messages = volume.months.iter().map(|(&month, days)| (month, days.total())).collect();
     let parts = |period: Period| match volume.months.get(&period.months().start) {
-        Some(days) if period.months().len() == 1 => period.parts(days, PART_MESSAGES_MAX),
+        Some(days) if period.months().len() == 1 => period.parts(days, MONTH_MESSAGES_MAX),
         _ => vec![period],
     };
     Period::covering(&messages, CHAPTER_MESSAGES_MAX).into_iter().flat_map(parts).collect()

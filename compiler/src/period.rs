@@ -95,10 +95,10 @@ impl Period {
         periods
     }
 
-    /// This month if it has at most `month_max`, or else its weeks, and the days of any week that has over `week_max`.
-    /// The last week runs to the month's end. Empty ones are left out.
-    pub fn parts(self, messages_by_day: &Weights, [month_max, week_max]: [u64; 2]) -> Vec<Self> {
-        if self.first == UNDATED || messages_by_day.total() <= month_max {
+    /// This month if it has at most `limit`, or else its weeks, and the days of any week that has more. The last week
+    /// runs to the month's end. Empty ones are left out.
+    pub fn parts(self, messages_by_day: &Weights, limit: u64) -> Vec<Self> {
+        if self.first == UNDATED || messages_by_day.total() <= limit {
             return vec![self];
         }
         let (mut parts, end) = (Vec::new(), first_day(self.first).days_in_month() as u32 + 1);
@@ -106,9 +106,7 @@ impl Period {
             let days = || messages_by_day.iter().filter(|&(day, _)| week.contains(&(day as u32)));
             match days().map(|(_, messages)| messages).sum::<u64>() {
                 0 => {}
-                total if total <= week_max => {
-                    parts.push(Self { first_day: week.start, days: week.len() as u32, ..self })
-                }
+                total if total <= limit => parts.push(Self { first_day: week.start, days: week.len() as u32, ..self }),
                 _ => parts.extend(days().map(|(day, _)| Self { first_day: day as u32, days: 1, ..self })),
             }
         }
@@ -215,13 +213,13 @@ mod tests {
     fn a_busy_month_is_cut_into_weeks_and_days_that_hold_each_of_its_times() {
         let (mut by_day, february) = (Weights::default(), 2028 * 12 + 1);
         by_day.add([(1, 3), (7, 2), (22, 5), (29, 1)]).unwrap();
-        let parts = Period::month(february).parts(&by_day, [5, 5]);
+        let parts = Period::month(february).parts(&by_day, 5);
         assert_eq!(
             Vec::from_iter(parts.iter().map(|part| part.suffix())),
             ["-2028-02-w1", "-2028-02-22", "-2028-02-29"]
         );
         assert_eq!(
-            (parts[0].name(), Period::month(february).parts(&by_day, [11, 5]).len()),
+            (parts[0].name(), Period::month(february).parts(&by_day, 11).len()),
             ("1 to 7 February 2028".into(), 1)
         );
         for part in parts {

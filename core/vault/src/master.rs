@@ -48,13 +48,16 @@ impl MasterKeySource {
 
     fn read_or_create(disk: &dyn Disk, path: &Path, may_create: bool) -> Result<Vec<u8>, StorageError> {
         if let Some(text) = disk.read(path)? {
+            // Whoever made it may have died before this. A read-only mount refuses, and needs none.
+            path.parent().filter(|_| may_create).into_iter().for_each(|folder| drop(disk.sync_folder(folder)));
             return Ok(text);
         }
         if !may_create {
             return Err(StorageError::Locked(format!("the master key {} is missing", path.display())));
         }
         let key = MasterKey::random();
-        key.save(disk, path)?;
+        // Or the next try would seal under a key that is visible, and not durable.
+        key.save(disk, path).inspect_err(|_| drop(disk.remove(path)))?;
         Ok(key.text().as_bytes().into())
     }
 

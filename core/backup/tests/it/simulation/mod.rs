@@ -285,3 +285,15 @@ fn the_simulation_fails_if_any_kind_of_sync_is_left_out() {
         println!("{ignored:?}: {}", problem.lines().next().unwrap());
     }
 }
+
+#[test]
+fn a_new_master_key_is_durable_before_anything_is_sealed_under_it() {
+    let mut simulation = Simulation::new();
+    for (mishap, after) in [Mishap::Error, Mishap::Kill].into_iter().flat_map(|it| (5..8).map(move |after| (it, after)))
+    {
+        for seed in 0..3 {
+            let steps = vec![(Open, Some((mishap, after)))];
+            simulation.run(&Plan { seed, steps, cut_one_in: 1, ..Plan::default() }).unwrap();
+        }
+    }
+}
