@@ -263,7 +263,7 @@ const tasks = {
     await press("Replay and compare");
     await sees("The replay equals the live views");
     await go("wiki/lint");
-    await sees("Citations");
+    await sees("Checked now");
     await follow("Admin");
     await sees("No live source is connected");
     await press("Write its settings");
