@@ -25,7 +25,8 @@ use tantivy::{
 };
 
 const META: &str = "meta.json";
-const CACHED_BYTES_MAX: usize = 64 << 20;
+/// Enough for a search to open each part once. Opening one again costs less than the fresh memory of a larger cache.
+const CACHED_BYTES_MAX: usize = 4 << 20;
 /// A longer part is a dictionary or a column, which its reader keeps.
 const CACHED_PART_BYTES_MAX: usize = 256 << 10;
 
