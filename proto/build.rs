@@ -29,6 +29,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.boxed(".annals.v1.MessageEvent.redaction");
     config.boxed(".annals.v1.MessageEvent.sighting");
     config.boxed(".annals.v1.Payload.body.terms");
+    config.boxed(".annals.v1.Payload.result");
     config.boxed(".annals.v1.Record.mailbox");
     config.boxed(".annals.v1.Version.memo");
     config.boxed(".annals.v1.Summary.memo");
@@ -37,7 +38,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);
     }
-    config.message_attribute(".annals.v1.Counts", "#[derive(serde::Serialize, serde::Deserialize)]");
+    for name in [".annals.v1.Counts", ".annals.v1.RejectedRow"] {
+        config.message_attribute(name, "#[derive(serde::Serialize, serde::Deserialize)]");
+    }
     config.compile_fds(protox::compile(files, ["."])?)?;
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use annals_archive::{
     Layout, Options, SealedFolder,
-    testing::{OpenedFolder, opened_views, payloads_with_keys, rows_in_store_files},
+    testing::{OpenedFolder, opened_views, payloads_with_keys, salvage_store},
 };
 use annals_search::SealedDirectory;
 use prost::Message;
@@ -61,7 +61,12 @@ pub fn scan(annals: &Annals, word: &str) -> Vec<String> {
 
 /// Whether any of the store's files, however old, still says who sent this message and when.
 pub fn store_describes(annals: &Annals, id: &str) -> bool {
-    rows_in_store_files(&options(annals)).iter().any(|(found, row)| found.to_string() == id && row.author().is_some())
+    salvage_store(&options(annals)).rows.iter().any(|(found, row)| found.to_string() == id && row.author().is_some())
+}
+
+/// The keys in any of the store's files, however old.
+pub fn names_in_store(annals: &Annals) -> std::collections::BTreeSet<Vec<u8>> {
+    salvage_store(&options(annals)).names
 }
 
 fn within(annals: &Annals, path: &Path) -> String {

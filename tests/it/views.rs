@@ -5,11 +5,12 @@ use std::{
     process::{Command, Stdio},
 };
 
-use annals_archive::testing::{import, record};
+use annals_archive::testing::{import, items, record};
 use annals_ops::{
     Actor, Context,
     operations::{
         backups::{CreateBackup, Location},
+        imports::{Ingest, StartImport},
         views::Replay,
     },
 };
@@ -17,9 +18,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::{
-    scanner::{is_under, scan, scan_clear, store_describes},
+    scanner::{is_under, names_in_store, scan, scan_clear, store_describes},
     server::running::{Caller, Reply, Server, add_settings, hold, token, until},
-    support::{Annals, Ran, said, text},
+    support::{Annals, Ran, copy_folder, said, text},
 };
 
 fn compiled() -> Annals {
@@ -189,4 +190,67 @@ fn no_file_of_the_store_keeps_a_purged_row_even_under_an_open_reader() {
     assert!(ids.iter().all(|id| store_describes(&annals, id)));
     annals.one(&["purge", &ids[0], &ids[2], "--reason", "test"]);
     assert_eq!(ids.each_ref().map(|id| store_describes(&annals, id)), [false, true, false]);
+}
+
+#[test]
+fn the_keys_in_the_stores_old_files_do_not_say_whose_a_purged_message_was() {
+    let known = Annals::with(&[said("1", "ops", "Ada", 1, "one"), said("2", "lab", "Bo", 1, "two")]);
+    // So that the next messages have a run of ids to themselves.
+    let filler = Vec::from_iter((3..4200).map(|n| said(&n.to_string(), "hall", "Cy", 1, "a remark")));
+    known.alone().one(&["import", &known.lines("filler.jsonl", &filler)]);
+    let [one, other] = [("ops", "Ada", "1"), ("lab", "Bo", "2")].map(|(conversation, author, parent)| {
+        let annals = Annals::new();
+        copy_folder(&known.data, &annals.alone().data);
+        let mut reply = said("reply", conversation, author, 2, "a secret");
+        reply["reply_to"] = parent.into();
+        annals.one(&["import", &annals.lines("filler.jsonl", &[reply])]);
+        annals.one(&["purge", "--matching", "secret", "--reason", "test"]);
+        // The rest are fingerprints: of requests, and of the keys that keep a purged message out.
+        Vec::from_iter(names_in_store(&annals).into_iter().filter(|name| !b"Qi~".contains(&name[0])))
+    });
+    assert!(one.len() > 4200);
+    assert_eq!(Vec::from_iter(one.iter().zip(&other).filter(|(one, other)| one != other).take(3)), []);
+}
+
+#[test]
+fn a_post_that_is_sent_again_gives_its_first_result_and_undoes_no_later_edit() {
+    let annals = Annals::with(&[said("0", "ops", "Ada", 1, "first")]);
+    let admin = token(&annals, "admin", &[]);
+    // More than one commit's worth, with a line that is rejected.
+    let mut lines = Vec::from_iter((0..9000).map(|n| said(&n.to_string(), "ops", "Ada", 1, "draft").to_string()));
+    lines.extend([lines[7].clone(), "{".into()]);
+    let send = |server: &Server, key: &str| {
+        let request = server.caller(&admin).request(Method::POST, "/api/v1/messages");
+        Reply::to(request.header("idempotency-key", key).body(lines.join("\n"))).ok()
+    };
+    let server = Server::start(&annals);
+    let first = send(&server, "one");
+    assert!(first["added"].as_u64() >= Some(8999) && first["duplicate"] == 1 && first["rejected"] == 1, "{first}");
+    server.caller(&admin).add(&[said("7", "ops", "Ada", 1, "final")]);
+    drop(server);
+    annals.alone().one(&["replay"]);
+    let server = Server::start(&annals);
+    assert_eq!(send(&server, "one"), first);
+    assert_eq!(server.caller(&admin).search("final"), ["final"]);
+    assert_eq!(send(&server, "another")["added"], 0);
+    drop(server);
+    // The last message of a commit has its result.
+    annals.one(&["purge", "--matching", "draft", "--reason", "test"]);
+    annals.assert_sound();
+}
+
+#[test]
+fn a_batch_of_an_import_that_is_sent_again_gives_its_first_result() {
+    let annals = Annals::with(&[said("0", "ops", "Ada", 1, "first")]);
+    let session = hold(&annals);
+    let (engine, owner) = (session.engine().unwrap(), Actor::owner("test"));
+    let start = StartImport { source: "test".into(), label: "test".into() };
+    let import = Some(Context::new(engine, &owner).perform(start).unwrap());
+    let send = |request| {
+        let batch = items([record("a", "ops", "Ada", 0, "hello")]).into();
+        let actor = Actor { request: Some([request; 16]), ..owner.clone() };
+        let counts = Context::new(engine, &actor).perform(Ingest { import, source: "".into(), batch }).unwrap().counts;
+        (counts.added, counts.duplicate)
+    };
+    assert_eq!([1, 1, 2].map(send), [(1, 0), (1, 0), (0, 1)]);
 }

@@ -1,6 +1,6 @@
 //! When may a live source, or a caller of the API, be told that its records are stored?
 
-use annals_archive::Ingested;
+use annals_archive::{Ingested, RequestId};
 use annals_proto::{Channel, Item, SourceId, TableRow, attachment::Body, item::Subject};
 use serde::{Deserialize, Serialize};
 
@@ -13,8 +13,12 @@ const LISTED_REJECTIONS_MAX: usize = 1000;
 
 /// Returns once `items` are durable.
 pub fn take_in(engine: &Engine, source: &str, items: Vec<Item>) -> Result<Ingested> {
+    take_in_once(engine, source, items, None)
+}
+
+fn take_in_once(engine: &Engine, source: &str, items: Vec<Item>, request: Option<RequestId>) -> Result<Ingested> {
     let (archive, staged) = (&engine.archive, staged_files(&items));
-    let ingested = archive.ingest_with_rejections(engine.signer_for(source)?, items)?;
+    let ingested = archive.ingest_once(engine.signer_for(source)?, items, request)?;
     // One that stays is ciphertext under the message's own key, and goes after a day.
     staged.iter().for_each(|name| drop(archive.staging().discard(name)));
     Ok(ingested)
@@ -55,7 +59,7 @@ impl Operation for TakeLines {
     type Output = Ingested;
 
     fn run(self, context: &Context<'_>) -> Result<Ingested> {
-        take_in(context.engine, API_SOURCE, self.0.0.items)
+        take_in_once(context.engine, API_SOURCE, self.0.0.items, context.actor.request)
     }
 }
 
@@ -89,6 +93,7 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
     let lines = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines).split(|&byte| byte == b'\n');
     let mut lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty()).peekable();
     let (mut total, posted) = (AddedLines::default(), !context.actor.may(Right::Govern));
+    let mut commits = 0_u64;
     while lines.peek().is_some() {
         let (mut items, mut rejections) = (Vec::new(), Vec::new());
         let arrival = context.archive().now();
@@ -102,8 +107,12 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
                 Err(reason) => rejections.push(RejectedLine { line, reason }),
             }
         }
+        // Each commit is a request of its own.
+        commits += 1;
+        let actor = context.actor.request.map(|id| context.actor.asking_under(&[&id, &commits.to_be_bytes()]));
+        let commit = Context::new(context.engine, actor.as_ref().unwrap_or(context.actor));
         let Ingested { counts, rejections: conflicts } =
-            if items.is_empty() { Ingested::default() } else { context.perform(TakeLines(items.into()))? };
+            if items.is_empty() { Ingested::default() } else { commit.perform(TakeLines(items.into()))? };
         rejections
             .extend(conflicts.into_iter().map(|row| RejectedLine { line: row.line as usize, reason: row.reason }));
         rejections.sort_by_key(|rejected| rejected.line);

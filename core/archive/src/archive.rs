@@ -286,13 +286,19 @@ impl Archive {
     /// Stores what is new in `items`, and returns once that is durable. Calls that overlap share one commit.
     /// It waits for no view: those that lag drop what it deleted soon after.
     pub fn ingest(&self, source: SourceId, items: Vec<Item>) -> Result<Counts> {
-        Ok(self.ingest_with_rejections(source, items)?.counts)
+        Ok(self.ingest_once(source, items, None)?.counts)
     }
 
-    /// As `ingest`, and says why each rejected row was.
-    pub fn ingest_with_rejections(&self, source: SourceId, items: Vec<Item>) -> Result<crate::Ingested> {
+    /// As `ingest`, and says why each rejected row was. A `request` that has stored something gets its first result.
+    pub fn ingest_once(
+        &self,
+        source: SourceId,
+        items: Vec<Item>,
+        request: Option<crate::RequestId>,
+    ) -> Result<crate::Ingested> {
         let began = Instant::now();
-        let (ingested, has_hidden) = self.hiding(|| self.ingests.submit(self, source, items));
+        let (ingested, has_hidden) =
+            self.hiding(|| self.ingests.submit(self, crate::writer::Call { source, items, request }));
         if has_hidden {
             self.workers.iter().for_each(Worker::wake);
         }

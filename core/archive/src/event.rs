@@ -35,7 +35,13 @@ pub(crate) struct Events {
 impl Events {
     /// `None` if its key is gone.
     pub fn open(&self, position: Position) -> Result<Option<Body>> {
-        Ok(self.open_many(&[position])?.pop().flatten())
+        Ok(self.payload(position)?.body)
+    }
+
+    /// Empty if its key is gone.
+    pub fn payload(&self, position: Position) -> Result<Payload> {
+        let sealed = self.storage.sealed(position..position + 1, READ_BYTES_MAX)?.pop();
+        sealed.map_or(Ok(Payload::default()), |sealed| self.unseal(position, sealed))
     }
 
     /// `positions` rise strictly.

@@ -5,7 +5,7 @@ use annals_proto::{Note, Payload, payload::Body};
 use annals_vault::{Attachments, Keyring, MasterKeySource, Payloads, Sealer, Staging, Unsealable, unseal};
 
 fn note(text: &str) -> Payload {
-    Payload { body: Some(Body::Note(Note { reason: text.into(), scope: text.into() })) }
+    Payload { result: None, body: Some(Body::Note(Note { reason: text.into(), scope: text.into() })) }
 }
 
 fn keyring(disk: &SimulatedDisk) -> Keyring {

@@ -14,14 +14,14 @@ use std::{
     },
 };
 
-use annals_archive::{Layout, RejectedRow};
+use annals_archive::Layout;
 use annals_disk::{Clock, RealDisk, SystemClock};
 use annals_import::{Export, ImportError, Options, Rejection, Sink, Stopped};
 use annals_ops::{
     Code, Failure, Result, folder,
     operations::imports::{FinishImport, Ingest, PlaceFolders, StartImport},
 };
-use annals_proto::{Blob, Counts, Item, MessageKind, SourceId, item::Subject};
+use annals_proto::{Blob, Counts, Item, MessageKind, RejectedRow, SourceId, item::Subject};
 use annals_vault::Staging;
 use serde::Serialize;
 
@@ -90,7 +90,7 @@ impl Files {
     }
 
     pub fn rejection(&self, row: RejectedRow) -> Rejection {
-        let earlier = &self.0[..self.0.partition_point(|(first, _)| *first <= row.item)];
+        let earlier = &self.0[..self.0.partition_point(|(first, _)| *first as u64 <= row.item)];
         let file = earlier.last().map(|(_, file)| file.clone()).unwrap_or_default();
         Rejection { file, place: format!("line {}", row.line), reason: row.reason }
     }

@@ -88,7 +88,9 @@ impl Operation for Ingest {
             Some(import) if live_sources.contains(&import.0) || is_anothers => {
                 return Err(Failure::usage(format!("there is no import {import}"), "start a new import"));
             }
-            Some(import) => archive.ingest_with_rejections(import, items).inspect(|_| archive.let_views_keep_up())?,
+            Some(import) => {
+                archive.ingest_once(import, items, context.actor.request).inspect(|_| archive.let_views_keep_up())?
+            }
             None => archive.write(|writer| writer.rehearse_ingest(&self.source, items))?,
         })
     }

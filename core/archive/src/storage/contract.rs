@@ -41,6 +41,7 @@ pub fn check(reopen: &mut dyn FnMut() -> Box<dyn Storage>) {
 
 fn payload_for(position: Position) -> Payload {
     Payload {
+        result: None,
         body: Some(Body::Note(Note {
             reason: format!("event {position} ").repeat(position as usize % 20),
             scope: String::new(),

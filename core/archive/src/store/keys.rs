@@ -7,13 +7,15 @@ pub(crate) const LISTED: u8 = b'D';
 pub(crate) const VERSIONS: u8 = b'V';
 /// A group and an account in it, in both orders.
 pub(crate) const GROUPED: u8 = b'G';
-/// Author, run of ids. See `timelines`.
+/// The first id of a page of authors' timelines. See `timelines`.
 pub(crate) const BY_AUTHOR: u8 = b'a';
-/// Conversation, span of time, run of ids.
+/// As `BY_AUTHOR`, for conversations.
 pub(crate) const BY_CONVERSATION: u8 = b'c';
 pub(crate) const DERIVED: u8 = b'd';
 /// The fingerprint of a request, the position of an entry that it made.
 pub(crate) const BY_REQUEST: u8 = b'Q';
+/// A table of timelines, the first id of a run. See `filters`.
+pub(crate) const FILTER: u8 = b'f';
 /// The fingerprint of a verified address, person.
 pub(crate) const BY_ADDRESS: u8 = b'e';
 /// Register, the fingerprint of a name, to the entry that is in force under it. See `registers`.
@@ -36,17 +38,21 @@ pub(crate) const MESSAGE: u8 = b'm';
 /// The id of an agent's note or outcome that is not purged.
 pub(crate) const MEMO: u8 = b'n';
 pub(crate) const PERSON: u8 = b'p';
-/// The fingerprint of a parent or a thread's root, run of ids.
+/// As `BY_AUTHOR`, for parents and the roots of threads.
 pub(crate) const REPLY: u8 = b'r';
 /// Import, position of a resupply event.
 pub(crate) const RESUPPLY: u8 = b's';
-/// Person, run of ids: the messages that name or once named them, other than as the present author.
+/// As `BY_AUTHOR`, for those whom a message names or once named, other than as its present author.
 pub(crate) const BY_PARTY: u8 = b't';
 pub(crate) const AUDIT: u8 = b'u';
 /// Action, position.
 pub(crate) const BY_ACTION: u8 = b'v';
 /// Position, table, id: what changed, other than by a message's first event. Views that lag read it.
 pub(crate) const TOUCHED: u8 = b'z';
+
+/// The fingerprint of a call that stored records, to the event that has its result. It outlasts a purge of that
+/// event but not a replay, so it lies past `TOUCHED`, where digests end.
+pub(crate) const CALL: u8 = b'~';
 
 const BYTES_MAX: usize = 25;
 

@@ -4,7 +4,9 @@
 //! fingerprints. Text and names stay in the vault.
 
 mod derived;
+mod filters;
 mod keys;
+mod opened;
 mod pages;
 mod project;
 mod registers;
@@ -14,9 +16,6 @@ mod timelines;
 
 use std::{
     collections::BTreeSet,
-    ops::ControlFlow::{Break, Continue},
-};
-use std::{
     path::Path,
     sync::{Arc, OnceLock},
 };
@@ -40,12 +39,13 @@ use crate::{
 };
 
 pub(crate) const NAME: &str = "store";
-pub(crate) const VERSION: u32 = 7;
+pub(crate) const VERSION: u32 = 8;
 
 #[derive(Clone)]
 pub(crate) struct Store {
     db: Arc<DB>,
     keyring: Arc<RunKeyring>,
+    filters: Arc<filters::FilterCache>,
     /// For readers that were opened before a replay swapped this store out.
     successor: Arc<OnceLock<Store>>,
 }
@@ -89,29 +89,40 @@ impl Database {
     }
 }
 
-/// The rows that these keys open in whatever table files the folder has.
+/// What a store's files give to someone who has the keys that are left.
 #[cfg(feature = "testing")]
-pub(crate) fn salvage_rows(folder: &Path, files: SealedFolder) -> Result<Vec<(MessageId, annals_proto::MessageRow)>> {
+#[derive(Default)]
+pub struct Salvaged {
+    /// RocksDB's keys, whether or not their values still open.
+    pub names: BTreeSet<Vec<u8>>,
+    pub rows: Vec<(MessageId, annals_proto::MessageRow)>,
+}
+
+/// Adds what these keys open in whatever table files the folder has.
+#[cfg(feature = "testing")]
+pub(crate) fn salvage(folder: &Path, files: SealedFolder, found: &mut Salvaged) -> Result<()> {
     // A repair insists on a manifest, though it need say nothing.
     std::fs::write(folder.join("MANIFEST-000001"), "").map_err(failed)?;
     DB::repair(&options(), folder).map_err(failed)?;
-    let (keyring, mut page, mut found) = (RunKeyring::open(files)?, Vec::new(), Vec::new());
+    let (keyring, mut page) = (RunKeyring::open(files)?, Vec::new());
     for entry in Database::open(folder)?.0.iterator(rocksdb::IteratorMode::Start) {
         let (key, sealed) = entry.map_err(failed)?;
         let run = sealing::run_of(&key).filter(|_| key[0] == keys::MESSAGE);
         if run.is_some_and(|run| keyring.keys().open(run, &key, &sealed, &mut page).is_ok()) {
             for row in pages::rows(&key, &page) {
-                found.push(row.and_then(|(id, row)| Ok((id, rows::decode(row)?)))?);
+                found.rows.push(row.and_then(|(id, row)| Ok((id, rows::decode(row)?)))?);
             }
         }
+        found.names.insert(key.into());
     }
-    Ok(found)
+    Ok(())
 }
 
 impl Store {
     /// `files` are of the database's folder.
     pub fn new(Database(db): Database, files: SealedFolder) -> Result<Self> {
-        let store = Self { db: db.into(), keyring: RunKeyring::open(files)?.into(), successor: Arc::default() };
+        let keyring = RunKeyring::open(files)?.into();
+        let store = Self { db: db.into(), keyring, filters: Arc::default(), successor: Arc::default() };
         if store.keyring.covers(store.rows()?.totals.position) { Ok(store) } else { Err(failed("its keys are lost")) }
     }
 
@@ -139,19 +150,8 @@ impl Store {
 
     /// Writes again every value that is sealed with this run.
     fn reseal(&self, run: u64) -> Result<()> {
-        let (rows, mut keys) = (self.rows()?, Vec::new());
-        rows.messages(MessageId(run * IDS_PER_RUN), |id, row| {
-            if id.0 / IDS_PER_RUN > run {
-                return Ok(Break(()));
-            }
-            keys.push(pages::key_of(id.0));
-            keys.extend(timelines::additions(id.0, &row).map(|edit| edit.key));
-            Ok(Continue(()))
-        })?;
-        keys.sort_unstable_by_key(keys::Key::order);
-        keys.dedup();
-        let (mut batch, mut room) = (WriteBatch::default(), Vec::new());
-        for key in keys {
+        let (rows, mut batch, mut room) = (self.rows()?, WriteBatch::default(), Vec::new());
+        for key in sealing::keys_of(run) {
             let value = rows.bytes(key)?;
             if !value.is_empty() {
                 batch.put(key, rows.stored(key, &value, &mut room));

@@ -12,7 +12,7 @@ use super::{
 use crate::Result;
 
 /// Bounds the value that a single change rewrites.
-const IDS_PER_PAGE: u64 = 32;
+pub(super) const IDS_PER_PAGE: u64 = 32;
 
 pub(super) fn first_id_beside(id: u64) -> u64 {
     id - id % IDS_PER_PAGE

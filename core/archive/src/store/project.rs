@@ -19,8 +19,11 @@ use rocksdb::WriteBatch;
 use super::{
     Rows, Store,
     derived::DerivedDrafts,
+    filters,
     keys::{self, Key},
-    pages, registers, timelines,
+    pages, registers,
+    sealing::IDS_PER_RUN,
+    timelines,
 };
 use crate::{
     Bookmark, Changes, Message, Register, Result,
@@ -38,6 +41,8 @@ pub(crate) struct Projection<'a> {
     people: BTreeMap<u64, ProfileRow>,
     conversations: BTreeMap<u64, ProfileRow>,
     derived: DerivedDrafts,
+    /// The table and run of each filter that changes.
+    refiltered: Vec<(u8, u64)>,
     /// Where in `values` each key's value lies; `None` deletes the key.
     writes: Vec<(Key, Option<Range<usize>>)>,
     values: Vec<u8>,
@@ -74,6 +79,7 @@ impl Store {
             people: BTreeMap::new(),
             conversations: BTreeMap::new(),
             derived: DerivedDrafts::default(),
+            refiltered: Vec::new(),
             writes: Vec::with_capacity(run.len() * 2),
             values: Vec::with_capacity(run.len() * 96),
             batch: WriteBatch::with_capacity_bytes(run.len() * 160),
@@ -92,6 +98,9 @@ impl Store {
         projection.changes.reached = Some(Bookmark { position: projection.totals.position, last_header });
         projection.totals.last_header = last_header.into();
         projection.batch.put(Key::new(keys::TOTALS), projection.totals.encode_to_vec());
+        for (table, run) in projection.refiltered {
+            self.filters.invalidate(table, run, projection.totals.position);
+        }
         self.write_batch(projection.batch)?;
         Ok(projection.changes)
     }
@@ -105,6 +114,9 @@ fn id_or_first(id: u64, position: Position) -> u64 {
 impl Projection<'_> {
     fn event(&mut self, event: Event) -> Result<()> {
         let Event { position, signer, recorded_at, audit, payload } = event;
+        if let Some(call) = payload.result.and_then(|result| <[u8; 16]>::try_from(result.call).ok()) {
+            self.put(Key::new(keys::CALL).bytes(&call), &position);
+        }
         match (payload.body, audit) {
             (Some(Body::Message(message)), _) => {
                 let id = id_or_first(message.message, position);
@@ -327,13 +339,35 @@ impl Projection<'_> {
                 self.changes.messages.push(message);
             }
         }
-        for (key, first_id, edits) in timelines::by_key(&mut edits) {
-            let old = if first_id < self.before.totals.position { self.before.bytes(key)? } else { Vec::new() };
-            let start = self.values.len();
-            timelines::apply(&old, edits, &mut self.values);
-            self.writes.push((key, Some(start..self.values.len()).filter(|value| !value.is_empty())));
-        }
+        self.put_timelines(edits)?;
         self.put_rows(&other_rows)
+    }
+
+    /// `edits` are in the order of their ids.
+    fn put_timelines(&mut self, mut edits: Vec<timelines::Edit>) -> Result<()> {
+        edits.sort_by_key(|edit| edit.table);
+        for edits in
+            edits.chunk_by(|one, next| (one.table, one.id / IDS_PER_RUN) == (next.table, next.id / IDS_PER_RUN))
+        {
+            let (table, run) = (edits[0].table, edits[0].id / IDS_PER_RUN);
+            let (mut filter, unchanged) = (self.before.filter(table, run)?, self.writes.len());
+            for edits in
+                edits.chunk_by(|one, next| one.id / timelines::IDS_PER_PAGE == next.id / timelines::IDS_PER_PAGE)
+            {
+                let key = timelines::key_of(table, edits[0].id);
+                let old = self.before.bytes(key)?;
+                let page = timelines::apply(&old, edits);
+                if page != old {
+                    filter.set(table, edits[0].id, &page);
+                    self.put_or_delete(key, Some(page).filter(|page| !page.is_empty()));
+                }
+            }
+            if self.writes.len() > unchanged {
+                self.put_or_delete(filters::key_of(table, run), Some(filter.into_bytes()).filter(|it| !it.is_empty()));
+                self.refiltered.push((table, run));
+            }
+        }
+        Ok(())
     }
 
     /// Those of the changed messages, and `others`.
@@ -406,7 +440,7 @@ impl Projection<'_> {
 
     fn put_or_delete(&mut self, key: Key, value: Option<Vec<u8>>) {
         let start = self.values.len();
-        self.values.extend(value.iter().flatten());
+        self.values.extend_from_slice(value.as_deref().unwrap_or_default());
         self.writes.push((key, value.map(|_| start..self.values.len())));
     }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeSet,
     ops::ControlFlow::{self, Break, Continue},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use annals_proto::{
@@ -13,11 +13,14 @@ use annals_proto::{
 use prost::Message;
 use rocksdb::{DB, DBPinnableSlice, ReadOptions, Snapshot};
 
-use super::sealing::{RunKeys, run_of};
 use super::{
     Store, failed,
+    filters::{self, Filter},
     keys::{self, Key, last_number},
-    pages, timelines,
+    opened::OpenedPages,
+    pages,
+    sealing::{IDS_PER_RUN, RunKeys, run_of},
+    timelines,
 };
 use crate::{Bookmark, Digest, Result, Touch};
 
@@ -35,6 +38,9 @@ pub(crate) struct Rows {
     pinned: Pinned,
     store: Store,
     keys: Arc<RunKeys>,
+    opened: OpenedPages,
+    /// By table and run, read on first use.
+    filters: [OnceLock<Vec<Arc<Filter>>>; timelines::TABLES.len()],
     pub totals: StoreTotals,
 }
 
@@ -59,7 +65,8 @@ impl Rows {
         };
         let mut options = ReadOptions::default();
         options.set_snapshot(pinned.borrow_dependent());
-        let mut rows = Self { options, pinned, store, keys, totals: StoreTotals::default() };
+        let (opened, filters, totals) = Default::default();
+        let mut rows = Self { options, pinned, store, keys, opened, filters, totals };
         rows.totals = rows.get(Key::new(keys::TOTALS))?.unwrap_or_default();
         Ok(rows)
     }
@@ -84,7 +91,7 @@ impl Rows {
     pub fn messages_of(&self, ids: &[MessageId]) -> Result<Vec<(MessageId, MessageRow)>> {
         let mut rows = Vec::with_capacity(ids.len());
         for neighbours in ids.chunk_by(|one, next| pages::first_id_beside(one.0) == pages::first_id_beside(next.0)) {
-            let page = self.bytes(pages::key_of(neighbours[0].0))?;
+            let page = self.page(pages::key_of(neighbours[0].0))?;
             for &id in neighbours {
                 rows.extend(pages::find(&page, id)?.map(|row| (id, row)));
             }
@@ -157,12 +164,13 @@ impl Rows {
     }
 
     pub fn replies(&self, fingerprint: &[u8; 16]) -> Result<Vec<MessageId>> {
-        let (prefix, mut replies) = (Key::new(keys::REPLY).bytes(fingerprint), Vec::new());
-        self.scan(prefix, prefix, |key, value| {
-            replies.extend(timelines::entries(key, value).map(|(_, id)| id));
-            Ok(Continue(()))
-        })?;
-        Ok(replies)
+        let replies = self.timeline(keys::REPLY, timelines::owner_of_replies(fingerprint), None, None)?;
+        Ok(replies.into_iter().map(|(_, id)| id).collect())
+    }
+
+    /// The position of the event that has this call's result.
+    pub fn result_of(&self, call: &[u8; 16]) -> Result<Option<Position>> {
+        self.get(Key::new(keys::CALL).bytes(call))
     }
 
     pub fn with_address(&self, fingerprint: &[u8; 16]) -> Result<Vec<PersonId>> {
@@ -227,7 +235,7 @@ impl Rows {
         let (mut hasher, mut pending, mut opened) = (blake3::Hasher::new(), Vec::new(), Vec::new());
         let mut entries = self.pinned.borrow_dependent().raw_iterator_opt(scan_options());
         entries.seek_to_first();
-        while let Some((key, value)) = entries.item().filter(|(key, _)| key.first() != Some(&keys::TOUCHED)) {
+        while let Some((key, value)) = entries.item().filter(|(key, _)| key.first() < Some(&keys::TOUCHED)) {
             for part in [key, self.value(key, value, &mut opened)?] {
                 pending.extend((part.len() as u32).to_le_bytes());
                 pending.extend(part);
@@ -252,6 +260,11 @@ impl Rows {
             (None, _) => {}
         }
         Ok(value)
+    }
+
+    /// As `bytes`, for a page that is likely to be wanted again.
+    fn page(&self, key: Key) -> Result<Arc<Vec<u8>>> {
+        self.opened.get(key, || self.bytes(key))
     }
 
     /// What is stored for a value. It is put in `room` if that differs.
@@ -285,15 +298,31 @@ impl Rows {
         since: Option<Micros>,
         until: Option<Micros>,
     ) -> Result<Vec<(Option<Micros>, MessageId)>> {
-        let (prefix, mut found) = (Key::new(table).number(owner), Vec::new());
+        let times = since.unwrap_or(Micros::MIN)..=until.map_or(Micros::MAX, |until| until.saturating_sub(1));
         let is_wanted = |(sent_at, _): &(Option<Micros>, _)| *sent_at >= since && (until.is_none() || *sent_at < until);
-        let last = timelines::prefix_at(table, owner, until.or(Some(Micros::MAX)));
-        self.scan(prefix, timelines::prefix_at(table, owner, since), |key, value| {
-            found.extend(timelines::entries(key, value).filter(is_wanted));
-            Ok(if key > last.as_ref() && !key.starts_with(last.as_ref()) { Break(()) } else { Continue(()) })
-        })?;
+        let mut found = Vec::new();
+        for (run, filter) in (0..).zip(self.filters(table)?) {
+            for first in filter.pages(table, owner, &times).map(|first| run * IDS_PER_RUN + first) {
+                let page = self.page(timelines::key_of(table, first))?;
+                found.extend(timelines::find(&page, first, owner).filter(is_wanted));
+            }
+        }
         found.sort_unstable();
         Ok(found)
+    }
+
+    pub(super) fn filter(&self, table: u8, run: u64) -> Result<Filter> {
+        Filter::from_bytes(self.bytes(filters::key_of(table, run))?)
+    }
+
+    fn filters(&self, table: u8) -> Result<&[Arc<Filter>]> {
+        let (known, position) = (&self.filters[timelines::index_of(table)], self.totals.position);
+        if let Some(filters) = known.get() {
+            return Ok(filters);
+        }
+        let get = |run| self.store.filters.get(table, run, position, || self.filter(table, run));
+        let filters = (0..position.div_ceil(IDS_PER_RUN)).map(get).collect::<Result<_>>()?;
+        Ok(known.get_or_init(|| filters))
     }
 
     pub(super) fn numbers(&self, prefix: Key) -> Result<Vec<u64>> {

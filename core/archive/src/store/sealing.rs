@@ -14,13 +14,15 @@ use parking_lot::{RwLock, RwLockReadGuard};
 use prost::Message;
 
 use super::{
-    NAME, failed,
-    keys::{self, last_number},
+    NAME, failed, filters,
+    keys::{self, Key, last_number},
+    pages,
     rows::decode,
+    timelines,
 };
 use crate::{Error, Result};
 
-/// Bounds what a purge seals anew, and the timeline that a single new message rewrites.
+/// Bounds what a purge seals anew.
 pub(super) const IDS_PER_RUN: u64 = 4096;
 const NOTE: &str = "runs";
 /// Keys are made ahead, since storing them takes a sync.
@@ -28,16 +30,23 @@ const RUNS_MIN: usize = 16;
 
 /// The run that a key's value is sealed with, if it is sealed.
 pub(super) fn run_of(key: &[u8]) -> Option<u64> {
-    match *key.first()? {
-        keys::MESSAGE => Some(last_number(key) / IDS_PER_RUN),
-        keys::BY_AUTHOR | keys::BY_CONVERSATION | keys::BY_PARTY | keys::REPLY => Some(last_number(key)),
-        _ => None,
-    }
+    let is_sealed = |table| matches!(table, keys::MESSAGE | keys::FILTER) || timelines::TABLES.contains(&table);
+    is_sealed(*key.first()?).then(|| last_number(key) / IDS_PER_RUN)
 }
 
-/// RocksDB cannot compress what is sealed. Timelines are too short to gain.
+/// Every key that a value of this run may have.
+pub(super) fn keys_of(run: u64) -> impl Iterator<Item = Key> {
+    let ids = move |step: u64| (run * IDS_PER_RUN..(run + 1) * IDS_PER_RUN).step_by(step as usize);
+    let of_table = move |table| {
+        let pages = ids(timelines::IDS_PER_PAGE).map(move |id| timelines::key_of(table, id));
+        pages.chain([filters::key_of(table, run)])
+    };
+    ids(pages::IDS_PER_PAGE).map(pages::key_of).chain(timelines::TABLES.into_iter().flat_map(of_table))
+}
+
+/// RocksDB cannot compress what is sealed. Filters are read many at a time, and gain little.
 fn is_packed(key: &[u8]) -> bool {
-    key[0] == keys::MESSAGE
+    key[0] != keys::FILTER
 }
 
 /// By run. Each has its keys end to end, the newest first: more than one only while it is being scrubbed.

@@ -1,38 +1,46 @@
 //! Which messages are in this conversation, by or to this person, or in reply to this one, and when were they sent?
 //!
-//! A key for each message would double the cost of an import, and name the message after it is purged. So one key holds
-//! all of an owner's messages in a run of ids, each as its offset in the run and its time. A conversation's keys also
-//! go by time, so that a range of dates is a range of keys.
+//! That conversation, person or parent is the timeline's *owner*. A key that named it would stay in RocksDB's old files,
+//! and say whose a purged message was. So keys go by ids alone: a sealed page has every owner's entries for 256 ids, and
+//! [`filters`](super::filters) say which pages to read. An entry is an owner, an offset in the page and a time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use annals_proto::{MessageId, MessageRow, Micros};
 
-use super::{
-    keys::{self, Key, last_number},
-    sealing::IDS_PER_RUN,
-};
+use super::keys::{self, Key};
 
-const ENTRY_BYTES: usize = 10;
-const NO_TIME: Micros = Micros::MIN;
-/// A conversation's key spans 2⁴¹ microseconds, which is 25 days.
-const SPAN_BITS: u32 = 41;
+pub(super) const TABLES: [u8; 4] = [keys::BY_AUTHOR, keys::BY_CONVERSATION, keys::BY_PARTY, keys::REPLY];
+/// Bounds what a single new message rewrites, and what is read for a single entry.
+pub(super) const IDS_PER_PAGE: u64 = 256;
+pub(super) const NO_TIME: Micros = Micros::MIN;
+const ENTRY_BYTES: usize = 17;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) struct Edit {
-    pub key: Key,
-    id: u64,
-    /// `None` takes the message off the timeline.
-    sent_at: Option<Micros>,
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub owner: u64,
+    offset: u8,
+    pub sent_at: Micros,
 }
 
-/// What the keys begin with that hold an owner's messages of this time.
-pub(super) fn prefix_at(table: u8, owner: u64, sent_at: Option<Micros>) -> Key {
-    let prefix = Key::new(table).number(owner);
-    match table {
-        keys::BY_CONVERSATION => prefix.number(sent_at.unwrap_or(NO_TIME).abs_diff(NO_TIME) >> SPAN_BITS),
-        _ => prefix,
-    }
+pub(super) struct Edit {
+    pub table: u8,
+    pub id: u64,
+    entry: Entry,
+    is_removal: bool,
+}
+
+pub(super) fn index_of(table: u8) -> usize {
+    TABLES.iter().position(|&other| other == table).expect("it is a table of timelines")
+}
+
+pub(super) fn key_of(table: u8, id: u64) -> Key {
+    Key::new(table).number(id - id % IDS_PER_PAGE)
+}
+
+/// Fingerprints are keyed, so nobody can make two whose first halves agree.
+pub(super) fn owner_of_replies(fingerprint: &[u8; 16]) -> u64 {
+    u128::from_le_bytes(*fingerprint) as u64
 }
 
 /// What puts a message on its timelines.
@@ -43,56 +51,50 @@ pub(super) fn additions(id: u64, row: &MessageRow) -> impl Iterator<Item = Edit>
     let author = row.author().map(|author| (keys::BY_AUTHOR, author.0));
     let former = facts.history.iter().flat_map(|history| history.authors.iter().chain(&history.recipients));
     let parties = BTreeSet::from_iter(facts.recipients.iter().chain(former).filter(|&&id| id != facts.author));
-    let owners = conversations.chain(author).chain(parties.into_iter().map(|&party| (keys::BY_PARTY, party)));
-    let parents = [&facts.parent].into_iter().chain((facts.thread != facts.parent).then_some(&facts.thread));
-    let parents = parents.filter(|parent| parent.len() == 16).map(|parent| Key::new(keys::REPLY).bytes(parent));
-    let prefixes = owners.map(|(table, owner)| prefix_at(table, owner, facts.sent_at)).chain(parents);
-    let sent_at = Some(facts.sent_at.unwrap_or(NO_TIME));
-    prefixes.map(move |prefix| Edit { key: prefix.number(id / IDS_PER_RUN), id, sent_at })
+    let parties = parties.into_iter().map(|&party| (keys::BY_PARTY, party));
+    let parents = [&facts.parent, &facts.thread].into_iter().filter_map(|parent| parent[..].try_into().ok());
+    let parents = parents.map(|parent| (keys::REPLY, owner_of_replies(parent)));
+    conversations.chain(author).chain(parties).chain(parents).map(move |(table, owner)| {
+        // Nobody asks for replies by date.
+        let sent_at = facts.sent_at.filter(|_| table != keys::REPLY).unwrap_or(NO_TIME);
+        Edit { table, id, entry: Entry { owner, offset: (id % IDS_PER_PAGE) as u8, sent_at }, is_removal: false }
+    })
 }
 
 pub(super) fn removals(id: u64, row: &MessageRow) -> impl Iterator<Item = Edit> + '_ {
-    additions(id, row).map(|edit| Edit { sent_at: None, ..edit })
+    additions(id, row).map(|edit| Edit { is_removal: true, ..edit })
 }
 
-/// The edits for each key, with the first id that the key could hold. They come in the order of ids, and keep it.
-pub(super) fn by_key(edits: &mut [Edit]) -> impl Iterator<Item = (Key, u64, &[Edit])> {
-    edits.sort_by_cached_key(|edit| edit.key.order());
-    let runs = edits.chunk_by(|one, other| one.key == other.key);
-    runs.map(|edits| (edits[0].key, edits[0].id - edits[0].id % IDS_PER_RUN, edits))
-}
-
-/// Appends to `out` the value that `old` becomes.
-pub(super) fn apply(old: &[u8], edits: &[Edit], out: &mut Vec<u8>) {
-    let offset = |edit: &Edit| (edit.id % IDS_PER_RUN) as u16;
-    let encode = |out: &mut Vec<u8>, offset: u16, sent_at: Micros| {
-        out.extend(offset.to_le_bytes());
-        out.extend(sent_at.to_le_bytes());
-    };
-    let untouched = old.as_chunks().0.partition_point(|entry| decode(entry).0 < offset(&edits[0]));
-    let (before, rest) = old.split_at(untouched * ENTRY_BYTES);
-    out.extend(before);
-    if rest.is_empty() && edits.iter().all(|edit| edit.sent_at.is_some()) {
-        return edits.iter().for_each(|edit| encode(out, offset(edit), edit.sent_at.unwrap_or(NO_TIME)));
+/// The page that `old` becomes, in the order of owners and offsets. An entry's last edit counts.
+pub(super) fn apply(old: &[u8], edits: &[Edit]) -> Vec<u8> {
+    let kept = entries(old).map(|entry| (entry, false));
+    let mut all = Vec::from_iter(kept.chain(edits.iter().map(|edit| (edit.entry, edit.is_removal))));
+    let order = |(entry, _): &(Entry, bool)| (entry.owner, entry.offset);
+    all.sort_by_key(order);
+    let mut page = Vec::with_capacity(all.len() * ENTRY_BYTES);
+    for same in all.chunk_by(|one, next| order(one) == order(next)) {
+        if let Some((entry, false)) = same.last() {
+            page.extend(entry.owner.to_le_bytes());
+            page.push(entry.offset);
+            page.extend(entry.sent_at.to_be_bytes());
+        }
     }
-    let mut entries: BTreeMap<_, _> = rest.as_chunks().0.iter().map(decode).collect();
-    for edit in edits {
-        match edit.sent_at {
-            Some(sent_at) => entries.insert(offset(edit), sent_at),
-            None => entries.remove(&offset(edit)),
-        };
-    }
-    entries.into_iter().for_each(|(offset, sent_at)| encode(out, offset, sent_at));
+    page
 }
 
-pub(super) fn entries<'a>(key: &[u8], value: &'a [u8]) -> impl Iterator<Item = (Option<Micros>, MessageId)> + 'a {
-    let first = last_number(key).wrapping_mul(IDS_PER_RUN);
-    let entries = value.as_chunks().0.iter().map(decode);
-    entries
-        .map(move |(offset, sent_at)| ((sent_at != NO_TIME).then_some(sent_at), MessageId(first + u64::from(offset))))
+pub(super) fn entries(page: &[u8]) -> impl Iterator<Item = Entry> + '_ {
+    page.as_chunks().0.iter().map(decode)
 }
 
-fn decode(entry: &[u8; ENTRY_BYTES]) -> (u16, Micros) {
-    let [low, high, time @ ..] = *entry;
-    (u16::from_le_bytes([low, high]), Micros::from_le_bytes(time))
+/// What the page that begins at the id `first` has of one owner.
+pub(super) fn find(page: &[u8], first: u64, owner: u64) -> impl Iterator<Item = (Option<Micros>, MessageId)> + '_ {
+    let start = page.as_chunks().0.partition_point(|entry| decode(entry).owner < owner);
+    let found = entries(&page[start * ENTRY_BYTES..]).take_while(move |entry| entry.owner == owner);
+    found.map(move |it| ((it.sent_at != NO_TIME).then_some(it.sent_at), MessageId(first + u64::from(it.offset))))
+}
+
+fn decode(entry: &[u8; ENTRY_BYTES]) -> Entry {
+    let [owner @ .., offset, _, _, _, _, _, _, _, _] = *entry;
+    let [_, _, _, _, _, _, _, _, _, time @ ..] = *entry;
+    Entry { owner: u64::from_le_bytes(owner), offset, sent_at: Micros::from_be_bytes(time) }
 }

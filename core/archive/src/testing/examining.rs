@@ -8,7 +8,7 @@ use std::{
 };
 
 use annals_disk::{Disk, RealDisk, SimulatedDisk};
-use annals_proto::{MessageId, MessageRow, Payload, Position};
+use annals_proto::{Payload, Position};
 use annals_vault::{Heartbeat, SealedFolder, SealedMap, TableKey, unseal};
 use prost::bytes::Bytes;
 
@@ -93,16 +93,16 @@ fn open_copy(options: &Options, path: &Path, is_live: bool) -> io::Result<(Seale
 }
 
 /// Each of the store's files is read by itself, so these include what newer files have overwritten.
-pub fn rows_in_store_files(options: &Options) -> Vec<(MessageId, MessageRow)> {
-    let mut rows = Vec::new();
+pub fn salvage_store(options: &Options) -> store::Salvaged {
+    let mut found = store::Salvaged::default();
     for folder in opened_views(options).expect("the views open").into_iter().filter(|it| it.view == store::NAME) {
         for name in RealDisk.list(&folder.path).expect("it is listed").into_iter().filter(|it| it.ends_with(".sst")) {
             let alone = tempfile::tempdir().expect("there is a temporary folder");
             // A compaction may have removed it.
             if std::fs::copy(folder.path.join(&name), alone.path().join(&name)).is_ok() {
-                rows.extend(store::salvage_rows(alone.path(), folder.files.clone()).expect("the file is read"));
+                store::salvage(alone.path(), folder.files.clone(), &mut found).expect("the file is read");
             }
         }
     }
-    rows
+    found
 }

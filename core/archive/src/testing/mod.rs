@@ -12,7 +12,7 @@ use annals_proto::{
     Conversation, Counts, Item, MessageId, Micros, Person, Record, SourceId, Version, Visibility, item::Subject,
 };
 use annals_select::{Predicate, Reach};
-pub use examining::{OpenedFolder, open_view_files, opened_views, payloads_with_keys, rows_in_store_files};
+pub use examining::{OpenedFolder, open_view_files, opened_views, payloads_with_keys, salvage_store};
 
 use crate::{Access, Act, Archive, Layout, Options, Result, ViewKind, storage::FileSizes};
 

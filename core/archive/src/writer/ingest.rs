@@ -8,15 +8,15 @@ use std::sync::Arc;
 use annals_log::Positions;
 use annals_proto::{
     Action, Audit, Cause, Channel, Conversation, Counts, Item, MessageEvent, Person, Position, Reading, RecipientRole,
-    Record, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change, payload::Body,
+    Record, RejectedRow, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change, payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::{HashMap, HashSet};
-use serde::{Deserialize, Serialize};
 
 use super::{
     Act, Transaction, Writer,
     admission::check_records,
+    calls::{Call, Ingested},
     existing::Existing,
     profiles::KnownProfiles,
     screening::{Screening, states_an_address},
@@ -26,23 +26,6 @@ use crate::{
     Exclusions, Guard, Reader, Result,
     message::{chosen_reading, is_filed_for_good},
 };
-
-/// What became of a batch.
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Ingested {
-    #[serde(flatten)]
-    pub counts: Counts,
-    /// One for each that is counted as rejected.
-    pub rejections: Vec<RejectedRow>,
-}
-
-#[derive(Debug, Serialize, Deserialize)]
-pub struct RejectedRow {
-    /// Its index in the batch.
-    pub item: usize,
-    pub line: u64,
-    pub reason: String,
-}
 
 pub(super) struct Ingest<'a> {
     pub reader: &'a Reader,
@@ -61,6 +44,8 @@ pub(super) struct Ingest<'a> {
     /// For each row of this call whose key another source had taken: the key's fingerprint, and the row's handle.
     pub handles: HashMap<Fingerprint, Fingerprint>,
     pub resupplied: Positions,
+    /// By call, the event of this transaction that has its result.
+    pub results: HashMap<Fingerprint, Position>,
     /// By source and conversation, for posted items.
     pub brought_by_another: HashMap<(Position, u64), bool>,
     /// Messages that the source deleted, and that it brought back.
@@ -90,9 +75,9 @@ pub(super) struct Found {
 
 impl Writer {
     /// One commit for all the calls. The inner error is a call's own fault, and spares the others.
-    pub(crate) fn ingest(&mut self, calls: Vec<(SourceId, Vec<Item>)>) -> Result<Vec<Result<Ingested>>> {
+    pub(crate) fn ingest(&mut self, calls: Vec<Call>) -> Result<Vec<Result<Ingested>>> {
         let reader = self.reader()?;
-        let checks: Vec<_> = calls.iter().map(|(source, items)| self.check(&reader, *source, items)).collect();
+        let checks: Vec<_> = calls.iter().map(|call| self.check(&reader, call.source, &call.items)).collect();
         self.ingest_checked(&reader, calls, checks)
     }
 
@@ -100,16 +85,16 @@ impl Writer {
     pub(super) fn ingest_checked(
         &mut self,
         reader: &Reader,
-        calls: Vec<(SourceId, Vec<Item>)>,
+        calls: Vec<Call>,
         checks: Vec<Result<()>>,
     ) -> Result<Vec<Result<Ingested>>> {
         // Taken, so that a failure leaves no trace of profiles that were never committed.
         let mut profiles = std::mem::take(&mut self.profiles);
-        let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|(_, items)| items.len()).sum())?;
-        calls.iter().try_for_each(|(_, items)| ingest.expect(items))?;
+        let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|call| call.items.len()).sum())?;
+        calls.iter().try_for_each(|call| ingest.expect(&call.items))?;
         let mut results = Vec::new();
-        for ((source, items), check) in calls.into_iter().zip(checks) {
-            results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call(source, items)?) });
+        for (call, check) in calls.into_iter().zip(checks) {
+            results.push(if let Err(error) = check { Err(error) } else { Ok(ingest.call_once(call)?) });
         }
         let transaction = ingest.transaction;
         let may_link = reader.totals().restrictions > 0 && transaction.events.iter().any(states_an_address);
@@ -154,6 +139,7 @@ impl Writer {
             source_names: HashMap::default(),
             handles: HashMap::default(),
             resupplied: Positions::new(),
+            results: HashMap::default(),
             brought_by_another: HashMap::default(),
             deleted: Vec::new(),
             undeleted: Vec::new(),
@@ -162,7 +148,7 @@ impl Writer {
 }
 
 impl Ingest<'_> {
-    fn call(&mut self, source: SourceId, items: Vec<Item>) -> Result<Ingested> {
+    pub(super) fn call(&mut self, source: SourceId, items: Vec<Item>) -> Result<Ingested> {
         self.source = source.0;
         let (mut counts, first) = (Counts::default(), self.transaction.next_position());
         let mut rejections = Vec::new();
@@ -179,7 +165,7 @@ impl Ingest<'_> {
                     Identity::Conflicting(reason) => {
                         counts.rejected += 1;
                         let line = record.row.map_or(0, |row| row.line);
-                        rejections.push(RejectedRow { item: index, line, reason: reason.into() });
+                        rejections.push(RejectedRow { item: index as u64, line, reason: reason.into() });
                     }
                 },
                 Some(Subject::Person(person)) => drop(self.person(channel, Some(&person))?),

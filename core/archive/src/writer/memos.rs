@@ -119,7 +119,10 @@ impl Writer {
         };
         let items =
             vec![Item { channel: Channel::Agent.into(), subject: Some(Subject::Record(record)), posted: false }];
-        let counts = self.ingest_checked(&reader, vec![(source, items)], vec![Ok(())])?.remove(0)?.counts;
+        let counts = self
+            .ingest_checked(&reader, vec![super::Call { source, items, request: None }], vec![Ok(())])?
+            .remove(0)?
+            .counts;
         Ok(match self.reader()?.identified_by(&fingerprint)? {
             Some(id) => (Kept::Added, Some(id)),
             None if counts.excluded > 0 => (Kept::Excluded, None),

@@ -3,6 +3,7 @@
 mod accounts;
 mod admission;
 mod arrivals;
+mod calls;
 mod derived;
 mod destruction;
 mod entries;
@@ -41,11 +42,12 @@ use std::{
 use annals_disk::Fault;
 use annals_log::{Checkpoint, Signer, SigningKey};
 use annals_proto::{Action, Audit, FORMAT_VERSION, MessageId, Micros, Position, detail::About};
+pub(crate) use calls::Call;
+pub use calls::Ingested;
 pub use derived::Derivation;
 pub use erasure::Settled;
 pub use holds::Covered;
 pub(crate) use ingest::key_fingerprint;
-pub use ingest::{Ingested, RejectedRow};
 pub use mailbox_purge::{SharedMail, Sightings};
 pub use memos::{Kept, MemoDraft};
 pub(crate) use profiles::{address_fingerprint, person_identity};

@@ -9,10 +9,9 @@ use std::{
 };
 
 use annals_disk::StorageError;
-use annals_proto::{Item, SourceId};
 use parking_lot::{Condvar, Mutex};
 
-use crate::{Archive, Error, Ingested, Result};
+use crate::{Archive, Error, Ingested, Result, writer::Call};
 
 /// A group takes no more calls once it has this many items.
 const GROUP_ITEMS_MAX: usize = 8192;
@@ -25,18 +24,18 @@ pub(crate) struct IngestQueue {
 
 #[derive(Default)]
 struct State {
-    waiting: Vec<(u64, (SourceId, Vec<Item>))>,
+    waiting: Vec<(u64, Call)>,
     results: HashMap<u64, Result<Ingested>>,
     next_ticket: u64,
     is_committing: bool,
 }
 
 impl IngestQueue {
-    pub fn submit(&self, archive: &Archive, source: SourceId, items: Vec<Item>) -> Result<Ingested> {
+    pub fn submit(&self, archive: &Archive, call: Call) -> Result<Ingested> {
         let mut state = self.state.lock();
         let ticket = state.next_ticket;
         state.next_ticket += 1;
-        state.waiting.push((ticket, (source, items)));
+        state.waiting.push((ticket, call));
         loop {
             if let Some(result) = state.results.remove(&ticket) {
                 return result;
@@ -46,9 +45,9 @@ impl IngestQueue {
                 continue;
             }
             let mut items = 0;
-            let fits = state.waiting.iter().take_while(|(_, (_, more))| {
+            let fits = state.waiting.iter().take_while(|(_, call)| {
                 let has_room = items < GROUP_ITEMS_MAX;
-                items += more.len();
+                items += call.items.len();
                 has_room
             });
             let count = fits.count();

@@ -35,7 +35,7 @@ impl Transaction {
             signer,
             recorded_at: self.now,
             audit: None,
-            payload: Payload { body: Some(body) },
+            payload: Payload { body: Some(body), result: None },
         });
         position
     }

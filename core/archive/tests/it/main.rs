@@ -14,6 +14,7 @@ mod rotation;
 mod sightings;
 mod storage;
 mod successions;
+mod timelines;
 
 use annals_archive::Archive;
 use annals_log::Trust;
