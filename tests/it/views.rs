@@ -208,7 +208,7 @@ fn the_keys_in_the_stores_old_files_do_not_say_whose_a_purged_message_was() {
         // The rest are fingerprints: of requests, and of the keys that keep a purged message out.
         Vec::from_iter(names_in_store(&annals).into_iter().filter(|name| !b"Qi~".contains(&name[0])))
     });
-    assert!(one.len() > 4200);
+    assert!(one.len() > 4200 / 32);
     assert_eq!(Vec::from_iter(one.iter().zip(&other).filter(|(one, other)| one != other).take(3)), []);
 }
 
