@@ -254,3 +254,24 @@ fn a_batch_of_an_import_that_is_sent_again_gives_its_first_result() {
     };
     assert_eq!([1, 1, 2].map(send), [(1, 0), (1, 0), (0, 1)]);
 }
+
+#[test]
+fn the_archives_keys_cannot_confirm_a_guess_at_the_words_of_a_keyed_request() {
+    let annals = compiled();
+    let (admin, path) = (token(&annals, "admin", &[]), "/api/v1/operations/apply");
+    let body = json!({"step": "purge", "ids": [annals.id("1")], "reason": "plantq1"}).to_string();
+    let server = Server::start(&annals);
+    let request = server.caller(&admin).request(Method::POST, path);
+    Reply::to(request.header("idempotency-key", "1").body(body.clone())).ok();
+    drop(server);
+
+    let session = hold(&annals);
+    let engine = session.engine().unwrap();
+    let actor = engine.authenticate(&annals_ops::Credential::Token(admin.clone())).unwrap();
+    let confirms = |marks: &[&[u8]]| {
+        let guess = actor.asking_under(marks).request.unwrap();
+        !engine.archive.reader().unwrap().entries_made_by(&guess).unwrap().is_empty()
+    };
+    assert!(!confirms(&[b"1", path.as_bytes(), body.as_bytes()]));
+    assert!(confirms(&[format!("Bearer {admin}").as_bytes(), b"1", path.as_bytes(), body.as_bytes()]));
+}

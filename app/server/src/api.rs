@@ -15,7 +15,7 @@ use annals_ops::{
         searching::{Found, Search, SearchWithTotal},
     },
 };
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, header::AUTHORIZATION};
 use axum::{
     Extension, Json, Router,
     body::Bytes,
@@ -195,9 +195,10 @@ pub fn router(engine: Arc<Engine>, front: &Front) -> Router {
                             body: Bytes| async move {
             let perform = move |api: &Api| {
                 actor.require(right)?;
-                let keyed = headers
-                    .get("idempotency-key")
-                    .map(|key| actor.asking_under(&[key.as_bytes(), uri.path().as_bytes(), &body]));
+                // The id outlasts a purge. With the token's secret in it, which we never store, it confirms no guess at the body.
+                let keyed = headers.get(AUTHORIZATION).zip(headers.get("idempotency-key")).map(|(token, key)| {
+                    actor.asking_under(&[token.as_bytes(), key.as_bytes(), uri.path().as_bytes(), &body])
+                });
                 let context = Context::new(&api.engine, keyed.as_ref().unwrap_or(&actor));
                 match answer {
                     Answer::Plain(answer) => answer(Call { api, context, uri, body }),
