@@ -5,10 +5,13 @@ The commonest words are English, so that stemming, stop words and the wiki's rul
 
 import base64
 import datetime as dt
+import email.policy
 import email.utils
+import io
 import itertools
 import json
 import random
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -86,6 +89,48 @@ def write_maildir(root: Path, count: int) -> Path:
         sent = email.utils.format_datetime(START + dt.timedelta(hours=number))
         headers += f"Date: {sent}\nMessage-ID: <{number}@example.com>\nSubject: {'Re: ' if number % 4 else ''}{subject}\n"
         (root / "cur" / f"{number}.invented:2,S").write_text("\n".join([headers, *lines, ""]))
+    return root
+
+
+def word_file(lines: list[str]) -> bytes:
+    schemas, packed = "http://schemas.openxmlformats.org", io.BytesIO()
+    main = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
+    link = f'<Relationship Id="r" Type="{schemas}/officeDocument/2006/relationships/officeDocument" Target="word/document.xml"/>'
+    body = "".join(f"<w:p><w:r><w:t>{line}</w:t></w:r></w:p>" for line in lines)
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as file:
+        kinds = f'<Override PartName="/word/document.xml" ContentType="{main}"/>'
+        file.writestr("[Content_Types].xml", f'<Types xmlns="{schemas}/package/2006/content-types">{kinds}</Types>')
+        file.writestr("_rels/.rels", f'<Relationships xmlns="{schemas}/package/2006/relationships">{link}</Relationships>')
+        document = f'<w:document xmlns:w="{schemas}/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>'
+        file.writestr("word/document.xml", document)
+    return packed.getvalue()
+
+
+def pdf_file(lines: list[str]) -> bytes:
+    pages = [tuple(lines[start : start + 50]) for start in range(0, len(lines), 50)]
+    kids = " ".join(f"{4 + 2 * page} 0 R" for page in range(len(pages)))
+    objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Kids[{kids}]/Count {len(pages)}>>"]
+    objects.append("<</Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding/WinAnsiEncoding>>")
+    for page in pages:
+        drawn = "BT /F 10 Tf 50 790 Td 14 TL " + "".join(f"({line}) Tj T* " for line in page) + "ET"
+        parts = f"/MediaBox[0 0 595 842]/Contents {len(objects) + 2} 0 R/Resources<</Font<</F 3 0 R>>>>"
+        objects += [f"<</Type/Page/Parent 2 0 R{parts}>>", f"<</Length {len(drawn)}>>\nstream\n{drawn}\nendstream"]
+    file, table = "%PDF-1.5\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, content in enumerate(objects, 1):
+        table += f"{len(file):010} 00000 n \n"
+        file += f"{number} 0 obj\n{content}\nendobj\n"
+    return f"{file}{table}trailer\n<</Size {len(objects) + 1}/Root 1 0 R>>\nstartxref\n{len(file)}\n%%EOF\n".encode()
+
+
+def write_maildir_with_documents(root: Path, count: int) -> Path:
+    """Each mail has three pages attached, in a Word file and a PDF by turns."""
+    talk = Talk(5)
+    for number, file in enumerate(sorted(write_maildir(root, count).glob("cur/*"))):
+        mail = email.message_from_bytes(file.read_bytes(), policy=email.policy.default)
+        lines = [talk.text(12) for _ in range(150)]
+        name, content = ("report.pdf", pdf_file(lines)) if number % 2 else ("report.docx", word_file(lines))
+        mail.add_attachment(content, "application", "octet-stream", filename=name)
+        file.write_bytes(bytes(mail))
     return root
 
 

@@ -3,6 +3,7 @@
 
 `targets` measures each speed target, with SQLite FTS5 and notmuch in the same run. `scale` times the work that
 grows with the archive, once and with no peer. `others` times the remaining commands and the console's pages.
+`mail` measures only the import of mail, with and without documents.
 `selecting` measures only the targets for exact queries and holds.
 `changes` measures only those for small changes, and for what a post waits. Run it at two sizes to see what grows.
 `access` compares members' searches with an admin's.
@@ -72,7 +73,8 @@ def large(binary: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("benchmark", choices=("targets", "selecting", "changes", "access", "scale", "others", "large"))
+    benchmarks = ("targets", "mail", "selecting", "changes", "access", "scale", "others", "large")
+    parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--annals", type=Path, default=Path("target/release/annals"))
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--mails", type=int, default=20_000, help="0 leaves mail out, and needs no notmuch")
@@ -80,14 +82,15 @@ def main() -> None:
     parser.add_argument("--chat", type=Path, help="JSON Lines to use in place of the invented chat")
     parser.add_argument("--maildir", type=Path, help="to use in place of the invented mail")
     given = parser.parse_args()
-    if given.benchmark == "targets" and given.mails > 0 and not shutil.which("notmuch"):
+    if given.benchmark in ("targets", "mail") and given.mails > 0 and not shutil.which("notmuch"):
         parser.error("install notmuch, or give --mails 0")
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         annals = Annals(given.annals, work / "archive")
         if given.benchmark == "large":
             return large(given.annals, work)
-        chat = given.chat or corpus.write_chat(work / "chat.jsonl", given.messages)
+        messages = 1 if given.benchmark == "mail" else given.messages
+        chat = given.chat or corpus.write_chat(work / "chat.jsonl", messages)
         if given.benchmark == "access":
             return access.measure(annals, work, chat)
         if given.benchmark == "scale":
@@ -108,9 +111,13 @@ def main() -> None:
             targets.changing(chat, found, annals.measure("replay", "replay").seconds)
             targets.waiting(chat, found.pop())
             return targets.print()
-        targets.chat(chat)
+        if given.benchmark == "targets":
+            targets.chat(chat)
         if given.mails > 0:
-            targets.mail(given.maildir or corpus.write_maildir(work / "maildir", given.mails))
+            targets.mail(given.maildir or corpus.write_maildir(work / "maildir", given.mails), "mails", 1 / 30)
+            # notmuch reads no attachment, so it does less.
+            attached = corpus.write_maildir_with_documents(work / "attached", given.mails // 10)
+            targets.mail(attached, "mails with documents", 1 / 2)
         targets.print()
 
 

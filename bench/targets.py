@@ -157,11 +157,12 @@ class Targets:
         for job, wait in waits.during_jobs(self.annals, self.work, chat, message):
             self.compare(f"Longest wait of a post or webhook during {job}", wait, "ms", "limit", 250, 1)
 
-    def mail(self, maildir: Path) -> None:
+    def mail(self, maildir: Path, kind: str, target: float) -> None:
         count = sum(1 for file in maildir.rglob("*") if file.is_file())
-        theirs = peers.load_notmuch(self.work / "notmuch", maildir)
+        theirs = peers.load_notmuch(self.work / f"notmuch {kind}", maildir)
 
         def load(turn: int) -> float:
-            return Annals(self.annals.binary, self.work / f"mail-{turn}").import_all("import mail", maildir, count).seconds
+            annals = Annals(self.annals.binary, self.work / f"{kind} {turn}")
+            return annals.import_all(f"import {kind}", maildir, count).seconds
 
-        self.compare(f"Import a Maildir of {count:,}", self.median(load), "s", "notmuch", theirs, 1 / 30)
+        self.compare(f"Import a Maildir of {count:,} {kind}", self.median(load), "s", "notmuch", theirs, target)

@@ -28,13 +28,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     // Few events have one, and every event would pay for its size.
     config.boxed(".annals.v1.MessageEvent.redaction");
     config.boxed(".annals.v1.MessageEvent.sighting");
+    config.boxed(".annals.v1.MessageEvent.rereading");
     config.boxed(".annals.v1.Payload.body.terms");
     config.boxed(".annals.v1.Payload.result");
     config.boxed(".annals.v1.Record.mailbox");
     config.boxed(".annals.v1.Version.memo");
     config.boxed(".annals.v1.Summary.memo");
     config.boxed(".annals.v1.Summary.history");
-    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "DerivedKind", "Role"] {
+    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "DerivedKind", "Role", "Unread"] {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);
     }

@@ -4,7 +4,7 @@
 
 use std::{panic, process, sync::Once};
 
-use annals_import::{Collected, DateOrder, Format, Options, documents, seeds};
+use annals_import::{Collected, DateOrder, Format, Options, seeds};
 use annals_proto::{OriginalFormat, Record, Version};
 use jiff::{Timestamp, tz::TimeZone};
 
@@ -25,9 +25,7 @@ pub fn import(input: &[u8], formats: &[Format]) {
 
 pub fn document(name: &str, bytes: &[u8]) {
     abort_on_our_own_panics();
-    if let Some(text) = documents::text_of(name, "", bytes) {
-        assert!(!text.is_empty() && text.len() <= documents::TEXT_BYTES_MAX);
-    }
+    assert!(annals_extract::read(name, "", bytes).text.len() <= annals_extract::TEXT_BYTES_MAX);
 }
 
 fn check_record(record: &Record) {
@@ -64,7 +62,7 @@ fn abort_on_our_own_panics() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         // This installs the importer's hook, which ours then replaces.
-        documents::text_of("first.txt", "", b"first");
+        annals_extract::read("first.txt", "", b"first");
         panic::set_hook(Box::new(|info| {
             eprintln!("{info}");
             if info.location().is_none_or(|place| !place.file().contains("/registry/")) {

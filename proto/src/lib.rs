@@ -6,6 +6,7 @@ mod ids;
 mod names;
 mod redacted_debug;
 mod rows;
+mod unread;
 pub mod wording;
 
 #[allow(clippy::large_enum_variant, reason = "the large variants are the common ones")]
@@ -27,6 +28,9 @@ pub const DAY: Micros = 86_400_000_000;
 /// What entries and payloads mean. Key files, backups and records in Kafka state it, so that an earlier release stops
 /// before it misreads one. Log and payload files state only the version of their own layout.
 pub const FORMAT_VERSION: u32 = 2;
+
+/// Raise it when the readers get more from the same bytes. Archives then ask for `annals reread`.
+pub const READER_VERSION: u32 = 1;
 
 /// Attachments up to this size sit in their message's payload; larger ones are streamed to a file.
 pub const INLINE_ATTACHMENT_BYTES_MAX: usize = 64 << 10;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Action, Cause, Channel, DerivedKind, Role, Visibility};
+use crate::{Action, Cause, Channel, DerivedKind, Role, Unread, Visibility};
 
 macro_rules! spelled_in_lower_case {
     ($($name:ident without $prefix:literal),*) => {$(
@@ -14,7 +14,24 @@ macro_rules! spelled_in_lower_case {
     )*};
 }
 
-spelled_in_lower_case!(Action without "ACTION_", Cause without "CAUSE_", Channel without "CHANNEL_", DerivedKind without "DERIVED_KIND_", Role without "ROLE_", Visibility without "VISIBILITY_");
+spelled_in_lower_case!(Action without "ACTION_", Cause without "CAUSE_", Channel without "CHANNEL_", DerivedKind without "DERIVED_KIND_", Role without "ROLE_", Unread without "UNREAD_", Visibility without "VISIBILITY_");
+
+impl Unread {
+    /// Completes "it".
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::None => "was read in full",
+            Self::Encrypted => "is encrypted",
+            Self::Scan => "is or holds a scan or a picture",
+            Self::Damaged => "is damaged",
+            Self::UnknownKind => "is or holds a kind of file that is not read",
+            Self::TooLarge => "is too large to read",
+            Self::CutShort => "has more text than is kept",
+            Self::NotStored => "is not stored",
+            Self::Outdated => "was read by an earlier release; `annals reread` reads it again",
+        }
+    }
+}
 
 impl Channel {
     /// The channel that `name` spells, in any letter case.

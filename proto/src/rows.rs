@@ -38,6 +38,8 @@ static NO_SUMMARY: Summary = Summary {
     also_in_to: Vec::new(),
     through_list: Vec::new(),
     filings: Vec::new(),
+    outdated: false,
+    awaits_recognition: false,
     memo: None,
 };
 

@@ -56,7 +56,7 @@ pub(super) fn input(reader: &Reader, messages: &[Message], access: &Access) -> R
 
 /// One bad line refuses the batch, since a program that is half right cannot be told from one that is wrong.
 pub(super) fn read(output: &[u8], shown: &[Message]) -> std::result::Result<Vec<Finding>, ProgramError> {
-    let lines = output.strip_prefix("\u{feff}".as_bytes()).unwrap_or(output).split(|&byte| byte == b'\n');
+    let lines = annals_extract::text::without_mark(output).split(|&byte| byte == b'\n');
     let lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty());
     lines.map(|(line, text)| finding(text, shown).map_err(|flaw| ProgramError::BadLine { line, flaw })).collect()
 }

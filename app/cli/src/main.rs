@@ -67,6 +67,7 @@ fn credential() -> Credential {
 }
 
 fn main() -> ExitCode {
+    annals_extract::pool::start();
     let Arguments { data, json, yes, command } = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(error) => return console::usage_error(&error),

@@ -81,9 +81,13 @@ pub fn message_in_full(message: &ShownMessage) -> String {
     let conversation = &message.conversation;
     let files = message.attachments.iter().map(|file| {
         format!(
-            "{} ({})",
+            "{} ({}{})",
             file.name,
-            if file.stored { indicatif::HumanBytes(file.size).to_string() } else { "not in the export".into() }
+            if file.stored { indicatif::HumanBytes(file.size).to_string() } else { "not in the export".into() },
+            file.unread
+                .filter(|_| file.stored)
+                .map(|why| format!("; unsearchable: it {}", why.in_words()))
+                .unwrap_or_default()
         )
     });
     let sightings = message.sightings.iter().map(|it| match it.ended_at {
@@ -102,6 +106,7 @@ pub fn message_in_full(message: &ShownMessage) -> String {
         ("reply to", message.reply_to.map(|id| id.to_string()).unwrap_or_default()),
         ("subject", message.subject.clone()),
         ("labels", message.labels.join(", ")),
+        ("unread", message.unread.map(|why| format!("it {}", why.in_words())).unwrap_or_default()),
         ("files", joined(files.collect())),
         (
             "reactions",
@@ -123,5 +128,6 @@ pub fn message_in_full(message: &ShownMessage) -> String {
         .earlier_versions
         .iter()
         .map(|version| format!("\n\n--- earlier, {}\n{}", time(version.edited_at.or(message.sent_at)), version.text));
-    format!("{head}\n{}{}", message.text, earlier.collect::<String>())
+    let other = if message.other_text.is_empty() { "" } else { "\n\n--- it also says\n" };
+    format!("{head}\n{}{other}{}{}", message.text, message.other_text, earlier.collect::<String>())
 }

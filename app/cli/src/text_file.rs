@@ -24,8 +24,6 @@ pub fn bytes(path: &Path, bytes_max: usize, help: &str) -> Result<Vec<u8>> {
 pub fn toml(path: &Path, text_bytes_max: usize, help: &str) -> Result<String> {
     // UTF-16 takes up to twice the room, and a mark.
     let bytes = bytes(path, 2 * text_bytes_max + 2, help)?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(unreadable(path, "it is not UTF-8 text", "save it as UTF-8")),
-    }
+    let text = annals_extract::text::exactly(&bytes).map(Into::into);
+    text.ok_or_else(|| unreadable(path, "it is not UTF-8 text", "save it as UTF-8"))
 }

@@ -33,12 +33,26 @@ pub fn traces(traces: &Traces, copies_lead: &str) -> String {
 pub fn withheld(all: &[Withholding]) -> String {
     let ground = |it: &Withholding| {
         // A ground that has an end states it.
-        format!("\nHidden, and purged when this ends ({}):", it.ground)
+        let lead = match it.unsure {
+            true => "Hidden, and kept only because a part could not be read; `annals erase release` lets them go",
+            false => "Hidden, and purged when this ends",
+        };
+        format!("\n{lead} ({}):", it.ground)
             + &listed(" ", "message", &it.messages)
             + &listed("  parts of", "message", &it.parts)
             + &listed(" ", "profile", &it.profiles)
     };
     all.iter().map(ground).collect()
+}
+
+pub fn unsearchable(count: u64) -> String {
+    match count {
+        0 => String::new(),
+        _ => format!(
+            "\nWords cannot be found in all of {}. `--where is:unsearchable` selects those.",
+            counted(count, "message")
+        ),
+    }
 }
 
 pub fn identities(lead: &str, all: &[Identity]) -> String {

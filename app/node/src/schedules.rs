@@ -52,6 +52,9 @@ pub fn jobs(engine: &Engine) -> Vec<Job> {
         ("embed", engine.settings.embeddings.as_ref().and(schedules.embed.0), |context, _| {
             context.engine.embed_if_due().map(|()| Vec::new())
         }),
+        ("ocr", engine.settings.ocr.as_ref().and(schedules.ocr.0), |context, _| {
+            annals_ops::operations::rereading::recognise_some(context).map(|()| Vec::new())
+        }),
         ("monitors", schedules.monitors.0, check_monitors),
         ("processors", schedules.processors.0, run_processors),
         ("backup", schedules.backup.0.filter(|_| engine.settings.backup.is_some()), back_up),

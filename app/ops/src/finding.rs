@@ -50,6 +50,11 @@ impl Selection {
         Self::find_by(archive, predicate.needs_content(), access, |reader| reader.matcher_for(predicate, reach, access))
     }
 
+    /// The messages with a part that was not read, among all that meet the conditions other than words.
+    pub(crate) fn count_unsearchable(archive: &Archive, predicate: &Predicate, access: &Access) -> Result<u64> {
+        Ok(Self::find(archive, &predicate.unsearchable_within(), Reach::Current, access)?.0.len() as u64)
+    }
+
     /// As `find`, with a matcher of the caller's making.
     pub(crate) fn find_by(
         archive: &Archive,

@@ -90,7 +90,7 @@ impl AddedLines {
 /// Stores JSON Lines. A bad line is rejected by itself. After an `Err` some may be stored, so send them all again.
 pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
     context.actor.require(TakeLines::RIGHT)?;
-    let lines = lines.strip_prefix("\u{feff}".as_bytes()).unwrap_or(lines).split(|&byte| byte == b'\n');
+    let lines = annals_extract::text::without_mark(lines).split(|&byte| byte == b'\n');
     let mut lines = (1..).zip(lines).filter(|(_, text)| !text.trim_ascii().is_empty()).peekable();
     let (mut total, posted) = (AddedLines::default(), !context.actor.may(Right::Govern));
     let mut commits = 0_u64;

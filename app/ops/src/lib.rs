@@ -3,7 +3,6 @@
 //! Each [`Operation`] authorises and sequences, and leaves the work to the crates below. The command line and the
 //! server are thin faces on them. `annals-node` runs them in whichever process holds the data folder.
 
-pub mod attachments;
 pub mod auditing;
 
 mod embeddings;

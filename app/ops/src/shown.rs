@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use annals_archive::{Access, Message, Reader};
-use annals_proto::{Channel, ConversationId, MessageId, MessageKind, Micros, PersonId, State, Version, Visibility};
+use annals_proto::{
+    Attachment, Channel, ConversationId, MessageId, MessageKind, Micros, PersonId, State, Unread, Version, Visibility,
+};
 use annals_search::{FoundBy, SnippetPart};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -30,6 +32,12 @@ pub struct ShownMessage {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub subject: String,
     pub text: String,
+    /// What else it says: a mail's other alternatives, or a row's other fields.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub other_text: String,
+    /// Why its own content, as opposed to an attachment's, cannot be searched in full.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread: Option<Unread>,
     pub state: State,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<MessageId>,
@@ -95,6 +103,16 @@ pub struct ShownAttachment {
     pub size: u64,
     /// False if the source gave only its name or a link.
     pub stored: bool,
+    /// Why its words cannot be searched, wholly or in part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unread: Option<Unread>,
+}
+
+impl From<&Attachment> for ShownAttachment {
+    fn from(file: &Attachment) -> Self {
+        let (name, media_type) = (file.name.clone(), file.media_type.clone());
+        Self { name, media_type, size: file.size, stored: file.body.is_some(), unread: file.why_unread() }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -214,16 +232,13 @@ impl<'a> Names<'a> {
             edited_at: facts.edited_at.and_then(timestamp),
             subject: current.subject.clone(),
             text: current.text.clone(),
+            other_text: current.other_text.clone(),
+            unread: Some(current.unread()).filter(|&why| why != Unread::None),
             state: message.row.state(),
             reply_to: parent
                 .filter(|&parent| parent != message.id && parent_row.is_some_and(|row| access.admits(&row))),
             recipients: self.recipients(message, access)?,
-            attachments: Vec::from_iter(current.attachments.iter().map(|file| ShownAttachment {
-                name: file.name.clone(),
-                media_type: file.media_type.clone(),
-                size: file.size,
-                stored: file.body.is_some(),
-            })),
+            attachments: current.attachments.iter().map(Into::into).collect(),
             earlier_versions: Vec::from_iter(earlier.map(|stored| ShownVersion {
                 masked: message.is_masked(stored),
                 edited_at: stored.version.edited_at.and_then(timestamp),

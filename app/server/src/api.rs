@@ -1,6 +1,6 @@
 //! Which routes are there? One for each operation, and a few plain ones for the commonest needs.
 
-use std::sync::Arc;
+use std::{fmt::Display, str::FromStr, sync::Arc};
 
 use annals_node::operations::health::Status;
 use annals_ops::intake::TakeLines;
@@ -9,6 +9,7 @@ use annals_ops::{
     intake::{AddedLines, add_lines},
     operations::{
         Registered,
+        attachments::{self, AttachmentPage, ReadAttachment},
         counting::{Count, Counted},
         feed::{ChangePage, ListChanges, ListMessages, MessagePage},
         reading::Show,
@@ -78,8 +79,7 @@ pub struct Route {
     pub summary: &'static str,
     pub right: Right,
     pub input: Input,
-    /// `None` if it is plain text.
-    pub output: Option<fn() -> Schema>,
+    pub output: Output,
     answer: Answer,
 }
 
@@ -89,6 +89,13 @@ pub enum Input {
     Query(Vec<(&'static str, bool)>),
     Json(fn() -> Schema),
     Lines,
+}
+
+#[derive(Clone, Copy)]
+pub enum Output {
+    Json(fn() -> Schema),
+    /// Of this media type.
+    Other(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -110,7 +117,7 @@ pub fn routes() -> Vec<Route> {
     let query = |names: &[&'static str], more: &[_]| {
         Input::Query(names.iter().map(|&name| (name, false)).chain(more.iter().copied()).collect())
     };
-    let any = Some(Schema::of::<serde_json::Value> as fn() -> Schema);
+    let any = Output::Json(Schema::of::<serde_json::Value>);
     let mut routes = vec![
         plain(
             "/api/v1/search",
@@ -118,7 +125,7 @@ pub fn routes() -> Vec<Route> {
             "Find messages, best first",
             SearchWithTotal::RIGHT,
             query(&["q", "limit", "offset", "as_of", "words_only"], &SELECTORS),
-            Some(Schema::of::<Found>),
+            Output::Json(Schema::of::<Found>),
             search,
         ),
         plain(
@@ -127,7 +134,7 @@ pub fn routes() -> Vec<Route> {
             "Count live messages, and the hits of each term",
             Count::RIGHT,
             query(&[], &[&[("term", true)], &SELECTORS[..]].concat()),
-            Some(Schema::of::<Counted>),
+            Output::Json(Schema::of::<Counted>),
             count,
         ),
         plain(
@@ -136,7 +143,7 @@ pub fn routes() -> Vec<Route> {
             "List live messages in the order of their arrival",
             ListMessages::RIGHT,
             query(&["after", "limit"], &SELECTORS),
-            Some(Schema::of::<MessagePage>),
+            Output::Json(Schema::of::<MessagePage>),
             list,
         ),
         plain(
@@ -145,21 +152,47 @@ pub fn routes() -> Vec<Route> {
             "Store JSON Lines. The reply comes once they are durable",
             TakeLines::RIGHT,
             Input::Lines,
-            Some(Schema::of::<AddedLines>),
+            Output::Json(Schema::of::<AddedLines>),
             add,
         ),
         plain("/api/v1/messages/{id}", "get_message", "Show one message", Show::RIGHT, query(&[], &[]), any, show),
+        plain(
+            "/api/v1/messages/{id}/attachments/{index}",
+            "get_attachment",
+            "Download an attachment, by its place from 0",
+            ReadAttachment::RIGHT,
+            query(&[], &[]),
+            Output::Other("application/octet-stream"),
+            download,
+        ),
+        plain(
+            "/api/v1/messages/{id}/attachments/{index}/text",
+            "get_attachment_text",
+            "All the text that was read of an attachment",
+            ReadAttachment::RIGHT,
+            query(&[], &[]),
+            Output::Json(Schema::of::<AttachmentPage>),
+            attachment_text,
+        ),
         plain(
             "/api/v1/changes",
             "get_changes",
             "Follow what changes, tombstones included",
             ListChanges::RIGHT,
             query(&["cursor", "limit"], &[]),
-            Some(Schema::of::<ChangePage>),
+            Output::Json(Schema::of::<ChangePage>),
             changes,
         ),
         plain("/api/v1/openapi.json", "get_openapi", "This document", Right::Any, query(&[], &[]), any, describe),
-        plain("/metrics", "get_metrics", "Metrics for Prometheus", Status::RIGHT, query(&[], &[]), None, metrics),
+        plain(
+            "/metrics",
+            "get_metrics",
+            "Metrics for Prometheus",
+            Status::RIGHT,
+            query(&[], &[]),
+            Output::Other("text/plain"),
+            metrics,
+        ),
     ];
     routes.extend(annals_node::operations::all().filter(|operation| operation.may_cross_a_network()).map(
         |operation| Route {
@@ -168,7 +201,7 @@ pub fn routes() -> Vec<Route> {
             summary: operation.name,
             right: operation.right,
             input: Input::Json(operation.request),
-            output: Some(operation.output),
+            output: Output::Json(operation.output),
             answer: Answer::Operation(operation),
         },
     ));
@@ -227,8 +260,9 @@ pub fn router(engine: Arc<Engine>, front: &Front) -> Router {
 fn operate(operation: &Registered, call: Call<'_>) -> Result<Response> {
     // Or `?dry_run=true` would be passed over.
     Parameters::of(&call.uri)?.finish()?;
-    let request = str::from_utf8(&call.body).map_err(|_| Failure::usage("the body is not UTF-8", "send JSON"))?;
-    let request = Some(request.trim_start_matches('\u{feff}')).filter(|request| !request.trim().is_empty());
+    let request = annals_extract::text::exactly(&call.body)
+        .ok_or_else(|| Failure::usage("the body is not UTF-8", "send JSON"))?;
+    let request = Some(&*request).filter(|request| !request.trim().is_empty());
     let output: Box<str> = (operation.perform)(&call.context, request.unwrap_or("{}"))?.into();
     Ok(([(CONTENT_TYPE, "application/json")], output.into_string()).into_response())
 }
@@ -263,11 +297,25 @@ fn list(call: Call<'_>) -> Result<Response> {
     Ok(Json(call.context.perform(ListMessages { selection, after, limit })?).into_response())
 }
 
-fn show(call: Call<'_>) -> Result<Response> {
+/// The piece of the path that follows `name`. Such a route takes no parameters.
+fn in_path<T: FromStr<Err: Display>>(call: &Call<'_>, name: &str) -> Result<T> {
     Parameters::of(&call.uri)?.finish()?;
-    let id = call.uri.path().rsplit('/').next().unwrap_or_default().parse();
-    let id = id.map_err(|error| Failure::usage(format!("{error}"), "searching and listing show ids"))?;
-    Ok(Json(call.context.perform(Show { id, hidden_reason: None })?).into_response())
+    let piece = call.uri.path().split('/').skip_while(|piece| *piece != name).nth(1).unwrap_or_default();
+    piece.parse().map_err(|error| Failure::usage(format!("{error}"), "searching and listing show ids"))
+}
+
+fn show(call: Call<'_>) -> Result<Response> {
+    Ok(Json(call.context.perform(Show { id: in_path(&call, "messages")?, hidden_reason: None })?).into_response())
+}
+
+fn download(call: Call<'_>) -> Result<Response> {
+    let (id, index) = (in_path(&call, "messages")?, in_path(&call, "attachments")?);
+    crate::downloads::of_file(&call.api.engine, |out| attachments::copy(&call.context, id, index, out))
+}
+
+fn attachment_text(call: Call<'_>) -> Result<Response> {
+    let (id, index) = (in_path(&call, "messages")?, in_path(&call, "attachments")?);
+    Ok(Json(call.context.perform(ReadAttachment { id, index, bytes: false, offset: 0, limit: None })?).into_response())
 }
 
 fn changes(call: Call<'_>) -> Result<Response> {

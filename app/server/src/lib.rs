@@ -9,6 +9,7 @@ mod body;
 mod cluster;
 mod connections;
 mod console;
+mod downloads;
 mod front;
 mod holding;
 mod jobs;

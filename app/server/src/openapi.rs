@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use annals_ops::{Failure, Right, Schema};
 use serde_json::{Value, json};
 
-use crate::api::{self, Input, Route};
+use crate::api::{self, Input, Output, Route};
 
 pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let mut paths = json!({});
@@ -33,8 +33,8 @@ pub static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
 
 fn describe(route: &Route) -> Value {
     let output = match route.output {
-        Some(schema) => json!({"application/json": {"schema": schema().json}}),
-        None => json!({"text/plain": {"schema": {"type": "string"}}}),
+        Output::Json(schema) => json!({"application/json": {"schema": schema().json}}),
+        Output::Other(media_type) => json!({media_type: {"schema": {"type": "string"}}}),
     };
     let mut described = json!({
         "operationId": route.name,
@@ -52,8 +52,9 @@ fn describe(route: &Route) -> Value {
         Input::Json(schema) => described["requestBody"] = body("application/json", schema().json),
         Input::Lines => described["requestBody"] = body("application/x-ndjson", json!({"type": "string"})),
         Input::Query(names) => {
-            let id = json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string"}});
-            let in_path = route.path.contains("{id}").then_some(id);
+            let in_path = route.path.split('/').filter_map(|piece| piece.strip_prefix('{')?.strip_suffix('}'));
+            let in_path =
+                in_path.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}));
             described["parameters"] = names.iter().map(parameter).chain(in_path).collect();
         }
     }

@@ -98,7 +98,7 @@ struct Reading<'a> {
 impl SchemaFile {
     /// The mistakes are in the order of their lines, and never none.
     pub fn parse(text: &str) -> Result<Self, Vec<OnLine>> {
-        let mut reading = Reading { text: text.trim_start_matches('\u{FEFF}'), mistakes: Vec::new() };
+        let mut reading = Reading { text, mistakes: Vec::new() };
         if text.len() > FILE_BYTES_MAX {
             return Err(vec![reading.at(0, "a schema may be 256 KiB at most")]);
         }

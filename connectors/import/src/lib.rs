@@ -5,13 +5,10 @@
 
 pub mod attachment;
 mod calendar;
-mod charset;
 mod collect;
-mod contain;
 mod deletion;
-pub mod documents;
+mod documents;
 pub mod google_chat;
-pub mod html;
 mod importer;
 mod job;
 pub mod json;
@@ -19,6 +16,7 @@ pub mod limits;
 pub mod mail;
 mod options;
 mod outcome;
+pub mod rereading;
 mod run;
 #[cfg(feature = "fuzz-seeds")]
 pub mod seeds;
@@ -28,12 +26,10 @@ mod survey;
 pub mod table;
 pub mod teams;
 pub mod telegram;
-pub mod text;
 mod tree;
 mod whatsapp;
 
 pub use collect::Collected;
-pub use contain::contain;
 pub use importer::{Importer, Outcome, Probe};
 pub use job::Job;
 pub use options::{DateOrder, Fetcher, Format, Options};

@@ -9,8 +9,6 @@ pub const NESTING_MAX: usize = 6;
 pub const FILES_MAX: usize = 5_000_000;
 /// Input from a pipe is held in memory.
 pub(crate) const PIPE_BYTES_MAX: usize = 512 << 20;
-/// A larger attachment is kept, but its text is not read.
-pub(crate) const ATTACHMENT_READ_BYTES_MAX: usize = 64 << 20;
 
 /// Chat exports shrink about 10 to 30 times; Deflate's own ceiling is 1,032.
 const INFLATION_RATIO_MAX: u64 = 250;

@@ -2,9 +2,10 @@
 
 use std::{collections::HashMap, io::Read};
 
+use annals_extract::text::Text;
+
 use crate::{
-    File, Format, ImportError, Importer, Options, Probe, Rejection, Tree, importer::IMPORTERS, text::Text,
-    tree::map_files,
+    File, Format, ImportError, Importer, Options, Probe, Rejection, Tree, importer::IMPORTERS, tree::map_files,
 };
 
 pub(crate) struct Survey {
@@ -44,6 +45,7 @@ impl Survey {
         for (file, finding) in findings {
             let owned_by: Vec<_> = owners_of(&file, &owners).collect();
             match finding {
+                _ if file.containers().any(|container| is_attachment(container, &owners)) => {}
                 Finding::Export(index) if owned_by.is_empty() || owned_by.contains(&index) => work[index].1.push(file),
                 _ if !owned_by.is_empty() => {}
                 Finding::Unreadable(cause) => faults.push(fault(&file, cause)),
@@ -95,6 +97,13 @@ fn owners_of<'a>(file: &'a File, owners: &'a HashMap<String, usize>) -> impl Ite
     around.chain([path]).filter_map(|claimed| owners.get(claimed).copied())
 }
 
+/// Whether a container is some message's attachment, and stays one whatever it holds. An export's own files may be
+/// gzipped where they lie, so a gzip is one only if it is claimed by name.
+fn is_attachment(container: &File, owners: &HashMap<String, usize>) -> bool {
+    let is_gzip = container.has_extension("gz") && !container.name().ends_with(".tar.gz");
+    owners.contains_key(container.path()) || (!is_gzip && owners_of(container, owners).next().is_some())
+}
+
 fn examine(file: &File, tree: &Tree, format: Option<Format>) -> Finding {
     let bytes = match file.head(Probe::BYTES) {
         Ok(bytes) => bytes,
@@ -115,10 +124,17 @@ fn examine(file: &File, tree: &Tree, format: Option<Format>) -> Finding {
         return Finding::Export(index);
     }
     let advice = wanted().find_map(|(_, importer)| importer.advice(&probe)).or_else(|| packing_advice(&bytes));
+    let advice = advice.or_else(|| unmarked_advice(&bytes));
     match wanted().next() {
         Some((index, _)) if probe.told && advice.is_none() && tree.is_only(file) => Finding::Export(index),
         _ => Finding::Unknown(advice),
     }
+}
+
+fn unmarked_advice(head: &[u8]) -> Option<String> {
+    let is_wide =
+        head.len() >= 16 && head[..16].chunks(2).all(|pair| pair.contains(&0) && pair.iter().any(|&it| it >= 9));
+    is_wide.then(|| "it seems to be UTF-16 without a byte-order mark; save it as UTF-8".into())
 }
 
 fn packing_advice(head: &[u8]) -> Option<String> {

@@ -41,11 +41,11 @@ impl SecretRef {
             }
             Self::File(path) => {
                 let path = folder.join(path);
-                (path.display().to_string(), std::fs::read_to_string(path).map_err(|error| error.to_string()))
+                (path.display().to_string(), std::fs::read(path).map_err(|error| error.to_string()).and_then(as_text))
             }
         };
         let unreadable = |cause: &str| Error::Settings(format!("cannot read a secret from {place}: {cause}"));
-        match value.map_err(|cause: String| unreadable(&cause))?.trim_start_matches('\u{feff}').trim() {
+        match value.map_err(|cause: String| unreadable(&cause))?.trim() {
             "" => Err(unreadable("it is empty")),
             value => Ok(Secret::new(value)),
         }
@@ -74,4 +74,8 @@ impl fmt::Debug for Secret {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Secret").finish_non_exhaustive()
     }
+}
+
+fn as_text(bytes: Vec<u8>) -> std::result::Result<String, String> {
+    annals_extract::text::exactly(&bytes).map(Into::into).ok_or_else(|| "it is not UTF-8 text".into())
 }

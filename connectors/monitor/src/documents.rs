@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use annals_import::documents;
 use annals_proto::{Conversation, Micros, Original, OriginalFormat, Person, Record, Version, Visibility};
 use reqwest::Url;
 
@@ -44,10 +43,16 @@ impl Origin<'_> {
 
 pub fn page(origin: &Origin<'_>, fetched: Fetched) -> Result<Record, MonitorError> {
     let Fetched { media_type, bytes } = fetched;
-    let (text, address) = (documents::read("", &media_type, &bytes)?, shown(origin.url));
+    let (found, address) = (annals_extract::read("", &media_type, &bytes), shown(origin.url));
+    // A page's comments often hold the time at which it was served, which would make each fetch a change.
+    let text = found.shown().to_owned();
+    if text.is_empty() {
+        return Err(MonitorError::NoText(found.unread()));
+    }
     let format = if str::from_utf8(&bytes).is_ok() { OriginalFormat::Text } else { OriginalFormat::Binary };
     let original = Some(Original { bytes, format: format.into(), cuts: Vec::new() });
-    let version = Version { subject: origin.monitor.into(), text, original, ..Version::default() };
+    let version =
+        Version { subject: origin.monitor.into(), text, original, unread: found.unread, ..Version::default() };
     Ok(origin.record(&address, address.clone(), version))
 }
 

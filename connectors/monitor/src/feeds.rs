@@ -1,6 +1,6 @@
 //! What are this feed's entries, whether it is RSS or Atom?
 
-use annals_import::{contain, documents, html};
+use annals_extract::{contain, html, text};
 use annals_proto::Micros;
 use atom_syndication::{Text, TextType};
 
@@ -32,7 +32,7 @@ fn as_the_parsers_read(bytes: Vec<u8>) -> Result<Vec<u8>, MonitorError> {
     if !bytes.starts_with(b"\xff\xfe") && !bytes.starts_with(b"\xfe\xff") {
         return Ok(bytes);
     }
-    let text = documents::read("feed.txt", "", &bytes)?;
+    let text = text::exactly(&bytes).ok_or(MonitorError::NotAFeed)?;
     let declared = text.split_once("?>").filter(|_| text.starts_with("<?xml"));
     Ok(declared.map_or(&text[..], |(_, rest)| rest).into())
 }

@@ -28,6 +28,6 @@ pub enum MonitorError {
     Unreachable(String),
     #[error("it is not an RSS or Atom feed, or it is damaged")]
     NotAFeed,
-    #[error(transparent)]
-    NoText(#[from] annals_import::documents::NoText),
+    #[error("it gives no text: it {}", .0.in_words())]
+    NoText(annals_proto::Unread),
 }

@@ -56,9 +56,10 @@ pub(crate) struct Grounds(BTreeMap<Ground, Withheld>);
 
 impl Grounds {
     pub fn of(&mut self, ground: Ground) -> &mut Withheld {
-        self.0.entry(ground).or_insert_with_key(|Ground { ground, until }| Withheld {
+        self.0.entry(ground).or_insert_with_key(|Ground { ground, until, is_unsure }| Withheld {
             ground: ground.clone(),
             until: *until,
+            unsure: *is_unsure,
             ..Withheld::default()
         })
     }

@@ -32,7 +32,7 @@ pub trait Rules {
     /// As `keeps`, but only by a rule that is locked or has a legal basis. No other stands against an erasure or a
     /// redaction. Rules that cannot tell count every keep rule.
     fn binds(&self, message: &Subject<'_>, now: Micros) -> Result<Option<Ground>> {
-        Ok(self.keeps(message, now)?.map(|ground| Ground { ground, until: None }))
+        Ok(self.keeps(message, now)?.map(Ground::without_end))
     }
 
     /// See [`Matcher::terms_held`].
@@ -56,6 +56,14 @@ pub struct Ground {
     pub ground: String,
     /// `None` if it has no known end.
     pub until: Option<Micros>,
+    /// It applies only because a guard's words may be in a part that was not read.
+    pub is_unsure: bool,
+}
+
+impl Ground {
+    pub fn without_end(ground: String) -> Self {
+        Self { ground, until: None, is_unsure: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,11 +115,17 @@ impl Guards {
     }
 
     pub fn against_purge(&self, message: &Message, now: Micros) -> Result<Option<Refusal>> {
-        let subject = message.subject();
-        let ground = match (self.held(&subject), &self.rules) {
-            (None, Some(rules)) => rules.keeps(&subject, now)?,
-            (held, _) => held,
+        let keeping = |subject: &Subject<'_>| match (self.held(subject), &self.rules) {
+            (None, Some(rules)) => rules.keeps(subject, now),
+            (held, _) => Ok(held),
         };
+        let subject = message.subject();
+        let mut ground = keeping(&subject)?;
+        if let Some(ground) = ground.as_mut().filter(|_| subject.has_unread_part())
+            && keeping(&subject.as_read())?.is_none()
+        {
+            ground.push_str(", whose words may be in a part that was not read");
+        }
         Ok(ground.map(|ground| Refusal { id: message.id, ground }))
     }
 
@@ -121,16 +135,21 @@ impl Guards {
     }
 
     pub(crate) fn binding(&self, message: &Subject<'_>, now: Micros) -> Result<Option<Ground>> {
-        match (self.held(message), &self.rules) {
-            (None, Some(rules)) => rules.binds(message, now),
-            (held, _) => Ok(held.map(|ground| Ground { ground, until: None })),
+        let binding = |subject: &Subject<'_>| match (self.held(subject), &self.rules) {
+            (None, Some(rules)) => rules.binds(subject, now),
+            (held, _) => Ok(held.map(Ground::without_end)),
+        };
+        let sure = binding(&message.as_read())?;
+        if sure.is_some() || !message.has_unread_part() || message.row().unread_released {
+            return Ok(sure);
         }
+        Ok(binding(message)?.map(|ground| Ground { is_unsure: true, ..ground }))
     }
 
     /// The holds and restrictions that name any of these people.
     pub(crate) fn against_erasing(&self, people: &BTreeSet<PersonId>) -> Option<Ground> {
         let naming = self.holds.iter().filter(|(_, matcher)| matcher.people().any(|id| people.contains(&id)));
-        held_by(naming.map(|(name, _)| name.as_str())).map(|ground| Ground { ground, until: None })
+        held_by(naming.map(|(name, _)| name.as_str())).map(Ground::without_end)
     }
 
     /// Those of whom a purge must note which chats they wrote in, since often nothing else says that they took part.
@@ -141,7 +160,7 @@ impl Guards {
 
     /// What a redaction must note, so that cutting a word out does not end the keep of a rule that goes by it.
     pub(crate) fn terms_held(&self, message: &Message) -> Vec<[u8; 16]> {
-        self.rules.as_ref().map(|rules| rules.terms_held(&message.subject())).unwrap_or_default()
+        self.rules.as_ref().map(|rules| rules.terms_held(&message.subject().as_read())).unwrap_or_default()
     }
 
     /// A message that a restriction has hidden stays guarded until that is lifted.

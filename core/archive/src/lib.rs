@@ -63,6 +63,6 @@ pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewState, ViewStatus,
 };
 pub use writer::{
-    Act, Covered, Derivation, Ingested, Kept, MemoDraft, Outcome, Repeated, RequestId, Rewrite, Settled, SharedMail,
-    Sightings, Writer,
+    Act, Covered, Derivation, Examined, Improved, Ingested, Kept, MemoDraft, NewReading, Outcome, Repeated, RequestId,
+    Rewrite, Settled, SharedMail, Sightings, Writer,
 };

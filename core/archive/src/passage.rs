@@ -87,6 +87,7 @@ impl<'a> Letters<'a> {
 pub enum Field {
     Subject,
     Text,
+    OtherText,
     FileName,
     FileText,
 }
@@ -113,6 +114,7 @@ impl Cuts {
         };
         cut(Field::Subject, &mut version.subject, &mut Vec::new());
         cut(Field::Text, &mut version.text, &mut version.spans);
+        cut(Field::OtherText, &mut version.other_text, &mut Vec::new());
         for Attachment { name, text, url, body, .. } in &mut version.attachments {
             // An address often spells the name, in an encoding of its own.
             if cut(Field::FileName, name, &mut Vec::new()) | cut(Field::FileName, url, &mut Vec::new()) {

@@ -110,11 +110,11 @@ pub(crate) fn share_owners(conversations: &mut [ConversationInfo]) {
     }
 }
 
-/// Of statements made at one time, the longest is likely the fullest.
+/// Of statements made at one time, the longest that is not garbled is likely the fullest.
 fn latest<'a>(statements: impl Iterator<Item = (Micros, &'a String)>) -> Option<String> {
     statements
         .filter(|(_, text)| !text.is_empty())
-        .max_by_key(|&(as_of, text)| (as_of, text.len(), text))
+        .max_by_key(|&(as_of, text)| (as_of, !text.contains(char::REPLACEMENT_CHARACTER), text.len(), text))
         .map(|(_, text)| text.clone())
 }
 

@@ -220,14 +220,16 @@ impl Reader {
         fingerprint.try_into().map_or(Ok(Vec::new()), |fingerprint| self.rows.replies(fingerprint))
     }
 
-    /// A message's events that still open, for the writer.
+    /// A message's events that still open, as they were last read, for the writer.
     pub(crate) fn events_of(&self, row: &MessageRow) -> Result<Vec<(annals_proto::EventRef, MessageEvent)>> {
         let positions: Vec<_> = row.events.iter().map(|event| event.position).collect();
         let events = row.events.iter().zip(self.events.open_many(&positions)?).map(|(place, body)| match body {
             Some(Body::Message(event)) => Ok((*place, event)),
             _ => Err(Fault::at(place.position, "its key is gone, and no purge names it").into()),
         });
-        events.collect()
+        let mut events = events.collect::<Result<_>>()?;
+        crate::message::apply_rereadings(&mut events);
+        Ok(events)
     }
 
     /// The store learns of a purge before any key goes, so a missing key that it still lists is damage.

@@ -141,15 +141,8 @@ pub fn open<'a, 'k>(note: &'a str, keys: &'k [VerifierKey]) -> Result<(&'a str, 
 /// A note, proof or key as it was printed. Mail, editors and Windows shells change the encoding, the line endings and
 /// the last newline, which are not the signer's doing.
 pub fn as_printed(saved: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&Vec::from_iter(rest.as_chunks().0.iter().copied().map(unit)))
-    };
-    let text = match saved {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(saved).into_owned(),
-    };
-    format!("{}\n", text.trim_start_matches('\u{feff}').replace("\r\n", "\n").trim())
+    let (text, ..) = encoding_rs::UTF_8.decode(saved);
+    format!("{}\n", text.replace("\r\n", "\n").trim())
 }
 
 /// A signer's name, and its key id and signature.

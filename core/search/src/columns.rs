@@ -7,6 +7,7 @@ use std::{
 };
 
 use annals_proto::{ConversationId, MessageId, Micros};
+use annals_select::languages::Language;
 use parking_lot::Mutex;
 use tantivy::{
     DocId, SegmentReader, Term,
@@ -17,11 +18,12 @@ use tantivy::{
 
 use crate::{
     bits::Bits,
+    keys::Wanted,
     listing::Listing,
     marks::Marks,
     schema::{
         AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, OWN,
-        SENT_NAME,
+        SENT_NAME, TEXT_FIELDS,
     },
 };
 
@@ -42,6 +44,8 @@ pub(crate) struct Segment {
     /// The documents in the order of their ids, unless that is their own order.
     by_id: OnceLock<Option<Vec<DocId>>>,
     live: OnceLock<Tally>,
+    /// Those other than English in which it has any text.
+    languages: OnceLock<Vec<Language>>,
     /// For the last set of open conversations that was asked about.
     open: Mutex<Option<Arc<Open>>>,
 }
@@ -83,12 +87,27 @@ impl Segment {
             reader: reader.clone(),
             by_id: OnceLock::new(),
             live: OnceLock::new(),
+            languages: OnceLock::new(),
             open: Mutex::default(),
         })
     }
 
     pub fn is_read_by(&self, reader: &SegmentReader) -> bool {
         (self.reader.segment_id(), self.reader.delete_opstamp()) == (reader.segment_id(), reader.delete_opstamp())
+    }
+
+    /// False for a stem of a language in which it has no text. A query has a stem for each, and most segments have none.
+    pub fn may_have(&self, wanted: Wanted<'_>) -> bool {
+        let Wanted::Stem(stem) = wanted else { return true };
+        let has = |field, language: Language| {
+            let index = self.reader.inverted_index(field).ok()?;
+            Some(index.terms().range().ge([language.mark()]).lt([language.mark() + 1]).into_stream().ok()?.advance())
+        };
+        let present = || {
+            Language::others().filter(|&it| TEXT_FIELDS.iter().any(|&field| has(field, it) != Some(false))).collect()
+        };
+        Language::of_stem(stem.as_bytes())
+            .is_none_or(|language| self.languages.get_or_init(present).contains(&language))
     }
 
     pub fn documents(&self) -> impl Iterator<Item = DocId> + '_ {

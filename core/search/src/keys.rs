@@ -9,6 +9,7 @@
 //! compan·i·y    "company", whose stem is "compani"
 //! ·die·dying    "dying": nothing counts as shared where more than the stem's last byte differs
 //! plan·         a part of an identifier such as "planName", which is no word of the text
+//! ␁rechnung·    the German stem of a word in a German text
 //! ```
 //!
 //! A stem's terms then lie in three short ranges of the dictionary. The words that begin with some letters lie in the
@@ -34,7 +35,7 @@ pub(crate) fn of_word(word: &str, stem: &str) -> Vec<u8> {
     [&stem[..shared], &stem[shared..], &word[shared..]].join(&CUT)
 }
 
-pub(crate) fn of_identifier_part(stem: &str) -> Vec<u8> {
+pub(crate) fn of_bare_stem(stem: &str) -> Vec<u8> {
     [stem.as_bytes(), &[CUT]].concat()
 }
 

@@ -5,7 +5,11 @@
 //! pieces, from which the texts are put together again. A message that is one plain text, as most are, lists none.
 
 use annals_proto::Version;
-use annals_select::{Field, parts::parts_of};
+use annals_select::{
+    Field,
+    languages::{Language, Languages},
+    parts::{fields_of, parts_of},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Piece {
@@ -35,17 +39,15 @@ impl Piece {
     }
 }
 
-pub(crate) fn each_piece(version: &Version, mut visit: impl FnMut(Piece, &str)) {
-    let files =
-        version.attachments.iter().flat_map(|file| [(Field::FileName, &file.name), (Field::Anywhere, &file.text)]);
+/// Each piece with the language of its whole text.
+pub(crate) fn each_piece(version: &Version, mut visit: impl FnMut(Piece, &str, Language)) {
     // The parts are these texts, end to end.
-    let mut parts = parts_of(version).into_iter();
-    for (field, text) in [(Field::Subject, &version.subject), (Field::Anywhere, &version.text)].into_iter().chain(files)
-    {
-        let mut done = 0;
+    let (mut parts, languages) = (parts_of(version).into_iter(), Languages::around(&version.text));
+    for (field, text) in fields_of(version) {
+        let (mut done, language) = (0, languages.of(text));
         while done < text.len() {
             let part = parts.next().expect("every text is in some parts");
-            visit(Piece { field, is_own: part.is_own, continues: done > 0 }, part.text);
+            visit(Piece { field, is_own: part.is_own, continues: done > 0 }, part.text, language);
             done += part.text.len();
         }
     }

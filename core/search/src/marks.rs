@@ -4,7 +4,7 @@ use annals_archive::Message;
 use annals_proto::{Channel, MessageKind, State, Version};
 use annals_select::{
     Feature,
-    parts::{has, has_code, has_link, has_unread_file, parts_of},
+    parts::{has, has_code, has_link, parts_of},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,8 +30,8 @@ impl Marks {
     pub const UNSEARCHABLE: Self = Self(1 << 14);
     /// There is more to it than is shown: another wording, or a former author, date or conversation.
     pub const REVISED: Self = Self(1 << 15);
-    /// Words were cut from it, by which a guard may still cover it.
-    pub const REDACTED: Self = Self(1 << 16);
+    /// It may hold words that the index does not have, and a guard may go by: they were cut, or have not been read.
+    pub const DOUBTFUL: Self = Self(1 << 16);
     /// The highest, so that a column's least value shows whether all its messages are live.
     pub const LIVE: Self = Self(1 << 17);
     pub const BITS: usize = Self::LIVE.0.ilog2() as usize + 1;
@@ -54,14 +54,15 @@ impl Marks {
         let history = facts.history.as_deref();
         let has_other_wording = message.earlier().next().is_some() || message.is_unrecognised();
         marks.set(Self::REVISED, has_other_wording || history.is_some() || !facts.former_conversations.is_empty());
-        marks.set(Self::REDACTED, history.is_some_and(|history| !history.matched.is_empty()));
+        marks.set(Self::DOUBTFUL, history.is_some_and(|history| !history.matched.is_empty()));
+        marks.set(Self::DOUBTFUL, message.may_hide_words() || (facts.outdated && facts.channel() == Channel::Other));
         let Some(version) = version else { return marks };
         for part in parts_of(version).into_iter().filter(|part| part.is_own) {
             marks.set(Self::ASKS, asks(part.text));
             marks.set(Self::LINK, has_link(part.text));
             marks.set(Self::CODE, has_code(part.text));
         }
-        marks.set(Self::UNSEARCHABLE, message.is_unrecognised() || has_unread_file(version));
+        marks.set(Self::UNSEARCHABLE, message.is_unsearchable());
         marks.set(Self::FILE, has(version, Feature::File));
         marks.set(Self::IMAGE, has(version, Feature::Image));
         marks

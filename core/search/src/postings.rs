@@ -20,7 +20,7 @@ impl Postings {
     pub fn of(segment: &Segment, field: Field, wanted: &[Wanted<'_>]) -> tantivy::Result<Self> {
         let (index, mut terms) = (segment.reader.inverted_index(field)?, Vec::new());
         let wanted = if index.terms().num_terms() == 0 { &[] } else { wanted };
-        for wanted in wanted {
+        for wanted in wanted.iter().filter(|wanted| segment.may_have(**wanted)) {
             for range in wanted.ranges() {
                 let mut stream = index.terms().range().ge(range.start).lt(range.end).into_stream()?;
                 while let Some((key, term)) = stream.next() {

@@ -2,7 +2,10 @@
 
 use annals_archive::Message;
 use annals_proto::{Micros, Summary};
-use annals_select::parts::{texts_of, unread_original};
+use annals_select::{
+    languages::{Language, Languages},
+    parts::{texts_of, unread_original},
+};
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
 
 use crate::{
@@ -73,15 +76,19 @@ pub(crate) fn flow_day(flow: u64, time: Micros) -> u64 {
     (flow << DAY_BITS) | (time.div_euclid(DAY).cast_unsigned() % (1 << DAY_BITS))
 }
 
-/// Shows `visit` each text of the message that is indexed, with its field and, if it is shown, its place.
-pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(Field, Option<Piece>, &str)) {
+/// Shows `visit` each text of the message that is indexed, with its field, its place if it is shown, and its language.
+pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(Field, Option<Piece>, &str, Language)) {
     let (shown, hidden) = if marks.has(Marks::LIVE) { (message.current(), None) } else { (None, message.current()) };
     if let Some(version) = shown {
-        each_piece(version, |piece, text| visit(if piece.is_own { OWN } else { BORROWED }, Some(piece), text));
+        let field_of = |piece: Piece| if piece.is_own { OWN } else { BORROWED };
+        each_piece(version, |piece, text, language| visit(field_of(piece), Some(piece), text, language));
     }
-    hidden.into_iter().chain(message.earlier()).flat_map(texts_of).for_each(|text| visit(HIDDEN, None, text));
+    for version in hidden.into_iter().chain(message.earlier()) {
+        let languages = Languages::around(&version.text);
+        texts_of(version).for_each(|text| visit(HIDDEN, None, text, languages.of(text)));
+    }
     if message.is_unrecognised() {
         let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);
-        originals.for_each(|text| visit(HIDDEN, None, text));
+        originals.for_each(|text| visit(HIDDEN, None, text, Language::of(text).unwrap_or_default()));
     }
 }

@@ -25,7 +25,11 @@ pub struct SnippetPart {
 pub(crate) fn of(message: &Message, concepts: &[Concept], terms: &mut Terms) -> Vec<SnippetPart> {
     let Some(version) = message.current() else { return Vec::new() };
     let files = version.attachments.iter().flat_map(|file| [&file.text, &file.name]);
-    let texts = [&version.text, &version.subject].into_iter().chain(files).filter(|text| !text.trim().is_empty());
+    let texts = [&version.text, &version.subject]
+        .into_iter()
+        .chain(files)
+        .chain([&version.other_text])
+        .filter(|text| !text.trim().is_empty());
     let passages =
         texts.map(|text| Passage::best_in(&text[..text.floor_char_boundary(TEXT_BYTES_MAX)], concepts, terms));
     let best = passages.reduce(|best, other| if best.concepts == 0 && other.concepts > 0 { other } else { best });

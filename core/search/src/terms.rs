@@ -1,11 +1,11 @@
-//! Which terms stand for a text? Its words, as the archive defines them, cut down to their English or
-//! Arabic stems. An identifier such as `getUserName` also gives its parts, at its own position.
+//! Which terms stand for a text? The stems of its tokens, as the archive defines them.
 
 use std::ops::Range;
 
 use annals_select::{
-    stems::{identifier_parts, stem},
-    words::Words,
+    languages::Language,
+    stems::stem,
+    tokens::{self, each_token},
 };
 use foldhash::HashMap;
 
@@ -21,7 +21,7 @@ pub(crate) struct Terms {
 
 struct Token {
     text: String,
-    position: usize,
+    position: u32,
     /// Bytes of the text that was read.
     place: Range<usize>,
 }
@@ -37,7 +37,7 @@ pub(crate) struct Tokens(Vec<Token>);
 impl Tokens {
     /// In words.
     pub fn length(&self) -> usize {
-        self.0.len()
+        self.0.last().map_or(0, |last| last.position as usize + 1)
     }
 
     /// The bytes of each place where these terms stand side by side.
@@ -58,27 +58,27 @@ impl Tokens {
 impl Terms {
     pub fn read(&mut self, text: &str) -> Tokens {
         let mut tokens = Vec::new();
-        self.each_of(text, |term, position, place| tokens.push(Token { text: term.into(), position, place }));
+        self.each_of(text, Language::of(text).unwrap_or_default(), |_, term, position, place| {
+            tokens.push(Token { text: term.into(), position, place })
+        });
         Tokens(tokens)
     }
 
-    /// Shows `visit` each term, with its position and the bytes that it stands for.
-    pub fn each_of(&mut self, text: &str, mut visit: impl FnMut(&str, usize, Range<usize>)) {
-        let mut words = Words::of(text);
-        for position in 0.. {
-            let Some(place) = words.next_into(&mut self.term) else { return };
-            self.reduce();
-            visit(&self.term, position, place.clone());
-            let word = &text[place.clone()];
-            if word.bytes().skip(1).any(|byte| byte.is_ascii_uppercase()) {
-                for part in identifier_parts(word) {
-                    self.term.replace_range(.., &word[part.clone()]);
-                    self.term.make_ascii_lowercase();
-                    self.reduce();
-                    visit(&self.term, position, place.start + part.start..place.start + part.end);
-                }
+    /// Shows `visit` each token and its term, with its position and the bytes that it stands for.
+    pub fn each_of(
+        &mut self,
+        text: &str,
+        language: Language,
+        mut visit: impl FnMut(tokens::Token<'_>, &str, u32, Range<usize>),
+    ) {
+        each_token(text, language, |token, position, place| match token {
+            tokens::Token::Word(word) | tokens::Token::Part(word) => {
+                word.clone_into(&mut self.term);
+                self.reduce();
+                visit(token, &self.term, position, place);
             }
-        }
+            tokens::Token::Stem(stem) => visit(token, stem, position, place),
+        });
     }
 
     fn reduce(&mut self) {

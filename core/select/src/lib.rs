@@ -9,14 +9,17 @@
 
 mod arabic;
 pub mod dates;
+pub mod languages;
 mod matcher;
 pub mod names;
+pub mod numbers;
 mod parse;
 pub mod parts;
 mod pattern;
 mod predicate;
 mod print;
 pub mod stems;
+pub mod tokens;
 pub mod words;
 
 pub use matcher::{

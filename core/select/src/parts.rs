@@ -1,13 +1,21 @@
 //! Which texts does a wording have, and what else can be asked of it?
 
-use annals_proto::{Attachment, Version};
+use annals_proto::Version;
 
-use crate::Feature;
+use crate::{Feature, Field};
 
 /// Everything in a version that can be searched or matched.
 pub fn texts_of(version: &Version) -> impl Iterator<Item = &str> {
-    let files = version.attachments.iter().flat_map(|file| [&file.name, &file.text]);
-    [&version.subject, &version.text].into_iter().chain(files).map(String::as_str).filter(|text| !text.is_empty())
+    fields_of(version).map(|(_, text)| text)
+}
+
+/// The same, each with the field that names it, or `Anywhere`.
+pub fn fields_of(version: &Version) -> impl Iterator<Item = (Field, &str)> {
+    let own =
+        [(Field::Subject, &version.subject), (Field::Anywhere, &version.text), (Field::Anywhere, &version.other_text)];
+    let files =
+        version.attachments.iter().flat_map(|file| [(Field::FileName, &file.name), (Field::Anywhere, &file.text)]);
+    own.into_iter().chain(files).map(|(field, text)| (field, text.as_str())).filter(|(_, text)| !text.is_empty())
 }
 
 /// The original of a record in which we found no words. It may hold some all the same, and whoever purges or holds
@@ -19,7 +27,7 @@ pub fn unread_original(version: &Version) -> Option<&str> {
 
 pub struct Part<'a> {
     pub text: &'a str,
-    /// Not a quotation, a forwarded text or a signature.
+    /// Not a quotation, a forwarded text, a signature or what is not shown.
     pub is_own: bool,
 }
 
@@ -50,6 +58,7 @@ pub fn parts_of<'a>(version: &'a Version) -> Vec<Part<'a>> {
         }
     }
     add(true, &text[done..]);
+    add(false, &version.other_text);
     for file in &version.attachments {
         add(true, &file.name);
         add(true, &file.text);
@@ -75,12 +84,6 @@ pub fn has_link(text: &str) -> bool {
 
 pub fn has_code(text: &str) -> bool {
     memchr::memchr(b'`', text.as_bytes()).is_some()
-}
-
-/// Whether it has an attachment of which no text was read. A stored file of no bytes hides nothing.
-pub fn has_unread_file(version: &Version) -> bool {
-    let is_empty = |file: &Attachment| file.body.is_some() && file.size == 0;
-    version.attachments.iter().any(|file| file.text.trim().is_empty() && !is_empty(file))
 }
 
 fn is_image(name: &str, media_type: &str) -> bool {

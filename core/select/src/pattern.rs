@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::stems::family;
+use crate::{stems::family, words::spelled_out};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Form {
@@ -18,6 +18,7 @@ pub struct Word {
     /// As it was typed, since folding may change where a word ends.
     written: String,
     plain: String,
+    spelled_out: Option<String>,
     form: Form,
     stems: Vec<String>,
 }
@@ -43,8 +44,14 @@ pub enum Pattern {
 
 impl Word {
     pub(crate) fn new(written: &str, plain: &str, form: Form) -> Self {
-        let stems = if form == Form::Inflected { family(plain) } else { Vec::new() };
-        Self { written: written.to_ascii_lowercase(), plain: plain.into(), form, stems }
+        let stems = if form == Form::Inflected { family(written, plain) } else { Vec::new() };
+        Self {
+            written: written.to_ascii_lowercase(),
+            plain: plain.into(),
+            spelled_out: spelled_out(written),
+            form,
+            stems,
+        }
     }
 
     pub fn written(&self) -> &str {
@@ -54,6 +61,11 @@ impl Word {
     /// As [`Words`](crate::words::Words) gives it.
     pub fn plain(&self) -> &str {
         &self.plain
+    }
+
+    /// Its plain form, and the one with `ue` for `ü`.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.plain).chain(&self.spelled_out).map(String::as_str)
     }
 
     pub fn form(&self) -> Form {
@@ -84,6 +96,13 @@ impl Pattern {
         let first = spans(&near.first, positions);
         let second = if first.is_empty() { Vec::new() } else { spans(&near.second, positions) };
         follows(&first, &second, near.within) || (!near.in_order && follows(&second, &first, near.within))
+    }
+
+    /// For a phrase that is a grouped number: the same as one word.
+    pub(crate) fn ungrouped(&self) -> Option<Self> {
+        let Self::Phrase(phrase) = self else { return None };
+        let number = crate::numbers::whole(&Vec::from_iter(phrase.iter().map(Word::plain)).join(" "))?;
+        Some(Self::Phrase(vec![Word::new(&number, &number, phrase.last()?.form)]))
     }
 
     pub(crate) fn inflected(&self) -> Self {

@@ -153,7 +153,12 @@ impl Predicate {
     /// Nothing in it is an operator.
     pub fn words(text: &str) -> Self {
         let phrases = text.split_whitespace().map(exact_phrase).filter(|phrase| !phrase.is_empty());
-        Self::all(phrases.map(|phrase| Condition::Words(Field::Anywhere, Pattern::Phrase(phrase))))
+        let anywhere = |phrase| Self::Is(Condition::Words(Field::Anywhere, Pattern::Phrase(phrase)));
+        let all = Self::all(phrases.map(anywhere));
+        match crate::numbers::whole(text).filter(|_| text.trim().contains(char::is_whitespace)) {
+            Some(number) => Self::any([all, anywhere(exact_phrase(&number))]),
+            None => all,
+        }
     }
 
     pub fn is_everything(&self) -> bool {
@@ -212,6 +217,29 @@ impl Predicate {
             Self::Not(inner) => inner.try_map(replace)?.negated(),
             Self::Is(condition) => replace(condition)?,
         })
+    }
+
+    /// The messages with a part that was not read, among all that it could select whatever their words.
+    pub fn unsearchable_within(&self) -> Self {
+        Self::all([Condition::Unsearchable.into(), self.whatever_its_words(true)])
+    }
+
+    /// Whether it asks about words.
+    pub fn has_words(&self) -> bool {
+        self.conditions().iter().any(|(condition, _)| matches!(condition, Condition::Words(..)))
+    }
+
+    /// What it could select if a message had whichever words suit it best, or under a NOT, worst.
+    fn whatever_its_words(&self, is_for: bool) -> Self {
+        let each = |parts: &[Self]| Vec::from_iter(parts.iter().map(|part| part.whatever_its_words(is_for)));
+        match self {
+            Self::All(parts) => Self::all(each(parts)),
+            Self::Any(parts) => Self::any(each(parts)),
+            Self::Not(inner) => inner.whatever_its_words(!is_for).negated(),
+            Self::Is(Condition::Words(..)) if is_for => Self::EVERYTHING,
+            Self::Is(Condition::Words(..)) => Self::EVERYTHING.negated(),
+            Self::Is(_) => self.clone(),
+        }
     }
 
     /// With `word~` for each exact word.

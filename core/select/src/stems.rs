@@ -7,7 +7,7 @@ use std::{ops::Range, sync::LazyLock};
 use foldhash::HashMap;
 use frostem::{Algorithm, Stemmer};
 
-use crate::arabic;
+use crate::{arabic, languages::Language, words::spelled_out};
 
 /// Longer words are encoded data, and go by their start.
 pub const STEM_BYTES_MAX: usize = 64;
@@ -32,7 +32,8 @@ static IRREGULAR: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
     families.flat_map(|family| family.clone().into_iter().map(move |stem| (stem, family.clone()))).collect()
 });
 
-/// The English or Arabic stem of a word as [`Words`](crate::words::Words) gives it. Any other word is its own stem.
+/// The stem of a word as [`Words`](crate::words::Words) gives it, in the language of its script. That of Latin letters
+/// is English: [`Language::stem`] gives the others.
 pub fn stem(word: &str) -> String {
     if word.len() > STEM_BYTES_MAX {
         word[..word.floor_char_boundary(STEM_BYTES_MAX)].into()
@@ -40,15 +41,38 @@ pub fn stem(word: &str) -> String {
         arabic::stem(word)
     } else if word.len() >= 3 && word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         Stemmer::new(Algorithm::English).stem(word).into_owned()
+    } else if let Some(algorithm) = by_script(word).filter(|_| word.chars().count() >= 4) {
+        let stem = Stemmer::new(algorithm).stem(&with_short_i(word)).replace('й', "и").replace('ς', "σ");
+        if stem.is_empty() { word.into() } else { stem }
     } else {
         word.into()
     }
 }
 
-/// The stems of all of a word's inflections: its own, and those of its irregular forms.
-pub fn family(word: &str) -> Vec<String> {
-    let stem = stem(word);
-    IRREGULAR.get(&stem).cloned().unwrap_or_else(|| vec![stem])
+fn by_script(word: &str) -> Option<Algorithm> {
+    match word.chars().next()? {
+        '\u{400}'..='\u{4FF}' if word.contains(['і', 'є', 'ґ']) => Some(Algorithm::Ukrainian),
+        '\u{400}'..='\u{4FF}' => Some(Algorithm::Russian),
+        '\u{370}'..='\u{3FF}' => Some(Algorithm::Greek),
+        '\u{900}'..='\u{97F}' => Some(Algorithm::Hindi),
+        _ => None,
+    }
+}
+
+/// Folding takes the breve off the й that ends many Russian words, and the stemmer needs it.
+fn with_short_i(word: &str) -> String {
+    let start = word.strip_suffix('и').filter(|start| start.ends_with(['а', 'е', 'и', 'о', 'у', 'ы', 'я']));
+    start.map_or_else(|| word.into(), |start| format!("{start}й"))
+}
+
+/// The stems of all of a word's inflections: its own, those of its irregular forms and its other spelling, and its stem
+/// in each other language, which only a text in that language has.
+pub fn family(written: &str, plain: &str) -> Vec<String> {
+    let own = stem(plain);
+    let mut stems = IRREGULAR.get(&own).cloned().unwrap_or_else(|| vec![own]);
+    stems.extend(spelled_out(written).map(|other| stem(&other)).filter(|other| !stems.contains(other)));
+    stems.extend(Language::others().filter_map(|language| language.stem(written)));
+    stems
 }
 
 /// Where the parts of `parseHTTPHeader` lie within it. None for an ordinary word.

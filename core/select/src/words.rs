@@ -30,14 +30,19 @@ fn is_common_mark(letter: char) -> bool {
     matches!(letter, '\u{A0}' | '·' | '\u{2000}'..='\u{206F}')
 }
 
-/// Whether it belongs to the letter before it: a combining mark, the soft hyphen, or the voicing of a half-width kana.
+/// Spaces and joiners of no width, the soft hyphen, and marks of direction. A word goes on across them.
+pub(crate) fn is_invisible(mark: char) -> bool {
+    matches!(u32::from(mark), 0xAD | 0x061C | 0x180E | 0x200B..=0x200F | 0x202A..=0x202E | 0x2060..=0x2064 | 0x2066..=0x2069 | 0xFEFF)
+}
+
+/// Whether it belongs to the letter before it: a combining mark, an invisible one, or the voicing of a half-width kana.
 pub(crate) fn attaches(mark: char) -> bool {
-    is_combining_mark(mark) || matches!(mark, '\u{AD}' | '\u{FF9E}' | '\u{FF9F}')
+    is_combining_mark(mark) || is_invisible(mark) || matches!(mark, '\u{FF9E}' | '\u{FF9F}')
 }
 
 fn is_accent(mark: char) -> bool {
-    // Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; the Arabic stretching line; the soft hyphen.
-    matches!(u32::from(mark), 0x0300..=0x036F | 0x0591..=0x05C7 | 0x064B..=0x065F | 0x0670 | 0x0640 | 0x00AD)
+    // Latin, Greek and Cyrillic accents; Hebrew and Arabic vowel points; the Arabic stretching line; variants of shape.
+    matches!(u32::from(mark), 0x0300..=0x036F | 0x0591..=0x05C7 | 0x064B..=0x065F | 0x0670 | 0x0640 | 0xFE00..=0xFE0F)
 }
 
 impl<'a> Words<'a> {
@@ -81,8 +86,9 @@ impl<'a> Words<'a> {
         let continues = |letter: char| {
             attaches(letter) || (letter.is_alphanumeric() && !stands_alone(letter) && !stands_alone(first))
         };
+        let ends = |letter: char| if is_common_mark(letter) { !is_invisible(letter) } else { !continues(letter) };
         if first.is_alphanumeric() {
-            self.offset += tail.find(|letter| is_common_mark(letter) || !continues(letter)).unwrap_or(tail.len());
+            self.offset += tail.find(ends).unwrap_or(tail.len());
         }
         first.is_alphanumeric()
     }
@@ -110,20 +116,37 @@ fn ascii_word_length(bytes: &[u8]) -> usize {
     }
 }
 
+/// As it is written where those letters cannot be typed: "mueller" for "Müller". `None` if it has none of them.
+pub(crate) fn spelled_out(written: &str) -> Option<String> {
+    const LETTERS: [(char, &str); 6] = [('ä', "ae"), ('ö', "oe"), ('ü', "ue"), ('å', "aa"), ('ø', "oe"), ('đ', "dj")];
+    let composed = String::from_iter(Some(written).filter(|it| !it.is_ascii())?.nfc().flat_map(char::to_lowercase));
+    let spelled = LETTERS.iter().fold(composed.clone(), |word, (letter, pair)| word.replace(*letter, pair));
+    (spelled != composed).then(|| plain(&spelled))
+}
+
+pub(crate) fn plain(written: &str) -> String {
+    let mut word = String::new();
+    make_plain(written, &mut word);
+    word
+}
+
 fn make_plain(written: &str, word: &mut String) {
     word.clear();
     if written.is_ascii() {
         word.push_str(written);
         return word.make_ascii_lowercase();
     }
-    for letter in written.nfkd().flat_map(char::to_lowercase).filter(|&letter| !is_accent(letter)).nfc() {
+    for letter in
+        written.nfkd().flat_map(char::to_lowercase).filter(|&letter| !is_accent(letter) && !is_invisible(letter)).nfc()
+    {
         match letter {
             'ß' => word.push_str("ss"),
             'ς' => word.push('σ'),
             // Unicode does not take these apart.
             'ø' => word.push('o'),
             'ł' => word.push('l'),
-            'đ' => word.push('d'),
+            'đ' | 'ð' => word.push('d'),
+            'þ' => word.push_str("th"),
             'ħ' => word.push('h'),
             'ı' => word.push('i'),
             'æ' => word.push_str("ae"),

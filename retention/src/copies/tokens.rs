@@ -52,7 +52,10 @@ pub(super) struct Text<'a> {
 impl<'a> Text<'a> {
     pub fn all(row: &'a MessageRow, version: &'a Version) -> impl Iterator<Item = Self> {
         let files = version.attachments.iter().map(|file| (Field::FileText, &file.text));
-        let texts = [(Field::Subject, &version.subject), (Field::Text, &version.text)].into_iter().chain(files);
+        let texts =
+            [(Field::Subject, &version.subject), (Field::Text, &version.text), (Field::OtherText, &version.other_text)]
+                .into_iter()
+                .chain(files);
         texts.filter(|(_, text)| !text.is_empty()).map(move |(field, text)| Self { row, version, field, text })
     }
 

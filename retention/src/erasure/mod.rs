@@ -227,3 +227,27 @@ impl Censor for Copies {
         Copies::find(self, message, version, field, text)
     }
 }
+
+/// Lets erasures and redactions take those of `ids` that are withheld only because a part of them was not read.
+/// Gives the others, and releases nothing, if there are any.
+pub fn release_unsure(
+    archive: &Archive,
+    act: &Act,
+    ids: &BTreeSet<MessageId>,
+) -> Result<std::result::Result<Resumed, Vec<MessageId>>> {
+    let others = archive.write(|writer| {
+        let (reader, mut others) = (writer.reader()?, ids.clone());
+        let guards = archive.guards(&reader)?;
+        let requests = reader.erasure_requests()?.into_iter().map(|request| request.position);
+        for entry in requests.chain(reader.redactions()?) {
+            let withheld = guards.decide(&reader, &reader.owed(entry)?, archive.now())?.withheld;
+            let unsure = withheld.iter().filter(|it| it.unsure).flat_map(|it| it.messages.iter().chain(&it.parts));
+            others = &others - &unsure.copied().map(MessageId).collect();
+        }
+        if others.is_empty() {
+            writer.release_unread(act, &Vec::from_iter(ids.iter().copied()))?;
+        }
+        Ok(others)
+    })?;
+    Ok(if others.is_empty() { Ok(resume_after_release(archive, act)?) } else { Err(others.into_iter().collect()) })
+}

@@ -13,6 +13,9 @@ pub struct Withholding {
     pub ground: String,
     /// `None` for a ground that lasts until someone ends it, or until a trigger.
     pub until: Option<Timestamp>,
+    /// It keeps them only because its words may be in a part that was not read. An officer can release them.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unsure: bool,
     pub messages: Vec<MessageId>,
     /// Messages of which only a masked passage or reaction is kept.
     pub parts: Vec<MessageId>,
@@ -52,6 +55,7 @@ impl Withholding {
         let shown = withheld.iter().map(|it| Self {
             ground: it.ground.clone(),
             until: it.until.map(nearest_timestamp),
+            unsure: it.unsure,
             messages: ids(&it.messages),
             parts: ids(&it.parts),
             profiles: it.people.iter().copied().map(PersonId).collect(),

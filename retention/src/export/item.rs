@@ -139,7 +139,7 @@ impl Attached<'_> {
     /// Only for one that has a `file`.
     pub fn open(&self, reader: &Reader) -> Result<Box<dyn Read + '_>> {
         match self.index {
-            Some(index) => attachment_bytes(reader, self.version, index),
+            Some(index) => Ok(attachment_bytes(reader, self.version, index)?),
             None => Ok(Box::new(original_of(self.version))),
         }
     }
@@ -150,7 +150,11 @@ fn original_of(stored: &StoredVersion) -> &[u8] {
 }
 
 /// Empty for an attachment that was never stored.
-pub fn attachment_bytes<'a>(reader: &Reader, stored: &'a StoredVersion, index: usize) -> Result<Box<dyn Read + 'a>> {
+pub fn attachment_bytes<'a>(
+    reader: &Reader,
+    stored: &'a StoredVersion,
+    index: usize,
+) -> annals_archive::Result<Box<dyn Read + 'a>> {
     let (position, version, original) = (stored.position, &stored.version, original_of(stored));
     Ok(match &version.attachments[index].body {
         Some(Body::Inline(bytes)) => Box::new(&bytes[..]),
@@ -162,7 +166,7 @@ pub fn attachment_bytes<'a>(reader: &Reader, stored: &'a StoredVersion, index: u
                     "export it as eml",
                 )
             };
-            Box::new(Cursor::new(annals_import::mail::attachment_bytes(original, *part).ok_or_else(unreadable)?))
+            Box::new(Cursor::new(annals_extract::mail::attachment_bytes(original, *part).ok_or_else(unreadable)?))
         }
         None => Box::new(std::io::empty()),
     })

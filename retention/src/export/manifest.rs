@@ -47,6 +47,9 @@ pub struct Counts {
     pub attachments: u64,
     /// The source gave only their names.
     pub attachments_not_stored: u64,
+    /// Messages with a part that could not be read, among all that meet the conditions other than words.
+    #[serde(default)]
+    pub unsearchable: u64,
     /// Selected, but tombstoned, in an export that does not include those.
     pub hidden_left_out: u64,
     /// A purge takes a message's author and conversation too, so nobody can say how many of these the selector would match.

@@ -140,14 +140,15 @@ fn select(
     let by = |authors: &BTreeSet<_>| Predicate::any(authors.iter().map(|&id| Condition::person(Role::From, id)));
     let (reader, predicate) =
         (snapshot.reader(), Predicate::all(authors.map(by).into_iter().chain([request.predicate.clone()])));
-    let matcher = reader.matcher(&predicate, if request.hidden { Reach::Ever } else { Reach::Current })?;
-    let proposed = if matcher.needs_content() {
-        snapshot.proposed(std::slice::from_ref(&matcher))?.map(Vec::from_iter)
-    } else {
-        None
+    let find = |predicate: &Predicate, access: &Access| {
+        let matcher = reader.matcher(predicate, if request.hidden { Reach::Ever } else { Reach::Current })?;
+        let proposed =
+            matcher.needs_content().then(|| snapshot.proposed(std::slice::from_ref(&matcher))).transpose()?;
+        reader.select(&matcher, access, proposed.flatten().map(Vec::from_iter))
     };
     let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
-    for id in reader.select(&matcher, &Access::EVERYTHING, proposed)? {
+    counts.unsearchable = find(&predicate.unsearchable_within(), access)?.len() as u64;
+    for id in find(&predicate, &Access::EVERYTHING)? {
         match reader.row(id)? {
             Some(row) if access.admits(&row) => ids.push(id),
             _ => counts.hidden_left_out += 1,

@@ -51,7 +51,6 @@ struct Reading<'a> {
 
 /// The policy, and the line on which each rule begins.
 pub fn parse(text: &str) -> Result<(Policy, Vec<usize>), PolicyError> {
-    let text = text.trim_start_matches('\u{FEFF}');
     let mut reading = Reading { text, mistakes: Vec::new() };
     let mut read = (Policy::default(), Vec::new());
     if text.len() > FILE_BYTES_MAX {

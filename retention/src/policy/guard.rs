@@ -99,7 +99,11 @@ impl Rules for Shared {
     }
 
     fn binds(&self, message: &Subject<'_>, now: Micros) -> Result<Option<Ground>> {
-        Ok(self.0.binding_keep(message, now).map(|keep| Ground { ground: keep.ground, until: keep.until }))
+        Ok(self.0.binding_keep(message, now).map(|keep| Ground {
+            ground: keep.ground,
+            until: keep.until,
+            is_unsure: false,
+        }))
     }
 
     fn involved(&self) -> Vec<PersonId> {

@@ -43,6 +43,9 @@ pub struct Receipt {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub nodes: Vec<String>,
     pub withheld: Vec<Withholding>,
+    /// How many messages it may have missed, since a part of them was not read. Absent if that was not counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unsearchable: Option<u64>,
     /// For an erasure, what other people's messages still hold.
     pub remaining: Option<Traces>,
     /// Made before the purge, and holding some of what it took.
@@ -177,6 +180,7 @@ impl Receipt {
                 position: it.position,
             })),
             withheld: Withholding::list(&sealed.withheld),
+            unsearchable: intent.detail.unsearchable,
             exports: exports(reader, position, &touched)?,
             nodes: cluster.map(|cluster| cluster.nodes.clone()).unwrap_or_default(),
             not_checked: [not_checked(intent.audit.cause()), cluster.map(beyond_nodes).unwrap_or_default()].concat(),

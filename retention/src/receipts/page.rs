@@ -94,6 +94,7 @@ impl SignedReceipt {
             let until = it.until.map_or("no end date".into(), |until| format!("until {until}"));
             [
                 row("Ground", format!("{} ({until})", it.ground)),
+                row("Unsure", "Its words may be in a part that was not read").filter(|_| it.unsure),
                 ids("Messages", &it.messages),
                 ids("Parts of messages", &it.parts),
                 ids("Profiles", &it.profiles),
@@ -113,8 +114,10 @@ impl SignedReceipt {
                 format!("{} of the messages, by {}, {}", it.messages, it.actor, it.at),
             )
         });
+        let unread = receipt.unsearchable.filter(|&count| count > 0);
+        let unread = unread.map(|count| format!("Messages with a part that could not be read: {count}."));
         let not_checked: String =
-            receipt.not_checked.iter().map(|line| format!("<li>{}</li>\n", escaped(line))).collect();
+            unread.iter().chain(&receipt.not_checked).map(|line| format!("<li>{}</li>\n", escaped(line))).collect();
         let title = format!("Purge receipt {}", receipt.intent.position);
         [
             format!("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{title}</title>\n<style>{STYLE}</style>\n<h1>{title}</h1>\n"),

@@ -54,7 +54,7 @@ pub fn issue(archive: &Archive, position: Position) -> Result<SignedReceipt> {
 
 /// Takes a receipt's JSON or its page, and gives what was signed.
 pub fn check(text: &str, key: &VerifierKey) -> std::result::Result<Receipt, BadReceipt> {
-    let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n");
+    let text = annals_extract::text::decode(text.as_bytes(), None).text.replace("\r\n", "\n");
     let shown: Option<Value> = serde_json::from_str(&text).ok();
     let signature = match &shown {
         Some(json) => json["signature"].as_str().map(String::from),

@@ -5,10 +5,10 @@
 mod passage;
 pub(crate) mod rewrite;
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
-use annals_archive::{Access, Act, Archive, Error, Owed, Result};
-use annals_proto::{ConversationId, DerivedId, MessageId, Position};
+use annals_archive::{Access, Act, Archive, Error, Message, Owed, Result, passage::Field};
+use annals_proto::{ConversationId, DerivedId, MessageId, Position, Version};
 pub use passage::{PASSAGE_BYTES_MAX, Passage};
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,8 @@ pub struct RedactionPlan {
     /// Audit entries whose terms hold it, and those of format 1, whose terms cannot be purged.
     pub terms: Vec<Position>,
     pub permanent_terms: Vec<Position>,
+    /// Selected messages with a part that was not read, in which it may be.
+    pub unsearchable: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +63,7 @@ pub fn plan(
     let (reader, mut plan) = (archive.reader()?, RedactionPlan::default());
     each_message(&reader, None, |message| {
         let is_selected = selected.map(|selected| selected.contains(&message.id));
+        plan.unsearchable += u64::from(is_selected != Some(false) && message.is_unsearchable());
         if passage.is_in_message(&reader, &message, is_selected == Some(true))? {
             if with_copies || is_selected != Some(false) { &mut plan.messages } else { &mut plan.copies }
                 .push(message.id);
@@ -112,6 +115,20 @@ pub fn redact_rest(
         receipts: settled.entries,
         ..Redacted::default()
     })
+}
+
+/// Purges the bytes of the attachments in which `reread` has found a passage that was redacted before.
+pub fn purge_dropped_files(archive: &Archive, act: &Act, messages: &[MessageId]) -> Result<()> {
+    struct Nothing;
+    impl rewrite::Censor for Nothing {
+        fn find(&self, _: &Message, _: &Version, _: Field, _: &str) -> Vec<Range<usize>> {
+            Vec::new()
+        }
+    }
+    match rewrite::mask(archive, act, 0, messages, &Nothing)? {
+        0 => Ok(()),
+        entry => archive.settle(&act.without_note(), entry, None).map(drop),
+    }
 }
 
 impl Redacted {

@@ -71,7 +71,8 @@ impl<'a> Passage<'a> {
                 }
             }
         }
-        Ok(false)
+        let is_masked = message.row.events.iter().any(|event| event.masked);
+        Ok(!is_masked && message.earlier_readings.iter().flat_map(texts_of).any(|text| self.is_in(text)))
     }
 
     fn is_in_bytes(&self, bytes: &[u8]) -> bool {
@@ -95,7 +96,7 @@ impl<'a> Passage<'a> {
             headers.is_some_and(|headers| self.is_in_bytes(headers))
                 || match &part.body {
                     PartType::Text(text) => self.is_in(text),
-                    PartType::Html(html) => self.is_in(html) || self.is_in(&annals_import::html::to_text(html)),
+                    PartType::Html(html) => self.is_in(html) || self.is_in(&annals_extract::html::to_text(html)),
                     PartType::Binary(bytes) | PartType::InlineBinary(bytes) => {
                         self.is_in_file(&mut &bytes[..]).unwrap_or(true)
                     }

@@ -53,18 +53,16 @@ pub(crate) fn mask(
     Ok(subject)
 }
 
-/// An attachment's bytes, wherever they are kept.
-pub(super) fn open_file(reader: &Reader, stored: &StoredVersion, index: usize) -> Result<Option<Box<dyn Read>>> {
-    let held = |bytes: Vec<u8>| Box::new(std::io::Cursor::new(bytes)) as Box<dyn Read>;
-    Ok(match &stored.version.attachments[index].body {
-        None => None,
-        Some(Body::Inline(bytes)) => Some(held(bytes.clone())),
-        Some(Body::Blob(blob)) => Some(reader.attachment(stored.position, index, blob)?),
-        Some(Body::MailPart(part)) => {
-            let original = stored.version.original.as_ref();
-            original.and_then(|original| annals_import::mail::attachment_bytes(&original.bytes, *part)).map(held)
-        }
-    })
+/// `None` if it is not stored, or its mail no longer gives it.
+pub(super) fn open_file<'a>(
+    reader: &Reader,
+    stored: &'a StoredVersion,
+    index: usize,
+) -> Result<Option<Box<dyn Read + 'a>>> {
+    match (&stored.version.attachments[index].body, crate::export::attachment_bytes(reader, stored, index)) {
+        (None, _) | (Some(Body::MailPart(_)), Err(_)) => Ok(None),
+        (_, opened) => opened.map(Some),
+    }
 }
 
 pub(super) fn unreadable(id: MessageId) -> impl Fn(std::io::Error) -> Error {

@@ -41,18 +41,18 @@ impl Count {
 /// Blank ones too, so that an error can name its line.
 fn lines_of(path: &Path) -> Result<Vec<String>> {
     let bytes = text_file::bytes(path, FILE_BYTES_MAX, "give a text file with a query on each line")?;
-    Ok(annals_import::text::decode(&bytes).replace("\r\n", "\n").split(['\n', '\r']).map(Into::into).collect())
+    Ok(annals_extract::text::decode(&bytes, None)
+        .text
+        .replace("\r\n", "\n")
+        .split(['\n', '\r'])
+        .map(Into::into)
+        .collect())
 }
 
 fn in_words(found: &Counted) -> String {
     let mut lines = vec![format!("{}.", counted(found.messages, "message"))];
     lines.extend(found.read_as.iter().map(|query| format!("Read as: {query}")));
-    if found.unsearchable > 0 {
-        lines.push(format!(
-            "Words cannot be found in all of {}. `--where is:unsearchable` selects those.",
-            counted(found.unsearchable, "message")
-        ));
-    }
+    lines.extend(crate::traces::unsearchable(found.unsearchable).strip_prefix('\n').map(String::from));
     if let (Some(terms), Some(any_term)) = (&found.terms, found.any_term) {
         lines.push(format!("\n{:>10} {:>10}  Term", "Hits", "Unique"));
         for term in terms {

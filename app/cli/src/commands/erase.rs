@@ -5,6 +5,7 @@ use annals_ops::{
         erasure::{self, Erased, ErasurePreview, ListErasures, PreviewErasure},
     },
 };
+use annals_proto::MessageId;
 use annals_retention::{approval::Deed, erasure::RequestStatus};
 use clap::{Args, Subcommand};
 use serde::Serialize;
@@ -14,7 +15,7 @@ use crate::{
     App,
     console::{Exit, tell},
     render::{counted, time},
-    traces::{identities, ids, listed, receipts, traces, withheld},
+    traces::{identities, ids, listed, receipts, resumed, traces, unsearchable, withheld},
 };
 
 #[derive(Args)]
@@ -49,6 +50,14 @@ pub struct Erase {
 enum EraseCommand {
     /// List the requests, with their state, due date and what is withheld
     List,
+    /// Let erasures and redactions take messages that a guard keeps only because a part of them could not be read
+    Release {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<MessageId>,
+        /// What you found in those parts, for the audit trail
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -63,6 +72,12 @@ impl Erase {
         let Self { command, person: people, with_copies, reason, received, due, approve: is_approval, dry_run } = self;
         if let Some(EraseCommand::List) = command {
             app.console.list(&app.session.call(ListErasures {})?, "No erasure requests.", request)?;
+            return Ok(Exit::Done);
+        }
+        if let Some(EraseCommand::Release { ids, reason }) = command {
+            app.console.confirm("Release and purge them? This cannot be undone.")?;
+            let purged = app.session.call(erasure::ReleaseUnsure { ids: ids.into_iter().collect(), reason })?;
+            app.console.print(&purged, |purged| format!("Released.{}", resumed(purged)))?;
             return Ok(Exit::Done);
         }
         let mut shown = None;
@@ -125,8 +140,9 @@ fn outcome(erased: &Erased) -> String {
     )
 }
 
-fn beyond_messages(Erased { aside, notes, accounts, .. }: &Erased) -> String {
-    listed("What agents wrote on their messages follows them, in", "note", notes)
+fn beyond_messages(Erased { aside, notes, accounts, unsearchable: unread, .. }: &Erased) -> String {
+    unsearchable(*unread)
+        + &listed("What agents wrote on their messages follows them, in", "note", notes)
         + &listed("What they sign in with goes too:", "account", accounts)
         + &listed("`annals derived purge` takes the name out of", "derived item", &aside.derived)
         + &listed("`annals audit purge-reason` takes the name out of", "audit reason", &aside.reasons)

@@ -60,7 +60,7 @@ impl Eval {
         if read.map_err(|error| unreadable(error.to_string()))? as u64 > FILE_BYTES_MAX {
             return Err(unreadable("it is larger than 4 MiB".into()));
         }
-        let text = annals_import::text::decode(&bytes);
+        let text = annals_extract::text::decode(&bytes, None).text;
         let questions = serde_json::Deserializer::from_str(&text).into_iter();
         questions.collect::<serde_json::Result<_>>().map_err(|error| unreadable(error.to_string()))
     }

@@ -94,6 +94,9 @@ fn report(app: &mut App, out: &Path, manifest: &Manifest) -> Result<()> {
             counted(counts.attachments_not_stored, "attachment")
         ));
     }
+    if counts.unsearchable > 0 {
+        app.console.warn(crate::traces::unsearchable(counts.unsearchable).trim());
+    }
     let mut result = json!(counts);
     (result["folder"], result["audit_entry"]) = (out.to_string_lossy().into(), manifest.audit_entry.into());
     app.console.print(&result, |_| {

@@ -20,7 +20,7 @@ use crate::{
     console::{Exit, tell},
     render::{counted, message_line, number, one_line},
     selector::Selector,
-    traces::{receipts, traces},
+    traces::{receipts, traces, unsearchable},
 };
 
 const LISTED_REFUSALS_MAX: usize = 10;
@@ -70,6 +70,7 @@ struct DryRun<'a> {
     changed: u64,
     refused: usize,
     would_change: usize,
+    unsearchable: u64,
     ids: &'a [MessageId],
     sightings: &'a [Sightings],
     kept_in: &'a BTreeSet<String>,
@@ -78,28 +79,39 @@ struct DryRun<'a> {
     traces: &'a Option<Traces>,
 }
 
+#[derive(Serialize)]
+struct Done<'a> {
+    #[serde(flatten)]
+    applied: &'a Applied,
+    unsearchable: u64,
+}
+
 impl Change {
     pub fn run(self, app: &mut App, step: Step) -> Result<Exit> {
         let (selection, reason) = (self.selector.announced()?, self.reason.unwrap_or_default());
+        let has_words = selection.as_typed()?.has_words();
         let words: Vec<_> = selection.as_typed()?.words_sought().map(str::to_owned).collect();
         let previewed = match self.dry_run || app.console.will_ask() {
             true => app.session.call(Preview { step, selection }),
             false => app.session.call(Choose(Preview { step, selection })),
         }?;
         let Previewed { ids, sightings, kept_in, refusals, scope, traces, .. } = &previewed;
+        previewed.warning.iter().for_each(|warning| app.console.warn(warning));
+        let unread = if has_words { unsearchable(previewed.unsearchable) } else { String::new() };
         if self.dry_run {
             let result = DryRun {
                 dry_run: true,
                 changed: 0,
                 refused: refusals.len(),
                 would_change: ids.len(),
+                unsearchable: previewed.unsearchable,
                 ids,
                 sightings,
                 kept_in,
                 refusals,
                 traces,
             };
-            app.console.print(&result, |_| format!("{}{}", preview(step, &previewed), refused(refusals)))?;
+            app.console.print(&result, |_| format!("{}{}{unread}", preview(step, &previewed), refused(refusals)))?;
             return Ok(Exit::Done);
         }
         // What can be undone is asked about only if someone is there, and it takes more than one message.
@@ -107,7 +119,7 @@ impl Change {
             && (step == Step::Purge || (ids.len() > 1 && app.console.is_interactive()))
         {
             if app.console.will_ask() {
-                tell(&format!("{}{}", preview(step, &previewed), refused(refusals)));
+                tell(&format!("{}{}{unread}", preview(step, &previewed), refused(refusals)));
             }
             app.console.confirm(if step == Step::Purge {
                 "Purge them? This cannot be undone."
@@ -123,6 +135,7 @@ impl Change {
             sightings: sightings.clone(),
             reason,
             scope: scope.clone(),
+            unsearchable: Some(previewed.unsearchable),
         })?;
         applied.refusals.extend_from_slice(refusals);
         applied.refused = applied.refusals.len() as u64;
@@ -134,7 +147,8 @@ impl Change {
         if let Some(problem) = &applied.warning {
             app.console.warn(&format!("{problem}; until that is mended, a wiki's Markdown folder may be out of date"));
         }
-        app.console.print(&applied, |applied| outcome(step, applied))?;
+        let done = Done { applied: &applied, unsearchable: previewed.unsearchable };
+        app.console.print(&done, |_| outcome(step, &applied) + &unread)?;
         Ok(if applied.refused > 0 { Exit::Refused } else { Exit::Done })
     }
 }

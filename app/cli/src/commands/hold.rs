@@ -22,6 +22,9 @@ pub enum Hold {
         /// Why, for the audit trail
         #[arg(long, value_name = "TEXT")]
         reason: String,
+        /// Do not keep a message merely because its words may be in a part that could not be read
+        #[arg(long)]
+        skip_unsearchable: bool,
         #[command(flatten)]
         selector: Box<Selector>,
     },
@@ -39,8 +42,9 @@ pub enum Hold {
 impl Hold {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Add { name, reason, selector } => {
-                let hold = app.session.call(AddHold { name, selection: (*selector).into(), reason })?;
+            Self::Add { name, reason, skip_unsearchable, selector } => {
+                let hold =
+                    app.session.call(AddHold { name, selection: (*selector).into(), reason, skip_unsearchable })?;
                 warn_if_empty(app, &hold);
                 app.console.print(&hold, |hold| {
                     format!(
@@ -71,6 +75,12 @@ pub fn covered(hold: &ShownHold) -> String {
     let mut lines = vec![format!("\n  read as {}", one_line(&hold.query))];
     if hold.first_sent_at.is_some() {
         lines.push(format!("\n  sent from {} to {}", time(hold.first_sent_at), time(hold.last_sent_at)));
+    }
+    if hold.unsure > 0 {
+        lines.push(format!(
+            "\n  {} only because its words may be in a part that could not be read",
+            number(hold.unsure)
+        ));
     }
     let (shown, more) = hold.conversations.split_at(hold.conversations.len().min(CONVERSATIONS_SHOWN_MAX));
     lines.extend(

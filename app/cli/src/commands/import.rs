@@ -188,6 +188,16 @@ fn summary(imported: &Imported) -> String {
             counted(imported.unknown, "record")
         ));
     }
+    if !imported.unread.is_empty() {
+        let reasons = imported
+            .unread
+            .iter()
+            .map(|(why, count)| format!("{} {}", number(*count), why.to_string().replace('_', " ")));
+        lines.push(format!(
+            "Attachments or texts that cannot be searched in full: {}. `annals list --where is:unsearchable` shows them.",
+            Vec::from_iter(reasons).join(", ")
+        ));
+    }
     if !imported.passed_over.is_empty() {
         let (files, named) = (&imported.passed_over, imported.passed_over.len().min(NAMED_FILES_MAX));
         let more = if named < files.len() { ", and more, which --json lists" } else { "" };

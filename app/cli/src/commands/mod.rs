@@ -32,6 +32,7 @@ mod prove;
 mod reading;
 mod receipt;
 mod redact;
+mod reread;
 mod restrict;
 mod retention;
 mod search;
@@ -61,6 +62,8 @@ pub enum Command {
     Import(import::Import),
     /// Show what the archive holds and how far each view has got
     Status,
+    /// Read stored messages again, with better readers or with character recognition
+    Reread(reread::Reread),
     /// List live messages, oldest first
     List(reading::List),
     /// Count messages, and the hits of each of a list of terms
@@ -215,6 +218,7 @@ impl Command {
             Self::Cluster(command) => command.run(app),
             Self::Import(command) => command.run(app),
             Self::Status => views::status(app),
+            Self::Reread(command) => command.run(app),
             Self::List(command) => command.run(app),
             Self::Count(command) => command.run(app),
             Self::Show(command) => command.run(app),

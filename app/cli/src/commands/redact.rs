@@ -60,6 +60,7 @@ struct Report {
     withheld: u64,
     /// Messages outside the selection that still hold it.
     copies: u64,
+    unsearchable: u64,
     details: RedactionPlan,
     /// Derived items that a guard keeps.
     withdrawn: Vec<DerivedId>,
@@ -107,6 +108,7 @@ impl Redact {
                 ids: plan.messages,
                 derived: plan.derived,
                 reason: reason.unwrap_or_default(),
+                unsearchable: Some(plan.unsearchable),
             })?;
             (plan.messages, plan.withheld, purges) = (done.messages, done.withheld, done.receipts);
             (plan.derived, withdrawn) = (done.derived, done.derived_withdrawn);
@@ -116,6 +118,7 @@ impl Redact {
             changed: if dry_run { 0 } else { plan.messages.len() as u64 },
             withheld: plan.withheld.iter().map(|withheld| withheld.parts.len() as u64).sum(),
             copies: plan.copies.len() as u64,
+            unsearchable: plan.unsearchable,
             details: plan,
             withdrawn,
             receipts: purges,
@@ -140,6 +143,7 @@ fn describe(lead: &str, plan: &RedactionPlan) -> String {
         count => format!("{lead} {}: {}", counted(count as u64, "message"), ids(&plan.messages)),
     };
     head + &withheld(&plan.withheld)
+        + &crate::traces::unsearchable(plan.unsearchable)
         + &listed("It takes with it the whole of", "derived item", &plan.derived)
         + &listed("Without --with-copies it stays in", "other message", &plan.copies)
         + &listed("Without --with-copies it stays in", "derived item", &plan.derived_left)

@@ -37,7 +37,8 @@ impl<'a> Plan<'a> {
         };
         let before = RealDisk.read(&layout.settings())?.unwrap_or_else(|| EXAMPLE.into());
         let table = toml::to_string(&place).expect("it is plain data");
-        let text = format!("{}\n[kafka]\n{table}", String::from_utf8_lossy(&before));
+        let before = Settings::text_of(&before).map_err(|problem| Failure::usage(problem, "correct annals.toml"))?;
+        let text = format!("{before}\n[kafka]\n{table}");
         let settings =
             Settings::parse(&text).map_err(|problem| Failure::usage(problem, "check --kafka and --archive"))?;
         Ok(Self { layout, settings, text: Some(text) })

@@ -7,6 +7,7 @@ mod folders;
 mod input;
 
 use std::{
+    collections::BTreeMap,
     io::{self, Read},
     sync::{
         Arc,
@@ -21,7 +22,7 @@ use annals_ops::{
     Code, Failure, Result, folder,
     operations::imports::{FinishImport, Ingest, PlaceFolders, StartImport},
 };
-use annals_proto::{Blob, Counts, Item, MessageKind, RejectedRow, SourceId, item::Subject};
+use annals_proto::{Blob, Counts, Item, MessageKind, Record, RejectedRow, SourceId, Unread, Version, item::Subject};
 use annals_vault::Staging;
 use serde::Serialize;
 
@@ -55,6 +56,10 @@ pub struct Imported {
     pub counts: Counts,
     /// Records of a kind that we do not know, which are kept in their original form and counted above.
     pub unknown: u64,
+    /// Records with a part whose words could not be read, which include those of an unknown kind.
+    pub unsearchable: u64,
+    /// How many parts were not read, by reason.
+    pub unread: BTreeMap<Unread, u64>,
     pub dry_run: bool,
     pub exports: Vec<Export>,
     pub passed_over: Vec<String>,
@@ -97,6 +102,13 @@ impl Files {
 }
 
 impl Imported {
+    fn count_unread(&mut self, record: &Record) {
+        let (is_unknown, version) = (record.kind() == MessageKind::Unknown, record.versions.last());
+        self.unknown += u64::from(is_unknown);
+        self.unsearchable += u64::from(is_unknown || version.is_some_and(Version::is_unsearchable));
+        version.into_iter().flat_map(Version::unread_parts).for_each(|why| *self.unread.entry(why).or_default() += 1);
+    }
+
     fn reject(&mut self, rejection: Rejection, watcher: &dyn Watcher) {
         watcher.rejected(&rejection);
         self.counts.rejected += 1;
@@ -209,8 +221,9 @@ impl Sink for Batcher<'_> {
     }
 
     fn accept(&mut self, mut item: Item) -> std::result::Result<(), Stopped> {
-        self.summary.unknown +=
-            u64::from(matches!(&item.subject, Some(Subject::Record(record)) if record.kind() == MessageKind::Unknown));
+        if let Some(Subject::Record(record)) = &item.subject {
+            self.summary.count_unread(record);
+        }
         let is_full = self.gauge.fills(&mut item);
         self.batch.files.note(self.batch.items.len(), &self.file);
         self.batch.items.push(item);

@@ -6,7 +6,7 @@ use annals_ops::{
     Context, Operation, Result, Right,
     operations::{
         backups::{self, BackupStatus},
-        evidence,
+        evidence, rereading,
         wikis::no_such_wiki,
     },
 };
@@ -31,6 +31,8 @@ pub struct ArchiveStatus {
     pub holds: u64,
     pub last_verification: Option<evidence::LastVerification>,
     pub unfinished_purges: u64,
+    /// Messages that `reread` would go over.
+    pub reread_due: u64,
     pub views: Vec<ViewStatus>,
     pub sources: Vec<SourceStatus>,
     /// The one that answers, if the archive is in Kafka.
@@ -71,9 +73,13 @@ impl Operation for Status {
             last_verification: evidence::last_verification(context),
             holds: reader.count_in_force(Register::Holds)? as u64,
             unfinished_purges: reader.unfinished_purge_positions()?.len() as u64,
+            reread_due: rereading::due(context.engine, &reader),
             sources: sources::statuses(context.engine),
             node: Node::of(context.engine).cluster.as_ref().map(crate::cluster::Cluster::name),
-            warnings: problems.chain(backups::warnings(&backups, retention_paused)).collect(),
+            warnings: problems
+                .chain(backups::warnings(&backups, retention_paused))
+                .chain(rereading::warning(&reader))
+                .collect(),
             views,
             backups,
             retention_paused,

@@ -81,10 +81,12 @@ impl Operation for AddSource {
             Failure::usage(format!("{} cannot be captured live", self.channel), format!("use {}", channels.join(", ")))
         })?;
         let (path, table) = (layout.settings(), format!("[sources.{name}]\n{}", setup.settings));
-        let before = String::from_utf8_lossy(&fs::read(&path).unwrap_or_default()).into_owned();
-        Settings::parse(&format!("{before}\n{table}")).map_err(|problem| {
-            Failure::new(Code::Settings, format!("annals.toml cannot take the table: {problem}"), "add it by hand")
-        })?;
+        let before = fs::read(&path).unwrap_or_default();
+        Settings::text_of(&before).and_then(|before| Settings::parse(&format!("{before}\n{table}"))).map_err(
+            |problem| {
+                Failure::new(Code::Settings, format!("annals.toml cannot take the table: {problem}"), "add it by hand")
+            },
+        )?;
         // Appended, not replaced, so that the file keeps its owner, its mode and any link to it.
         let file = fs::OpenOptions::new().create(true).append(true).open(&path);
         file.and_then(|mut file| file.write_all(format!("\n{table}").as_bytes()).and_then(|()| file.sync_all()))

@@ -3,7 +3,7 @@
 use annals_archive::{Access, Reader};
 use annals_proto::Micros;
 use annals_search::TextSearch;
-use annals_select::{Condition, Predicate};
+use annals_select::Predicate;
 use serde::{Deserialize, Serialize};
 
 use super::reading::{access, reach_of};
@@ -67,7 +67,7 @@ impl Operation for Count {
         let matcher = |predicate: &Predicate| reader.matcher_for(predicate, reach_of(&access), &access);
         let matchers = terms.iter().map(|(_, term)| matcher(term)).collect::<annals_archive::Result<Vec<_>>>()?;
         let report = search.hit_report(&matcher(&selected)?, &matchers, &access)?;
-        let unsearchable = Predicate::all([Condition::Unsearchable.into(), whatever_its_words(&selected, true)]);
+        let unsearchable = selected.unsearchable_within();
         let counted = terms.iter().zip(report.terms).map(|((line, term), found)| CountedTerm {
             term: (*line).into(),
             read_as: term.to_string(),
@@ -108,17 +108,4 @@ fn read_terms<'a>(
         Ok((line.trim(), resolved))
     };
     lines.into_iter().map(read).collect()
-}
-
-/// What it could select if a message had whichever words suit it best, or under a NOT, worst.
-fn whatever_its_words(predicate: &Predicate, is_for: bool) -> Predicate {
-    let each = |parts: &[Predicate]| Vec::from_iter(parts.iter().map(|part| whatever_its_words(part, is_for)));
-    match predicate {
-        Predicate::All(parts) => Predicate::all(each(parts)),
-        Predicate::Any(parts) => Predicate::any(each(parts)),
-        Predicate::Not(inner) => whatever_its_words(inner, !is_for).negated(),
-        Predicate::Is(Condition::Words(..)) if is_for => Predicate::EVERYTHING,
-        Predicate::Is(Condition::Words(..)) => Predicate::EVERYTHING.negated(),
-        Predicate::Is(_) => predicate.clone(),
-    }
 }

@@ -31,6 +31,10 @@ pub struct Erased {
     pub copies_redacted: bool,
     /// Other people's messages that name them, or were addressed to them.
     pub mentions: u64,
+    /// Those of `withheld` that a guard keeps only because a part of them could not be read.
+    pub unsure: u64,
+    /// Messages in the archive with a part that could not be read, which may hold their words or their name.
+    pub unsearchable: u64,
     pub reactions: u64,
     pub people: Vec<PersonId>,
     /// Unlinked identities that may be the same person, and are left alone.
@@ -50,10 +54,12 @@ pub struct Erased {
 }
 
 impl Erased {
-    fn of(erasure: Erasure, with_copies: bool, coverage: &Coverage) -> Self {
+    fn of(erasure: Erasure, with_copies: bool, coverage: &Coverage, unsearchable: u64) -> Self {
         Self {
             purged: erasure.purged.len() as u64,
             withheld: erasure.withheld.iter().map(|withheld| withheld.messages.len() as u64).sum(),
+            unsure: erasure.withheld.iter().filter(|it| it.unsure).map(|it| it.messages.len() as u64).sum(),
+            unsearchable,
             copies: erasure.traces.copies.len() as u64,
             copies_redacted: with_copies,
             mentions: erasure.traces.mentions.len() as u64,
@@ -140,7 +146,7 @@ impl Operation for PreviewErasure {
         let reader = context.archive().reader()?;
         Ok(ErasurePreview {
             shown: digest(&erasure, self.with_copies),
-            erased: Erased::of(erasure, self.with_copies, &coverage)
+            erased: Erased::of(erasure, self.with_copies, &coverage, unsearchable(context)?)
                 .with_accounts(&reader, accounts::of_people(&reader, &people)?)?,
             identities: coverage.identities,
             similar: coverage.look_alikes,
@@ -176,7 +182,9 @@ impl Operation for Erase {
             None => identities(context, &self.people)?,
         };
 
-        let act = context.actor.act(&self.reason, &Selection::describe(&written_by(&people)))?;
+        let (mut act, unsearchable) =
+            (context.actor.act(&self.reason, &Selection::describe(&written_by(&people)))?, unsearchable(context)?);
+        act.unsearchable = Some(unsearchable);
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
         let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
@@ -202,13 +210,44 @@ impl Operation for Erase {
             request: Some(done.request),
             due_at: timestamp(terms.due_at),
             receipts: done.receipts,
-            ..Erased::of(done.erasure, self.with_copies, &coverage)
+            ..Erased::of(done.erasure, self.with_copies, &coverage, unsearchable)
         };
         let erased = erased.with_accounts(&archive.reader()?, theirs)?;
         for &account in &erased.accounts {
             aside::purge_terms(archive, &act.without_note(), account)?;
         }
         Ok(erased)
+    }
+}
+
+fn unsearchable(context: &Context<'_>) -> Result<u64> {
+    Selection::count_unsearchable(context.archive(), &Predicate::EVERYTHING, &annals_archive::Access::EVERYTHING)
+}
+
+/// For messages that an erasure or a redaction lists as unsure, once an officer has looked at what was not read.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReleaseUnsure {
+    pub ids: BTreeSet<annals_proto::MessageId>,
+    pub reason: String,
+}
+
+impl Operation for ReleaseUnsure {
+    const NAME: &'static str = "release_unsure";
+    const RIGHT: Right = Right::Govern;
+    const PURGES: bool = true;
+    type Output = erasure::Resumed;
+
+    fn run(self, context: &Context<'_>) -> Result<Self::Output> {
+        let (act, mut ids) = (context.actor.act(&self.reason, "")?, self.ids);
+        for entry in context.logged(Action::UnreadRelease)? {
+            ids.retain(|id| entry.audit.targets.binary_search(&id.0).is_err());
+        }
+        erasure::release_unsure(context.archive(), &act, &ids)?.map_err(|others| {
+            let others = Vec::from_iter(others.iter().take(20).map(ToString::to_string)).join(", ");
+            let problem = format!("these are not withheld merely for a part that could not be read: {others}");
+            Failure::new(Code::Refused, problem, "nothing was released; `annals erase list` shows the unsure ones")
+        })
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Access, Refusal, Sightings};
+use annals_archive::{Access, Act, Refusal, Sightings};
 use annals_proto::{Action, Cause, MessageId, PersonId, Position, State};
 use annals_retention::{
     approval::{self, Deed},
@@ -52,6 +52,11 @@ pub struct Previewed {
     pub traces: Option<Traces>,
     /// Agents' notes and outcomes that rest on them, and so follow them.
     pub notes: Vec<MessageId>,
+    /// Messages with a part that could not be read, among all that meet the selection's conditions other than words.
+    pub unsearchable: u64,
+    /// Present if the selection goes by words, and `reread` is due.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl Operation for Preview {
@@ -112,6 +117,7 @@ impl Preview {
         for ids in found.chunks(CHUNK_MESSAGES) {
             for message in reader.messages(ids, &Access::EVERYTHING)? {
                 let (row, is_hidden) = (&message.row, message.row.state() == State::Tombstoned);
+                previewed.unsearchable += u64::from(message.is_unsearchable());
                 let changes = match self.step {
                     Step::Forget => !row.tombstones.iter().any(|tombstone| tombstone.cause() == Cause::Manual),
                     Step::Restore => is_hidden,
@@ -140,6 +146,10 @@ impl Preview {
                 }
             }
         }
+        if selector.has_words() {
+            previewed.unsearchable = Selection::count_unsearchable(archive, selector, &Access::EVERYTHING)?;
+            previewed.warning = super::rereading::warning(&reader);
+        }
         for id in kept_in {
             previewed.kept_in.extend(reader.conversation(id)?.map(|conversation| conversation.name));
         }
@@ -161,6 +171,8 @@ pub struct Apply {
     pub reason: String,
     #[serde(default)]
     pub scope: String,
+    /// From the preview, for the receipt.
+    pub unsearchable: Option<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -197,7 +209,8 @@ impl Operation for Apply {
     type Output = Applied;
 
     fn run(self, context: &Context<'_>) -> Result<Applied> {
-        let (archive, act) = (context.archive(), context.actor.act(&self.reason, &self.scope)?);
+        let archive = context.archive();
+        let act = Act { unsearchable: self.unsearchable, ..context.actor.act(&self.reason, &self.scope)? };
         let action = match self.step {
             Step::Forget => Action::Forget,
             Step::Restore => Action::Restore,

@@ -35,6 +35,8 @@ pub struct ShownHold {
     pub matching: Vec<String>,
     /// How many messages it covers now, tombstoned ones included.
     pub messages: u64,
+    /// Those of them that it covers only because its words may be in a part that could not be read.
+    pub unsure: u64,
     /// The dates of the oldest and the newest of them.
     pub first_sent_at: Option<Timestamp>,
     pub last_sent_at: Option<Timestamp>,
@@ -63,6 +65,11 @@ fn covered(context: &Context<'_>, hold: &Hold, reach: Reach) -> Result<(Vec<Mess
 pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<ShownHold> {
     let (mut covered, reader) = covered(context, &hold, reach)?;
     covered.sort_unstable();
+    let mut unsure = 0;
+    if hold.keeps_unsearchable && hold.predicate.has_words() {
+        let sure = self::covered(context, &Hold { keeps_unsearchable: false, ..hold.clone() }, reach)?.0;
+        unsure = covered.len().saturating_sub(sure.len()) as u64;
+    }
     let (mut counts, mut dates) = (BTreeMap::<_, u64>::new(), Vec::new());
     for ids in covered.chunks(ROWS_AT_ONCE) {
         for (_, row) in reader.rows_of(ids)? {
@@ -80,9 +87,16 @@ pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<S
         query: hold.predicate.to_string(),
         matching: hold.predicate.conjuncts().iter().filter_map(words_of).collect(),
         messages: covered.len() as u64,
+        unsure,
         first_sent_at: dates.iter().copied().min().and_then(timestamp),
         last_sent_at: dates.iter().copied().max().and_then(timestamp),
-        warning: covered.is_empty().then(|| format!("{} covers no message yet; check how it was read", hold.name)),
+        warning: match (covered.len() as u64 == unsure, unsure) {
+            (true, 0) => Some(format!("{} covers no message yet; check how it was read", hold.name)),
+            (true, _) => {
+                Some(format!("{} covers only messages that could not be read; check how it was read", hold.name))
+            }
+            (false, _) => None,
+        },
         conversations,
         people: Coverage::of_hold(&reader, &hold)?,
         at: timestamp(hold.at),
@@ -112,6 +126,9 @@ pub struct AddHold {
     pub name: String,
     pub selection: Selection,
     pub reason: String,
+    /// Does not keep a message merely because its words may be in a part that could not be read.
+    #[serde(default)]
+    pub skip_unsearchable: bool,
 }
 
 impl Operation for AddHold {
@@ -123,7 +140,11 @@ impl Operation for AddHold {
         check_name("hold", &self.name)?;
         let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Protect)?;
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
-        let add = || Ok(context.archive().write(|writer| writer.add_hold(&act, &self.name, &predicate))?);
+        let add = || {
+            Ok(context
+                .archive()
+                .write(|writer| writer.place_hold(&act, &self.name, &predicate, self.skip_unsearchable))?)
+        };
         shown(context, placed_at(context, context.once(Action::HoldAdd, add)?)?, Reach::Guard)
     }
 }

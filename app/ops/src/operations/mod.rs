@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod activity;
 pub mod approvals;
 pub mod asking;
+pub mod attachments;
 pub mod audit;
 pub mod backups;
 pub mod bin;
@@ -37,6 +38,7 @@ pub mod reading;
 pub mod receipts;
 pub mod redaction;
 pub mod remembering;
+pub mod rereading;
 pub mod restrictions;
 pub mod retention;
 pub mod searching;
@@ -90,6 +92,7 @@ pub const ALL: &[Registered] = &[
     registered::<corrections::ProposeCorrection>(),
     registered::<asking::Ask>(),
     registered::<asking::SaveAnswer>(),
+    registered::<attachments::ReadAttachment>(),
     registered::<audit::ListAudit>(),
     registered::<audit::PurgeReason>(),
     registered::<audit::PurgeTerms>(),
@@ -113,6 +116,7 @@ pub const ALL: &[Registered] = &[
     registered::<erasure::Erase>(),
     registered::<erasure::ListErasures>(),
     registered::<erasure::PreviewErasure>(),
+    registered::<erasure::ReleaseUnsure>(),
     registered::<evaluation::Evaluate>(),
     registered::<evidence::GetCheckpoint>(),
     registered::<evidence::GetKey>(),
@@ -178,6 +182,7 @@ pub const ALL: &[Registered] = &[
     registered::<redaction::Redact>(),
     registered::<remembering::RecordOutcome>(),
     registered::<remembering::Remember>(),
+    registered::<rereading::Reread>(),
     registered::<restrictions::LiftRestriction>(),
     registered::<restrictions::ListRestrictions>(),
     registered::<restrictions::Restrict>(),

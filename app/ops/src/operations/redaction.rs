@@ -51,6 +51,8 @@ pub struct Redact {
     #[serde(default)]
     pub derived: Vec<DerivedId>,
     pub reason: String,
+    /// From the preview, for the receipt.
+    pub unsearchable: Option<u64>,
 }
 
 impl Operation for Redact {
@@ -61,7 +63,8 @@ impl Operation for Redact {
 
     fn run(self, context: &Context<'_>) -> Result<Redacted> {
         let predicate = Predicate::listed(self.ids.iter().map(|&id| Condition::Ids([id].into())));
-        let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
+        let mut act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
+        act.unsearchable = self.unsearchable;
         let (archive, passage) = (context.archive(), Passage::new(&self.passage)?);
         let (earlier, left) = context.progress_in(Action::Redact, &self.ids)?;
         approval::require(archive, &act, Deed::Redact, left.iter().map(|id| id.0))?;

@@ -30,6 +30,7 @@ pub struct Settings {
     pub sign_in: Option<SignInSettings>,
     pub schedules: Schedules,
     pub wiki: WikiSettings,
+    pub ocr: Option<OcrSettings>,
     pub backup: Option<BackupSettings>,
     pub sources: BTreeMap<String, annals_live::Settings>,
     pub monitors: BTreeMap<String, Monitor>,
@@ -87,6 +88,7 @@ pub struct Schedules {
     pub checkpoint: Every,
     pub retention: Every,
     pub embed: Every,
+    pub ocr: Every,
     pub monitors: Every,
     pub processors: Every,
     pub backup: Every,
@@ -101,6 +103,7 @@ impl Default for Schedules {
             retention: Every(None),
             backup: minutes(60),
             embed: Every(Some(Duration::from_secs(10))),
+            ocr: Every(Some(Duration::from_secs(10))),
             monitors: minutes(1),
             processors: minutes(15),
         }
@@ -117,6 +120,20 @@ pub struct WikiSettings {
 impl Default for WikiSettings {
     fn default() -> Self {
         Self { files: true }
+    }
+}
+
+/// Character recognition, which is on if its table is there.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OcrSettings {
+    /// As tesseract names them.
+    pub languages: Vec<String>,
+}
+
+impl Default for OcrSettings {
+    fn default() -> Self {
+        Self { languages: vec!["eng".into()] }
     }
 }
 
@@ -160,14 +177,21 @@ impl Settings {
     pub fn load(layout: &Layout) -> Result<Self> {
         let path = layout.settings();
         let bytes = RealDisk.read(&path)?.unwrap_or_default();
-        Self::parse(&String::from_utf8_lossy(&bytes)).map_err(|problem| {
+        Self::text_of(&bytes).and_then(Self::parse).map_err(|problem| {
             Failure::new(Code::Settings, format!("{}: {problem}", path.display()), "correct the file and try again")
+        })
+    }
+
+    /// Only UTF-8 is taken, since a guessed or a replaced letter would name something else.
+    pub fn text_of(bytes: &[u8]) -> std::result::Result<&str, String> {
+        str::from_utf8(bytes).map_err(|error| {
+            let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
+            format!("line {line}: it is not UTF-8; save the file as UTF-8")
         })
     }
 
     /// The error gives the line but does not quote it, in case someone put a secret there.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
-        let text = text.trim_start_matches('\u{feff}');
         let settings: Self = toml::from_str(text).map_err(|error| {
             let line = error
                 .span()

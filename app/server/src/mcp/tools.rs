@@ -6,6 +6,7 @@ use annals_ops::{
     Failure, Operation, Result, Right, Selection, ShownMessage,
     operations::{
         asking::Ask,
+        attachments::ReadAttachment,
         counting::Count,
         packs::PackContext,
         pages::{ReadPage, SearchPages},
@@ -104,6 +105,31 @@ pub(super) const ALL: &[Tool] = &[
         perform: read_thread,
     },
     Tool {
+        name: "read_attachment",
+        right: ReadAttachment::RIGHT,
+        description: "Read the text of a message's attachment, or get its bytes in base64. If `next` is set there is more: \
+            give it as `offset`. `unread` says why the text is missing or incomplete.",
+        writes: false,
+        parameters: &[&[
+            Parameter("id", "string", true, "A message's id, such as m4821."),
+            Parameter(
+                "index",
+                "integer",
+                false,
+                "Its place among the message's `attachments`, from 0. The first by default.",
+            ),
+            Parameter("bytes", "boolean", false, "The file itself, in place of its text."),
+            Parameter("offset", "integer", false, "Where to begin, in bytes."),
+            Parameter("limit", "integer", false, "How many bytes: 40,000 by default, 8 MiB at most."),
+        ]],
+        perform: |caller, given| {
+            let (id, index) = (given.required("id")?, given.optional("index")?.unwrap_or(0));
+            let (bytes, offset) = (given.optional("bytes")?.unwrap_or(false), given.optional("offset")?.unwrap_or(0));
+            let limit = given.optional("limit")?.or(Some(40_000));
+            Ok(json!(caller.call(ReadAttachment { id, index, bytes, offset, limit })?))
+        },
+    },
+    Tool {
         name: "search_pages",
         right: SearchPages::RIGHT,
         description: "Find wiki pages on topics, people, decisions, tickets and threads. A page gathers many messages, \
@@ -196,9 +222,9 @@ fn read_thread(caller: &mut Caller<'_>, given: &Arguments) -> Result<Value> {
 }
 
 fn cut(message: &mut ShownMessage) {
-    if message.text.len() > TEXT_BYTES_MAX {
-        message.text.truncate(message.text.floor_char_boundary(TEXT_BYTES_MAX));
-        message.text.push_str("… [cut]");
+    for text in [&mut message.text, &mut message.other_text].into_iter().filter(|text| text.len() > TEXT_BYTES_MAX) {
+        text.truncate(text.floor_char_boundary(TEXT_BYTES_MAX));
+        text.push_str("… [cut]");
     }
 }
 

@@ -93,7 +93,7 @@ impl Request<'_> {
             || Ok(Err(problem(StatusCode::BAD_REQUEST, Some("invalidSyntax"), "the body is not JSON in UTF-8")));
         let (endpoint, id) = path.trim_end_matches('/').split_once('/').unwrap_or((path.trim_end_matches('/'), ""));
         let kind = KINDS.into_iter().find(|kind| endpoint.eq_ignore_ascii_case(&format!("{}s", kind.name())));
-        let Ok(body) = str::from_utf8(body).map(str::to_owned) else { return unreadable() };
+        let Some(body) = annals_extract::text::exactly(body).map(String::from) else { return unreadable() };
         if method == Method::POST && (endpoint == ".search" || (kind.is_some() && id == ".search")) {
             let Ok(search) = serde_json::from_str::<Map<_, _>>(&body) else { return unreadable() };
             self.parameters = search.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();

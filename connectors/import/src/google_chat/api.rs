@@ -48,7 +48,7 @@ pub fn record(message: &Parsed<'_>) -> Result<Record, String> {
     let mut lines = Vec::from_iter(Some(fields.get("text").text()).filter(|text| !text.is_empty()));
     let mut cards = Vec::new();
     fields.get("cardsV2").or(fields.get("cards")).gather(&CARD_TEXTS, &mut cards);
-    let cards: Vec<_> = cards.into_iter().map(crate::html::to_text).collect();
+    let cards: Vec<_> = cards.into_iter().map(annals_extract::html::to_text).collect();
     lines.extend(cards.iter().map(String::as_str));
     let version = Version {
         // Takeout has whole seconds, and the two must agree on a version.

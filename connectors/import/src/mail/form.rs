@@ -1,6 +1,8 @@
 //! In which form does this file hold mail, if it does?
 
-use super::{headers, mbox};
+use annals_extract::mail::headers::begins_with_headers;
+
+use super::mbox;
 use crate::File;
 
 const PST_MAGIC: &[u8] = b"!BDN";
@@ -24,7 +26,7 @@ pub(super) fn by_content(file: &File, bytes: &[u8], text: &[u8]) -> Option<Form>
     }
     if bytes.starts_with(COMPOUND_FILE_MAGIC) {
         // Old Word and Excel files begin the same way.
-        return file.open().is_ok_and(super::outlook::msg::is_message).then_some(Form::Msg);
+        return file.open().is_ok_and(annals_extract::mail::outlook::msg::is_message).then_some(Form::Msg);
     }
     let text = text.trim_ascii_start();
     let (first_line, rest) = text.split_at(memchr::memchr(b'\n', text).map_or(0, |end| end + 1));
@@ -49,22 +51,4 @@ pub(super) fn by_name(file: &File) -> Option<Form> {
 /// Such as `1773522307.M1P2.host:2,S`.
 pub(super) fn has_maildir_name(file: &File) -> bool {
     file.name().split_once('.').is_some_and(|(time, _)| time.len() >= 9 && time.bytes().all(|it| it.is_ascii_digit()))
-}
-
-/// Notes and web archives can begin with a line or two like a mail's, so one such header is not enough.
-fn begins_with_headers(text: &[u8]) -> bool {
-    const TELLING: [&[u8]; 4] = [b"from", b"received", b"message-id", b"return-path"];
-    let (mut known, mut telling, mut stray) = (0, false, 0);
-    for (index, line) in text.split(|&byte| byte == b'\n').enumerate() {
-        match headers::field_name(line) {
-            Some(name) => {
-                known += usize::from(headers::is_of_mail(name));
-                telling |= TELLING.iter().any(|telling| name.eq_ignore_ascii_case(telling));
-            }
-            None if index == 0 => return false,
-            None if line.trim_ascii().is_empty() => break,
-            None => stray += usize::from(!line[0].is_ascii_whitespace()),
-        }
-    }
-    known >= if telling { 2 } else { 3 } && stray < known
 }

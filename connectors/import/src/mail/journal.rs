@@ -1,12 +1,10 @@
 //! Is this an Exchange journal report, and which mail does it carry?
 
+use annals_extract::{format1, mail::content};
 use annals_proto::Person;
 use mail_parser::Message;
 
-use super::{
-    body,
-    headers::{self, Headers},
-};
+use super::headers::{self, Headers};
 
 const RECIPIENT_FIELDS: [&str; 4] = ["to", "cc", "bcc", "recipient"];
 const OTHER_FIELDS: [&str; 8] =
@@ -23,7 +21,7 @@ pub(super) fn unwrap(message: &Message<'_>) -> Option<Report> {
     Headers(message).raw("X-MS-Journal-Report")?;
     let inner = message.attachment(0).filter(|part| part.is_message() && message.attachment_count() == 1)?;
     let mut recipients = Vec::new();
-    for line in body::text(message).lines().filter(|line| !line.trim().is_empty()) {
+    for line in format1::body_text(message).lines().filter(|line| !line.trim().is_empty()) {
         let (field, value) = line.split_once(':')?;
         let field = field.trim().to_ascii_lowercase();
         if RECIPIENT_FIELDS.contains(&field.as_str()) {
@@ -33,5 +31,5 @@ pub(super) fn unwrap(message: &Message<'_>) -> Option<Report> {
             return None;
         }
     }
-    Some(Report { mail: body::content(message, inner).into_owned(), recipients })
+    Some(Report { mail: content(message, inner).into_owned(), recipients })
 }

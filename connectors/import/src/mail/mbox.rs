@@ -47,7 +47,7 @@ pub(super) fn begins_message(text: &[u8]) -> bool {
 }
 
 /// The time in a separator, which comes after a sender that may hold spaces.
-pub(super) fn separator_date(separator: &str) -> Option<dates::Stamp> {
+pub(super) fn separator_date(separator: &str) -> Option<super::Stamp> {
     split_separator(separator).and_then(|(_, date)| dates::parse(date))
 }
 

@@ -1,22 +1,20 @@
 //! What record does one RFC 822 mail make?
 
-use std::sync::LazyLock;
-
-use annals_proto::{Conversation, Original, OriginalFormat, Person, Record, Version};
+use annals_extract::{
+    Extractor,
+    format1::{self, Identity, Subject},
+    mail::{OUTLOOK_CLASS, outlook, with_parsed},
+};
+use annals_proto::{Conversation, MessageKind, Original, OriginalFormat, Person, Record};
 use jiff::civil::DateTime;
-use mail_parser::{Message, MessageParser, MimeHeaders};
+use mail_parser::Message;
 
 use super::{
-    MAIL_BYTES_MAX, body,
-    dates::{self, Dating, Stamp},
-    headers::{self, Headers, Subject},
-    identity, journal, nesting, pipermail, quotes, recipients,
+    MAIL_BYTES_MAX, NotMail, Stamp,
+    dates::{self, Dating},
+    headers::{self, Headers},
+    journal, pipermail, quotes, recipients,
 };
-use crate::contain::contain;
-
-/// Parses only the MIME structure. Other headers are decoded when they are asked for, and most never are.
-pub(super) static PARSER: LazyLock<MessageParser> =
-    LazyLock::new(|| MessageParser::new().with_mime_headers().default_header_ignore());
 
 /// Where a mail was found.
 #[derive(Clone, Copy)]
@@ -36,20 +34,6 @@ pub struct Mail {
     pub dating: Dating,
     /// Its mail program had it marked as deleted or as spam.
     pub discarded: bool,
-    /// Its content is sealed with S/MIME or PGP, so that only its headers can be searched.
-    pub encrypted: bool,
-}
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum NotMail {
-    #[error("it has none of a mail's headers")]
-    NoHeaders,
-    #[error("its MIME structure is damaged beyond reading")]
-    Damaged,
-    #[error("it is larger than the limit of {} MiB", MAIL_BYTES_MAX >> 20)]
-    TooLarge,
-    #[error("it has mails within mails more than {} deep", nesting::DEPTH_MAX)]
-    TooDeep,
 }
 
 /// `raw` becomes the record's original. Of an Exchange journal report, the mail inside it does.
@@ -72,34 +56,40 @@ pub fn parse(mut raw: Vec<u8>, origin: Origin<'_>) -> Result<Mail, NotMail> {
     Ok(mail)
 }
 
-/// The bytes of the attachment that a record calls `mail_part`, from that record's original.
-pub fn attachment_bytes(original: &[u8], mail_part: u32) -> Option<Vec<u8>> {
-    with_parsed(original, |message| Some(body::content(message, message.attachment(mail_part)?).into_owned())).ok()?
-}
-
-fn with_parsed<T>(raw: &[u8], look: impl FnOnce(&Message<'_>) -> T) -> Result<T, NotMail> {
-    let parse = || {
-        if nesting::is_too_deep(raw) {
-            return Err(NotMail::TooDeep);
-        }
-        let message = PARSER.parse(raw).ok_or(NotMail::NoHeaders)?;
-        let headers = message.parts.first().map_or(&[][..], |part| &part.headers);
-        let found = headers.iter().any(|header| headers::is_of_mail(header.name().as_bytes())).then(|| look(&message));
-        found.ok_or(NotMail::NoHeaders)
-    };
-    contain(parse).unwrap_or(Err(NotMail::Damaged))
+/// For a mail that an earlier release made other bytes of: `formerly`, which it may have stored or purged.
+pub(super) fn parse_remade(raw: Vec<u8>, formerly: &[u8], origin: Origin<'_>) -> Result<Mail, NotMail> {
+    if raw == formerly {
+        return parse(raw, origin);
+    }
+    let mut mail = parse(raw, origin)?;
+    let former = with_parsed(formerly, |message| format1::identify(message, origin.pipermail).key);
+    mail.record.aliases.extend(former.ok().filter(|key| *key != mail.record.key && *key != mail.record.undated_key));
+    Ok(mail)
 }
 
 fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
+    let mut mail = describe(message, origin, &mut Extractor::default());
+    let Identity { id, key, likeness } = format1::identify(message, origin.pipermail);
+    (mail.record.key, mail.record.likeness) = (key, likeness);
+    // Nothing but its delivery tells such a mail from the next with the same words.
+    let is_undated = !Headers(message).raw("Date").is_some_and(|date| date.contains(|it: char| it.is_ascii_digit()));
+    if id.is_empty() && is_undated {
+        let first_hop =
+            Headers(message).all("Received").filter_map(|hop| format1::parse_date(hop.rsplit_once(';')?.1)).last();
+        if let Some(stamp) = first_hop.or(origin.stored) {
+            let key = format!("{} {}", mail.record.key, stamp.roughly().as_second());
+            mail.record.undated_key = std::mem::replace(&mut mail.record.key, key);
+        }
+    }
+    mail
+}
+
+/// All but its keys and its original.
+pub(crate) fn describe(message: &Message<'_>, origin: Origin<'_>, extractor: &mut Extractor) -> Mail {
     let headers = Headers(message);
-    let mut version = Version {
-        subject: headers.text("Subject"),
-        text: body::text(message),
-        attachments: body::attachments(message),
-        ..Version::default()
-    };
+    let mut version = annals_extract::mail::read(message, extractor);
     if origin.pipermail {
-        pipermail::take_stubs(&mut version);
+        format1::take_stubs(&mut version);
     }
     let id = headers.ids("Message-ID").into_iter().next().unwrap_or_default();
     let (parent, root) = ancestors(headers, &id);
@@ -110,11 +100,12 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
     let date = headers.raw("Date").and_then(|date| dates::parse(&date));
     let received = headers.all("Received").find_map(|hop| dates::of_hop(&hop));
     let (stamp, dating) = dates::choose(date, received, origin.stored);
-    let key = identity::key(&id, message, &version);
 
     // Pipermail keeps no such header, so there it can only have been written in a mail's body.
     let list = mailing_list(headers).filter(|_| !origin.pipermail);
     let author = author(headers, origin.pipermail);
+    let is_message = headers.raw(OUTLOOK_CLASS).is_none_or(|class| outlook::is_message(class.trim()));
+    let kind = if is_message { MessageKind::Message } else { MessageKind::Unknown };
     let mut record = Record {
         mailbox: list.is_some().then(|| Box::new(origin.mailbox.clone())),
         conversation: Some(list.unwrap_or_else(|| origin.mailbox.clone())),
@@ -122,18 +113,17 @@ fn read(message: &Message<'_>, origin: Origin<'_>) -> Mail {
         senders: other_senders(headers, author.as_ref()),
         author,
         sent_at: stamp.and_then(Stamp::exact),
-        parent: parent.as_deref().map(identity::reference).unwrap_or_default(),
-        thread: root.as_deref().map(identity::reference).unwrap_or_default(),
-        likeness: identity::likeness(&id, message, &version),
+        parent: parent.as_deref().map(format1::reference).unwrap_or_default(),
+        thread: root.as_deref().map(format1::reference).unwrap_or_default(),
         versions: vec![version],
-        handle: if id.is_empty() { String::new() } else { identity::reference(&id) },
+        handle: if id.is_empty() { String::new() } else { format1::reference(&id) },
         origin_id: id,
-        key,
+        kind: kind.into(),
         ..Record::default()
     };
     recipients::add_from_headers(&mut record, headers);
     let wall_clock = if let Some(Stamp::WallClock(time)) = stamp { Some(time) } else { None };
-    Mail { record, wall_clock, dating, discarded: is_discarded(headers), encrypted: is_encrypted(message) }
+    Mail { record, wall_clock, dating, discarded: is_discarded(headers) }
 }
 
 /// The ids of the mail that this one answers, and of the first in its thread if that is another.
@@ -199,10 +189,4 @@ fn is_discarded(headers: Headers<'_>) -> bool {
     let status = headers.raw("X-Mozilla-Status").and_then(|status| u32::from_str_radix(status.trim(), 16).ok());
     status.is_some_and(|status| status & THUNDERBIRD_EXPUNGED != 0)
         || headers.text("X-Gmail-Labels").split(',').any(|label| matches!(label.trim(), "Spam" | "Trash"))
-}
-
-fn is_encrypted(message: &Message<'_>) -> bool {
-    let Some(kind) = message.parts.first().and_then(MimeHeaders::content_type) else { return false };
-    kind.subtype().is_some_and(|subtype| subtype == "encrypted" || subtype.ends_with("pkcs7-mime"))
-        && kind.attribute("smime-type") != Some("signed-data")
 }

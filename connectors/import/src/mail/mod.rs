@@ -3,31 +3,32 @@
 //! Every form is brought to RFC 822 bytes, and [`parse`] makes the record, so that a mail has the same key
 //! whichever way it came.
 
-mod body;
+mod apple;
 mod dates;
 mod form;
-mod headers;
-mod identity;
 mod journal;
 mod mailbox;
 mod mbox;
 mod message;
-mod nesting;
-mod outlook;
 mod owner;
 mod pipermail;
+mod pst;
 pub mod quotes;
 mod reading;
 mod recipients;
 
-pub use dates::{Dating, Stamp};
+pub use annals_extract::{
+    format1::Stamp,
+    mail::{MAIL_BYTES_MAX, NotMail},
+};
+pub use dates::Dating;
 pub(crate) use mailbox::without_packing;
-pub use message::{Mail, NotMail, Origin, attachment_bytes, parse};
+pub(crate) use message::describe;
+pub use message::{Mail, Origin, parse};
+
+use annals_extract::mail::headers;
 
 use crate::{File, Format, ImportError, Importer, Job, Probe, Tree};
-
-/// The most that Exchange can be set to accept. Gmail's limit is a third of it.
-pub const MAIL_BYTES_MAX: usize = 150 << 20;
 
 pub(crate) struct MailFiles;
 
@@ -49,10 +50,10 @@ impl Importer for MailFiles {
         probe.file.has_extension("olm").then(|| "in Outlook for Mac, drag the folder out to save it as mbox".into())
     }
 
-    /// The indexes that Thunderbird and Apple Mail keep.
+    /// The indexes that Thunderbird and Apple Mail keep, and the attachments that Apple Mail keeps apart.
     fn side_files(&self, file: &File, tree: &Tree) -> Vec<String> {
         let indexes = [format!("{}.msf", file.path()), format!("{}table_of_contents", file.folder())];
-        indexes.into_iter().filter(|path| tree.get(path).is_some()).collect()
+        indexes.into_iter().filter(|path| tree.get(path).is_some()).chain(apple::attachments_folder(file)).collect()
     }
 
     fn read(&self, files: &[File], job: &mut Job<'_>) -> Result<(), ImportError> {

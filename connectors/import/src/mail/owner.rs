@@ -2,15 +2,12 @@
 //!
 //! A sender can write any header, so one mail proves nothing. Each answer needs all of the file's first mails to agree.
 
+use annals_extract::{contain, mail::PARSER};
 use annals_proto::Person;
 use mail_parser::Message;
 
-use super::{
-    headers::Headers,
-    mbox::Entry,
-    message::{PARSER, mailing_list},
-};
-use crate::{File, contain::contain};
+use super::{headers::Headers, mbox::Entry, message::mailing_list};
+use crate::File;
 
 pub(super) struct Sample<'a>(Vec<Message<'a>>);
 

@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use annals_proto::{Attachment, Conversation, Person, Version};
+use annals_extract::{contain, format1::Subject, mail::PARSER};
+use annals_proto::{Conversation, Person};
 
 use super::{
-    headers::{self, Headers, Subject},
+    headers::{self, Headers},
     mbox::{self, Entry},
-    message::PARSER,
 };
-use crate::{File, contain::contain};
+use crate::File;
 
-const NEXT_PART: &str = "-------------- next part --------------";
 /// What stands for `@`, in the languages that Mailman speaks.
 const AT_WORDS: [&str; 8] = [" at ", " en ", " em ", " a ", " su ", " op ", " på ", " @ "];
 const PEOPLE_REMEMBERED_MAX: usize = 200_000;
@@ -95,39 +94,4 @@ impl Senders {
             (sender.key, sender.address) = (address.clone(), address.clone());
         }
     }
-}
-
-/// Turns the notes that stand for removed attachments into attachments without a body.
-pub(super) fn take_stubs(version: &mut Version) {
-    if !version.text.contains(NEXT_PART) {
-        return;
-    }
-    let text = format!("\n{}", version.text);
-    let mut kept = Vec::new();
-    for (index, part) in text.split(&format!("\n{NEXT_PART}")).enumerate() {
-        let part = part.trim_end().trim_start_matches('\n');
-        match stub(part).filter(|_| index > 0) {
-            Some(attachment) => version.attachments.push(attachment),
-            None if part.is_empty() => {}
-            None => kept.push(part),
-        }
-    }
-    version.text = kept.join("\n\n");
-}
-
-fn stub(part: &str) -> Option<Attachment> {
-    let field = |name: &str| {
-        let is_named = |(field, _): &(&str, &str)| field.trim().eq_ignore_ascii_case(name);
-        part.lines().filter_map(|line| line.split_once(':')).find(is_named).map(|(_, value)| value.trim())
-    };
-    let url = field("URL").filter(|_| part.lines().next().is_some_and(|line| line.ends_with("...")))?;
-    let url = url.trim_matches(['<', '>', ' ']);
-    let name = field("Name").or(field("Subject")).filter(|&name| name != "not available");
-    (part.lines().count() <= 10).then(|| Attachment {
-        name: name.or(url.rsplit('/').next()).unwrap_or_default().to_owned(),
-        media_type: field("Type").unwrap_or_default().to_owned(),
-        size: field("Size").and_then(|size| size.split(' ').next()?.parse().ok()).unwrap_or(0),
-        url: url.split('?').next().unwrap_or_default().to_owned(),
-        ..Attachment::default()
-    })
 }

@@ -5,19 +5,21 @@ use std::{
     io::{self, BufRead, Read},
 };
 
-use annals_proto::{Channel, Conversation, MessageKind};
+use annals_extract::{mail::outlook, text::Text};
+use annals_proto::{Channel, Conversation};
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::{
-    Dating, MAIL_BYTES_MAX, Mail, NotMail, Origin, Stamp,
+    Dating, MAIL_BYTES_MAX, Mail, NotMail, Origin, Stamp, apple,
     form::{self, Form},
     mailbox::Mailboxes,
     mbox::{self, Entry, Mbox},
-    outlook,
+    message::parse_remade,
     owner::Sample,
-    pipermail, recipients,
+    pipermail, pst, recipients,
 };
-use crate::{Failure, File, ImportError, Job, Outcome, Probe, Stopped, text::Text, tree::map_files};
+use crate::{Failure, File, ImportError, Job, Outcome, Probe, Stopped, Tree, tree::map_files};
 
 /// How many of an mbox's first mails are looked at to tell whether it is a list's archive.
 const SAMPLE_MAILS: usize = 25;
@@ -25,19 +27,22 @@ const SAMPLE_BYTES_MAX: usize = 4 << 20;
 /// So many files of one mail each are parsed at once, if they are this small.
 const READ_AHEAD_FILES: usize = 256;
 const READ_AHEAD_BYTES_MAX: u64 = 256 << 10;
+/// An mbox's mails are parsed in lots of this size, on all cores if they are large enough to hold documents.
+const LOT_BYTES: usize = 1 << 20;
+const SHARED_MAIL_BYTES_MIN: usize = 8 << 10;
 /// git writes this in every separator, whatever the date.
 const GIT_SEPARATOR_DATE: &str = "Mon Sep 17 00:00:00 2001";
 
 pub(super) fn read(files: &[File], job: &mut Job<'_>) -> Result<(), ImportError> {
     let forms = map_files(files, |_, file| form_of(file));
-    let options = job.options;
+    let (options, tree) = (job.options, job.tree);
     let mailboxes = Mailboxes::of(files.iter().zip(forms.iter().copied()), options);
     let mut reader = Reader { mailboxes, senders: pipermail::Senders::default(), counts: Counts::default() };
     for (files, forms) in files.chunks(READ_AHEAD_FILES).zip(forms.chunks(READ_AHEAD_FILES)) {
         let ahead = map_files(files, |index, file| {
             let is_single = matches!(forms[index], Form::Single | Form::Emlx);
             let is_small = is_single && file.is_on_disk() && file.size() <= READ_AHEAD_BYTES_MAX;
-            (forms[index], is_small.then(|| reader.parse_single(file, forms[index])))
+            (forms[index], is_small.then(|| reader.parse_single(file, forms[index], tree)))
         });
         let mut ahead = ahead.into_iter();
         job.each(files, |file, job| match ahead.next().expect("there is one for each file") {
@@ -45,8 +50,7 @@ pub(super) fn read(files: &[File], job: &mut Job<'_>) -> Result<(), ImportError>
             (Form::Pst, _) => reader.pst(file, job),
             (Form::Msg, _) => reader.msg(file, job),
             (form, parsed) => {
-                let mail = parsed.unwrap_or_else(|| reader.parse_single(file, form))?;
-                reader.counts.partial += u64::from(mail.is_ok() && file.name().ends_with(".partial.emlx"));
+                let mail = parsed.unwrap_or_else(|| reader.parse_single(file, form, tree))?;
                 Ok(reader.hand_over(mail, "whole file", job)?)
             }
         })?;
@@ -95,16 +99,9 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn mbox(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {
         let mut entries = Mbox::new(open(file)?);
-        let (mut sample, mut sample_bytes) = (Vec::new(), 0);
         let mut next = entries.next();
-        while sample.len() < SAMPLE_MAILS
-            && sample_bytes < SAMPLE_BYTES_MAX
-            && let Some(entry) = next.as_mut().ok().and_then(Option::take)
-        {
-            sample_bytes += entry.message.as_ref().map_or(0, Vec::len);
-            sample.push(entry);
-            next = entries.next();
-        }
+        let (sample, sample_bytes) =
+            next_lot(&mut entries, &mut next, |mails, bytes| mails < SAMPLE_MAILS && bytes < SAMPLE_BYTES_MAX);
         let list = pipermail::list_of(file, &sample).map(|list| as_told(list, job));
         let pipermail = list.is_some();
         let mut mailbox = list.unwrap_or_else(|| self.mailboxes.conversation(file, Form::Mbox, &[]));
@@ -115,11 +112,13 @@ impl Reader<'_> {
             mailbox.owners.extend(sample.gmail_account());
             mailbox.owners_presumed = true;
         }
-        let mut take = |entry: Entry| {
+        let parse = |entry: Entry| {
             let stored = mbox::separator_date(&entry.separator);
             let stored = stored.filter(|_| !entry.separator.ends_with(GIT_SEPARATOR_DATE));
             let origin = Origin { mailbox: &mailbox, stored, pipermail };
-            let mut mail = entry.message.ok_or(NotMail::TooLarge).and_then(|raw| super::parse(raw, origin));
+            (entry.line, entry.message.ok_or(NotMail::TooLarge).and_then(|raw| super::parse(raw, origin)))
+        };
+        let mut take = |(line, mut mail): (u64, Result<Mail, NotMail>)| {
             if pipermail && let Some(author) = mail.as_mut().ok().and_then(|mail| mail.record.author.as_mut()) {
                 self.senders.recognise(author);
             }
@@ -128,17 +127,26 @@ impl Reader<'_> {
             {
                 mail.record.mailbox = None;
             }
-            self.hand_over(mail, format_args!("line {}", entry.line), job)
+            self.hand_over(mail, format_args!("line {line}"), job)
         };
-        sample.into_iter().try_for_each(&mut take)?;
-        while let Some(entry) = next? {
-            take(entry)?;
-            next = entries.next();
+        let (mut lot, mut lot_bytes) = (sample, sample_bytes);
+        while !lot.is_empty() {
+            if lot_bytes > lot.len() * SHARED_MAIL_BYTES_MIN {
+                lot.into_par_iter()
+                    .with_max_len(1)
+                    .map(parse)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .try_for_each(&mut take)?;
+            } else {
+                lot.into_iter().map(parse).try_for_each(&mut take)?;
+            }
+            (lot, lot_bytes) = next_lot(&mut entries, &mut next, |_, bytes| bytes < LOT_BYTES);
         }
-        Ok(())
+        Ok(next.map(drop)?)
     }
 
-    fn parse_single(&self, file: &File, form: Form) -> io::Result<Result<Mail, NotMail>> {
+    fn parse_single(&self, file: &File, form: Form, tree: &Tree) -> io::Result<Result<Mail, NotMail>> {
         let mut raw = Vec::with_capacity(file.size().min(READ_AHEAD_BYTES_MAX) as usize + 1);
         open(file)?.take(MAIL_BYTES_MAX as u64 + 1).read_to_end(&mut raw)?;
         raw.drain(..raw.len() - raw.trim_ascii_start().len());
@@ -156,7 +164,11 @@ impl Reader<'_> {
             stored = delivered.and_then(|seconds| Timestamp::from_second(seconds).ok()).map(Stamp::Exact);
         }
         let mailbox = self.mailboxes.conversation(file, form, &[]);
-        let mut mail = super::parse(raw, Origin { mailbox: &mailbox, stored, pipermail: false });
+        let origin = Origin { mailbox: &mailbox, stored, pipermail: false };
+        let mut mail = match apple::made_whole(&raw, file, tree) {
+            Some(whole) => parse_remade(whole, &raw, origin),
+            None => super::parse(raw, origin),
+        };
         if let Ok(mail) = &mut mail {
             let flags = file.name().rsplit_once("2,").filter(|_| in_maildir);
             mail.discarded |= flags.is_some_and(|(_, flags)| flags.contains('T'));
@@ -168,12 +180,12 @@ impl Reader<'_> {
         let item = outlook::msg::read(io::Cursor::new(file.read_bytes(MAIL_BYTES_MAX)?));
         let item = item.ok_or_else(|| Failure::malformed("it is a damaged Outlook message"))?;
         let mailbox = self.mailboxes.conversation(file, Form::Msg, &[]);
-        Ok(self.outlook_item(&item, &mailbox, "whole file", job)?)
+        Ok(self.outlook_item(item, &mailbox, "whole file", job)?)
     }
 
     fn pst(&mut self, file: &File, job: &mut Job<'_>) -> Outcome {
-        outlook::pst::walk(file, &mut |folder, place, item| match item {
-            Ok(item) => self.outlook_item(&item, &self.mailboxes.conversation(file, Form::Pst, folder), place, job),
+        pst::walk(file, &mut |folder, place, item| match item {
+            Ok(item) => self.outlook_item(item, &self.mailboxes.conversation(file, Form::Pst, folder), place, job),
             Err(reason) => {
                 job.reject(place, reason);
                 Ok(())
@@ -183,21 +195,19 @@ impl Reader<'_> {
 
     fn outlook_item(
         &mut self,
-        item: &outlook::Item,
+        mut item: outlook::Item,
         mailbox: &Conversation,
         place: &str,
         job: &mut Job<'_>,
     ) -> Result<(), Stopped> {
         let origin = Origin { mailbox, stored: item.stored().map(Stamp::Exact), pipermail: false };
-        let mut mail = super::parse(item.to_rfc822(), origin);
+        let formerly = item.to_rfc822();
+        item.decode();
+        let mut mail = parse_remade(item.to_rfc822(), &formerly, origin);
         if let Ok(mail) = &mut mail {
-            if !item.is_mail() {
-                mail.record.set_kind(MessageKind::Unknown);
-            }
             let delivered_at = item.delivery_time().map(Timestamp::as_microsecond);
             mail.record.delivered_at = mail.record.delivered_at.or(delivered_at);
             recipients::add_delivered(&mut mail.record, item.received_by());
-            self.counts.partial += u64::from(item.lacks_an_attachment());
         }
         self.hand_over(mail, place, job)
     }
@@ -224,6 +234,23 @@ impl Reader<'_> {
         // A told name is no correction here: that would take the mail out of everyone else's mailbox.
         job.record(Channel::Email, record)
     }
+}
+
+/// The entries from `next` on, for as long as `has_room` for their number and size, and their size.
+fn next_lot(
+    entries: &mut Mbox<impl Read>,
+    next: &mut io::Result<Option<Entry>>,
+    has_room: impl Fn(usize, usize) -> bool,
+) -> (Vec<Entry>, usize) {
+    let (mut lot, mut bytes) = (Vec::new(), 0);
+    while has_room(lot.len(), bytes)
+        && let Some(entry) = next.as_mut().ok().and_then(Option::take)
+    {
+        bytes += entry.message.as_ref().map_or(0, Vec::len).max(1);
+        lot.push(entry);
+        *next = entries.next();
+    }
+    (lot, bytes)
 }
 
 /// A private list's archive looks just like a public one's, so the user has the last word.
@@ -254,8 +281,6 @@ struct Counts {
     dated_by_delivery: u64,
     undated: u64,
     discarded: u64,
-    encrypted: u64,
-    partial: u64,
 }
 
 impl Counts {
@@ -263,7 +288,6 @@ impl Counts {
         self.dated_by_delivery += u64::from(mail.dating == Dating::Delivery);
         self.undated += u64::from(mail.dating == Dating::Undated);
         self.discarded += u64::from(mail.discarded);
-        self.encrypted += u64::from(mail.encrypted);
     }
 
     fn tell(&self, job: &mut Job<'_>) {
@@ -271,8 +295,6 @@ impl Counts {
             (self.dated_by_delivery, "dated by delivery, since the Date header is missing or unsound"),
             (self.undated, "imported without a date, since none could be read"),
             (self.discarded, "imported although marked as deleted or spam"),
-            (self.encrypted, "encrypted, so that only the headers can be searched"),
-            (self.partial, "imported without the content of an attachment"),
         ] {
             match count {
                 0 => {}

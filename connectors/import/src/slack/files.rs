@@ -5,11 +5,12 @@ use std::{
     io::{self, BufRead, BufReader, Read},
 };
 
-use annals_proto::{Attachment, Record};
+use annals_extract::html;
+use annals_proto::{Attachment, Record, Unread};
 use serde_json::Value;
 
 use super::{first_string, list, string};
-use crate::{Fetcher, File, Job, Stopped, attachment, html};
+use crate::{Fetcher, File, Job, Stopped, attachment};
 
 /// Where backup tools leave the files that they downloaded: at the root, or in the conversation's folder.
 pub(super) const UPLOADS: &str = "__uploads/";
@@ -27,14 +28,23 @@ pub(super) fn of(message: &Value) -> impl Iterator<Item = &Value> {
 
 /// A deleted or hidden file has little more than its id.
 pub(super) fn attachment(file: &Value) -> Attachment {
+    let text = preview_text(first_string(file, &["plain_text", "preview_plain_text", "preview"]));
+    let is_whole =
+        !string(file, "plain_text").is_empty() || file["lines_more"] == 0 && file["preview_is_truncated"] != true;
     Attachment {
         name: first_string(file, &["name", "title", "id"]).into(),
         media_type: string(file, "mimetype").into(),
         size: file["size"].as_u64().unwrap_or(0),
-        text: first_string(file, &["plain_text", "preview_plain_text", "preview"]).into(),
+        text,
+        unread: if is_whole { Unread::None } else { Unread::NotStored }.into(),
         url: without_tokens(first_string(file, &["url_private", "permalink"])).into(),
         body: None,
     }
+}
+
+/// Slack gives a post's preview as markup.
+pub(crate) fn preview_text(preview: &str) -> String {
+    if preview.starts_with("<document>") { html::to_text(preview) } else { preview.into() }
 }
 
 /// Removes parameters such as `?t=xoxe-…`, in plain text, markup or JSON.
@@ -84,7 +94,6 @@ impl Downloads {
             if attachment.name != first_string(file, &["name", "title", "id"]) {
                 continue;
             }
-            let preview = std::mem::take(&mut attachment.text);
             match (local_copy(file, day, job), &job.options.fetcher) {
                 (Some(copy), _) => job.attach_file(attachment, &copy)?,
                 _ if url.is_empty() => {}
@@ -98,9 +107,6 @@ impl Downloads {
                     };
                     self.failed += u64::from(!fetched);
                 }
-            }
-            if attachment.text.is_empty() {
-                attachment.text = preview;
             }
         }
         Ok(())
@@ -138,7 +144,7 @@ fn download(url: &str, attachment: &Attachment, fetcher: &dyn Fetcher) -> io::Re
     }
     // A page that somebody really uploaded has the size that the export states.
     let mut page = Vec::new();
-    let size_max = crate::limits::ATTACHMENT_READ_BYTES_MAX as u64;
+    let size_max = annals_extract::DOCUMENT_BYTES_MAX as u64;
     body.by_ref().take(attachment.size.min(size_max) + 1).read_to_end(&mut page)?;
     if page.len() as u64 != attachment.size.min(size_max + 1) {
         return Err(io::ErrorKind::PermissionDenied.into());

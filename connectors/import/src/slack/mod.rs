@@ -5,7 +5,7 @@
 
 mod blocks;
 mod directory;
-mod files;
+pub(crate) mod files;
 mod markup;
 mod message;
 

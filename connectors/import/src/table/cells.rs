@@ -7,12 +7,10 @@ use std::{
     io::{self, BufRead},
 };
 
+use annals_extract::text::{self, Line};
 use csv_core::{ReadFieldResult, Reader, ReaderBuilder};
 
-use crate::{
-    limits::{self, RECORD_BYTES_MAX},
-    text::{self, Line},
-};
+use crate::limits::{self, RECORD_BYTES_MAX};
 
 /// Bounds the work on a file in which every line opens a quote.
 const REREAD_BYTES_MAX: usize = 4 * RECORD_BYTES_MAX;

@@ -2,14 +2,16 @@
 
 use std::{borrow::Cow, io};
 
+use annals_extract::text;
 use annals_proto::OriginalFormat;
 
 use super::{
     Visit,
     cells::{Cells, Rows},
-    row::{Field, Row},
+    row::{Field, Row, flag},
+    stamp::Stamp,
 };
-use crate::{File, Format, ImportError, Importer, Job, Options, Probe, Tree, text};
+use crate::{File, Format, ImportError, Importer, Job, Options, Probe, Tree};
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 /// Titles and notes may stand above the header.
@@ -83,7 +85,10 @@ impl Header {
         }
         let mut row = Row { raw: &cells.raw, format: OriginalFormat::Text, ..Row::default() };
         for (field, value) in self.columns.iter().zip(&cells.values) {
-            let Some(field) = *field else { continue };
+            let Some(field) = *field else {
+                row.add_other(value);
+                continue;
+            };
             let value = match field {
                 Field::Text | Field::Author | Field::Conversation => value,
                 Field::Id => id(field, value)?,
@@ -102,6 +107,20 @@ impl Header {
         }
         Ok(row)
     }
+}
+
+/// Of a row whose header is not at hand: the cells that are not among `known`, and no time or truth value.
+pub(super) fn other_text(raw: &[u8], known: &[&str]) -> String {
+    let is_known =
+        |cell: &str| known.iter().any(|it| it.trim().eq_ignore_ascii_case(id(Field::Id, cell).unwrap_or(cell)));
+    let cells_by = |separator| Rows::new(raw, separator as u8, false, 0).next_row().ok()??.1.ok().map(|it| it.values);
+    let readings = SEPARATORS.into_iter().filter_map(cells_by);
+    let cells = readings.max_by_key(|cells| (cells.iter().filter(|cell| is_known(cell)).count(), cells.len()));
+    let mut row = Row::default();
+    let is_other =
+        |cell: &&String| !is_known(cell) && Stamp::parse(cell.trim()).is_none() && flag(cell.trim()).is_none();
+    cells.iter().flatten().filter(is_other).for_each(|cell| row.add_other(cell));
+    row.other_text
 }
 
 /// The line that names the most required columns.

@@ -6,10 +6,11 @@ use std::{
     io::{self, BufRead},
 };
 
+use annals_extract::text::{self, Line};
 use annals_proto::{OriginalFormat, Reading, Record};
 use serde::{
     Deserialize, Deserializer,
-    de::{self, IgnoredAny, MapAccess, Visitor},
+    de::{self, MapAccess, Visitor},
 };
 use serde_json::value::RawValue;
 
@@ -21,7 +22,6 @@ use super::{
 use crate::{
     File, Format, ImportError, Importer, Job, Options, Probe, Tree, json,
     limits::{self, RECORD_BYTES_MAX},
-    text::{self, Line},
 };
 
 pub(crate) struct JsonLines;
@@ -86,7 +86,7 @@ fn walk(file: &File, visit: Visit<'_>) -> io::Result<()> {
     while let Some(extent) = text::read_line(&mut input, &mut line, RECORD_BYTES_MAX)? {
         number += 1;
         // Files joined end to end keep their byte-order marks.
-        let content = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+        let content = text::without_mark(&line).trim_ascii();
         let row = match extent {
             Line::TooLong => Err(limits::record_too_large()),
             Line::Whole if matches!(content, b"" | b"\x1a") => continue,
@@ -131,8 +131,11 @@ fn parse(raw: &[u8]) -> Result<Row<'_>, String> {
     let row = serde_json::from_str::<Parsed<'_>>(text).or_else(|error| {
         let mended = json::mended(text).ok_or_else(|| json::reason(&error))?;
         let Parsed(row) = serde_json::from_str(&mended).map_err(|error| json::reason(&error))?;
-        let owned = |row: Row<'_>| row.values.map(|value| value.map(|value| Cow::Owned(value.into_owned())));
-        Ok::<_, String>(Parsed(row.map(|row| Row { values: owned(row), ..Row::default() })))
+        let owned = |Row { values, other_text, .. }: Row<'_>| {
+            let values = values.map(|value| value.map(|value| Cow::Owned(value.into_owned())));
+            Row { values, other_text, ..Row::default() }
+        };
+        Ok::<_, String>(Parsed(row.map(owned)))
     })?;
     let row = row.0.map_err(|field| format!("{} must be one string, number or truth value", field.name()))?;
     Ok(Row { raw, format: OriginalFormat::Json, ..row })
@@ -150,6 +153,23 @@ impl<'de> Deserialize<'de> for Parsed<'de> {
     }
 }
 
+pub(super) fn other_text(raw: &[u8]) -> Option<String> {
+    parse(raw).ok().map(|row| row.other_text)
+}
+
+/// Each string and number within a value, as it is written, so that a long number keeps every digit. Names are left out.
+fn add_values(row: &mut Row<'_>, value: &RawValue) {
+    const PUNCTUATION: [char; 10] = ['{', '}', '[', ']', ',', ':', ' ', '\t', '\n', '\r'];
+    let mut rest = value.get().trim_start_matches(PUNCTUATION);
+    while let Some(Ok(scalar)) = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>().next() {
+        rest = rest[scalar.get().len()..].trim_start();
+        if !rest.starts_with(':') {
+            row.add_other(&serde_json::from_str(scalar.get()).map_or(scalar.get().into(), |Borrowed(text)| text));
+        }
+        rest = rest.trim_start_matches(PUNCTUATION);
+    }
+}
+
 struct RowVisitor;
 
 impl<'de> Visitor<'de> for RowVisitor {
@@ -164,7 +184,7 @@ impl<'de> Visitor<'de> for RowVisitor {
         let mut faulty = None;
         while let Some(Borrowed(key)) = map.next_key()? {
             let Some(field) = Field::named(&key) else {
-                map.next_value::<IgnoredAny>()?;
+                add_values(&mut row, map.next_value()?);
                 continue;
             };
             // Taken raw, so that a long number keeps every digit.

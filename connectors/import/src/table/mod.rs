@@ -132,3 +132,11 @@ fn advice_on_missing(found: &[Field], noun: &str) -> Option<String> {
     let needed = Field::REQUIRED.map(Field::name).join(", ");
     (!missing.is_empty()).then(|| format!("messages need the {noun} {needed}; missing here: {}", missing.join(", ")))
 }
+
+/// The values of a stored row's other fields. `known` are its id, conversation, author and text, and its parent's id.
+pub(crate) fn other_text(original: &annals_proto::Original, known: &[&str]) -> Option<String> {
+    match original.format() {
+        annals_proto::OriginalFormat::Json => json_lines::other_text(&original.bytes),
+        _ => Some(csv::other_text(&original.bytes, known)),
+    }
+}

@@ -50,11 +50,22 @@ pub(super) type Clock<'c> = &'c mut dyn FnMut(Stamp) -> Result<(Micros, Reading)
 pub(super) struct Row<'a> {
     /// By [`Field`].
     pub values: [Option<Cow<'a, str>>; Field::ALL.len()],
+    /// The values of its other fields, a line for each.
+    pub other_text: String,
     pub raw: &'a [u8],
     pub format: OriginalFormat,
 }
 
 impl Row<'_> {
+    /// A truth value or a mark for nothing is no word of anyone's.
+    pub fn add_other(&mut self, value: &str) {
+        if value.contains(char::is_alphanumeric)
+            && !["true", "false", "null"].iter().any(|it| value.eq_ignore_ascii_case(it))
+        {
+            self.other_text.extend([if self.other_text.is_empty() { "" } else { "\n" }, value.trim()]);
+        }
+    }
+
     pub fn stamps(&self) -> impl Iterator<Item = Stamp> {
         [Field::SentAt, Field::EditedAt, Field::Deleted].into_iter().filter_map(|field| Stamp::parse(self.get(field)?))
     }
@@ -90,7 +101,8 @@ impl Row<'_> {
             (None, _) => return Err("text is missing".into()),
             (Some(text), _) => {
                 let edited_at = edited_at.map(|(at, _)| at);
-                versions = vec![Version { edited_at, text: text.into_owned(), original, ..Version::default() }];
+                let (text, other_text) = (text.into_owned(), self.other_text.clone());
+                versions = vec![Version { edited_at, text, other_text, original, ..Version::default() }];
             }
         }
         Ok(Record {
@@ -146,7 +158,7 @@ fn person(author: &str) -> Person {
 }
 
 /// Spreadsheets write TRUE and FALSE in their own language.
-fn flag(value: &str) -> Option<bool> {
+pub(super) fn flag(value: &str) -> Option<bool> {
     const YES: &str =
         "true t yes y 1 1.0 x on wahr ja vrai oui verdadero sí si vero waar verdadeiro sim sant prawda истина";
     const NO: &str = "false f no n 0 0.0 off falsch nein faux non falso onwaar nee não falskt fałsz ложь";

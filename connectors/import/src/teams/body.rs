@@ -1,9 +1,8 @@
 //! What does a Teams message's HTML say, and which message does it quote?
 
+use annals_extract::html;
 use annals_proto::{Span, SpanKind};
 use html5gum::{StartTag, Token, Tokenizer};
-
-use crate::html;
 
 /// The client copies the message that a reply answers into one of these: how it opens, and how it closes.
 const REPLY_QUOTES: [(&str, &str); 2] = [("<blockquote", "</blockquote>"), ("<quote", "</quote>")];

@@ -97,7 +97,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&st
         spans: body.spans,
         attachments,
         original: Some(message.original(&cuts)),
-        memo: None,
+        ..Version::default()
     };
 
     let parent = match (&root, &body.answers) {

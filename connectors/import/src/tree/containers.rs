@@ -5,13 +5,14 @@ use std::{
     sync::Arc,
 };
 
+use annals_extract::{is_tar, text};
 use zip::CompressionMethod;
 
 use super::{
     File,
     bytes::{Reader, damaged},
     file::Source,
-    inflate::{Framing, is_gzip},
+    inflate::{Allowance, Framing, is_gzip},
     names,
 };
 use crate::limits;
@@ -40,22 +41,13 @@ impl Container {
     }
 
     /// Adds the entries to `entries`. After an error, those before the damage are there.
-    pub fn list(self, file: &File, entries: &mut Vec<File>) -> io::Result<()> {
+    pub fn list(self, file: &File, entries: &mut Vec<File>, allowance: &Allowance) -> io::Result<()> {
         match self {
             Self::Zip => list_zip(file, entries),
             Self::Tar => list_tar(file, entries),
-            Self::Gzip => list_gzip(file, entries),
+            Self::Gzip => list_gzip(file, entries, allowance),
         }
     }
-}
-
-/// By the header's checksum, since the oldest tars have no magic.
-fn is_tar(head: &[u8]) -> bool {
-    let Some(block) = head.get(..HEAD_BYTES) else { return false };
-    let mut header = tar::Header::from_byte_slice(block).clone();
-    let Ok(stated) = header.cksum() else { return false };
-    header.set_cksum();
-    header.cksum().is_ok_and(|computed| computed == stated)
 }
 
 /// Keeps a container that is itself compressed open, so that its entries share one seekable decoder.
@@ -124,7 +116,7 @@ fn list_tar(file: &File, entries: &mut Vec<File>) -> io::Result<()> {
     for entry in tar.entries_with_seek()? {
         let entry = entry.map_err(unreadable)?;
         let kind = entry.header().entry_type();
-        let path = names::entry_path(file.path(), &crate::text::decode(&entry.path_bytes()));
+        let path = names::entry_path(file.path(), &text::decode(&entry.path_bytes(), None).text);
         let Some(path) = path.filter(|_| kind.is_file() || kind.is_contiguous() || kind.is_gnu_sparse()) else {
             continue;
         };
@@ -144,14 +136,14 @@ fn list_tar(file: &File, entries: &mut Vec<File>) -> io::Result<()> {
 }
 
 /// The content goes beside the gzip file, as `gunzip` would leave it, so that it finds its neighbours.
-fn list_gzip(file: &File, entries: &mut Vec<File>) -> io::Result<()> {
+fn list_gzip(file: &File, entries: &mut Vec<File>, allowance: &Allowance) -> io::Result<()> {
     const USUAL_RATIO: u64 = 4;
     let path = match file.path().rsplit_once('.') {
         Some((stem, _)) if file.has_extension("gz") => stem.to_owned(),
         Some((stem, _)) if file.has_extension("tgz") => format!("{stem}.tar"),
         _ => format!("{}/{}", file.path(), file.name()),
     };
-    let source = Source::Deflated { packed: file.source().clone(), framing: Framing::Gzip };
+    let source = Source::Deflated { packed: file.source().clone(), framing: Framing::Gzip(allowance.share()) };
     entries.push(File::new(path, file.size().saturating_mul(USUAL_RATIO), file.modified(), source));
     Ok(())
 }

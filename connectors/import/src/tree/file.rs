@@ -10,6 +10,7 @@ use std::{
     },
 };
 
+use annals_extract::text::Text;
 use annals_proto::Micros;
 use encoding_rs::Encoding;
 use rayon::prelude::*;
@@ -19,7 +20,6 @@ use super::{
     inflate::{Framing, Inflated},
     inflate64::Inflated64,
 };
-use crate::text::Text;
 
 /// Where a file's bytes are. Opening is put off, since an export may hold more files than can be open at once.
 pub(super) enum Source {
@@ -37,7 +37,7 @@ impl Source {
             Self::Disk(path) => Arc::new(fs::File::open(path)?),
             Self::Open(bytes) => bytes.clone(),
             Self::Range { of, start, size } => Arc::new(Slice { whole: of.open()?, start: *start, size: *size }),
-            Self::Deflated { packed, framing } => Arc::new(Inflated::new(packed.open()?, *framing)),
+            Self::Deflated { packed, framing } => Arc::new(Inflated::new(packed.open()?, framing.clone())),
             Self::Deflated64 { packed, crc, size } => Arc::new(Inflated64::new(packed.open()?, *crc, *size)),
             Self::Unreadable(cause) => return Err(damaged(cause.clone())),
         })
@@ -56,12 +56,22 @@ struct Shared {
     reached: AtomicU64,
     used: AtomicBool,
     guessed_charset: Arc<OnceLock<&'static Encoding>>,
+    container: OnceLock<File>,
 }
 
 impl File {
     pub(super) fn new(path: String, size: u64, modified: Option<Micros>, source: Source) -> Self {
-        let (reached, used, guessed_charset) = Default::default();
-        Self(Arc::new(Shared { path, size, modified, source: Arc::new(source), reached, used, guessed_charset }))
+        let (reached, used, guessed_charset, container) = Default::default();
+        Self(Arc::new(Shared {
+            path,
+            size,
+            modified,
+            source: Arc::new(source),
+            reached,
+            used,
+            guessed_charset,
+            container,
+        }))
     }
 
     /// In NFC, with `/` between its parts. A container counts as a folder: `export.zip/general/2024-01-02.json`.
@@ -145,6 +155,15 @@ impl File {
     /// And not in a container, or in memory.
     pub(crate) fn is_on_disk(&self) -> bool {
         matches!(*self.0.source, Source::Disk(_))
+    }
+
+    /// The zips, tars and gzips that it lies in, innermost first.
+    pub(crate) fn containers(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(self.0.container.get(), |file| file.0.container.get())
+    }
+
+    pub(super) fn set_container(&self, container: &Self) {
+        self.0.container.get_or_init(|| container.clone());
     }
 
     pub(super) fn source(&self) -> &Arc<Source> {

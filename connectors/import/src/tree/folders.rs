@@ -37,7 +37,7 @@ pub(super) fn list(folder: &Path, label: &str) -> io::Result<impl Iterator<Item 
 }
 
 fn labelled(entry: &fs::DirEntry, folder: &str) -> Option<Labelled> {
-    let name = names::composed(&crate::text::decode(entry.file_name().as_encoded_bytes()));
+    let name = names::composed(&annals_extract::text::decode(entry.file_name().as_encoded_bytes(), None).text);
     if names::is_litter(&name) {
         return None;
     }

@@ -5,7 +5,10 @@
 
 use std::{
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
 };
 
 use miniz_oxide::{
@@ -26,10 +29,44 @@ pub(super) fn is_gzip(head: &[u8]) -> bool {
     head.starts_with(&GZIP_MAGIC)
 }
 
-#[derive(Clone, Copy)]
+/// What the containers within one file may still inflate to. It is one for all layers, or their ratios would multiply.
+#[derive(Clone)]
+pub(super) struct Allowance(Arc<AtomicU64>);
+
+/// A gzip's size is known only as it is read, which may be several times. So it is charged for how far it has come.
+#[derive(Clone)]
+pub(super) struct Share {
+    allowance: Allowance,
+    charged: Arc<AtomicU64>,
+}
+
+impl Allowance {
+    pub fn of(outermost_bytes: u64) -> Self {
+        Self(Arc::new(limits::inflated_bytes_max(outermost_bytes).into()))
+    }
+
+    pub fn take(&self, bytes: u64) -> io::Result<()> {
+        let taken = self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes));
+        taken.map(drop).map_err(|_| limits::inflates_too_much())
+    }
+
+    pub fn share(&self) -> Share {
+        Share { allowance: self.clone(), charged: Arc::default() }
+    }
+}
+
+impl Share {
+    fn reach(&self, produced: u64) -> io::Result<()> {
+        self.allowance.take(produced.saturating_sub(self.charged.load(Relaxed)))?;
+        self.charged.fetch_max(produced, Relaxed);
+        Ok(())
+    }
+}
+
+#[derive(Clone)]
 pub(super) enum Framing {
     /// One or more members, each with a header and a checksum.
-    Gzip,
+    Gzip(Share),
     /// A bare stream, with what the zip's directory says of it.
     Zip { crc: u32, size: u64 },
 }
@@ -68,7 +105,7 @@ pub(super) struct Inflated {
 impl Inflated {
     pub fn new(packed: Arc<dyn Bytes>, framing: Framing) -> Self {
         let input = BufReader::with_capacity(BLOCK_BYTES, Reader::new(packed, None));
-        let decoder = Decoder::new(framing);
+        let decoder = Decoder::new(&framing);
         let cursor = Cursor { input, decoder, block: Vec::new(), copies: Vec::new(), spacing: FIRST_SPACING_BYTES };
         Self { framing, cursor: Mutex::new(cursor) }
     }
@@ -77,7 +114,7 @@ impl Inflated {
 impl Bytes for Inflated {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<usize> {
         let mut cursor = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
-        cursor.inflate_to(offset, self.framing)?;
+        cursor.inflate_to(offset, &self.framing)?;
         let ahead = cursor.decoder.produced.saturating_sub(offset) as usize;
         (&cursor.block[cursor.block.len() - ahead..]).read(buffer)
     }
@@ -87,14 +124,14 @@ impl Bytes for Inflated {
             return Ok(size);
         }
         let mut cursor = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
-        cursor.inflate_to(u64::MAX, self.framing)?;
+        cursor.inflate_to(u64::MAX, &self.framing)?;
         Ok(cursor.decoder.produced)
     }
 }
 
 impl Cursor {
     /// Leaves `offset` in `block`, unless the stream ends before it.
-    fn inflate_to(&mut self, offset: u64, framing: Framing) -> io::Result<()> {
+    fn inflate_to(&mut self, offset: u64, framing: &Framing) -> io::Result<()> {
         let nearest = self.copies[..self.copies.partition_point(|copy| copy.produced <= offset)].last();
         let behind = offset < self.decoder.produced - self.block.len() as u64;
         if behind || nearest.is_some_and(|copy| copy.produced > self.decoder.produced) {
@@ -129,13 +166,13 @@ impl Cursor {
 }
 
 impl Decoder {
-    fn new(framing: Framing) -> Self {
-        let phase = if matches!(framing, Framing::Gzip) { Phase::Header } else { Phase::Body };
+    fn new(framing: &Framing) -> Self {
+        let phase = if matches!(framing, Framing::Gzip(_)) { Phase::Header } else { Phase::Body };
         let state = InflateState::new_boxed(DataFormat::Raw);
         Self { state, crc: crc32fast::Hasher::new(), consumed: 0, produced: 0, phase }
     }
 
-    fn step(&mut self, input: &mut BufReader<Reader>, block: &mut [u8], framing: Framing) -> io::Result<usize> {
+    fn step(&mut self, input: &mut BufReader<Reader>, block: &mut [u8], framing: &Framing) -> io::Result<usize> {
         match self.phase {
             Phase::Body => return self.body(input, block, framing),
             Phase::Header => self.phase = if skip_gzip_header(input)? { Phase::Body } else { Phase::Done },
@@ -146,16 +183,13 @@ impl Decoder {
         Ok(0)
     }
 
-    fn body(&mut self, input: &mut impl BufRead, block: &mut [u8], framing: Framing) -> io::Result<usize> {
-        let size_max = match framing {
-            Framing::Zip { size, .. } => size,
-            Framing::Gzip => limits::inflated_bytes_max(self.consumed),
-        };
-        if self.produced > size_max {
-            return Err(match framing {
-                Framing::Zip { .. } => damaged("an entry is larger than the zip says"),
-                Framing::Gzip => limits::inflates_too_much(),
-            });
+    fn body(&mut self, input: &mut impl BufRead, block: &mut [u8], framing: &Framing) -> io::Result<usize> {
+        match framing {
+            Framing::Zip { size, .. } if self.produced > *size => {
+                return Err(damaged("an entry is larger than the zip says"));
+            }
+            Framing::Zip { .. } => {}
+            Framing::Gzip(share) => share.reach(self.produced)?,
         }
         let step = inflate(&mut self.state, input.fill_buf()?, block, MZFlush::None);
         input.consume(step.bytes_consumed);
@@ -172,10 +206,10 @@ impl Decoder {
         Ok(step.bytes_written)
     }
 
-    fn trailer(&mut self, input: &mut impl Read, framing: Framing) -> io::Result<()> {
+    fn trailer(&mut self, input: &mut impl Read, framing: &Framing) -> io::Result<()> {
         let (expected, next) = match framing {
-            Framing::Zip { crc, .. } => (crc, Phase::Done),
-            Framing::Gzip => (u64::from_le_bytes(take(input)?) as u32, Phase::Header),
+            Framing::Zip { crc, .. } => (*crc, Phase::Done),
+            Framing::Gzip(_) => (u64::from_le_bytes(take(input)?) as u32, Phase::Header),
         };
         if self.crc.clone().finalize() != expected {
             return Err(damaged("the checksum is wrong, so the file is damaged"));

@@ -25,6 +25,7 @@ pub use file::File;
 use file::Source;
 pub(crate) use file::map_files;
 use folders::{Entry, on_disk};
+use inflate::Allowance;
 
 use crate::limits;
 
@@ -160,34 +161,36 @@ impl Tree {
     }
 
     fn add_outermost(&mut self, file: File, container: Option<Container>) -> io::Result<()> {
-        // One allowance for all layers, or their ratios would multiply.
-        let mut allowance = limits::inflated_bytes_max(file.size());
-        self.add(file, container, 0, &mut allowance)
+        let allowance = Allowance::of(file.size());
+        self.add(file, container, 0, &allowance)
     }
 
-    fn add(&mut self, file: File, container: Option<Container>, depth: usize, allowance: &mut u64) -> io::Result<()> {
+    fn add(&mut self, file: File, container: Option<Container>, depth: usize, allowance: &Allowance) -> io::Result<()> {
         self.files.push(file.clone());
         if self.files.len() > limits::FILES_MAX {
             return Err(limits::too_many_files());
         }
         let Some(container) = container else { return Ok(()) };
         let mut entries = Vec::new();
-        let mut listed =
-            if depth < limits::NESTING_MAX { container.list(&file, &mut entries) } else { Err(limits::too_deep()) };
+        let mut listed = if depth < limits::NESTING_MAX {
+            container.list(&file, &mut entries, allowance)
+        } else {
+            Err(limits::too_deep())
+        };
         if container == Container::Zip {
             let size = entries.iter().fold(0u64, |sum, entry| sum.saturating_add(entry.size()));
-            match allowance.checked_sub(size.saturating_sub(file.size())) {
-                Some(left) => *allowance = left,
-                None => (entries, listed) = (Vec::new(), Err(limits::inflates_too_much())),
+            if let Err(error) = allowance.take(size.saturating_sub(file.size())) {
+                (entries, listed) = (Vec::new(), Err(error));
             }
         }
         if listed.is_err() || !entries.is_empty() {
             file.mark_used();
         }
         if let Err(error) = listed {
-            self.faults.push((file, error.to_string()));
+            self.faults.push((file.clone(), error.to_string()));
         }
         entries.into_iter().try_for_each(|entry| {
+            entry.set_container(&file);
             let container = Container::of(&entry);
             self.add(entry, container, depth + 1, allowance)
         })

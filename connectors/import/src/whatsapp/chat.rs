@@ -17,7 +17,8 @@ use unicode_normalization::UnicodeNormalization;
 use super::{
     attached_file,
     body::{self, Body},
-    entries::{Entries, Entry},
+    disorder::{Disorder, Message},
+    entries::{Entries, Entry, split_unspaced},
     name, order,
     overview::{Overview, Plan},
 };
@@ -60,19 +61,31 @@ pub fn read(file: &File, job: &mut Job<'_>) -> Outcome {
     };
 
     let mut entries = Entries::new(file.text()?);
-    let mut first_pasted = None;
-    while let Some(entry) = entries.next(&mut |line, stamp| {
+    let (mut first_pasted, mut disorder) = (None, Disorder::default());
+    let mut is_pasted = |line, stamp: &_| {
         let pasted = plan.misfits_are_pasted && plan.order.read(stamp).is_none() && order::is_a_date(stamp);
         first_pasted = first_pasted.or(pasted.then_some(line));
         pasted
+    };
+    // The entries that are held back are as sound as those before them.
+    while let Some(entry) = entries.next(&mut is_pasted).or_else(|fault| {
+        disorder.finish(&mut |message| chat.add(message, job))?;
+        Err(crate::Failure::from(fault))
     })? {
-        chat.add(entry, job)?;
+        let day = plan.order.read(&entry.stamp);
+        disorder.push(entry, day, &mut |message| chat.add(message, job))?;
     }
+    disorder.finish(&mut |message| chat.add(message, job))?;
 
     let path = file.path();
     if let Some(line) = first_pasted {
         job.notice(format!(
             "{path}: line {line} has its date in another order, and was kept as text pasted into a message"
+        ));
+    }
+    if let Some(line) = disorder.first_pasted {
+        job.notice(format!(
+            "{path}: line {line} is dated far out of order, and was kept as text pasted into a message"
         ));
     }
     match (entries.leading_lines, chat.entries) {
@@ -90,7 +103,7 @@ pub fn read(file: &File, job: &mut Job<'_>) -> Outcome {
 }
 
 impl Chat<'_> {
-    fn add(&mut self, entry: Entry, job: &mut Job<'_>) -> Outcome {
+    fn add(&mut self, Message { entry, own_bytes }: Message, job: &mut Job<'_>) -> Outcome {
         self.entries += 1;
         let (local, sent_at) = match self.time_of(&entry) {
             Ok(times) => times,
@@ -100,14 +113,24 @@ impl Chat<'_> {
             }
         };
         let tree = job.tree;
-        let (sender, body) = match self.overview.split(entry.rest()) {
+        let (file, overview) = (self.file, self.overview);
+        let read = |rest, split: Option<(_, _)>| match split {
             Some((sender, text)) => {
-                (sender, body::read(text, entry.marked, &|name| attached_file(self.file, name, tree).is_some()))
+                (sender, body::read(text, entry.marked, &|name| attached_file(file, name, tree).is_some()))
             }
-            None => ("", Body { text: body::without_marks(entry.rest().trim()), media: Vec::new(), by_app: true }),
+            None => ("", Body { text: body::without_marks(str::trim(rest)), media: Vec::new(), by_app: true }),
         };
+        let (rest, own) = (entry.rest(), &entry.rest()[..own_bytes]);
+        let split = overview.split(rest);
+        let (sender, body) = read(rest, split.or_else(|| split_unspaced(rest)));
         let author = person(sender);
-        let (key, aliases) = self.keys(&entry, local, author.as_ref(), &body);
+        // A key does not depend on what was taken for pasted text, or on a sender who is only guessed at.
+        let (key, aliases) = if own == rest && (split.is_some() || author.is_none()) {
+            self.keys(&entry, local, author.as_ref(), &body)
+        } else {
+            let (sender, body) = read(own, overview.split(own));
+            self.keys(&entry, local, person(sender).as_ref(), &body)
+        };
 
         let mut attachments = Vec::new();
         for media in body.media {
@@ -179,7 +202,7 @@ impl Chat<'_> {
 }
 
 /// A sender is a name from the exporter's address book, "~ Name" as they call themselves, or a phone number.
-fn person(sender: &str) -> Option<Person> {
+pub(super) fn person(sender: &str) -> Option<Person> {
     let name: String = body::without_marks(sender).nfc().collect();
     let name = name.trim().trim_start_matches('~').split_whitespace().collect::<Vec<_>>().join(" ");
     let is_number = name.starts_with('+') && !name.contains(char::is_alphabetic);

@@ -2,11 +2,10 @@
 
 use std::io::{self, BufRead};
 
+use annals_extract::text::{Line, read_line};
+
 use super::header::{self, Family, Header, Spelling, Stamp};
-use crate::{
-    limits::RECORD_BYTES_MAX,
-    text::{Line, read_line},
-};
+use crate::limits::RECORD_BYTES_MAX;
 
 const SENDER_CHARS_MAX: usize = 100;
 const QUOTES: [char; 9] = ['"', '“', '”', '„', '«', '»', '「', '」', '״'];
@@ -31,6 +30,14 @@ impl Entry {
     pub fn rest(&self) -> &str {
         &self.lines[self.rest_at..]
     }
+
+    /// Takes a later entry for text that was pasted into this one.
+    pub fn append(&mut self, pasted: Self) {
+        self.too_large |= pasted.too_large || self.lines.len() + pasted.lines.len() >= RECORD_BYTES_MAX;
+        if !self.too_large {
+            self.lines.extend(["\n", &pasted.lines]);
+        }
+    }
 }
 
 /// The sender and the text, unless this is a system line.
@@ -43,6 +50,18 @@ pub fn split_sender(rest: &str) -> Option<(&str, &str)> {
     let quoted = sender.matches(QUOTES).count() % 2 == 1 && first_line[colon..].contains(QUOTES);
     let text = after.strip_prefix(char::is_whitespace).unwrap_or(after);
     (!quoted && !sender.is_empty() && sender.chars().count() <= SENDER_CHARS_MAX).then_some((sender, text))
+}
+
+/// The same where a tool has left out the space after the colon. Only what looks like a name is taken for one.
+pub fn split_unspaced(rest: &str) -> Option<(&str, &str)> {
+    let (sender, text) =
+        rest.split_once(':').filter(|(sender, _)| !sender.contains(['\n', '/']) && !sender.contains(QUOTES))?;
+    let words = Vec::from_iter(sender.split_whitespace());
+    let is_name = matches!(words.len(), 1..=5)
+        && (words.len() == 1 || !words.iter().any(|it| it.starts_with(char::is_lowercase)));
+    let is_time = sender.ends_with(|it: char| it.is_ascii_digit()) && !sender.starts_with('+');
+    (is_name && !is_time && !text.starts_with("//") && sender.chars().count() <= SENDER_CHARS_MAX)
+        .then_some((sender, text))
 }
 
 pub struct Entries<R> {

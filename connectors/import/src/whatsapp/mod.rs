@@ -5,6 +5,7 @@
 
 mod body;
 mod chat;
+mod disorder;
 mod entries;
 mod header;
 mod name;
@@ -77,6 +78,13 @@ impl Importer for WhatsApp {
         }
         job.each(&chats, chat::read)
     }
+}
+
+/// The sender and the text of a stored entry that was taken for a notice, because no space follows its colon.
+pub(crate) fn unspaced(entry: &str) -> Option<(annals_proto::Person, String)> {
+    let rest = &entry[entry.find('\n').unwrap_or(entry.len()) - header::parse(entry.split('\n').next()?)?.rest.len()..];
+    let (sender, text) = entries::split_unspaced(rest).filter(|_| entries::split_sender(rest).is_none())?;
+    Some((chat::person(sender)?, body::without_marks(text.trim())))
 }
 
 /// A chat that names its own file means an earlier export.

@@ -2,7 +2,8 @@
 
 use std::io::{BufReader, Read};
 
-use annals_import::{json, text::Text};
+use annals_extract::text::Text;
+use annals_import::json;
 
 use crate::packing::utf16;
 
@@ -34,11 +35,6 @@ fn characters_and_line_ends_survive_the_edge_of_a_chunk() {
         assert!(decoded(text.as_bytes()) == expected);
         assert!(decoded(&utf16(&text, u16::to_be_bytes)) == expected);
     }
-}
-
-#[test]
-fn one_damaged_byte_does_not_turn_utf8_into_a_legacy_charset() {
-    assert_eq!(annals_import::text::decode(b"caf\xc3\xa9 \xff na\xc3\xafve"), "café \u{fffd} naïve");
 }
 
 fn elements(text: &str) -> Vec<(u64, Option<serde_json::Value>)> {

@@ -238,7 +238,7 @@ pub fn change(
 }
 
 fn parse(body: &str) -> Result<Resource, Stop> {
-    serde_json::from_str(body.trim_start_matches('\u{feff}')).map_err(|error| {
+    serde_json::from_str(body).map_err(|error| {
         let place = format!("line {}, column {}", error.line(), error.column());
         refused(400, "invalidSyntax", format!("the body is not a JSON object, at {place}"))
     })

@@ -139,6 +139,10 @@ impl Directory<'_> {
     fn resolve(&self, condition: &Condition, purpose: Purpose, access: &Access) -> Result<Predicate> {
         let as_typed = (purpose == Purpose::Protect).then(|| condition.clone());
         Ok(match condition {
+            // A domain is often written without its `@`.
+            Condition::Person(role, name) if self.is_bare_domain(name, access)? => {
+                self.resolve(&Condition::Person(*role, format!("@{name}")), purpose, access)?
+            }
             Condition::Person(role, name) => {
                 let is_open_ended = match purpose {
                     Purpose::Query | Purpose::Protect => is_address(name),
@@ -167,6 +171,18 @@ impl Directory<'_> {
                 other.clone().into()
             }
         })
+    }
+
+    fn is_bare_domain(&self, name: &str, access: &Access) -> Result<bool> {
+        if name.contains('@') || !is_domain(&format!("@{name}")) {
+            return Ok(false);
+        }
+        let (people, domain) = (self.people()?, format!("@{name}"));
+        let in_domain = [Way::KeyDomain, Way::AddressDomain, Way::ParentDomain];
+        let by_name = [Way::Key, Way::Address, Way::Name, Way::NewName, Way::FormerName];
+        let is_known = |id| self.may_know_of(&people.all[&PersonId(id)], access);
+        Ok(best_bearers(&people.names, name, &[&by_name], is_known)?.is_empty()
+            && !best_bearers(&people.names, &domain, &[&in_domain], is_known)?.is_empty())
     }
 
     fn check_known(&self, condition: &Condition, purpose: Purpose, access: &Access) -> Result<()> {

@@ -5,6 +5,7 @@
 //! no edit time.
 
 mod history;
+mod readings;
 mod recipients;
 mod versions;
 
@@ -14,6 +15,7 @@ use annals_proto::{
     Cause, Channel, ConversationId, EventRef, Filing, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position,
     Reading, StoredReaction, Summary, Tombstone, Version, message_event::Change,
 };
+pub(crate) use readings::{apply_rereadings, is_better_reading};
 pub(crate) use recipients::set_recipients;
 pub(crate) use versions::{Wordings, files_held, same_wording};
 
@@ -34,6 +36,8 @@ pub struct Message {
     /// Wordings that are still stored but no longer count: those of an undone import, under a corrected reading, or
     /// masked by a redaction.
     pub set_aside: Vec<StoredVersion>,
+    /// The texts that earlier readers gave, where `reread` has given better ones.
+    pub earlier_readings: Vec<Version>,
     pub reactions: Vec<StoredReaction>,
     pub mentions: Vec<PersonId>,
     /// The fingerprints of its keys, by which replies name it, end to end.
@@ -60,7 +64,27 @@ impl Message {
 
     /// Every stored wording but the current one.
     pub fn earlier(&self) -> impl Iterator<Item = &Version> {
-        self.versions.iter().rev().skip(1).chain(&self.set_aside).map(|stored| &stored.version)
+        self.versions
+            .iter()
+            .rev()
+            .skip(1)
+            .chain(&self.set_aside)
+            .map(|stored| &stored.version)
+            .chain(&self.earlier_readings)
+    }
+
+    /// Whether, as it is shown, it has a part whose words cannot be searched.
+    pub fn is_unsearchable(&self) -> bool {
+        self.is_unrecognised() || self.current().is_some_and(Version::is_unsearchable)
+    }
+
+    /// The same, of any wording that a guard could mean. A copy that a fuller one has replaced hides nothing.
+    pub fn may_hide_words(&self) -> bool {
+        let is_copy = |stored: &&StoredVersion| {
+            self.row.events.iter().any(|event| event.position == stored.position && !event.masked && !event.withdrawn)
+        };
+        let mut all = self.versions.iter().chain(self.set_aside.iter().filter(|stored| !is_copy(stored)));
+        self.is_unrecognised() || all.any(|stored| stored.version.is_unsearchable())
     }
 
     /// Every stored wording that no redaction has replaced.
@@ -75,6 +99,7 @@ impl Message {
 
     /// `facts` are in the order of their positions. Works out `row.summary` afresh.
     pub(crate) fn fold(id: MessageId, mut row: MessageRow, mut facts: Vec<Fact>) -> Self {
+        let earlier_readings = apply_rereadings(&mut facts);
         let mut identities = Vec::new();
         for fingerprint in facts.iter().flat_map(|(_, event)| event.identities.as_chunks::<16>().0) {
             if !identities.as_chunks().0.contains(fingerprint) {
@@ -88,8 +113,12 @@ impl Message {
         }
         let is_withdrawn = !facts.is_empty() && facts.iter().all(|(place, _)| place.withdrawn);
         let withdrawn: Vec<_> = facts.extract_if(.., |(place, _)| place.withdrawn && !is_withdrawn).collect();
+        let superseded = readings::supersede(&mut facts);
         let mut summary = envelope(&facts);
-        history::add(&mut summary, facts.iter().chain(&withdrawn).chain(&masked));
+        history::add(
+            &mut summary,
+            facts.iter().chain(&withdrawn).chain(&masked).chain(&superseded).chain(&earlier_readings),
+        );
         summary.implied = match facts.last() {
             Some((place, _)) if is_withdrawn => Some(implied(Cause::ImportUndone, place)),
             _ => deletion(&facts).filter(|tombstone| tombstone.position > row.restored),
@@ -98,13 +127,15 @@ impl Message {
         let origin_id = most_telling(&facts, |event| !event.origin_id.is_empty());
         let origin_id = origin_id.map(|event| event.origin_id.clone()).unwrap_or_default();
         let (reactions, left) = (reactions(&facts), left(&facts));
-        let (versions, mut set_aside) = versions::in_order(facts);
-        set_aside.extend(withdrawn.into_iter().chain(masked).filter_map(stored_version));
+        let (mut versions, mut set_aside) = versions::in_order(facts);
+        set_aside.extend(withdrawn.into_iter().chain(masked).chain(superseded).filter_map(stored_version));
+        let earlier_readings = earlier_readings.into_iter().filter_map(stored_version).map(|it| it.version).collect();
+        readings::note_what_is_due(&mut summary, &row, &mut versions);
         summary.has_text = !versions.is_empty();
         summary.memo = versions.last().and_then(|stored| stored.version.memo.clone());
         summary.edited_at = versions.last().and_then(|stored| stored.version.edited_at);
         row.summary = Some(summary);
-        Self { id, row, origin_id, versions, set_aside, reactions, mentions, identities, left }
+        Self { id, row, origin_id, versions, set_aside, earlier_readings, reactions, mentions, identities, left }
     }
 }
 

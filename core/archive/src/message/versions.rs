@@ -5,7 +5,7 @@
 
 use std::{cmp::Reverse, hash::BuildHasher};
 
-use annals_proto::{Channel, Micros, Position, Reading, Version};
+use annals_proto::{Channel, Micros, OriginalFormat, Position, Reading, Version};
 use foldhash::HashMap;
 
 use super::{Fact, StoredVersion, stored_version};
@@ -17,7 +17,20 @@ pub(crate) fn same_wording(one: &Version, other: &Version) -> bool {
     } else {
         one.revision == other.revision
     };
-    same_text && one.attachments.iter().map(|file| &file.name).eq(other.attachments.iter().map(|file| &file.name))
+    let same_files =
+        || one.attachments.iter().map(|file| &file.name).eq(other.attachments.iter().map(|file| &file.name));
+    (same_text && same_files()) || same_original(one, other)
+}
+
+/// Whether both were read from the same bytes, however well.
+pub(super) fn same_original(one: &Version, other: &Version) -> bool {
+    sole_original(one).is_some_and(|bytes| sole_original(other) == Some(bytes))
+}
+
+/// A record in JSON may hold several wordings.
+fn sole_original(version: &Version) -> Option<&[u8]> {
+    let original = version.original.as_ref().filter(|it| it.format() != OriginalFormat::Json && !it.bytes.is_empty());
+    original.map(|original| &original.bytes[..])
 }
 
 pub(crate) fn files_held(version: &Version) -> usize {
@@ -60,7 +73,10 @@ impl Wordings {
         let hasher = self.0.hasher();
         let names: Vec<_> = version.attachments.iter().map(|file| &file.name).collect();
         let by_revision = (!version.revision.is_empty()).then(|| hasher.hash_one((&version.revision, &names)));
-        std::iter::once(hasher.hash_one((&version.subject, &version.text, &names))).chain(by_revision)
+        let by_original = sole_original(version).map(|bytes| hasher.hash_one(bytes));
+        std::iter::once(hasher.hash_one((&version.subject, &version.text, &names)))
+            .chain(by_revision)
+            .chain(by_original)
     }
 }
 
@@ -121,7 +137,15 @@ fn without_copies(mut all: Vec<Wording>) -> (Vec<Wording>, Vec<StoredVersion>) {
 /// Of two copies, the one that sorts first is kept.
 fn preference(Wording { stored, reading, .. }: &Wording) -> impl Ord + '_ {
     let told_at = (*reading == Reading::Told).then_some(stored.position);
-    Reverse((files_held(&stored.version), *reading == Reading::Stated, told_at, &stored.version.text))
+    let (version, is_stated) = (&stored.version, *reading == Reading::Stated);
+    Reverse((
+        files_held(version),
+        Reverse(version.unread_parts().count()),
+        version.reader,
+        is_stated,
+        told_at,
+        &version.text,
+    ))
 }
 
 /// Puts each wording that has no edit time, other than the original, after the edits that came before it.

@@ -15,6 +15,8 @@ pub struct Hold {
     pub position: Position,
     pub name: String,
     pub predicate: Predicate,
+    /// Whether it keeps a message whose unread parts may hold its words. No restriction does.
+    pub keeps_unsearchable: bool,
     pub at: Micros,
     pub actor: String,
     pub note: Position,
@@ -32,7 +34,16 @@ impl AuditEntry {
             None => stored_query(&hold.query, self.position)?,
         };
         let (name, actor) = (hold.name.clone(), self.detail.actor.clone());
-        Ok(Some(Hold { position: self.position, name, predicate, at: self.at, actor, note: self.audit.note }))
+        let keeps_unsearchable = self.audit.action() == Action::HoldAdd && !hold.skips_unsearchable;
+        Ok(Some(Hold {
+            position: self.position,
+            name,
+            predicate,
+            keeps_unsearchable,
+            at: self.at,
+            actor,
+            note: self.audit.note,
+        }))
     }
 }
 

@@ -24,6 +24,10 @@ impl Content for Message {
         self.current().into_iter().chain(self.earlier()).collect()
     }
 
+    fn may_hide_words(&self) -> bool {
+        Message::may_hide_words(self)
+    }
+
     fn has_reactions(&self) -> bool {
         !self.reactions.is_empty()
     }
@@ -39,7 +43,9 @@ impl Message {
 impl Directory<'_> {
     /// No link that is undone and no label that is removed after the hold was placed narrows it.
     pub fn hold_matcher(&self, hold: &Hold, reach: Reach) -> Result<Matcher> {
-        self.matcher(&hold.predicate, reach, &Access::EVERYTHING, Since::Placed(hold.position, hold.at))
+        let matcher =
+            self.matcher(&hold.predicate, reach, &Access::EVERYTHING, Since::Placed(hold.position, hold.at))?;
+        Ok(if reach == Reach::Guard && !hold.keeps_unsearchable { matcher.by_what_was_read() } else { matcher })
     }
 
     /// It is unsure of an identity that was linked only formerly.

@@ -39,7 +39,8 @@ use crate::{
 };
 
 pub(crate) const NAME: &str = "store";
-pub(crate) const VERSION: u32 = 8;
+/// Its rows say which messages the present readers have not read.
+pub(crate) const VERSION: u32 = 8 + annals_proto::READER_VERSION;
 
 #[derive(Clone)]
 pub(crate) struct Store {

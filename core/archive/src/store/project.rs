@@ -127,6 +127,11 @@ impl Projection<'_> {
                     (place.source, place.recorded_at) = (old.source, old.recorded_at);
                     (place.withdrawn, place.stands_for) = (old.withdrawn, old.position);
                 }
+                if let Some(rereading) = &message.rereading
+                    && let Some(read) = draft.row.events.iter().find(|event| event.position == rereading.event)
+                {
+                    place = EventRef { position, stands_for: 0, reread_event: read.position, ..*read };
+                }
                 draft.row.events.push(place);
                 draft.fresh.reserve_exact(1);
                 draft.fresh.push((position, message));
@@ -223,6 +228,11 @@ impl Projection<'_> {
             (Action::Redact, _) => self.each_target(audit, position, |row| {
                 row.events.iter_mut().filter(|event| is_named(event)).for_each(|event| event.masked = true);
             })?,
+            (Action::Reread, Some(About::Reread(reread))) => self.each_target(audit, position, |row| {
+                row.reread_by = reread.reader;
+                row.recognised = if reread.with_recognition { position } else { row.recognised };
+            })?,
+            (Action::UnreadRelease, _) => self.each_target(audit, position, |row| row.unread_released = true)?,
             (Action::Erase, _) => {
                 self.totals.erasures += 1;
                 for &id in &audit.targets {
@@ -409,6 +419,12 @@ impl Projection<'_> {
     }
 
     fn count(&mut self, row: &MessageRow, by: i64) {
+        let (facts, totals) = (row.facts(), &mut self.totals);
+        for (is_due, total) in
+            [(facts.outdated, &mut totals.outdated), (facts.awaits_recognition, &mut totals.awaiting_recognition)]
+        {
+            *total = total.saturating_add_signed(by * i64::from(is_due));
+        }
         let total = match row.state() {
             State::Awaited => return,
             State::Live if row.is_memo() => &mut self.totals.live_memos,

@@ -44,6 +44,10 @@ impl Content for Arriving<'_> {
         versions
     }
 
+    fn may_hide_words(&self) -> bool {
+        self.0.versions.iter().any(Version::is_unsearchable)
+    }
+
     fn has_reactions(&self) -> bool {
         self.0.reactions.iter().any(|reaction| !reaction.removed)
     }

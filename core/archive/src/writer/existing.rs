@@ -13,7 +13,7 @@ use foldhash::HashMap;
 use super::{ingest::Ingest, redaction::cuts_of};
 use crate::{
     Result,
-    message::{Fact, Wordings, files_held, same_wording},
+    message::{Fact, Wordings, files_held, is_better_reading, same_wording},
 };
 
 /// With fewer events, looking through them all is faster than an index.
@@ -47,7 +47,7 @@ impl Existing {
 
     /// The first event that already says all that `change` does.
     pub fn covering(&self, change: &Change, reading: Reading) -> Option<&EventRef> {
-        let is_covering = |&index: &usize| covers(&self.facts[index].1, change, reading);
+        let is_covering = |&index: &usize| covers(&self.facts[index].1, change, reading, &self.row);
         let first = match change {
             _ if self.indexed == 0 => (0..self.facts.len()).find(is_covering),
             Change::Version(version) => self.wordings.candidates(version, reading).filter(is_covering).min(),
@@ -103,7 +103,7 @@ fn same_envelope((one_place, one): &Fact, (other_place, other): &Fact) -> bool {
 }
 
 /// Whether a stored event already says all that `change` does.
-fn covers(stored: &MessageEvent, change: &Change, reading: Reading) -> bool {
+fn covers(stored: &MessageEvent, change: &Change, reading: Reading, row: &MessageRow) -> bool {
     let times_are_exact = reading == Reading::Stated && stored.reading() == Reading::Stated;
     // A time that the source states is worth having where we had only worked one out.
     if reading == Reading::Stated && !times_are_exact {
@@ -113,6 +113,7 @@ fn covers(stored: &MessageEvent, change: &Change, reading: Reading) -> bool {
         (Some(Change::Version(old)), Change::Version(new)) => {
             same_wording(old, new)
                 && files_held(old) >= files_held(new)
+                && !is_better_reading(new, old, row)
                 && (!times_are_exact || old.edited_at == new.edited_at)
         }
         (Some(Change::Deletion(old)), Change::Deletion(new)) => {

@@ -17,13 +17,24 @@ pub struct Covered {
 
 impl Writer {
     pub fn add_hold(&mut self, act: &Act, name: &str, predicate: &Predicate) -> Result<Position> {
+        self.place_hold(act, name, predicate, false)
+    }
+
+    /// With `skips_unsearchable`, it goes only by the words that were read.
+    pub fn place_hold(
+        &mut self,
+        act: &Act,
+        name: &str,
+        predicate: &Predicate,
+        skips_unsearchable: bool,
+    ) -> Result<Position> {
         if self.reader()?.in_force_as(Register::Holds, name)?.is_some() {
             return Err(Error::invalid(
                 format!("there already is a hold named {name}"),
                 "choose another name; holds may overlap",
             ));
         }
-        let hold = HoldPlaced { name: name.into(), query: predicate.to_string(), selector: None };
+        let hold = HoldPlaced { name: name.into(), query: predicate.to_string(), selector: None, skips_unsearchable };
         self.log(act, entry(Action::HoldAdd), Some(About::Hold(hold)))
     }
 

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use annals_log::Positions;
 use annals_proto::{
-    Action, Audit, Cause, Channel, Conversation, Counts, Item, MessageEvent, Person, Position, Reading, RecipientRole,
-    Record, RejectedRow, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change, payload::Body,
+    Action, Audit, Cause, Channel, Conversation, Counts, Item, MessageEvent, Person, Position, READER_VERSION, Reading,
+    RecipientRole, Record, RejectedRow, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change,
+    payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::{HashMap, HashSet};
@@ -117,7 +118,7 @@ impl Writer {
         ingest.call(SourceId(Position::MAX), items)
     }
 
-    fn begin_ingest<'a>(
+    pub(super) fn begin_ingest<'a>(
         &self,
         reader: &'a Reader,
         profiles: &'a mut KnownProfiles,
@@ -246,6 +247,9 @@ impl Ingest<'_> {
             }
             found.identities.extend(fingerprint);
         }
+        if !record.undated_key.is_empty() && self.is_purged_undated(channel, record, &mut found)? {
+            return Ok(Identity::Purged);
+        }
         for (name, suppresses) in [(&record.handle, false), (&record.likeness, true)] {
             if name.is_empty() {
                 continue;
@@ -354,6 +358,9 @@ impl Ingest<'_> {
     }
 
     fn changes(&mut self, channel: Channel, record: &mut Record) -> Result<Vec<Change>> {
+        for version in record.versions.iter_mut().filter(|version| version.depends_on_readers(channel)) {
+            version.reader = READER_VERSION;
+        }
         let mut changes: Vec<_> = record.versions.drain(..).map(Change::Version).collect();
         changes.extend(record.deletion.take().map(Change::Deletion));
         let mut seen = HashSet::default();
@@ -402,7 +409,7 @@ impl Ingest<'_> {
     }
 
     /// Zero for nobody.
-    fn person(&mut self, channel: Channel, person: Option<&Person>) -> Result<u64> {
+    pub(super) fn person(&mut self, channel: Channel, person: Option<&Person>) -> Result<u64> {
         let Some(person) = person.filter(|person| !person.key.is_empty()) else { return Ok(0) };
         self.profiles.person(self.reader, &mut self.transaction, self.source, channel, person)
     }

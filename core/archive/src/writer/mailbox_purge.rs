@@ -165,7 +165,7 @@ impl Writer {
                 continue;
             };
             if let Some(refusal) = guards.against_purge(&message, now)? {
-                grounds.of(Ground { ground: refusal.ground.clone(), until: None }).messages.push(id.0);
+                grounds.of(Ground::without_end(refusal.ground.clone())).messages.push(id.0);
                 outcome.refusals.push(refusal);
                 continue;
             }

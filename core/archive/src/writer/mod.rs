@@ -24,6 +24,7 @@ mod queue;
 mod recovery;
 mod redaction;
 mod registers;
+mod rereading;
 mod restrictions;
 mod rotation;
 mod screening;
@@ -54,6 +55,7 @@ pub(crate) use profiles::{address_fingerprint, person_identity};
 pub(crate) use queue::IngestQueue;
 pub use recovery::Repeated;
 pub use redaction::Rewrite;
+pub use rereading::{Examined, Improved, NewReading};
 use serde::{Deserialize, Serialize};
 use transaction::Transaction;
 
@@ -73,6 +75,8 @@ pub struct Act {
     pub scope: String,
     /// The same for every try of one request: see [`Reader::entries_made_by`].
     pub request: Option<RequestId>,
+    /// How many messages the selection may have missed, since a part of them was not read. For the receipt.
+    pub unsearchable: Option<u64>,
 }
 
 pub type RequestId = [u8; 16];
@@ -80,7 +84,7 @@ pub type RequestId = [u8; 16];
 impl Act {
     /// For the entries that follow from one which already gives the reason.
     pub fn without_note(&self) -> Self {
-        Self { actor: self.actor.clone(), request: self.request, ..Self::default() }
+        Self { actor: self.actor.clone(), request: self.request, unsearchable: self.unsearchable, ..Self::default() }
     }
 }
 

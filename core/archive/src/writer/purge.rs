@@ -190,7 +190,7 @@ fn draw_up(
         }
         for message in reader.open(rows, &Access::EVERYTHING)? {
             if let Some(refusal) = guards.against_purge(&message, now)? {
-                grounds.of(Ground { ground: refusal.ground.clone(), until: None }).messages.push(message.id.0);
+                grounds.of(Ground::without_end(refusal.ground.clone())).messages.push(message.id.0);
                 outcome.refusals.push(refusal);
             } else {
                 intent.whole(message);

@@ -94,12 +94,13 @@ impl Writer {
         act: &Act,
         cause: Cause,
         subject: Position,
-        replacements: Vec<Replacement>,
+        mut replacements: Vec<Replacement>,
     ) -> Result<Option<Position>> {
         if replacements.is_empty() {
             return Ok(None);
         }
         let (reader, mut transaction) = (self.reader()?, self.begin());
+        replacements.extend(blank_rereadings(&reader, &replacements)?);
         let old: Vec<_> = replacements.iter().map(|replacement| replacement.place.position).collect();
         let entry = transaction.replace(act, cause, subject, replacements);
         // Other imports that supplied an old event too now supply the new one, so that undoing one of them spares it.
@@ -174,11 +175,29 @@ pub(super) fn wording(fingerprinter: &Fingerprinter, version: &Version) -> Finge
 
 /// Cuts from an arriving version what was redacted from its message before.
 pub(super) fn cut_again(fingerprinter: &Fingerprinter, version: &mut Version, earlier: &Redaction) {
-    Cuts::default().make(version, &mut |_, text| Letters::of(text).find_pieces(&earlier.pieces, fingerprinter));
+    cut_pieces(fingerprinter, version, earlier);
     drop_traces(version);
     if earlier.dropped_files {
         version.attachments.iter_mut().for_each(|file| file.body = None);
     }
+}
+
+pub(super) fn cut_pieces(fingerprinter: &Fingerprinter, version: &mut Version, earlier: &Redaction) {
+    Cuts::default().make(version, &mut |_, text| Letters::of(text).find_pieces(&earlier.pieces, fingerprinter));
+}
+
+/// A rereading has the words of the event that it is of, so it goes when that does.
+fn blank_rereadings(reader: &Reader, replacements: &[Replacement]) -> Result<Vec<Replacement>> {
+    let replaced = BTreeSet::from_iter(replacements.iter().map(|it| it.place.position));
+    let ids = BTreeSet::from_iter(replacements.iter().map(|it| MessageId(it.id)));
+    let mut blanks = Vec::new();
+    for (id, row) in reader.rows_of(&Vec::from_iter(ids))? {
+        for place in row.events.into_iter().filter(|place| !place.masked && replaced.contains(&place.reread_event)) {
+            let event = MessageEvent { rereading: Some(Box::default()), ..MessageEvent::default() };
+            blanks.push(Replacement { id: id.0, place, event });
+        }
+    }
+    Ok(blanks)
 }
 
 /// All that redactions have cut from a message, if any has.

@@ -32,7 +32,8 @@ impl Writer {
             let problem = format!("there already is a restriction named {name}");
             return Err(Error::invalid(problem, "choose another name; restrictions may overlap"));
         }
-        let placed = About::Hold(HoldPlaced { name: name.into(), query: predicate.to_string(), selector: None });
+        let placed =
+            About::Hold(HoldPlaced { name: name.into(), query: predicate.to_string(), ..HoldPlaced::default() });
         let entry = self.log(act, Audit { action: Action::Restrict.into(), ..Audit::default() }, Some(placed))?;
         let mut outcome = self.hide_restricted(&act.without_note())?;
         outcome.entries.insert(0, entry);

@@ -190,7 +190,7 @@ impl Ingest<'_> {
         Ok(())
     }
 
-    fn erasure(&mut self, channel: Channel, person: Option<&Person>) -> Result<Option<(u64, Erased)>> {
+    pub(super) fn erasure(&mut self, channel: Channel, person: Option<&Person>) -> Result<Option<(u64, Erased)>> {
         let Some(person) = person.filter(|person| !person.key.is_empty()) else { return Ok(None) };
         self.profiles.erasure(self.reader, &mut self.transaction, self.source, channel, person)
     }

@@ -1,9 +1,14 @@
 //! Which copy of a message is this, and has it left its mailbox?
 
-use annals_proto::{Channel, Departure, MessageEvent, Sighting};
+use annals_proto::{Channel, Departure, MessageEvent, Micros, Record, Sighting};
 use foldhash::HashMap;
 
-use super::{existing::Existing, ingest::Ingest, mailbox_purge::purged_sighting};
+use super::{
+    existing::Existing,
+    ingest::{Found, Ingest},
+    mailbox_purge::purged_sighting,
+    table_rows::is_in_another_zone,
+};
 use crate::Result;
 
 /// What one more copy of a known mail comes to.
@@ -53,6 +58,36 @@ impl Ingest<'_> {
             copy.delivered_at = None;
         }
         Ok(if copy.delivered_at.is_some() || names_more(copy, known) { MailCopy::News } else { MailCopy::Known })
+    }
+
+    /// For a mail that only its delivery tells from others. The first of those also goes by their `undated_key`, as
+    /// all of them did in format 1. It is this one if it has this date or none.
+    pub(super) fn is_purged_undated(&mut self, channel: Channel, record: &Record, found: &mut Found) -> Result<bool> {
+        let fingerprint = self.fingerprint(channel, &record.undated_key);
+        let Some(first) = self.identified_by(&fingerprint)?.filter(|&first| first != found.id) else {
+            found.identities.extend(fingerprint);
+            return Ok(false);
+        };
+        let existing = self.existing(first)?;
+        if found.id != 0 {
+            return Ok(false);
+        } else if existing.row.purged {
+            // Format 1 did not note which delivery it was, so it may be this one.
+            return Ok(self.reader.is_in_format_1(first));
+        }
+        let dates = || existing.envelopes().chain(&existing.withdrawn).filter_map(|(_, event)| event.sent_at);
+        // A time without a zone may have been read in another.
+        let is_same = |date: Micros| {
+            record
+                .sent_at
+                .is_some_and(|own| date == own || (self.reader.is_in_format_1(first) && is_in_another_zone(date, own)))
+        };
+        if dates().next().is_none() || dates().any(is_same) {
+            (found.id, found.existing) = (first, existing);
+        } else {
+            found.existing.cuts = existing.cuts;
+        }
+        Ok(false)
     }
 
     /// Puts `place` into the envelope, and says whether that is news. A place that another message has is ignored.

@@ -29,12 +29,20 @@ const OTHER_DATE: &str = "this source has already given its id to a message with
 /// To the second. A date that rests on a zone or an order of day and month is also the same if only they differ.
 fn is_same_date(stored: &MessageEvent, record: &Record, row: &TableRow) -> bool {
     let (Some(known), Some(given)) = (stored.sent_at, record.sent_at) else { return stored.sent_at == record.sent_at };
-    let seconds_from = |date: Micros| date.div_euclid(SECOND).abs_diff(known.div_euclid(SECOND));
     if stored.reading() == Reading::Stated && record.reading() == Reading::Stated {
-        return seconds_from(given) == 0;
+        return seconds_apart(given, known) == 0;
     }
-    let mut apart = std::iter::once(given).chain(row.other_dates.iter().copied()).map(seconds_from);
-    apart.any(|seconds| seconds <= ZONES_APART_SECONDS_MAX && seconds.is_multiple_of(ZONE_STEP_SECONDS))
+    std::iter::once(given).chain(row.other_dates.iter().copied()).any(|date| is_in_another_zone(date, known))
+}
+
+fn seconds_apart(one: Micros, other: Micros) -> u64 {
+    one.div_euclid(SECOND).abs_diff(other.div_euclid(SECOND))
+}
+
+/// Or in the same one.
+pub(super) fn is_in_another_zone(one: Micros, other: Micros) -> bool {
+    let seconds = seconds_apart(one, other);
+    seconds <= ZONES_APART_SECONDS_MAX && seconds.is_multiple_of(ZONE_STEP_SECONDS)
 }
 
 impl Ingest<'_> {

@@ -46,7 +46,8 @@ impl Transaction {
     }
 
     pub fn audit(&mut self, act: &Act, mut audit: Audit, about: Option<About>) -> Position {
-        let mut detail = Detail { actor: registers::lasting_name(&act.actor).into(), about, ..Detail::default() };
+        let (actor, unsearchable) = (registers::lasting_name(&act.actor).into(), act.unsearchable);
+        let mut detail = Detail { actor, about, unsearchable, ..Detail::default() };
         detail.request.extend(act.request.iter().flat_map(|request| request_fingerprint(&self.fingerprinter, request)));
         if let Some(terms) = registers::take_terms(audit.action(), &mut detail, &self.fingerprinter) {
             audit.terms = self.push(ARCHIVE_SIGNER, Body::Terms(Box::new(terms)));

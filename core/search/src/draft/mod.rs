@@ -8,7 +8,7 @@ mod vocabulary;
 
 use annals_archive::Message;
 use annals_proto::{MessageId, Micros};
-use annals_select::words::Words;
+use annals_select::{languages::Language, numbers, words::Words};
 use foldhash::HashMap;
 use postings::Occurrence;
 use tantivy::{
@@ -91,13 +91,26 @@ impl Draft {
         let starts = self.occurrences.each_ref().map(Vec::len);
         let mut positions = [0_u32; TEXT_FIELDS.len()];
         let first_piece = self.pieces.len();
-        schema::each_text(message, marks, |field, piece, text| {
+        schema::each_text(message, marks, |field, piece, text, language| {
             let index = TEXT_FIELDS.iter().position(|&known| known == field).expect("texts go to text fields");
             let (occurrences, mut position) = (&mut self.occurrences[index], positions[index]);
             let mut words = Words::of(text);
             while let Some(place) = words.next_place() {
                 let note = |term| occurrences.push(Occurrence { term, position });
-                position += u32::from(self.vocabulary.each_term(text, place, note));
+                if !self.vocabulary.each_term(text, place.clone(), note) {
+                    continue;
+                }
+                if language != Language::ENGLISH {
+                    let term = self.vocabulary.term_in(language, &text[place.clone()]);
+                    occurrences.extend(term.map(|term| Occurrence { term, position }));
+                }
+                if numbers::may_begin(&text.as_bytes()[place.clone()]) {
+                    for (number, _) in numbers::joined_at(text, place.start) {
+                        let note = |term| occurrences.push(Occurrence { term, position });
+                        self.vocabulary.each_term(&number, 0..number.len(), note);
+                    }
+                }
+                position += 1;
             }
             self.pieces.extend(piece.map(|piece| (piece, position - positions[index])));
             // A gap, so that no phrase runs from one text into the next.

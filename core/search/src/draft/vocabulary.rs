@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use annals_select::words::Words;
+use annals_select::{languages::Language, tokens::Token};
 use foldhash::HashMap;
 
 use crate::{keys, terms::Terms};
@@ -16,6 +16,8 @@ pub(super) struct Vocabulary {
     /// Spellings are kept inline, padded with zeroes, so that a lookup follows no pointer.
     short: HashMap<[u8; SHORT_BYTES], Meaning>,
     long: HashMap<Box<str>, Meaning>,
+    /// The stem of each spelling in a language other than English, if it has one.
+    in_languages: HashMap<Language, HashMap<Box<str>, Option<TermId>>>,
     /// The terms of the spellings that have none or several.
     lists: Vec<TermId>,
     ids: HashMap<Box<[u8]>, TermId>,
@@ -41,7 +43,7 @@ fn padded(text: &[u8], place: Range<usize>) -> [u8; SHORT_BYTES] {
 
 impl Vocabulary {
     pub fn spellings(&self) -> usize {
-        self.short.len() + self.long.len()
+        self.short.len() + self.long.len() + self.in_languages.values().map(HashMap::len).sum::<usize>()
     }
 
     pub fn term_count(&self) -> usize {
@@ -68,18 +70,25 @@ impl Vocabulary {
         count > 0
     }
 
+    /// The one more term that a word has in a text of this language.
+    pub fn term_in(&mut self, language: Language, word: &str) -> Option<TermId> {
+        let known = self.in_languages.entry(language).or_default();
+        known.get(word).copied().unwrap_or_else(|| {
+            let id = language.stem(word).map(|stem| id_of(keys::of_bare_stem(&stem), &mut self.ids, &mut self.keys));
+            *known.entry(word.into()).or_insert(id)
+        })
+    }
+
     #[cold]
     fn learn(&mut self, word: &str, short: Option<[u8; SHORT_BYTES]>) -> Meaning {
         let start = self.lists.len();
-        // The word's own stem comes first, and then those of its parts.
-        let mut plain = Words::of(word).next();
-        self.terms.each_of(word, |stem, _, _| {
-            let key = plain.take().map_or_else(|| keys::of_identifier_part(stem), |plain| keys::of_word(&plain, stem));
-            let id = *self.ids.entry(key.into()).or_insert_with_key(|key| {
-                self.keys.push(key.clone());
-                self.keys.len() as TermId - 1
-            });
-            self.lists.push(id);
+        self.terms.each_of(word, Language::ENGLISH, |token, stem, _, _| {
+            let key =
+                if let Token::Word(plain) = token { keys::of_word(plain, stem) } else { keys::of_bare_stem(stem) };
+            let id = id_of(key, &mut self.ids, &mut self.keys);
+            if !self.lists[start..].contains(&id) {
+                self.lists.push(id);
+            }
         });
         let count = (self.lists.len() - start) as u32;
         let meaning = Meaning { first: self.lists.pop_if(|_| count == 1).unwrap_or(start as u32), count };
@@ -89,4 +98,11 @@ impl Vocabulary {
         };
         meaning
     }
+}
+
+fn id_of(key: Vec<u8>, ids: &mut HashMap<Box<[u8]>, TermId>, keys: &mut Vec<Box<[u8]>>) -> TermId {
+    *ids.entry(key.into()).or_insert_with_key(|key| {
+        keys.push(key.clone());
+        keys.len() as TermId - 1
+    })
 }

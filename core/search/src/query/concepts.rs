@@ -5,6 +5,8 @@ use annals_select::{
     words::stands_alone,
 };
 
+use crate::bits::Bits;
+
 /// Later ones are ignored.
 const CONCEPTS_MAX: usize = 64;
 /// For a single Chinese character, which is a word only sometimes.
@@ -13,10 +15,13 @@ const CHARACTER_WEIGHT: f32 = 0.3;
 /// Terms that stand side by side; most often just one.
 pub(crate) type Form = Vec<String>;
 
+#[derive(Default)]
 pub(crate) struct Concept {
     pub forms: Vec<Form>,
     /// For a wildcard, which has no forms: how its words begin.
     pub prefix: Option<String>,
+    /// For a name, an address or a domain, which has no forms: by segment, what those people wrote or were sent.
+    pub correspondence: Vec<Bits>,
     pub weight: f32,
 }
 
@@ -42,7 +47,9 @@ pub(super) fn of(words: &[Word<'_>]) -> Vec<Concept> {
     let mut concepts = Vec::<Concept>::new();
     let mut add = |forms: Vec<Form>, weight: f32| match concepts.iter().position(|known| known.forms == forms) {
         Some(known) => concepts[known].weight = concepts[known].weight.max(weight),
-        None if weight > 0.0 && concepts.len() < CONCEPTS_MAX => concepts.push(Concept { forms, prefix: None, weight }),
+        None if weight > 0.0 && concepts.len() < CONCEPTS_MAX => {
+            concepts.push(Concept { forms, weight, ..Concept::default() })
+        }
         None => {}
     };
     for run in words.chunk_by(|one, next| one.piece == next.piece && one.is_letter() == next.is_letter()) {
@@ -69,7 +76,17 @@ pub(super) fn of(words: &[Word<'_>]) -> Vec<Concept> {
 pub(super) fn add_prefixes(concepts: &mut Vec<Concept>, prefixes: &[&str]) {
     for &prefix in prefixes {
         if concepts.len() < CONCEPTS_MAX && concepts.iter().all(|known| known.prefix.as_deref() != Some(prefix)) {
-            concepts.push(Concept { forms: Vec::new(), prefix: Some(prefix.into()), weight: 1.0 });
+            concepts.push(Concept { prefix: Some(prefix.into()), weight: 1.0, ..Concept::default() });
+        }
+    }
+}
+
+/// Each grouped number in the query, as one word.
+pub(super) fn add_numbers(concepts: &mut Vec<Concept>, text: &str) {
+    for (number, _) in annals_select::numbers::joined_in(text) {
+        let form = vec![number];
+        if concepts.len() < CONCEPTS_MAX && concepts.iter().all(|known| !known.forms.contains(&form)) {
+            concepts.push(Concept { forms: vec![form], weight: 1.0, ..Concept::default() });
         }
     }
 }
@@ -79,7 +96,7 @@ fn form_of(words: &[Word<'_>]) -> Form {
 }
 
 fn forms_of(word: &Word<'_>) -> Vec<Form> {
-    let terms = family(&word.plain);
+    let terms = family(word.typed, &word.plain);
     let parts = identifier_parts(word.typed).into_iter().map(|part| stem(&word.typed[part].to_ascii_lowercase()));
     let apart = Some(parts.collect::<Form>()).filter(|parts| !parts.is_empty());
     terms.into_iter().map(|term| vec![term]).chain(apart).collect()

@@ -4,6 +4,7 @@
 //! Any other is searched as text: not every word need match, though the fields in it that work still filter.
 
 mod concepts;
+mod correspondents;
 mod dates;
 mod english;
 mod exact;
@@ -78,7 +79,7 @@ impl Known<'_> {
 impl Query {
     pub fn read(text: &str, known: &Known<'_>) -> Result<Self> {
         if !uses_syntax(text) {
-            return Self::as_text(text, known);
+            return Self::as_text(text, known)?.with_correspondents(text, known);
         }
         let objection = match exact::read(text, known)? {
             reading if is_filtered_question(text, reading.is_ok()) => "it is a question".into(),
@@ -86,6 +87,12 @@ impl Query {
             Err(objection) => objection,
         };
         Ok(Self { objection: Some(objection), ..Self::as_text(text, known)? })
+    }
+
+    fn with_correspondents(mut self, text: &str, known: &Known<'_>) -> Result<Self> {
+        let pieces = Vec::from_iter(pieces_of(text).map(|piece| piece.typed).filter(|_| !self.is_prose));
+        self.concepts.extend(correspondents::concepts(&pieces, known)?);
+        Ok(self)
     }
 
     /// Whether it was sent at the date that the query names, or soon after.
@@ -152,6 +159,7 @@ impl Query {
             }
         }
         query.concepts = concepts::of(&words);
+        concepts::add_numbers(&mut query.concepts, &Vec::from_iter(pieces.iter().map(|piece| piece.typed)).join(" "));
         // Where words have no spaces between them, a piece is more than the name in it.
         let is_name =
             |piece: usize| has_subject && named.iter().any(|&at| words[at].piece == piece && !words[at].is_letter());

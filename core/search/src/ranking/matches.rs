@@ -42,7 +42,9 @@ pub(super) fn each_holding(
     form: &Form,
     mut visit: impl FnMut(DocId, u32),
 ) -> Result<()> {
-    if segment.reader.inverted_index(field).map_err(failed)?.total_num_tokens() == 0 {
+    if !form.iter().all(|stem| segment.may_have(Wanted::Stem(stem)))
+        || segment.reader.inverted_index(field).map_err(failed)?.total_num_tokens() == 0
+    {
         return Ok(());
     }
     if let [stem] = &form[..] {
@@ -82,8 +84,11 @@ impl Matches {
         let damping = |length: f32| weights::K1 * (1.0 - weights::B + weights::B * length / usual_length);
         let dampings: [f32; 256] = std::array::from_fn(|id| damping(FieldNormReader::id_to_fieldnorm(id as u8) as f32));
         let mut holders = Vec::new();
-        for segment in sight.segments {
-            let of_concept = |concept| holders_of(concept, segment, sight, &dampings);
+        for (number, segment) in sight.segments.iter().enumerate() {
+            let of_concept = |concept: &Concept| match concept.correspondence.get(number) {
+                Some(documents) => Ok(documents.iter().map(|document| (document, 1.0 / (1.0 + weights::K1))).collect()),
+                None => holders_of(concept, segment, sight, &dampings),
+            };
             holders.push(concepts.iter().map(of_concept).collect::<Result<Vec<_>>>()?);
         }
         for (&(segment, document), wording) in &earlier.0 {

@@ -157,7 +157,7 @@ impl Estimator<'_> {
         let mut possible = shown;
         possible |= &patterns::may_be_hidden_in(self.segment, pattern, &unshown)?;
         if counts_history {
-            possible |= &among.and(self.segment.marked(Marks::REDACTED));
+            possible |= &among.and(self.segment.marked(Marks::DOUBTFUL));
         }
         Ok(Estimate { sure, possible })
     }

@@ -21,8 +21,8 @@ const SHOWN_FIELDS: [schema::Field; 2] = [BORROWED, OWN];
 
 fn terms_of(word: &Word) -> Vec<Wanted<'_>> {
     match word.form() {
-        Form::Exact => vec![Wanted::Word(word.plain())],
-        Form::Prefix => vec![Wanted::Prefix(word.plain())],
+        Form::Exact => word.spellings().map(Wanted::Word).collect(),
+        Form::Prefix => word.spellings().map(Wanted::Prefix).collect(),
         Form::Inflected => word.stems().iter().map(|stem| Wanted::Stem(stem)).collect(),
     }
 }
@@ -70,7 +70,7 @@ pub(super) fn shown_in(segment: &Segment, field: Field, pattern: &Pattern, among
 }
 
 fn key_of(word: &Word) -> (&str, Form) {
-    (word.plain(), word.form())
+    (word.written(), word.form())
 }
 
 /// A pattern's words, each looked up once. One is missing if no document has the words before it in its phrase.

@@ -98,6 +98,10 @@ impl Node {
             Predicate::All(parts) => Self::All(each(parts)?),
             Predicate::Any(parts) => Self::Any(each(parts)?),
             Predicate::Not(inner) => Self::Not(Box::new(Self::bind(inner, lookup)?)),
+            Predicate::Is(grouped @ Condition::Words(field, pattern)) if let Some(number) = pattern.ungrouped() => {
+                let tests = [Test::bind(grouped, lookup)?, Test::bind(&Condition::Words(*field, number), lookup)?];
+                Self::Any(tests.map(Self::Test).into())
+            }
             Predicate::Is(condition) => Self::Test(Test::bind(condition, lookup)?),
         })
     }

@@ -5,7 +5,7 @@
 use annals_proto::{EventRef, Filing, History, MessageKind, Micros, Summary};
 
 use super::{Bearers, Bounds, Fit, Fits, Subject, Supply, Test, text::Wording};
-use crate::{Feature, Period, Role, dates::PLAUSIBLE_FROM, parts};
+use crate::{Feature, Field, Period, Role, dates::PLAUSIBLE_FROM, parts};
 
 static NO_HISTORY: History = History {
     authors: Vec::new(),
@@ -40,16 +40,21 @@ impl Test {
             }
             Self::Words { field, pattern, fingerprint } => {
                 let was_cut = subject.history().matched.as_chunks().0.contains(fingerprint);
-                subject.in_wordings(wording, |it| it.holds(*field, pattern)).max(fit_if(was_cut, Fit::Unlikely))
+                let may_be_unread = || {
+                    *field == Field::Anywhere
+                        && (subject.hides_any_word() || subject.outdated_rows().any(|row| row.holds(*field, pattern)))
+                };
+                match subject.in_wordings(wording, |it| it.holds(*field, pattern)) {
+                    Fit::Never => fit_if(was_cut || may_be_unread(), Fit::Unlikely),
+                    fit => fit,
+                }
             }
             Self::Has(Feature::Reaction) => subject.reacted_to(),
             Self::Has(feature) => {
                 let may_be_cut = subject.history().redacted && *feature != Feature::File;
                 subject.in_wordings(wording, |it| parts::has(it.version, *feature)).max(fit_if(may_be_cut, Fit::Once))
             }
-            Self::Unsearchable => {
-                subject.in_wordings(wording, |it| is_unrecognised || parts::has_unread_file(it.version))
-            }
+            Self::Unsearchable => subject.in_wordings(wording, |it| is_unrecognised || it.version.is_unsearchable()),
             Self::Person { role: Role::From, people, .. } => subject.written_by(people),
             Self::Person { role, people, places } => {
                 let wrote = if *role == Role::Involving { subject.written_by(people) } else { Fit::Never };

@@ -30,7 +30,7 @@ pub enum Fit {
     Never,
     /// Surely not as it stands, but a guard could have meant it.
     Once,
-    /// Not as it is shown, but there is doubt: an earlier wording, a former name, a missing date.
+    /// Not as it is shown, but there is doubt: an earlier wording, an unread part, a former name, a missing date.
     Unlikely,
     /// As it is shown, but there is doubt: it is only in their mailbox, or the source only repeated it.
     Likely,
@@ -68,6 +68,7 @@ pub struct Matcher {
     root: Node,
     reach: Reach,
     needs_content: bool,
+    goes_by_what_was_read: bool,
 }
 
 /// The least and the greatest that a fit may be. They differ only where content was needed and not given.
@@ -99,11 +100,28 @@ impl Reach {
 
 impl Matcher {
     pub fn new<L: Lookup>(predicate: &Predicate, reach: Reach, lookup: &L) -> Result<Self, L::Error> {
-        Ok(Self { root: Node::bind(predicate, lookup)?, reach, needs_content: predicate.needs_content() })
+        Ok(Self {
+            root: Node::bind(predicate, lookup)?,
+            reach,
+            needs_content: predicate.needs_content(),
+            goes_by_what_was_read: false,
+        })
     }
 
     pub fn with_reach(self, reach: Reach) -> Self {
         Self { reach, ..self }
+    }
+
+    /// It then has no doubt about a word merely because a part of the message was not read.
+    pub fn by_what_was_read(self) -> Self {
+        Self { goes_by_what_was_read: true, ..self }
+    }
+
+    fn bounds(&self, subject: &Subject<'_>, wording: usize) -> Bounds {
+        match self.goes_by_what_was_read {
+            true => self.root.bounds(&subject.as_read(), wording),
+            false => self.root.bounds(subject, wording),
+        }
     }
 
     /// For an index to propose candidates by.
@@ -144,7 +162,7 @@ impl Matcher {
     /// `None` if the subject is only a row, and its content is needed.
     pub fn decide(&self, subject: &Subject<'_>) -> Option<bool> {
         let enough = self.reach.least();
-        let (least, most) = self.root.bounds(subject, 0);
+        let (least, most) = self.bounds(subject, 0);
         if least >= enough {
             return Some(true);
         } else if most >= enough {
@@ -152,22 +170,19 @@ impl Matcher {
         }
         let tries_earlier =
             self.needs_content && most > Fit::Never && matches!(self.reach, Reach::Ever | Reach::Certain);
-        Some(
-            tries_earlier
-                && (1..subject.wordings().len()).any(|wording| self.root.bounds(subject, wording).0 >= enough),
-        )
+        Some(tries_earlier && (1..subject.wordings().len()).any(|wording| self.bounds(subject, wording).0 >= enough))
     }
 
     /// Whatever its reach: yes if it surely matches as it stands, and no if not even a guard would cover it.
     /// Where a row is not enough, it gives the least that is sure.
     pub fn judge(&self, subject: &Subject<'_>) -> Verdict {
-        verdict(self.root.bounds(subject, 0).0)
+        verdict(self.bounds(subject, 0).0)
     }
 
     /// Whether content could change what `judge` says of this row.
     pub fn would_read(&self, subject: &Subject<'_>) -> bool {
         self.needs_content && {
-            let (least, most) = self.root.bounds(subject, 0);
+            let (least, most) = self.bounds(subject, 0);
             verdict(least) != verdict(most)
         }
     }

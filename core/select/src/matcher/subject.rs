@@ -2,7 +2,7 @@
 
 use std::{cell::OnceCell, collections::BTreeSet, rc::Rc};
 
-use annals_proto::{ConversationId, MessageId, MessageKind, MessageRow, Version};
+use annals_proto::{Channel, ConversationId, MessageId, MessageKind, MessageRow, Version};
 use foldhash::HashMap;
 
 use super::text::Wording;
@@ -12,6 +12,8 @@ use crate::parts::unread_original;
 pub trait Content {
     /// Every stored wording, the current one first.
     fn wordings(&self) -> Vec<&Version>;
+    /// Whether any of them has a part that was not read in full.
+    fn may_hide_words(&self) -> bool;
     fn has_reactions(&self) -> bool;
 }
 
@@ -27,12 +29,14 @@ pub struct Subject<'a> {
     pub(super) content: Option<&'a dyn Content>,
     pub(super) introductions: Option<&'a Introductions>,
     pub(super) seen_in: Option<ConversationId>,
+    /// What was not read of it is taken to hold no words.
+    is_as_read: bool,
     wordings: Option<Rc<OnceCell<Vec<Wording<'a>>>>>,
 }
 
 impl<'a> Subject<'a> {
     pub fn of_row(id: MessageId, row: &'a MessageRow) -> Self {
-        Self { id, row, content: None, introductions: None, seen_in: None, wordings: None }
+        Self { id, row, content: None, introductions: None, seen_in: None, is_as_read: false, wordings: None }
     }
 
     pub fn with_content(self, content: &'a dyn Content) -> Self {
@@ -46,6 +50,29 @@ impl<'a> Subject<'a> {
     /// The same message, as if it were now in that one of its conversations alone.
     pub fn seen_in(&self, conversation: ConversationId) -> Self {
         Self { seen_in: Some(conversation), ..self.clone() }
+    }
+
+    /// The same message, as if it held no words but those that were read.
+    pub fn as_read(&self) -> Self {
+        Self { is_as_read: true, ..self.clone() }
+    }
+
+    /// Whether it may hold words that were not read.
+    pub fn has_unread_part(&self) -> bool {
+        self.hides_any_word() || self.outdated_rows().next().is_some()
+    }
+
+    pub(super) fn hides_any_word(&self) -> bool {
+        !self.is_as_read && self.content.is_some_and(Content::may_hide_words)
+    }
+
+    /// Format 1 did not read a row's other fields, but their words are in its original.
+    pub(super) fn outdated_rows(&self) -> impl Iterator<Item = Wording<'a>> {
+        let facts = self.row.facts();
+        let content = self.content.filter(|_| !self.is_as_read && facts.outdated && facts.channel() == Channel::Other);
+        content.into_iter().flat_map(Content::wordings).filter_map(|version| {
+            Some(Wording::of_original(version, str::from_utf8(&version.original.as_ref()?.bytes).ok()?))
+        })
     }
 
     pub fn id(&self) -> MessageId {

@@ -58,8 +58,14 @@ fn row(visit: &Visit<'_>, it: &Binned) -> Markup {
 
 pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
     let (ids, reason) = (visit.fields.list("ids")?, "restored from the bin".into());
-    let applied =
-        visit.call(Apply { step: Step::Restore, ids, sightings: Vec::new(), reason, scope: String::new() })?;
+    let applied = visit.call(Apply {
+        step: Step::Restore,
+        ids,
+        sightings: Vec::new(),
+        reason,
+        scope: String::new(),
+        unsearchable: None,
+    })?;
     match applied.refusals.first() {
         Some(refusal) => Err(Failure::new(annals_ops::Code::Refused, refusal.ground.clone(), "it stays in the bin")),
         None => Reply::done(format!("Restored {}.", messages(applied.changed)), "/console/retention/bin"),
@@ -71,7 +77,7 @@ pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
     let (count, ids) = (previewed.ids.len() as u64, joined(&previewed.ids, " "));
     let (shared, sightings) = (previewed.sightings.len() as u64, serde_json::json!(previewed.sightings).to_string());
     Ok(Reply::Page(html! {
-        (figures(&[("Would be purged", count), ("Of them, in the bin", previewed.tombstoned), ("Kept by a guard", previewed.refusals.len() as u64)]))
+        (figures(&[("Would be purged", count), ("Of them, in the bin", previewed.tombstoned), ("Kept by a guard", previewed.refusals.len() as u64), ("Not searchable in full", previewed.unsearchable)]))
         @for it in &previewed.sample { div.said { (byline(it, true)) p.text dir="auto" { (it.text[..it.text.floor_char_boundary(300)]) } } }
         @for it in previewed.refusals.iter().take(10) { p { (message_link(it.id)) " stays: " (it.ground) } }
         @if shared > 0 { p {
@@ -80,7 +86,7 @@ pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
         } }
         (following_notes(previewed.notes.len()))
         @if let Some(traces) = &previewed.traces { (copies(traces, "Their words stay, quoted or forwarded, in")) }
-        @if count + shared > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("sightings", &sightings), ("scope", &previewed.scope)], html! {
+        @if count + shared > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("sightings", &sightings), ("scope", &previewed.scope), ("unsearchable", &previewed.unsearchable.to_string())], html! {
             (reason())
             (point_of_no_return(&format!("It purges {}.", messages(count)), "Purge them"))
             (approval())
@@ -101,8 +107,14 @@ pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
         visit.call(Approve { sightings, ..Approve::of_messages(Deed::Purge, ids, Some(reason)) })?;
         return Reply::done("Approved. Someone else may now purge them.", "/console/retention/bin");
     }
-    let applied =
-        visit.call(Apply { step: Step::Purge, ids, sightings, reason, scope: visit.fields.text("scope").into() })?;
+    let applied = visit.call(Apply {
+        step: Step::Purge,
+        ids,
+        sightings,
+        reason,
+        scope: visit.fields.text("scope").into(),
+        unsearchable: visit.fields.text("unsearchable").parse().ok(),
+    })?;
     let kept = if applied.refused > 0 { format!(" A guard kept {}.", number(applied.refused)) } else { String::new() };
     let shared = match applied.sightings_ended {
         0 => String::new(),

@@ -78,7 +78,7 @@ pub fn add(visit: &Visit<'_>) -> Result<Reply> {
         (visit.fields.text("name").trim().into(), visit.fields.text("reason").into(), visit.fields.selection()?);
     let placed = match visit.fields.has("restrict") {
         true => visit.call(Restrict { name, selection, reason }),
-        false => visit.call(AddHold { name, selection, reason }),
+        false => visit.call(AddHold { name, selection, reason, skip_unsearchable: false }),
     }?;
     let outcome = placed.warning.unwrap_or_else(|| format!("{} now keeps {}", placed.name, messages(placed.messages)));
     Reply::done(format!("{outcome}."), HERE)

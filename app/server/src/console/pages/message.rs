@@ -1,5 +1,5 @@
 use annals_ops::{
-    ShownMessage, attachments,
+    ShownMessage,
     operations::{
         corrections::{Correct, ProposeCorrection},
         forgetting::{Apply, Step},
@@ -109,6 +109,7 @@ fn whole(message: &ShownMessage) -> Markup {
                 a href={ "/console/message/attachment?id=" (message.id) "&index=" (index) } download { bdi { (file.name) } }
             } @else { bdi { (file.name) } }
             span.muted { " · " @if file.stored { (counted(file.size, "byte")) } @else { "only its name was captured" } }
+            @if let Some(why) = file.unread.filter(|_| file.stored) { span.muted { " · unsearchable: it " (why.in_words()) } }
         } }
         @for it in &message.reactions { span.badge { (it.emoji) " " bdi { (it.person.name) } } " " }
         @for it in &message.sightings { p.muted { "Seen in " bdi { (it.conversation.name) } @if it.ended_at.is_some() { ", until " (day(it.ended_at)) } } }
@@ -134,7 +135,7 @@ fn retention(explained: &Explanation) -> Markup {
 
 pub fn attachment(visit: &Visit<'_>) -> Result<Reply> {
     let (id, index) = (visit.fields.required("id")?, visit.fields.required("index")?);
-    files::download_file(visit, |mut out| attachments::copy(&visit.context, id, index, &mut out))
+    files::download_file(visit, |out| annals_ops::operations::attachments::copy(&visit.context, id, index, out))
 }
 
 pub fn correct(visit: &Visit<'_>) -> Result<Reply> {
@@ -145,6 +146,13 @@ pub fn correct(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn forget(visit: &Visit<'_>) -> Result<Reply> {
     let (id, reason): (MessageId, _) = (visit.fields.required("id")?, visit.fields.text("reason").into());
-    visit.call(Apply { step: Step::Forget, ids: vec![id], sightings: Vec::new(), reason, scope: String::new() })?;
+    visit.call(Apply {
+        step: Step::Forget,
+        ids: vec![id],
+        sightings: Vec::new(),
+        reason,
+        scope: String::new(),
+        unsearchable: None,
+    })?;
     Reply::done(format!("Forgot {id}. You can restore it here."), "/console/retention/bin")
 }

@@ -10,7 +10,6 @@ use std::ops::Range;
 
 use annals_proto::{Span, SpanKind};
 use openers::{Opener, opener};
-pub(super) use signature::without_list_footer;
 
 /// What the headers say of the mail.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,7 +22,7 @@ pub struct Hints {
 pub fn spans(text: &str, hints: Hints) -> Vec<Span> {
     let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
     let ranges: Vec<_> = ends.scan(0, |start, end| Some(std::mem::replace(start, end + 1)..end)).collect();
-    let lines: Vec<_> = ranges.iter().map(|range| text[range.clone()].trim_start_matches('\u{feff}').trim()).collect();
+    let lines: Vec<_> = ranges.iter().map(|range| text[range.clone()].trim()).collect();
     let mut kinds = vec![None; lines.len()];
     mark_borrowed(&lines, hints, &mut kinds);
     signature::mark(&lines, &mut kinds);

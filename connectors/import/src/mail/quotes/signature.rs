@@ -1,5 +1,6 @@
 //! Where does the author stop writing, and the signature or a footer begin?
 
+use annals_extract::format1::{is_list_footer, is_rule};
 use annals_proto::SpanKind;
 
 /// A signature under a `--` line may be this long, not counting empty lines.
@@ -8,7 +9,6 @@ const DELIMITED_LINES_MAX: usize = 15;
 const CLOSING_LINES_MAX: usize = 10;
 /// A closing, a signature, a device's line, a legal notice and a list's footer can all follow each other.
 const BLOCKS_MAX: usize = 8;
-const LIST_FOOTER_BYTES_MAX: usize = 1000;
 
 const CLOSINGS: &str = "regards|best|best regards|kind regards|warm regards|with kind regards|best wishes|\
     all the best|thanks|many thanks|thank you|thanks again|thanks in advance|thanks and regards|cheers|sincerely|\
@@ -57,27 +57,6 @@ fn last_block(run: &[&str], is_first: bool) -> Option<usize> {
     let found = found.or_else(|| is_notice().then_some(paragraph)).or_else(closing)?;
     // A rule above it belongs to it.
     Some(from_end().find(|&at| at < found).filter(|&at| is_rule(run[at])).unwrap_or(found))
-}
-
-/// Less what a mailing list added, so that its copy of a mail can be matched with a direct one.
-pub(in crate::mail) fn without_list_footer(text: &str) -> &str {
-    let from = text.floor_char_boundary(text.len().saturating_sub(LIST_FOOTER_BYTES_MAX));
-    let mut line_starts = text[from..].rmatch_indices('\n').map(|(at, _)| from + at + 1);
-    let rule = line_starts.find(|&at| text[at..].lines().next().is_some_and(|line| is_rule(line.trim())));
-    let Some(rule) = rule.filter(|&at| is_list_footer(&text[at..]) && !text[at..].contains("\n>")) else { return text };
-    // Mailman puts a `--` line above its rule.
-    let kept = text[..rule].trim_end();
-    kept.strip_suffix("\n--").unwrap_or(kept)
-}
-
-fn is_rule(line: &str) -> bool {
-    line == "--" || (line.len() >= 10 && line.bytes().all(|byte| b"-_=*~".contains(&byte)))
-}
-
-fn is_list_footer(text: &str) -> bool {
-    let text = text.to_lowercase();
-    ["mailing list", "unsubscribe", "/listinfo/"].iter().any(|mark| text.contains(mark))
-        && (text.contains("http") || text.contains('@'))
 }
 
 fn is_legal_notice(text: &str) -> bool {

@@ -40,7 +40,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation) -> Result<Record
         attachments,
         original: Some(message.original(&cuts)),
         revision: Vec::new(),
-        memo: None,
+        ..Version::default()
     };
     let mut record = Record {
         key: graph::key(&conversation.key, None, &id),
@@ -93,7 +93,8 @@ fn read_content(message_type: &str, content: &str) -> (MessageKind, Body) {
         }
         ("ThreadActivity" | "Event", _) => {
             let value = content.split_once("<value>").and_then(|(_, rest)| rest.split_once("</value>"));
-            let text = value.map_or(detail.into(), |(value, _)| format!("{detail}: {}", crate::html::to_text(value)));
+            let text =
+                value.map_or(detail.into(), |(value, _)| format!("{detail}: {}", annals_extract::html::to_text(value)));
             (MessageKind::System, plain(text))
         }
         _ => (MessageKind::Unknown, Body::default()),

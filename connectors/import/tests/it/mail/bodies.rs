@@ -1,4 +1,4 @@
-use annals_import::mail::attachment_bytes;
+use annals_extract::mail::attachment_bytes;
 use annals_proto::{Version, attachment::Body};
 
 use super::*;

@@ -1,0 +1,114 @@
+//! What does this PDF say? pdf_oxide reads its pages, and we add its notes, forms and files.
+
+use annals_proto::Unread;
+use pdf_oxide::{
+    PdfDocument,
+    annotations::{Annotation, LinkAction},
+    extractors::{
+        auto::PageKind,
+        forms::{FieldValue, FormExtractor},
+    },
+    object::Object,
+    rendering::{RenderOptions, render_page},
+    xfa::XfaExtractor,
+};
+
+use super::{recognition, xml};
+use crate::{
+    Extracted, Extractor,
+    lines::{Known, word_count},
+};
+
+/// Finding out whether a page is a scan takes longer than reading it, so one with this many words is taken not to be.
+const SURE_WORDS_MIN: usize = 60;
+/// A page with few words, of which pictures cover more than this share, may have more words in them.
+const PICTURED_SHARE_MAX: f32 = 0.25;
+const RECOGNITION_DOTS_PER_INCH: u32 = 300;
+
+pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
+    let Ok(mut pdf) = PdfDocument::from_bytes(bytes.into()) else {
+        let is_encrypted = memchr::memmem::rfind(bytes, b"/Encrypt").is_some();
+        return Extracted::nothing(if is_encrypted { Unread::Encrypted } else { Unread::Damaged });
+    };
+    let pages = pdf.page_count().unwrap_or(0);
+    if pdf.is_encrypted() && !pdf.is_authenticated() {
+        return Extracted::nothing(Unread::Encrypted);
+    }
+    let mut found = Extracted::nothing(if pages == 0 { Unread::Damaged } else { Unread::None });
+    let (mut asides, mut files) = (Vec::new(), Extracted::default());
+    for page in 0..pages {
+        found.append("", read_page(extractor, &pdf, page));
+        for note in pdf.get_annotations(page).unwrap_or_default() {
+            if let Some(file) = attached_file(&pdf, &note) {
+                files.append("", file.map_or_else(Extracted::nothing, |bytes| extractor.read_entry("", &bytes[..])));
+            }
+            asides.extend([note.contents, note.field_value].into_iter().flatten());
+            asides.extend(if let Some(LinkAction::Uri(address)) = note.action { Some(address) } else { None });
+        }
+        if found.is_full() {
+            return found;
+        }
+    }
+    for field in FormExtractor::extract_fields(&pdf).unwrap_or_default() {
+        match field.value {
+            FieldValue::Text(value) => asides.push(value),
+            FieldValue::Array(values) => asides.extend(values),
+            _ => {}
+        }
+    }
+    if XfaExtractor::has_xfa(&mut pdf).unwrap_or(false) {
+        let packets = XfaExtractor::extract_xfa_packets(&mut pdf).unwrap_or_default().into_iter();
+        let filled = packets.filter(|(name, _)| !matches!(&name[..], "config" | "localeSet" | "xmpmeta"));
+        asides.extend(filled.map(|(_, packet)| xml::all_text(&packet)));
+    }
+    if !asides.is_empty() {
+        Known::of(&found.text).add_new_lines(&asides.join("\n").replace('\r', "\n"), &mut found.text);
+    }
+    match pdf.extract_embedded_files() {
+        Ok(embedded) => {
+            embedded.iter().for_each(|(name, bytes)| files.append(name, extractor.read_entry(name, &bytes[..])))
+        }
+        Err(_) => found.note(Unread::Damaged),
+    }
+    found.append("", files);
+    found
+}
+
+fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted {
+    let Ok(text) = pdf.extract_text(page) else { return Extracted::nothing(Unread::Damaged) };
+    // What a font without a map to Unicode gives.
+    let is_unmapped =
+        |letter: char| matches!(letter, '\u{FFFD}' | '\u{E000}'..='\u{EFFF}' | '\0'..='\x08' | '\x0e'..='\x1f');
+    let is_garbled = text.chars().filter(|&letter| is_unmapped(letter)).count() * 50 > text.chars().count();
+    let is_scan = || {
+        pdf.classify_page(page).map_or(true, |it| {
+            it.kind == PageKind::Scanned
+                && (it.signals.image_area_ratio > PICTURED_SHARE_MAX
+                    || it.signals.garbled_ratio > 0.02
+                    || word_count(&text) == 0)
+                || it.signals.image_area_ratio > PICTURED_SHARE_MAX && it.signals.invisible_text_ratio < 0.5
+        })
+    };
+    let is_unread = is_garbled || (word_count(&text) < SURE_WORDS_MIN && is_scan());
+    let mut found = Extracted::of(text.trim().into());
+    if is_unread {
+        let options = RenderOptions::with_dpi(RECOGNITION_DOTS_PER_INCH);
+        let picture = (!extractor.languages.is_empty()).then(|| render_page(pdf, page, &options).ok()).flatten();
+        let seen =
+            picture.map_or_else(|| Extracted::nothing(Unread::Scan), |it| recognition::read(extractor, it.as_bytes()));
+        Known::of(&found.text).add_new_lines(&seen.text, &mut found.text);
+        found.note(seen.unread());
+    }
+    found
+}
+
+/// The bytes of the file that is pinned to a page with this note, if it is such a note.
+fn attached_file(pdf: &PdfDocument, note: &Annotation) -> Option<Result<Vec<u8>, Unread>> {
+    let field = |object: &Object, key: &str| pdf.resolve_object(object).ok()?.as_dict()?.get(key).cloned();
+    let streams = field(note.raw_dict.as_ref()?.get("FS")?, "EF")?;
+    let stream = field(&streams, "F").or_else(|| field(&streams, "UF"))?;
+    if pdf.is_encrypted() {
+        return Some(Err(Unread::Encrypted));
+    }
+    Some(pdf.resolve_object(&stream).and_then(|stream| stream.decode_stream_data()).or(Err(Unread::Damaged)))
+}
