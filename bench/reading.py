@@ -34,7 +34,7 @@ ALPHABETS = [
     "αβγδεζηθικλμνοπρτυω",
     "אבגדהוזחטיכלמנסעפקרשת",
     "بتثجحخدرزسشصطعفقكلمنهوي",
-    "仓库搬迁会议纪要合同报价项目计划",
+    "".join(map(chr, range(0x4E00, 0x4F00))),
 ]
 NAMESPACES = " ".join(
     f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{path}:1.0"'
@@ -70,7 +70,9 @@ def write_set(folder: Path, seed: int) -> None:
     for number, alphabet in enumerate(ALPHABETS):
 
         def words(count: int, letters: str = alphabet) -> str:
-            return " ".join("".join(chance.choices(letters, k=chance.randint(3, 9))) for _ in range(count))
+            # Names and numbers stand among the words of any script.
+            kinds = chance.choices([letters, ALPHABETS[0], "123456789"], [8, 1, 1], k=count)
+            return " ".join("".join(chance.choices(kind, k=chance.randint(3, 9))) for kind in kinds)
 
         def lines(count: int, length: int) -> str:
             return "".join(f"<text:p>{words(length)}</text:p>" for _ in range(count))

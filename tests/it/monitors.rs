@@ -160,11 +160,11 @@ fn an_inbox_takes_documents_and_exports_once_and_says_what_it_refused() {
     assert_eq!(check(&annals), [0, 0, 1, 1, 0]);
 
     drop_file(&annals, "large.txt", "x".repeat(1001), 9);
-    drop_file(&annals, "photo.png", b"\x89PNG\r\n\x1a\n\0\0\0\0", 9);
+    drop_file(&annals, "tool.exe", b"MZ\x90\0\x03\0\0\0\x04\0", 9);
     std::fs::create_dir(annals.path("inbox/folder")).unwrap();
     File::open(annals.path("inbox/folder")).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
     let rejections = annals.json(&["monitor", "run"]).exits(3).object()["rejections"].to_string();
-    assert!(["pack it as a zip", "large.txt: it is larger", "photo.png"].iter().all(|why| rejections.contains(why)));
+    assert!(["pack it as a zip", "large.txt: it is larger", "tool.exe"].iter().all(|why| rejections.contains(why)));
     assert!(advice(&annals, "monitor_failing")[0].contains("3 of its files"));
     annals.assert_sound();
 }

@@ -76,9 +76,10 @@ impl Kind {
         match as_text(head, media_type) {
             // Some programs write a line or two before a PDF's own first.
             _ if is_pdf && memchr::memmem::find(head, b"%PDF-").is_some() => Self::Pdf,
+            _ if head.starts_with(b"\x30") && (essence.ends_with("pkcs7-mime") || ends_in(name, "p7m")) => Self::Smime,
             Some(text) if head.is_ascii() || !is_picture(head) => Self::of_text(name, essence, text.trim_start()),
             _ if is_picture(head) => Self::Picture,
-            _ if head.starts_with(b"\x30") && (essence.ends_with("pkcs7-mime") || ends_in(name, "p7m")) => Self::Smime,
+            _ if essence.ends_with("pkcs7-mime") && !media_type.contains("signed") => Self::Unread(Unread::Encrypted),
             // Excel's first formats have no container.
             _ if head.starts_with(b"\x09") && ends_in(name, "xls") => Self::Compound,
             _ if is_pdf || ends_in(name, DOCUMENT_ENDINGS) => Self::Unread(Unread::Damaged),
@@ -116,8 +117,8 @@ impl Kind {
             || headers::begins_with_headers(head.as_bytes())
         {
             Self::Mime
-        } else if ends_in(name, "pdf") || essence == "application/pdf" {
-            Self::Unread(Unread::Damaged)
+        } else if ends_in(name, "pdf") || essence == "application/pdf" || unread_by_type(essence).is_some() {
+            Self::Unread(unread_by_type(essence).unwrap_or(Unread::Damaged))
         } else {
             Self::Text
         }

@@ -109,6 +109,9 @@ fn examine(file: &File, tree: &Tree, format: Option<Format>) -> Finding {
         Ok(bytes) => bytes,
         Err(error) => return Finding::Unreadable(error.to_string()),
     };
+    if is_unmarked_utf16(&bytes) {
+        return Finding::Unreadable("it seems to be UTF-16 without a byte-order mark; save it as UTF-8".into());
+    }
     let mut text = Vec::new();
     if let Err(error) = Text::sample(&bytes).read_to_end(&mut text) {
         return Finding::Unreadable(error.to_string());
@@ -124,17 +127,18 @@ fn examine(file: &File, tree: &Tree, format: Option<Format>) -> Finding {
         return Finding::Export(index);
     }
     let advice = wanted().find_map(|(_, importer)| importer.advice(&probe)).or_else(|| packing_advice(&bytes));
-    let advice = advice.or_else(|| unmarked_advice(&bytes));
     match wanted().next() {
         Some((index, _)) if probe.told && advice.is_none() && tree.is_only(file) => Finding::Export(index),
         _ => Finding::Unknown(advice),
     }
 }
 
-fn unmarked_advice(head: &[u8]) -> Option<String> {
-    let is_wide =
-        head.len() >= 16 && head[..16].chunks(2).all(|pair| pair.contains(&0) && pair.iter().any(|&it| it >= 9));
-    is_wide.then(|| "it seems to be UTF-16 without a byte-order mark; save it as UTF-8".into())
+/// No detector knows it, so it is only named.
+fn is_unmarked_utf16(head: &[u8]) -> bool {
+    let begins = |high: usize| {
+        head.first_chunk::<16>().is_some_and(|it| it.chunks(2).all(|unit| unit[high] == 0 && unit[1 - high] >= 9))
+    };
+    begins(0) || begins(1)
 }
 
 fn packing_advice(head: &[u8]) -> Option<String> {

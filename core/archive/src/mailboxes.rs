@@ -24,8 +24,9 @@ pub struct ArrivingFolder {
     pub key: String,
     /// An address.
     pub owner: Option<String>,
-    /// The keys of its first mails, in order: all of them, or at least [`OPENING_MAILS`].
-    pub mails: Vec<String>,
+    /// Its first mails, in order: all of them, or at least [`OPENING_MAILS`]. Each has its key, and then any that an
+    /// earlier release gave it.
+    pub mails: Vec<Vec<String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -73,8 +74,10 @@ impl Reader {
         }
         let mut unmet = BTreeSet::from_iter(self.in_conversation(known.id, None, None)?.into_iter().map(|(_, id)| id));
         let (held, mut is_known) = (unmet.clone(), Vec::new());
-        for key in &folder.mails {
-            let id = self.identified_by(&key_fingerprint(&self.events().fingerprinter, Channel::Email, key))?;
+        for keys in &folder.mails {
+            let known_by =
+                |key| self.identified_by(&key_fingerprint(&self.events().fingerprinter, Channel::Email, key));
+            let id = keys.iter().find_map(|key| known_by(key).transpose()).transpose()?;
             match id {
                 Some(id) if held.contains(&id) => {
                     unmet.remove(&id);

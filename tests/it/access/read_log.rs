@@ -34,6 +34,7 @@ pub fn requests(id: &str, query: &str) -> Vec<(&'static str, Value)> {
         ("list_messages", selection),
         ("read", json!({"ids": [id]})),
         ("show", json!({"id": id})),
+        ("read_attachment", json!({"id": id, "index": 0})),
         ("read_thread", json!({"id": id})),
         ("ask", json!({"question": query})),
         ("pack_context", json!({"query": query, "budget_tokens": 5000})),

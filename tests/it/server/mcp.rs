@@ -109,6 +109,7 @@ fn no_word_name_or_count_crosses_a_scope_by_any_tool() {
             ("count", json!({"where": "from:Zed"})),
             ("read_thread", json!({"id": annals.id("1")})),
             ("read_thread", json!({"id": "m12"})),
+            ("read_attachment", json!({"id": "m12"})),
             ("context_pack", json!({ "query": question })),
             ("ask", json!({ "question": question })),
             ("read_page", json!({"page": "index"})),

@@ -15,6 +15,7 @@ const TABLE: [(&str, &str); 16] = [
     (
         "admin compliance reader agent",
         "GET:/api/v1/search GET:/api/v1/count GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
+         GET:/api/v1/messages/{id}/attachments/{index} GET:/api/v1/messages/{id}/attachments/{index}/text read_attachment \
          ask evaluate count search search_with_total select read show read_thread pack_context count_activity propose_correction list_messages list_changes list_conversations list_people \
          list_wikis list_pages read_page search_pages list_corrections",
     ),
@@ -38,13 +39,13 @@ const TABLE: [(&str, &str); 16] = [
         "admin compliance",
         "approve list_bin preview apply add_hold release_hold set_visibility undo_import purge_reason purge_terms source_coverage list_holds \
          list_exports check_policy set_policy show_policy plan_retention recall_plan approve_plan apply_plan \
-         run_retention resume_retention explain_retention change_label list_labels set_trigger list_triggers preview_erasure erase \
+         run_retention resume_retention explain_retention change_label list_labels set_trigger list_triggers preview_erasure erase release_unsure \
          link_people unlink_people preview_redaction redact restrict lift_restriction list_restrictions correct \
         ",
     ),
     (
         "admin",
-        "rotate_key retire_key create_token revoke_token list_tokens retire_backup embed compile replay add_source check_source reprocess_source",
+        "rotate_key retire_key create_token revoke_token list_tokens retire_backup embed compile replay reread add_source check_source reprocess_source",
     ),
 ];
 
@@ -59,7 +60,7 @@ fn every_route_admits_its_roles_and_nobody_else() {
     let (id, mut met) = (annals.id("1"), BTreeSet::new());
     for (pattern, methods) in document["paths"].as_object().unwrap() {
         for (method, described) in methods.as_object().unwrap() {
-            let (method, path) = (method.to_uppercase(), pattern.replace("{id}", &id));
+            let (method, path) = (method.to_uppercase(), pattern.replace("{id}", &id).replace("{index}", "0"));
             let call = |caller: &super::running::Caller| {
                 let query = if path.ends_with("v1/search") { "?q=kumquat" } else { "" };
                 Reply::to(caller.request(Method::from_bytes(method.as_bytes()).unwrap(), &format!("{path}{query}")))

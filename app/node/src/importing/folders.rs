@@ -43,11 +43,12 @@ impl Gauge {
     }
 }
 
-/// With the key of the mail.
-fn shared_folder(item: &mut Item) -> Option<(&mut Conversation, &str)> {
+/// With the keys of the mail.
+fn shared_folder(item: &mut Item) -> Option<(&mut Conversation, impl Iterator<Item = &String>)> {
     let Some(Subject::Record(record)) = &mut item.subject else { return None };
     let folder = record.mailbox.as_deref_mut().or(record.conversation.as_mut())?;
-    folder.key_is_shared.then_some((folder, &record.key))
+    let former = record.aliases.iter().chain([&record.undated_key]).filter(|key| !key.is_empty());
+    folder.key_is_shared.then_some((folder, std::iter::once(&record.key).chain(former)))
 }
 
 /// Those of one import.
@@ -74,7 +75,7 @@ impl Folders {
                 let owner = folder.owners.first().map(|owner| owner.address.clone());
                 ArrivingFolder { key: folder.key.clone(), owner, mails: Vec::new() }
             };
-            arriving.entry(folder.key.clone()).or_insert_with(new).mails.push(mail.into());
+            arriving.entry(folder.key.clone()).or_insert_with(new).mails.push(mail.cloned().collect());
         }
         if !arriving.is_empty() {
             let (names, folders): (Vec<_>, Vec<_>) = arriving.into_iter().unzip();

@@ -121,6 +121,12 @@ pub(super) fn sweep(extractor: &mut Extractor, bytes: &[u8], lists: &mut Lists) 
                 sweep.start(&tag, lists);
                 sweep.open.len() <= DEPTH_MAX
             }
+            // A cell for which the program that wrote it gave no text to show.
+            Ok(Event::Empty(tag)) if tag.local_name().as_ref() == "table-cell" => {
+                let value = ["value", "string-value", "date-value"].iter().find_map(|name| attribute(&tag, name));
+                sweep.add(&value.unwrap_or_default());
+                true
+            }
             Ok(Event::Empty(tag)) => {
                 sweep.start(&tag, lists);
                 sweep.end(tag.local_name().as_ref());

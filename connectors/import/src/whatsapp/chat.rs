@@ -61,7 +61,7 @@ pub fn read(file: &File, job: &mut Job<'_>) -> Outcome {
     };
 
     let mut entries = Entries::new(file.text()?);
-    let (mut first_pasted, mut disorder) = (None, Disorder::default());
+    let (mut first_pasted, mut disorder) = (None, Disorder::new(plan.order));
     let mut is_pasted = |line, stamp: &_| {
         let pasted = plan.misfits_are_pasted && plan.order.read(stamp).is_none() && order::is_a_date(stamp);
         first_pasted = first_pasted.or(pasted.then_some(line));
@@ -72,8 +72,7 @@ pub fn read(file: &File, job: &mut Job<'_>) -> Outcome {
         disorder.finish(&mut |message| chat.add(message, job))?;
         Err(crate::Failure::from(fault))
     })? {
-        let day = plan.order.read(&entry.stamp);
-        disorder.push(entry, day, &mut |message| chat.add(message, job))?;
+        disorder.push(entry, &mut |message| chat.add(message, job))?;
     }
     disorder.finish(&mut |message| chat.add(message, job))?;
 

@@ -48,6 +48,14 @@ impl DateOrder {
     }
 }
 
+/// In whichever order of day and month gives the fewest, so that correcting the order joins and parts no messages.
+pub fn least_days_between(from: &Stamp, to: &Stamp) -> i32 {
+    if from.fields == to.fields {
+        return 0;
+    }
+    ORDERS.iter().filter_map(|order| Some((order.read(to)? - order.read(from)?).get_days())).min().unwrap_or(0)
+}
+
 pub fn is_a_date(stamp: &Stamp) -> bool {
     ORDERS.iter().any(|order| order.read(stamp).is_some())
 }

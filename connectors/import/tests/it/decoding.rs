@@ -33,7 +33,7 @@ fn characters_and_line_ends_survive_the_edge_of_a_chunk() {
         let (lead, tail) = ("a".repeat(lead), "😀\r\né\rz");
         let (text, expected) = (format!("{lead}{tail}"), format!("{lead}😀\né\nz"));
         assert!(decoded(text.as_bytes()) == expected);
-        assert!(decoded(&utf16(&text, u16::to_be_bytes)) == expected);
+        assert!(decoded(&utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)) == expected);
     }
 }
 

@@ -64,6 +64,8 @@ struct Document {
     correspondents: std::ops::Range<usize>,
     pieces: std::ops::Range<usize>,
     occurrences: [std::ops::Range<usize>; TEXT_FIELDS.len()],
+    /// How many words each field has. Some have several terms.
+    lengths: [u32; TEXT_FIELDS.len()],
 }
 
 impl Draft {
@@ -90,6 +92,7 @@ impl Draft {
         let (facts, marks) = (message.row.facts(), Marks::of(message, message.current()));
         let starts = self.occurrences.each_ref().map(Vec::len);
         let mut positions = [0_u32; TEXT_FIELDS.len()];
+        let mut lengths = [0; TEXT_FIELDS.len()];
         let first_piece = self.pieces.len();
         schema::each_text(message, marks, |field, piece, text, language| {
             let index = TEXT_FIELDS.iter().position(|&known| known == field).expect("texts go to text fields");
@@ -113,6 +116,7 @@ impl Draft {
                 position += 1;
             }
             self.pieces.extend(piece.map(|piece| (piece, position - positions[index])));
+            lengths[index] += position - positions[index];
             // A gap, so that no phrase runs from one text into the next.
             positions[index] = position + 1;
         });
@@ -133,6 +137,7 @@ impl Draft {
             flow_day: flowed_at.map(|sent| schema::flow_day(schema::flow_of(facts), sent)),
             conversations: first_conversation..self.conversations.len(),
             correspondents: first_correspondent..self.correspondents.len(),
+            lengths,
             pieces: first_piece..self.pieces.len(),
             occurrences: std::array::from_fn(|field| starts[field]..self.occurrences[field].len()),
         });
@@ -163,7 +168,7 @@ impl Draft {
     fn write_lengths(&self, segment: &Segment) -> tantivy::Result<()> {
         let mut file = FieldNormsSerializer::from_write(segment.open_write(SegmentComponent::FieldNorms)?)?;
         for (index, field) in TEXT_FIELDS.into_iter().enumerate() {
-            let lengths = self.documents.iter().map(|document| document.occurrences[index].len() as u32);
+            let lengths = self.documents.iter().map(|document| document.lengths[index]);
             file.serialize_field(field, &Vec::from_iter(lengths.map(FieldNormReader::fieldnorm_to_id)))?;
         }
         Ok(file.close()?)

@@ -81,18 +81,21 @@ fn is_the_same_however_packed(export: &Export) {
 
 fn is_the_same_however_encoded(export: &Export) {
     type Save = fn(&str) -> Vec<u8>;
-    let forms: [(&str, Save); 5] = [
+    let forms: [(&str, Save); 4] = [
         ("BOM", |text| format!("\u{feff}{text}").into()),
         ("CRLF", |text| text.replace('\n', "\r\n").into()),
         ("Notepad's Unicode", |text| utf16(&format!("\u{feff}{}", text.replace('\n', "\r\n")), u16::to_le_bytes)),
         ("UTF-16BE", |text| utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
-        ("UTF-16 without a mark", |text| utf16(text, u16::to_le_bytes)),
     ];
     let expected = meaning(import(&export.files));
     for (form, save) in forms {
         let saved = export.files.iter().map(|(path, bytes)| (path.clone(), save(str::from_utf8(bytes).unwrap())));
         assert!(meaning(import(&saved.collect())) == expected, "{form}");
     }
+    let unmarked =
+        export.files.iter().map(|(path, it)| (path.clone(), utf16(str::from_utf8(it).unwrap(), u16::to_le_bytes)));
+    let refusal = annals_import::import_bytes(unmarked, &utc(), &mut Collected::default()).unwrap_err();
+    assert!(refusal.to_string().contains("UTF-16 without a byte-order mark"), "{refusal}");
 }
 
 /// What went in before a stop is what a full run begins with, so running again completes it.

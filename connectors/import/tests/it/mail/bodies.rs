@@ -110,5 +110,5 @@ fn an_encrypted_mail_is_kept_and_reported() {
     let raw = format!("Content-Type: application/pkcs7-mime; name=smime.p7m\n{}", mail("1@x", "AAAA"));
     let found = import(&[("a.eml", raw)]);
     assert_eq!(found.records[0].versions[0].attachments[0].name, "smime.p7m");
-    assert!(found.notices[0].contains("encrypted"));
+    assert_eq!(found.records[0].versions[0].attachments[0].unread(), annals_proto::Unread::Encrypted);
 }

@@ -1,5 +1,8 @@
 //! What does this PDF say? pdf_oxide reads its pages, and we add its notes, forms and files.
 
+mod glyphs;
+mod right_to_left;
+
 use annals_proto::Unread;
 use pdf_oxide::{
     PdfDocument,
@@ -76,6 +79,7 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
 
 fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted {
     let Ok(text) = pdf.extract_text(page) else { return Extracted::nothing(Unread::Damaged) };
+    let text = right_to_left::in_logical_order(pdf, page, text);
     // What a font without a map to Unicode gives.
     let is_unmapped =
         |letter: char| matches!(letter, '\u{FFFD}' | '\u{E000}'..='\u{EFFF}' | '\0'..='\x08' | '\x0e'..='\x1f');
@@ -104,11 +108,14 @@ fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted
 
 /// The bytes of the file that is pinned to a page with this note, if it is such a note.
 fn attached_file(pdf: &PdfDocument, note: &Annotation) -> Option<Result<Vec<u8>, Unread>> {
-    let field = |object: &Object, key: &str| pdf.resolve_object(object).ok()?.as_dict()?.get(key).cloned();
-    let streams = field(note.raw_dict.as_ref()?.get("FS")?, "EF")?;
-    let stream = field(&streams, "F").or_else(|| field(&streams, "UF"))?;
+    let streams = field(pdf, note.raw_dict.as_ref()?.get("FS")?, "EF")?;
+    let stream = field(pdf, &streams, "F").or_else(|| field(pdf, &streams, "UF"))?;
     if pdf.is_encrypted() {
         return Some(Err(Unread::Encrypted));
     }
-    Some(pdf.resolve_object(&stream).and_then(|stream| stream.decode_stream_data()).or(Err(Unread::Damaged)))
+    Some(stream.decode_stream_data().or(Err(Unread::Damaged)))
+}
+
+fn field(pdf: &PdfDocument, dictionary: &Object, key: &str) -> Option<Object> {
+    pdf.resolve_object(pdf.resolve_object(dictionary).ok()?.as_dict()?.get(key)?).ok()
 }
