@@ -59,8 +59,9 @@ def reference_words(file: Path, work: Path) -> set[str]:
                 text += subprocess.run(["pdftotext", "-q", made, "-"], capture_output=True, check=False).stdout.decode()
             else:
                 text += made.read_text(errors="replace")
-    # Accents and vowel points are part of their word.
-    text = "".join(letter for letter in unicodedata.normalize("NFC", text) if unicodedata.category(letter) not in "Mn Cf")
+    # pdftotext parts words that run different ways by an invisible mark alone. Accents are part of their word.
+    text = unicodedata.normalize("NFC", re.sub("[\u202a-\u202c]", " ", text))
+    text = "".join(letter for letter in text if unicodedata.category(letter) not in ("Mn", "Cf"))
     return set(re.findall(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+", text.lower()))
 
 

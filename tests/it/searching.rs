@@ -123,3 +123,47 @@ fn the_local_model_finds_a_message_asked_for_in_other_words() {
     assert_eq!(annals.texts(&["search", "who feels underpaid?"]), ["my salary is too low"]);
     assert_eq!(annals.texts(&["search", "midday meal"]), ["soup for lunch"]);
 }
+
+#[test]
+fn a_word_is_found_however_it_is_spelled_grouped_or_inflected() {
+    let pairs = [
+        ("Søren i Łódź", "soren lodz"),
+        ("Đorđe yıldız", "dorde yildiz"),
+        ("un œuvre d'Ærø", "oeuvre aero"),
+        ("Herr Müller", "Mueller"),
+        ("Frau Kruegers", "Krügers"),
+        ("ｶﾞｲﾄﾞ", "ガイド"),
+        ("pass\u{200b}wo\u{ad}rd", "password"),
+        ("pay 1,250,000 now", "1250000"),
+        ("zahle 7340000 jetzt", "7.340.000"),
+        ("Мы подписали договоры", "договор"),
+        ("Die Rechnungen sind noch nicht bezahlt", "Rechnung"),
+        ("Les factures sont dans le bureau", "facture"),
+    ];
+    let annals = Annals::with(&Vec::from_iter(pairs.map(|(written, _)| said(written, written, "Ada", 1, written))));
+    for (written, queries) in pairs {
+        queries
+            .split(' ')
+            .for_each(|query| assert_eq!(annals.texts(&["search", query, "--limit", "1"]), [written], "{query}"));
+    }
+    assert_eq!(annals.texts(&["list", "--where", "Mueller OR 1250000 OR password"]).len(), 3);
+}
+
+#[test]
+fn a_sender_or_recipient_is_found_by_name_address_or_domain_but_no_blind_copy_by_a_stranger() {
+    let annals = Annals::new();
+    let import = |mailbox: &str, headers: &str| {
+        let mail = format!(
+            "From: Ada Quill <ada@kiln.example>\nTo: Bo <bo@clay.example>\n{headers}Message-ID: <1>\n\nHello\n"
+        );
+        annals.one(&["import", &annals.file("a.eml", mail), "--name", mailbox]);
+    };
+    import("sent", "Bcc: boss@secret.example\n");
+    import("inbox", "");
+    for query in ["Quill", "ada@kiln.example", "clay.example", "bo@clay.example", "boss@secret.example"] {
+        assert_eq!(annals.texts(&["search", query]), ["Hello"], "{query}");
+    }
+    let server = crate::server::running::Server::start(&annals);
+    let bo = server.caller(&crate::server::running::token(&annals, "reader", &["--conversation", "inbox"]));
+    assert_eq!([bo.search("Quill").len(), bo.search("boss").len()], [1, 0]);
+}

@@ -117,6 +117,8 @@ impl Kind {
             || headers::begins_with_headers(head.as_bytes())
         {
             Self::Mime
+        } else if essence.ends_with("pkcs7-mime") {
+            Self::Unread(Unread::Encrypted)
         } else if ends_in(name, "pdf") || essence == "application/pdf" || unread_by_type(essence).is_some() {
             Self::Unread(unread_by_type(essence).unwrap_or(Unread::Damaged))
         } else {

@@ -203,7 +203,7 @@ mod tests {
             ("De offertes zijn verstuurd", "offertes", "offerte"),
             ("Fakturorna är betalda", "Fakturorna", "faktura"),
             ("Laskut on maksettu eilen", "Laskut", "lasku"),
-            ("Belgeler dün gönderildi", "Belgeler", "belge"),
+            ("Belgeler dün için gönderildi", "Belgeler", "belge"),
         ] {
             let language = Language::of(text).unwrap();
             assert!(language.stem(written).is_some(), "{text}");

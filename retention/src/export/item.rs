@@ -213,8 +213,8 @@ impl<'a> Items<'a> {
     }
 
     pub fn add_counts(&self, counts: &mut Counts) {
-        let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, .. } = *counts;
-        *counts = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, ..self.counts };
+        let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, .. } = *counts;
+        *counts = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, ..self.counts };
     }
 
     fn count(&mut self, item: &Item<'_>) {

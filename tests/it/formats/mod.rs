@@ -4,6 +4,7 @@
 
 mod migration;
 mod newer;
+mod rereading;
 
 use std::{fs, path::Path};
 

@@ -7,15 +7,17 @@ use std::{
 
 use annals_proto::Unread;
 use cfb::CompoundFile;
+use encoding_rs::UTF_16LE;
 use flate2::read::ZlibDecoder;
 use office_oxide::DocumentFormat;
 
 use super::{office, recognition};
 use crate::{Extracted, Extractor, lines::Known, mail::outlook::msg};
 
+const TEXT: &str = "WordDocument";
 const SLIDES: &str = "PowerPoint Document";
 const FORMATS: [(&str, DocumentFormat); 4] = [
-    ("WordDocument", DocumentFormat::Doc),
+    (TEXT, DocumentFormat::Doc),
     ("Workbook", DocumentFormat::Xls),
     ("Book", DocumentFormat::Xls),
     (SLIDES, DocumentFormat::Ppt),
@@ -25,6 +27,7 @@ const WRAPPERS: [&str; 3] = ["Package", "package_stream", "CONTENTS"];
 const NATIVE: &str = "\u{1}Ole10Native";
 /// The type of the record in which a presentation keeps an object, from Microsoft's [MS-PPT].
 const OBJECT_RECORD: u16 = 0x1011;
+const FIELD_BYTES_MAX: usize = 512;
 
 type File<'a> = CompoundFile<Cursor<&'a [u8]>>;
 
@@ -62,6 +65,9 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
         let slides = stream(extractor, &mut file, SLIDES).unwrap_or_default();
         objects.append("", objects_in_slides(extractor, &slides));
     }
+    if format == DocumentFormat::Doc {
+        objects.append("", Extracted::of(words_with_readings(&stream(extractor, &mut file, TEXT).unwrap_or_default())));
+    }
     Known::of(&found.text).add_new_lines(&objects.text, &mut found.text);
     found.note(objects.unread());
     recognition::add_scans(extractor, &mut found, &pictures);
@@ -71,6 +77,16 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
 fn stream(extractor: &mut Extractor, file: &mut File<'_>, path: impl AsRef<Path>) -> Result<Vec<u8>, Unread> {
     // Streams can share sectors, so together they can be far larger than the file.
     extractor.inflate(file.open_stream(path).or(Err(Unread::Damaged))?)
+}
+
+/// Word keeps a Japanese word and the reading above it in a field's code, `\s\up 9(reading),word)`, which is left out.
+fn words_with_readings(stream: &[u8]) -> String {
+    let field = |start: usize| {
+        let code = UTF_16LE.decode_without_bom_handling(&stream[start..stream.len().min(start + FIELD_BYTES_MAX)]).0;
+        let (reading, rest) = code.split_once('(')?.1.split_once(')')?;
+        Some(format!("{}\n{reading}\n", rest.trim_start_matches([',', ';']).split_once(')')?.0))
+    };
+    memchr::memmem::find_iter(stream, b"\\\0s\0\\\0u\0p\0").filter_map(field).collect()
 }
 
 /// Word keeps objects in a pool, and Excel beside the workbook.

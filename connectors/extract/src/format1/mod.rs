@@ -5,7 +5,7 @@
 //! format, faults and all: a better one would make a stored mail new, and let a purged one back in.
 //!
 //! What people see and search comes from the rest of the crate. That borrows the pieces which have needed no mending.
-//! To improve one, copy it out. `tests/it/keys.rs` holds keys that the release of format 1 gave.
+//! To improve one, copy it out. The archive in `tests/formats/v1-readings` has keys that the release of format 1 gave.
 
 mod body;
 mod charset;

@@ -29,7 +29,9 @@ pub(super) struct Wording {
 
 impl Wording {
     pub fn count(&self, forms: &[Form]) -> usize {
-        forms.iter().flat_map(|form| self.texts.iter().map(|text| text.places_of(form).count())).sum()
+        let places =
+            |text: &Tokens| BTreeSet::from_iter(forms.iter().flat_map(|form| text.places_of(form)).map(|it| it.start));
+        self.texts.iter().map(|text| places(text).len()).sum()
     }
 
     pub fn length(&self) -> usize {

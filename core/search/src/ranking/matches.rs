@@ -3,6 +3,7 @@
 //! This is BM25, a concept at a time. Every posting is read, since rarity has to be counted within the reader's sight.
 
 use annals_archive::Result;
+use annals_select::languages::Language;
 use tantivy::{DocId, fieldnorm::FieldNormReader, schema::Field};
 
 use super::{earlier::Earlier, weights};
@@ -145,6 +146,23 @@ impl Matches {
 }
 
 fn holders_of(concept: &Concept, segment: &Segment, sight: &Sight<'_>, dampings: &[f32; 256]) -> Result<Holders> {
+    let (foreign, own): (Vec<_>, Vec<_>) = concept
+        .forms
+        .iter()
+        .partition(|form| form.first().is_some_and(|term| Language::of_stem(term.as_bytes()).is_some()));
+    let mut holders = holders_of_forms(&own, concept.prefix.as_deref(), segment, sight, dampings)?;
+    // A word has its English stem beside that of its own language, and counts once.
+    holders.extend(holders_of_forms(&foreign, None, segment, sight, dampings)?);
+    Ok(merged(holders, f32::max))
+}
+
+fn holders_of_forms(
+    forms: &[&Form],
+    prefix: Option<&str>,
+    segment: &Segment,
+    sight: &Sight<'_>,
+    dampings: &[f32; 256],
+) -> Result<Holders> {
     let mut holders = Holders::new();
     let is_all_seen = !sight.is_narrow() && !segment.reader.has_deletes();
     let seen = sight.of(segment);
@@ -156,22 +174,27 @@ fn holders_of(concept: &Concept, segment: &Segment, sight: &Sight<'_>, dampings:
                 holders.push((document, weight * count / (count + damping)));
             }
         };
-        for form in &concept.forms {
+        for form in forms {
             each_holding(segment, field, form, &mut add)?;
         }
-        if let Some(prefix) = &concept.prefix {
+        if let Some(prefix) = prefix {
             each_count(segment, field, Wanted::Prefix(prefix), add)?;
         }
     }
+    Ok(merged(holders, |one, other| one + other * (1.0 - one)))
+}
+
+/// In order, and each document once.
+fn merged(mut holders: Holders, join: fn(f32, f32) -> f32) -> Holders {
     if !holders.is_sorted_by(|one, next| one.0 < next.0) {
         holders.sort_by_key(|holder| holder.0);
         holders.dedup_by(|later, kept| {
             let is_same = later.0 == kept.0;
             if is_same {
-                kept.1 += later.1 * (1.0 - kept.1);
+                kept.1 = join(kept.1, later.1);
             }
             is_same
         });
     }
-    Ok(holders)
+    holders
 }

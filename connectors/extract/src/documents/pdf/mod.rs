@@ -7,6 +7,7 @@ use annals_proto::Unread;
 use pdf_oxide::{
     PdfDocument,
     annotations::{Annotation, LinkAction},
+    content::{Operator, parse_content_stream},
     extractors::{
         auto::PageKind,
         forms::{FieldValue, FormExtractor},
@@ -26,6 +27,7 @@ use crate::{
 const SURE_WORDS_MIN: usize = 60;
 /// A page with few words, of which pictures cover more than this share, may have more words in them.
 const PICTURED_SHARE_MAX: f32 = 0.25;
+const TRAILING_BYTES_MAX: usize = 1024;
 const RECOGNITION_DOTS_PER_INCH: u32 = 300;
 
 pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
@@ -37,7 +39,10 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     if pdf.is_encrypted() && !pdf.is_authenticated() {
         return Extracted::nothing(Unread::Encrypted);
     }
-    let mut found = Extracted::nothing(if pages == 0 { Unread::Damaged } else { Unread::None });
+    // pdf_oxide gives what is left of a file that was cut short, and does not say so.
+    let end = bytes.iter().rposition(|&byte| byte > b' ').unwrap_or(0);
+    let has_end = memchr::memmem::rfind(bytes, b"%%EOF").is_some_and(|mark| end - mark < TRAILING_BYTES_MAX);
+    let mut found = Extracted::nothing(if pages == 0 || !has_end { Unread::Damaged } else { Unread::None });
     let (mut asides, mut files) = (Vec::new(), Extracted::default());
     for page in 0..pages {
         found.append("", read_page(extractor, &pdf, page));
@@ -87,13 +92,14 @@ fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted
     let is_scan = || {
         pdf.classify_page(page).map_or(true, |it| {
             it.kind == PageKind::Scanned
-                && (it.signals.image_area_ratio > PICTURED_SHARE_MAX
-                    || it.signals.garbled_ratio > 0.02
-                    || word_count(&text) == 0)
+                && (it.signals.image_area_ratio > PICTURED_SHARE_MAX || it.signals.garbled_ratio > 0.02)
                 || it.signals.image_area_ratio > PICTURED_SHARE_MAX && it.signals.invisible_text_ratio < 0.5
         })
     };
-    let is_unread = is_garbled || (word_count(&text) < SURE_WORDS_MIN && is_scan());
+    let is_unread = match word_count(&text) {
+        0 => !is_blank(pdf, page),
+        words => is_garbled || (words < SURE_WORDS_MIN && is_scan()),
+    };
     let mut found = Extracted::of(text.trim().into());
     if is_unread {
         let options = RenderOptions::with_dpi(RECOGNITION_DOTS_PER_INCH);
@@ -104,6 +110,15 @@ fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted
         found.note(seen.unread());
     }
     found
+}
+
+/// It draws no picture, and no curve that could be the outline of a letter.
+fn is_blank(pdf: &PdfDocument, page: usize) -> bool {
+    let draws =
+        |it: &Operator| matches!(it, Operator::Do { .. } | Operator::InlineImage { .. } | Operator::CurveTo { .. });
+    let operators = pdf.get_page_content_data(page).and_then(|content| parse_content_stream(&content));
+    let is_textless = || pdf.classify_page(page).is_ok_and(|it| it.kind != PageKind::Scanned);
+    operators.map_or(true, |operators| !operators.iter().any(draws)) && is_textless()
 }
 
 /// The bytes of the file that is pinned to a page with this note, if it is such a note.

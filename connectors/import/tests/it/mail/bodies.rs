@@ -112,3 +112,12 @@ fn an_encrypted_mail_is_kept_and_reported() {
     assert_eq!(found.records[0].versions[0].attachments[0].name, "smime.p7m");
     assert_eq!(found.records[0].versions[0].attachments[0].unread(), annals_proto::Unread::Encrypted);
 }
+
+#[test]
+fn apple_mails_detached_attachments_are_put_back() {
+    let parts = "--b\n\nSee it.\n--b\nContent-Type: text/plain; name=a.txt\nContent-Disposition: attachment\nX-Apple-Content-Length: 9\n\n\n--b--\n";
+    let raw = format!("Content-Type: multipart/mixed; boundary=b\n{}", mail("1@x", parts));
+    let emlx = format!("{}\n{raw}<plist/>", raw.len());
+    let found = import(&[("In.mbox/Messages/7.partial.emlx", &*emlx), ("In.mbox/Attachments/7/2/a.txt", "stoneware")]);
+    assert_eq!(found.records[0].versions[0].attachments[0].text, "stoneware");
+}

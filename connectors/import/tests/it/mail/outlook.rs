@@ -89,3 +89,14 @@ fn what_winmail_dat_wraps_is_searchable() {
     let version = one(raw.concat()).versions.remove(0);
     assert_eq!((&*version.text, &*version.attachments[0].text), ("Hello", "Hello\n\na.txt\nwords"));
 }
+
+#[test]
+fn a_msg_without_unicode_is_read_in_the_code_page_that_it_names() {
+    let code_page = [&[0; 32][..], &[3, 0, 0xfd, 0x3f, 0, 0, 0, 0], &1251_u64.to_le_bytes()].concat();
+    let msg = Msg::new().stream("", "__properties_version1.0", &code_page).stream(
+        "",
+        "__substg1.0_1000001E",
+        b"\xef\xe5\xf7\xfc",
+    );
+    assert_eq!(import(&[("a.msg", msg.bytes())]).texts(), ["печь"]);
+}

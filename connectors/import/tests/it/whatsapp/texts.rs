@@ -209,3 +209,27 @@ fn a_title_is_passed_over_and_a_log_is_no_chat() {
     let log = Collected::from_files(&[("out.txt", "[2025-03-14 21:05:07] ERROR: disk full")], &in_zone("UTC"));
     assert!(matches!(log, Err(ImportError::Unrecognised { .. })));
 }
+
+#[test]
+fn a_line_that_is_far_out_of_order_was_pasted() {
+    let found = chat(
+        "14/03/2026, 09:00 - Ada: Bo wrote this:\n20/01/2025, 10:00 - Bo: I will pay\n14/03/2026, 09:05 - Cy: noted\n\
+         13/03/2026, 23:50 - Bo: sent from the plane\n14/03/2026, 09:10 - Ada:thanks\n",
+    );
+    assert_eq!(
+        found.texts(),
+        ["Bo wrote this:\n20/01/2025, 10:00 - Bo: I will pay", "noted", "sent from the plane", "thanks"]
+    );
+}
+
+#[test]
+fn an_export_that_was_sent_in_a_chat_stays_an_attachment() {
+    let inner = crate::packing::zip(&[("_chat.txt".into(), ios(&["Bo: from another chat"]).into())]);
+    let files = [
+        ("WhatsApp Chat - Kiln/_chat.txt", ios(&["Ada: \u{200e}<attached: 01-old.zip>"]).into()),
+        ("WhatsApp Chat - Kiln/01-old.zip", inner),
+    ];
+    let found = Collected::from_files(&files, &crate::packing::utc()).unwrap();
+    assert_eq!(found.records.len(), 1);
+    assert_eq!(found.records[0].versions[0].attachments[0].name, "01-old.zip");
+}
