@@ -95,12 +95,14 @@ def write_maildir(root: Path, count: int) -> Path:
 def word_file(lines: list[str]) -> bytes:
     schemas, packed = "http://schemas.openxmlformats.org", io.BytesIO()
     main = "application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"
-    link = f'<Relationship Id="r" Type="{schemas}/officeDocument/2006/relationships/officeDocument" Target="word/document.xml"/>'
+    relation = f"{schemas}/officeDocument/2006/relationships/officeDocument"
+    link = f'<Relationship Id="r" Type="{relation}" Target="word/document.xml"/>'
+    links = f'<Relationships xmlns="{schemas}/package/2006/relationships">{link}</Relationships>'
     body = "".join(f"<w:p><w:r><w:t>{line}</w:t></w:r></w:p>" for line in lines)
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as file:
         kinds = f'<Override PartName="/word/document.xml" ContentType="{main}"/>'
         file.writestr("[Content_Types].xml", f'<Types xmlns="{schemas}/package/2006/content-types">{kinds}</Types>')
-        file.writestr("_rels/.rels", f'<Relationships xmlns="{schemas}/package/2006/relationships">{link}</Relationships>')
+        file.writestr("_rels/.rels", links)
         document = f'<w:document xmlns:w="{schemas}/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>'
         file.writestr("word/document.xml", document)
     return packed.getvalue()
@@ -129,6 +131,7 @@ def write_maildir_with_documents(root: Path, count: int) -> Path:
         mail = email.message_from_bytes(file.read_bytes(), policy=email.policy.default)
         lines = [talk.text(12) for _ in range(150)]
         name, content = ("report.pdf", pdf_file(lines)) if number % 2 else ("report.docx", word_file(lines))
+        mail.set_content(mail.get_payload())
         mail.add_attachment(content, "application", "octet-stream", filename=name)
         file.write_bytes(bytes(mail))
     return root

@@ -86,8 +86,9 @@ def write_set(folder: Path, seed: int) -> None:
             def row() -> str:
                 value = chance.randint(1, 10**9)
                 cells = f'<table:table-cell office:value-type="string">{lines(1, 3)}</table:table-cell>'
-                cells += f'<table:table-cell office:value-type="float" office:value="{value}"><text:p>{value}</text:p></table:table-cell>'
-                cells += f'<table:table-cell table:formula="of:={value}+1" office:value-type="float" office:value="{value + 1}"/>'
+                number = '<table:table-cell office:value-type="float"'
+                cells += f'{number} office:value="{value}"><text:p>{value}</text:p></table:table-cell>'
+                cells += f'{number} table:formula="of:={value}+1" office:value="{value + 1}"/>'
                 return f"<table:table-row>{cells}</table:table-row>"
 
             columns = '<table:table-column table:number-columns-repeated="3"/>'
@@ -95,7 +96,8 @@ def write_set(folder: Path, seed: int) -> None:
 
         note = f'<text:note text:note-class="footnote"><text:note-body>{lines(1, 6)}</text:note-body></text:note>'
         comment = f"<office:annotation>{lines(1, 5)}</office:annotation>"
-        text = f"{lines(12, 40)}<text:p>{words(3)} {note} {words(3)}{comment} {box(1)}</text:p>{table('T', 8)}{lines(12, 40)}"
+        busy = f"<text:p>{words(3)} {note} {words(3)}{comment} {box(1)}</text:p>"
+        text = lines(12, 40) + busy + table("T", 8) + lines(12, 40)
         slides = "".join(f"<draw:page>{box(1)}{box(7)}</draw:page>" for _ in range(8))
         for source, kind, body, formats in [
             ("fodt", "text", text, "doc docx odt rtf pdf"),
@@ -123,7 +125,8 @@ def missing_words(annals: Annals, file: Path, words: set[str], work: Path) -> tu
     missing, ordered = list[str](), sorted(words)
     for start in range(0, len(ordered), TERMS_MAX):
         (work / "terms").write_text("".join(f'"{word}"\n' for word in ordered[start : start + TERMS_MAX]))
-        missing += [it["term"] for it in annals.run("count", "--terms", work / "terms").printed[0]["terms"] if not it["hits"]]
+        report = annals.run("count", "--terms", work / "terms").printed[0]["terms"]
+        missing += [it["term"] for it in report if not it["hits"]]
     return missing, is_marked
 
 
@@ -153,7 +156,7 @@ def main() -> None:
             counts[file.suffix.lower(), "also marked"] += share >= TARGET and is_marked
             found, total = found + len(words) - len(missing), total + len(words)
             if share < TARGET:
-                print(f"{file.name}: {share:.0%} of {len(words)}{', marked' * is_marked}; lacks {' '.join(missing[:8])}")
+                print(f"{file.name}: {share:.0%} of {len(words)}{', marked' * is_marked}; lacks", *missing[:8])
     if given.cache:
         given.cache.write_text(json.dumps(known))
     outcomes = ("read", "also marked", "marked", "missed")

@@ -59,7 +59,9 @@ fn join(text: &str, start: usize, with_spaces: bool) -> Option<(String, usize)> 
     };
     let follows_digits =
         |mark: &&str| text[..start].strip_suffix(mark).is_some_and(|it| it.ends_with(|it: char| it.is_ascii_digit()));
-    if !is_iban && (!is_digits(first) || separators().any(follows_digits)) {
+    // Most numbers stand alone, and no separator is longer than three bytes.
+    let may_go_on = || text[start + first.len()..].bytes().take(4).any(|byte| byte.is_ascii_digit());
+    if !is_iban && (!is_digits(first) || !may_go_on() || separators().any(follows_digits)) {
         return None;
     }
     let (mut groups, mut end, mut last_mark) = (vec![first], start + first.len(), "");

@@ -74,7 +74,13 @@ fn readable(message: &Message<'_>, part: &MessagePart<'_>, asides: &mut String) 
     if !matches!(part.body, PartType::Text(_) | PartType::Html(_)) {
         return Extracted::default();
     }
-    let (bytes, label) = (content(message, part), Some(attribute("charset")));
+    let label = attribute("charset");
+    // mail-parser has decoded it already, which will do where the label is one of the commonest and fits.
+    let is_decoded = part.text_contents().is_some_and(|text| {
+        (label.eq_ignore_ascii_case("utf-8") && !text.contains(char::REPLACEMENT_CHARACTER))
+            || (label.eq_ignore_ascii_case("us-ascii") && text.is_ascii())
+    });
+    let (bytes, label) = (if is_decoded { part.contents().into() } else { content(message, part) }, Some(label));
     let is_html = part.is_content_type("text", "html") || (kind.is_none() && html::is_page(bytes.trim_ascii_start()));
     let mut found =
         Extracted::of_decoded(&if is_html { html::decode(&bytes, label) } else { text::decode(&bytes, label) });

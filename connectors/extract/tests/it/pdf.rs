@@ -74,3 +74,12 @@ fn a_page_that_is_a_picture_is_a_scan_and_a_blank_one_is_not() {
     assert_eq!(read("", pdf("", "", "600 0 0 800 0 0 cm/X Do", &[HELVETICA, &picture])).unread(), Unread::Scan);
     assert_eq!(read("", pdf("", "", "", &[HELVETICA])).unread(), Unread::None);
 }
+
+#[test]
+fn content_that_cannot_be_inflated_is_owned_up_to() {
+    let broken = stream("/Filter/FlateDecode", "\u{7}\u{7}\u{7}\u{7}\u{7}\u{7}");
+    for contents in ["/Contents 6 0 R", "/Contents[4 0 R 6 0 R]"] {
+        let file = pdf("", contents, "BT/F 12 Tf 50 700 Td(An invoice)Tj ET", &[HELVETICA, &broken]);
+        assert_eq!(read("", file).unread(), Unread::Damaged, "{contents}");
+    }
+}

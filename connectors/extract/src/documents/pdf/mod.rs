@@ -11,6 +11,7 @@ use pdf_oxide::{
     extractors::{
         auto::PageKind,
         forms::{FieldValue, FormExtractor},
+        warnings::WarningCategory,
     },
     object::Object,
     rendering::{RenderOptions, render_page},
@@ -46,6 +47,7 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     let (mut asides, mut files) = (Vec::new(), Extracted::default());
     for page in 0..pages {
         found.append("", read_page(extractor, &pdf, page));
+        found.note(loss_on(&pdf, page));
         for note in pdf.get_annotations(page).unwrap_or_default() {
             if let Some(file) = attached_file(&pdf, &note) {
                 files.append("", file.map_or_else(Extracted::nothing, |bytes| extractor.read_entry("", &bytes[..])));
@@ -110,6 +112,20 @@ fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted
         found.note(seen.unread());
     }
     found
+}
+
+/// pdf_oxide passes over content that it cannot inflate, and stops at a million operators.
+fn loss_on(pdf: &PdfDocument, page: usize) -> Unread {
+    let parts = pdf.get_page(page).ok().and_then(|page| field(pdf, &page, "Contents")).filter(|_| !pdf.is_encrypted());
+    let is_broken = |part: &Object| pdf.resolve_object(part).and_then(|it| it.decode_stream_data()).is_err();
+    let mut parts = parts.iter().filter_map(Object::as_array).flatten().filter(|part| !part.is_null());
+    if pdf.take_structured_warnings().iter().any(|it| it.category == WarningCategory::OperatorCapExceeded) {
+        Unread::TooLarge
+    } else if pdf.get_page_content_data(page).is_err() || parts.any(is_broken) {
+        Unread::Damaged
+    } else {
+        Unread::None
+    }
 }
 
 /// It draws no picture, and no curve that could be the outline of a letter.
