@@ -27,6 +27,7 @@ AS_TEXT = {
     **dict.fromkeys("ppt pptx pps ppsx odp fodp odg pdf".split(), "pdf"),
 }
 UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+LETTERS_AND_DIGITS = ("Ll", "Lu", "Lo", "Nd")
 ALPHABETS = [
     "abdefghiklmnoprstuvw",
     "aeiouklmnrstäöüéèçñøłš",
@@ -62,7 +63,8 @@ def reference_words(file: Path, work: Path) -> set[str]:
     # pdftotext parts words that run different ways by an invisible mark alone. Accents are part of their word.
     text = unicodedata.normalize("NFC", re.sub("[\u202a-\u202c]", " ", text))
     text = "".join(letter for letter in text if unicodedata.category(letter) not in ("Mn", "Cf"))
-    return set(re.findall(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+", text.lower()))
+    words = re.findall(f"[{UNSPACED}]|[^\\W_{UNSPACED}]+", text.lower())
+    return {word for word in words if any(unicodedata.category(letter) in LETTERS_AND_DIGITS for letter in word)}
 
 
 def write_set(folder: Path, seed: int) -> None:
