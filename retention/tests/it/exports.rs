@@ -92,6 +92,7 @@ fn what_is_hidden_leaves_only_when_asked_for_and_is_marked() {
         messages: 3,
         attachments: 2,
         attachments_not_stored: 1,
+        unsearchable: 2,
         hidden_left_out: 1,
         purged_in_archive: 1,
         ..Counts::default()

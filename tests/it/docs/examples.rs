@@ -66,6 +66,7 @@ examples! {
     auditing: "docs/auditing.md", company("id=$(id_of tr0wel9)"),
         [("m4821", "$id"), ("annals witness", "briefly witness"), ("0.0.0.0:7481", "127.0.0.1:0")];
     selecting: "docs/selecting.md", company(""), [];
+    reading: "docs/reading.md", company(""), [];
     documents: "docs/channels/documents.md", "mkdir handbook; echo '# Leave' >handbook/leave.md", [];
     email: "docs/channels/email.md", "mail_as Inbox.mbox; tar -czf takeout.zip Inbox.mbox", [];
     google_chat: "docs/channels/google-chat.md", "export_as takeout-20260314T210507Z-001.zip", [];
