@@ -1,9 +1,15 @@
 //! Which of a mail's alternatives is shown as its text, and what do the others add?
 
-use annals_proto::Unread;
-use mail_parser::{Message, MessagePart, MimeHeaders, PartType};
+use std::collections::BTreeSet;
 
-use super::{OUTLOOK_CLASS, content, headers::Headers, outlook};
+use annals_proto::Unread;
+use mail_parser::{Header, Message, MessagePart, MimeHeaders, PartType};
+
+use super::{
+    OUTLOOK_CLASS, content,
+    headers::{Headers, decode_words},
+    outlook,
+};
 use crate::{
     Extracted, format1, html,
     lines::{Known, word_count},
@@ -11,8 +17,22 @@ use crate::{
 };
 
 const TEXT_BYTES_MAX: usize = 16 << 20;
-/// Headers in which people write, besides the subject.
-const WORDED_HEADERS: [&str; 3] = ["Comments", "Keywords", "Summary"];
+const WORDED_HEADERS_MAX: usize = 64;
+/// How the names of headers end in which a sender writes. The others hold addresses, routes and programs' own marks.
+const WORDED_ENDINGS: [&str; 12] = [
+    "comment",
+    "comments",
+    "description",
+    "memo",
+    "note",
+    "notes",
+    "organisation",
+    "organization",
+    "remark",
+    "summary",
+    "title",
+    "topic",
+];
 
 pub(super) struct Body {
     pub shown: Extracted,
@@ -23,12 +43,7 @@ pub(super) struct Body {
 /// The plain alternative is shown, unless it is empty or only a stub for the HTML one.
 pub(super) fn of(message: &Message<'_>) -> Body {
     let headers = Headers(message);
-    let mut asides = String::from_iter(
-        WORDED_HEADERS
-            .iter()
-            .flat_map(|name| headers.all(name))
-            .map(|value| super::headers::decode_words(&value) + "\n"),
-    );
+    let mut asides = in_headers(message);
     let mut joined = |parts: &mut dyn Iterator<Item = &MessagePart<'_>>| {
         let mut all = Extracted::default();
         parts.for_each(|part| all.append("", readable(message, part, &mut asides)));
@@ -66,6 +81,25 @@ pub(super) fn of(message: &Message<'_>) -> Body {
         shown.note(Unread::CutShort);
     }
     Body { shown, other_text }
+}
+
+/// Less what only repeats the subject, as Outlook's `Thread-Topic` does.
+fn in_headers(message: &Message<'_>) -> String {
+    let is_worded = |name: &&str| {
+        let ending = name.rsplit('-').next().unwrap_or_default();
+        name.eq_ignore_ascii_case("Keywords")
+            || (WORDED_ENDINGS.iter().any(|it| ending.eq_ignore_ascii_case(it))
+                && !name.to_lowercase().contains("spam"))
+    };
+    let (headers, mut text) = (Headers(message), String::new());
+    let names = BTreeSet::from_iter(message.headers().iter().map(Header::name).filter(is_worded));
+    if !names.is_empty() {
+        let values = names.into_iter().take(WORDED_HEADERS_MAX).flat_map(|name| headers.all(name));
+        let lines = Vec::from_iter(values.map(|value| decode_words(&value))).join("\n");
+        Known::of(&headers.text("Subject")).add_new_lines(&lines, &mut text);
+        text.extend((!text.is_empty()).then_some('\n'));
+    }
+    text
 }
 
 fn readable(message: &Message<'_>, part: &MessagePart<'_>, asides: &mut String) -> Extracted {

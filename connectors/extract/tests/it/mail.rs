@@ -81,3 +81,9 @@ fn a_part_that_is_kept_elsewhere_is_not_stored() {
     let mail = version("Content-Type: application/pdf; name=a.pdf\nX-Apple-Content-Length: 900\n\n");
     assert_eq!(mail.attachments[0].unread(), Unread::NotStored);
 }
+
+#[test]
+fn headers_that_a_sender_writes_are_read_and_those_of_programs_are_not() {
+    let headers = "Subject: Re: Kiln\nThread-Topic: Kiln\nX-Note: code cobalt\nOrganization: Clay Works\nX-Mailer: Quill\nX-Spam-Summary: none";
+    assert_eq!(version(&format!("{headers}\n\nx")).other_text, "Clay Works\ncode cobalt");
+}
