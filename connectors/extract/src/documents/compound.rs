@@ -24,6 +24,8 @@ const FORMATS: [(&str, DocumentFormat); 4] = [
 ];
 /// Streams that hold a whole file.
 const WRAPPERS: [&str; 3] = ["Package", "package_stream", "CONTENTS"];
+/// Names the program that made an object.
+const PROGRAM: &str = "\u{1}CompObj";
 const NATIVE: &str = "\u{1}Ole10Native";
 /// The type of the record in which a presentation keeps an object, from Microsoft's [MS-PPT].
 const OBJECT_RECORD: u16 = 0x1011;
@@ -55,6 +57,10 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     let (mut found, pictures) = office::as_shown(extractor, format, bytes);
     if found.unread() == Unread::Encrypted {
         return found;
+    }
+    // Microsoft Graph keeps a chart as a workbook, but its numbers in records of its own.
+    if stream(extractor, &mut file, PROGRAM).is_ok_and(|it| memchr::memmem::find(&it, b"MSGraph").is_some()) {
+        found.set_unread(Unread::UnknownKind);
     }
     let mut objects = Extracted::default();
     for storage in object_storages(&file) {

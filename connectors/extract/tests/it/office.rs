@@ -106,3 +106,11 @@ fn a_document_that_cannot_be_read_says_why() {
     let pictured = docx_with("<w:p/>", &[("word/media/image1.png", b"\x89PNG\r\n\x1a\n\0\0\0\0")]);
     assert_eq!(read("", pictured).unread(), Unread::Scan);
 }
+
+#[test]
+fn a_chart_of_microsoft_graph_is_owned_up_to() {
+    let mut chart = cfb::CompoundFile::create(Cursor::new(Vec::new())).unwrap();
+    chart.create_stream("Workbook").unwrap().write_all(b"\x09\x08\x04\0\0\x06\x05\0\x0a\0\0\0").unwrap();
+    chart.create_stream("\u{1}CompObj").unwrap().write_all(b"MSGraph.Chart.8").unwrap();
+    assert_eq!(read("", chart.into_inner().into_inner()).unread(), Unread::UnknownKind);
+}
