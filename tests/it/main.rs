@@ -23,6 +23,7 @@ mod models;
 mod monitors;
 #[path = "../shared/naive.rs"]
 mod naive;
+mod originals;
 mod policies;
 mod processes;
 mod processors;

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use annals_proto::Position;
+use annals_proto::{MessageId, Position};
 use annals_retention::{
     copies::Traces,
     erasure::{Resumed, Withholding},
@@ -53,6 +53,11 @@ pub fn unsearchable(count: u64) -> String {
             counted(count, "message")
         ),
     }
+}
+
+pub fn in_originals(left_out: &[MessageId]) -> String {
+    let found = listed("Left out: the words are only in the headers or technical fields of", "message", left_out);
+    if found.is_empty() { found } else { found + ". `--where original:WORD` selects those too." }
 }
 
 pub fn identities(lead: &str, all: &[Identity]) -> String {

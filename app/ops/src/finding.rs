@@ -1,5 +1,7 @@
 //! Which messages does a predicate mean? The index proposes, and the matcher has the last word.
 
+use std::collections::BTreeSet;
+
 use annals_archive::{Access, Archive, Reader};
 use annals_proto::MessageId;
 use annals_search::TextSearch;
@@ -53,6 +55,20 @@ impl Selection {
     /// The messages with a part that was not read, among all that meet the conditions other than words.
     pub(crate) fn count_unsearchable(archive: &Archive, predicate: &Predicate, access: &Access) -> Result<u64> {
         Ok(Self::find(archive, &predicate.unsearchable_within(), Reach::Current, access)?.0.len() as u64)
+    }
+
+    /// Those that it would select too if its words were looked for in all of each original. This opens every message
+    /// that meets its other conditions. `found` are those that it does select.
+    pub(crate) fn only_in_originals(
+        archive: &Archive,
+        predicate: &Predicate,
+        found: &[MessageId],
+    ) -> Result<Vec<MessageId>> {
+        let Some(wider) = predicate.in_originals() else { return Ok(Vec::new()) };
+        let (mut others, found) =
+            (Self::find(archive, &wider, Reach::Certain, &Access::EVERYTHING)?.0, BTreeSet::from_iter(found));
+        others.retain(|id| !found.contains(id));
+        Ok(others)
     }
 
     /// As `find`, with a matcher of the caller's making.

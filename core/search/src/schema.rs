@@ -4,6 +4,7 @@ use annals_archive::Message;
 use annals_proto::{Micros, Summary};
 use annals_select::{
     languages::{Language, Languages},
+    originals::free_text,
     parts::{texts_of, unread_original},
 };
 use tantivy::schema::{FAST, Field, IndexRecordOption, NumericOptions, Schema, TextFieldIndexing, TextOptions};
@@ -20,7 +21,7 @@ pub(crate) const ID: Field = Field::from_field_id(0);
 pub(crate) const OWN: Field = Field::from_field_id(1);
 /// What it quotes or forwards, and its signature.
 pub(crate) const BORROWED: Field = Field::from_field_id(2);
-/// Earlier wordings, unread originals, and all of a tombstoned message.
+/// Earlier wordings, unread originals, an original's free fields, and all of a tombstoned message.
 /// Kept apart, so that it lends nothing to an ordinary search.
 pub(crate) const HIDDEN: Field = Field::from_field_id(3);
 /// One term for each day of each flow, by which a message's neighbours are found in any segment.
@@ -86,6 +87,12 @@ pub(crate) fn each_text(message: &Message, marks: Marks, mut visit: impl FnMut(F
     for version in hidden.into_iter().chain(message.earlier()) {
         let languages = Languages::around(&version.text);
         texts_of(version).for_each(|text| visit(HIDDEN, None, text, languages.of(text)));
+    }
+    for version in message.current().into_iter().chain(message.earlier()) {
+        let free = free_text(version, message.row.facts().channel());
+        if !free.is_empty() {
+            visit(HIDDEN, None, &free, Languages::around(&version.text).of(&free));
+        }
     }
     if message.is_unrecognised() {
         let originals = message.current().into_iter().chain(message.earlier()).filter_map(unread_original);

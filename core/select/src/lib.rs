@@ -13,6 +13,7 @@ pub mod languages;
 mod matcher;
 pub mod names;
 pub mod numbers;
+pub mod originals;
 mod parse;
 pub mod parts;
 mod pattern;

@@ -105,10 +105,11 @@ impl Pattern {
         Some(Self::Phrase(vec![Word::new(&number, &number, phrase.last()?.form)]))
     }
 
-    pub(crate) fn inflected(&self) -> Self {
+    /// With each whole word in that form.
+    pub(crate) fn in_form(&self, form: Form) -> Self {
         let word = |word: &Word| match word.form {
-            Form::Exact => Word::new(&word.written, &word.plain, Form::Inflected),
-            Form::Prefix | Form::Inflected => word.clone(),
+            Form::Exact | Form::Inflected => Word::new(&word.written, &word.plain, form),
+            Form::Prefix => word.clone(),
         };
         let phrase = |phrase: &Phrase| phrase.iter().map(word).collect();
         match self {

@@ -39,10 +39,12 @@ pub enum Condition {
 /// Where words are looked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
-    /// In any one of the subject, the text, an attachment and a file name.
+    /// In any one of the subject, the text, an attachment, a file name and the original's free fields.
     Anywhere,
     Subject,
     FileName,
+    /// Anywhere, and in all of the original: headers, markup and technical fields.
+    Original,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -244,13 +246,27 @@ impl Predicate {
 
     /// With `word~` for each exact word.
     pub fn inflected(&self) -> Self {
-        let Ok(inflected) = self.try_map(&mut |condition| {
+        self.map_words(|field, pattern| Condition::Words(field, pattern.in_form(Form::Inflected)))
+    }
+
+    /// With `original:` before each plain word, as it is spelled. `None` if that could select no more.
+    pub fn in_originals(&self) -> Option<Self> {
+        let is_plain = |it: &(&Condition, bool)| matches!(it, (Condition::Words(Field::Anywhere, _), true));
+        let widen = |field, pattern: &Pattern| match field {
+            Field::Anywhere => Condition::Words(Field::Original, pattern.in_form(Form::Exact)),
+            _ => Condition::Words(field, pattern.clone()),
+        };
+        self.conditions().iter().any(is_plain).then(|| self.map_words(widen))
+    }
+
+    fn map_words(&self, replace: impl Fn(Field, &Pattern) -> Condition) -> Self {
+        let Ok(replaced) = self.try_map(&mut |condition| {
             Ok::<_, std::convert::Infallible>(Self::Is(match condition {
-                Condition::Words(field, pattern) => Condition::Words(*field, pattern.inflected()),
+                Condition::Words(field, pattern) => replace(*field, pattern),
                 other => other.clone(),
             }))
         });
-        inflected
+        replaced
     }
 }
 

@@ -125,6 +125,7 @@ fn words(out: &mut Formatter<'_>, field: Field, pattern: &Pattern) -> fmt::Resul
         Field::Anywhere => "",
         Field::Subject => "subject:",
         Field::FileName => "filename:",
+        Field::Original => "original:",
     };
     out.write_str(prefix)?;
     match pattern {

@@ -7,16 +7,16 @@ use annals_archive::{
     passage::{Field, Letters, MARK},
 };
 use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
-use annals_select::parts::texts_of;
-use mail_parser::{MessageParser, PartType};
+use annals_select::{
+    originals::{Piece, any_in_mail},
+    parts::texts_of,
+};
 
 use super::rewrite::{Censor, open_file, unreadable};
 
 const LETTERS_MIN: usize = 3;
 pub const PASSAGE_BYTES_MAX: usize = 64 << 10;
 const READ_BYTES: u64 = 1 << 20;
-/// As deep as the importer reads mails attached to mails.
-const NESTING_MAX: usize = 8;
 
 /// Has no `Debug`, so that it cannot reach a log.
 pub struct Passage<'a> {
@@ -81,29 +81,14 @@ impl<'a> Passage<'a> {
 
     fn is_in_original(&self, original: &Original) -> bool {
         match original.format() {
-            // Not its raw bytes, where a short passage would be found by chance in base64.
-            OriginalFormat::Rfc822 => {
-                MessageParser::new().parse(&original.bytes).is_some_and(|mail| self.is_in_mail(&mail, 0))
-            }
+            OriginalFormat::Rfc822 => any_in_mail(&original.bytes, &mut |piece| match piece {
+                Piece::Text(text) => self.is_in(text),
+                Piece::Html(html) => self.is_in(html) || self.is_in(&annals_extract::html::to_text(html)),
+                Piece::File(mut bytes) => self.is_in_file(&mut bytes).unwrap_or(true),
+            }),
             OriginalFormat::Json => self.is_in_json(&original.bytes),
             OriginalFormat::Text | OriginalFormat::Binary => self.is_in_bytes(&original.bytes),
         }
-    }
-
-    fn is_in_mail(&self, mail: &mail_parser::Message<'_>, depth: usize) -> bool {
-        mail.parts.iter().any(|part| {
-            let headers = mail.raw_message.get(part.offset_header as usize..part.offset_body as usize);
-            headers.is_some_and(|headers| self.is_in_bytes(headers))
-                || match &part.body {
-                    PartType::Text(text) => self.is_in(text),
-                    PartType::Html(html) => self.is_in(html) || self.is_in(&annals_extract::html::to_text(html)),
-                    PartType::Binary(bytes) | PartType::InlineBinary(bytes) => {
-                        self.is_in_file(&mut &bytes[..]).unwrap_or(true)
-                    }
-                    PartType::Message(inner) => depth < NESTING_MAX && self.is_in_mail(inner, depth + 1),
-                    PartType::Multipart(_) => false,
-                }
-        })
     }
 
     pub(super) fn is_in_json(&self, bytes: &[u8]) -> bool {

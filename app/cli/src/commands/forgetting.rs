@@ -20,7 +20,7 @@ use crate::{
     console::{Exit, tell},
     render::{counted, message_line, number, one_line},
     selector::Selector,
-    traces::{receipts, traces, unsearchable},
+    traces::{in_originals, receipts, traces, unsearchable},
 };
 
 const LISTED_REFUSALS_MAX: usize = 10;
@@ -71,6 +71,7 @@ struct DryRun<'a> {
     refused: usize,
     would_change: usize,
     unsearchable: u64,
+    in_originals: &'a [MessageId],
     ids: &'a [MessageId],
     sightings: &'a [Sightings],
     kept_in: &'a BTreeSet<String>,
@@ -84,6 +85,7 @@ struct Done<'a> {
     #[serde(flatten)]
     applied: &'a Applied,
     unsearchable: u64,
+    in_originals: &'a [MessageId],
 }
 
 impl Change {
@@ -98,6 +100,7 @@ impl Change {
         let Previewed { ids, sightings, kept_in, refusals, scope, traces, .. } = &previewed;
         previewed.warning.iter().for_each(|warning| app.console.warn(warning));
         let unread = if has_words { unsearchable(previewed.unsearchable) } else { String::new() };
+        let unread = unread + &in_originals(&previewed.in_originals);
         if self.dry_run {
             let result = DryRun {
                 dry_run: true,
@@ -105,6 +108,7 @@ impl Change {
                 refused: refusals.len(),
                 would_change: ids.len(),
                 unsearchable: previewed.unsearchable,
+                in_originals: &previewed.in_originals,
                 ids,
                 sightings,
                 kept_in,
@@ -147,7 +151,8 @@ impl Change {
         if let Some(problem) = &applied.warning {
             app.console.warn(&format!("{problem}; until that is mended, a wiki's Markdown folder may be out of date"));
         }
-        let done = Done { applied: &applied, unsearchable: previewed.unsearchable };
+        let done =
+            Done { applied: &applied, unsearchable: previewed.unsearchable, in_originals: &previewed.in_originals };
         app.console.print(&done, |_| outcome(step, &applied) + &unread)?;
         Ok(if applied.refused > 0 { Exit::Refused } else { Exit::Done })
     }

@@ -89,7 +89,7 @@ pub fn covered(hold: &ShownHold) -> String {
     if !more.is_empty() {
         lines.push(format!("\n  and {}, which --json lists", counted(more.len() as u64, "more conversation")));
     }
-    lines.concat() + &people(hold)
+    lines.concat() + &people(hold) + &crate::traces::in_originals(&hold.in_originals)
 }
 
 fn people(hold: &ShownHold) -> String {

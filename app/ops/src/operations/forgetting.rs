@@ -54,6 +54,8 @@ pub struct Previewed {
     pub notes: Vec<MessageId>,
     /// Messages with a part that could not be read, among all that meet the selection's conditions other than words.
     pub unsearchable: u64,
+    /// Left alone, since only their originals' technical fields have the words. `original:` selects them.
+    pub in_originals: Vec<MessageId>,
     /// Present if the selection goes by words, and `reread` is due.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
@@ -149,6 +151,9 @@ impl Preview {
         if selector.has_words() {
             previewed.unsearchable = Selection::count_unsearchable(archive, selector, &Access::EVERYTHING)?;
             previewed.warning = super::rereading::warning(&reader);
+        }
+        if self.step != Step::Restore {
+            previewed.in_originals = Selection::only_in_originals(archive, selector, &found)?;
         }
         for id in kept_in {
             previewed.kept_in.extend(reader.conversation(id)?.map(|conversation| conversation.name));

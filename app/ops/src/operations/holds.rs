@@ -37,6 +37,10 @@ pub struct ShownHold {
     pub messages: u64,
     /// Those of them that it covers only because its words may be in a part that could not be read.
     pub unsure: u64,
+    /// For a hold that was just placed: those that it does not cover, since only their originals' technical fields
+    /// have its words. `original:` selects them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub in_originals: Vec<MessageId>,
     /// The dates of the oldest and the newest of them.
     pub first_sent_at: Option<Timestamp>,
     pub last_sent_at: Option<Timestamp>,
@@ -88,6 +92,7 @@ pub(super) fn shown(context: &Context<'_>, hold: Hold, reach: Reach) -> Result<S
         matching: hold.predicate.conjuncts().iter().filter_map(words_of).collect(),
         messages: covered.len() as u64,
         unsure,
+        in_originals: Vec::new(),
         first_sent_at: dates.iter().copied().min().and_then(timestamp),
         last_sent_at: dates.iter().copied().max().and_then(timestamp),
         warning: match (covered.len() as u64 == unsure, unsure) {
@@ -145,7 +150,13 @@ impl Operation for AddHold {
                 .archive()
                 .write(|writer| writer.place_hold(&act, &self.name, &predicate, self.skip_unsearchable))?)
         };
-        shown(context, placed_at(context, context.once(Action::HoldAdd, add)?)?, Reach::Guard)
+        let hold = placed_at(context, context.once(Action::HoldAdd, add)?)?;
+        let mut in_originals = Vec::new();
+        if predicate.has_words() {
+            let covered = covered(context, &hold, Reach::Guard)?.0;
+            in_originals = Selection::only_in_originals(context.archive(), &predicate, &covered)?;
+        }
+        Ok(ShownHold { in_originals, ..shown(context, hold, Reach::Guard)? })
     }
 }
 

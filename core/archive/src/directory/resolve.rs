@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use annals_proto::{Channel, ConversationId, PersonId};
 use annals_select::{
-    Condition, Predicate,
+    Condition, Field, Predicate,
     names::{is_address, is_domain},
 };
 
@@ -191,6 +191,9 @@ impl Directory<'_> {
         match condition {
             Condition::Label(_) if !access.hidden => {
                 refuse("only those who govern can select by label".into(), "it takes the compliance or admin role")
+            }
+            Condition::Words(Field::Original, _) if !access.hidden => {
+                refuse("only those who govern can look in originals".into(), "it takes the compliance or admin role")
             }
             Condition::Label(label) if self.reader.ever_placed_as(Register::Labels, label)?.is_empty() => {
                 refuse(format!("no message has had the label {label}"), "`annals label list` shows them")

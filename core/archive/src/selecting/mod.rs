@@ -15,6 +15,7 @@ pub(crate) use lookup::{Supplies, likeness, mailbox_name};
 use crate::{
     Access, Directory, Hold, Message, Reader, Result,
     message::set_recipients,
+    parallel,
     reader::CHUNK_MESSAGES,
     store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY},
 };
@@ -58,6 +59,9 @@ impl Directory<'_> {
     }
 }
 
+/// So many are opened between two stretches of reading rows, on every core.
+const CHUNKS_AT_ONCE: usize = 16;
+
 impl Reader {
     /// A person stands for all the identities that are linked to them now.
     pub fn matcher(&self, predicate: &Predicate, reach: Reach) -> Result<Matcher> {
@@ -95,9 +99,17 @@ impl Reader {
     ) -> Result<Vec<MessageId>> {
         let (mut found, mut unread) = (Vec::new(), Vec::new());
         let read = |unread: &mut Vec<_>, found: &mut Vec<_>| {
-            for message in self.open(std::mem::take(unread), access)? {
-                found.extend(self.matches(matcher, access, &message)?.then_some((message.row.sent_at(), message.id)));
-            }
+            let accepted = parallel::map(&Vec::from_iter(unread.chunks(CHUNK_MESSAGES)), |rows| {
+                let mut accepted = Vec::new();
+                for message in self.open(rows.to_vec(), access)? {
+                    accepted.extend(
+                        self.matches(matcher, access, &message)?.then_some((message.row.sent_at(), message.id)),
+                    );
+                }
+                Ok(accepted)
+            })?;
+            unread.clear();
+            found.extend(accepted.concat());
             Result::Ok(())
         };
         let mut consider = |id: MessageId, row: MessageRow| {
@@ -106,7 +118,7 @@ impl Reader {
                 Some(false) => {}
                 None => unread.push((id, row)),
             }
-            if unread.len() >= CHUNK_MESSAGES {
+            if unread.len() >= CHUNK_MESSAGES * CHUNKS_AT_ONCE {
                 read(&mut unread, &mut found)?;
             }
             Ok(Continue(()))

@@ -98,7 +98,7 @@ fn work_goes_on_after_any_one_failure_or_a_full_disk() {
         retry(&|| storage.destroy_keys(&DOOMED));
         retry(&|| storage.drop_payloads(&DOOMED));
         let after_restart = simulated(&disk.after_power_cut(0)).unwrap();
-        assert_eq!(after_restart.head().size(), COMMITS.iter().sum(), "{failure:?}");
+        assert_eq!(after_restart.head().size(), COMMITS.iter().sum::<u64>(), "{failure:?}");
         contract::holds_all_but(&after_restart, &DOOMED);
     }
 }

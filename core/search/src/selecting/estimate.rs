@@ -127,6 +127,7 @@ impl Estimator<'_> {
         };
         let by_mark = |mark| Estimate::exactly(among.and(segment.marked(mark))).doubting(&self.unshown(among));
         Ok(match test {
+            Test::Words { field: Field::Original, .. } => unknown(),
             Test::Words { field, pattern, .. } => self.words(*field, pattern, counts_history, among)?,
             // No mark tells of a reaction that was taken back, and no column of a delivery.
             Test::Has(Feature::Reaction) | Test::Sent(_) if counts_history => unknown(),
@@ -155,7 +156,9 @@ impl Estimator<'_> {
         let unshown = self.unshown(among);
         let sure = if patterns::is_exact(pattern) { shown.without(&unshown) } else { among.cleared() };
         let mut possible = shown;
-        possible |= &patterns::may_be_hidden_in(self.segment, pattern, &unshown)?;
+        // An original's free fields are indexed among what is hidden.
+        let may_hide = if field == Field::Anywhere { among } else { &unshown };
+        possible |= &patterns::may_be_hidden_in(self.segment, pattern, may_hide)?;
         if counts_history {
             possible |= &among.and(self.segment.marked(Marks::DOUBTFUL));
         }

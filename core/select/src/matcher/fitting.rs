@@ -41,8 +41,9 @@ impl Test {
             Self::Words { field, pattern, fingerprint } => {
                 let was_cut = subject.history().matched.as_chunks().0.contains(fingerprint);
                 let may_be_unread = || {
-                    *field == Field::Anywhere
-                        && (subject.hides_any_word() || subject.outdated_rows().any(|row| row.holds(*field, pattern)))
+                    matches!(field, Field::Anywhere | Field::Original)
+                        && (subject.hides_any_word()
+                            || subject.outdated_rows().any(|row| row.holds(Field::Original, pattern)))
                 };
                 match subject.in_wordings(wording, |it| it.holds(*field, pattern)) {
                     Fit::Never => fit_if(was_cut || may_be_unread(), Fit::Unlikely),

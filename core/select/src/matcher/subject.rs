@@ -70,9 +70,7 @@ impl<'a> Subject<'a> {
     pub(super) fn outdated_rows(&self) -> impl Iterator<Item = Wording<'a>> {
         let facts = self.row.facts();
         let content = self.content.filter(|_| !self.is_as_read && facts.outdated && facts.channel() == Channel::Other);
-        content.into_iter().flat_map(Content::wordings).filter_map(|version| {
-            Some(Wording::of_original(version, str::from_utf8(&version.original.as_ref()?.bytes).ok()?))
-        })
+        content.into_iter().flat_map(Content::wordings).map(|version| Wording::of(version, Channel::Other))
     }
 
     pub fn id(&self) -> MessageId {
@@ -88,12 +86,12 @@ impl<'a> Subject<'a> {
         let (Some(content), Some(wordings)) = (self.content, &self.wordings) else { return &[] };
         wordings.get_or_init(|| {
             let versions = content.wordings();
+            let channel = self.row.facts().channel();
             let is_unrecognised = self.row.facts().kind() == MessageKind::Unknown;
-            let originals = versions
-                .iter()
-                .filter(|_| is_unrecognised)
-                .filter_map(|version| unread_original(version).map(|original| Wording::of_original(version, original)));
-            versions.iter().map(|version| Wording::of(version)).chain(originals).collect()
+            let originals = versions.iter().filter(|_| is_unrecognised).filter_map(|version| {
+                unread_original(version).map(|original| Wording::of_original(version, channel, original))
+            });
+            versions.iter().map(|version| Wording::of(version, channel)).chain(originals).collect()
         })
     }
 }

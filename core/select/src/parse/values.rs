@@ -5,8 +5,8 @@ use annals_proto::Micros;
 use super::Mistake;
 use crate::{Condition, Feature, Field, Form, Pattern, Period, Predicate, Role, Word, dates, words::Words};
 
-const FIELDS: &str = "the fields are from, to, cc, bcc, involving, subject, filename, in, mailbox, source, label, \
-    before, after, on, sent, has, is, id and import; to look for it as words, quote it";
+const FIELDS: &str = "the fields are from, to, cc, bcc, involving, subject, filename, original, in, mailbox, source, \
+    label, before, after, on, sent, has, is, id and import; to look for it as words, quote it";
 
 /// What a field takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +45,7 @@ impl Takes {
         Ok(match (&name.to_ascii_lowercase()[..], sign) {
             ("subject", ":") => Self::Words(Field::Subject),
             ("filename", ":") => Self::Words(Field::FileName),
+            ("original", ":") => Self::Words(Field::Original),
             ("in", ":") => Self::In,
             ("mailbox", ":") => Self::Mailbox,
             ("source", ":") => Self::Source,

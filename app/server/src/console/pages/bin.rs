@@ -84,6 +84,9 @@ pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
             "It also ends the selected sightings of " (messages(shared)) " that another mailbox has. What is shared stays in: "
             bdi { (joined(&previewed.kept_in, ", ")) } "."
         } }
+        @if !previewed.in_originals.is_empty() { p {
+            "It leaves " (messages(previewed.in_originals.len() as u64)) " where only headers or technical fields have the words. Put " code { "original:" } " before a word to take those too."
+        } }
         (following_notes(previewed.notes.len()))
         @if let Some(traces) = &previewed.traces { (copies(traces, "Their words stay, quoted or forwarded, in")) }
         @if count + shared > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("sightings", &sightings), ("scope", &previewed.scope), ("unsearchable", &previewed.unsearchable.to_string())], html! {

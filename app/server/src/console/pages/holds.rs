@@ -81,7 +81,14 @@ pub fn add(visit: &Visit<'_>) -> Result<Reply> {
         false => visit.call(AddHold { name, selection, reason, skip_unsearchable: false }),
     }?;
     let outcome = placed.warning.unwrap_or_else(|| format!("{} now keeps {}", placed.name, messages(placed.messages)));
-    Reply::done(format!("{outcome}."), HERE)
+    let left_out = match placed.in_originals.len() as u64 {
+        0 => String::new(),
+        count => format!(
+            " It leaves out {} where only headers or technical fields have its words; original: before a word covers those.",
+            messages(count)
+        ),
+    };
+    Reply::done(format!("{outcome}.{left_out}"), HERE)
 }
 
 pub fn release(visit: &Visit<'_>) -> Result<Reply> {

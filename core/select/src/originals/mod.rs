@@ -1,0 +1,84 @@
+//! Which words does a message's original hold, beyond the texts that were read of it?
+//!
+//! An export hands the original out, so all of it can be asked for, with `original:`. A plain word looks only in its
+//! [free fields](free_text). The rest is the format's own vocabulary: a purge of "Outlook" must not take every mail
+//! that was sent with it, nor a hold on "Google" keep all that passed through its servers.
+
+mod free;
+mod json;
+
+use std::borrow::Cow;
+
+use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
+pub use free::free_text;
+use mail_parser::{Header, Message, MessageParser, PartType, parsers::MessageStream};
+
+/// As deep as files within files are read.
+const NESTING_MAX: usize = 16;
+
+/// A piece of a mail, decoded. In its raw bytes a short word would be found by chance in base64.
+pub enum Piece<'a> {
+    Text(&'a str),
+    Html(&'a str),
+    File(&'a [u8]),
+}
+
+/// Whether `holds` is true of any header or part of the mail, or of one that it encloses.
+pub fn any_in_mail(bytes: &[u8], holds: &mut dyn FnMut(Piece<'_>) -> bool) -> bool {
+    MessageParser::new().parse(bytes).is_some_and(|mail| any_in_parts(&mail, 0, holds))
+}
+
+fn any_in_parts(mail: &Message<'_>, depth: usize, holds: &mut dyn FnMut(Piece<'_>) -> bool) -> bool {
+    mail.parts.iter().any(|part| {
+        let raw = &mail.raw_message[..];
+        let headers = raw.get(part.offset_header as usize..part.offset_body as usize).unwrap_or_default();
+        let headers = String::from_utf8_lossy(headers);
+        holds(Piece::Text(&headers))
+            || (headers.contains("=?") && part.headers.iter().any(|it| holds(Piece::Text(&value_of(it, raw)))))
+            || match &part.body {
+                PartType::Text(text) => holds(Piece::Text(text)),
+                PartType::Html(html) => holds(Piece::Html(html)),
+                PartType::Binary(bytes) | PartType::InlineBinary(bytes) => holds(Piece::File(bytes)),
+                PartType::Message(inner) => depth < NESTING_MAX && any_in_parts(inner, depth + 1, holds),
+                PartType::Multipart(_) => false,
+            }
+    })
+}
+
+/// Unfolded, and with its encoded words decoded.
+fn value_of<'a>(header: &Header<'_>, mail: &'a [u8]) -> Cow<'a, str> {
+    let raw = mail.get(header.offset_start as usize..).unwrap_or_default();
+    MessageStream::new(raw).parse_unstructured().into_text().unwrap_or_default()
+}
+
+/// The original with its markup, and the source of each small attachment that is text.
+pub(crate) fn whole_text(version: &Version) -> String {
+    let mut all = String::new();
+    let mut add = |piece: Piece<'_>| {
+        let text = match piece {
+            Piece::Text(text) | Piece::Html(text) => text,
+            Piece::File(bytes) => str::from_utf8(bytes).unwrap_or_default(),
+        };
+        all.extend([text, "\n"]);
+        false
+    };
+    if let Some(original @ Original { bytes, .. }) = &version.original {
+        match original.format() {
+            OriginalFormat::Rfc822 => _ = any_in_mail(bytes, &mut add),
+            // A document, of which the readers have given the words.
+            OriginalFormat::Binary => {}
+            OriginalFormat::Json | OriginalFormat::Text => _ = add(Piece::Text(&String::from_utf8_lossy(bytes))),
+        }
+        // Only an escape makes its strings read otherwise than they are written.
+        if original.format() == OriginalFormat::Json && bytes.contains(&b'\\') {
+            json::each_string(bytes, &|_| true, &mut |text| _ = add(Piece::Text(text)));
+        }
+    }
+    for file in &version.attachments {
+        add(Piece::Text(&file.url));
+        if let Some(Body::Inline(bytes)) = &file.body {
+            add(Piece::File(bytes));
+        }
+    }
+    all
+}
