@@ -28,6 +28,7 @@ impl Unread {
             Self::TooLarge => "is too large to read",
             Self::CutShort => "has more text than is kept",
             Self::NotStored => "is not stored",
+            Self::Garbled => "seems to have been stored in the wrong code page; import its Outlook file again",
             Self::Outdated => "was read by an earlier release; `annals reread` reads it again",
         }
     }

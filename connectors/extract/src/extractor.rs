@@ -4,7 +4,12 @@ use std::io::Read;
 
 use annals_proto::Unread;
 
-use crate::{contain, documents, kind::Kind, lines::with_unix_line_ends, pool};
+use crate::{
+    contain, documents,
+    kind::Kind,
+    lines::{Known, with_unix_line_ends},
+    pool,
+};
 
 /// A larger file is stored, but not read.
 pub const DOCUMENT_BYTES_MAX: usize = 64 << 20;
@@ -29,7 +34,7 @@ pub struct Extracted {
     /// For a file that wraps a mail's whole content: how much of `text` is that mail's body.
     #[prost(uint64, tag = "3")]
     pub(crate) body_bytes: u64,
-    /// For a page: how much of `text` a browser shows.
+    /// How much of `text` is shown to whoever opens the file.
     #[prost(uint64, optional, tag = "4")]
     pub(crate) shown_bytes: Option<u64>,
 }
@@ -55,9 +60,24 @@ impl std::fmt::Debug for Extracted {
 }
 
 impl Extracted {
-    /// Without a page's title, comments and the like.
+    /// Without a page's title and comments, or a document's properties.
     pub fn shown(&self) -> &str {
         self.shown_bytes.and_then(|bytes| self.text.get(..bytes as usize)).unwrap_or(&self.text)
+    }
+
+    /// What is shown, and the rest.
+    pub fn into_parts(mut self) -> (String, String) {
+        let rest = self.text.split_off(self.shown().len());
+        (self.text, rest.trim().into())
+    }
+
+    /// Adds the lines of `unshown` that say something new.
+    pub(crate) fn with_unshown(mut self, unshown: &str) -> Self {
+        self.shown_bytes = Some(self.text.trim_end().len() as u64);
+        if !unshown.trim().is_empty() {
+            Known::of(&self.text).add_new_lines(unshown, &mut self.text);
+        }
+        self
     }
 
     pub(crate) fn of(text: String) -> Self {

@@ -67,11 +67,13 @@ fn import(file: &File, relative: &str, conversation: &Conversation, job: &mut Jo
     let mut aliases = vec![format!("content:{}:{relative}", blake3::hash(&bytes).to_hex())];
     aliases.extend(job.options.name.as_ref().map(|name| format!("named:{name}/{relative}")));
     let format = if str::from_utf8(&bytes).is_ok() { OriginalFormat::Text } else { OriginalFormat::Binary };
+    let (unread, (text, other_text)) = (found.unread, found.into_parts());
     let version = Version {
         edited_at: file.modified(),
         subject: file.name().to_owned(),
-        text: found.text,
-        unread: found.unread,
+        text,
+        other_text,
+        unread,
         original: Some(Original { bytes, format: format.into(), cuts: Vec::new() }),
         ..Version::default()
     };

@@ -1,6 +1,9 @@
 //! What do the present readers make of a wording that is already stored?
 
-use annals_extract::{Extractor, mail::with_parsed};
+use annals_extract::{
+    Extractor,
+    mail::{outlook, with_parsed},
+};
 use annals_proto::{
     Attachment, Channel, Conversation, MessageKind, Micros, Original, OriginalFormat, Person, Unread, Version,
     attachment::Body,
@@ -73,6 +76,9 @@ fn read_original(stored: &Stored<'_>, original: &Original, extractor: &mut Extra
             // A mail that was kept as it came, because it could not be read, has no parts to match these with.
             if let Some(version) = record.versions.pop().filter(|it| it.attachments.len() == old.attachments.len()) {
                 *reading = version.reading();
+                if old.reader == 0 && outlook::is_made_of_item(&original.bytes) {
+                    outlook::note_if_garbled(reading);
+                }
                 reread.sent_at = record.sent_at.filter(|_| dating == Dating::DateHeader);
                 (reread.kind, reread.author, reread.recipients) =
                     (Some(record.kind()), record.author, record.recipients);
@@ -84,8 +90,8 @@ fn read_original(stored: &Stored<'_>, original: &Original, extractor: &mut Extra
         {
             let found = extractor.read(&old.subject, "", &original.bytes);
             reading.unread = found.unread;
-            if !found.text.is_empty() {
-                reading.text = found.text;
+            if !found.shown().is_empty() {
+                (reading.text, reading.other_text) = found.into_parts();
             }
         }
         Channel::Other => {

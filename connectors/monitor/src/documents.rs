@@ -44,15 +44,22 @@ impl Origin<'_> {
 pub fn page(origin: &Origin<'_>, fetched: Fetched) -> Result<Record, MonitorError> {
     let Fetched { media_type, bytes } = fetched;
     let (found, address) = (annals_extract::read("", &media_type, &bytes), shown(origin.url));
-    // A page's comments often hold the time at which it was served, which would make each fetch a change.
-    let text = found.shown().to_owned();
+    let (unread, (text, unshown)) = (found.unread(), found.into_parts());
     if text.is_empty() {
-        return Err(MonitorError::NoText(found.unread()));
+        return Err(MonitorError::NoText(unread));
     }
     let format = if str::from_utf8(&bytes).is_ok() { OriginalFormat::Text } else { OriginalFormat::Binary };
+    // A page's comments often hold the time at which it was served, which would make each fetch a change.
+    let other_text = if format == OriginalFormat::Binary { unshown } else { String::new() };
     let original = Some(Original { bytes, format: format.into(), cuts: Vec::new() });
-    let version =
-        Version { subject: origin.monitor.into(), text, original, unread: found.unread, ..Version::default() };
+    let version = Version {
+        subject: origin.monitor.into(),
+        text,
+        other_text,
+        original,
+        unread: unread.into(),
+        ..Version::default()
+    };
     Ok(origin.record(&address, address.clone(), version))
 }
 

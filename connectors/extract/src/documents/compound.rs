@@ -11,7 +11,7 @@ use encoding_rs::UTF_16LE;
 use flate2::read::ZlibDecoder;
 use office_oxide::DocumentFormat;
 
-use super::{office, recognition};
+use super::{office, properties, recognition};
 use crate::{Extracted, Extractor, lines::Known, mail::outlook::msg};
 
 const TEXT: &str = "WordDocument";
@@ -77,7 +77,8 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     Known::of(&found.text).add_new_lines(&objects.text, &mut found.text);
     found.note(objects.unread());
     recognition::add_scans(extractor, &mut found, &pictures);
-    found
+    let described = properties::STREAMS.map(|name| stream(extractor, &mut file, name).unwrap_or_default());
+    found.with_unshown(&properties::in_streams(&described))
 }
 
 fn stream(extractor: &mut Extractor, file: &mut File<'_>, path: impl AsRef<Path>) -> Result<Vec<u8>, Unread> {

@@ -5,6 +5,7 @@ mod calendar;
 mod compound;
 mod office;
 mod pdf;
+mod properties;
 pub(crate) mod recognition;
 pub(crate) mod rtf;
 pub(crate) mod xml;
@@ -15,7 +16,6 @@ use serde_json::Value;
 use crate::{
     Extracted, Extractor, html,
     kind::Kind,
-    lines::Known,
     mail::{self, NotMail, outlook, smime},
     text,
 };
@@ -57,10 +57,8 @@ pub(crate) fn read(extractor: &mut Extractor, kind: Kind, name: &str, media_type
 
 fn page(bytes: &[u8], label: Option<&str>) -> Extracted {
     let source = Extracted::of_decoded(&html::decode(bytes, label));
-    let mut text = html::to_text(&source.text);
-    let shown_bytes = Some(text.len() as u64);
-    Known::of(&text).add_new_lines(&html::asides(&source.text), &mut text);
-    Extracted { text, shown_bytes, ..source }
+    let asides = html::asides(&source.text);
+    Extracted { text: html::to_text(&source.text), ..source }.with_unshown(&asides)
 }
 
 fn mime(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {

@@ -17,7 +17,7 @@ use office_oxide::{
 
 use super::{
     archives::{Zip, inflate_entry},
-    recognition,
+    properties, recognition,
     xml::{self, Lists},
 };
 use crate::{Extracted, Extractor, lines::Known};
@@ -96,7 +96,9 @@ pub(super) fn read_package(
         found.note(part.unread());
     }
     recognition::add_scans(extractor, &mut found, &pictures);
-    Some(found)
+    let described = properties::PARTS.iter().filter_map(|part| names.iter().position(|name| name == part));
+    let described = described.filter_map(|index| inflate_entry(extractor, zip, index).ok());
+    Some(found.with_unshown(&String::from_iter(described.map(|part| properties::in_xml(&part)))))
 }
 
 /// With the pictures of a file in an older format.

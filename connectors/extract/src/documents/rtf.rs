@@ -16,9 +16,10 @@ use crate::{Extracted, Extractor, TEXT_BYTES_MAX};
 const DEPTH_MAX: usize = 1024;
 const ASIDES: &str =
     "shptxt dptxbxtext footnote annotation atnauthor header headerl headerr headerf footer footerl footerr footerf";
+const PROPERTIES: &str = "title subject author operator keywords doccomm category manager company staticval";
 /// Groups with no words of their own, but with groups inside that may have some.
-const HOLDERS: &str = "shpinst shpgrp do shppict object nesttableprops";
-const UNSHOWN: &str = "fonttbl colortbl stylesheet info fldinst sp shprslt nonshppict listtable nonesttables";
+const HOLDERS: &str = "shpinst shpgrp do shppict object nesttableprops info userprops";
+const UNSHOWN: &str = "fonttbl colortbl stylesheet fldinst sp shprslt nonshppict listtable nonesttables";
 /// By a font's `\fcharset`.
 const CODE_PAGES: [(i32, u16); 14] = [
     (77, 10000),
@@ -39,7 +40,7 @@ const CODE_PAGES: [(i32, u16); 14] = [
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Target {
-    /// The text with this index. The first is the body.
+    /// The text with this index. The first is the body, and the second has the properties.
     Text(usize),
     Object,
     Picture,
@@ -63,6 +64,7 @@ struct Group {
 #[derive(Default)]
 pub(crate) struct Parsed {
     pub text: String,
+    properties: String,
     objects: Vec<Vec<u8>>,
     pictures: Vec<Vec<u8>>,
     is_whole: bool,
@@ -82,7 +84,7 @@ struct Parser {
 }
 
 pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
-    let Parsed { text, objects, pictures, is_whole } = parse(bytes);
+    let Parsed { text, properties, objects, pictures, is_whole } = parse(bytes);
     let mut found = Extracted::of(text);
     found.note(if is_whole || found.is_full() { Unread::None } else { Unread::Damaged });
     for object in objects {
@@ -96,13 +98,13 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
         );
     }
     recognition::add_scans(extractor, &mut found, &pictures);
-    found
+    found.with_unshown(&properties)
 }
 
 pub(crate) fn parse(bytes: &[u8]) -> Parsed {
     let group = Group { target: Target::Text(0), encoding: None, stand_ins: 1, is_new: false, is_optional: false };
     let (font, font_encodings, pending, to_skip, half_byte, parsed) = Default::default();
-    let texts = vec![Vec::new()];
+    let texts = vec![Vec::new(); 2];
     let mut parser =
         Parser { group, encoding: WINDOWS_1252, font, font_encodings, pending, to_skip, half_byte, texts, parsed };
     let (mut outer, mut rest) = (Vec::new(), &bytes[memchr::memchr(b'{', bytes).unwrap_or(0)..]);
@@ -127,9 +129,10 @@ pub(crate) fn parse(bytes: &[u8]) -> Parsed {
         }
     }
     parser.flush();
+    let properties = String::from_utf16_lossy(&parser.texts.remove(1));
     let texts = Vec::from_iter(parser.texts.iter().map(|units| String::from_utf16_lossy(units))).join("\n");
     let text = Vec::from_iter(texts.trim().lines().map(str::trim_end)).join("\n");
-    Parsed { text, is_whole: outer.len() <= 1 && rest.is_empty(), ..parser.parsed }
+    Parsed { text, properties, is_whole: outer.len() <= 1 && rest.is_empty(), ..parser.parsed }
 }
 
 impl Parser {
@@ -220,6 +223,10 @@ impl Parser {
             _ if is_among(ASIDES) => {
                 self.texts.push(Vec::new());
                 Target::Text(self.texts.len() - 1)
+            }
+            _ if is_among(PROPERTIES) && self.group.target == Target::Holder => {
+                self.texts[1].push(b'\n'.into());
+                Target::Text(1)
             }
             _ if is_among(HOLDERS) => Target::Holder,
             // A style's number begins no destination, though some programs mark it as one.

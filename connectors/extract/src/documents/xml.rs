@@ -11,7 +11,7 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::recognition;
+use super::{properties, recognition};
 use crate::{Extracted, Extractor, text};
 
 /// Elements that make a line.
@@ -62,19 +62,29 @@ pub(crate) fn is_document(head: &str) -> bool {
 }
 
 pub(super) fn read_flat(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
-    sweep(extractor, bytes, &mut Lists::default())
+    // They come first, and a document may have the same elements further on.
+    let head_end = ["</office:meta>", "DocumentProperties>", "</cp:coreProperties>"]
+        .map(|end| memchr::memmem::rfind(bytes, end.as_bytes()));
+    let head = &bytes[..head_end.into_iter().flatten().max().unwrap_or(0)];
+    sweep(extractor, bytes, &mut Lists::default()).with_unshown(&properties::in_xml(head))
 }
 
-/// Of any XML: each element's text on a line.
-pub(super) fn all_text(bytes: &[u8]) -> String {
+/// Of any XML: the text of each wanted element, on a line.
+pub(super) fn text_of(bytes: &[u8], is_wanted: impl Fn(&str) -> bool) -> String {
     let xml = text::decode(bytes, None).text;
-    let (mut reader, mut text) = (Reader::from_str(&xml), String::new());
+    let (mut reader, mut text, mut open) = (Reader::from_str(&xml), String::new(), Vec::new());
     loop {
         match reader.read_event() {
             Ok(Event::Eof) | Err(_) => return text,
-            Ok(Event::Start(_) | Event::End(_)) => text.push('\n'),
-            Ok(event) => push_text(&event, &mut text),
+            Ok(Event::Start(tag)) => open.push(is_wanted(tag.local_name().as_ref())),
+            Ok(Event::End(_)) => _ = open.pop(),
+            Ok(event) if open.last() == Some(&true) => {
+                push_text(&event, &mut text);
+                continue;
+            }
+            Ok(_) => continue,
         }
+        text.push('\n');
     }
 }
 

@@ -114,3 +114,25 @@ fn a_chart_of_microsoft_graph_is_owned_up_to() {
     chart.create_stream("\u{1}CompObj").unwrap().write_all(b"MSGraph.Chart.8").unwrap();
     assert_eq!(read("", chart.into_inner().into_inner()).unread(), Unread::UnknownKind);
 }
+
+#[test]
+fn what_was_written_in_a_documents_properties_is_read_apart_from_what_it_shows() {
+    let parts: [(&str, &[u8]); 3] = [
+        ("docProps/core.xml", b"<c><dc:title>raku &amp; ash</dc:title><cp:revision>77</cp:revision></c>"),
+        ("docProps/app.xml", b"<P><Application>Scribe</Application><Company>Kilnworks</Company></P>"),
+        ("docProps/custom.xml", b"<P><property name='Matter'><vt:lpwstr>celadon</vt:lpwstr></property></P>"),
+    ];
+    let meta = "<office:meta><meta:generator>Scribe</meta:generator><dc:title>raku &amp; ash</dc:title>\
+        <meta:keyword>Kilnworks</meta:keyword><meta:user-defined>celadon</meta:user-defined></office:meta>";
+    let content = "<office:text><text:p>Shown.</text:p></office:text>";
+    let rtf = r"{\rtf1{\info{\title raku & ash}{\*\company Kilnworks}{\creatim\yr2026}{\comment Scribe}}
+        {\*\userprops{\propname Matter}\proptype30{\staticval celadon}}Shown.}";
+    for bytes in [
+        docx_with("<w:p><w:r><w:t>Shown.</w:t></w:r></w:p>", &parts),
+        zip(&[("mimetype", ""), ("content.xml", content), ("meta.xml", meta)]),
+        format!("<?xml version='1.0'?><office:document>{meta}{content}</office:document>").into(),
+        rtf.into(),
+    ] {
+        assert_eq!(read("", bytes).into_parts(), ("Shown.".into(), "raku & ash\nKilnworks\nceladon".into()));
+    }
+}

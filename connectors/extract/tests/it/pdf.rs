@@ -83,3 +83,12 @@ fn content_that_cannot_be_inflated_is_owned_up_to() {
         assert_eq!(read("", file).unread(), Unread::Damaged, "{contents}");
     }
 }
+
+#[test]
+fn properties_and_bookmarks_are_read_apart_from_the_pages() {
+    let objects = [HELVETICA, "<</First 7 0 R>>", "<</Title(tenmoku)>>"];
+    let bytes = pdf("/Outlines 6 0 R", "", "BT/F 12 Tf 50 700 Td(Shown.)Tj ET", &objects);
+    let info = "/Info<</Title<FEFF007200E2006B0075>/Producer(Scribe)/Matter(celadon)>>/Root";
+    let found = read("a.pdf", String::from_utf8(bytes).unwrap().replace("/Root", info));
+    assert_eq!(found.into_parts(), ("Shown.".into(), "celadon\nrâku\ntenmoku".into()));
+}

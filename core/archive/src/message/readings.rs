@@ -72,7 +72,9 @@ pub(crate) fn is_better_reading(new: &Version, old: &Version, row: &MessageRow) 
     let files_unread = |version: &Version| {
         version.attachments.iter().filter(|it| it.body.is_some() && it.why_unread().is_some()).count()
     };
-    files_held(new) >= files_held(old) && (files_unread(new) < files_unread(old) || (is_newer && has_more(new, old)))
+    let ends_doubt = old.unread() == Unread::Garbled && new.reader > old.reader;
+    files_held(new) >= files_held(old)
+        && (ends_doubt || files_unread(new) < files_unread(old) || (is_newer && has_more(new, old)))
 }
 
 /// A reason for what is unread is not worth storing a wording again.

@@ -18,7 +18,7 @@ use pdf_oxide::{
     xfa::XfaExtractor,
 };
 
-use super::{recognition, xml};
+use super::{properties, recognition, xml};
 use crate::{
     Extracted, Extractor,
     lines::{Known, word_count},
@@ -69,7 +69,7 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     if XfaExtractor::has_xfa(&mut pdf).unwrap_or(false) {
         let packets = XfaExtractor::extract_xfa_packets(&mut pdf).unwrap_or_default().into_iter();
         let filled = packets.filter(|(name, _)| !matches!(&name[..], "config" | "localeSet" | "xmpmeta"));
-        asides.extend(filled.map(|(_, packet)| xml::all_text(&packet)));
+        asides.extend(filled.map(|(_, packet)| xml::text_of(&packet, |_| true)));
     }
     if !asides.is_empty() {
         Known::of(&found.text).add_new_lines(&asides.join("\n").replace('\r', "\n"), &mut found.text);
@@ -81,7 +81,7 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
         Err(_) => found.note(Unread::Damaged),
     }
     found.append("", files);
-    found
+    found.with_unshown(&properties::in_pdf(&pdf))
 }
 
 fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted {
@@ -147,6 +147,6 @@ fn attached_file(pdf: &PdfDocument, note: &Annotation) -> Option<Result<Vec<u8>,
     Some(stream.decode_stream_data().or(Err(Unread::Damaged)))
 }
 
-fn field(pdf: &PdfDocument, dictionary: &Object, key: &str) -> Option<Object> {
+pub(super) fn field(pdf: &PdfDocument, dictionary: &Object, key: &str) -> Option<Object> {
     pdf.resolve_object(pdf.resolve_object(dictionary).ok()?.as_dict()?.get(key)?).ok()
 }

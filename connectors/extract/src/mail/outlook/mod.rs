@@ -3,6 +3,7 @@
 //! PST and .msg files hold MAPI properties, not the bytes that were sent, so a mail is built anew from them. The
 //! headers it arrived with are used where Outlook kept them.
 
+mod garbled;
 pub mod msg;
 pub(crate) mod tnef;
 
@@ -10,6 +11,7 @@ use std::collections::BTreeMap;
 
 use annals_proto::Person;
 use encoding_rs::Encoding;
+pub use garbled::{is_made_of_item, note_if_garbled};
 use jiff::Timestamp;
 
 use super::headers;

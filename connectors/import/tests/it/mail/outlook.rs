@@ -100,3 +100,28 @@ fn a_msg_without_unicode_is_read_in_the_code_page_that_it_names() {
     );
     assert_eq!(import(&[("a.msg", msg.bytes())]).texts(), ["печь"]);
 }
+
+#[test]
+fn an_item_that_format_1_stored_in_the_wrong_code_page_is_marked_when_it_is_read_again() {
+    use annals_import::rereading::{Stored, reread};
+    use annals_proto::{Channel, Unread, Version};
+
+    let reread_as = |stored: &str, reader| {
+        let version = Version { reader, ..one(Msg::new().text("", 0x1000, stored).bytes()).versions.remove(0) };
+        let stored = Stored { channel: Channel::Email, version: &version, fields: &[] };
+        reread(&stored, &mut Default::default(), &mut |_| Err(())).unwrap().reading
+    };
+    for (sent, page, misread_in) in [
+        ("Пришлите, пожалуйста, новый счёт за глазурь", "windows-1251", "koi8-r"),
+        ("Proszę przesłać fakturę za szkliwo, będę wdzięczna za szybką odpowiedź", "windows-1250", "windows-1252"),
+        ("釉薬の請求書を送ってください", "shift_jis", "windows-1252"),
+        ("Στείλτε μου το τιμολόγιο", "windows-1253", "windows-1252"),
+    ] {
+        let named = |label: &str| encoding_rs::Encoding::for_label(label.as_bytes()).unwrap();
+        let bytes = named(page).encode(sent).0;
+        let garbled = reread_as(&named(misread_in).decode(&bytes).0, 0);
+        assert_eq!((garbled.unread(), garbled.other_text.contains(sent)), (Unread::Garbled, true), "{sent}");
+        assert_eq!(reread_as(&garbled.text, 1).unread(), Unread::None);
+        assert_eq!(reread_as(sent, 0).unread(), Unread::None, "{sent}");
+    }
+}
