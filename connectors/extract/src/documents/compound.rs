@@ -77,8 +77,8 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     Known::of(&found.text).add_new_lines(&objects.text, &mut found.text);
     found.note(objects.unread());
     recognition::add_scans(extractor, &mut found, &pictures);
-    let described = properties::STREAMS.map(|name| stream(extractor, &mut file, name).unwrap_or_default());
-    found.with_unshown(&properties::in_streams(&described))
+    let described = properties::STREAMS.iter().filter_map(|name| stream(extractor, &mut file, name).ok());
+    found.with_unshown(&String::from_iter(described.map(|it| properties::in_stream(&it))))
 }
 
 fn stream(extractor: &mut Extractor, file: &mut File<'_>, path: impl AsRef<Path>) -> Result<Vec<u8>, Unread> {

@@ -231,6 +231,8 @@ impl Parser {
             _ if is_among(HOLDERS) => Target::Holder,
             // A style's number begins no destination, though some programs mark it as one.
             "cs" => self.group.target,
+            // A property's second spelling, in Unicode.
+            "ud" if self.group.target == Target::Holder => Target::Holder,
             _ if self.group.is_optional || is_among(UNSHOWN) => Target::Nowhere,
             _ => self.group.target,
         }

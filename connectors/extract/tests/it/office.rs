@@ -125,7 +125,7 @@ fn what_was_written_in_a_documents_properties_is_read_apart_from_what_it_shows()
     let meta = "<office:meta><meta:generator>Scribe</meta:generator><dc:title>raku &amp; ash</dc:title>\
         <meta:keyword>Kilnworks</meta:keyword><meta:user-defined>celadon</meta:user-defined></office:meta>";
     let content = "<office:text><text:p>Shown.</text:p></office:text>";
-    let rtf = r"{\rtf1{\info{\title raku & ash}{\*\company Kilnworks}{\creatim\yr2026}{\comment Scribe}}
+    let rtf = r"{\rtf1{\info{\upr{\title ?}{\*\ud{\title raku & ash}}}{\*\company Kilnworks}{\creatim\yr2026}{\comment Scribe}}
         {\*\userprops{\propname Matter}\proptype30{\staticval celadon}}Shown.}";
     for bytes in [
         docx_with("<w:p><w:r><w:t>Shown.</w:t></w:r></w:p>", &parts),
