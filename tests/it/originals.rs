@@ -77,3 +77,11 @@ fn an_officer_can_ask_for_any_word_of_an_original() {
     let reader = server.caller(&token(&annals, "reader", &["--everything"]));
     reader.get("/api/v1/messages?where=original:plantq6").fails(400, "only those who govern");
 }
+
+#[test]
+fn a_header_that_was_not_encoded_is_read_in_the_mails_charset() {
+    let annals = Annals::new();
+    let mail = b"From: ada@example.com\nX-Deal: \xd0\xc5\xde\xd8\nX-Mailer: \xc7\xcc\xc9\xce\xc1\nContent-Type: text/plain; charset=koi8-r\n\nhi";
+    annals.one(&["import", &annals.file("a.eml", mail)]);
+    assert_eq!(["печь", "original:глина"].map(|query| annals.texts(&["list", "--where", query])), [["hi"]; 2]);
+}

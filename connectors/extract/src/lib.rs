@@ -18,8 +18,8 @@ mod kind;
 mod lines;
 pub mod mail;
 pub mod pool;
-pub mod text;
 
+pub use annals_text as text;
 pub use contain::contain;
 pub use documents::{archives::is_tar, recognition::check as check_recognition};
 pub use extractor::{DOCUMENT_BYTES_MAX, Extracted, Extractor, TEXT_BYTES_MAX};

@@ -1,9 +1,11 @@
 //! What are a mail's subject, text and attachments?
 
 use annals_proto::{Attachment, READER_VERSION, Unread, Version, attachment};
+use annals_select::originals::free_headers;
 use mail_parser::{Message, MessagePart, MimeHeaders, PartType};
 
 use super::{OUTLOOK_CLASS, PARSER, body, content, encoded_words, headers::Headers};
+use crate::lines::Known;
 use crate::{Extracted, Extractor, format1, text};
 
 /// What mail programs write in a part whose content they keep elsewhere.
@@ -52,6 +54,11 @@ pub(crate) fn whole_text(message: &Message<'_>, extractor: &mut Extractor) -> Ex
     whole.body_bytes = if whole.text.is_empty() { text.len() as u64 } else { 0 };
     whole.append("", Extracted { text, unread, ..Extracted::default() });
     whole.append("", Extracted::of(other_text));
+    // It may be packed or converted, so that no original shows its headers.
+    let free = free_headers(message).join("\n");
+    if !free.is_empty() {
+        Known::of(&whole.text).add_new_lines(&free, &mut whole.text);
+    }
     for Attachment { name, text, unread, .. } in attachments {
         whole.append(&name, Extracted { text, unread, ..Extracted::default() });
     }

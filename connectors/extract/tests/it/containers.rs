@@ -47,3 +47,14 @@ fn depth_and_text_have_limits_which_are_owned_up_to() {
     let long = read("a.txt", "é ".repeat(annals_extract::TEXT_BYTES_MAX / 2));
     assert!(long.unread() == Unread::CutShort && long.text.len() > annals_extract::TEXT_BYTES_MAX - 4);
 }
+
+#[test]
+fn a_packed_pages_data_and_a_packed_mails_free_headers_are_read() {
+    let page =
+        r#"<html><script>var shown = [{"text": "say \"gla\u00e7ure\" twice", "kind": "token"}, 'raku ware']</script>"#;
+    let mail =
+        b"From: ada@example.com\nX-Mailer: Scribe\nX-Deal: M\xfcller\nContent-Type: text/plain; charset=latin1\n\nhi";
+    let found = read("a.zip", zip(&[("a.html", page.as_bytes()), ("a.eml", mail)]));
+    assert_says(&found, &["say glaçure twice", "raku ware", "Müller"]);
+    assert!(["var", "token", "Scribe"].iter().all(|word| !found.text.contains(word)), "{}", found.text);
+}

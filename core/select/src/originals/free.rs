@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use annals_proto::{Channel, OriginalFormat, Version};
 use foldhash::HashSet;
-use mail_parser::MessageParser;
+use mail_parser::{HeaderName, Message, MessageParser};
 
 use super::{json, value_of};
 use crate::stems::identifier_parts;
@@ -29,7 +29,8 @@ const TECHNICAL_IN_CHAT: &str = "\
 
 static IN_MAIL: LazyLock<HashSet<&str>> = LazyLock::new(|| TECHNICAL_IN_MAIL.split(' ').collect());
 static IN_CHAT: LazyLock<HashSet<&str>> = LazyLock::new(|| TECHNICAL_IN_CHAT.split(' ').collect());
-static HEADERS: LazyLock<MessageParser> = LazyLock::new(|| MessageParser::new().default_header_ignore());
+static HEADERS: LazyLock<MessageParser> =
+    LazyLock::new(|| MessageParser::new().header_content_type(HeaderName::ContentType).default_header_ignore());
 
 /// What they say that the message's text does not, a line for each.
 pub fn free_text(version: &Version, channel: Channel) -> String {
@@ -44,13 +45,16 @@ pub fn free_text(version: &Version, channel: Channel) -> String {
     match original.format() {
         OriginalFormat::Json => json::each_string(&original.bytes, &|key| is_free(key, &IN_CHAT), &mut add),
         OriginalFormat::Rfc822 => {
-            let mail = HEADERS.parse_headers(&original.bytes);
-            let headers = mail.iter().flat_map(|mail| mail.headers()).filter(|it| is_free(it.name(), &IN_MAIL));
-            headers.for_each(|header| add(&value_of(header, &original.bytes)));
+            HEADERS.parse_headers(&original.bytes).iter().flat_map(free_headers).for_each(|value| add(&value));
         }
         OriginalFormat::Text | OriginalFormat::Binary => {}
     }
     lines
+}
+
+pub fn free_headers(mail: &Message<'_>) -> Vec<String> {
+    let free = mail.headers().iter().filter(|header| is_free(header.name(), &IN_MAIL));
+    free.map(|header| value_of(header, mail)).filter(|value| !is_code(value)).collect()
 }
 
 fn is_free(name: &str, technical: &HashSet<&str>) -> bool {

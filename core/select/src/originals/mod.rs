@@ -10,8 +10,8 @@ mod json;
 use std::borrow::Cow;
 
 use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
-pub use free::free_text;
-use mail_parser::{Header, Message, MessageParser, PartType, parsers::MessageStream};
+pub use free::{free_headers, free_text};
+use mail_parser::{Header, Message, MessageParser, MimeHeaders, PartType, parsers::MessageStream};
 
 /// As deep as files within files are read.
 const NESTING_MAX: usize = 16;
@@ -30,11 +30,10 @@ pub fn any_in_mail(bytes: &[u8], holds: &mut dyn FnMut(Piece<'_>) -> bool) -> bo
 
 fn any_in_parts(mail: &Message<'_>, depth: usize, holds: &mut dyn FnMut(Piece<'_>) -> bool) -> bool {
     mail.parts.iter().any(|part| {
-        let raw = &mail.raw_message[..];
-        let headers = raw.get(part.offset_header as usize..part.offset_body as usize).unwrap_or_default();
-        let headers = String::from_utf8_lossy(headers);
+        let headers = mail.raw_message.get(part.offset_header as usize..part.offset_body as usize);
+        let headers = decoded(headers.unwrap_or_default(), mail);
         holds(Piece::Text(&headers))
-            || (headers.contains("=?") && part.headers.iter().any(|it| holds(Piece::Text(&value_of(it, raw)))))
+            || (headers.contains("=?") && part.headers.iter().any(|it| holds(Piece::Text(&value_of(it, mail)))))
             || match &part.body {
                 PartType::Text(text) => holds(Piece::Text(text)),
                 PartType::Html(html) => holds(Piece::Html(html)),
@@ -45,10 +44,17 @@ fn any_in_parts(mail: &Message<'_>, depth: usize, holds: &mut dyn FnMut(Piece<'_
     })
 }
 
+/// Headers that were not encoded are in the charset of the body, if that is stated.
+fn decoded<'a>(headers: &'a [u8], mail: &Message<'_>) -> Cow<'a, str> {
+    let label = || mail.parts.iter().find_map(|part| part.content_type()?.attribute("charset"));
+    annals_text::decode(headers, if headers.is_ascii() { None } else { label() }).text
+}
+
 /// Unfolded, and with its encoded words decoded.
-fn value_of<'a>(header: &Header<'_>, mail: &'a [u8]) -> Cow<'a, str> {
-    let raw = mail.get(header.offset_start as usize..).unwrap_or_default();
-    MessageStream::new(raw).parse_unstructured().into_text().unwrap_or_default()
+fn value_of(header: &Header<'_>, mail: &Message<'_>) -> String {
+    let raw = mail.raw_message.get(header.offset_start as usize..header.offset_end as usize);
+    let line = decoded(raw.unwrap_or_default(), mail) + "\n";
+    MessageStream::new(line.as_bytes()).parse_unstructured().into_text().unwrap_or_default().into_owned()
 }
 
 /// The original with its markup, and the source of each small attachment that is text.
@@ -57,7 +63,8 @@ pub(crate) fn whole_text(version: &Version) -> String {
     let mut add = |piece: Piece<'_>| {
         let text = match piece {
             Piece::Text(text) | Piece::Html(text) => text,
-            Piece::File(bytes) => str::from_utf8(bytes).unwrap_or_default(),
+            Piece::File(bytes) if bytes.contains(&0) => "",
+            Piece::File(bytes) => &annals_text::decode(bytes, None).text,
         };
         all.extend([text, "\n"]);
         false
@@ -67,7 +74,7 @@ pub(crate) fn whole_text(version: &Version) -> String {
             OriginalFormat::Rfc822 => _ = any_in_mail(bytes, &mut add),
             // A document, of which the readers have given the words.
             OriginalFormat::Binary => {}
-            OriginalFormat::Json | OriginalFormat::Text => _ = add(Piece::Text(&String::from_utf8_lossy(bytes))),
+            OriginalFormat::Json | OriginalFormat::Text => _ = add(Piece::Text(&annals_text::decode(bytes, None).text)),
         }
         // Only an escape makes its strings read otherwise than they are written.
         if original.format() == OriginalFormat::Json && bytes.contains(&b'\\') {

@@ -56,7 +56,7 @@ pub fn without_mark(bytes: &[u8]) -> &[u8] {
 }
 
 /// By the lines from the first that is not ASCII. If that one is UTF-8, later damage does not make it anything else.
-pub(crate) fn guess(bytes: &[u8]) -> &'static Encoding {
+pub fn guess(bytes: &[u8]) -> &'static Encoding {
     let ascii = Encoding::ascii_valid_up_to(bytes);
     let telling = memchr::memchr(ESCAPE, &bytes[..ascii]).unwrap_or(ascii);
     let line_end = memchr::memchr(b'\n', &bytes[telling..]).map_or(bytes.len(), |length| telling + length);
@@ -76,7 +76,7 @@ fn encoding_named(label: &str) -> Option<&'static Encoding> {
 }
 
 /// The value after `charset=`, in a media type or a page's head.
-pub(crate) fn label_in(text: &[u8]) -> Option<&str> {
+pub fn label_in(text: &[u8]) -> Option<&str> {
     let start = text.windows(8).position(|window| window.eq_ignore_ascii_case(b"charset="))? + 8;
     let mut pieces = text[start..].split(|byte| !byte.is_ascii_alphanumeric() && !b"-_".contains(byte));
     str::from_utf8(pieces.find(|piece| !piece.is_empty())?).ok()
