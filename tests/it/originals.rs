@@ -20,7 +20,8 @@ fn archive() -> Annals {
     let posts = json!([
         {"type": "message", "user": "U1", "ts": "1772355600.000100", "text": "Deployed &amp; done.",
          "metadata": {"event_type": "plantq8", "event_payload": {"note": "line\nplantq2"}}},
-        {"type": "message", "user": "U1", "ts": "1772355700.000100", "text": "Built.", "x_new": ["plantq3"]},
+        {"type": "message", "user": "U1", "ts": "1772355700.000100", "text": "Built.", "x_new": ["plantq3"],
+         "attachments": [{"mrkdwn_in": ["text"]}]},
     ]);
     annals.file("slack/channels.json", r#"[{"id": "C1", "name": "general"}]"#);
     annals.file("slack/users.json", r#"[{"id": "U1", "name": "di"}]"#);
@@ -51,7 +52,7 @@ fn a_word_in_a_free_field_is_listed_held_and_purged() {
 fn a_word_in_a_technical_field_takes_nothing_and_is_listed_apart() {
     let annals = archive();
     let mail = annals.all(&["list", "--matching", "kiln"])[0]["id"].clone();
-    for word in ["message", "amp", "html", "example", "plantq5", "plantq8"] {
+    for word in ["message", "text", "amp", "html", "example", "plantq5", "plantq8"] {
         assert_eq!(annals.one(&["count", "--matching", word])["messages"], 0, "{word}");
     }
     let held = annals.one(&["hold", "add", "h", "--matching", "plantq5", "--reason", "a test"]);

@@ -25,7 +25,8 @@ const TECHNICAL_IN_CHAT: &str = "\
     name username user users from to sender recipient author actor owner creator member members inviter mention mentions \
     profile contact email phone team channel chat space thread tenant app bot client \
     type subtype mimetype filetype kind mode state status action importance access object field product context \
-    style color align locale language country platform thumb reaction reactions emoji";
+    style color align valign mrkdwn format locale language country platform currency pricing origin discard \
+    file path photo thumb thumbnail icon avatar reaction reactions emoji";
 
 static IN_MAIL: LazyLock<HashSet<&str>> = LazyLock::new(|| TECHNICAL_IN_MAIL.split(' ').collect());
 static IN_CHAT: LazyLock<HashSet<&str>> = LazyLock::new(|| TECHNICAL_IN_CHAT.split(' ').collect());
