@@ -35,13 +35,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     config.boxed(".annals.v1.Version.memo");
     config.boxed(".annals.v1.Summary.memo");
     config.boxed(".annals.v1.Summary.history");
-    for name in ["Channel", "MessageKind", "Visibility", "Action", "Cause", "DerivedKind", "Role", "Unread"] {
+    for name in
+        ["Channel", "MessageKind", "Visibility", "Action", "Cause", "DerivedKind", "Role", "Unread", "Treatment"]
+    {
         let attribute = r#"#[derive(serde::Serialize, serde::Deserialize)] #[serde(rename_all = "snake_case")]"#;
         config.enum_attribute(format!(".annals.v1.{name}"), attribute);
     }
-    for name in [".annals.v1.Counts", ".annals.v1.RejectedRow"] {
+    for name in [".annals.v1.Counts", ".annals.v1.RejectedRow", ".annals.v1.ResemblingRow"] {
         config.message_attribute(name, "#[derive(serde::Serialize, serde::Deserialize)]");
     }
+    config.field_attribute(".annals.v1.Counts.resembling", "#[serde(default)]");
     config.compile_fds(protox::compile(files, ["."])?)?;
     Ok(())
 }

@@ -29,6 +29,7 @@ impl Unread {
             Self::CutShort => "has more text than is kept",
             Self::NotStored => "is not stored",
             Self::Garbled => "seems to have been stored in the wrong code page; import its Outlook file again",
+            Self::Masked => "is masked",
             Self::Outdated => "was read by an earlier release; `annals reread` reads it again",
         }
     }
@@ -38,5 +39,18 @@ impl Channel {
     /// The channel that `name` spells, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         Self::from_str_name(&format!("CHANNEL_{}", name.to_ascii_uppercase().replace(['-', ' '], "_")))
+    }
+}
+
+impl crate::Treatment {
+    /// Goes before the copies, such as "2 other messages".
+    pub fn in_words(self, is_done: bool) -> &'static str {
+        match (self, is_done) {
+            (Self::Masked, false) => "Quotes and other copies of them would be masked in",
+            (Self::Masked, true) => "Masked the quotes and other copies in",
+            (Self::Destroyed, false) => "Quotes and other copies of them would be destroyed in",
+            (Self::Destroyed, true) => "Destroyed the quotes and other copies in",
+            (Self::Kept, _) => "Their words stay, quoted or forwarded, in",
+        }
     }
 }

@@ -7,6 +7,7 @@ impl Attachment {
     pub fn why_unread(&self) -> Option<Unread> {
         match self.unread() {
             Unread::None => (self.body.is_none() && self.text.trim().is_empty()).then_some(Unread::NotStored),
+            Unread::Masked => None,
             reason => Some(reason),
         }
     }

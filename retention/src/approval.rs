@@ -83,7 +83,9 @@ pub(crate) fn behind(reader: &Reader, entry: &AuditEntry) -> Result<Option<Posit
         (Action::Purge, _) => Deed::Purge,
         (Action::Redact, _) if entry.audit.cause() == Cause::Manual => Deed::PurgeSightings,
         (Action::Redact, _) => Deed::Redact,
-        (Action::Erase, Some(detail::About::Erasure(terms))) => Deed::erasure(terms.with_copies),
+        (Action::Erase, Some(detail::About::Erasure(terms))) => {
+            Deed::erasure(terms.copies() == annals_proto::Treatment::Destroyed)
+        }
         _ => return Ok(None),
     };
     covering(reader, deed, &entry.audit.targets, &entry.detail.actor, (entry.position, entry.at))

@@ -2,8 +2,9 @@
 
 use std::fmt::Display;
 
-use annals_proto::{MessageId, Position};
+use annals_proto::{MessageId, Position, Treatment};
 use annals_retention::{
+    aside::Aside,
     copies::Traces,
     erasure::{Resumed, Withholding},
     people::Identity,
@@ -24,10 +25,36 @@ pub fn listed(lead: &str, noun: &str, all: &[impl Display]) -> String {
     if all.is_empty() { String::new() } else { format!("\n{lead} {}: {}", counted(all.len() as u64, noun), ids(all)) }
 }
 
-pub fn traces(traces: &Traces, copies_lead: &str) -> String {
-    listed(copies_lead, "other message", &traces.copies)
+pub fn copies(copies: &[MessageId], treatment: Treatment, is_done: bool) -> String {
+    listed(treatment.in_words(is_done), "other message", copies)
+}
+
+/// Of messages that are about to go, or have gone.
+pub fn traces(traces: &Traces, treatment: Treatment, is_done: bool) -> String {
+    copies(&traces.copies, treatment, is_done)
         + &listed("The name or address stays in", "other message", &traces.mentions)
-        + &listed("The name stays in the name or topic of", "conversation", &traces.conversations)
+}
+
+/// Where a purge's words or a redaction's passage stand outside the messages. `lead` says what becomes of them there.
+pub fn aside(aside: &Aside, lead: &str) -> String {
+    let kept =
+        aside.kept.iter().take(LISTED_IDS_MAX).map(|it| format!("\nKept in {}: {}.", it.place, one_line(&it.ground)));
+    listed(&format!("{lead} the name or topic of"), "conversation", &aside.conversations)
+        + &listed(&format!("{lead} the name or address in"), "profile", &aside.people)
+        + &listed(&format!("{lead} the whole of"), "derived item", &aside.derived)
+        + &listed(&format!("{lead} the reason given with"), "audit record", &aside.reasons)
+        + &listed(&format!("{lead} the terms of"), "audit record", &aside.terms)
+        + &kept.collect::<String>()
+        + if aside.kept.len() > LISTED_IDS_MAX { "\nKept in more, which --json lists." } else { "" }
+        + &listed("Nothing can take it out of", "audit record", &aside.permanent_terms)
+}
+
+pub fn kept_out(count: Option<u64>) -> Option<String> {
+    let count = count.filter(|&count| count > 0)?;
+    Some(format!(
+        "Not counted, being hidden, masked or an erased person's: {}. --include-hidden includes those.",
+        number(count)
+    ))
 }
 
 pub fn withheld(all: &[Withholding]) -> String {
@@ -41,6 +68,7 @@ pub fn withheld(all: &[Withholding]) -> String {
             + &listed(" ", "message", &it.messages)
             + &listed("  parts of", "message", &it.parts)
             + &listed(" ", "profile", &it.profiles)
+            + &listed("  the name of", "conversation", &it.conversations)
     };
     all.iter().map(ground).collect()
 }

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use annals_archive::Options;
+use annals_archive::{Act, Archive, Options};
 use annals_backup::{Recovered, Recovery, RecoveryKey};
 use annals_disk::{Disk, RealDisk};
 use annals_ops::{
     Actor, Code, Credential, Engine, Failure, Notify, Result, Settings, folder,
     operations::backups::{Location, missing_key},
 };
+use annals_proto::MessageId;
+use annals_retention::copies;
 
 use crate::Session;
 
@@ -34,7 +36,11 @@ impl Recover {
         })?;
         let options = &Options { on_notice: notify, ..Engine::options(layout, &Settings::load(layout)?) };
         let (act, logs, has_newest_log) = (&Actor::owner(name).plain_act(), &self.logs, self.has_newest_log);
-        let recovered = Recovery { options, act, place: &*place, key: &key, logs, has_newest_log, progress }.run()?;
+        let mask_copies = &|archive: &Archive, act: &Act, sources: &[MessageId]| {
+            copies::mask(archive, act, sources, &copies::find(archive, sources, &[])?).map(drop)
+        };
+        let recovered =
+            Recovery { options, act, place: &*place, key: &key, logs, has_newest_log, mask_copies, progress }.run()?;
         if !layout.settings().exists() {
             RealDisk.replace(&layout.settings(), annals_ops::settings::EXAMPLE.as_bytes())?;
         }

@@ -11,7 +11,7 @@ use annals_disk::{Disk, RealDisk};
 use annals_ops::{
     Actor, Context, Engine, Result,
     operations::{
-        backups::{CreateBackup, Location, resolved},
+        backups::{BackupStatus, CreateBackup, Location, resolved, statuses},
         processors::RunProcessors,
         retention::RunRetention,
         views::Compile,
@@ -23,6 +23,9 @@ use crate::operations::monitors::RunMonitors;
 const ERASURES_EVERY: Duration = Duration::from_hours(24);
 const VIEWS_EVERY: Duration = Duration::from_hours(24);
 const UPKEEP_EVERY: Duration = Duration::from_secs(60);
+/// It only looks whether there has been a purge, and leaves no note of its runs.
+const REFRESH: &str = "backup_after_purge";
+const REFRESH_EVERY: Duration = Duration::from_secs(2);
 /// A job that failed is tried again after this, unless it is due sooner.
 const RETRY_AFTER: Duration = Duration::from_secs(300);
 /// These keep a node's own views. The rest are the writer's alone.
@@ -58,6 +61,7 @@ pub fn jobs(engine: &Engine) -> Vec<Job> {
         ("monitors", schedules.monitors.0, check_monitors),
         ("processors", schedules.processors.0, run_processors),
         ("backup", schedules.backup.0.filter(|_| engine.settings.backup.is_some()), back_up),
+        (REFRESH, schedules.backup.0.and(engine.settings.backup.as_ref()).map(|_| REFRESH_EVERY), back_up_after_purge),
         ("views", Some(VIEWS_EVERY), look_after_views),
         ("upkeep", Some(UPKEEP_EVERY), upkeep),
     ];
@@ -109,6 +113,19 @@ fn back_up(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     Ok(context.perform(CreateBackup { to, recovery_key, may_make_key: false, reread: false })?.warnings)
 }
 
+/// Once for each purge. If that fails, the backup's own schedule tries again.
+fn back_up_after_purge(context: &Context<'_>, every: Duration) -> Result<Vec<String>> {
+    let (Some(settings), reader) = (&context.engine.settings.backup, context.archive().reader()?) else {
+        return Ok(Vec::new());
+    };
+    if !context.engine.tails.is_first_look_since(reader.last_entry_of(annals_proto::Action::Purge)?) {
+        return Ok(Vec::new());
+    }
+    let to = Location::new(&settings.to, context.archive().options().layout.root())?;
+    let is_stale = |it: &BackupStatus| it.place == to.name() && !it.predates_purges.is_empty() && !it.keeps_versions;
+    if statuses(&reader)?.iter().any(is_stale) { back_up(context, every) } else { Ok(Vec::new()) }
+}
+
 /// Finds damage that no read has met, and gives back the room that purges have freed in the store.
 fn look_after_views(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     context.archive().mend_views(Instant::now())?;
@@ -125,6 +142,7 @@ fn upkeep(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     archive.staging().discard_abandoned(archive.now())?;
     archive.finish_rotations()?;
     if context.engine.host.is_writer() {
+        context.engine.tails.send(archive)?;
         annals_ops::operations::keys::retire_removed_sources(context)?;
     }
     Ok(forgotten.map(|()| Vec::new())?)
@@ -134,7 +152,7 @@ impl Job {
     /// How long after the server's start it is first due. A job that has never run waits one interval.
     pub fn first_wait(&self, engine: &Engine) -> Duration {
         // It finishes what opening the archive has left to it.
-        if self.name == "upkeep" {
+        if ["upkeep", REFRESH].contains(&self.name) {
             return Duration::ZERO;
         }
         let Ok(last) = self.stamp(engine).metadata().and_then(|file| file.modified()) else {
@@ -150,7 +168,11 @@ impl Job {
             return Ok(Vec::new());
         }
         let actor = Actor::owner("schedule");
-        (self.work)(&Context::new(engine, &actor), self.every).inspect(|_| self.note_run(engine))
+        (self.work)(&Context::new(engine, &actor), self.every).inspect(|_| {
+            if self.name != REFRESH {
+                self.note_run(engine)
+            }
+        })
     }
 
     pub fn next_wait(&self, succeeded: bool) -> Duration {

@@ -45,6 +45,7 @@ pub struct Engine {
     pub settings: Settings,
     pub host: Box<dyn Host>,
     pub authenticator: Authenticator,
+    pub tails: crate::operations::backups::Tails,
     pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
     /// By ticket: where the exports go that the console is making.
@@ -55,10 +56,10 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(archive: Archive, settings: Settings, host: Box<dyn Host>) -> Self {
-        let (signers, embeddings, downloads, rules) = Default::default();
+        let (tails, signers, embeddings, downloads, rules) = Default::default();
         let provider = settings.sign_in.as_ref().map(SignInSettings::provider);
         let authenticator = Authenticator::new(provider, archive.options().layout.state().join("last-use.json"));
-        Self { archive, settings, host, authenticator, signers, embeddings, downloads, rules }
+        Self { archive, settings, host, authenticator, tails, signers, embeddings, downloads, rules }
     }
 
     /// As the archive is now.

@@ -111,7 +111,7 @@ pub fn add_lines(context: &Context<'_>, lines: &[u8]) -> Result<AddedLines> {
         commits += 1;
         let actor = context.actor.request.map(|id| context.actor.asking_under(&[&id, &commits.to_be_bytes()]));
         let commit = Context::new(context.engine, actor.as_ref().unwrap_or(context.actor));
-        let Ingested { counts, rejections: conflicts } =
+        let Ingested { counts, rejections: conflicts, .. } =
             if items.is_empty() { Ingested::default() } else { commit.perform(TakeLines(items.into()))? };
         rejections
             .extend(conflicts.into_iter().map(|row| RejectedLine { line: row.line as usize, reason: row.reason }));

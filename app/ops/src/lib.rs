@@ -5,6 +5,7 @@
 
 pub mod auditing;
 
+mod deletions;
 mod embeddings;
 mod engine;
 mod failure;

@@ -10,6 +10,7 @@ use annals_archive::{Archive, Writer};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::value::{RawValue, to_raw_value};
 
+use crate::operations::backups::last_news;
 use crate::read_log::Notes;
 use crate::{Actor, Code, Engine, Failure, Result, Right, Schema};
 
@@ -92,7 +93,14 @@ impl<'a> Context<'a> {
     }
 
     fn run_here<O: Operation>(&self, operation: O) -> Result<O::Output> {
-        let output = self.on_record(O::NAME, O::RIGHT, || self.run_mending(operation))?;
+        let news = || self.archive().reader().ok().and_then(|reader| last_news(&reader).ok());
+        let before = matches!(O::RIGHT, Right::Govern | Right::Operate).then(news);
+        let output = self.on_record(O::NAME, O::RIGHT, || self.run_mending(operation));
+        // What is done is done, whatever a backup makes of it.
+        if before.is_some_and(|before| before != news()) && self.engine.host.is_writer() {
+            let _ = self.engine.tails.send(self.archive());
+        }
+        let output = output?;
         if O::PURGES {
             self.check_purged()?;
         }

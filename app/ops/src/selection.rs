@@ -47,6 +47,24 @@ impl Selection {
         Ok(Predicate::all([flags, words, reader.resolve(&self.parsed_query()?, in_query, &known)?]))
     }
 
+    /// As for a read, but refusing a name that two people share: whoever is given one's messages must not get the other's.
+    pub(crate) fn resolve_to_hand_out(&self, reader: &Reader, actor: &Actor) -> Result<Predicate> {
+        let directory = reader.directory();
+        for (typed, purpose) in [(self.flags()?, Purpose::Read), (self.parsed_query()?, Purpose::Query)] {
+            for (condition, _) in typed.conditions() {
+                if let Condition::Person(_, name) = condition {
+                    directory.refuse_shared_name(name, purpose, &knowledge_of(actor))?;
+                }
+            }
+        }
+        self.resolve(reader, actor, Purpose::Read)
+    }
+
+    /// Its `--matching`, if it has nothing else. Then the words themselves are meant, wherever they stand.
+    pub fn words_alone(&self) -> Option<&str> {
+        self.matching.as_deref().filter(|_| Self { matching: None, ..self.clone() } == Self::default())
+    }
+
     /// How it is read, before any name is looked up.
     pub fn as_typed(&self) -> Result<Predicate> {
         Ok(Predicate::all([self.flags()?, self.words()?, self.parsed_query()?]))

@@ -39,6 +39,9 @@ pub struct ShownMessage {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unread: Option<Unread>,
     pub state: State,
+    /// What it repeats of a forgotten message is hidden, unless this is an audited read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<MessageId>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -110,8 +113,15 @@ pub struct ShownAttachment {
 
 impl From<&Attachment> for ShownAttachment {
     fn from(file: &Attachment) -> Self {
-        let (name, media_type) = (file.name.clone(), file.media_type.clone());
-        Self { name, media_type, size: file.size, stored: file.body.is_some(), unread: file.why_unread() }
+        let (name, media_type, is_masked) =
+            (file.name.clone(), file.media_type.clone(), file.unread() == Unread::Masked);
+        Self {
+            name,
+            media_type,
+            size: file.size,
+            stored: file.body.is_some(),
+            unread: file.why_unread().or(is_masked.then_some(Unread::Masked)),
+        }
     }
 }
 
@@ -204,7 +214,8 @@ impl<'a> Names<'a> {
     /// `access` is that under which the message was read.
     pub fn message(&mut self, message: &Message, access: &Access) -> Result<ShownMessage> {
         let (facts, no_text) = (message.row.facts(), Version::default());
-        let current = message.current().unwrap_or(&no_text);
+        let versions = if access.hidden { message.whole_versions() } else { &message.versions };
+        let current = versions.last().map_or(&no_text, |stored| &stored.version);
         let mut sightings = self.sightings(message, access)?;
         let conversation = match &sightings[..] {
             [ShownSighting { ended_at: None, .. }] => sightings.pop().map(|only| only.conversation),
@@ -212,8 +223,8 @@ impl<'a> Names<'a> {
         };
         let parent = self.reader.identified_by(&facts.parent)?;
         let parent_row = parent.map(|parent| self.reader.row(parent)).transpose()?.flatten();
-        let masked = message.set_aside.iter().filter(|stored| message.is_masked(stored));
-        let earlier = masked.chain(message.versions.iter().rev().skip(1).rev()).filter(|_| access.hidden);
+        let masked = message.set_aside.iter().filter(|stored| message.is_replaced(stored));
+        let earlier = masked.chain(versions.iter().rev().skip(1).rev()).filter(|_| access.hidden);
         let reactions = message
             .reactions
             .iter()
@@ -235,12 +246,13 @@ impl<'a> Names<'a> {
             other_text: current.other_text.clone(),
             unread: Some(current.unread()).filter(|&why| why != Unread::None),
             state: message.row.state(),
+            masked: message.is_masked(),
             reply_to: parent
                 .filter(|&parent| parent != message.id && parent_row.is_some_and(|row| access.admits(&row))),
             recipients: self.recipients(message, access)?,
             attachments: current.attachments.iter().map(Into::into).collect(),
             earlier_versions: Vec::from_iter(earlier.map(|stored| ShownVersion {
-                masked: message.is_masked(stored),
+                masked: message.is_replaced(stored),
                 edited_at: stored.version.edited_at.and_then(timestamp),
                 subject: stored.version.subject.clone(),
                 text: stored.version.text.clone(),

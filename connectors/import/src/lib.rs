@@ -37,3 +37,4 @@ pub use outcome::{Export, Failure, ImportError, Report};
 pub use run::{import, import_bytes, import_one};
 pub use sink::{Rejection, Sink, Stopped};
 pub use tree::{Bytes, File, Reader, Tree};
+pub use whatsapp::stands_for_deleted;

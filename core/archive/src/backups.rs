@@ -2,7 +2,7 @@
 //!
 //! A backup is logged before anything is copied, so one that failed is known too. Making one is `annals-backup`'s job.
 
-use annals_proto::{Action, Audit, BackupDetail, Micros, Position, detail::About};
+use annals_proto::{Action, Audit, BackupDetail, LostGuard, Micros, Position, detail::About};
 
 use crate::{Act, AuditEntry, Error, Reader, Result, Writer};
 
@@ -43,6 +43,12 @@ pub struct Predating {
 impl Backup {
     pub fn last_completed(&self) -> Option<Moment> {
         self.steps.iter().rfind(|step| step.completes).map(|step| step.moment)
+    }
+
+    /// A position that it surely reaches, if it was ever finished. The last steps of a refresh may have failed.
+    pub fn reaches(&self) -> Option<Position> {
+        let completed = self.steps.iter().rposition(|step| step.completes)?;
+        Some(self.steps[completed.saturating_sub(1)].moment.position)
     }
 
     /// False if the last attempt failed, or is under way.
@@ -104,6 +110,25 @@ impl Reader {
         Ok(lingering)
     }
 
+    /// What recoveries could not carry over of holds and rules, and nobody has placed again or waived.
+    pub fn lost_guards(&self) -> Result<Vec<LostGuard>> {
+        let (resumed, mut lost) = (self.last_entry_of(Action::RetentionResume)?, Vec::new());
+        for position in self.audit_positions_of(Action::Recover)?.into_iter().filter(|&position| position > resumed) {
+            let about = self.audit_entry(position)?.and_then(|entry| entry.detail.about);
+            let Some(About::Recovered(recovered)) = about else { continue };
+            for guard in recovered.lost_guards {
+                let action = Action::try_from(guard.action).unwrap_or_default();
+                let mut is_back = false;
+                for later in self.audit_positions_of(action)?.into_iter().filter(|&later| later > position) {
+                    let name = self.rows().clear_fields(later)?.unwrap_or_default().name;
+                    is_back |= action == Action::PolicySet || (!name.is_empty() && name == guard.name);
+                }
+                lost.extend((!is_back).then_some(guard));
+            }
+        }
+        Ok(lost)
+    }
+
     /// The recovery since which holds may be missing, until someone has said that they are back.
     pub fn retention_pause(&self) -> Result<Option<Moment>> {
         let resumed = self.last_entry_of(Action::RetentionResume)?;
@@ -140,9 +165,10 @@ impl Writer {
     pub fn resume_retention(&mut self, act: &Act) -> Result<Position> {
         let pause = self.reader()?.retention_pause()?;
         let pause = pause.ok_or_else(|| Error::invalid("retention is not paused", "nothing needs doing"))?;
+        let positions = self.reader()?.lost_guards()?.iter().map(|guard| guard.position).collect();
         self.log(
             act,
-            Audit { action: Action::RetentionResume.into(), subject: pause.position, ..Audit::default() },
+            Audit { action: Action::RetentionResume.into(), subject: pause.position, positions, ..Audit::default() },
             None,
         )
     }

@@ -123,7 +123,7 @@ impl Reader {
                 continue;
             }
             let Some(message) = self.open(vec![(id, row)], &Access::LIVE)?.pop() else { return Ok(false) };
-            let shown = message.unmasked().find(|stored| stored.position == version);
+            let shown = message.versions.iter().chain(message.standing()).find(|stored| stored.position == version);
             if !shown.zip(message.current()).is_some_and(|(shown, now)| same_wording(&shown.version, now)) {
                 return Ok(false);
             }
@@ -164,7 +164,8 @@ impl Reader {
         for (&id, &version) in &inputs.messages {
             let Some(row) = self.row(id)?.filter(|row| access.admits(row)) else { return Ok(None) };
             let Some(shown) = row.events.iter().find(|event| event.position == version) else { return Ok(None) };
-            is_hidden |= row.state() != State::Live || shown.masked || shown.withdrawn;
+            is_hidden |= row.state() != State::Live || shown.replaced || shown.withdrawn;
+            is_hidden |= row.masks.last().is_some_and(|mask| mask.entry >= since);
         }
         for &person in inputs.people.iter().filter(|_| self.totals().erasures > 0) {
             let Some(row) = self.rows().person(person)? else { continue };

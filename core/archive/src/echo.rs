@@ -50,6 +50,6 @@ pub(crate) fn mute(fingerprinter: &Fingerprinter, record: &mut Record) {
         }
         version.text.replace_range(..end, STANDS_IN);
         version.spans.clear();
-        drop_traces(version);
+        drop_traces(version, false);
     }
 }

@@ -2,17 +2,15 @@
 //!
 //! Nothing records their progress. It is read off the store, so an interrupted one is simply run again.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::ControlFlow::Continue,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{
-    Action, Audit, Cause, ErasureRequested, ErasureSearched, MessageId, MessageRow, Micros, PersonId, Position,
-    Withheld, detail::About, message_event::Change,
+    Action, Audit, Cause, ConversationId, ErasureRequested, ErasureSearched, MessageId, MessageRow, Micros, PersonId,
+    Position, Treatment, Withheld, detail::About, message_event::Change,
 };
 
-use crate::{Access, AuditEntry, Ground, Guards, Reader, Result, reader::CHUNK_MESSAGES};
+use crate::store::{BY_CONVERSATION, BY_PARTY};
+use crate::{Access, AuditEntry, Ground, Guards, Profile, Reader, Result, reader::CHUNK_MESSAGES};
 
 #[derive(Clone, Debug)]
 pub struct ErasureRequest {
@@ -26,6 +24,18 @@ pub struct ErasureRequest {
     pub searched: Option<ErasureSearched>,
 }
 
+impl ErasureRequest {
+    /// What became of the copies, or is to.
+    pub fn treatment(&self) -> Treatment {
+        match &self.searched {
+            Some(searched) if searched.treatment.is_none() && self.terms.copies() == Treatment::Masked => {
+                Treatment::Kept
+            }
+            _ => self.terms.copies(),
+        }
+    }
+}
+
 /// What is asked for and still stored.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Owed {
@@ -35,6 +45,8 @@ pub struct Owed {
     /// Messages of which only a reaction must go.
     pub reactions: BTreeSet<MessageId>,
     pub profiles: BTreeSet<PersonId>,
+    /// Those whose name or topic holds the person's name.
+    pub conversations: BTreeSet<ConversationId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,7 +85,7 @@ impl Grounds {
 #[derive(Default)]
 pub(crate) struct Correspondents {
     people: BTreeSet<PersonId>,
-    folders: BTreeSet<annals_proto::ConversationId>,
+    folders: BTreeSet<ConversationId>,
 }
 
 impl Correspondents {
@@ -91,10 +103,6 @@ impl Correspondents {
         facts.recipients.iter().chain(formerly).any(|&named| self.people.contains(&PersonId(named)))
             || row.conversations().any(|it| self.folders.contains(&it))
     }
-}
-
-fn end(ground: &Ground) -> Micros {
-    ground.until.unwrap_or(Micros::MAX)
 }
 
 impl Guards {
@@ -117,7 +125,7 @@ impl Guards {
                     continue;
                 };
                 if (is_whole || owed.reactions.contains(&id))
-                    && longest.as_ref().is_none_or(|it| end(it) < end(&ground))
+                    && longest.as_ref().is_none_or(|it| it.end() < ground.end())
                 {
                     longest = Some(ground.clone());
                 }
@@ -125,7 +133,17 @@ impl Guards {
                 if is_whole { &mut withheld.messages } else { &mut withheld.parts }.push(id.0);
             }
         }
-        let longest = longest.into_iter().chain(self.on_mail_to(reader, &owed.profiles, now)?).max_by_key(end);
+        // Only their profile says what to cut from a conversation's name, so it waits for that too.
+        for &id in &owed.conversations {
+            match self.against_cutting(reader, Profile::Conversation(id), now)? {
+                Some(ground) => {
+                    longest = longest.into_iter().chain([ground.clone()]).max_by_key(Ground::end);
+                    grounds.of(ground).conversations.push(id.0);
+                }
+                None => _ = free.conversations.insert(id),
+            }
+        }
+        let longest = longest.into_iter().chain(self.on_mail_to(reader, &owed.profiles, now)?).max_by_key(Ground::end);
         match self.against_erasing(&owed.profiles).or(longest).filter(|_| !owed.profiles.is_empty()) {
             Some(ground) => grounds.of(ground).people.extend(owed.profiles.iter().map(|id| id.0)),
             None => free.profiles = owed.profiles.clone(),
@@ -138,18 +156,8 @@ impl Guards {
         if people.is_empty() {
             return Ok(None);
         }
-        let (mut received, mut longest) = (Vec::new(), None);
-        let people = Correspondents::of(reader, people)?;
-        reader.each_row(|id, row| {
-            received.extend(people.are_named_by(&row).then_some(id));
-            Ok(Continue(()))
-        })?;
-        for ids in received.chunks(CHUNK_MESSAGES) {
-            for message in reader.messages(ids, &Access::EVERYTHING)? {
-                longest = longest.into_iter().chain(self.against_erasure(&message, now)?).max_by_key(end);
-            }
-        }
-        Ok(longest)
+        let folders = reader.directory().folders_owned_by(people)?.into_iter().map(|id| (BY_CONVERSATION, id.0));
+        self.longest_on(reader, &Vec::from_iter(people.iter().map(|id| (BY_PARTY, id.0)).chain(folders)), now)
     }
 }
 
@@ -171,9 +179,12 @@ impl Reader {
         Ok(requests)
     }
 
-    /// The positions of the redactions that are no part of an erasure request.
+    /// The positions of the entries, other than erasure requests, that may have left something for a later purge:
+    /// redactions, and the withholding of arrivals that resemble what was purged.
     pub fn redactions(&self) -> Result<Vec<Position>> {
-        Ok(self.audits_about(Action::Redact, 0)?.into_iter().map(|(position, _)| position).collect())
+        let withheld =
+            self.audits_about(Action::Forget, 0)?.into_iter().filter(|it| it.1.cause() == Cause::Resemblance);
+        Ok(self.audits_about(Action::Redact, 0)?.into_iter().chain(withheld).map(|(position, _)| position).collect())
     }
 
     /// The clear fields of the entries of this action that name `subject`.
@@ -192,7 +203,15 @@ impl Reader {
         let (audit, mut owed) = (row.audit.unwrap_or_default(), Owed::default());
         let mut redactions = self.audits_about(Action::Redact, entry)?;
         match audit.action() {
-            Action::Erase => owed = self.written_by(&self.people_under(entry, &audit)?, entry, row.recorded_at)?,
+            Action::Erase => {
+                owed = self.written_by(&self.people_under(entry, &audit)?, entry, row.recorded_at)?;
+                owed.conversations = self.still_named_after(entry)?;
+            }
+            Action::Forget => {
+                let rows = self.rows_of(&Vec::from_iter(audit.targets.into_iter().map(MessageId)))?.into_iter();
+                owed.messages =
+                    rows.filter(|(_, row)| row.is_hidden_by(Cause::Resemblance)).map(|(id, _)| id).collect();
+            }
             Action::Redact => redactions.push((entry, audit)),
             _ => {}
         }
@@ -206,6 +225,20 @@ impl Reader {
             }
         }
         Ok(owed)
+    }
+
+    /// The conversations in which the search for a request found the name, and whose profile is as it was then.
+    fn still_named_after(&self, request: Position) -> Result<BTreeSet<ConversationId>> {
+        let mut named = BTreeSet::new();
+        for (position, _) in self.audits_about(Action::EraseSearched, request)? {
+            let about = self.audit_entry(position)?.and_then(|entry| entry.detail.about);
+            let Some(About::ErasureSearched(searched)) = about else { continue };
+            for id in searched.conversations.into_iter().map(ConversationId) {
+                let events = self.rows().conversation(id)?.unwrap_or_default().events;
+                named.extend(events.first().filter(|&&first| first < position).map(|_| id));
+            }
+        }
+        Ok(named)
     }
 
     /// The messages and profiles that a request at `position` and `time` asks for.
@@ -224,20 +257,15 @@ impl Reader {
         Ok(owed)
     }
 
-    /// Other people's messages that hold a reaction of theirs, even one that they took back.
-    pub fn reacted_to_by(&self, people: &BTreeSet<PersonId>) -> Result<BTreeSet<MessageId>> {
-        let mut found = BTreeSet::new();
-        self.each_row(|id, row: MessageRow| {
-            let is_text_alone = row.events.len() == 1 && row.facts().has_text;
-            if !is_text_alone && row.author().is_none_or(|author| !people.contains(&author)) {
-                let is_theirs = self.events_of(&row)?.iter().any(|(place, event)| {
-                    matches!(&event.change, Some(Change::Reaction(it)) if !place.masked && people.contains(&PersonId(it.person)))
-                });
-                found.extend(is_theirs.then_some(id));
-            }
-            Ok(Continue(()))
-        })?;
-        Ok(found)
+    /// Whether another's message holds a reaction of theirs, even one that they took back.
+    pub fn has_reaction_by(&self, people: &BTreeSet<PersonId>, row: &MessageRow) -> Result<bool> {
+        let is_text_alone = row.events.len() == 1 && row.facts().has_text;
+        if is_text_alone || people.is_empty() || row.author().is_some_and(|author| people.contains(&author)) {
+            return Ok(false);
+        }
+        Ok(self.events_of(row)?.iter().any(|(place, event)| {
+            matches!(&event.change, Some(Change::Reaction(it)) if !place.replaced && people.contains(&PersonId(it.person)))
+        }))
     }
 
     fn people_under(&self, request: Position, audit: &Audit) -> Result<BTreeSet<PersonId>> {

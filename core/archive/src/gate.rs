@@ -151,7 +151,7 @@ impl Reader {
     ) -> Result<Option<Vec<(u64, u8)>>> {
         let Some(scope) = access.scope.as_ref().filter(|_| !access.sees_all_recipients(row)) else { return Ok(None) };
         let mut shown = Vec::new();
-        for place in row.events.iter().filter(|place| !place.withdrawn && !place.masked) {
+        for place in row.events.iter().filter(|place| !place.withdrawn && !place.replaced) {
             match self.events().open(place.position)? {
                 Some(Body::Message(copy)) => shown.extend(scope.recipients_of(&copy, row.sent_at())),
                 Some(_) => {}

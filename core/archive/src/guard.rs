@@ -6,10 +6,12 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use annals_proto::{Cause, MessageId, Micros, PersonId, Position};
-use annals_select::{Matcher, Reach, Subject};
+use annals_select::{Bearers, Matcher, Predicate, Reach, Subject, Test};
 use serde::{Deserialize, Serialize};
 
-use crate::{Message, Reader, Register, Result};
+use crate::reader::CHUNK_MESSAGES;
+use crate::store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY};
+use crate::{Access, Message, Profile, Reader, Register, Result};
 
 /// Rules that keep messages. Retention implements it.
 pub trait Guard: Send + Sync {
@@ -40,6 +42,10 @@ pub trait Rules {
         Vec::new()
     }
 
+    /// Whether any rule or trigger has such a test.
+    fn has_test(&self, _is_such: &dyn Fn(&Test) -> bool) -> bool {
+        false
+    }
     /// See [`Matcher::involved`].
     fn involved(&self) -> Vec<PersonId> {
         Vec::new()
@@ -64,6 +70,10 @@ impl Ground {
     pub fn without_end(ground: String) -> Self {
         Self { ground, until: None, is_unsure: false }
     }
+
+    pub(crate) fn end(&self) -> Micros {
+        self.until.unwrap_or(Micros::MAX)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +89,9 @@ pub struct Guards {
     rules: Option<Box<dyn Rules>>,
     hash: [u8; 32],
 }
+
+/// Stands among the holds until they are back. Nobody knows what they covered, so it covers everything.
+const LOST: &str = "a hold or rule that a recovery could not carry over";
 
 fn held_by<'a>(names: impl Iterator<Item = &'a str>) -> Option<String> {
     let names: Vec<_> = names.collect();
@@ -104,6 +117,9 @@ impl Guards {
             for hold in placed {
                 holds.push((format!("{prefix}{}", hold.name), directory.hold_matcher(&hold, Reach::Guard)?));
             }
+        }
+        if !reader.lost_guards()?.is_empty() {
+            holds.push((LOST.into(), directory.rule_matcher(&Predicate::EVERYTHING)?));
         }
         let rules = guard.map(|guard| guard.rules(reader)).transpose()?;
         Ok(Self { holds, hash: hash_at(reader, rules.as_deref())?, rules })
@@ -149,7 +165,49 @@ impl Guards {
     /// The holds and restrictions that name any of these people.
     pub(crate) fn against_erasing(&self, people: &BTreeSet<PersonId>) -> Option<Ground> {
         let naming = self.holds.iter().filter(|(_, matcher)| matcher.people().any(|id| people.contains(&id)));
-        held_by(naming.map(|(name, _)| name.as_str())).map(Ground::without_end)
+        held_by(naming.map(|(name, _)| name.as_str())).or_else(|| self.lost_in_recovery()).map(Ground::without_end)
+    }
+
+    /// Why nothing at all can be purged, if so.
+    pub fn lost_in_recovery(&self) -> Option<String> {
+        held_by(self.holds.iter().map(|(name, _)| name.as_str()).filter(|name| *name == LOST))
+    }
+
+    /// What would lose its meaning if the name that such a test goes by were purged.
+    pub(crate) fn naming(&self, is_such: &dyn Fn(&Test) -> bool) -> Option<String> {
+        let holds = self.holds.iter().filter(|(_, matcher)| matcher.root().tests().into_iter().any(is_such));
+        let by_rule = || self.rules.as_ref().is_some_and(|rules| rules.has_test(is_such));
+        held_by(holds.map(|(name, _)| name.as_str())).or_else(|| by_rule().then(|| "a rule in force names it".into()))
+    }
+
+    /// What keeps the names in a profile: a guard or rule that goes by them, or whatever binds one of its messages,
+    /// which would be poorer evidence without them.
+    pub fn against_cutting(&self, reader: &Reader, profile: Profile, now: Micros) -> Result<Option<Ground>> {
+        let bears = |bearers: &Bearers, id| !bearers.names.is_empty() && bearers.fits.contains_key(&id);
+        let by_name = self.naming(&|test| match (test, profile) {
+            (Test::In(places), Profile::Conversation(id)) => bears(places, id.0),
+            (Test::Person { people, .. }, Profile::Person(id)) => bears(people, id.0),
+            _ => false,
+        });
+        match (by_name.or_else(|| self.lost_in_recovery()), profile) {
+            (Some(ground), _) => Ok(Some(Ground::without_end(ground))),
+            (None, Profile::Conversation(id)) => self.longest_on(reader, &[(BY_CONVERSATION, id.0)], now),
+            (None, Profile::Person(id)) => self.longest_on(reader, &[(BY_AUTHOR, id.0), (BY_PARTY, id.0)], now),
+        }
+    }
+
+    /// Of what binds the messages in these lists of the store's, that which lasts longest.
+    pub(crate) fn longest_on(&self, reader: &Reader, lists: &[(u8, u64)], now: Micros) -> Result<Option<Ground>> {
+        let (mut ids, mut longest) = (BTreeSet::new(), None);
+        for &(table, owner) in lists {
+            ids.extend(reader.rows().timeline(table, owner, None, None)?.into_iter().map(|(_, id)| id));
+        }
+        for ids in Vec::from_iter(ids).chunks(CHUNK_MESSAGES) {
+            for message in reader.messages(ids, &Access::EVERYTHING)? {
+                longest = longest.into_iter().chain(self.against_erasure(&message, now)?).max_by_key(Ground::end);
+            }
+        }
+        Ok(longest)
     }
 
     /// Those of whom a purge must note which chats they wrote in, since often nothing else says that they took part.

@@ -9,7 +9,7 @@ thread_local! {
 }
 
 #[derive(Default)]
-pub(crate) struct Jobs(RwLock<()>);
+pub(crate) struct Jobs(RwLock<u64>);
 
 /// Puts back what `IS_IN_JOB` was, after a panic too.
 struct Nesting(bool);
@@ -48,8 +48,14 @@ impl Jobs {
     }
 
     /// Returns once no job runs. None begins until the result is dropped.
-    pub fn drain(&self) -> RwLockWriteGuard<'_, ()> {
-        self.0.write()
+    pub fn drain(&self) -> RwLockWriteGuard<'_, u64> {
+        let mut times = self.0.write();
+        *times += 1;
+        times
+    }
+
+    pub fn times_drained(&self) -> u64 {
+        *self.0.read_recursive()
     }
 }
 

@@ -18,6 +18,7 @@ mod guard;
 mod jobs;
 mod layout;
 mod mailboxes;
+mod masks;
 mod membership;
 mod memos;
 mod message;
@@ -26,6 +27,7 @@ pub mod passage;
 mod profile;
 mod reader;
 mod registers;
+mod resemblance;
 mod selecting;
 mod signers;
 pub mod storage;
@@ -49,9 +51,10 @@ pub use gate::{Access, Scope};
 pub use guard::{Exclusions, Ground, Guard, Guards, Refusal, Rules};
 pub use layout::Layout;
 pub use mailboxes::{ArrivingFolder, OPENING_MAILS, PlacedFolder};
+pub use masks::MASK;
 pub use memos::Agent;
 pub use message::{Message, StoredVersion};
-pub use profile::{ConversationInfo, Mailbox, PersonInfo};
+pub use profile::{ConversationInfo, Mailbox, PersonInfo, Profile, own_prefix};
 pub use reader::Reader;
 pub use registers::{
     Claim, Hold, Import, Listed, Register, Registered, TOKEN_ACTOR_PREFIX, account_actor, lasting_name, stored_query,
@@ -63,6 +66,6 @@ pub use views::{
     Bookmark, Changes, Digest, Placement, Projector, Purged, Replayed, ViewComparison, ViewKind, ViewState, ViewStatus,
 };
 pub use writer::{
-    Act, Covered, Derivation, Examined, Improved, Ingested, Kept, MemoDraft, NewReading, Outcome, Repeated, RequestId,
-    Rewrite, Settled, SharedMail, Sightings, Writer,
+    Act, Covered, Derivation, Elsewhere, Examined, Improved, Ingested, Kept, MemoDraft, NewReading, Outcome, Repeated,
+    RequestId, Rewrite, Rewritten, Settled, SharedMail, Sightings, Writer,
 };

@@ -10,10 +10,11 @@ use std::collections::BTreeSet;
 use annals_proto::{Channel, ConversationId};
 use serde::{Deserialize, Serialize};
 
+use crate::passage::without_pieces;
 use crate::{ConversationInfo, Reader, Result, writer::key_fingerprint};
 
-/// Between a folder's name and its number, in its key.
-const NUMBER_MARK: char = '\u{1f}';
+/// In a key, between a name that others may have and what tells them apart: a folder's number, or a source's tag.
+pub(crate) const NUMBER_MARK: char = '\u{1f}';
 /// So many mails at the start of a folder are evidence, if they are all in one that is here.
 pub const OPENING_MAILS: usize = 25;
 
@@ -54,9 +55,16 @@ impl Reader {
             let ids = BTreeSet::from_iter(known.names.bearers(&folder.key).map(|(id, _)| ConversationId(id)));
             let mut namesakes = Vec::from_iter(ids.iter().map(|id| &known.all[id]));
             namesakes.retain(|it| it.channel == Channel::Email && without_number(&it.key) == folder.key);
+            // What was cut from a folder's name is still in the file's.
+            let fingerprinter = &self.events().fingerprinter;
+            let is_cut = |it: &&ConversationInfo| {
+                !it.cuts.is_empty() && without_pieces(&folder.key, &it.cuts, fingerprinter) == without_number(&it.key)
+            };
+            namesakes.extend(known.all.values().filter(is_cut));
             for namesake in namesakes.iter().rev() {
                 if self.continues(folder, namesake)? {
-                    return Ok(PlacedFolder { key: namesake.key.clone(), has_namesake: false });
+                    let key = [&folder.key, &namesake.key[without_number(&namesake.key).len()..]].concat();
+                    return Ok(PlacedFolder { key, has_namesake: false });
                 }
             }
             Ok(PlacedFolder {

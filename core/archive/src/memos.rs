@@ -43,7 +43,8 @@ pub(crate) struct Sight<'a> {
     agent: &'a Agent,
     access: Access,
     is_self: HashMap<PersonId, bool>,
-    inputs: HashMap<Position, bool>,
+    /// For each that can be seen, the entry of its newest mask, or zero.
+    inputs: HashMap<Position, Option<Position>>,
 }
 
 impl<'a> Sight<'a> {
@@ -70,7 +71,8 @@ impl<'a> Sight<'a> {
             return Ok(false);
         }
         for input in &memo.rests_on {
-            if !self.sees(input)? {
+            // What was written before a mask may repeat what that hides.
+            if self.sees(input)?.is_none_or(|mask| row.events.first().is_some_and(|first| first.rank() < mask)) {
                 return Ok(false);
             }
         }
@@ -97,13 +99,14 @@ impl<'a> Sight<'a> {
         Ok(is_self)
     }
 
-    fn sees(&mut self, input: &DerivedInput) -> Result<bool> {
+    fn sees(&mut self, input: &DerivedInput) -> Result<Option<Position>> {
         if let Some(&known) = self.inputs.get(&input.version) {
             return Ok(known);
         }
         let row = self.reader.row(MessageId(input.message))?.unwrap_or_default();
-        let stands = row.events.iter().any(|it| it.position == input.version && !it.masked && !it.withdrawn);
+        let stands = row.events.iter().any(|it| it.position == input.version && !it.replaced && !it.withdrawn);
         let sees = stands && if row.is_memo() { self.admits(&row)? } else { self.access.admits(&row) };
+        let sees = sees.then(|| row.masks.last().map_or(0, |mask| mask.entry));
         self.inputs.insert(input.version, sees);
         Ok(sees)
     }

@@ -2,9 +2,10 @@
 //!
 //! Letter case, white space and quote marks do not count, so a passage is found however it was wrapped or quoted.
 
+use std::collections::BTreeMap;
 use std::{collections::BTreeSet, ops::Range};
 
-use annals_proto::{Attachment, Original, OriginalFormat, Piece, Span, Version, attachment::Body};
+use annals_proto::{Original, OriginalFormat, Piece, Position, Stretch, Version, attachment::Body};
 use annals_vault::Fingerprinter;
 
 /// Stands where something was cut.
@@ -13,6 +14,28 @@ pub const MARK: &str = "[redacted]";
 const INSIDE_WORDS_LETTERS_MIN: usize = 6;
 /// What one BLAKE3 block holds of ASCII. A later edit inside a long passage spoils only one piece.
 const PIECE_LETTERS_MAX: usize = 62;
+
+fn is_unseen(letter: char) -> bool {
+    letter.is_whitespace() || matches!(letter, '\u{AD}' | '\u{200B}' | '\u{FEFF}' | '\0' | '>')
+}
+
+/// As [`Letters`], without their places and without any `|`. It is many times quicker, for ruling a passage out.
+pub fn outline(text: &str) -> Vec<u8> {
+    let is_kept = |letter: char| !is_unseen(letter) && letter != '|';
+    if !text.is_ascii() {
+        let letters = text.chars().filter(|&letter| is_kept(letter));
+        return String::from_iter(letters.map(|letter| letter.to_lowercase().next().unwrap_or(letter))).into();
+    }
+    let (mut outline, mut end) = (text.as_bytes().to_ascii_lowercase(), 0);
+    // Without a branch, since a redaction brings every byte of the archive here.
+    for at in 0..outline.len() {
+        let byte = outline[at];
+        outline[end] = byte;
+        end += usize::from(!matches!(byte, 0 | 9..=13 | b' ' | b'>' | b'|'));
+    }
+    outline.truncate(end);
+    outline
+}
 
 /// A text with only what survives re-wrapping and quoting.
 pub struct Letters<'a> {
@@ -28,8 +51,7 @@ impl<'a> Letters<'a> {
         let mut is_line_start = false;
         for (offset, letter) in text.char_indices() {
             is_line_start |= letter == '\n';
-            let is_unseen = letter.is_whitespace() || matches!(letter, '\u{AD}' | '\u{200B}' | '\u{FEFF}' | '\0');
-            if !(is_unseen || letter == '>' || (letter == '|' && is_line_start)) {
+            if !(is_unseen(letter) || (letter == '|' && is_line_start)) {
                 is_line_start = false;
                 starts.push((letters.len() as u32, offset as u32));
                 letters.push(letter.to_lowercase().next().unwrap_or(letter));
@@ -82,61 +104,130 @@ impl<'a> Letters<'a> {
     }
 }
 
-/// Which of a version's texts is being searched.
+/// A part of a version. Attachments go by their index.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Field {
-    Subject,
     Text,
+    Subject,
     OtherText,
-    FileName,
-    FileText,
+    Original,
+    FileName(usize),
+    FileText(usize),
+    FileBytes(usize),
 }
+
+impl Field {
+    /// See `Stretch.field`.
+    pub fn number(self) -> u32 {
+        match self {
+            Self::Text => 0,
+            Self::Subject => 1,
+            Self::OtherText => 2,
+            Self::Original => 3,
+            Self::FileName(index) => 4 + 3 * index as u32,
+            Self::FileText(index) => 5 + 3 * index as u32,
+            Self::FileBytes(index) => 6 + 3 * index as u32,
+        }
+    }
+
+    /// Every part, with its text. The original and an attachment's bytes have none, and can only go whole.
+    pub fn all(version: &Version) -> impl Iterator<Item = (Self, &str)> {
+        let own = [
+            (Self::Text, &version.text[..]),
+            (Self::Subject, &version.subject),
+            (Self::OtherText, &version.other_text),
+            (Self::Original, ""),
+        ];
+        let files = version.attachments.iter().enumerate().flat_map(|(index, file)| {
+            [(Self::FileName(index), &file.name[..]), (Self::FileText(index), &file.text), (Self::FileBytes(index), "")]
+        });
+        own.into_iter().chain(files)
+    }
+
+    pub fn stretch(self, source: u64, event: Position, range: Range<usize>) -> Stretch {
+        Stretch { source, event, field: self.number(), start: range.start as u32, end: range.end as u32 }
+    }
+}
+
+/// The ranges that were cut from each field of one version, in order and apart, by the field's number.
+pub type Made = BTreeMap<u32, Vec<Range<usize>>>;
 
 /// What was taken out of a message.
 #[derive(Default)]
 pub struct Cuts {
     pub passages: Vec<String>,
     pub dropped_files: bool,
+    /// The passages go from its id, its reactions and its attachments' addresses and types too.
+    pub reaches_labels: bool,
+    /// The rewritten versions' originals are rid of the passages, and stay.
+    pub keeps_originals: bool,
 }
 
 impl Cuts {
-    pub fn is_empty(&self) -> bool {
-        self.passages.is_empty() && !self.dropped_files
-    }
-
-    /// Cuts what `find` points at from each of a version's texts. An attachment that held any of it loses its bytes.
-    pub fn make(&mut self, version: &mut Version, find: &mut dyn FnMut(Field, &str) -> Vec<Range<usize>>) {
-        let mut cut = |field, text: &mut String, spans: &mut Vec<Span>| {
-            let ranges = if text.is_empty() { Vec::new() } else { merged(find(field, text)) };
-            self.passages.extend(ranges.iter().map(|range| text[range.clone()].to_owned()));
-            replace(text, spans, &ranges);
-            !ranges.is_empty()
-        };
-        cut(Field::Subject, &mut version.subject, &mut Vec::new());
-        cut(Field::Text, &mut version.text, &mut version.spans);
-        cut(Field::OtherText, &mut version.other_text, &mut Vec::new());
-        for Attachment { name, text, url, body, .. } in &mut version.attachments {
+    /// Cuts what `find` points at from each of a version's parts. An attachment that held any of it loses its bytes.
+    pub fn make(&mut self, version: &mut Version, find: &mut dyn FnMut(Field, &str) -> Vec<Range<usize>>) -> Made {
+        let mut made = Made::new();
+        for (field, text) in Field::all(version) {
+            let ranges = merged(find(field, text));
+            self.passages.extend(ranges.iter().map(|range| text[range.clone()].to_owned()).filter(|it| !it.is_empty()));
+            made.extend((!ranges.is_empty()).then_some((field.number(), ranges)));
+        }
+        put_marks(version, &made, MARK);
+        for (index, file) in version.attachments.iter_mut().enumerate() {
+            let is_cut = |field: Field| made.contains_key(&field.number());
             // An address often spells the name, in an encoding of its own.
-            if cut(Field::FileName, name, &mut Vec::new()) | cut(Field::FileName, url, &mut Vec::new()) {
-                url.clear();
+            if is_cut(Field::FileName(index)) {
+                file.url.clear();
             }
-            if cut(Field::FileText, text, &mut Vec::new()) {
-                (*body, self.dropped_files) = (None, true);
+            if is_cut(Field::FileText(index)) || is_cut(Field::FileBytes(index)) {
+                (file.body, self.dropped_files) = (None, true);
             }
         }
+        made
     }
 }
 
+/// Puts `mark` in place of each range.
+pub(crate) fn put_marks(version: &mut Version, made: &Made, mark: &str) {
+    let put = |field: Field, text: &mut String| {
+        made.get(&field.number()).into_iter().for_each(|ranges| *text = with_marks(text, ranges, mark));
+    };
+    put(Field::Text, &mut version.text);
+    put(Field::Subject, &mut version.subject);
+    put(Field::OtherText, &mut version.other_text);
+    for (index, file) in version.attachments.iter_mut().enumerate() {
+        put(Field::FileName(index), &mut file.name);
+        put(Field::FileText(index), &mut file.text);
+    }
+    if let Some(ranges) = made.get(&Field::Text.number()) {
+        let moved = mover(ranges, mark);
+        version.spans.iter_mut().for_each(|span| (span.start, span.end) = (moved(span.start), moved(span.end)));
+        version.spans.retain(|span| span.start < span.end);
+    }
+}
+
+/// `text`, with [`MARK`] for each of these ranges.
+pub fn without(text: &str, ranges: Vec<Range<usize>>) -> String {
+    with_marks(text, &merged(ranges), MARK)
+}
+
+/// `text`, without the passages that these are the pieces of.
+pub(crate) fn without_pieces(text: &str, pieces: &[Piece], fingerprinter: &Fingerprinter) -> String {
+    if pieces.is_empty() { text.into() } else { without(text, Letters::of(text).find_pieces(pieces, fingerprinter)) }
+}
+
 /// An original may hold a passage in any encoding, so none outlives a redaction.
-pub(crate) fn drop_original(original: &mut Option<Original>) {
+pub fn drop_original(original: &mut Option<Original>) {
     if let Some(original) = original {
         *original = Original { bytes: Vec::new(), format: OriginalFormat::Text.into(), cuts: vec![MARK.into()] };
     }
 }
 
 /// Takes away all that could give back a version's wording before its cuts.
-pub(crate) fn drop_traces(version: &mut Version) {
-    drop_original(&mut version.original);
+pub(crate) fn drop_traces(version: &mut Version, keeps_original: bool) {
+    if !keeps_original {
+        drop_original(&mut version.original);
+    }
     // It is a plain hash, which would confirm a guess.
     version.revision.clear();
     for file in &mut version.attachments {
@@ -144,7 +235,7 @@ pub(crate) fn drop_traces(version: &mut Version) {
     }
 }
 
-fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+pub(crate) fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.sort_unstable_by_key(|range| range.start);
     ranges.dedup_by(|next, kept| {
         let touches = next.start <= kept.end;
@@ -154,29 +245,32 @@ fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges
 }
 
-fn replace(text: &mut String, spans: &mut Vec<Span>, ranges: &[Range<usize>]) {
-    if ranges.is_empty() {
-        return;
-    }
-    let (mut left, mut done, mut marks) = (String::with_capacity(text.len()), 0, Vec::new());
+fn with_marks(text: &str, ranges: &[Range<usize>], mark: &str) -> String {
+    let (mut left, mut done) = (String::with_capacity(text.len()), 0);
     for range in ranges {
-        left.push_str(&text[done..range.start]);
-        left.push_str(MARK);
-        marks.push(left.len());
+        left.extend([&text[done..range.start], mark]);
         done = range.end;
     }
-    left.push_str(&text[done..]);
-    let moved = |offset: u32| match ranges.partition_point(|range| range.start < offset as usize).checked_sub(1) {
-        Some(before) => (marks[before] + (offset as usize).saturating_sub(ranges[before].end)) as u32,
+    left + &text[done..]
+}
+
+/// Where an offset of a text lies once `mark` stands for each range. One inside a range comes after its mark.
+pub(crate) fn mover<'a>(ranges: &'a [Range<usize>], mark: &str) -> impl Fn(u32) -> u32 + use<'a> {
+    let (mut ends, mut done) = (Vec::<usize>::new(), 0);
+    for range in ranges {
+        ends.push(ends.last().unwrap_or(&0) + (range.start - done) + mark.len());
+        done = range.end;
+    }
+    move |offset| match ranges.partition_point(|range| range.start < offset as usize).checked_sub(1) {
+        Some(before) => (ends[before] + (offset as usize).saturating_sub(ranges[before].end)) as u32,
         None => offset,
-    };
-    spans.iter_mut().for_each(|span| (span.start, span.end) = (moved(span.start), moved(span.end)));
-    spans.retain(|span| span.start < span.end);
-    *text = left;
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use annals_proto::Span;
+
     use super::*;
 
     fn without(passage: &str, text: &str, spans: Vec<Span>) -> Version {

@@ -3,14 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{
-    Affiliation, Channel, ConversationId, ConversationProfile, Micros, PersonId, PersonProfile, ProfileRow, Visibility,
-    is_mail_address,
+    Affiliation, Channel, ConversationId, ConversationProfile, Micros, PersonId, PersonProfile, Piece, ProfileRow,
+    Visibility, is_mail_address,
 };
 
 use crate::{
     mailboxes::{number_in, without_number},
     membership,
 };
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Profile {
+    Person(PersonId),
+    Conversation(ConversationId),
+}
 
 #[derive(Clone, PartialEq)]
 pub struct PersonInfo {
@@ -44,6 +50,8 @@ pub struct ConversationInfo {
     /// Every name that it has had.
     pub names: Vec<String>,
     pub topic: String,
+    /// Every topic that it has had.
+    pub topics: Vec<String>,
     /// Never `Unstated`.
     pub visibility: Visibility,
     /// False if it is private only because nobody said otherwise.
@@ -58,6 +66,13 @@ pub struct ConversationInfo {
     pub former_members: Vec<PersonId>,
     /// The mailbox that it is a folder of. `None` for a list or a chat.
     pub mailbox: Option<Mailbox>,
+    /// See `ConversationProfile.cuts`.
+    pub cuts: Vec<Piece>,
+}
+
+/// The start of a conversation's key that an importer wrote, and nobody chose.
+pub fn own_prefix(key: &str) -> &'static str {
+    ["mailbox:", "list:", "export/"].into_iter().find(|prefix| key.starts_with(prefix)).unwrap_or_default()
 }
 
 /// The folders whose names begin alike, up to the first `/`.
@@ -126,7 +141,7 @@ fn distinct<'a>(texts: impl Iterator<Item = &'a String>) -> Vec<String> {
 impl PersonInfo {
     pub(crate) fn fold(id: PersonId, row: &ProfileRow, profiles: &[PersonProfile]) -> Option<Self> {
         let people = || profiles.iter().filter_map(|profile| profile.person.as_ref());
-        let key = people().next()?.key.clone();
+        let key = without_number(&people().next()?.key).to_owned();
         let name = latest(people().map(|person| (person.as_of, &person.name)));
         let affiliations = people().map(|it| (it.as_of, it.affiliation())).filter(|it| it.1 != Affiliation::Unstated);
         let address = || latest(people().map(|person| (person.as_of, &person.address)));
@@ -153,7 +168,10 @@ pub(crate) fn stated_visibility(profiles: &[ConversationProfile]) -> Visibility 
     let mut latest = BTreeMap::new();
     for profile in profiles.iter().filter(|profile| profile.visibility() != Visibility::Unstated) {
         let stated = (profile.as_of, profile.visibility());
-        latest.entry(&profile.key).and_modify(|known| *known = stated.max(*known)).or_insert(stated);
+        latest
+            .entry((&profile.key, &profile.identity))
+            .and_modify(|known| *known = stated.max(*known))
+            .or_insert(stated);
     }
     latest.into_values().map(|(_, visibility)| visibility).max().unwrap_or_default()
 }
@@ -182,6 +200,7 @@ impl ConversationInfo {
                 .unwrap_or_else(|| without_number(&first.key).into()),
             names: distinct(profiles.iter().map(|profile| &profile.name)),
             topic: latest(profiles.iter().map(|profile| (profile.as_of, &profile.topic))).unwrap_or_default(),
+            topics: distinct(profiles.iter().map(|profile| &profile.topic)),
             visibility: row.visibility(),
             visibility_is_known: row.stated() != Visibility::Unstated || row.set() != Visibility::Unstated,
             was_ever_closed: most_closed != Some(Visibility::Open),
@@ -189,6 +208,7 @@ impl ConversationInfo {
             members_are_listed: membership.is_listed,
             former_members: membership.former_members,
             mailbox: Mailbox::of(profiles, owners),
+            cuts: profiles.iter().flat_map(|profile| profile.cuts.clone()).collect(),
         })
     }
 }

@@ -5,14 +5,16 @@
 use std::{collections::BTreeSet, io::Read, ops::ControlFlow};
 
 use annals_disk::Fault;
+use annals_proto::message_event::Change;
 use annals_proto::{
-    Blob, Channel, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, StoreTotals,
-    payload::Body,
+    Blob, Channel, ConversationId, MessageEvent, MessageId, MessageRow, Micros, Original, PersonId, Position,
+    StoreTotals, payload::Body,
 };
 
 use crate::{
     Access, Bookmark, ConversationInfo, Message, PersonInfo, Result,
     event::Events,
+    parallel,
     store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY, Rows},
     writer::{address_fingerprint, person_identity},
 };
@@ -119,6 +121,51 @@ impl Reader {
             }
         }
         Ok(messages)
+    }
+
+    /// What `work` gives for these unpurged messages, or for all, in the order of ids. It runs on every core.
+    pub fn map_messages<T: Send>(
+        &self,
+        ids: Option<&[MessageId]>,
+        work: impl Fn(Message) -> Result<Option<T>> + Sync,
+    ) -> Result<Vec<T>> {
+        let on_rows = |rows| {
+            let messages = self.open(rows, &Access::EVERYTHING)?.into_iter();
+            messages.filter_map(|message| work(message).transpose()).collect::<Result<Vec<_>>>()
+        };
+        let on_stretch = |&first: &u64| {
+            let mut rows = Vec::with_capacity(CHUNK_MESSAGES);
+            self.rows.messages(MessageId(first), |id, row| {
+                let is_within = id.0 < first + CHUNK_MESSAGES as u64;
+                rows.extend(is_within.then_some((id, row)));
+                Ok(if is_within { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+            })?;
+            on_rows(rows)
+        };
+        let found = match ids {
+            Some(ids) => parallel::map(&Vec::from_iter(ids.chunks(CHUNK_MESSAGES)), |ids| on_rows(self.rows_of(ids)?)),
+            None => parallel::map(&Vec::from_iter((0..self.totals().position).step_by(CHUNK_MESSAGES)), on_stretch),
+        };
+        Ok(found?.into_iter().flatten().collect())
+    }
+
+    /// The words of its events that are in no wording: the source's ids for it, its reactions, those that were taken
+    /// back too, and its attachments' addresses and types. Also the originals of its deletions.
+    pub fn labels_of(&self, message: &Message) -> Result<(Vec<String>, Vec<Original>)> {
+        let files = message.standing().flat_map(|stored| &stored.version.attachments);
+        let labels = files.flat_map(|file| [&file.url, &file.media_type]).chain([&message.origin_id]);
+        let (mut labels, mut originals) = (Vec::from_iter(labels.cloned()), Vec::new());
+        if message.row.events.len() > 1 || message.versions.is_empty() {
+            for (_, event) in self.events_of(&message.row)?.into_iter().filter(|(place, _)| !place.replaced) {
+                labels.push(event.origin_id);
+                match event.change {
+                    Some(Change::Reaction(reaction)) => labels.push(reaction.emoji),
+                    Some(Change::Deletion(deletion)) => originals.extend(deletion.original),
+                    _ => {}
+                }
+            }
+        }
+        Ok((labels, originals))
     }
 
     /// The bytes of an attachment that is sealed in a file of its own. Having the [`Blob`] means having passed the gate.

@@ -14,10 +14,15 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Error, Place, RecoveryKey, Result, Stored,
     repository::{Repository, parts_of},
+    tail,
 };
 
 /// Bounds memory, and what is sent again of a file that has grown.
 const PART_BYTES: u64 = 4 << 20;
+
+const TRIES_MAX: usize = 20;
+/// A purge waits while so many are checked.
+const CHECKED_EVENTS_MAX: u64 = 50_000;
 
 /// What is read back from the place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +47,7 @@ pub struct Created {
     pub keeps_versions: bool,
 }
 
-/// Purges wait until it is done. Commits do not.
+/// Neither commits nor purges wait for the place. After a purge it begins again, and keeps what it has sent.
 pub fn create(
     archive: &Archive,
     act: &Act,
@@ -51,19 +56,16 @@ pub fn create(
     reading: Reading,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Created> {
-    archive.destroy_purged()?;
     archive.back_up_alone(|| {
-        if archive.holds_purged_content()? {
-            return Err(Error::invalid("a purge is unfinished", "try again; if that fails, run `annals replay`"));
-        }
         let repository = Repository::for_writing(place, key, &archive.id())?;
         let mut mirror = Mirror::of(archive, repository, reading, progress)?;
-        let (begun, pinned) = mirror.log(|writer, backup| writer.begin_backup(act, backup))?;
-        mirror.bring_up_to(pinned)?;
-        // Again, for that entry and what came meanwhile. So the backup of an idle archive lacks nothing of its log.
-        let (_, pinned) = mirror.log(|writer, backup| writer.complete_backup(&act.without_note(), backup, begun))?;
-        mirror.bring_up_to(pinned)?;
-        Ok(mirror.created)
+        for _ in 1..TRIES_MAX {
+            match mirror.refresh(act) {
+                Err(Error::Overtaken) => {}
+                outcome => return outcome.map(|()| mirror.created),
+            }
+        }
+        mirror.refresh(act).map(|()| mirror.created)
     })
 }
 
@@ -79,6 +81,8 @@ struct Mirror<'a> {
     /// The parts that the manifest named when we began.
     promised: BTreeSet<String>,
     created: Created,
+    /// See `Archive::times_drained`. It is as of the first pin.
+    drained: u64,
 }
 
 fn part_names<'a>(files: impl IntoIterator<Item = &'a BackedUpFile>) -> BTreeSet<String> {
@@ -122,7 +126,26 @@ impl<'a> Mirror<'a> {
             progress,
             stored,
             promised,
+            drained: 0,
         })
+    }
+
+    fn refresh(&mut self, act: &Act) -> Result<()> {
+        self.archive.destroy_purged()?;
+        self.drained = self.archive.times_drained();
+        let (begun, pinned) = self.log(|writer, backup| writer.begin_backup(act, backup))?;
+        self.bring_up_to(pinned)?;
+        // Again, for that entry and what came meanwhile. So the backup of an idle archive lacks nothing of its log.
+        let (_, pinned) = self.log(|writer, backup| writer.complete_backup(&act.without_note(), backup, begun))?;
+        self.bring_up_to(pinned)?;
+        self.undisturbed(|| Ok(()))?;
+        tail::remove(self.repository.place)
+    }
+
+    /// Reads what was pinned, unless a purge or a rotation has come since. Those wait for `read` alone.
+    fn undisturbed<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let is_undisturbed = || self.archive.times_drained() == self.drained;
+        self.archive.without_purges(|| if is_undisturbed() { read() } else { Err(Error::Overtaken) })
     }
 
     /// Pins the archive just after the entry, so that the entry bounds what the place may hold.
@@ -132,12 +155,18 @@ impl<'a> Mirror<'a> {
     ) -> Result<(Position, Pinned)> {
         let Created { id, place, keeps_versions, .. } = self.created.clone();
         let backup = BackupDetail { id, place, keeps_versions };
-        Ok(self.archive.write(|writer| Ok((entry(writer, backup)?, writer.pin()?)))?)
+        self.undisturbed(|| {
+            if self.archive.holds_purged_content()? {
+                return Err(Error::invalid("a purge is unfinished", "try again; if that fails, run `annals replay`"));
+            }
+            Ok(self.archive.write(|writer| Ok((entry(writer, backup)?, writer.pin()?)))?)
+        })
     }
 
     fn bring_up_to(&mut self, Pinned { head, keys, files: mut pinned }: Pinned) -> Result<()> {
         let (options, size) = (self.archive.options(), head.size());
-        let attachments = Attachments::new(options.disk.clone(), &options.layout.payloads()).list(0)?;
+        let attachments =
+            self.undisturbed(|| Ok(Attachments::new(options.disk.clone(), &options.layout.payloads()).list(0)?))?;
         pinned.extend(
             attachments.into_iter().filter(|(position, _)| *position < size).map(|(position, path)| PinnedFile {
                 path,
@@ -151,7 +180,12 @@ impl<'a> Mirror<'a> {
             files.push(self.copy(file, &mut changed)?);
         }
         // Damage in the archive must not take the place of a good copy.
-        self.archive.check_events(&merged(changed))?;
+        for run in merged(changed) {
+            for first in run.clone().step_by(CHECKED_EVENTS_MAX as usize) {
+                let part = first..run.end.min(first + CHECKED_EVENTS_MAX);
+                self.undisturbed(|| Ok(self.archive.check_events(&[part])?))?;
+            }
+        }
         let manifest = BackupManifest {
             archive: head.archive.into(),
             size,
@@ -174,7 +208,9 @@ impl<'a> Mirror<'a> {
     fn copy(&mut self, pinned: &PinnedFile, changed: &mut Vec<Range<Position>>) -> Result<BackedUpFile> {
         let options = self.archive.options();
         let fault = |problem| Fault::at(pinned.positions.start, problem).in_file(&pinned.path);
-        let file = options.disk.open(&pinned.path, Access::Read)?.ok_or_else(|| fault("its file is missing"))?;
+        let file = self.undisturbed(|| {
+            Ok(options.disk.open(&pinned.path, Access::Read)?.ok_or_else(|| fault("its file is missing"))?)
+        })?;
         let path = pinned.path.strip_prefix(options.layout.root()).expect("it is in the data folder");
         let (path, bytes) = (path.to_string_lossy().into_owned(), pinned.bytes.map_or_else(|| file.size(), Ok)?);
         // A purge always shortens a payload file, and gives a page another name.
@@ -187,7 +223,7 @@ impl<'a> Mirror<'a> {
         let mut parts = Vec::new();
         for offset in (0..bytes).step_by(PART_BYTES as usize) {
             let length = PART_BYTES.min(bytes - offset) as usize;
-            let part = file.read_at(offset, length)?;
+            let part = self.undisturbed(|| Ok(file.read_at(offset, length)?))?;
             if part.len() < length {
                 return Err(fault("its file is cut short").into());
             }

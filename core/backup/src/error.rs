@@ -10,6 +10,8 @@ pub enum Error {
     Damaged { place: String, problem: String },
     #[error(transparent)]
     Remote(annals_objects::Error),
+    #[error("purges kept changing the archive while it was backed up")]
+    Overtaken,
 }
 
 impl Error {

@@ -13,8 +13,8 @@ use annals_archive::{Access, Act, Archive, Writer};
 use annals_disk::{Disk, Fault, StorageError};
 use annals_log::{LogFiles, Trust};
 use annals_proto::{
-    Account, Action, Audit, BackupManifest, Cause, ConversationId, DerivedId, ErasureRequested, MessageId, Micros,
-    PersonId, Position, SourceId, Visibility,
+    Account, Action, Audit, BackupManifest, Cause, ConversationId, DerivedId, ErasureRequested, LostGuard, MessageId,
+    Micros, PersonId, Position, SourceId, Visibility,
 };
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +22,9 @@ use crate::{Error, Result};
 
 /// The due date was sealed. This is the shortest calendar month.
 const ERASURE_DUE_AFTER: Micros = 28 * 86_400 * 1_000_000;
+
+/// Finds the copies of these messages, and masks them.
+pub type MaskCopies<'a> = &'a dyn Fn(&Archive, &Act, &[MessageId]) -> annals_archive::Result<()>;
 
 /// What follows the backup in a log that agrees with it.
 #[derive(Default)]
@@ -86,13 +89,38 @@ impl Lost {
         }
     }
 
+    /// The entries that placed something which may keep messages, and that no later one ended or replaced.
+    pub fn guards(&self) -> Vec<LostGuard> {
+        let mut lost = Vec::<LostGuard>::new();
+        for (position, _, audit) in &self.entries {
+            match audit.action() {
+                Action::HoldAdd | Action::Restrict | Action::PolicySet | Action::Label | Action::Trigger => {
+                    let is_named = !audit.name.is_empty() || audit.action() == Action::PolicySet;
+                    lost.retain(|it| !is_named || (it.action, &it.name) != (audit.action, &audit.name));
+                    lost.push(LostGuard { position: *position, action: audit.action, name: audit.name.clone() });
+                }
+                Action::HoldRelease | Action::RestrictLift => lost.retain(|it| it.position != audit.subject),
+                _ => {}
+            }
+        }
+        lost
+    }
+
     /// `size` is the backup's, and `recovery` the entry that brought it back.
-    pub fn carry_over(&self, archive: &Archive, act: &Act, recovery: Position, size: u64) -> Result<CarriedOver> {
+    pub fn carry_over(
+        &self,
+        archive: &Archive,
+        act: &Act,
+        recovery: Position,
+        size: u64,
+        mask: MaskCopies<'_>,
+    ) -> Result<CarriedOver> {
         let (mut carried, mut left) = (CarriedOver::default(), BTreeMap::<_, Vec<_>>::new());
         let purges = self.entries.iter().map(|(.., audit)| audit).filter(|audit| audit.action() == Action::Purge);
         let purges: Vec<_> = purges.cloned().collect();
         let purged: BTreeSet<_> = purges.iter().flat_map(|purge| &purge.positions).collect();
         let (mut hidden, mut taken_back) = (BTreeSet::new(), TakenBack::default());
+        let (mut sources, mut lifted) = (BTreeSet::new(), BTreeSet::new());
         for (position, at, audit) in &self.entries {
             let targets = audit.targets.iter().copied().filter(|&id| id < size);
             let is_carried = match audit.action() {
@@ -100,12 +128,22 @@ impl Lost {
                     hidden.extend(targets.map(|id| (audit.cause(), id)));
                     true
                 }
-                // Its mask is lost, and the passage would show.
+                // Its replacement is lost, and the passage would show.
                 Action::Redact => {
                     let is_purged = audit.positions.iter().all(|event| *event >= size || purged.contains(event));
                     hidden.extend(targets.filter(|_| !is_purged).map(|id| (Cause::Redaction, id)));
-                    // A reaction is masked again by its erasure request. A passage is known only to whoever gave it.
+                    // A reaction is replaced again by its erasure request. A passage is known only to whoever gave it.
                     is_purged || audit.cause() == Cause::Erasure
+                }
+                Action::Mask => {
+                    sources.extend(audit.positions.iter().copied().filter(|&id| id < size).map(MessageId));
+                    lifted.retain(|id: &MessageId| audit.targets.binary_search(&id.0).is_err());
+                    true
+                }
+                Action::Unmask => {
+                    sources.retain(|id| audit.positions.binary_search(&id.0).is_err());
+                    lifted.extend(targets.filter(|_| audit.positions.is_empty()).map(MessageId));
+                    true
                 }
                 Action::ImportUndo => {
                     taken_back.imports.extend(Some(SourceId(audit.subject)).filter(|id| id.0 < size));
@@ -156,6 +194,9 @@ impl Lost {
                 left.entry(audit.action()).or_default().push(*position);
             }
         }
+        // What the masks hid was sealed. It is found again while their sources are still here.
+        mask(archive, act, &Vec::from_iter(sources))?;
+        archive.write(|writer| writer.lift_masks(act, &Vec::from_iter(lifted)))?;
         let repeated = archive.repeat_purges(act, recovery, size, &purges)?;
         (carried.purges, carried.messages_purged) = (repeated.purges, repeated.messages);
         carried.messages_redacted = repeated.redacted;

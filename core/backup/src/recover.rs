@@ -13,9 +13,10 @@ use annals_vault::{hex, install_keys, random};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CarriedOver, Error, Place, RecoveryKey, Result,
+    CarriedOver, Error, MaskCopies, Place, RecoveryKey, Result,
     lost::Lost,
     repository::{Repository, parts_of},
+    tail,
 };
 
 /// Holds the name of the folder to which a surviving log was moved, if any was.
@@ -32,6 +33,7 @@ pub struct Recovery<'a> {
     pub logs: &'a [PathBuf],
     /// The operator's word that the archive never went beyond the longest of those, and never will.
     pub has_newest_log: bool,
+    pub mask_copies: MaskCopies<'a>,
     pub progress: &'a dyn Fn(u64, u64),
 }
 
@@ -45,6 +47,8 @@ pub struct Recovered {
     pub origin: String,
     pub is_new_origin: bool,
     pub retention_paused: bool,
+    /// Until each is placed again or waived, nothing can be purged.
+    pub guards_lost: u64,
     pub carried_over: CarriedOver,
     /// Where the log that survived in the data folder is now.
     pub earlier_log: Option<PathBuf>,
@@ -71,7 +75,9 @@ impl Recovery<'_> {
         disk.create_folder(root)?;
         disk.replace(&root.join(MARK), name.as_encoded_bytes())?;
         let done = self.clear().and_then(|()| self.fill(&repository, &manifest));
-        let done = done.and_then(|()| self.continue_after(&repository, &manifest, &lost));
+        let done = done.and_then(|()| self.tail(&manifest, &mut warnings)).and_then(|tail| {
+            self.continue_after(&repository, &manifest, if tail.size > lost.size { &tail } else { &lost })
+        });
         // What was fetched may hold what was purged.
         let mut recovered = done.inspect_err(|_| drop(self.clear()))?;
         if !manifest.settings.is_empty() {
@@ -124,6 +130,21 @@ impl Recovery<'_> {
             return Err(Error::invalid(format!("--newest cannot be right: {why}"), "give --log DIR, or leave it out"));
         }
         Ok((longest, warnings))
+    }
+
+    /// What purges have told the backup since it was refreshed.
+    fn tail(&self, manifest: &BackupManifest, warnings: &mut Vec<String>) -> Result<Lost> {
+        let (disk, folder) = (&self.options.disk, self.options.layout.state().join("tail"));
+        if !tail::fetch(self.place, disk, &self.options.layout.log(), &folder)? {
+            return Ok(Lost::default());
+        }
+        let tail = Lost::read(disk, &folder, manifest);
+        disk.remove_all(&folder)?;
+        if tail.as_ref().map_or(true, |tail| tail.fault.is_some()) {
+            warnings
+                .push("the later log that was sent to the backup is damaged, so later purges may be missing".into());
+        }
+        Ok(tail.unwrap_or_default())
     }
 
     /// It is the only evidence of what came after the backup.
@@ -202,9 +223,15 @@ impl Recovery<'_> {
             archive.continue_under_new_origin(self.act)?;
         }
         let place = self.place.name().into();
-        let detail = annals_proto::Recovered { place, events, newest_log, pauses_retention: may_lack };
+        let detail = annals_proto::Recovered {
+            place,
+            events,
+            newest_log,
+            pauses_retention: may_lack,
+            lost_guards: lost.guards(),
+        };
         let entry = archive.write(|writer| writer.record_recovery(self.act, detail))?;
-        let carried_over = lost.carry_over(&archive, self.act, entry, events)?;
+        let carried_over = lost.carry_over(&archive, self.act, entry, events, self.mask_copies)?;
         archive.save()?;
         Ok(Recovered {
             warnings: self.gaps(newest_log - events, &carried_over),
@@ -212,6 +239,7 @@ impl Recovery<'_> {
             made_at: manifest.made_at,
             is_new_origin: may_lack,
             retention_paused: may_lack,
+            guards_lost: lost.guards().len() as u64,
             earlier_log: None,
             settings: None,
             events,

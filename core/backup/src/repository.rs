@@ -39,6 +39,11 @@ pub fn holds_backup(place: &dyn Place) -> Result<bool> {
     Ok(place.list("")?.iter().any(|name| name == LABEL))
 }
 
+/// Of the backup that lies there, if one does.
+pub(crate) fn id_in(place: &dyn Place) -> Result<Option<String>> {
+    Ok(place.get(LABEL)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()).map(|label: Label| label.id))
+}
+
 pub(crate) fn parts_of(file: &BackedUpFile) -> &[PartName] {
     file.parts.as_chunks().0
 }

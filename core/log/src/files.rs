@@ -38,7 +38,7 @@ pub(crate) fn file_start(head: &Head) -> Vec<u8> {
     [&MAGIC[..], &frame::encode(&head.preamble().encode_to_vec())].concat()
 }
 
-fn file_name(first: Position) -> String {
+pub fn file_name(first: Position) -> String {
     format!("{first:020}.log")
 }
 
@@ -171,15 +171,15 @@ impl LogFiles {
         Ok(Verified { unacknowledged_bytes, is_whole_log: size.is_none(), ..verifier.finish()? })
     }
 
-    /// Shows `take` the name and bytes of each log file, as it was when the log had `size` events.
+    /// Shows `take` the name and bytes of each log file that has any of `positions`, as it was when the log ended there.
     pub fn copy<E: From<StorageError>>(
         &self,
-        size: u64,
+        positions: std::ops::Range<Position>,
         take: &mut impl FnMut(&str, &[u8]) -> Result<(), E>,
     ) -> Result<(), E> {
-        for first in self.firsts()?.into_iter().take_while(|&first| first < size) {
+        for first in self.firsts_from(positions.start)?.into_iter().take_while(|&first| first < positions.end) {
             let file = self.load(first)?;
-            take(&file_name(first), &file.bytes[..file.headers(size)?.1])?;
+            take(&file_name(first), &file.bytes[..file.headers(positions.end)?.1])?;
         }
         Ok(())
     }
@@ -190,8 +190,7 @@ impl LogFiles {
         positions: std::ops::Range<Position>,
         visit: &mut impl FnMut(Position, &[u8]) -> Result<(), StorageError>,
     ) -> Result<(), StorageError> {
-        let firsts = self.firsts()?;
-        for &first in &firsts[firsts.partition_point(|&first| first <= positions.start).saturating_sub(1)..] {
+        for first in self.firsts_from(positions.start)? {
             let file = self.load(first)?;
             let (mut position, mut offset) = (first, file.first_commit_offset);
             while position < positions.end && offset < file.bytes.len() {
@@ -221,6 +220,12 @@ impl LogFiles {
             .iter()
             .filter_map(|name| name.strip_suffix(".log").filter(|digits| digits.len() == 20)?.parse().ok())
             .collect())
+    }
+
+    /// Of the file that has `position`, and of all that follow.
+    pub fn firsts_from(&self, position: Position) -> Result<Vec<Position>, StorageError> {
+        let mut firsts = self.firsts()?;
+        Ok(firsts.split_off(firsts.partition_point(|&first| first <= position).saturating_sub(1)))
     }
 
     pub(crate) fn load(&self, first: Position) -> Result<LogFile, StorageError> {

@@ -27,7 +27,7 @@ pub use chain::{ArchiveId, CommitBuilder, Head, SignedCommit, Signer};
 pub use checkpoint::Checkpoint;
 pub use commit::Entry;
 pub use ed25519_dalek::{SigningKey, VerifyingKey};
-pub use files::LogFiles;
+pub use files::{LogFiles, file_name};
 pub use report::Verification;
 pub use roaring::RoaringTreemap as Positions;
 pub use trust::Trust;

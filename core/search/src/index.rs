@@ -22,7 +22,7 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        10
+        11
     }
 
     fn follows_closely(&self) -> bool {

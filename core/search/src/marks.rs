@@ -32,8 +32,9 @@ impl Marks {
     pub const REVISED: Self = Self(1 << 15);
     /// It may hold words that the index does not have, and a guard may go by: they were cut, or have not been read.
     pub const DOUBTFUL: Self = Self(1 << 16);
+    pub const MASKED: Self = Self(1 << 17);
     /// The highest, so that a column's least value shows whether all its messages are live.
-    pub const LIVE: Self = Self(1 << 17);
+    pub const LIVE: Self = Self(1 << 18);
     pub const BITS: usize = Self::LIVE.0.ilog2() as usize + 1;
 
     pub fn of(message: &Message, version: Option<&Version>) -> Self {
@@ -46,6 +47,7 @@ impl Marks {
             _ => true,
         };
         marks.set(Self::LIVE, is_live);
+        marks.set(Self::MASKED, message.is_masked());
         marks.set(Self::SYSTEM, !is_said);
         marks.set(Self::REPLY, !facts.parent.is_empty());
         marks.set(Self::FLOWS, flows && is_live && is_said && facts.sent_at.is_some());

@@ -66,6 +66,7 @@ pub struct TextSearch {
     as_of: Option<Micros>,
     earlier_wordings: bool,
     is_text_only: bool,
+    pub(crate) is_among_hidden: bool,
     names: Option<Access>,
     semantics: Option<Semantics>,
     weight: Option<Weight>,
@@ -90,6 +91,7 @@ impl TextSearch {
                 as_of: None,
                 earlier_wordings: false,
                 is_text_only: false,
+                is_among_hidden: false,
                 names: None,
                 semantics: None,
                 weight: None,
@@ -129,6 +131,22 @@ impl TextSearch {
         Self { is_text_only: true, ..self }
     }
 
+    /// How many more messages `count` finds in an audited read than it does under `access`, since they are hidden or
+    /// masked. With `by_erased`, also because only an erased person's address selects them.
+    pub fn count_kept_out(
+        mut self,
+        access: &Access,
+        by_erased: bool,
+        count: impl Fn(&Self, &Access) -> Result<u64>,
+    ) -> Result<u64> {
+        let totals = self.reader.totals();
+        if totals.tombstoned == 0 && !totals.has_forgotten {
+            return Ok(0);
+        }
+        (self.is_among_hidden, self.semantics) = (!by_erased || totals.erasures == 0, None);
+        Ok(count(&self, &Access { hidden: true, ..access.clone() })?.saturating_sub(count(&self, access)?))
+    }
+
     /// The best `limit` of the messages that the gate admits and the filter matches; at equal scores, the newest id first.
     pub fn search(&self, text: &str, filter: &Matcher, access: &Access, limit: usize) -> Result<Vec<Hit>> {
         Ok(self.page(text, filter, access, 0..limit)?.hits)
@@ -142,6 +160,9 @@ impl TextSearch {
         let query = if self.is_text_only { Query::as_text(text, &known) } else { Query::read(text, &known) }?;
         let matchers = &[filter, &reader.matcher_for(&query.predicate, filter.reach(), access)?];
         matchers.iter().for_each(|matcher| sight.narrow_to(matcher));
+        if self.is_among_hidden {
+            sight.narrow_to_hidden();
+        }
         let meaning = self.semantics.as_ref().filter(|_| !query.concepts.is_empty() && !query.is_exact);
         let meaning = meaning.and_then(|semantics| semantics.meaning_of(&query.subject));
         let (earlier_wordings, weight) = (self.earlier_wordings, self.weight.as_ref());

@@ -126,6 +126,15 @@ impl<'a> Sight<'a> {
         }
     }
 
+    /// To the messages that are hidden, or that a mask hides some of.
+    pub fn narrow_to_hidden(&mut self) {
+        let narrowed = self.segments.iter().map(|segment| {
+            let shown_whole = segment.marked(Marks::LIVE).without(segment.marked(Marks::MASKED));
+            Within { documents: self.of(segment).within.without(&shown_whole), open: None }
+        });
+        self.within = Some(narrowed.collect());
+    }
+
     pub fn is_narrow(&self) -> bool {
         self.within.is_some() || self.as_of.is_some()
     }

@@ -4,13 +4,14 @@
 //! A run is a copy if it is too long for chance, given how it is presented, and is not made of *stock* shingles: those
 //! that someone else wrote first, or wrote without having the source before them.
 
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::{collections::BTreeSet, ops::Range};
 
 use annals_archive::{Message, passage::Field};
-use annals_proto::{MessageId, MessageKind, Micros, Version};
+use annals_proto::{MessageId, MessageKind, Micros};
 use foldhash::{HashMap, HashSet};
 
-use super::tokens::{Text, Token, hash, quote_marks};
+use super::tokens::{Text, Token, quote_marks};
 
 pub(super) const SHINGLE_WORDS: usize = 4;
 /// Shown as a quote, this many words are a copy. Fewer must fill their lines, or stand in quotation marks.
@@ -22,23 +23,27 @@ const UNRELATED_MIN: (usize, usize) = (10, 5);
 /// A copy takes along stock phrases up to this long. A longer one is boilerplate, or a third person's.
 const STOCK_WORDS_MAX: usize = 12;
 /// A wrong clock or time zone can date a quote before what it quotes.
-const CLOCK_SLACK: Micros = 24 * 3600 * 1_000_000;
+pub(super) const CLOCK_SLACK: Micros = 24 * 3600 * 1_000_000;
 
 struct Shingle {
+    /// The first message that has it, and when that was written.
+    source: u64,
     first_written: Micros,
     /// A bit for each word that is the source's own. The others place a short remark between the quotes around it.
     own: u8,
-    is_stock: bool,
-    /// The first author who repeated it unmarked, far from the source. A second makes it stock.
-    repeated_by: Option<u64>,
+    is_stock: AtomicBool,
+    /// Who, or which message, first repeated it unmarked and far from the source. A second makes it stock.
+    repeated_by: AtomicU64,
 }
 
 /// How a message stands to the sources.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Standing {
-    /// It comes below one in a thread, or names their author.
+    /// It comes below one in a thread.
+    pub is_in_thread: bool,
+    /// That, or it names their author.
     pub is_related: bool,
-    /// The source that it answers directly.
+    /// The source that it answers directly, or is a gateway's copy of.
     pub answers: Option<MessageId>,
 }
 
@@ -56,15 +61,15 @@ struct Run {
     is_long_enough: bool,
 }
 
-fn key(tokens: &[Token]) -> u64 {
-    tokens.iter().fold(0, |key, token| hash((key, token.hash)))
+pub(super) fn key(tokens: &[Token]) -> u64 {
+    tokens.iter().fold(0, |key, token| key.rotate_left(5).wrapping_mul(3).wrapping_add(token.hash))
 }
 
 fn lines(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
     tokens.chunk_by(|_, next| !next.begins_line)
 }
 
-fn written_at(text: Text<'_>) -> Option<Micros> {
+pub(super) fn written_at(text: Text<'_>) -> Option<Micros> {
     text.version.edited_at.or(text.row.sent_at())
 }
 
@@ -75,15 +80,19 @@ fn count<'a>(tokens: impl Iterator<Item = &'a Token>) -> usize {
 impl Finder {
     pub fn learn(&mut self, source: &Message) {
         self.authors.extend(source.row.author().map(|author| author.0));
-        let versions = source.unmasked().filter(|_| source.row.facts().kind() != MessageKind::System);
+        let versions = source.standing().filter(|_| source.row.facts().kind() != MessageKind::System);
         for text in versions.flat_map(|stored| Text::all(&source.row, &stored.version)) {
             let (tokens, time) = (text.tokens(), source.row.sent_at().unwrap_or(Micros::MIN));
             for words in tokens.windows(SHINGLE_WORDS) {
                 let own = words.iter().rev().fold(0, |own, word| own << 1 | u8::from(!word.is_marked));
                 if own != 0 {
-                    let new = Shingle { first_written: time, own, is_stock: false, repeated_by: None };
+                    let (is_stock, repeated_by) = Default::default();
+                    let new = Shingle { source: source.id.0, first_written: time, own, is_stock, repeated_by };
                     let shingle = self.shingles.entry(key(words)).or_insert(new);
-                    (shingle.own, shingle.first_written) = (shingle.own | own, shingle.first_written.min(time));
+                    shingle.own |= own;
+                    if time < shingle.first_written {
+                        (shingle.source, shingle.first_written) = (source.id.0, time);
+                    }
                 }
             }
             let short = lines(&tokens).filter(|line| line.len() < SHINGLE_WORDS && !line[0].is_marked);
@@ -98,46 +107,48 @@ impl Finder {
 
     /// Notes what this text shows to be stock, and says whether it may hold a copy.
     /// Every text must be weighed before any is searched.
-    pub fn weigh(&mut self, text: Text<'_>, tokens: &[Token], standing: Standing) -> bool {
-        let author = text.row.facts().author;
-        let (time, is_another) = (text.row.sent_at(), !self.authors.contains(&author));
+    pub fn weigh(&self, id: MessageId, text: Text<'_>, tokens: &[Token], standing: Standing) -> bool {
+        let (author, time) = (text.row.facts().author, text.row.sent_at());
+        // An author's own habits, such as a signature or a daily report, show in the messages of theirs that stay.
+        let is_own = self.authors.contains(&author);
+        let repeater = if is_own || author == 0 { id.0 } else { author };
         let runs = self.runs(text, tokens, standing, false);
-        for run in runs.iter().filter(|run| is_another && !run.is_marked) {
+        for run in runs.iter().filter(|run| !run.is_marked) {
             for words in tokens[run.words.clone()].windows(SHINGLE_WORDS) {
-                let shingle = self.shingles.get_mut(&key(words)).expect("a run is made of shingles");
-                shingle.is_stock |= time.is_some_and(|time| time < shingle.first_written)
-                    || (!standing.is_related
-                        && (!run.is_long_enough || *shingle.repeated_by.get_or_insert(author) != author));
+                let shingle = &self.shingles[&key(words)];
+                let is_second = || {
+                    shingle
+                        .repeated_by
+                        .compare_exchange(0, repeater, Relaxed, Relaxed)
+                        .is_err_and(|first| first != repeater)
+                };
+                let is_stock = time.is_some_and(|time| time < shingle.first_written)
+                    || if is_own {
+                        words[0].is_in_signature || is_second()
+                    } else {
+                        !standing.is_related && (!run.is_long_enough || is_second())
+                    };
+                shingle.is_stock.fetch_or(is_stock, Relaxed);
             }
         }
         runs.iter().any(|run| run.is_long_enough) || standing.answers.is_some()
     }
 
-    /// The ranges of a text that are copies.
-    pub fn find(
-        &self,
-        message: &Message,
-        version: &Version,
-        field: Field,
-        text: &str,
-        standing: Standing,
-    ) -> Vec<Range<usize>> {
-        let text = Text { row: &message.row, version, field, text };
-        let tokens = if field == Field::FileName { Vec::new() } else { text.tokens() };
-        let mut is_copied = vec![false; tokens.len()];
-        for run in self.runs(text, &tokens, standing, true).into_iter().filter(|run| run.is_long_enough) {
-            self.take(&tokens[run.words.clone()], &mut is_copied[run.words]);
+    /// For each word of a text, the source that it is copied from, or zero.
+    pub fn sources_of(&self, text: Text<'_>, tokens: &[Token], standing: Standing) -> Vec<u64> {
+        let mut sources = vec![0; tokens.len()];
+        for run in self.runs(text, tokens, standing, true).into_iter().filter(|run| run.is_long_enough) {
+            self.take(&tokens[run.words.clone()], &mut sources[run.words]);
         }
         let mut first = 0;
-        for line in lines(&tokens) {
-            if line[0].is_marked
-                && standing.answers.is_some_and(|source| self.short_lines.contains(&(source, key(line))))
-            {
-                is_copied[first..first + line.len()].fill(true);
+        for line in lines(tokens) {
+            let is_quoted = |source: &MessageId| line[0].is_marked && self.short_lines.contains(&(*source, key(line)));
+            if let Some(source) = standing.answers.filter(is_quoted) {
+                sources[first..first + line.len()].fill(source.0);
             }
             first += line.len();
         }
-        stretches(&is_copied, true).map(|words| widened(text, &tokens, words)).collect()
+        sources
     }
 
     /// With `later_only`, without shingles that the sources wrote only after this text.
@@ -169,15 +180,18 @@ impl Finder {
     }
 
     /// Marks the words of a run that go.
-    fn take(&self, run: &[Token], is_copied: &mut [bool]) {
-        let (mut is_own, mut is_fresh) = (vec![false; run.len()], vec![false; run.len()]);
+    fn take(&self, run: &[Token], sources: &mut [u64]) {
+        let (mut owners, mut is_fresh) = (vec![0; run.len()], vec![false; run.len()]);
         let mut fresh_shingles = 0;
         for (first, words) in run.windows(SHINGLE_WORDS).enumerate() {
             let shingle = &self.shingles[&key(words)];
-            fresh_shingles += usize::from(!shingle.is_stock);
+            let is_stock = shingle.is_stock.load(Relaxed);
+            fresh_shingles += usize::from(!is_stock);
             for word in 0..SHINGLE_WORDS {
-                is_own[first + word] |= shingle.own >> word & 1 == 1;
-                is_fresh[first + word] |= !shingle.is_stock;
+                if shingle.own >> word & 1 == 1 {
+                    owners[first + word] = shingle.source;
+                }
+                is_fresh[first + word] |= !is_stock;
             }
         }
         // Boilerplate has a few fresh shingles wherever a name or a number varies.
@@ -185,9 +199,9 @@ impl Finder {
             return;
         }
         for stock in stretches(&is_fresh, false).filter(|stock| stock.len() > STOCK_WORDS_MAX) {
-            is_own[stock].fill(false);
+            owners[stock].fill(0);
         }
-        is_copied.iter_mut().zip(is_own).for_each(|(is_copied, is_own)| *is_copied |= is_own);
+        sources.iter_mut().zip(owners).filter(|(_, owner)| *owner != 0).for_each(|(source, owner)| *source = owner);
     }
 }
 
@@ -206,7 +220,7 @@ fn in_quotation_marks(text: &str, words: Range<usize>) -> bool {
 }
 
 /// Words that begin or end a line take along the punctuation and symbols between them and its edge.
-fn widened(text: Text<'_>, tokens: &[Token], words: Range<usize>) -> Range<usize> {
+pub(super) fn widened(text: Text<'_>, tokens: &[Token], words: Range<usize>) -> Range<usize> {
     let (first, all) = (&tokens[words.start], text.text);
     let (mut start, mut end) = (first.place.start, tokens[words.end - 1].place.end);
     if first.begins_line && text.field != Field::Subject {

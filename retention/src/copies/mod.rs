@@ -1,28 +1,29 @@
 //! Where else do these messages' words live on, and who else names their author?
 //!
-//! This module only finds. `docs/erasure.md` gives the method and what it misses.
+//! This module finds them, and `treating` acts on that. `docs/erasure.md` gives the method and what it misses.
 
 mod finder;
+mod headers;
 mod mentions;
 mod tokens;
+mod treating;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::{ControlFlow::Continue, Range},
-};
+use std::collections::BTreeSet;
 
 use annals_archive::{Access, Archive, Message, Reader, Result, passage::Field};
-use annals_proto::{ConversationId, MessageId, MessageRow, PersonId, Version};
+use annals_proto::{Channel, ConversationId, MaskedCopy, MessageId, MessageRow, PersonId, Position, Stretch};
 use annals_search::TextSearch;
-use annals_select::{Predicate, Reach};
-use finder::{Finder, SHINGLE_WORDS, Standing};
-use serde::{Deserialize, Serialize};
-use tokens::Text;
-
+use annals_select::{Predicate, Reach, originals::strings_of, parts::unread_original};
+use finder::{Finder, SHINGLE_WORDS, Standing, widened};
+use foldhash::HashMap;
+use headers::Headers;
 pub(crate) use mentions::Names;
+use serde::{Deserialize, Serialize};
+use tokens::{Text, Token};
+pub use treating::{destroy, mask};
 
 pub(crate) const CHUNK_MESSAGES: usize = 1024;
-/// A preview holds the shingles of this many messages at a time, and reads the archive once for each such part.
+/// The shingles of this many messages are held at a time, and the archive is read once for each such part.
 pub const PASS_SOURCES_MAX: usize = 50_000;
 /// Up to here, asking the index about each shingle beats reading an archive a hundred times as large.
 const INDEXED_SHINGLES_MAX: usize = 2000;
@@ -39,118 +40,185 @@ pub struct Traces {
     pub conversations: Vec<ConversationId>,
 }
 
-pub struct Copies {
+#[derive(Default)]
+pub struct Found {
     pub traces: Traces,
-    finder: Finder,
-    standings: BTreeMap<MessageId, Standing>,
+    /// Others' messages with a reaction of the people's.
+    pub(crate) reactions: BTreeSet<MessageId>,
+    stretches: Vec<MaskedCopy>,
+    as_of: Position,
 }
 
-/// For the preview of a purge.
-pub fn preview(archive: &Archive, sources: &[MessageId], people: &[PersonId]) -> Result<Traces> {
-    preview_in_parts(archive, sources, people, PASS_SOURCES_MAX)
+/// The copies of `sources`, and what others' messages hold of `people`.
+pub fn find(archive: &Archive, sources: &[MessageId], people: &[PersonId]) -> Result<Found> {
+    find_in_parts(archive, sources, people, PASS_SOURCES_MAX)
 }
 
-pub fn preview_in_parts(archive: &Archive, sources: &[MessageId], people: &[PersonId], part: usize) -> Result<Traces> {
+pub fn find_in_parts(archive: &Archive, sources: &[MessageId], people: &[PersonId], part: usize) -> Result<Found> {
     let (reader, sources) = (archive.reader()?, BTreeSet::from_iter(sources.iter().copied()));
     let people = reader.links()?.groups_of(people.iter().copied())?;
     let proposed = if people.is_empty() { proposed_by_index(archive, &reader, &sources)? } else { None };
-    let (mut traces, mut copies) = (Traces::default(), BTreeSet::new());
-    for learned in Vec::from_iter(sources.iter().copied()).chunks(part) {
-        let learned = learned.iter().copied().collect();
-        traces = Copies::among(&reader, &sources, &learned, &people, proposed.as_ref())?.traces;
-        copies.extend(traces.copies.drain(..));
+    let proposed = proposed.map(|proposed| Vec::from_iter(&proposed - &sources));
+    let (names, ids) = (Names::of(&reader, &people)?, Vec::from_iter(sources.iter().copied()));
+    let mut found = Found { as_of: reader.bookmark().position, ..Found::default() };
+    for learned in ids.chunks(part).chain((ids.is_empty() && !people.is_empty()).then_some(&[][..])) {
+        let pass = Pass::of(&reader, &sources, learned, &people)?;
+        let seen = reader.map_messages(proposed.as_deref(), |message| {
+            if sources.contains(&message.id) {
+                return Ok(None);
+            }
+            let (standing, is_mention) = pass.weigh(&message, &names)?;
+            let has_reaction = reader.has_reaction_by(&people, &message.row)?;
+            Ok((standing.is_some() || is_mention || has_reaction).then_some((
+                message.id,
+                standing,
+                is_mention,
+                has_reaction,
+            )))
+        })?;
+        found.traces.mentions = seen.iter().filter(|it| it.2).map(|it| it.0).collect();
+        found.reactions = seen.iter().filter(|it| it.3).map(|it| it.0).collect();
+        let (suspects, standings): (Vec<_>, Vec<_>) = seen.into_iter().filter_map(|it| Some((it.0, it.1?))).unzip();
+        found.stretches.extend(reader.map_messages(Some(&suspects), |message| {
+            let stretches = pass.stretches(&message, standings[suspects.partition_point(|&id| id < message.id)]);
+            Ok((!stretches.is_empty()).then_some(MaskedCopy { message: message.id.0, stretches }))
+        })?);
     }
-    Ok(Traces { copies: copies.into_iter().collect(), ..traces })
+    found.traces.copies =
+        BTreeSet::from_iter(found.stretches.iter().map(|it| MessageId(it.message))).into_iter().collect();
+    found.traces.conversations = names.conversations(&reader)?;
+    Ok(found)
 }
 
-impl Copies {
-    /// Reads every unpurged message.
-    pub fn of(reader: &Reader, sources: &BTreeSet<MessageId>, people: &BTreeSet<PersonId>) -> Result<Self> {
-        Self::among(reader, sources, sources, people, None)
-    }
+/// What has been learned of some of the sources.
+struct Pass<'a> {
+    reader: &'a Reader,
+    sources: &'a BTreeSet<MessageId>,
+    finder: Finder,
+    headers: Headers,
+    /// By Message-ID.
+    mails: HashMap<String, MessageId>,
+    authors: Names,
+}
 
-    /// The copied ranges in one text of one of `traces.copies`.
-    pub fn find(&self, message: &Message, version: &Version, field: Field, text: &str) -> Vec<Range<usize>> {
-        self.finder.find(message, version, field, text, self.standings.get(&message.id).copied().unwrap_or_default())
-    }
-
-    /// Finds the copies of `learned`, which are some or all of `sources`.
-    fn among(
-        reader: &Reader,
-        sources: &BTreeSet<MessageId>,
-        learned: &BTreeSet<MessageId>,
+impl<'a> Pass<'a> {
+    fn of(
+        reader: &'a Reader,
+        sources: &'a BTreeSet<MessageId>,
+        learned: &[MessageId],
         people: &BTreeSet<PersonId>,
-        proposed: Option<&BTreeSet<MessageId>>,
     ) -> Result<Self> {
-        let mut copies = Self { traces: Traces::default(), finder: Finder::default(), standings: BTreeMap::new() };
+        let (mut finder, mut headers, mut mails) = (Finder::default(), Headers::default(), HashMap::default());
         let mut authors = people.clone();
-        each_message(reader, Some(learned), |source| {
-            copies.finder.learn(&source);
-            authors.extend(source.row.author());
-            Ok(())
-        })?;
-        let (names, authors) = (Names::of(reader, people)?, Names::of(reader, &authors)?);
-        copies.traces.conversations = names.conversations(reader)?;
-        each_message_but(reader, proposed, sources, |message| {
-            copies.weigh(reader, &message, sources, &names, &authors)
-        })?;
-        let suspects = BTreeSet::from_iter(copies.standings.keys().copied());
-        let mut found = Vec::new();
-        each_message(reader, Some(&suspects), |message| {
-            let mut texts = message.unmasked().flat_map(|stored| Text::all(&message.row, &stored.version));
-            found.extend(
-                texts.any(|it| !copies.find(&message, it.version, it.field, it.text).is_empty()).then_some(message.id),
-            );
-            Ok(())
-        })?;
-        copies.traces.copies = found;
-        Ok(copies)
-    }
-
-    fn weigh(
-        &mut self,
-        reader: &Reader,
-        message: &Message,
-        sources: &BTreeSet<MessageId>,
-        names: &Names,
-        authors: &Names,
-    ) -> Result<()> {
-        let texts = message.unmasked().flat_map(|stored| Text::all(&message.row, &stored.version));
-        let texts: Vec<_> = texts.map(|text| (text, text.tokens())).collect();
-        if names.are_referred_to(message)
-            || names.occur_in_unread(message)
-            || texts.iter().any(|(_, tokens)| names.occur_in(tokens))
-        {
-            self.traces.mentions.push(message.id);
-        }
-        let has_quotes = texts.iter().any(|(_, tokens)| tokens.iter().any(|token| token.is_marked));
-        if !has_quotes && !texts.iter().any(|(_, tokens)| self.finder.shares_words_with(tokens)) {
-            return Ok(());
-        }
-        let mut standing = standing(reader, &message.row, sources)?;
-        standing.is_related |= texts.iter().any(|(_, tokens)| authors.occur_in(tokens));
-        for (text, tokens) in &texts {
-            if self.finder.weigh(*text, tokens, standing) {
-                self.standings.insert(message.id, standing);
+        for ids in learned.chunks(CHUNK_MESSAGES) {
+            for source in reader.messages(ids, &Access::EVERYTHING)? {
+                finder.learn(&source);
+                headers.learn(&source);
+                authors.extend(source.row.author());
+                if source.row.facts().channel() == Channel::Email && !source.origin_id.is_empty() {
+                    mails.insert(source.origin_id, source.id);
+                }
             }
         }
-        Ok(())
+        Ok(Self { reader, sources, finder, headers, mails, authors: Names::of(reader, &authors)? })
+    }
+
+    /// The source of which it is another copy, as a gateway makes them.
+    fn twin_of(&self, message: &Message) -> Option<MessageId> {
+        let source = self.mails.get(&message.origin_id).filter(|_| message.row.facts().channel() == Channel::Email)?;
+        self.reader.row(*source).ok()?.filter(|row| row.sent_at() == message.row.sent_at()).map(|_| *source)
+    }
+
+    /// Shows `visit` each text of a message, with the event that has it and its words.
+    fn each_text(&self, message: &Message, mut visit: impl FnMut(Position, Text<'_>, &[Token])) {
+        let (row, is_borrowed) = (&message.row, self.twin_of(message).is_some());
+        for stored in message.standing() {
+            let version = &stored.version;
+            let payload = unread_original(version).filter(|_| message.is_unrecognised()).map(strings_of);
+            let payload =
+                payload.iter().map(|text| Text { row, version, field: Field::Original, text, is_borrowed: true });
+            for text in Text::all(row, version).map(|text| Text { is_borrowed, ..text }).chain(payload) {
+                visit(stored.position, text, &text.tokens());
+            }
+        }
+    }
+
+    fn files_of(&self, message: &Message) -> Vec<Stretch> {
+        let files =
+            message.standing().flat_map(|it| it.version.attachments.iter().enumerate().map(|file| (it.position, file)));
+        let files = files.filter(|(_, (_, file))| file.body.is_some());
+        files
+            .filter_map(|(event, (index, file))| {
+                Some(Field::FileBytes(index).stretch(self.headers.source_of(file)?, event, 0..0))
+            })
+            .collect()
+    }
+
+    /// Its standing, if it may hold a copy, and whether it has these names.
+    fn weigh(&self, message: &Message, names: &Names) -> Result<(Option<Standing>, bool)> {
+        let mut is_mention = names.are_referred_to(message) || names.occur_in_unread(message);
+        let (mut has_part, mut has_words, mut names_author) = (!self.files_of(message).is_empty(), false, false);
+        self.each_text(message, |_, text, tokens| {
+            is_mention = is_mention || names.occur_in(tokens);
+            has_part = has_part || !self.headers.subjects_in(text, tokens).is_empty();
+            has_words =
+                has_words || tokens.iter().any(|token| token.is_marked) || self.finder.shares_words_with(tokens);
+        });
+        if !has_part && !has_words {
+            return Ok((None, is_mention));
+        }
+        self.each_text(message, |_, _, tokens| names_author = names_author || self.authors.occur_in(tokens));
+        let mut standing = standing(self.reader, &message.row, self.sources)?;
+        if let Some(twin) = self.twin_of(message) {
+            (standing.is_in_thread, standing.answers) = (true, Some(twin));
+        }
+        standing.is_related = standing.is_in_thread || names_author;
+        self.each_text(message, |_, text, tokens| has_part |= self.finder.weigh(message.id, text, tokens, standing));
+        Ok((has_part.then_some(standing), is_mention))
+    }
+
+    fn stretches(&self, message: &Message, standing: Standing) -> Vec<Stretch> {
+        let (mut found, mut quoted) = (Vec::new(), BTreeSet::new());
+        self.each_text(message, |event, text, tokens| {
+            let mut sources = self.finder.sources_of(text, tokens, standing);
+            for (words, source) in self.headers.subjects_in(text, tokens) {
+                // The text comes before the subject, which is then known to repeat the header that is quoted there.
+                if quoted.contains(&source) || headers::is_quoted(tokens, &words, standing, &self.authors) {
+                    quoted.insert(source);
+                    sources[words].fill(source);
+                }
+            }
+            let mut first = 0;
+            for run in sources.chunk_by(|one, next| one == next) {
+                let words = first..first + run.len();
+                first = words.end;
+                if run[0] != 0 {
+                    let range = if text.field == Field::Original { 0..0 } else { widened(text, tokens, words) };
+                    found.push(text.field.stretch(run[0], event, range));
+                }
+            }
+        });
+        if standing.is_related || !found.is_empty() {
+            found.extend(self.files_of(message));
+        }
+        found.dedup();
+        found
     }
 }
 
 fn standing(reader: &Reader, row: &MessageRow, sources: &BTreeSet<MessageId>) -> Result<Standing> {
     let mut above = reader.identified_by(&row.facts().parent)?;
     let answers = above.filter(|parent| sources.contains(parent));
-    let mut is_related = reader.identified_by(&row.facts().thread)?.is_some_and(|root| sources.contains(&root));
+    let mut is_in_thread = reader.identified_by(&row.facts().thread)?.is_some_and(|root| sources.contains(&root));
     for _ in 0..THREAD_DEPTH_MAX {
-        let Some(id) = above.filter(|_| !is_related) else { break };
-        is_related = sources.contains(&id);
+        let Some(id) = above.filter(|_| !is_in_thread) else { break };
+        is_in_thread = sources.contains(&id);
         above = reader.identified_by(&reader.row(id)?.unwrap_or_default().facts().parent)?;
     }
-    Ok(Standing { is_related, answers })
+    Ok(Standing { is_in_thread, is_related: is_in_thread, answers })
 }
 
-/// The answers to the sources and all that may share a shingle with them, if that is quicker than reading everything.
+/// The answers to the sources and all that may share a shingle or a subject with them, if that is quicker than reading everything.
 fn proposed_by_index(
     archive: &Archive,
     reader: &Reader,
@@ -163,11 +231,14 @@ fn proposed_by_index(
     let (mut shingles, mut proposed) = (BTreeSet::new(), BTreeSet::new());
     for source in reader.messages(&Vec::from_iter(sources.iter().copied()), &Access::EVERYTHING)? {
         proposed.extend(reader.replies_to(&source)?);
-        for text in source.unmasked().flat_map(|stored| Text::all(&source.row, &stored.version)) {
-            for words in text.tokens().windows(SHINGLE_WORDS).take(limit + 1) {
+        for text in source.standing().flat_map(|stored| Text::all(&source.row, &stored.version)) {
+            let tokens = text.tokens();
+            let length =
+                if text.field == Field::Subject { tokens.len().clamp(1, SHINGLE_WORDS) } else { SHINGLE_WORDS };
+            for words in tokens.windows(length).take(limit + 1) {
                 shingles.insert(words.iter().map(|word| text.text[word.place.clone()].to_owned()).collect::<Vec<_>>());
             }
-            if shingles.len() > limit || text.tokens().len() > limit + SHINGLE_WORDS {
+            if shingles.len() > limit || tokens.len() > limit + SHINGLE_WORDS {
                 return Ok(None);
             }
         }
@@ -182,37 +253,4 @@ fn proposed_by_index(
         proposed.extend(candidates);
     }
     Ok(Some(proposed))
-}
-
-/// Opens these unpurged messages, or all, a few at a time and in the order of their ids.
-pub(crate) fn each_message(
-    reader: &Reader,
-    ids: Option<&BTreeSet<MessageId>>,
-    visit: impl FnMut(Message) -> Result<()>,
-) -> Result<()> {
-    each_message_but(reader, ids, &BTreeSet::new(), visit)
-}
-
-fn each_message_but(
-    reader: &Reader,
-    ids: Option<&BTreeSet<MessageId>>,
-    skipped: &BTreeSet<MessageId>,
-    mut visit: impl FnMut(Message) -> Result<()>,
-) -> Result<()> {
-    if let Some(ids) = ids {
-        let ids = Vec::from_iter(ids.difference(skipped).copied());
-        return ids
-            .chunks(CHUNK_MESSAGES)
-            .try_for_each(|ids| reader.messages(ids, &Access::EVERYTHING)?.into_iter().try_for_each(&mut visit));
-    }
-    let mut rows = Vec::new();
-    let mut open = |rows| reader.open(rows, &Access::EVERYTHING)?.into_iter().try_for_each(&mut visit);
-    reader.each_row(|id, row| {
-        rows.extend((!skipped.contains(&id)).then_some((id, row)));
-        if rows.len() >= CHUNK_MESSAGES {
-            open(std::mem::take(&mut rows))?;
-        }
-        Ok(Continue(()))
-    })?;
-    open(rows)
 }

@@ -27,6 +27,7 @@ pub(super) struct Token {
     pub place: Range<usize>,
     /// Shown as quoted or forwarded.
     pub is_marked: bool,
+    pub is_in_signature: bool,
     pub begins_line: bool,
     /// A letter of a script without spaces, which says about half as much as a word.
     pub is_letter: bool,
@@ -47,16 +48,15 @@ pub(super) struct Text<'a> {
     pub version: &'a Version,
     pub field: Field,
     pub text: &'a str,
+    /// All of it may be another's words: it is a payload that could not be read, or a gateway's copy of a mail.
+    pub is_borrowed: bool,
 }
 
 impl<'a> Text<'a> {
     pub fn all(row: &'a MessageRow, version: &'a Version) -> impl Iterator<Item = Self> {
-        let files = version.attachments.iter().map(|file| (Field::FileText, &file.text));
         let texts =
-            [(Field::Subject, &version.subject), (Field::Text, &version.text), (Field::OtherText, &version.other_text)]
-                .into_iter()
-                .chain(files);
-        texts.filter(|(_, text)| !text.is_empty()).map(move |(field, text)| Self { row, version, field, text })
+            Field::all(version).filter(|(field, text)| !text.is_empty() && !matches!(field, Field::FileName(_)));
+        texts.map(move |(field, text)| Self { row, version, field, text, is_borrowed: false })
     }
 
     pub fn tokens(&self) -> Vec<Token> {
@@ -64,22 +64,25 @@ impl<'a> Text<'a> {
         let is_answer = is_answer || (self.field == Field::Subject && !self.row.facts().parent.is_empty());
         // The mail importer tells a quote mark from a console's prompt. Elsewhere the mark is all there is to go by.
         let trusts_spans = self.field == Field::Text && self.row.facts().channel() == Channel::Email;
-        let spans =
-            self.version.spans.iter().filter(|span| self.field == Field::Text && span.kind() != SpanKind::Signature);
-        let mut spans = spans.peekable();
-        let (mut tokens, mut word, mut offset) = (Vec::new(), String::new(), skipped);
+        let mut spans = self.version.spans.iter().filter(|_| self.field == Field::Text).peekable();
+        let (mut tokens, mut word, mut offset) = (Vec::with_capacity(self.text.len() / 4), String::new(), skipped);
         for line in self.text[skipped..].split_inclusive('\n') {
             let marks = quote_marks(line);
             let (mut words, first) = (Words::of(&line[marks..]), tokens.len());
             while let Some(place) = words.next_into(&mut word) {
                 let place = offset + marks + place.start..offset + marks + place.end;
                 while spans.next_if(|span| span.end as usize <= place.start).is_some() {}
-                let is_in_span = spans.peek().is_some_and(|span| span.start as usize <= place.start);
+                let span = spans.peek().filter(|span| span.start as usize <= place.start).map(|span| span.kind());
+                let is_in_signature = span == Some(SpanKind::Signature);
                 let gap = tokens[first..].last().map(|last: &Token| &self.text[last.place.end..place.start]);
                 tokens.push(Token {
                     is_joined: gap.is_some_and(|gap| !gap.contains(char::is_whitespace)),
                     hash: hash(word.as_str()),
-                    is_marked: is_answer || is_in_span || (marks > 0 && !trusts_spans),
+                    is_in_signature,
+                    is_marked: is_answer
+                        || self.is_borrowed
+                        || (span.is_some() && !is_in_signature)
+                        || (marks > 0 && !trusts_spans),
                     begins_line: tokens.len() == first,
                     is_letter: word.starts_with(stands_alone),
                     place,

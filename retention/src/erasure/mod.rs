@@ -5,13 +5,12 @@
 
 mod status;
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
 
-use annals_archive::{
-    Act, Archive, AuditEntry, ErasureRequest, Error, Message, Reader, Result, Settled, passage::Field,
-};
+use annals_archive::{Act, Archive, AuditEntry, Elsewhere, ErasureRequest, Error, Profile, Reader, Result, Settled};
 use annals_proto::{
-    Action, ErasureRequested, ErasureSearched, MessageId, Micros, PersonId, Position, Version, retention_detail::About,
+    Action, Cause, ErasureRequested, ErasureSearched, MessageId, Micros, PersonId, Position, TreatedCopies, Treatment,
+    retention_detail::About,
 };
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde::{Deserialize, Serialize};
@@ -19,9 +18,8 @@ pub use status::{RequestState, RequestStatus, Withholding, requests};
 
 use crate::{
     aside::Aside,
-    copies::{Copies, Names, Traces},
+    copies::{self, Found, Names, Traces},
     policy::period::nearest_timestamp,
-    redaction::rewrite::{Censor, mask},
 };
 
 /// What an erasure would do, or did.
@@ -64,7 +62,7 @@ pub fn terms(
     now: Micros,
     received: Option<Micros>,
     due: Option<Micros>,
-    with_copies: bool,
+    copies: Treatment,
 ) -> Result<ErasureRequested> {
     let received_at = received.unwrap_or(now);
     let in_a_month = || nearest_timestamp(received_at).to_zoned(TimeZone::UTC).checked_add(1.month()).ok();
@@ -78,17 +76,17 @@ pub fn terms(
     } else if due_at < received_at {
         Err(Error::invalid("the request cannot be due before it was received", "leave --due out for one month"))
     } else {
-        Ok(ErasureRequested { received_at, due_at, with_copies })
+        Ok(ErasureRequested { received_at, due_at, copies: copies.into() })
     }
 }
 
 /// `people` are all the identities of one person.
-pub fn plan(archive: &Archive, people: &BTreeSet<PersonId>, with_copies: bool) -> Result<Erasure> {
+pub fn plan(archive: &Archive, people: &BTreeSet<PersonId>, treatment: Treatment) -> Result<Erasure> {
     let (reader, now) = (archive.reader()?, archive.now());
     let mut owed = reader.written_by(people, reader.bookmark().position, now)?;
-    let traces = Copies::of(&reader, &owed.messages, people)?.traces;
-    owed.reactions = reader.reacted_to_by(people)?;
-    owed.passages.extend(traces.copies.iter().filter(|_| with_copies));
+    let Found { traces, reactions, .. } = find(archive, &owed.messages, people)?;
+    (owed.reactions, owed.conversations) = (reactions, traces.conversations.iter().copied().collect());
+    owed.passages.extend(traces.copies.iter().filter(|_| treatment == Treatment::Destroyed));
     let decision = archive.guards(&reader)?.decide(&reader, &owed, now)?;
     Ok(Erasure {
         purged: decision.free.messages.into_iter().collect(),
@@ -99,12 +97,30 @@ pub fn plan(archive: &Archive, people: &BTreeSet<PersonId>, with_copies: bool) -
     })
 }
 
+fn find(archive: &Archive, messages: &BTreeSet<MessageId>, people: &BTreeSet<PersonId>) -> Result<Found> {
+    copies::find(archive, &Vec::from_iter(messages.iter().copied()), &Vec::from_iter(people.iter().copied()))
+}
+
+/// An import's entry names its files, which nobody typed as a reason.
+fn imports_naming(reader: &Reader, names: &Names) -> Result<Vec<Position>> {
+    let mut found = Vec::new();
+    for import in reader.imports()?.into_iter().filter(|import| import.note != 0) {
+        found.extend(
+            reader.note(import.note)?.filter(|note| !names.places_in(&note.scope).is_empty()).map(|_| import.id.0),
+        );
+    }
+    Ok(found)
+}
+
 /// What can be told only while their names and `messages` are still here.
 fn surroundings(reader: &Reader, people: &BTreeSet<PersonId>, messages: &BTreeSet<MessageId>) -> Result<Erasure> {
     let names = Names::of(reader, people)?;
+    let (mut aside, imports) =
+        (Aside::find(reader, &|text| !names.places_in(text).is_empty(), messages)?, imports_naming(reader, &names)?);
+    aside.reasons.retain(|position| !imports.contains(position));
     Ok(Erasure {
         people: people.iter().copied().collect(),
-        aside: Aside::find(reader, &|text| names.occur_in_text(text), messages)?,
+        aside,
         notes: reader.memos_going_with(&Vec::from_iter(messages.iter().copied()))?,
         ..Erasure::default()
     })
@@ -198,34 +214,44 @@ fn advance(
         Some(searched) => searched.clone(),
         None => search(archive, act, &request)?,
     };
-    Ok((searched, archive.settle(act, request.position, believed)?))
+    let (reader, entry) = (archive.reader()?, request.position);
+    let treatment = ErasureRequest { searched: Some(searched.clone()), ..request.clone() }.treatment().into();
+    let act = &Act { copies: Some(TreatedCopies { treatment, messages: searched.copies.len() as u64 }), ..act.clone() };
+    let (owed, mut named) = (reader.owed(entry)?, None);
+    // Once their profile is gone, nothing says any more what to cut.
+    if !owed.profiles.is_empty() {
+        let names = Names::of(&reader, &request.people)?;
+        let profiles = owed.conversations.into_iter().map(Profile::Conversation).collect();
+        let elsewhere = Elsewhere { reasons: imports_naming(&reader, &names)?, profiles, ..Elsewhere::default() };
+        named = archive.purge_elsewhere(act, (Cause::Erasure, entry), elsewhere, &|text| names.places_in(text))?;
+    }
+    let mut settled = archive.settle(act, entry, believed)?;
+    settled.entries.splice(..0, named);
+    Ok((searched, settled))
 }
 
-/// Masks the person's reactions and, if asked, the copies of their words.
+/// Treats the copies of the person's words, and takes their reactions out.
 fn search(archive: &Archive, act: &Act, request: &ErasureRequest) -> Result<ErasureSearched> {
-    let ErasureRequest { position, people, terms, .. } = request;
-    let reader = archive.reader()?;
-    let (copies, reactions) =
-        (Copies::of(&reader, &reader.owed(*position)?.messages, people)?, reader.reacted_to_by(people)?);
-    archive.write(|writer| writer.mask_reactions(act, *position, people, &reactions))?;
-    if terms.with_copies {
-        mask(archive, act, *position, &copies.traces.copies, &copies)?;
+    let (ErasureRequest { position, people, .. }, treatment) = (request, request.treatment());
+    let sources = archive.reader()?.owed(*position)?.messages;
+    let mut found = find(archive, &sources, people)?;
+    if treatment != Treatment::Kept {
+        found.traces.copies = copies::mask(archive, act, &Vec::from_iter(sources.iter().copied()), &found)?;
     }
-    let Traces { copies, mentions, conversations } = copies.traces;
+    if treatment == Treatment::Destroyed {
+        copies::destroy(archive, act, *position, &found.traces.copies, &|id| sources.contains(&id))?;
+    }
+    archive.write(|writer| writer.remove_reactions(act, *position, people, &found.reactions))?;
+    let Traces { copies, mentions, conversations } = found.traces;
     let found = ErasureSearched {
         copies: copies.iter().map(|id| id.0).collect(),
         mentions: mentions.iter().map(|id| id.0).collect(),
-        reactions: reactions.iter().map(|id| id.0).collect(),
+        reactions: found.reactions.iter().map(|id| id.0).collect(),
         conversations: conversations.iter().map(|id| id.0).collect(),
+        treatment: Some(treatment.into()),
     };
     archive.write(|writer| writer.note_searched(act, *position, found.clone()))?;
     Ok(found)
-}
-
-impl Censor for Copies {
-    fn find(&self, message: &Message, version: &Version, field: Field, text: &str) -> Vec<Range<usize>> {
-        Copies::find(self, message, version, field, text)
-    }
 }
 
 /// Lets erasures and redactions take those of `ids` that are withheld only because a part of them was not read.

@@ -1,7 +1,7 @@
 //! How far has each erasure request got, and what still stands in its way?
 
 use annals_archive::{Archive, Result};
-use annals_proto::{Action, MessageId, PersonId, Position, Withheld};
+use annals_proto::{Action, ConversationId, MessageId, PersonId, Position, Treatment, Withheld};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -17,9 +17,12 @@ pub struct Withholding {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unsure: bool,
     pub messages: Vec<MessageId>,
-    /// Messages of which only a masked passage or reaction is kept.
+    /// Messages of which only a redacted passage or a reaction is kept.
     pub parts: Vec<MessageId>,
     pub profiles: Vec<PersonId>,
+    /// Those whose name or topic it keeps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conversations: Vec<ConversationId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +46,9 @@ pub struct RequestStatus {
     pub received_at: Timestamp,
     pub due_at: Timestamp,
     pub with_copies: bool,
+    pub copies_are: Treatment,
+    /// Those that still bear the name, though nothing keeps it there.
+    pub conversations: Vec<ConversationId>,
     /// Their messages, so far.
     pub purged: u64,
     pub withheld: Vec<Withholding>,
@@ -50,7 +56,7 @@ pub struct RequestStatus {
 }
 
 impl Withholding {
-    pub(crate) fn list(withheld: &[Withheld]) -> Vec<Self> {
+    pub fn list(withheld: &[Withheld]) -> Vec<Self> {
         let ids = |ids: &[u64]| ids.iter().copied().map(MessageId).collect();
         let shown = withheld.iter().map(|it| Self {
             ground: it.ground.clone(),
@@ -59,6 +65,7 @@ impl Withholding {
             messages: ids(&it.messages),
             parts: ids(&it.parts),
             profiles: it.people.iter().copied().map(PersonId).collect(),
+            conversations: it.conversations.iter().copied().map(ConversationId).collect(),
         });
         shown.collect()
     }
@@ -81,13 +88,15 @@ pub fn requests(archive: &Archive) -> Result<Vec<RequestStatus>> {
             false => RequestState::Withheld,
         };
         all.push(RequestStatus {
+            with_copies: request.treatment() == Treatment::Destroyed,
+            copies_are: request.treatment(),
+            conversations: decision.free.conversations.into_iter().collect(),
             request: request.position,
             state,
             people: request.people.into_iter().collect(),
             actor: request.actor,
             received_at: nearest_timestamp(request.terms.received_at),
             due_at: nearest_timestamp(request.terms.due_at),
-            with_copies: request.terms.with_copies,
             purged: purges.iter().map(|(_, audit)| audit.targets.len() as u64).sum(),
             withheld: Withholding::list(&decision.withheld),
             receipts: purges.into_iter().map(|(position, _)| position).collect(),

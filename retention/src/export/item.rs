@@ -33,6 +33,9 @@ pub(super) struct Item<'a> {
     pub channel: Channel,
     pub kind: MessageKind,
     pub state: State,
+    /// What it repeats of a forgotten message is left out, and so are its original and attachments.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub masked: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub hidden_because: Vec<Cause>,
     pub conversation: Place,
@@ -178,6 +181,8 @@ pub(super) struct Items<'a> {
     access: Access,
     /// In a person's own export, other people's reactions are left out.
     subject: Option<BTreeSet<PersonId>>,
+    /// The masked messages that go out as they were written.
+    pub whole: BTreeSet<MessageId>,
     pub rules: InForce,
     standing: Standing,
     now: Micros,
@@ -197,13 +202,16 @@ impl<'a> Items<'a> {
         progress: (u64, &'a dyn Fn(u64, u64)),
     ) -> Result<Self> {
         let (rules, standing) = (InForce::at(reader)?, Standing::at(reader)?);
-        let (people, withheld, places, counts) = Default::default();
-        Ok(Self { reader, access, subject, rules, standing, now, people, withheld, places, counts, progress })
+        let (people, withheld, places, counts, whole) = Default::default();
+        Ok(Self { reader, access, subject, whole, rules, standing, now, people, withheld, places, counts, progress })
     }
 
     pub fn each(&mut self, ids: &[MessageId], mut visit: impl FnMut(&Item<'_>) -> Result<()>) -> Result<()> {
         for ids in ids.chunks(OPENED_AT_ONCE) {
             for message in self.reader.messages(ids, &self.access)? {
+                let is_whole = message.is_masked() && self.whole.contains(&message.id);
+                self.counts.masks_ignored += u64::from(is_whole);
+                let message = if is_whole { message.whole() } else { message };
                 let item = self.item(&message)?;
                 visit(&item)?;
                 self.count(&item);
@@ -223,10 +231,12 @@ impl<'a> Items<'a> {
             (self.progress.1)(counts.messages, self.progress.0);
         }
         counts.messages += 1;
+        counts.masked += u64::from(item.masked);
         counts.tombstoned += u64::from(item.state == State::Tombstoned);
         counts.earlier_versions += item.earlier_versions.len() as u64;
         for file in item.wordings().flat_map(|wording| &wording.attachments) {
-            *if file.file.is_some() { &mut counts.attachments } else { &mut counts.attachments_not_stored } += 1;
+            counts.attachments += u64::from(file.file.is_some());
+            counts.attachments_not_stored += u64::from(file.file.is_none() && !item.masked);
         }
     }
 
@@ -236,10 +246,13 @@ impl<'a> Items<'a> {
         let (current, earlier) =
             message.versions.split_last().map_or((None, &[][..]), |(last, rest)| (Some(last), rest));
         // A redacted passage may be someone else's erased words, which are not for the subject of a request to see.
-        let set_aside = message.set_aside.iter().filter(|stored| self.subject.is_none() || !message.is_masked(stored));
+        let set_aside = message
+            .set_aside
+            .iter()
+            .filter(|stored| self.subject.is_none() || !(message.is_replaced(stored) || message.is_masked()));
         let others = set_aside.map(|stored| (stored, true)).chain(earlier.iter().map(|stored| (stored, false)));
         let earlier_versions = others.filter(|_| self.access.hidden).zip(1..).map(|((stored, set_aside), number)| {
-            let (unredacted, label) = (message.is_masked(stored), format!("{id}-v{number}"));
+            let (unredacted, label) = (message.is_replaced(stored), format!("{id}-v{number}"));
             Wording { set_aside, unredacted, is_earlier: true, ..wording(stored, label, facts.channel()) }
         });
         let earlier_versions = earlier_versions.collect();
@@ -258,6 +271,7 @@ impl<'a> Items<'a> {
             channel: facts.channel(),
             kind: facts.kind(),
             state: row.state(),
+            masked: message.is_masked(),
             hidden_because: row.all_tombstones().map(|tombstone| tombstone.cause()).collect(),
             conversation: places.next().unwrap_or_default(),
             also_in: places.collect(),

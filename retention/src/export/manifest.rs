@@ -43,6 +43,12 @@ pub struct Counts {
     pub messages: u64,
     /// Of those.
     pub tombstoned: u64,
+    /// Of those: without what they repeat of forgotten messages, and without their originals and attachments.
+    #[serde(default)]
+    pub masked: u64,
+    /// Of those: whole in spite of a mask, since they are held or what is hidden was asked for.
+    #[serde(default)]
+    pub masks_ignored: u64,
     pub earlier_versions: u64,
     pub attachments: u64,
     /// The source gave only their names.
@@ -50,7 +56,7 @@ pub struct Counts {
     /// Messages with a part that could not be read, among all that meet the conditions other than words.
     #[serde(default)]
     pub unsearchable: u64,
-    /// Selected, but tombstoned, in an export that does not include those.
+    /// Tombstoned, or selected only by masked words, in an export that does not include those.
     pub hidden_left_out: u64,
     /// A purge takes a message's author and conversation too, so nobody can say how many of these the selector would match.
     pub purged_in_archive: u64,

@@ -12,9 +12,10 @@ mod person;
 mod rsmf;
 mod table;
 
+use std::collections::BTreeMap;
 use std::{collections::BTreeSet, fmt, io};
 
-use annals_archive::{Access, Act, Archive};
+use annals_archive::{Access, Act, Archive, Message, Reader};
 use annals_proto::{ExportDetail, MessageId, PersonId};
 use annals_select::{Condition, Predicate, Reach, Role};
 pub use folder::{Folder, Place};
@@ -88,7 +89,8 @@ fn write(
     let access = if request.hidden { Access::EVERYTHING } else { Access::LIVE };
     let subject = request.about.map(|id| person::Subject::find(reader, id, &access)).transpose()?;
     let identities = subject.as_ref().map(|subject| &subject.identities);
-    let (ids, mut counts) = select(&snapshot, request, identities, &access)?;
+    let whole = shown_whole(archive, reader, request)?;
+    let (ids, mut counts) = select(&snapshot, request, identities, &access, &whole)?;
 
     let mut targets: BTreeSet<_> = ids.iter().map(|id| id.0).collect();
     targets.extend(subject.iter().flat_map(person::Subject::reacted_to));
@@ -103,6 +105,7 @@ fn write(
     })?;
 
     let mut items = Items::new(reader, access, identities.cloned(), now, (ids.len() as u64, progress))?;
+    items.whole = whole.into_iter().filter(|(_, is_whole)| *is_whole).map(|(id, _)| id).collect();
     match request.format {
         Format::Jsonl => table::json_lines(&mut items, &ids, folder)?,
         Format::Csv => table::csv(&mut items, &ids, folder)?,
@@ -130,12 +133,25 @@ fn write(
     Ok(manifest)
 }
 
+/// Every masked message, and whether it goes out without its masks: a production must have all of what is held. The
+/// subject of a request is never given what they hide, which is someone else's.
+fn shown_whole(archive: &Archive, reader: &Reader, request: &Request) -> Result<BTreeMap<MessageId, bool>> {
+    let (guards, mut masked) = (archive.guards(reader)?, BTreeMap::new());
+    for (id, _) in reader.masked_for(|_| true)? {
+        let is_held = |message: Message| guards.holds_on(&message.subject()).next().is_some();
+        let is_whole = request.hidden || reader.message(id, &Access::EVERYTHING)?.is_some_and(is_held);
+        masked.insert(id, is_whole && request.about.is_none());
+    }
+    Ok(masked)
+}
+
 /// Oldest first, with counts of what is left out.
 fn select(
     snapshot: &Snapshot<'_>,
     request: &Request,
     authors: Option<&BTreeSet<PersonId>>,
     access: &Access,
+    masked: &BTreeMap<MessageId, bool>,
 ) -> Result<(Vec<MessageId>, Counts)> {
     let by = |authors: &BTreeSet<_>| Predicate::any(authors.iter().map(|&id| Condition::person(Role::From, id)));
     let (reader, predicate) =
@@ -148,7 +164,21 @@ fn select(
     };
     let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
     counts.unsearchable = find(&predicate.unsearchable_within(), access)?.len() as u64;
-    for id in find(&predicate, &Access::EVERYTHING)? {
+    let mut found = find(&predicate, &Access::EVERYTHING)?;
+    if !request.hidden && !masked.is_empty() {
+        let (matcher, shown) =
+            (reader.matcher(&predicate, Reach::Current)?, BTreeSet::from_iter(found.iter().copied()));
+        let others = Vec::from_iter(masked.keys().copied().filter(|id| !shown.contains(id)));
+        let whole = reader.map_messages(Some(&others), |it| Ok(matcher.matches(&it.subject()).then_some(it.id)))?;
+        counts.hidden_left_out += whole.iter().filter(|id| !masked[id]).count() as u64;
+        found.extend(whole.into_iter().filter(|id| masked[id]));
+        found = reader.select(
+            &reader.matcher(&Predicate::EVERYTHING, Reach::Current)?,
+            &Access::EVERYTHING,
+            Some(found),
+        )?;
+    }
+    for id in found {
         match reader.row(id)? {
             Some(row) if access.admits(&row) => ids.push(id),
             _ => counts.hidden_left_out += 1,

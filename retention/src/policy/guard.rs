@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use annals_archive::{Bookmark, Exclusions, Ground, Guard, Reader, Result, Rules};
 use annals_proto::{Action, MessageId, Micros, PersonId, Policy, Position};
-use annals_select::{Matcher, Subject};
+use annals_select::{Matcher, Subject, Test};
 use parking_lot::Mutex;
 
 use super::{InForce, exclusions::NeverRecorded, in_force::Settings};
@@ -104,6 +104,11 @@ impl Rules for Shared {
             until: keep.until,
             is_unsure: false,
         }))
+    }
+
+    fn has_test(&self, is_such: &dyn Fn(&Test) -> bool) -> bool {
+        let mut matchers = self.0.matchers().chain(self.0.triggers.matchers());
+        matchers.any(|matcher| matcher.root().tests().into_iter().any(is_such))
     }
 
     fn involved(&self) -> Vec<PersonId> {

@@ -6,7 +6,7 @@
 
 use std::convert::Infallible;
 
-use annals_archive::{Directory, NameIndex, Result, stored_query};
+use annals_archive::{Access, Directory, NameIndex, Purpose, Result, stored_query};
 use annals_proto::{ConversationId, Named, PersonId, Policy, RetentionRule};
 use annals_select::{Condition, Predicate, Role, names::fold};
 
@@ -91,7 +91,12 @@ pub(super) fn pin(directory: &Directory<'_>, old: &Policy, new: &mut Policy) -> 
             let own_id = named.name.parse().ok().filter(|id| known.all.contains_key(id)).map(|id| id.0);
             tie(named, own_id, &known.names, old.rules.iter().flat_map(named_conversations), is_left_out);
         }
+        let deletes = rule.delete_after.is_some() || rule.never_record;
         for named in rule.people.iter_mut().chain(&mut rule.involving).chain(&mut rule.query_people) {
+            // One that stood before may be in a locked rule, which could then never be set again.
+            if deletes && old.rules.iter().flat_map(named_people).all(|old| old.name != named.name) {
+                directory.refuse_shared_name(&named.name, Purpose::Change, &Access::EVERYTHING)?;
+            }
             let (known, is_left_out) = (directory.people()?, left_out.contains(&&named.name));
             let own_id = named.name.parse().ok().filter(|id| known.all.contains_key(id)).map(|id| id.0);
             tie(named, own_id, &known.names, old.rules.iter().flat_map(named_people), is_left_out);

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{AuditEntry, Error, Reader, Result};
 use annals_proto::{
-    Action, Cause, ConversationId, DerivedId, MessageId, PersonId, Position, detail::About, wording::hex,
+    Action, Cause, ConversationId, DerivedId, MessageId, PersonId, Position, Treatment, detail::About, wording::hex,
 };
 pub use backups::EarlierBackup;
 use jiff::Timestamp;
@@ -46,6 +46,9 @@ pub struct Receipt {
     /// How many messages it may have missed, since a part of them was not read. Absent if that was not counted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unsearchable: Option<u64>,
+    /// Absent where nobody looked for any, as in a rule's run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copies: Option<Copies>,
     /// For an erasure, what other people's messages still hold.
     pub remaining: Option<Traces>,
     /// Made before the purge, and holding some of what it took.
@@ -55,6 +58,15 @@ pub struct Receipt {
     /// Those that did, and have been refreshed or retired since.
     pub backups_cleared: Vec<EarlierBackup>,
     pub not_checked: Vec<String>,
+}
+
+/// Other messages that quoted, forwarded or repeated what was purged.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Copies {
+    /// A mask can be lifted later, which the audit trail then shows.
+    pub are: Treatment,
+    /// Of the whole act, which may have several receipts.
+    pub messages: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,6 +103,9 @@ pub struct Went {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sightings: Vec<MessageId>,
     pub profiles: Vec<PersonId>,
+    /// People and conversations that lost some words of a name, a topic or an address, and otherwise stay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub names: Vec<String>,
     /// Model output, saved answers and corrections that were made from any of it.
     pub derived: Vec<DerivedId>,
     /// Whose keys and ciphertext were destroyed.
@@ -171,6 +186,9 @@ impl Receipt {
                 parts,
                 sightings,
                 profiles: sealed.people.iter().map(|profile| PersonId(profile.person)).collect(),
+                names: (sealed.cut_people.iter().map(|&id| PersonId(id).to_string()))
+                    .chain(sealed.cut_conversations.iter().map(|&id| ConversationId(id).to_string()))
+                    .collect(),
                 derived: sealed.derived.iter().copied().map(DerivedId).collect(),
                 events: intent.audit.positions.len() as u64,
             },
@@ -181,9 +199,10 @@ impl Receipt {
             })),
             withheld: Withholding::list(&sealed.withheld),
             unsearchable: intent.detail.unsearchable,
+            copies: intent.detail.copies.map(|copies| Copies { are: copies.treatment(), messages: copies.messages }),
             exports: exports(reader, position, &touched)?,
             nodes: cluster.map(|cluster| cluster.nodes.clone()).unwrap_or_default(),
-            not_checked: [not_checked(intent.audit.cause()), cluster.map(beyond_nodes).unwrap_or_default()].concat(),
+            not_checked: [not_checked(&intent), cluster.map(beyond_nodes).unwrap_or_default()].concat(),
             remaining,
             intent: logged(reader, &intent)?,
             completion: logged(reader, &completion)?,
@@ -202,8 +221,8 @@ fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
     let is_by_rule = intent.audit.cause() == Cause::Rule && intent.audit.subject == 0;
     let entry = if is_by_rule { last(Action::RetentionRun)? } else { Some(intent.audit.subject).filter(|&it| it != 0) };
     let earlier = entry.map(|entry| reader.audit_entry(entry)).transpose()?.flatten();
-    // A purge by hand has no request before it, except the entry that masks the sightings which it ends.
-    let earlier = earlier.filter(|it| intent.audit.cause() != Cause::Manual || is_masking_of_sightings(it));
+    // A purge by hand has no request before it, except the entry that sets aside the sightings which it ends.
+    let earlier = earlier.filter(|it| intent.audit.cause() != Cause::Manual || replaces_sightings(it));
     let terms = earlier.as_ref().and_then(|earlier| match earlier.detail.about {
         Some(About::Erasure(terms)) => Some(terms),
         _ => None,
@@ -225,7 +244,7 @@ fn authority(reader: &Reader, intent: &AuditEntry) -> Result<Authority> {
     })
 }
 
-fn is_masking_of_sightings(entry: &AuditEntry) -> bool {
+fn replaces_sightings(entry: &AuditEntry) -> bool {
     entry.audit.action() == Action::Redact && entry.audit.cause() == Cause::Manual
 }
 
@@ -233,13 +252,25 @@ fn remaining(reader: &Reader, intent: &AuditEntry) -> Result<Option<Traces>> {
     if intent.audit.cause() != Cause::Erasure {
         return Ok(None);
     }
+    let mut cut = BTreeSet::new();
+    for (position, _) in reader.audits_about(Action::Purge, intent.audit.subject)? {
+        let purge = reader.audit_entry(position)?.filter(|_| position <= intent.position);
+        if let Some(About::Purge(sealed)) = purge.and_then(|purge| purge.detail.about) {
+            cut.extend(sealed.cut_conversations);
+        }
+    }
     let request = reader.erasure_requests()?.into_iter().find(|request| request.position == intent.audit.subject);
     Ok(request.and_then(|request| {
-        let searched = request.searched?;
+        let (treatment, searched) = (request.treatment(), request.searched?);
         Some(Traces {
-            copies: searched.copies.into_iter().filter(|_| !request.terms.with_copies).map(MessageId).collect(),
+            copies: searched.copies.into_iter().filter(|_| treatment != Treatment::Destroyed).map(MessageId).collect(),
             mentions: searched.mentions.into_iter().map(MessageId).collect(),
-            conversations: searched.conversations.into_iter().map(ConversationId).collect(),
+            conversations: searched
+                .conversations
+                .into_iter()
+                .filter(|id| !cut.contains(id))
+                .map(ConversationId)
+                .collect(),
         })
     }))
 }
@@ -272,13 +303,16 @@ fn beyond_nodes(cluster: &annals_proto::ClusterScrubbed) -> Vec<String> {
     always.into_iter().map(String::from).chain(removed).collect()
 }
 
-fn not_checked(cause: Cause) -> Vec<String> {
-    let others = match cause {
+fn not_checked(intent: &AuditEntry) -> Vec<String> {
+    let others = match intent.audit.cause() {
         Cause::Erasure => {
             "Paraphrases, translations, very short quotes and images of their words, in other people's messages."
         }
         Cause::Redaction => {
             "The passage in messages that were not selected, in images, or in files whose text could not be read."
+        }
+        _ if intent.detail.copies.is_some() => {
+            "Paraphrases, translations, very short quotes and images of them, in other messages."
         }
         _ => "Quotes and forwards in other messages, which this purge left as they were.",
     };

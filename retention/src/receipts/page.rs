@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use annals_proto::Cause;
+use annals_proto::{Cause, Treatment};
 
 use super::{Authority, EarlierBackup, Logged, SignedReceipt};
 
@@ -57,6 +57,7 @@ fn authority(authority: &Authority) -> String {
         Cause::Erasure => "An erasure request",
         Cause::Redaction => "A redaction",
         Cause::Rule => "The retention policy",
+        Cause::Resemblance => "An earlier purge of what it resembles",
         _ => "A decision of the person who carried it out",
     };
     let rows = [
@@ -83,6 +84,7 @@ impl SignedReceipt {
             ids("Parts of messages", &purged.parts),
             ids("Sightings of mails that stay in another mailbox", &purged.sightings),
             ids("Profiles", &purged.profiles),
+            ids("Words in the names of", &purged.names),
             ids("Derived items", &purged.derived),
             row("Events", format!("{}, each with its key and its ciphertext", purged.events)),
         ];
@@ -98,7 +100,20 @@ impl SignedReceipt {
                 ids("Messages", &it.messages),
                 ids("Parts of messages", &it.parts),
                 ids("Profiles", &it.profiles),
+                ids("Conversation names", &it.conversations),
             ]
+        });
+        let copies = receipt.copies.as_ref().map(|it| {
+            let label = match it.are {
+                Treatment::Masked => "Masked, and shown only in audited reads",
+                Treatment::Destroyed => "Destroyed",
+                Treatment::Kept => "Left as they were",
+            };
+            section(
+                "Copies in other messages",
+                "None was found.",
+                [row(label, it.messages).filter(|_| it.messages > 0)],
+            )
         });
         let remaining = receipt.remaining.as_ref().map(|it| {
             let rows = [
@@ -125,6 +140,7 @@ impl SignedReceipt {
             authority(&receipt.authority),
             section("Views", "None.", views.chain(receipt.nodes.iter().map(|node| row("Scrubbed on node", node.clone())))),
             section("Withheld", "Nothing.", withheld),
+            copies.unwrap_or_default(),
             remaining.unwrap_or_default(),
             section("Earlier exports that hold some of it", "None is known.", exports),
             section("Backups that still hold some of it", "None is known.", backups(&receipt.backups)),

@@ -37,12 +37,13 @@ pub enum BadReceipt {
     Later(LaterFormat),
 }
 
-/// `position` is that of the purge's audit entry.
-pub fn issue(archive: &Archive, position: Position) -> Result<SignedReceipt> {
+/// `position` is that of the purge's audit entry. The grounds for withholding name holds and rules.
+pub fn issue(archive: &Archive, position: Position, with_grounds: bool) -> Result<SignedReceipt> {
     loop {
         let reader = archive.reader()?;
         let key = reader.archive_key()?;
-        let receipt = Receipt::of(&reader, key.name(), position)?;
+        let mut receipt = Receipt::of(&reader, key.name(), position)?;
+        receipt.withheld.iter_mut().filter(|_| !with_grounds).for_each(|it| it.ground = "a hold or a rule".into());
         let json = serde_json::to_string(&receipt).expect("a receipt is plain data");
         let signature = archive.sign_note(&format!("{HEADING}{json}\n"))?;
         // It may have been rotated in between.

@@ -7,12 +7,12 @@ pub(crate) mod rewrite;
 
 use std::{collections::BTreeSet, ops::Range};
 
-use annals_archive::{Access, Act, Archive, Error, Message, Owed, Result, passage::Field};
-use annals_proto::{ConversationId, DerivedId, MessageId, Position, Version};
+use annals_archive::{Act, Archive, Error, Message, Owed, Reader, Result, passage::Field};
+use annals_proto::{MessageId, Position};
 pub use passage::{PASSAGE_BYTES_MAX, Passage};
 use serde::{Deserialize, Serialize};
 
-use crate::{aside::Aside, copies::each_message, erasure::Withholding};
+use crate::{aside::Aside, erasure::Withholding};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RedactionPlan {
@@ -22,19 +22,11 @@ pub struct RedactionPlan {
     pub copies: Vec<MessageId>,
     /// Of `messages`, those whose original a guard keeps for now.
     pub withheld: Vec<Withholding>,
-    /// Conversations whose name or topic holds it. Redaction does not reach those.
-    pub conversations: Vec<ConversationId>,
-    /// Audit entries whose reason holds it. Each reason can be purged.
-    pub reasons: Vec<Position>,
-    /// Derived items that hold it, and were made from none of `messages`. They are purged whole.
-    pub derived: Vec<DerivedId>,
-    /// Such items that stay, because only some messages are selected.
-    pub derived_left: Vec<DerivedId>,
-    /// Versions of the policy that hold it, and go on doing so.
-    pub policies: Vec<usize>,
-    /// Audit entries whose terms hold it, and those of format 1, whose terms cannot be purged.
-    pub terms: Vec<Position>,
-    pub permanent_terms: Vec<Position>,
+    /// Where else it stands. Derived items that were made from any of `messages` go with those, and are not listed.
+    #[serde(flatten)]
+    pub aside: Aside,
+    /// False if all that stays, because only some messages are selected.
+    pub takes_aside: bool,
     /// Selected messages with a part that was not read, in which it may be.
     pub unsearchable: u64,
 }
@@ -45,10 +37,8 @@ pub struct Redacted {
     pub entry: Position,
     pub messages: Vec<MessageId>,
     pub withheld: Vec<Withholding>,
-    /// Derived items that were purged.
-    pub derived: Vec<DerivedId>,
-    /// Those that a guard on one of their messages keeps. They were withdrawn instead.
-    pub derived_withdrawn: Vec<DerivedId>,
+    /// What went outside the messages, and what had to stay there.
+    pub aside: Aside,
     /// The positions of the purges, each of which has a receipt.
     pub receipts: Vec<Position>,
 }
@@ -61,49 +51,51 @@ pub fn plan(
     with_copies: bool,
 ) -> Result<RedactionPlan> {
     let (reader, mut plan) = (archive.reader()?, RedactionPlan::default());
-    each_message(&reader, None, |message| {
+    let seen = reader.map_messages(None, |message| {
         let is_selected = selected.map(|selected| selected.contains(&message.id));
-        plan.unsearchable += u64::from(is_selected != Some(false) && message.is_unsearchable());
-        if passage.is_in_message(&reader, &message, is_selected == Some(true))? {
-            if with_copies || is_selected != Some(false) { &mut plan.messages } else { &mut plan.copies }
-                .push(message.id);
-        }
-        Ok(())
+        let is_unsearchable = is_selected != Some(false) && message.is_unsearchable();
+        let holds = passage.is_in_message(&reader, &message, is_selected == Some(true))?;
+        Ok((holds || is_unsearchable).then_some((message.id, is_selected, holds, is_unsearchable)))
     })?;
+    for (id, is_selected, holds, is_unsearchable) in seen {
+        plan.unsearchable += u64::from(is_unsearchable);
+        if with_copies || is_selected != Some(false) { &mut plan.messages } else { &mut plan.copies }
+            .extend(holds.then_some(id));
+    }
     let owed = Owed { passages: plan.messages.iter().copied().collect(), ..Owed::default() };
     plan.withheld = Withholding::list(&archive.guards(&reader)?.decide(&reader, &owed, archive.now())?.withheld);
-    let conversations = reader.conversations()?;
-    let named = conversations.iter().filter(|it| it.names.iter().chain([&it.topic]).any(|text| passage.is_in(text)));
-    plan.conversations = named.map(|conversation| conversation.id).collect();
-    let aside = Aside::find(&reader, &|text| passage.is_in(text), &owed.passages)?;
-    (plan.reasons, plan.policies) = (aside.reasons, aside.policies);
-    (plan.terms, plan.permanent_terms) = (aside.terms, aside.permanent_terms);
-    *(if with_copies || selected.is_none() { &mut plan.derived } else { &mut plan.derived_left }) = aside.derived;
+    plan.aside = Aside::holding(archive, passage, &owed.passages)?;
+    plan.takes_aside = with_copies || selected.is_none();
     Ok(plan)
 }
 
-/// Masks the passage in `messages` at once, and purges each original that no guard keeps.
+/// Takes the passage out of `messages` at once, and purges each original that no guard keeps.
 pub fn redact(archive: &Archive, act: &Act, passage: &Passage<'_>, messages: &[MessageId]) -> Result<Redacted> {
-    redact_rest(archive, act, passage, messages, None)
+    check_reason(act, passage)?;
+    cut(archive, act, passage, messages, None)
 }
 
-/// As `redact`, going on with the redaction that was `begun` at that position, if one was.
-pub fn redact_rest(
+/// The messages, other than those that are `going`, in which it stands anywhere.
+pub fn holding(reader: &Reader, passage: &Passage<'_>, going: &BTreeSet<MessageId>) -> Result<Vec<MessageId>> {
+    reader.map_messages(None, |it| {
+        Ok((!going.contains(&it.id) && passage.is_in_message(reader, &it, false)?).then_some(it.id))
+    })
+}
+
+/// As `redact`, whatever the reason says, and going on with the redaction that was `begun` at that position, if one was.
+pub fn cut(
     archive: &Archive,
     act: &Act,
     passage: &Passage<'_>,
     messages: &[MessageId],
     begun: Option<Position>,
 ) -> Result<Redacted> {
-    check_reason(act, passage)?;
     // Whoever names a message without the passage must not cost it its original.
-    let (reader, mut holding) = (archive.reader()?, Vec::new());
-    each_message(&reader, Some(&messages.iter().copied().collect()), |message| {
-        holding.extend(passage.is_in_message(&reader, &message, true)?.then_some(message.id));
-        Ok(())
-    })?;
-    let masked = rewrite::mask(archive, act, begun.unwrap_or(0), &holding, passage)?;
-    let entry = begun.unwrap_or(masked);
+    let (reader, messages) = (archive.reader()?, Vec::from_iter(BTreeSet::from_iter(messages.iter().copied())));
+    let holding =
+        reader.map_messages(Some(&messages), |it| Ok(passage.is_in_message(&reader, &it, true)?.then_some(it.id)))?;
+    let replaced = rewrite::replace(archive, act, begun.unwrap_or(0), &holding, passage)?;
+    let entry = begun.unwrap_or(replaced);
     if entry == 0 {
         return Ok(Redacted::default());
     }
@@ -121,41 +113,13 @@ pub fn redact_rest(
 pub fn purge_dropped_files(archive: &Archive, act: &Act, messages: &[MessageId]) -> Result<()> {
     struct Nothing;
     impl rewrite::Censor for Nothing {
-        fn find(&self, _: &Message, _: &Version, _: Field, _: &str) -> Vec<Range<usize>> {
+        fn find(&self, _: &Message, _: Position, _: Field, _: &str) -> Vec<Range<usize>> {
             Vec::new()
         }
     }
-    match rewrite::mask(archive, act, 0, messages, &Nothing)? {
+    match rewrite::replace(archive, act, 0, messages, &Nothing)? {
         0 => Ok(()),
         entry => archive.settle(&act.without_note(), entry, None).map(drop),
-    }
-}
-
-impl Redacted {
-    /// Also purges those of these derived items that hold the passage. A part cannot be cut from one.
-    pub fn with_derived(
-        mut self,
-        archive: &Archive,
-        act: &Act,
-        passage: &Passage<'_>,
-        ids: &[DerivedId],
-    ) -> Result<Self> {
-        check_reason(act, passage)?;
-        for &id in BTreeSet::from_iter(ids) {
-            let item = archive.reader()?.derived_item(id, &Access::EVERYTHING)?;
-            if !item.is_some_and(|item| passage.is_in_json(&item.body)) {
-                continue;
-            }
-            let act = Act { scope: format!("derived item {id}, for a redaction"), ..act.clone() };
-            if let Ok(receipt) = archive.purge_derived(&act, id)? {
-                self.derived.push(id);
-                self.receipts.push(receipt);
-            } else {
-                archive.write(|writer| writer.withdraw_derived(&act, &[id]))?;
-                self.derived_withdrawn.push(id);
-            }
-        }
-        Ok(self)
     }
 }
 

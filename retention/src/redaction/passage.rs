@@ -4,13 +4,16 @@ use std::{io::Read, ops::Range};
 
 use annals_archive::{
     Error, Message, Reader, Result,
-    passage::{Field, Letters, MARK},
+    passage::{Field, Letters, MARK, drop_original, outline, without},
 };
-use annals_proto::{Original, OriginalFormat, Version, attachment::Body};
+use annals_proto::{Original, OriginalFormat, Position, Version, attachment::Body};
 use annals_select::{
+    Predicate,
     originals::{Piece, any_in_mail},
     parts::texts_of,
 };
+use memchr::memmem::Finder;
+use serde::de::IgnoredAny;
 
 use super::rewrite::{Censor, open_file, unreadable};
 
@@ -21,7 +24,14 @@ const READ_BYTES: u64 = 1 << 20;
 /// Has no `Debug`, so that it cannot reach a log.
 pub struct Passage<'a> {
     text: &'a str,
-    letters: Letters<'a>,
+    sought: Sought<'a>,
+}
+
+enum Sought<'a> {
+    /// With their `outline`.
+    Letters(Letters<'a>, Box<Finder<'static>>),
+    /// Those of a purge's `--matching`, each as a whole word.
+    Words(Predicate),
 }
 
 impl<'a> Passage<'a> {
@@ -32,8 +42,9 @@ impl<'a> Passage<'a> {
                 "redact it in parts, or purge the message",
             ));
         }
-        let passage = Self { text, letters: Letters::of(text) };
-        if passage.letters.count() < LETTERS_MIN && !(passage.letters.count() == 2 && text.len() >= 6) {
+        let (letters, outline) = (Letters::of(text), Finder::new(&outline(text)).into_owned());
+        let (count, passage) = (letters.count(), Self { text, sought: Sought::Letters(letters, outline.into()) });
+        if count < LETTERS_MIN && !(count == 2 && text.len() >= 6) {
             return Err(Error::invalid(
                 "the passage is too short to tell from other text",
                 "give at least three letters",
@@ -48,16 +59,54 @@ impl<'a> Passage<'a> {
         Ok(passage)
     }
 
+    pub fn words(matching: &'a str) -> Self {
+        Self { text: matching, sought: Sought::Words(Predicate::words(matching)) }
+    }
+
+    pub(super) fn is_words(&self) -> bool {
+        matches!(self.sought, Sought::Words(_))
+    }
+
+    pub fn places_in(&self, text: &str) -> Vec<Range<usize>> {
+        match &self.sought {
+            Sought::Letters(_, sought) if text.is_empty() || sought.find(&outline(text)).is_none() => Vec::new(),
+            Sought::Letters(letters, _) => Letters::of(text).find(letters),
+            Sought::Words(words) => words.places_in(text),
+        }
+    }
+
     pub fn is_in(&self, text: &str) -> bool {
-        !Letters::of(text).find(&self.letters).is_empty()
+        !self.places_in(text).is_empty()
+    }
+
+    /// As it was typed, and as these texts have it.
+    pub(super) fn spellings_in(&self, texts: &[String]) -> Vec<String> {
+        let found = texts.iter().flat_map(|text| self.places_in(text).into_iter().map(|place| text[place].to_owned()));
+        let typed = if self.is_words() { self.text.split_whitespace().collect() } else { vec![self.text] };
+        found.chain(typed.into_iter().map(String::from)).collect()
+    }
+
+    /// A word in a header is no reason to lose the rest. The original goes only if it cannot be rid of it otherwise.
+    pub(super) fn cut_original(&self, original: &mut Option<Original>) {
+        let Some(kept) = original.as_mut().filter(|it| self.is_in_original(it)) else { return };
+        if let Ok(text) = str::from_utf8(&kept.bytes) {
+            kept.bytes = without(text, self.places_in(text)).into();
+            kept.cuts.push(MARK.into());
+        }
+        let is_broken =
+            kept.format() == OriginalFormat::Json && serde_json::from_slice::<IgnoredAny>(&kept.bytes).is_err();
+        if is_broken || self.is_in_original(kept) {
+            drop_original(original);
+        }
     }
 
     /// Files of their own may be very many and large, so their bytes are read only `with_files`. Their text always is.
     pub(super) fn is_in_message(&self, reader: &Reader, message: &Message, with_files: bool) -> Result<bool> {
-        for stored in message.unmasked() {
+        for stored in message.standing() {
             let Version { original, attachments, .. } = &stored.version;
-            let mut texts = texts_of(&stored.version).chain(attachments.iter().map(|file| file.url.as_str()));
-            if texts.any(|text| self.is_in(text)) || original.as_ref().is_some_and(|it| self.is_in_original(it)) {
+            if texts_of(&stored.version).any(|text| self.is_in(text))
+                || original.as_ref().is_some_and(|it| self.is_in_original(it))
+            {
                 return Ok(true);
             }
             for (index, file) in attachments.iter().enumerate() {
@@ -71,12 +120,17 @@ impl<'a> Passage<'a> {
                 }
             }
         }
-        let is_masked = message.row.events.iter().any(|event| event.masked);
-        Ok(!is_masked && message.earlier_readings.iter().flat_map(texts_of).any(|text| self.is_in(text)))
+        let (labels, originals) = reader.labels_of(message)?;
+        if labels.iter().any(|label| self.is_in(label)) || originals.iter().any(|it| self.is_in_original(it)) {
+            return Ok(true);
+        }
+        let is_replaced = message.row.events.iter().any(|event| event.replaced);
+        Ok(!is_replaced && message.earlier_readings.iter().flat_map(texts_of).any(|text| self.is_in(text)))
     }
 
     fn is_in_bytes(&self, bytes: &[u8]) -> bool {
-        self.is_in(&String::from_utf8_lossy(bytes))
+        // In a file that is no text, a word such as "image" is the format's own.
+        !(self.is_words() && bytes.contains(&0)) && self.is_in(&String::from_utf8_lossy(bytes))
     }
 
     fn is_in_original(&self, original: &Original) -> bool {
@@ -92,20 +146,15 @@ impl<'a> Passage<'a> {
     }
 
     pub(super) fn is_in_json(&self, bytes: &[u8]) -> bool {
-        crate::aside::is_in_json(bytes, &|text| self.is_in(text))
-    }
-}
-
-impl Censor for Passage<'_> {
-    fn find(&self, _: &Message, _: &Version, _: Field, text: &str) -> Vec<Range<usize>> {
-        Letters::of(text).find(&self.letters)
+        // Only an escape makes its strings read otherwise than they are written.
+        (bytes.contains(&b'\\') || self.is_in_bytes(bytes)) && crate::aside::is_in_json(bytes, &|text| self.is_in(text))
     }
 
-    fn is_in_file(&self, bytes: &mut dyn Read) -> std::io::Result<bool> {
+    pub(super) fn is_in_file(&self, bytes: &mut dyn Read) -> std::io::Result<bool> {
         let mut window = Vec::new();
         while bytes.take(READ_BYTES).read_to_end(&mut window)? > 0 {
             // Any few letters occur by chance in a photograph, so a short passage counts only in what is text.
-            let is_telling = self.letters.count() >= 6 || window.utf8_chunks().take(2).count() == 1;
+            let is_telling = outline(self.text).len() >= 6 || window.utf8_chunks().take(2).count() == 1;
             if is_telling && self.is_in_bytes(&window) {
                 return Ok(true);
             }
@@ -113,8 +162,14 @@ impl Censor for Passage<'_> {
         }
         Ok(false)
     }
+}
 
-    fn passage(&self) -> Option<&str> {
-        Some(self.text)
+impl Censor for Passage<'_> {
+    fn find(&self, _: &Message, _: Position, _: Field, text: &str) -> Vec<Range<usize>> {
+        self.places_in(text)
+    }
+
+    fn passage(&self) -> Option<&Passage<'_>> {
+        Some(self)
     }
 }

@@ -5,32 +5,30 @@
 use std::{io::Read, ops::Range};
 
 use annals_archive::{
-    Act, Archive, Error, Message, Reader, Result, Rewrite, StoredVersion,
+    Act, Archive, Error, Message, Reader, Result, Rewrite, Rewritten, StoredVersion,
     passage::{Cuts, Field},
 };
-use annals_proto::{INLINE_ATTACHMENT_BYTES_MAX, MessageId, Position, Version, attachment::Body};
+use annals_proto::{INLINE_ATTACHMENT_BYTES_MAX, MessageId, Position, attachment::Body};
+
+use super::Passage;
 
 /// Bounds a commit, and how long others wait for the writer.
 const MESSAGES_PER_COMMIT_MAX: usize = 256;
 
 /// Says what is to go.
 pub(crate) trait Censor {
-    fn find(&self, message: &Message, version: &Version, field: Field, text: &str) -> Vec<Range<usize>>;
+    /// In the wording that `event` has.
+    fn find(&self, message: &Message, event: Position, field: Field, text: &str) -> Vec<Range<usize>>;
 
-    /// Whether an attachment's bytes hold it, whatever its text says.
-    fn is_in_file(&self, _bytes: &mut dyn Read) -> std::io::Result<bool> {
-        Ok(false)
-    }
-
-    /// What to look out for in later versions, beyond what was cut from the texts.
-    fn passage(&self) -> Option<&str> {
+    /// What is to go wherever it stands: in an attachment's bytes, a reaction or a later version too.
+    fn passage(&self) -> Option<&Passage<'_>> {
         None
     }
 }
 
-/// Masks these messages, and stores them anew without what the censor finds. `subject` is the erasure request that
+/// Stores these messages anew without what the censor finds. `subject` is the erasure request that
 /// this serves, or zero. Gives the entry to settle.
-pub(crate) fn mask(
+pub(crate) fn replace(
     archive: &Archive,
     act: &Act,
     mut subject: Position,
@@ -83,23 +81,31 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     fn message(&mut self, reader: &Reader, message: &Message) -> Result<Rewrite> {
         let (mut cuts, mut versions) = (Cuts::default(), Vec::new());
-        cuts.passages.extend(self.censor.passage().map(String::from));
-        for stored in message.unmasked() {
+        let passage = self.censor.passage();
+        if let Some(passage) = passage {
+            (cuts.reaches_labels, cuts.keeps_originals) = (true, passage.is_words());
+            cuts.passages.extend(passage.spellings_in(&reader.labels_of(message)?.0));
+        }
+        for stored in message.standing() {
             let mut version = stored.version.clone();
-            cuts.make(&mut version, &mut |field, text| self.censor.find(message, &stored.version, field, text));
+            let made =
+                cuts.make(&mut version, &mut |field, text| self.censor.find(message, stored.position, field, text));
+            if let Some(words) = passage.filter(|passage| passage.is_words()) {
+                words.cut_original(&mut version.original);
+            }
             for (index, file) in version.attachments.iter_mut().enumerate().filter(|(_, file)| file.body.is_some()) {
                 let Some(mut bytes) = open_file(reader, stored, index)? else {
                     // It points into the original, which is dropped.
                     file.body = None;
                     continue;
                 };
-                if self.censor.is_in_file(&mut bytes).map_err(unreadable(message.id))? {
+                if passage.map_or(Ok(false), |it| it.is_in_file(&mut bytes)).map_err(unreadable(message.id))? {
                     (file.body, cuts.dropped_files) = (None, true);
                 } else if let Some(mut bytes) = open_file(reader, stored, index)? {
                     file.body = Some(self.keep(&mut bytes)?.map_err(unreadable(message.id))?);
                 }
             }
-            versions.push(StoredVersion { position: stored.position, version });
+            versions.push(Rewritten { stored: StoredVersion { position: stored.position, version }, made });
         }
         Ok(Rewrite { id: message.id, versions, cuts })
     }

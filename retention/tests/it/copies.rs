@@ -99,7 +99,7 @@ fn the_index_proposes_the_copies_that_reading_everything_finds() {
         let filler = (0..1200).map(|key| record(&key.to_string(), "ops", "Cy", 1, "lunch"));
         let quoted = [record("hers", "ops", "Ada", 10, HERS), record("copy", "board", "Bo", 11, &format!("> {HERS}"))];
         import(&archive, filler.chain(quoted)).unwrap();
-        let traces = copies::preview(&archive, &[id_of(&archive, "hers")], &[]).unwrap();
+        let traces = copies::find(&archive, &[id_of(&archive, "hers")], &[]).unwrap().traces;
         assert_eq!(traces.copies, [id_of(&archive, "copy")]);
     };
     found(Fixture::new(vec![Arc::new(TextIndexKind)]));
@@ -114,7 +114,7 @@ fn a_preview_in_several_passes_finds_the_copies_of_every_part() {
     let quotes = [answer("1", "Cy", 11, &format!("> {HERS}")), answer("2", "Cy", 12, &format!("> {NOTICE}"))];
     import(&archive, sources.into_iter().chain(quotes)).unwrap();
     let [sources, quotes] = [["hers", "his"], ["1", "2"]].map(|keys| keys.map(|key| id_of(&archive, key)));
-    assert_eq!(copies::preview_in_parts(&archive, &sources, &[], 1).unwrap().copies, quotes);
+    assert_eq!(copies::find_in_parts(&archive, &sources, &[], 1).unwrap().traces.copies, quotes);
 }
 
 #[test]

@@ -34,7 +34,8 @@ pub fn person(archive: &Archive, key: &str) -> Option<PersonId> {
 
 pub fn erase(archive: &Archive, key: &str, with_copies: bool) -> Result<Erased> {
     let people = archive.reader()?.links()?.groups_of(person(archive, key))?;
-    erasure::erase(archive, &act(), &people, erasure::terms(archive.now(), None, None, with_copies)?)
+    let copies = if with_copies { annals_proto::Treatment::Destroyed } else { annals_proto::Treatment::Kept };
+    erasure::erase(archive, &act(), &people, erasure::terms(archive.now(), None, None, copies)?)
 }
 
 pub fn hold(archive: &Archive, selector: Predicate) {
@@ -159,7 +160,7 @@ fn a_receipt_names_what_was_withheld_and_the_exports_that_came_before_and_never_
     let (overlapping, _) = (export(vec![one.0, three.0]), export(vec![three.0]));
     hold(&archive, matching("merger"));
     let erased = erase(&archive, "ada", false).unwrap();
-    let issued = receipts::issue(&archive, erased.receipts[0]).unwrap();
+    let issued = receipts::issue(&archive, erased.receipts[0], true).unwrap();
     let receipt = receipts::check(&issued.page(), &archive.verifier_key()).unwrap();
     assert_eq!((receipt.authority.cause, receipt.authority.entry), (Cause::Erasure, Some(erased.request)));
     assert_eq!((&receipt.purged.messages[..], &receipt.withheld[0].messages[..]), (&[one][..], &[two][..]));
@@ -168,8 +169,8 @@ fn a_receipt_names_what_was_withheld_and_the_exports_that_came_before_and_never_
 
     export(vec![one.0]);
     release(&archive);
-    assert_eq!(receipts::issue(&archive, erased.receipts[0]).unwrap().signature, issued.signature);
-    assert!(receipts::issue(&archive, erased.request).is_err());
+    assert_eq!(receipts::issue(&archive, erased.receipts[0], true).unwrap().signature, issued.signature);
+    assert!(receipts::issue(&archive, erased.request, true).is_err());
 }
 
 #[test]

@@ -42,7 +42,7 @@ struct Modelled {
     forgotten: bool,
     redacted: bool,
     /// The words of a redaction are still stored.
-    masked: bool,
+    replaced: bool,
     masked_on: i64,
     edits: i64,
 }
@@ -99,7 +99,7 @@ impl Model {
         let today = self.day;
         for number in (0..MESSAGES).filter(|&number| self.is_stored(number)).collect::<Vec<_>>() {
             self.day = self.applied_on.max(self.messages[number].masked_on);
-            self.messages[number].masked &= self.is_bound(number);
+            self.messages[number].replaced &= self.is_bound(number);
             self.day = self.applied_on.max(self.erased_on[number % 3]);
             self.messages[number].purged = self.erased.contains(&(number % 3)) && !self.is_bound(number);
         }
@@ -137,8 +137,8 @@ impl World {
                 let is_refused = model.erased.contains(&(number % 3)) && !is_bound;
                 let message = &mut model.messages[number];
                 message.edits += 1;
-                if message.redacted && (is_bound || message.masked) && !is_refused {
-                    (message.masked, message.masked_on) = (true, model.day);
+                if message.redacted && (is_bound || message.replaced) && !is_refused {
+                    (message.replaced, message.masked_on) = (true, model.day);
                 }
                 let text = format!("{} edit {}", original(number).versions[0].text, message.edits);
                 import(archive, [edited(&original(number), message.edits, &text)]).unwrap();
@@ -183,7 +183,7 @@ impl World {
                 redact(archive, &secret(number));
                 let message = &mut model.messages[number];
                 if is_stored && !message.redacted {
-                    (message.redacted, message.masked, message.masked_on) = (true, is_bound, model.day);
+                    (message.redacted, message.replaced, message.masked_on) = (true, is_bound, model.day);
                 }
                 "redact"
             }
@@ -237,7 +237,7 @@ impl World {
         for (number, expected) in model.messages.iter().enumerate() {
             let found = stored.iter().find(|message| message.origin_id == number.to_string());
             assert_eq!(found.is_some(), model.is_stored(number), "whether {number} is stored, in {history}");
-            let has_words = found.is_some() && (!expected.redacted || expected.masked);
+            let has_words = found.is_some() && (!expected.redacted || expected.replaced);
             assert_eq!(is_stored(archive, &secret(number)), has_words, "whether {number} has its words, in {history}");
             let Some(found) = found else { continue };
             assert_eq!(

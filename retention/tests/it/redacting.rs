@@ -20,7 +20,7 @@ pub fn redact(archive: &Archive, passage: &str) -> Redacted {
     done
 }
 
-/// Whether any version that is still stored, masked or not, holds these bytes in any field.
+/// Whether any version that is still stored, replaced or not, holds these bytes in any field.
 pub fn is_stored(archive: &Archive, word: &str) -> bool {
     let messages = all(archive, &Access::EVERYTHING);
     let mut versions = messages.iter().flat_map(|message| message.versions.iter().chain(&message.set_aside));
@@ -49,7 +49,7 @@ fn a_passage_goes_from_every_version_and_stays_gone_whatever_arrives() {
 }
 
 #[test]
-fn under_a_hold_it_is_masked_now_and_purged_at_the_release() {
+fn under_a_hold_it_is_replaced_now_and_purged_at_the_release() {
     let fixture = fixture();
     let archive = fixture.open();
     let first = record("1", "ops", "ada", 1, "use hunter2 now");

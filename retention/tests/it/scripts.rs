@@ -107,7 +107,7 @@ impl Script {
             }
             ["lift", name] => drop(archive.write(|writer| writer.lift_restriction(&act(), name)).unwrap()),
             ["erase", who] => {
-                let terms = erasure::terms(now, None, None, false).unwrap();
+                let terms = erasure::terms(now, None, None, Default::default()).unwrap();
                 erasure::erase(archive, &act(), &[self.person(who)].into(), terms).unwrap();
             }
             ["release", name] => drop(archive.write(|writer| writer.release_hold(&act(), name)).unwrap()),

@@ -132,6 +132,12 @@ fn recovered(done: &Recovered) -> String {
         lines.push(format!("The log continues under a new origin, {}.", done.origin));
         lines.push("Give auditors and witnesses the new key, which `annals key` prints.".into());
     }
+    if done.guards_lost > 0 {
+        let lost = number(done.guards_lost);
+        lines.push(format!(
+            "Holds and rules lost: {lost}. Nothing can be purged until each is placed again under its name, or waived."
+        ));
+    }
     if done.retention_paused {
         lines.push(
             "Retention is paused. Enter any later holds again, then run `annals retention resume --reason TEXT`."

@@ -52,6 +52,7 @@ fn lines_of(path: &Path) -> Result<Vec<String>> {
 fn in_words(found: &Counted) -> String {
     let mut lines = vec![format!("{}.", counted(found.messages, "message"))];
     lines.extend(found.read_as.iter().map(|query| format!("Read as: {query}")));
+    lines.extend(crate::traces::kept_out(found.hidden));
     lines.extend(crate::traces::unsearchable(found.unsearchable).strip_prefix('\n').map(String::from));
     if let (Some(terms), Some(any_term)) = (&found.terms, found.any_term) {
         lines.push(format!("\n{:>10} {:>10}  Term", "Hits", "Unique"));

@@ -5,12 +5,12 @@ use annals_ops::{
         erasure::{self, Erased, ErasurePreview, ListErasures, PreviewErasure},
     },
 };
-use annals_proto::MessageId;
+use annals_proto::{MessageId, Treatment};
 use annals_retention::{approval::Deed, erasure::RequestStatus};
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::approval::approve;
+use super::{approval::approve, mask::Copies};
 use crate::{
     App,
     console::{Exit, tell},
@@ -26,9 +26,8 @@ pub struct Erase {
     /// An id, name or address. Linked identities are included; repeat it for others of the same person
     #[arg(long, value_name = "WHO", required = true)]
     person: Vec<String>,
-    /// Also redact their words where others quoted or forwarded them
-    #[arg(long)]
-    with_copies: bool,
+    #[command(flatten)]
+    copies: Copies,
     /// Why, for the audit trail. Give the request's reference rather than their name
     #[arg(long, value_name = "TEXT", required_unless_present = "dry_run")]
     reason: Option<String>,
@@ -69,7 +68,8 @@ struct DryRun {
 
 impl Erase {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { command, person: people, with_copies, reason, received, due, approve: is_approval, dry_run } = self;
+        let Self { command, person: people, copies, reason, received, due, approve: is_approval, dry_run } = self;
+        let copies = copies.treatment();
         if let Some(EraseCommand::List) = command {
             app.console.list(&app.session.call(ListErasures {})?, "No erasure requests.", request)?;
             return Ok(Exit::Done);
@@ -82,17 +82,17 @@ impl Erase {
         }
         let mut shown = None;
         if dry_run || is_approval || app.console.will_ask() {
-            let previewed = app.session.call(PreviewErasure { people: people.clone(), with_copies })?;
+            let previewed = app.session.call(PreviewErasure { people: people.clone(), copies })?;
             if dry_run {
                 app.console.print(&DryRun { dry_run, preview: previewed }, |it| preview(&it.preview))?;
                 return Ok(Exit::Done);
             }
             if is_approval {
-                let (deed, people) = (Deed::erasure(with_copies), previewed.erased.people.clone());
+                let (deed, people) = (Deed::erasure(copies == Treatment::Destroyed), previewed.erased.people.clone());
                 return approve(
                     app,
                     &preview(&previewed),
-                    Approve { deed, people, ids: Vec::new(), sightings: Vec::new(), reason },
+                    Approve { people, ..Approve::of_messages(deed, Vec::new(), reason) },
                 );
             }
             tell(&preview(&previewed));
@@ -100,7 +100,7 @@ impl Erase {
             shown = Some(previewed.shown);
         }
         let reason = reason.unwrap_or_default();
-        let erased = app.session.call(erasure::Erase { people, with_copies, reason, received, due, shown })?;
+        let erased = app.session.call(erasure::Erase { people, copies, reason, received, due, shown })?;
         app.console.print(&erased, outcome)?;
         Ok(Exit::Done)
     }
@@ -108,10 +108,6 @@ impl Erase {
 
 fn preview(preview: &ErasurePreview) -> String {
     let erased = &preview.erased;
-    let copies = match erased.copies_redacted {
-        true => "Their words would be redacted from",
-        false => "Without --with-copies, which cannot be added later, their words stay in",
-    };
     format!(
         "This would purge {}, and their reactions to {}, of:{}{}{}{}",
         counted(erased.purged, "message"),
@@ -119,7 +115,7 @@ fn preview(preview: &ErasurePreview) -> String {
         identities("", &preview.identities),
         identities("not linked, so left alone: ", &preview.similar),
         withheld(&erased.grounds),
-        traces(&erased.traces, copies) + &beyond_messages(erased)
+        beyond_messages(erased, false)
     )
 }
 
@@ -131,28 +127,32 @@ fn outcome(erased: &Erased) -> String {
         counted(erased.reactions, "message"),
         time(erased.due_at),
         withheld(&erased.grounds),
-        traces(
-            &erased.traces,
-            if erased.copies_redacted { "Redacted their words from" } else { "Their words stay in" }
-        ) + &beyond_messages(erased),
+        beyond_messages(erased, true),
         listed("Not linked, so left alone:", "look-alike", &erased.look_alikes),
         receipts(&erased.receipts)
     )
 }
 
-fn beyond_messages(Erased { aside, notes, accounts, unsearchable: unread, .. }: &Erased) -> String {
-    unsearchable(*unread)
+fn beyond_messages(erased: &Erased, is_done: bool) -> String {
+    let Erased { aside, notes, accounts, unsearchable: unread, grounds, .. } = erased;
+    let mut named = erased.traces.conversations.clone();
+    named.retain(|id| grounds.iter().all(|ground| !ground.conversations.contains(id)));
+    traces(&erased.traces, erased.copies_are, is_done)
+        + &listed("Their name goes from the name or topic of", "conversation", &named)
+        + &unsearchable(*unread)
         + &listed("What agents wrote on their messages follows them, in", "note", notes)
         + &listed("What they sign in with goes too:", "account", accounts)
         + &listed("`annals derived purge` takes the name out of", "derived item", &aside.derived)
         + &listed("`annals audit purge-reason` takes the name out of", "audit reason", &aside.reasons)
         + &listed("The name stays in", "policy version", &aside.policies)
         + &listed("`annals audit purge-terms` takes the name out of", "audit record", &aside.terms)
-        + &listed("The name stays for good in", "format 1 audit record", &aside.permanent_terms)
+        + &listed("The name stays for good in", "audit record", &aside.permanent_terms)
 }
 
 fn request(status: &RequestStatus) -> String {
-    let details = withheld(&status.withheld) + &receipts(&status.receipts);
+    let details = withheld(&status.withheld)
+        + &listed("`annals redact` takes the name out of", "conversation", &status.conversations)
+        + &receipts(&status.receipts);
     format!(
         "{}  {}  {}  received {}, due {}, {} purged{}",
         status.request,

@@ -88,6 +88,11 @@ fn report(app: &mut App, out: &Path, manifest: &Manifest) -> Result<()> {
             counted(counts.hidden_left_out, "hidden message")
         ));
     }
+    if counts.masked > 0 {
+        let masked = counted(counts.masked, "message");
+        app.console
+            .warn(&format!("masked the forgotten words in {masked}, whose originals and attachments are left out"));
+    }
     if counts.attachments_not_stored > 0 {
         app.console.warn(&format!(
             "the source gave only the name of {}",

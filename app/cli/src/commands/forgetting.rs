@@ -8,19 +8,19 @@ use annals_ops::{
         forgetting::{Applied, Apply, Choose, Preview, Previewed, Step},
     },
 };
-use annals_proto::MessageId;
-use annals_retention::{approval::Deed, copies::Traces};
+use annals_proto::{MessageId, Treatment};
+use annals_retention::{approval::Deed, aside::Aside, copies::Traces};
 use annals_select::words::Words;
 use clap::Args;
 use serde::Serialize;
 
-use super::approval::approve;
+use super::{approval::approve, mask::Copies};
 use crate::{
     App,
     console::{Exit, tell},
     render::{counted, message_line, number, one_line},
     selector::Selector,
-    traces::{in_originals, receipts, traces, unsearchable},
+    traces::{aside, copies, in_originals, listed, receipts, traces, unsearchable, withheld},
 };
 
 const LISTED_REFUSALS_MAX: usize = 10;
@@ -39,27 +39,31 @@ pub struct Change {
 }
 
 #[derive(Args)]
-pub struct Purge {
+pub struct Removal {
     /// As the second approver, acting by your own token: agree to it, and leave it for someone else to do
     #[arg(long, conflicts_with = "dry_run")]
     approve: bool,
     #[command(flatten)]
+    copies: Copies,
+    #[command(flatten)]
     change: Change,
 }
 
-impl Purge {
-    pub fn run(self, app: &mut App) -> Result<Exit> {
+impl Removal {
+    pub fn run(self, app: &mut App, step: Step) -> Result<Exit> {
+        let treatment = self.copies.treatment();
         if !self.approve {
-            return self.change.run(app, Step::Purge);
+            return self.change.run(app, step, treatment);
         }
-        let previewed =
-            app.session.call(Preview { step: Step::Purge, selection: self.change.selector.announced()? })?;
-        let shown = preview(Step::Purge, &previewed) + &refused(&previewed.refusals);
-        let sightings = previewed.sightings.iter().map(|it| it.id).collect();
+        let previewed = app.session.call(Preview { step, selection: self.change.selector.announced()? })?;
+        let shown = preview(step, &previewed, treatment) + &refused(&previewed.refusals);
+        let (sightings, redacted) =
+            (previewed.sightings.iter().map(|it| it.id).collect(), previewed.redacted(treatment));
+        let ids = if step == Step::Purge { previewed.ids } else { Vec::new() };
         approve(
             app,
             &shown,
-            Approve { sightings, ..Approve::of_messages(Deed::Purge, previewed.ids, self.change.reason) },
+            Approve { sightings, redacted, ..Approve::of_messages(Deed::Purge, ids, self.change.reason) },
         )
     }
 }
@@ -78,6 +82,10 @@ struct DryRun<'a> {
     refusals: &'a [Refusal],
     #[serde(flatten)]
     traces: &'a Option<Traces>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copies_are: Option<Treatment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    aside: &'a Option<Aside>,
 }
 
 #[derive(Serialize)]
@@ -89,10 +97,11 @@ struct Done<'a> {
 }
 
 impl Change {
-    pub fn run(self, app: &mut App, step: Step) -> Result<Exit> {
+    pub fn run(self, app: &mut App, step: Step, treatment: Treatment) -> Result<Exit> {
         let (selection, reason) = (self.selector.announced()?, self.reason.unwrap_or_default());
         let has_words = selection.as_typed()?.has_words();
         let words: Vec<_> = selection.as_typed()?.words_sought().map(str::to_owned).collect();
+        let matching = selection.words_alone().filter(|_| step == Step::Purge).map(String::from);
         let previewed = match self.dry_run || app.console.will_ask() {
             true => app.session.call(Preview { step, selection }),
             false => app.session.call(Choose(Preview { step, selection })),
@@ -100,7 +109,8 @@ impl Change {
         let Previewed { ids, sightings, kept_in, refusals, scope, traces, .. } = &previewed;
         previewed.warning.iter().for_each(|warning| app.console.warn(warning));
         let unread = if has_words { unsearchable(previewed.unsearchable) } else { String::new() };
-        let unread = unread + &in_originals(&previewed.in_originals);
+        let cut = if matching.is_some() { &previewed.in_originals[..] } else { &[] };
+        let unread = if matching.is_some() { unread } else { unread + &in_originals(&previewed.in_originals) };
         if self.dry_run {
             let result = DryRun {
                 dry_run: true,
@@ -114,25 +124,30 @@ impl Change {
                 kept_in,
                 refusals,
                 traces,
+                copies_are: (step != Step::Restore).then_some(treatment),
+                aside: &previewed.aside,
             };
-            app.console.print(&result, |_| format!("{}{}{unread}", preview(step, &previewed), refused(refusals)))?;
+            app.console
+                .print(&result, |_| format!("{}{}{unread}", preview(step, &previewed, treatment), refused(refusals)))?;
             return Ok(Exit::Done);
         }
         // What can be undone is asked about only if someone is there, and it takes more than one message.
-        if !(ids.is_empty() && sightings.is_empty())
-            && (step == Step::Purge || (ids.len() > 1 && app.console.is_interactive()))
+        let is_for_good = step == Step::Purge || treatment == Treatment::Destroyed;
+        if (ids.len() + sightings.len() + cut.len() > 0 || previewed.aside.as_ref().is_some_and(Aside::takes_anything))
+            && (is_for_good || (ids.len() > 1 && app.console.is_interactive()))
         {
             if app.console.will_ask() {
-                tell(&format!("{}{}{unread}", preview(step, &previewed), refused(refusals)));
+                tell(&format!("{}{}{unread}", preview(step, &previewed, treatment), refused(refusals)));
             }
-            app.console.confirm(if step == Step::Purge {
-                "Purge them? This cannot be undone."
-            } else {
-                "Go ahead?"
+            app.console.confirm(match step {
+                Step::Purge => "Purge them? This cannot be undone.",
+                _ if is_for_good => "Forget them, and destroy the copies? That cannot be undone.",
+                _ => "Go ahead?",
             })?;
         }
-        let repeats_the_words =
-            !words.is_empty() && words.iter().all(|word| Words::of(&reason).any(|other| other == *word));
+        let repeats_the_words = matching.is_none()
+            && !words.is_empty()
+            && words.iter().all(|word| Words::of(&reason).any(|other| other == *word));
         let mut applied = app.session.call(Apply {
             step,
             ids: ids.clone(),
@@ -140,6 +155,9 @@ impl Change {
             reason,
             scope: scope.clone(),
             unsearchable: Some(previewed.unsearchable),
+            copies: treatment,
+            matching,
+            in_originals: cut.into(),
         })?;
         applied.refusals.extend_from_slice(refusals);
         applied.refused = applied.refusals.len() as u64;
@@ -153,12 +171,12 @@ impl Change {
         }
         let done =
             Done { applied: &applied, unsearchable: previewed.unsearchable, in_originals: &previewed.in_originals };
-        app.console.print(&done, |_| outcome(step, &applied) + &unread)?;
+        app.console.print(&done, |_| outcome(step, &applied, cut) + &unread)?;
         Ok(if applied.refused > 0 { Exit::Refused } else { Exit::Done })
     }
 }
 
-fn preview(step: Step, previewed: &Previewed) -> String {
+fn preview(step: Step, previewed: &Previewed, treatment: Treatment) -> String {
     let (count, hidden) = (previewed.ids.len() as u64, previewed.tombstoned);
     let verb = match step {
         Step::Forget => "forget",
@@ -174,13 +192,22 @@ fn preview(step: Step, previewed: &Previewed) -> String {
     let unshown = count - previewed.sample.len() as u64;
     let more =
         if unshown > 0 && !sample.is_empty() { format!("\n  and {} more", number(unshown)) } else { String::new() };
-    let left: String =
-        previewed.traces.iter().map(|it| traces(it, "Their words stay, quoted or forwarded, in")).collect();
+    let left: String = previewed.traces.iter().map(|it| traces(it, treatment, false)).collect();
+    let left = left
+        + &previewed
+            .aside
+            .as_ref()
+            .map_or(String::new(), |it| beyond("It would also take", &previewed.in_originals, it));
     let notes = match previewed.notes.len() as u64 {
         0 => String::new(),
         notes => format!("\nAgents' notes and outcomes that rest on them, and follow them: {}.", number(notes)),
     };
     format!("This would {verb} {}{of_them}.{sample}{more}{}{notes}{left}", counted(count, "message"), shared(previewed))
+}
+
+fn beyond(lead: &str, cut: &[MessageId], elsewhere: &Aside) -> String {
+    listed(&format!("{lead} the words out of the headers or technical fields of"), "message", cut)
+        + &aside(elsewhere, lead)
 }
 
 fn shared(Previewed { sightings, kept_in, .. }: &Previewed) -> String {
@@ -209,14 +236,14 @@ fn refused(refusals: &[Refusal]) -> String {
     format!("\nRefused for {}:{listed}{more}", counted(refusals.len() as u64, "message"))
 }
 
-fn outcome(step: Step, applied: &Applied) -> String {
+fn outcome(step: Step, applied: &Applied, cut: &[MessageId]) -> String {
     let messages = counted(applied.changed, "message");
     let done = match step {
         Step::Purge if applied.sightings_ended > 0 => format!(
-            "Purged {messages}, and ended the selected sightings of {} that another mailbox keeps.{}",
-            counted(applied.sightings_ended, "mail"),
-            receipts(&applied.entries)
+            "Purged {messages}, and ended the selected sightings of {} that another mailbox keeps.",
+            counted(applied.sightings_ended, "mail")
         ),
+        Step::Purge if !applied.entries.is_empty() => format!("Purged {messages}."),
         _ if applied.changed == 0 && applied.refusals.is_empty() => {
             let state = match step {
                 Step::Forget => "live",
@@ -228,7 +255,13 @@ fn outcome(step: Step, applied: &Applied) -> String {
         _ if applied.changed == 0 => "Nothing was changed.".into(),
         Step::Forget => format!("Forgot {messages}. `annals restore` undoes this."),
         Step::Restore => format!("Restored {messages}."),
-        Step::Purge => format!("Purged {messages}.{}", receipts(&applied.entries)),
+        Step::Purge => format!("Purged {messages}."),
     };
-    format!("{done}{}", refused(&applied.refusals))
+    let copies = match applied.copies_are {
+        Some(treatment) => copies(&applied.copy_ids, treatment, true),
+        None => listed("Lifted their masks from", "other message", &applied.copy_ids),
+    };
+    let elsewhere = applied.aside.as_ref().map_or(String::new(), |it| beyond("It also took", cut, it));
+    let purges = if step == Step::Purge { receipts(&applied.entries) } else { String::new() };
+    format!("{done}{copies}{}{elsewhere}{}{purges}", withheld(&applied.withheld), refused(&applied.refusals))
 }

@@ -159,7 +159,7 @@ impl Undo {
 }
 
 fn counts(counts: &Counts) -> String {
-    let Counts { added, updated, duplicate, suppressed, rejected, excluded } = *counts;
+    let Counts { added, updated, duplicate, suppressed, rejected, excluded, .. } = *counts;
     let always = [
         (added, "added"),
         (updated, "updated"),
@@ -182,6 +182,14 @@ fn summary(imported: &Imported) -> String {
         .import
         .map_or(if imported.dry_run { "Dry run" } else { "Nothing stored" }.into(), |id| format!("Import {id}"));
     lines.push(format!("{title}: {}.", counts(&imported.counts)));
+    if imported.counts.resembling > 0 {
+        let records = counted(imported.counts.resembling, "record");
+        lines.push(format!(
+            "Kept out, hidden or cut, as the purged, forgotten or redacted messages that they resemble: {records}."
+        ));
+        let listed = imported.resemblances.iter().take(10);
+        lines.extend(listed.map(|it| format!("  {}, {}: like {}", it.file, time(it.sent_at), it.like)));
+    }
     if imported.unknown > 0 {
         lines.push(format!(
             "Kept in their original form, being of a kind that is not known: {}.",

@@ -22,6 +22,7 @@ mod key;
 mod label;
 mod lint;
 mod manual;
+mod mask;
 mod memory;
 mod monitor;
 mod people;
@@ -83,11 +84,14 @@ pub enum Command {
     /// List people, or link one person's identities
     People(people::People),
     /// Hide messages from everything but audited reads. This can be undone
-    Forget(forgetting::Change),
+    Forget(forgetting::Removal),
     /// Bring forgotten messages back
     Restore(forgetting::Change),
     /// Destroy messages for good, unless a hold or rule keeps them
-    Purge(forgetting::Purge),
+    Purge(forgetting::Removal),
+    /// List, lift or destroy the masks on copies of forgotten words
+    #[command(subcommand)]
+    Mask(mask::Mask),
     /// Keep messages from being purged
     #[command(subcommand)]
     Hold(hold::Hold),
@@ -197,6 +201,7 @@ impl Command {
         let concerns_purges = matches!(
             self,
             Self::Purge(_)
+                | Self::Mask(mask::Mask::Destroy { .. })
                 | Self::Erase(_)
                 | Self::Redact(_)
                 | Self::Retention(_)
@@ -229,8 +234,9 @@ impl Command {
             Self::Conversations(command) => command.run(app),
             Self::People(command) => command.run(app),
             Self::Forget(command) => command.run(app, Step::Forget),
-            Self::Restore(command) => command.run(app, Step::Restore),
-            Self::Purge(command) => command.run(app),
+            Self::Restore(command) => command.run(app, Step::Restore, Default::default()),
+            Self::Purge(command) => command.run(app, Step::Purge),
+            Self::Mask(command) => command.run(app),
             Self::Hold(command) => command.run(app),
             Self::Policy(command) => command.run(app),
             Self::Retention(command) => command.run(app),

@@ -11,7 +11,7 @@ use annals_ops::{
         redaction::{self, PreviewRedaction},
     },
 };
-use annals_proto::{DerivedId, Position};
+use annals_proto::Position;
 use annals_retention::{
     approval::Deed,
     redaction::{PASSAGE_BYTES_MAX, RedactionPlan},
@@ -62,8 +62,6 @@ struct Report {
     copies: u64,
     unsearchable: u64,
     details: RedactionPlan,
-    /// Derived items that a guard keeps.
-    withdrawn: Vec<DerivedId>,
     receipts: Vec<Position>,
 }
 
@@ -97,8 +95,8 @@ impl Redact {
             let shown = describe("This would redact the passage from", &plan);
             return approve(app, &shown, Approve::of_messages(Deed::Redact, plan.messages, reason));
         }
-        let (mut purges, mut withdrawn) = (Vec::new(), Vec::new());
-        if !dry_run && plan.messages.len() + plan.derived.len() > 0 {
+        let mut purges = Vec::new();
+        if !dry_run && (!plan.messages.is_empty() || (plan.takes_aside && plan.aside.takes_anything())) {
             if app.console.will_ask() {
                 tell(&describe("This would redact the passage from", &plan));
             }
@@ -106,12 +104,14 @@ impl Redact {
             let done = app.session.call(redaction::Redact {
                 passage,
                 ids: plan.messages,
-                derived: plan.derived,
+                takes_aside: plan.takes_aside,
                 reason: reason.unwrap_or_default(),
                 unsearchable: Some(plan.unsearchable),
             })?;
             (plan.messages, plan.withheld, purges) = (done.messages, done.withheld, done.receipts);
-            (plan.derived, withdrawn) = (done.derived, done.derived_withdrawn);
+            if plan.takes_aside {
+                plan.aside = done.aside;
+            }
         }
         let report = Report {
             dry_run,
@@ -120,19 +120,10 @@ impl Redact {
             copies: plan.copies.len() as u64,
             unsearchable: plan.unsearchable,
             details: plan,
-            withdrawn,
             receipts: purges,
         };
         let lead = if dry_run { "This would redact the passage from" } else { "Redacted the passage from" };
-        app.console.print(&report, |report| {
-            describe(lead, &report.details)
-                + &listed(
-                    "Until its guard ends and you redact again, it is kept, withdrawn, in",
-                    "derived item",
-                    &report.withdrawn,
-                )
-                + &receipts(&report.receipts)
-        })?;
+        app.console.print(&report, |report| describe(lead, &report.details) + &receipts(&report.receipts))?;
         Ok(Exit::Done)
     }
 }
@@ -144,12 +135,9 @@ fn describe(lead: &str, plan: &RedactionPlan) -> String {
     };
     head + &withheld(&plan.withheld)
         + &crate::traces::unsearchable(plan.unsearchable)
-        + &listed("It takes with it the whole of", "derived item", &plan.derived)
         + &listed("Without --with-copies it stays in", "other message", &plan.copies)
-        + &listed("Without --with-copies it stays in", "derived item", &plan.derived_left)
-        + &listed("It stays in", "policy version", &plan.policies)
-        + &listed("`annals audit purge-terms` takes it out of", "audit record", &plan.terms)
-        + &listed("It stays for good in", "format 1 audit record", &plan.permanent_terms)
-        + &listed("It stays in the name or topic of", "conversation", &plan.conversations)
-        + &listed("`annals audit purge-reason` takes it out of", "audit reason", &plan.reasons)
+        + &crate::traces::aside(
+            &plan.aside,
+            if plan.takes_aside { "It also takes" } else { "Without --with-copies it leaves" },
+        )
 }

@@ -84,9 +84,10 @@ impl Retention {
                     format!("Approved the purge of {purged}. Someone else may now run `annals retention apply {plan}`.")
                 })
             }
-            Self::Resume { reason } => {
-                app.console.print(&app.session.call(ResumeRetention { reason })?, |_| "Retention may run again.".into())
-            }
+            Self::Resume { reason } => app.console.print(&app.session.call(ResumeRetention { reason })?, |done| {
+                "Retention may run again.".to_owned()
+                    + &crate::traces::listed("Waived, of the lost holds and rules,", "audit record", &done.waived)
+            }),
             Self::Explain { id } => app.console.print(&app.session.call(ExplainRetention { id })?, explained),
         }?;
         Ok(Exit::Done)
@@ -160,7 +161,7 @@ fn described(plan: &Plan) -> String {
 
 fn copies_left(plan: &Plan, left: Option<&Traces>) -> String {
     match left {
-        Some(left) => traces(left, "What is purged stays, quoted or forwarded, in"),
+        Some(left) => traces(left, annals_proto::Treatment::Kept, false),
         None if plan.counts.purge > 0 => {
             "\n`annals retention plan --ids` also lists the quotes that a purge leaves.".into()
         }

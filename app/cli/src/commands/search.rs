@@ -49,6 +49,7 @@ impl Search {
         if let Some(notice) = &found.notice {
             app.console.warn(notice);
         }
+        crate::traces::kept_out(found.hidden).iter().for_each(|notice| app.console.warn(notice));
         if app.console.json {
             app.console.list(&found.results, "", |_| String::new())?;
         } else {

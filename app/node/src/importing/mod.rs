@@ -22,7 +22,9 @@ use annals_ops::{
     Code, Failure, Result, folder,
     operations::imports::{FinishImport, Ingest, PlaceFolders, StartImport},
 };
-use annals_proto::{Blob, Counts, Item, MessageKind, Record, RejectedRow, SourceId, Unread, Version, item::Subject};
+use annals_proto::{
+    Blob, Counts, Item, MessageId, MessageKind, Record, RejectedRow, SourceId, Unread, Version, item::Subject,
+};
 use annals_vault::Staging;
 use serde::Serialize;
 
@@ -66,11 +68,21 @@ pub struct Imported {
     pub notices: Vec<String>,
     /// The first thousand.
     pub rejections: Vec<Rejection>,
+    /// The first thousand of those that are counted as resembling.
+    pub resemblances: Vec<Resemblance>,
     /// In the whole archive: conversations that are private only because no source says what they are.
     pub unstated_conversations: u64,
     /// Why it ended early. What was counted is stored all the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Failure>,
+}
+
+/// A record that fared as a purged, forgotten or redacted message has, because it is like that.
+#[derive(Serialize)]
+pub struct Resemblance {
+    pub file: String,
+    pub sent_at: Option<jiff::Timestamp>,
+    pub like: MessageId,
 }
 
 #[derive(Default)]
@@ -95,9 +107,12 @@ impl Files {
     }
 
     pub fn rejection(&self, row: RejectedRow) -> Rejection {
-        let earlier = &self.0[..self.0.partition_point(|(first, _)| *first as u64 <= row.item)];
-        let file = earlier.last().map(|(_, file)| file.clone()).unwrap_or_default();
-        Rejection { file, place: format!("line {}", row.line), reason: row.reason }
+        Rejection { file: self.of(row.item), place: format!("line {}", row.line), reason: row.reason }
+    }
+
+    fn of(&self, item: u64) -> String {
+        let earlier = &self.0[..self.0.partition_point(|(first, _)| *first as u64 <= item)];
+        earlier.last().map(|(_, file)| file.clone()).unwrap_or_default()
     }
 }
 
@@ -135,6 +150,7 @@ impl Import {
             counts: Counts::default(),
             folders: Folders::default(),
             export: 0,
+            resemblances: Vec::new(),
         };
         let (batches, arrivals) = sync_channel(1);
         let summary = Imported { dry_run: self.dry_run, ..Imported::default() };
@@ -161,7 +177,7 @@ impl Import {
         });
         rejected.try_iter().for_each(|rejection| summary.reject(rejection, watcher));
         summary.counts = Counts { rejected: summary.counts.rejected, ..committer.counts };
-        summary.import = committer.import;
+        (summary.import, summary.resemblances) = (committer.import, std::mem::take(&mut committer.resemblances));
         if committer.folders.has_namesake {
             watcher.notice(NAMESAKE_NOTICE);
             summary.notices.push(NAMESAKE_NOTICE.into());
@@ -280,6 +296,7 @@ struct Committer<'a> {
     counts: Counts,
     folders: Folders,
     export: u32,
+    resemblances: Vec<Resemblance>,
 }
 
 impl Committer<'_> {
@@ -310,9 +327,16 @@ impl Committer<'_> {
         self.folders.place(&mut items, |folders| {
             self.session.call(PlaceFolders { import: self.import, export: self.export, folders })
         })?;
+        let sent_at =
+            |item: &Item| if let Some(Subject::Record(record)) = &item.subject { record.sent_at } else { None };
+        let dates = Vec::from_iter(items.iter().map(sent_at));
         let more =
             self.session.call(Ingest { import: self.import, source: self.source.clone(), batch: items.into() })?;
         add_counts(&mut self.counts, more.counts);
+        for row in more.resembling.into_iter().take(LISTED_REJECTIONS_MAX - self.resemblances.len()) {
+            let sent_at = dates.get(row.item as usize).copied().flatten().and_then(annals_ops::timestamp);
+            self.resemblances.push(Resemblance { file: files.of(row.item), sent_at, like: MessageId(row.like) });
+        }
         for row in more.rejections {
             self.reject.send(files.rejection(row)).expect("the import outlasts its committer");
         }
@@ -327,4 +351,5 @@ pub(crate) fn add_counts(total: &mut Counts, more: Counts) {
     total.duplicate += more.duplicate;
     total.suppressed += more.suppressed;
     total.excluded += more.excluded;
+    total.resembling += more.resembling;
 }

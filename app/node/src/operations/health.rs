@@ -77,7 +77,7 @@ impl Operation for Status {
             sources: sources::statuses(context.engine),
             node: Node::of(context.engine).cluster.as_ref().map(crate::cluster::Cluster::name),
             warnings: problems
-                .chain(backups::warnings(&backups, retention_paused))
+                .chain(backups::warnings(&backups, retention_paused, &reader.lost_guards()?))
                 .chain(rereading::warning(&reader))
                 .collect(),
             views,

@@ -1,13 +1,15 @@
 //! What goes into an auditor's bundle? What explains the log, and nothing that a purge might have to reach.
 //!
-//! So it leaves out reasons and a hold's words, which may quote the very thing that was to be forgotten.
+//! So it leaves out reasons, and every name and word of a hold or a rule, which may quote the very thing that was to be forgotten.
 
 use std::collections::BTreeMap;
+use std::convert::Infallible;
 
 use annals_archive::{AuditEntry, Reader};
 use annals_log::{Checkpoint, hex, listing::WITNESSED};
 use annals_proto::{Action, Position};
-use annals_retention::{policy, receipts};
+use annals_retention::receipts;
+use annals_select::Condition;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
@@ -15,7 +17,7 @@ use serde_json::json;
 use super::{cosigned_checkpoints, log_files, trail::Output};
 use crate::{
     Result, Selection,
-    operations::{audit::each_entry, bundles::TrailFormat, policies::ShownPolicy},
+    operations::{audit::each_entry, bundles::TrailFormat},
     timestamp,
 };
 
@@ -31,12 +33,17 @@ struct Deed {
 #[derive(Serialize)]
 struct PastHold {
     kind: &'static str,
-    /// Null, as is the scope, once its terms are purged.
-    name: Option<String>,
-    /// What it selects, by id.
+    /// What it selects, by id. Null once its terms are purged.
     scope: Option<String>,
     placed: Deed,
     released: Option<Deed>,
+}
+
+#[derive(Serialize)]
+struct PastPolicy {
+    version: usize,
+    #[serde(flatten)]
+    set: Deed,
 }
 
 impl From<AuditEntry> for Deed {
@@ -48,7 +55,7 @@ impl From<AuditEntry> for Deed {
 /// Gives the number of audit entries.
 pub(crate) fn fill(output: &Output<'_>) -> Result<u64> {
     let Output { archive, reader, size, .. } = output;
-    log_files(archive).copy(*size, &mut |name, bytes| output.put(&format!("log/{name}"), bytes))?;
+    log_files(archive).copy(0..*size, &mut |name, bytes| output.put(&format!("log/{name}"), bytes))?;
     output.put("log/checkpoint", output.checkpoint.as_bytes())?;
     for (name, note) in cosigned_checkpoints(archive)? {
         if Checkpoint::claimed_by(&note).is_ok_and(|claim| claim.size <= *size) {
@@ -62,7 +69,8 @@ pub(crate) fn fill(output: &Output<'_>) -> Result<u64> {
     output.put_lines("policies.jsonl", policies(reader, *size)?)?;
     output.put_lines("holds.jsonl", holds(reader, *size)?)?;
     for listed in receipts::list(reader)? {
-        let receipt = serde_json::to_vec_pretty(&receipts::issue(archive, listed.receipt)?).expect("it is plain data");
+        let receipt =
+            serde_json::to_vec_pretty(&receipts::issue(archive, listed.receipt, false)?).expect("it is plain data");
         output.put(&format!("{RECEIPTS}/{}.json", listed.receipt), &receipt)?;
     }
     output.put_trail(TrailFormat::Jsonl, false, |_| true)
@@ -77,8 +85,9 @@ fn actors(reader: &Reader, size: u64) -> Result<BTreeMap<String, String>> {
     Ok(names)
 }
 
-fn policies(reader: &Reader, size: u64) -> Result<Vec<ShownPolicy>> {
-    Ok(policy::versions(reader)?.into_iter().filter(|version| version.position < size).map(Into::into).collect())
+fn policies(reader: &Reader, size: u64) -> Result<Vec<PastPolicy>> {
+    let entries = reader.audit_entries_of(Action::PolicySet)?.into_iter().filter(|entry| entry.position < size);
+    Ok((1..).zip(entries).map(|(version, entry)| PastPolicy { version, set: entry.into() }).collect())
 }
 
 fn holds(reader: &Reader, size: u64) -> Result<Vec<PastHold>> {
@@ -88,8 +97,16 @@ fn holds(reader: &Reader, size: u64) -> Result<Vec<PastHold>> {
         [("hold", Action::HoldAdd, Action::HoldRelease), ("restriction", Action::Restrict, Action::RestrictLift)];
     for (kind, placing, ending) in kinds {
         for entry in entries(placing)? {
-            let (name, scope) = entry.hold()?.map(|hold| (hold.name, Selection::describe(&hold.predicate))).unzip();
-            holds.insert(entry.position, PastHold { kind, name, scope, placed: entry.into(), released: None });
+            let scope = entry.hold()?.map(|hold| {
+                let Ok(nameless) = hold.predicate.try_map(&mut |condition| {
+                    let is_source = matches!(condition, Condition::Source(_));
+                    Ok::<_, Infallible>(
+                        if is_source { Condition::Source("a given source".into()) } else { condition.clone() }.into(),
+                    )
+                });
+                Selection::describe(&nameless)
+            });
+            holds.insert(entry.position, PastHold { kind, scope, placed: entry.into(), released: None });
         }
         for entry in entries(ending)? {
             if let Some(hold) = holds.get_mut(&entry.audit.subject) {

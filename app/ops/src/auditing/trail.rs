@@ -94,12 +94,7 @@ impl Output<'_> {
     }
 
     /// Gives how many entries it wrote.
-    pub fn put_trail(
-        &self,
-        format: TrailFormat,
-        with_reasons: bool,
-        keeps: impl Fn(&AuditEntry) -> bool,
-    ) -> Result<u64> {
+    pub fn put_trail(&self, format: TrailFormat, with_words: bool, keeps: impl Fn(&AuditEntry) -> bool) -> Result<u64> {
         let mut file = self.folder.create(format.file_name()).map_err(cannot_write)?;
         if format == TrailFormat::Csv {
             // Without the mark, Excel reads UTF-8 as a legacy encoding.
@@ -109,8 +104,8 @@ impl Output<'_> {
         let mut write = |entry: AuditEntry, header_hash: &[u8]| {
             let (header_hash, previous_hash) = (hex(header_hash), hex(&entry.audit.previous));
             let mut entry = shown(&self.reader, entry)?;
-            if !with_reasons {
-                (entry.reason, entry.scope) = (None, None);
+            if !with_words {
+                (entry.reason, entry.scope, entry.name) = (None, None, None);
             }
             count += 1;
             file.write_all(line(&Row { entry, header_hash, previous_hash }, format).as_bytes()).map_err(cannot_write)

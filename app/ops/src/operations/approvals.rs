@@ -28,6 +28,9 @@ pub struct Approve {
     /// The ids in the `sightings` of a purge's preview.
     #[serde(default)]
     pub sightings: Vec<MessageId>,
+    /// The messages that a purge would redact: its copies, if they are destroyed, and its `in_originals`.
+    #[serde(default)]
+    pub redacted: Vec<MessageId>,
     #[serde(default)]
     pub people: Vec<PersonId>,
     pub reason: Option<String>,
@@ -35,7 +38,7 @@ pub struct Approve {
 
 impl Approve {
     pub fn of_messages(deed: Deed, ids: Vec<MessageId>, reason: Option<String>) -> Self {
-        Self { deed, ids, sightings: Vec::new(), people: Vec::new(), reason }
+        Self { deed, ids, sightings: Vec::new(), redacted: Vec::new(), people: Vec::new(), reason }
     }
 }
 
@@ -58,17 +61,19 @@ impl Operation for Approve {
             Deed::Erase | Deed::EraseWithCopies => self.people.iter().map(|id| id.0).collect(),
         };
         let sightings: BTreeSet<_> = self.sightings.iter().map(|id| id.0).collect();
+        let redacted: BTreeSet<_> = self.redacted.iter().map(|id| id.0).collect();
         // An id is a position, so one past the head would approve whatever is said next.
         let head = context.archive().reader()?.bookmark().position;
-        if targets.last().max(sightings.last()).is_none_or(|&last| last >= head) {
+        if targets.last().max(sightings.last()).max(redacted.last()).is_none_or(|&last| last >= head) {
             return Err(Failure::usage(
                 "there is nothing to approve",
                 "name messages or people that the archive holds",
             ));
         }
-        let approved = (targets.len() + sightings.len()) as u64;
+        let approved = (targets.len() + sightings.len() + redacted.len()) as u64;
         let mut entries = approval::approve(context.archive(), &act, self.deed, targets)?;
         entries.extend(approval::approve(context.archive(), &act, Deed::PurgeSightings, sightings)?);
+        entries.extend(approval::approve(context.archive(), &act, Deed::Redact, redacted)?);
         Ok(Approved { approved, entries })
     }
 }

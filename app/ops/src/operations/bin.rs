@@ -67,7 +67,9 @@ impl Operation for ListBin {
                     .unwrap_or_default(),
                 sent_at: row.sent_at().and_then(timestamp),
                 hidden_at: row.all_tombstones().map(|tombstone| tombstone.at).min().and_then(timestamp),
-                restorable: causes.iter().all(|cause| matches!(cause, Cause::Manual | Cause::Rule | Cause::Source)),
+                restorable: causes
+                    .iter()
+                    .all(|cause| matches!(cause, Cause::Manual | Cause::Rule | Cause::Source | Cause::Resemblance)),
                 causes,
                 purge_at: explained.purge_at,
                 holds: explained.holds,

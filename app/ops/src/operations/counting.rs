@@ -3,7 +3,8 @@
 use annals_archive::{Access, Reader};
 use annals_proto::Micros;
 use annals_search::TextSearch;
-use annals_select::Predicate;
+use annals_select::names::is_address;
+use annals_select::{Condition, Predicate};
 use serde::{Deserialize, Serialize};
 
 use super::reading::{access, reach_of};
@@ -25,6 +26,10 @@ pub struct Counted {
     pub messages: u64,
     /// Those with a part that could not be read, among all that meet the selection's conditions other than its words.
     pub unsearchable: u64,
+    /// For those who govern: how many more an audited read would find, since they are hidden or masked, or name someone
+    /// who was erased.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<u64>,
     /// The selection as a query, unless it is empty.
     pub read_as: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,14 +79,34 @@ impl Operation for Count {
             hits: found.hits,
             unique: found.unique,
         });
-        Ok(Counted {
+        let counts = Counted {
+            hidden: None,
             messages: report.messages,
             unsearchable: search.hit_report(&matcher(&unsearchable)?, &[], &access)?.messages,
             read_as: (!selected.is_everything()).then(|| selected.to_string()),
             terms: self.terms.is_some().then(|| counted.collect()),
             any_term: self.terms.is_some().then_some(report.any_term),
-        })
+        };
+        let hidden = kept_out(context, search, &access, &selected, |search, access| {
+            let matcher = search.reader.matcher_for(&selected, reach_of(access), access)?;
+            Ok(search.hit_report(&matcher, &[], access)?.messages)
+        })?;
+        Ok(Counted { hidden, ..counts })
     }
+}
+
+/// `None` for whoever may not know that anything is hidden, and in a read that leaves nothing out.
+pub(super) fn kept_out(
+    context: &Context<'_>,
+    search: TextSearch,
+    access: &Access,
+    selected: &Predicate,
+    count: impl Fn(&TextSearch, &Access) -> annals_archive::Result<u64>,
+) -> Result<Option<u64>> {
+    let by_address =
+        selected.conditions().into_iter().any(|(it, _)| matches!(it, Condition::Person(_, name) if is_address(name)));
+    let is_told = context.actor.may(Right::Govern) && !access.hidden;
+    Ok(is_told.then(|| search.count_kept_out(access, by_address, count)).transpose()?)
 }
 
 fn read_terms<'a>(

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use annals_access::accounts;
 use annals_archive::Reader;
 use annals_proto::detail::About;
-use annals_proto::{Action, MessageId, PersonId, Position};
+use annals_proto::{Action, MessageId, PersonId, Position, Treatment};
 use annals_retention::{
     approval::{self, Deed},
     aside,
@@ -28,6 +28,7 @@ pub struct Erased {
     pub withheld: u64,
     /// Other people's messages that quote or forward theirs.
     pub copies: u64,
+    pub copies_are: Treatment,
     pub copies_redacted: bool,
     /// Other people's messages that name them, or were addressed to them.
     pub mentions: u64,
@@ -54,14 +55,15 @@ pub struct Erased {
 }
 
 impl Erased {
-    fn of(erasure: Erasure, with_copies: bool, coverage: &Coverage, unsearchable: u64) -> Self {
+    fn of(erasure: Erasure, copies_are: Treatment, coverage: &Coverage, unsearchable: u64) -> Self {
         Self {
             purged: erasure.purged.len() as u64,
             withheld: erasure.withheld.iter().map(|withheld| withheld.messages.len() as u64).sum(),
             unsure: erasure.withheld.iter().filter(|it| it.unsure).map(|it| it.messages.len() as u64).sum(),
             unsearchable,
             copies: erasure.traces.copies.len() as u64,
-            copies_redacted: with_copies,
+            copies_are,
+            copies_redacted: copies_are == Treatment::Destroyed,
             mentions: erasure.traces.mentions.len() as u64,
             reactions: erasure.reactions.len() as u64,
             people: erasure.people,
@@ -109,8 +111,8 @@ fn written_by(people: &BTreeSet<PersonId>) -> Predicate {
 }
 
 /// Of all that an erasure would destroy.
-fn digest(erasure: &Erasure, with_copies: bool) -> String {
-    let copies = with_copies.then_some(&erasure.traces.copies);
+fn digest(erasure: &Erasure, copies: Treatment) -> String {
+    let copies = (copies == Treatment::Destroyed).then_some(&erasure.traces.copies);
     blake3::hash(format!("{:?}", (&erasure.people, &erasure.purged, copies)).as_bytes()).to_hex()[..32].into()
 }
 
@@ -120,7 +122,7 @@ pub struct PreviewErasure {
     /// Identities of one person, by id, name or address.
     pub people: Vec<String>,
     #[serde(default)]
-    pub with_copies: bool,
+    pub copies: Treatment,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -140,13 +142,13 @@ impl Operation for PreviewErasure {
 
     fn run(self, context: &Context<'_>) -> Result<ErasurePreview> {
         let (people, coverage) = identities(context, &self.people)?;
-        let erasure = erasure::plan(context.archive(), &people, self.with_copies)?;
+        let erasure = erasure::plan(context.archive(), &people, self.copies)?;
         let scope = Selection::describe(&written_by(&people));
         context.previewed(&scope, erasure.traces.copies.iter().chain(&erasure.traces.mentions).copied());
         let reader = context.archive().reader()?;
         Ok(ErasurePreview {
-            shown: digest(&erasure, self.with_copies),
-            erased: Erased::of(erasure, self.with_copies, &coverage, unsearchable(context)?)
+            shown: digest(&erasure, self.copies),
+            erased: Erased::of(erasure, self.copies, &coverage, unsearchable(context)?)
                 .with_accounts(&reader, accounts::of_people(&reader, &people)?)?,
             identities: coverage.identities,
             similar: coverage.look_alikes,
@@ -159,7 +161,7 @@ impl Operation for PreviewErasure {
 pub struct Erase {
     pub people: Vec<String>,
     #[serde(default)]
-    pub with_copies: bool,
+    pub copies: Treatment,
     pub reason: String,
     /// A date or a time. Now, and a month later, if absent.
     pub received: Option<String>,
@@ -187,15 +189,15 @@ impl Operation for Erase {
         act.unsearchable = Some(unsearchable);
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
-        let terms = erasure::terms(archive.now(), received, due, self.with_copies)?;
+        let terms = erasure::terms(archive.now(), received, due, self.copies)?;
         approval::require(
             archive,
             &act,
-            Deed::erasure(self.with_copies),
+            Deed::erasure(self.copies == Treatment::Destroyed),
             people.iter().filter(|_| earlier.is_none()).map(|id| id.0),
         )?;
         if let Some(shown) = self.shown.filter(|_| earlier.is_none())
-            && shown != digest(&erasure::plan(archive, &people, self.with_copies)?, self.with_copies)
+            && shown != digest(&erasure::plan(archive, &people, self.copies)?, self.copies)
         {
             let help = "nothing was changed; run it again to see what it would take now";
             return Err(Failure::new(Code::Refused, "messages, links or guards have changed since the preview", help));
@@ -210,7 +212,7 @@ impl Operation for Erase {
             request: Some(done.request),
             due_at: timestamp(terms.due_at),
             receipts: done.receipts,
-            ..Erased::of(done.erasure, self.with_copies, &coverage, unsearchable)
+            ..Erased::of(done.erasure, self.copies, &coverage, unsearchable)
         };
         let erased = erased.with_accounts(&archive.reader()?, theirs)?;
         for &account in &erased.accounts {

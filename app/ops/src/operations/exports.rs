@@ -9,14 +9,12 @@ use std::{
 
 use annals_archive::{Layout, SealedFolder};
 use annals_proto::{Action, PersonId, Position, detail::About};
-use annals_retention::{
-    export::{self, ExportError, Format, Manifest, Place, Request},
-    people,
-};
+use annals_retention::export::{self, ExportError, Format, Manifest, Place, Request};
 use annals_vault::{hex, random};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::selection::knowledge_of;
 use crate::{Code, Context, Engine, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
 
 impl From<ExportError> for Failure {
@@ -123,7 +121,7 @@ impl Operation for Export {
         if self.about.is_some() && !self.selection.people.is_empty() {
             return Err(Failure::usage("--about already says whose messages to export", "leave out --person"));
         }
-        let predicate = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
+        let predicate = self.selection.resolve_to_hand_out(&reader, context.actor)?;
         let about = self.about.map(|name| one_person(context, name)).transpose()?;
         let scope = [about.map(|id| format!("about {id}")), Some(Selection::describe(&predicate))];
         let scope = Vec::from_iter(scope.into_iter().flatten().filter(|part| !part.is_empty())).join("; ");
@@ -142,13 +140,8 @@ impl Operation for Export {
 /// A name that fits two people would hand one of them the other's data.
 fn one_person(context: &Context<'_>, name: String) -> Result<PersonId> {
     let reader = context.archive().reader()?;
-    let found = Selection::people_named(std::slice::from_ref(&name), &reader, context.actor, Purpose::Read)?;
-    let linked = people::linked(&reader, found[0].id)?;
-    if found.iter().any(|person| !linked.contains(&person.id)) {
-        let labels = Vec::from_iter(found.iter().map(|person| format!("{} ({})", person.id, person.channel)));
-        let help = "give an id or, if they are one person, link them with `annals people link`";
-        return Err(Failure::usage(format!("{name} is ambiguous: it could be {}", labels.join(" or ")), help));
-    }
+    reader.directory().refuse_shared_name(&name, Purpose::Read, &knowledge_of(context.actor))?;
+    let found = Selection::people_named(&[name], &reader, context.actor, Purpose::Read)?;
     Ok(found[0].id)
 }
 

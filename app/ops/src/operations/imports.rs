@@ -140,6 +140,14 @@ impl Operation for FinishImport {
 
     fn run(self, context: &Context<'_>) -> Result<Finished> {
         let archive = context.archive();
+        let reader = archive.reader()?;
+        // Whoever may only add messages must not take another's out of sight.
+        if context.actor.may(Right::Govern)
+            && reader.import(self.import)?.is_some_and(|it| it.counts.is_none() && !it.is_configured)
+        {
+            let deleted = crate::deletions::shown_by(&reader, self.import)?;
+            archive.write(|writer| writer.delete_at_source(self.import, &deleted))?;
+        }
         archive.write(|writer| writer.finish_import(&context.actor.plain_act(), self.import, self.counts))?;
         archive.save()?;
         let conversations = archive.reader()?.conversations()?;

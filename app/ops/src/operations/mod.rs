@@ -25,6 +25,7 @@ pub mod holds;
 pub mod imports;
 pub mod keys;
 pub mod links;
+pub mod masks;
 pub mod memory;
 pub mod packs;
 pub mod pages;
@@ -146,6 +147,9 @@ pub const ALL: &[Registered] = &[
     registered::<keys::RotateMasterKey>(),
     registered::<links::LinkPeople>(),
     registered::<links::UnlinkPeople>(),
+    registered::<masks::DestroyMasked>(),
+    registered::<masks::LiftMasks>(),
+    registered::<masks::ListMasks>(),
     registered::<memory::CountOutcomes>(),
     registered::<memory::ListNotes>(),
     registered::<memory::Recommend>(),

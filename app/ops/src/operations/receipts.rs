@@ -34,7 +34,7 @@ impl Operation for GetReceipt {
 
     fn run(self, context: &Context<'_>) -> Result<SignedReceipt> {
         refuse_pending(context, self.position)?;
-        Ok(receipts::issue(context.archive(), self.position)?)
+        Ok(receipts::issue(context.archive(), self.position, true)?)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Redacting a passage. A preview names the messages, and applying it takes those and no others.
 
 use annals_archive::Access;
-use annals_proto::{Action, DerivedId, MessageId};
+use annals_proto::{Action, Cause, MessageId};
+use annals_retention::aside::Aside;
 use annals_retention::{
     approval::{self, Deed},
     redaction::{self, Passage, Redacted, RedactionPlan},
@@ -48,8 +49,9 @@ impl Operation for PreviewRedaction {
 pub struct Redact {
     pub passage: String,
     pub ids: Vec<MessageId>,
+    /// Also outside the messages. See the preview's `takes_aside`.
     #[serde(default)]
-    pub derived: Vec<DerivedId>,
+    pub takes_aside: bool,
     pub reason: String,
     /// From the preview, for the receipt.
     pub unsearchable: Option<u64>,
@@ -68,8 +70,11 @@ impl Operation for Redact {
         let (archive, passage) = (context.archive(), Passage::new(&self.passage)?);
         let (earlier, left) = context.progress_in(Action::Redact, &self.ids)?;
         approval::require(archive, &act, Deed::Redact, left.iter().map(|id| id.0))?;
-        let redacted = redaction::redact_rest(archive, &act, &passage, &left, earlier.entries.first().copied())?;
-        let mut redacted = redacted.with_derived(archive, &act, &passage, &self.derived)?;
+        redaction::check_reason(&act, &passage)?;
+        let mut redacted = redaction::cut(archive, &act, &passage, &left, earlier.entries.first().copied())?;
+        if self.takes_aside {
+            redacted.aside = Aside::take(archive, &act, Cause::Redaction, &passage)?;
+        }
         // With those of earlier tries.
         redacted.messages = context
             .logged(Action::Redact)?
@@ -80,8 +85,6 @@ impl Operation for Redact {
             .collect();
         let purges = context.logged(Action::Purge)?;
         redacted.receipts = purges.iter().map(|entry| entry.position).collect();
-        redacted.derived =
-            self.derived.into_iter().filter(|id| purges.iter().any(|purge| purge.audit.positions == [id.0])).collect();
         Ok(redacted)
     }
 }

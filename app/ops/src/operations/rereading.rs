@@ -126,7 +126,10 @@ fn reread(context: &Context<'_>, ids: &[MessageId], extractor: &Extractor, end: 
         }
         left = &left[part.len()..];
         let examine_one = |&id: &MessageId| {
-            reader.message(id, &Access::EVERYTHING)?.map(|message| examine(&reader, &message, extractor)).transpose()
+            reader
+                .message(id, &Access::EVERYTHING)?
+                .map(|message| examine(&reader, &message.whole(), extractor))
+                .transpose()
         };
         let examined = part.par_iter().map(examine_one).filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
         done.read += examined.len() as u64;

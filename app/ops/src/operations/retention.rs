@@ -41,7 +41,9 @@ impl Operation for PlanRetention {
         let (plan, work) = plan::plan(context.archive(), Question { at, trust_clock: self.trust_clock })?;
         let is_quick = plan.id.is_some() && work.purge.len() <= copies::PASS_SOURCES_MAX;
         let is_wanted = (self.with_ids || is_quick) && !work.purge.is_empty();
-        let traces = is_wanted.then(|| copies::preview(context.archive(), &work.purge, &[])).transpose()?;
+        let traces = is_wanted
+            .then(|| copies::find(context.archive(), &work.purge, &[]).map(|found| found.traces))
+            .transpose()?;
         if self.with_ids {
             context.previewed("", work.purge.iter().copied());
         }

@@ -54,6 +54,9 @@ pub struct Found {
     pub results: Vec<ShownMessage>,
     /// On all pages.
     pub total: u64,
+    /// As in a count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hidden: Option<u64>,
     /// If the query was run exactly, with ids for its names.
     pub read_as: Option<String>,
     /// Why it was not, if it seems meant to be.
@@ -100,7 +103,8 @@ impl Search {
             search.page(&self.query, &filter, &access, ranks)?;
         let read_as = is_exact.then(|| asked.to_string());
         context.asked(&self.query);
-        context.selected(&search.reader, &self.selection, &Predicate::all([predicate, asked]))?;
+        let selected = Predicate::all([predicate.clone(), asked]);
+        context.selected(&search.reader, &self.selection, &selected)?;
 
         if let Some(time) = as_of.and_then(timestamp).filter(|_| hits.iter().any(|hit| hit.is_superseded)) {
             context.read_hidden(&format!("earlier wordings, in a search as of {time}"));
@@ -112,6 +116,10 @@ impl Search {
             shown.map(|(message, (score, found_by, snippet))| ShownMessage { score, found_by, snippet, ..message });
         Ok(Found {
             results: results.collect(),
+            hidden: super::counting::kept_out(context, search, &access, &selected, |search, access| {
+                let filter = search.reader.matcher_for(&predicate, reach_of(access), access)?;
+                Ok(search.page(&self.query, &filter, access, 0..0)?.total)
+            })?,
             total,
             read_as,
             notice: objection.map(|why| format!("searched as text, and not exactly: {why}")),

@@ -1,7 +1,7 @@
 //! The parts that pages share. All text reaches HTML through `maud`, which escapes it.
 
 use annals_ops::ShownMessage;
-use annals_proto::{MessageId, Position, State};
+use annals_proto::{MessageId, Position, State, Treatment};
 use annals_retention::{copies::Traces, erasure::Withholding, people::Identity};
 use maud::{Markup, html};
 
@@ -150,8 +150,25 @@ pub fn withheld(all: &[Withholding]) -> Markup {
         (messages(it.messages.len() as u64))
         @if !it.parts.is_empty() { ", parts of " (messages(it.parts.len() as u64)) }
         @if !it.profiles.is_empty() { ", " (counted(it.profiles.len() as u64, "profile")) }
+        @if !it.conversations.is_empty() { ", the name of " (counted(it.conversations.len() as u64, "conversation")) }
         " " (message_links(&it.messages))
     } } } }
+}
+
+/// Gives the field `copies`.
+pub fn treatments() -> Markup {
+    let all = [
+        (Treatment::Masked, "Mask them, which can be undone"),
+        (Treatment::Destroyed, "Destroy them"),
+        (Treatment::Kept, "Leave them"),
+    ];
+    html! { label { "Quotes and forwards in other messages" select name="copies" {
+        @for (treatment, words) in all { option value=(treatment as i32) { (words) } }
+    } } }
+}
+
+pub fn chosen_treatment(visit: &super::visit::Visit<'_>) -> Treatment {
+    visit.fields.text("copies").parse::<i32>().ok().and_then(|number| number.try_into().ok()).unwrap_or_default()
 }
 
 pub fn copies(traces: &Traces, lead: &str) -> Markup {

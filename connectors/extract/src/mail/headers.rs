@@ -93,7 +93,16 @@ pub fn person(name: &str, address: &str) -> Person {
     match is_address {
         true if name.eq_ignore_ascii_case(&key) => Person { address: key.clone(), key, ..Person::default() },
         true => Person { address: key.clone(), key, name, ..Person::default() },
-        false => Person { key, name: if name.is_empty() { address.into() } else { name }, ..Person::default() },
+        // An X.500 name or a garbled address has its organisation in it. A bare user's name does not.
+        false => {
+            let key_is_a_name = !key.contains(['@', '=']);
+            Person {
+                key,
+                name: if name.is_empty() { address.into() } else { name },
+                key_is_a_name,
+                ..Person::default()
+            }
+        }
     }
 }
 

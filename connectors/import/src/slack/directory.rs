@@ -130,6 +130,7 @@ pub fn person(user: &Value) -> Person {
         bot: user["is_bot"] == true || user["id"] == "USLACKBOT",
         as_of: user["updated"].as_i64().and_then(|seconds| seconds.checked_mul(1_000_000)).unwrap_or(0),
         affiliation: affiliation(user).into(),
+        key_is_a_name: false,
     }
 }
 

@@ -154,7 +154,7 @@ fn person(author: &str) -> Person {
     });
     let address = if is_address { author.to_lowercase() } else { String::new() };
     let key = if is_address { address.clone() } else { author.into() };
-    Person { name: key.clone(), key, address, ..Person::default() }
+    Person { name: key.clone(), key, address, key_is_a_name: !is_address, ..Person::default() }
 }
 
 /// Spreadsheets write TRUE and FALSE in their own language.

@@ -119,8 +119,8 @@ const EDITED: [&str; 11] = [
     "bu mesaj düzenlendi",
 ];
 
-/// Whole texts that the app writes under a person's name, with no mark on Android.
-const APP_TEXTS: [&str; 20] = [
+/// What the app leaves in a message's place. Like the next, it stands under a person's name, with no mark on Android.
+const DELETED: [&str; 16] = [
     "this message was deleted",
     "you deleted this message",
     "diese nachricht wurde gelöscht",
@@ -137,11 +137,8 @@ const APP_TEXTS: [&str; 20] = [
     "вы удалили данное сообщение",
     "dit bericht is verwijderd",
     "pesan ini dihapus",
-    "missed voice call",
-    "missed video call",
-    "waiting for this message",
-    "null",
 ];
+const APP_TEXTS: [&str; 4] = ["missed voice call", "missed video call", "waiting for this message", "null"];
 const ENCRYPTION_NOTICE: &str = "Messages and calls are end-to-end encrypted. ";
 const PLACEHOLDER_BYTES_MAX: usize = 120;
 
@@ -210,8 +207,15 @@ pub fn read(text: &str, header_marked: bool, has_file: &dyn Fn(&str) -> bool) ->
     let by_app = media.is_empty()
         && (text.starts_with(APP_MARK) && !shared && !header_marked
             || is_among(&APP_TEXTS, plain)
+            || is_among(&DELETED, plain)
             || plain.starts_with(ENCRYPTION_NOTICE));
     Body { text: plain.to_owned(), media, by_app }
+}
+
+/// For a text that the app wrote. An admin's deletion goes on with their name.
+pub fn stands_for_deleted(text: &str) -> bool {
+    let text = trimmed(text).to_lowercase();
+    DELETED.iter().any(|deleted| text.starts_with(deleted))
 }
 
 /// `POLL:`, the question, and a line for each option that ends with its votes in brackets.

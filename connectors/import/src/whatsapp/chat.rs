@@ -210,5 +210,5 @@ pub(super) fn person(sender: &str) -> Option<Person> {
         let address = format!("+{digits}");
         return Some(Person { key: address.clone(), name, address, address_verified: true, ..Person::default() });
     }
-    (!name.is_empty()).then(|| Person { key: name.clone(), name, ..Person::default() })
+    (!name.is_empty()).then(|| Person { key: name.clone(), name, key_is_a_name: true, ..Person::default() })
 }

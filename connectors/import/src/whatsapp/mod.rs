@@ -22,6 +22,8 @@ const LEADING_LINES_MAX: usize = 5;
 const MAIL_FIELDS: [&str; 5] = ["From", "Subject", "Message-ID", "Received", "Content-Type"];
 const LOG_LEVELS: [&str; 6] = ["TRACE", "DEBUG", "INFO", "WARN", "WARNING", "ERROR"];
 
+pub use body::stands_for_deleted;
+
 pub(crate) struct WhatsApp;
 
 impl Importer for WhatsApp {

@@ -68,15 +68,31 @@ impl Directory<'_> {
     pub fn people_named(&self, name: &str, purpose: Purpose, access: &Access) -> Result<Vec<PersonInfo>> {
         let name = name.trim();
         let found = self.bearing(name, purpose, access)?;
-        let Some(first) = found.first() else { return Err(unknown("person", name, "people")) };
-        // Identities that are linked are one person, and so no ambiguity.
-        if purpose == Purpose::Change && found.len() > 1 {
-            let linked = self.reader.links()?.group_of(first.id)?;
-            if found.iter().any(|person| !linked.contains(&person.id)) {
-                return Err(ambiguous(name, found.iter().map(|person| format!("{} ({})", person.id, person.channel))));
-            }
+        if found.is_empty() {
+            return Err(unknown("person", name, "people"));
+        } else if purpose == Purpose::Change {
+            self.one_person(name, &found)?;
         }
         Ok(found)
+    }
+
+    /// For what hands messages out or deletes them later: refuses a name that, looked up for `purpose`, fits two people.
+    pub fn refuse_shared_name(&self, name: &str, purpose: Purpose, access: &Access) -> Result<()> {
+        self.one_person(name, &self.bearing(name.trim(), purpose, access)?)
+    }
+
+    /// Identities that are linked are one person, and so no ambiguity.
+    fn one_person(&self, name: &str, found: &[PersonInfo]) -> Result<()> {
+        let [first, _, ..] = found else { return Ok(()) };
+        let linked = self.reader.links()?.group_of(first.id)?;
+        if found.iter().all(|person| linked.contains(&person.id)) {
+            return Ok(());
+        }
+        let labels = Vec::from_iter(found.iter().map(|person| format!("{} ({})", person.id, person.channel)));
+        Err(Error::invalid(
+            format!("{name} is ambiguous: it could be {}", labels.join(" or ")),
+            "give the id of each that you mean or, if they are one person, link them with `annals people link`",
+        ))
     }
 
     /// Never empty.

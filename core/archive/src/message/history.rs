@@ -1,6 +1,6 @@
 //! What have a message's events ever said, beyond what it now comes to?
 //!
-//! Guards judge all of it, so that nothing which arrives later frees a message. Withdrawn and masked events count
+//! Guards judge all of it, so that nothing which arrives later frees a message. Withdrawn and replaced events count
 //! like any other. Each field is a union, a maximum or an "any" over the events, so one more event takes nothing away:
 //! a value only ever moves between the summary and its history.
 

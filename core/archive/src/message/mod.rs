@@ -13,7 +13,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_proto::{
     Cause, Channel, ConversationId, EventRef, Filing, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position,
-    Reading, StoredReaction, Summary, Tombstone, Version, message_event::Change,
+    Reading, StoredReaction, Stretch, Summary, Tombstone, Version, message_event::Change,
 };
 pub(crate) use readings::{apply_rereadings, is_better_reading};
 pub(crate) use recipients::set_recipients;
@@ -33,8 +33,12 @@ pub struct Message {
     pub origin_id: String,
     /// Oldest first. Empty if only a deletion or a reaction has arrived.
     pub versions: Vec<StoredVersion>,
+    /// If masks hide anything of `versions`, the same without them. See `masks`.
+    pub(crate) unmasked: Vec<StoredVersion>,
+    /// What masks hide of each standing wording.
+    pub masks: Vec<Stretch>,
     /// Wordings that are still stored but no longer count: those of an undone import, under a corrected reading, or
-    /// masked by a redaction.
+    /// replaced by a redaction.
     pub set_aside: Vec<StoredVersion>,
     /// The texts that earlier readers gave, where `reread` has given better ones.
     pub earlier_readings: Vec<Version>,
@@ -62,12 +66,12 @@ impl Message {
         self.row.facts().kind() == annals_proto::MessageKind::Unknown
     }
 
-    /// Every stored wording but the current one.
+    /// Every stored wording but the current one. Those of a masked message come whole, the current one too.
     pub fn earlier(&self) -> impl Iterator<Item = &Version> {
-        self.versions
+        self.whole_versions()
             .iter()
             .rev()
-            .skip(1)
+            .skip(usize::from(!self.is_masked()))
             .chain(&self.set_aside)
             .map(|stored| &stored.version)
             .chain(&self.earlier_readings)
@@ -81,24 +85,25 @@ impl Message {
     /// The same, of any wording that a guard could mean. A copy that a fuller one has replaced hides nothing.
     pub fn may_hide_words(&self) -> bool {
         let is_copy = |stored: &&StoredVersion| {
-            self.row.events.iter().any(|event| event.position == stored.position && !event.masked && !event.withdrawn)
+            self.row.events.iter().any(|event| event.position == stored.position && !event.replaced && !event.withdrawn)
         };
-        let mut all = self.versions.iter().chain(self.set_aside.iter().filter(|stored| !is_copy(stored)));
+        let mut all = self.whole_versions().iter().chain(self.set_aside.iter().filter(|stored| !is_copy(stored)));
         self.is_unrecognised() || all.any(|stored| stored.version.is_unsearchable())
     }
 
-    /// Every stored wording that no redaction has replaced.
-    pub fn unmasked(&self) -> impl Iterator<Item = &StoredVersion> {
-        self.versions.iter().chain(self.set_aside.iter().filter(|stored| !self.is_masked(stored)))
+    /// Every stored wording that no redaction has replaced, whole.
+    pub fn standing(&self) -> impl Iterator<Item = &StoredVersion> {
+        self.whole_versions().iter().chain(self.set_aside.iter().filter(|stored| !self.is_replaced(stored)))
     }
 
     /// Whether a redaction has replaced this wording, and only a guard still keeps it.
-    pub fn is_masked(&self, stored: &StoredVersion) -> bool {
-        self.row.events.iter().any(|event| event.masked && event.position == stored.position)
+    pub fn is_replaced(&self, stored: &StoredVersion) -> bool {
+        self.row.events.iter().any(|event| event.replaced && event.position == stored.position)
     }
 
     /// `facts` are in the order of their positions. Works out `row.summary` afresh.
     pub(crate) fn fold(id: MessageId, mut row: MessageRow, mut facts: Vec<Fact>) -> Self {
+        let masked = crate::masks::masked_in(&row, &facts);
         let earlier_readings = apply_rereadings(&mut facts);
         let mut identities = Vec::new();
         for fingerprint in facts.iter().flat_map(|(_, event)| event.identities.as_chunks::<16>().0) {
@@ -106,9 +111,9 @@ impl Message {
                 identities.extend(fingerprint);
             }
         }
-        let mut masked = Vec::new();
-        if facts.iter().any(|(place, _)| place.masked || place.stands_for != 0) {
-            masked.extend(facts.extract_if(.., |(place, _)| place.masked));
+        let mut replaced = Vec::new();
+        if facts.iter().any(|(place, _)| place.replaced || place.stands_for != 0) {
+            replaced.extend(facts.extract_if(.., |(place, _)| place.replaced));
             facts.sort_by_key(|(place, _)| place.rank());
         }
         let is_withdrawn = !facts.is_empty() && facts.iter().all(|(place, _)| place.withdrawn);
@@ -117,7 +122,7 @@ impl Message {
         let mut summary = envelope(&facts);
         history::add(
             &mut summary,
-            facts.iter().chain(&withdrawn).chain(&masked).chain(&superseded).chain(&earlier_readings),
+            facts.iter().chain(&withdrawn).chain(&replaced).chain(&superseded).chain(&earlier_readings),
         );
         summary.implied = match facts.last() {
             Some((place, _)) if is_withdrawn => Some(implied(Cause::ImportUndone, place)),
@@ -128,14 +133,32 @@ impl Message {
         let origin_id = origin_id.map(|event| event.origin_id.clone()).unwrap_or_default();
         let (reactions, left) = (reactions(&facts), left(&facts));
         let (mut versions, mut set_aside) = versions::in_order(facts);
-        set_aside.extend(withdrawn.into_iter().chain(masked).chain(superseded).filter_map(stored_version));
+        set_aside.extend(withdrawn.into_iter().chain(replaced).chain(superseded).filter_map(stored_version));
         let earlier_readings = earlier_readings.into_iter().filter_map(stored_version).map(|it| it.version).collect();
         readings::note_what_is_due(&mut summary, &row, &mut versions);
         summary.has_text = !versions.is_empty();
         summary.memo = versions.last().and_then(|stored| stored.version.memo.clone());
         summary.edited_at = versions.last().and_then(|stored| stored.version.edited_at);
         row.summary = Some(summary);
-        Self { id, row, origin_id, versions, set_aside, earlier_readings, reactions, mentions, identities, left }
+        let (unmasked, masks) = Default::default();
+        let mut message = Self {
+            id,
+            row,
+            origin_id,
+            versions,
+            unmasked,
+            masks,
+            set_aside,
+            earlier_readings,
+            reactions,
+            mentions,
+            identities,
+            left,
+        };
+        if !masked.is_empty() {
+            message.apply_masks(&masked);
+        }
+        message
     }
 }
 

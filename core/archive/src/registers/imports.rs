@@ -40,7 +40,10 @@ impl Reader {
 
     fn open_import(&self, id: SourceId, row: ImportRow) -> Result<Option<Import>> {
         let Some(AuditEntry { at, audit, detail, .. }) = self.audit_entry(id.0)? else { return Ok(None) };
-        let Some(About::ImportStarted(started)) = detail.about else { return Ok(None) };
+        let source = match detail.about {
+            Some(About::ImportStarted(started)) => started.source,
+            _ => super::terms::PURGED.into(),
+        };
         let finished = row.finished.map(|position| self.audit_entry(position)).transpose()?.flatten();
         let counts = match finished.and_then(|entry| entry.detail.about) {
             Some(About::ImportFinished(counts)) => Some(counts),
@@ -48,7 +51,7 @@ impl Reader {
         };
         Ok(Some(Import {
             id,
-            source: started.source,
+            source,
             at,
             actor: detail.actor,
             note: audit.note,

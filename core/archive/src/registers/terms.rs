@@ -14,8 +14,8 @@ use annals_vault::Fingerprinter;
 use super::{Register, accounts, ends, fingerprints};
 use crate::{AuditEntry, Reader, Result};
 
-/// What a receipt gives for a ground that was purged.
-const PURGED_GROUND: &str = "[purged]";
+/// Stands for a ground, or the name of a source, that was purged.
+pub(super) const PURGED: &str = "[purged]";
 
 /// Takes an officer's words out of `detail`. An entry that ends something has no terms: its subject has them.
 pub(crate) fn take_terms(action: Action, detail: &mut Detail, fingerprinter: &Fingerprinter) -> Option<Terms> {
@@ -28,6 +28,8 @@ pub(crate) fn take_terms(action: Action, detail: &mut Detail, fingerprinter: &Fi
         About::Grant(grant) => terms::About::Grant(grant),
         About::Group(group) => terms::About::Group(group),
         About::Asked(asked) => terms::About::Asked(asked),
+        About::Processor(processor) => terms::About::Processor(processor),
+        About::ImportStarted(started) => terms::About::ImportStarted(started),
         About::Session(_) => return None,
         About::Account(account) => {
             detail.about = Some(About::Account(Account { inactive: account.inactive, ..Account::default() }));
@@ -64,6 +66,10 @@ impl AuditEntry {
                 words.extend(hold.selector.iter().flat_map(|selector| selector.words.iter().chain(&selector.sources)));
             }
             (Some(About::Token(token)), _) => words.push(&token.name),
+            (Some(About::ImportStarted(started)), _) => words.push(&started.source),
+            (Some(About::Processor(processor)), _) => words.push(&processor.name),
+            (Some(About::Backup(backup)), _) => words.push(&backup.place),
+            (Some(About::Recovered(recovered)), _) => words.push(&recovered.place),
             (Some(About::Grant(grant)), _) => words.extend([&grant.name, &grant.claim]),
             (Some(About::Asked(asked)), _) => words.extend(&asked.texts),
             (Some(About::Group(group)), _) => words.push(&group.attributes),
@@ -86,7 +92,7 @@ impl AuditEntry {
             }
             _ => {}
         }
-        words.into_iter().map(String::as_str).filter(|text| !["", PURGED_GROUND].contains(text)).collect()
+        words.into_iter().map(String::as_str).filter(|text| !["", PURGED].contains(text)).collect()
     }
 }
 
@@ -116,7 +122,7 @@ impl Reader {
         if let Some(About::Purge(intent)) = &mut detail.about {
             let mut grounds = grounds.into_iter();
             for withheld in &mut intent.withheld {
-                withheld.ground = grounds.next().unwrap_or_else(|| PURGED_GROUND.into());
+                withheld.ground = grounds.next().unwrap_or_else(|| PURGED.into());
             }
             return Ok(());
         }
@@ -128,6 +134,8 @@ impl Reader {
             terms::About::Account(account) => About::Account(account),
             terms::About::Group(group) => About::Group(group),
             terms::About::Asked(asked) => About::Asked(asked),
+            terms::About::Processor(processor) => About::Processor(processor),
+            terms::About::ImportStarted(started) => About::ImportStarted(started),
             terms::About::Retention(retention) => About::Retention(retention),
         });
         Ok(())

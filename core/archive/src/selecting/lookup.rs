@@ -8,6 +8,7 @@ use std::{
 };
 
 use annals_proto::{Channel, ConversationId, Micros, PersonId, Position, SourceId, Visibility};
+use annals_select::names::is_address;
 use annals_select::{
     Bearers, Fit, Fits, Lookup, Supply,
     names::{fold, fold_loosely},
@@ -110,6 +111,24 @@ impl Names<'_> {
         Arc::new(Supply { channel: supply.channel, imports: supply.imports.clone(), repeated: Vec::new() })
     }
 
+    /// In format 1 a name was one identity in every source, so a guard of that time could have meant each.
+    fn add_namesakes(&self, name: &str, people: &mut Bearers) -> Result<()> {
+        let reader = self.directory.reader;
+        let id = name.parse::<PersonId>().ok().filter(|id| match self.since {
+            Since::Now => false,
+            Since::Ever => reader.is_in_format_1(id.0),
+            Since::Placed(position, _) => reader.is_in_format_1(position),
+        });
+        let Some(person) = id.map(|id| reader.person(id)).transpose()?.flatten() else { return Ok(()) };
+        let known = self.directory.people()?;
+        for (id, way) in known.names.bearers(&person.key) {
+            let is_namesake = way == Way::Key && known.all[&PersonId(id)].channel == person.channel;
+            raise(&mut people.fits, id, if is_namesake { Fit::Unlikely } else { Fit::Never });
+        }
+        people.names.extend(matches!(self.since, Since::Placed(..)).then(|| fold(&person.key)));
+        Ok(())
+    }
+
     fn add_linked(&self, fits: &mut Fits) -> Result<()> {
         let reader = self.directory.reader;
         let linking = self.known_in_scope(fits)?;
@@ -147,6 +166,14 @@ impl Lookup for Names<'_> {
                 people
             }
         };
+        if self.access.hidden && is_address(name) {
+            // An erased person's address is gone from the directory, and others' mail to it is still here.
+            for id in reader.people_verified_as(name)? {
+                let is_erased = reader.rows().person(id)?.is_some_and(|row| row.erased.is_some());
+                raise(&mut people.fits, id.0, if is_erased { Fit::Now } else { Fit::Never });
+            }
+        }
+        self.add_namesakes(name, &mut people)?;
         self.add_linked(&mut people.fits)?;
         // An identity that arrives with one of these addresses is about to be linked to them.
         if !matches!(self.since, Since::Now) {

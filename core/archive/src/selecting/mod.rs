@@ -20,9 +20,27 @@ use crate::{
     store::{BY_AUTHOR, BY_CONVERSATION, BY_PARTY},
 };
 
+/// For whoever goes only by what is shown.
+struct Shown<'a>(&'a Message);
+
+impl Content for Shown<'_> {
+    fn wordings(&self) -> Vec<&Version> {
+        self.0.current().into_iter().collect()
+    }
+
+    fn may_hide_words(&self) -> bool {
+        self.0.may_hide_words()
+    }
+
+    fn has_reactions(&self) -> bool {
+        self.0.has_reactions()
+    }
+}
+
+/// No mask changes what a guard, a rule or a purge makes of it.
 impl Content for Message {
     fn wordings(&self) -> Vec<&Version> {
-        self.current().into_iter().chain(self.earlier()).collect()
+        self.current().filter(|_| !self.is_masked()).into_iter().chain(self.earlier()).collect()
     }
 
     fn may_hide_words(&self) -> bool {
@@ -87,7 +105,9 @@ impl Reader {
     /// For a message that was read under `access`.
     pub fn matches(&self, matcher: &Matcher, access: &Access, message: &Message) -> Result<bool> {
         let row = self.as_seen(matcher, access, message.id, &message.row)?;
-        Ok(matcher.matches(&Subject::of_row(message.id, &row).with_content(message)))
+        let (subject, shown) = (Subject::of_row(message.id, &row), Shown(message));
+        let is_as_shown = message.is_masked() && matcher.reach() == Reach::Current;
+        Ok(matcher.matches(&subject.with_content(if is_as_shown { &shown } else { message })))
     }
 
     /// The messages that match and that the gate admits, oldest first. If an index has `proposed` some, only those are tried.

@@ -10,8 +10,9 @@ use std::{
 
 use annals_log::Hash;
 use annals_proto::{
-    Action, Audit, AuditRow, Cause, ConversationId, Detail, Erased, EventRef, MessageEvent, MessageId, MessageRow,
-    Micros, PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, detail::About, payload::Body,
+    Action, Audit, AuditRow, Cause, ConversationId, Detail, Erased, EventRef, Mask, MaskedCopy, MessageEvent,
+    MessageId, MessageRow, Micros, PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, Treatment,
+    detail::About, payload::Body,
 };
 use prost::Message as _;
 use rocksdb::WriteBatch;
@@ -177,6 +178,14 @@ impl Projection<'_> {
         let hides = matches!(action, Action::Forget | Action::Purge | Action::ImportUndo | Action::SetVisibility);
         // A wiki whose scope has narrowed must not keep what it had.
         let hides = hides || matches!(action, Action::WikiSet | Action::WikiRemove);
+        let hides = hides || matches!(action, Action::Mask | Action::Unmask);
+        self.totals.has_forgotten |= matches!(action, Action::Purge | Action::Redact | Action::Mask)
+            || (action == Action::Forget && matches!(cause, Cause::Manual | Cause::Erasure));
+        let masks_replies = matches!(cause, Cause::Manual | Cause::Erasure | Cause::Resemblance)
+            && detail.copies.is_none_or(|copies| copies.treatment() != Treatment::Kept);
+        if let Some(About::Resemblances(known)) = &detail.about {
+            known.messages.iter().for_each(|it| self.identify(&it.fingerprints, it.message));
+        }
         if hides || matches!(action, Action::Redact | Action::Erase | Action::Restore | Action::ImportRedo) {
             self.totals.hidden_until = position + 1;
         }
@@ -193,12 +202,13 @@ impl Projection<'_> {
             (Action::Forget, _) => self.each_target(audit, position, |row| {
                 row.tombstones.retain(|tombstone| tombstone.cause() != cause);
                 row.tombstones.push(Tombstone { cause: cause.into(), position, at });
+                row.masks_replies |= masks_replies;
             })?,
             (Action::Restore, _) => self.each_target(audit, position, |row| {
                 row.tombstones.retain(|tombstone| tombstone.cause() != cause);
                 if cause == Cause::Manual {
-                    row.tombstones.retain(|tombstone| tombstone.cause() != Cause::Rule);
-                    row.restored = position;
+                    row.tombstones.retain(|it| !matches!(it.cause(), Cause::Rule | Cause::Resemblance));
+                    (row.restored, row.masks_replies) = (position, false);
                 }
             })?,
             (Action::ImportUndo | Action::ImportRedo, _) => self.each_target(audit, position, |row| {
@@ -219,14 +229,41 @@ impl Projection<'_> {
                         .events
                         .retain(|event| audit.positions.binary_search(event).is_err());
                 }
-                self.each_target(audit, position, |row| *row = MessageRow { purged: true, ..MessageRow::default() })?;
+                let stays = |event: &Position| audit.positions.binary_search(event).is_err();
+                for &id in &intent.cut_people {
+                    self.person(id, position)?.events.retain(stays);
+                }
+                for &id in &intent.cut_conversations {
+                    self.conversation(id, position)?.events.retain(stays);
+                    self.totals.has_cut_names = true;
+                }
+                self.each_target(audit, position, |row| {
+                    *row = MessageRow {
+                        purged: true,
+                        masks_replies: masks_replies || row.masks_replies,
+                        ..MessageRow::default()
+                    }
+                })?;
                 for &id in &intent.memos {
                     self.message(id, position)?.row.purged_memo = true;
                     self.writes.push((Key::new(keys::MEMO).number(id), None));
                 }
             }
             (Action::Redact, _) => self.each_target(audit, position, |row| {
-                row.events.iter_mut().filter(|event| is_named(event)).for_each(|event| event.masked = true);
+                row.events.iter_mut().filter(|event| is_named(event)).for_each(|event| event.replaced = true);
+            })?,
+            (Action::Mask, Some(About::Masking(masking))) => {
+                for MaskedCopy { message, stretches } in &masking.copies {
+                    self.message(*message, position)?
+                        .row
+                        .masks
+                        .push(Mask { entry: position, stretches: stretches.clone() });
+                }
+            }
+            (Action::Unmask, _) => self.each_target(audit, position, |row| {
+                let stays = |source| !audit.positions.is_empty() && audit.positions.binary_search(&source).is_err();
+                row.masks.iter_mut().for_each(|mask| mask.stretches.retain(|stretch| stays(stretch.source)));
+                row.masks.retain(|mask| !mask.stretches.is_empty());
             })?,
             (Action::Reread, Some(About::Reread(reread))) => self.each_target(audit, position, |row| {
                 row.reread_by = reread.reader;

@@ -3,7 +3,7 @@
 //! The result is sealed with the last event that the call stored, so it is durable exactly when the records are. A
 //! call that stored nothing leaves no result, and is simply worked out again.
 
-use annals_proto::{CallResult, Counts, Item, RejectedRow, SourceId};
+use annals_proto::{CallResult, Counts, Item, RejectedRow, ResemblingRow, SourceId};
 use annals_vault::Fingerprint;
 use serde::{Deserialize, Serialize};
 
@@ -24,20 +24,28 @@ pub struct Ingested {
     pub counts: Counts,
     /// One for each that is counted as rejected.
     pub rejections: Vec<RejectedRow>,
+    /// One for each that is counted as resembling.
+    #[serde(rename = "resemblances")]
+    pub resembling: Vec<ResemblingRow>,
 }
 
 impl Ingest<'_> {
     pub(super) fn call_once(&mut self, Call { source, items, request }: Call) -> Result<Ingested> {
         let Some(request) = request else { return self.call(source, items) };
         let call = self.transaction.fingerprinter.of(*b"q\x01", &[&request[..], &source.0.to_be_bytes()].concat());
-        if let Some(CallResult { counts, rejections, .. }) = self.first_result(&call)? {
-            return Ok(Ingested { counts: counts.unwrap_or_default(), rejections });
+        if let Some(CallResult { counts, rejections, resembling, .. }) = self.first_result(&call)? {
+            return Ok(Ingested { counts: counts.unwrap_or_default(), rejections, resembling });
         }
         let earlier = self.transaction.events.len();
         let ingested = self.call(source, items)?;
         if let Some(last) = self.transaction.events[earlier..].last_mut() {
             let (counts, rejections) = (Some(ingested.counts), ingested.rejections.clone());
-            last.payload.result = Some(Box::new(CallResult { call: call.into(), counts, rejections }));
+            last.payload.result = Some(Box::new(CallResult {
+                call: call.into(),
+                counts,
+                rejections,
+                resembling: ingested.resembling.clone(),
+            }));
             self.results.insert(call, last.position);
         }
         Ok(ingested)

@@ -33,22 +33,22 @@ impl Archive {
         }
         let asked = reader.rows().audit(entry)?.unwrap_or_default();
         let now = asked.recorded_at.max(believed.unwrap_or(Micros::MIN)).min(self.now());
-        let is_request = asked.audit.is_some_and(|audit| audit.action() == Action::Erase);
-        let settling = Settling {
-            archive: self,
-            act,
-            entry,
-            now,
-            cause: if is_request { Cause::Erasure } else { Cause::Redaction },
+        let cause = match asked.audit.unwrap_or_default().action() {
+            Action::Erase => Cause::Erasure,
+            Action::Forget => Cause::Resemblance,
+            _ => Cause::Redaction,
         };
+        let is_request = cause == Cause::Erasure;
+        let settling = Settling { archive: self, act, entry, now, cause };
         let decision = self.guards(&reader)?.decide(&reader, &owed, now)?;
         let mut hidden = kept_in(&decision.withheld);
         // The purge may have long to wait.
         if self.jobs.are_busy() {
             hidden.extend(&decision.free.messages);
         }
+        hidden.retain(|_| is_request);
         self.write_in_portions(&hidden, |writer, ids| writer.forget(act, ids, Cause::Erasure))?;
-        if decision.free.is_empty() {
+        if (Owed { conversations: BTreeSet::new(), ..decision.free.clone() }).is_empty() {
             return Ok(Settled { decision, entries: Vec::new() });
         }
         let settled = self.purging(|| settling.intend(&Vec::from_iter(decision.free.messages)));
@@ -104,8 +104,7 @@ impl Settling<'_> {
                 Ok(decision)
             })?;
         // Those that a guard has come to keep since the rest were hidden.
-        self.archive
-            .commit_in_portions(&kept_in(&withheld), |writer, ids| writer.forget(self.act, ids, Cause::Erasure))?;
+        self.archive.commit_in_portions(&kept_in(&withheld), |writer, ids| writer.forget(self.act, ids, self.cause))?;
         free.messages.append(&mut settled.decision.free.messages);
         settled.decision = Decision { free, withheld };
         Ok(())
@@ -116,10 +115,15 @@ impl Settling<'_> {
         let ids: BTreeSet<_> = free.messages.iter().chain(&free.passages).chain(&free.reactions).copied().collect();
         for ids in Vec::from_iter(ids).chunks(CHUNK_MESSAGES) {
             for message in reader.messages(ids, &Access::EVERYTHING)? {
-                if free.messages.contains(&message.id) { intent.whole(message) } else { intent.masked_parts(message) }
+                if free.messages.contains(&message.id) {
+                    intent.whole(reader, message)?
+                } else {
+                    intent.replaced_parts(message)
+                }
             }
         }
-        free.profiles.iter().try_for_each(|&person| intent.profile(reader, person, self.entry))?;
+        let mut profiles = free.profiles.iter().filter(|_| free.conversations.is_empty());
+        profiles.try_for_each(|&person| intent.profile(reader, person, self.entry))?;
         Ok(intent)
     }
 }

@@ -132,7 +132,7 @@ impl Ingest<'_> {
             Existing { row, cuts: cuts_of(stored.iter().map(|(_, event)| event)), ..Existing::default() };
         existing.facts.reserve_exact(stored.len());
         stored.sort_by_key(|(place, _)| place.rank());
-        for fact in stored.into_iter().filter(|(place, _)| !place.masked) {
+        for fact in stored.into_iter().filter(|(place, _)| !place.replaced) {
             if fact.0.withdrawn { existing.withdrawn.push(fact) } else { existing.add(fact) }
         }
         if id >= self.transaction.first {

@@ -3,18 +3,26 @@
 use std::ops::ControlFlow::Continue;
 
 use annals_log::{Positions, SigningKey};
+use annals_proto::message_event::Change;
 use annals_proto::{
-    Action, Audit, Cause, ConversationId, Counts, ImportStarted, MessageId, Position, SourceId, Visibility,
-    detail::About, payload::Body,
+    Action, Audit, Cause, ConversationId, Counts, Deletion, ImportStarted, MessageEvent, MessageId, Position, Reading,
+    SourceId, Visibility, detail::About, payload::Body,
 };
 
+use super::entries::entry;
 use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
+use crate::passage::without_pieces;
 use crate::{Error, Import, Reader, Result};
 
 impl Writer {
     /// Gives the import a signing key of its own.
     pub fn start_import(&mut self, act: &Act, source: &str) -> Result<SourceId> {
-        self.introduce(act, Action::Import, source)
+        // A file is often named as its chat or mailbox is, and must not bring back what was cut from that name.
+        let reader = self.reader()?;
+        let conversations = if reader.totals().has_cut_names { reader.conversations()? } else { Vec::new() };
+        let cuts = Vec::from_iter(conversations.into_iter().flat_map(|conversation| conversation.cuts));
+        let scope = without_pieces(&act.scope, &cuts, self.core.secrets.fingerprinter());
+        self.introduce(&Act { scope, ..act.clone() }, Action::Import, source)
     }
 
     /// The id under which a configured source signs for as long as it keeps its name. The first call gives it a key.
@@ -28,7 +36,8 @@ impl Writer {
 
     fn introduce(&mut self, act: &Act, action: Action, source: &str) -> Result<SourceId> {
         let mut transaction = self.begin();
-        let id = transaction.position_of_entry(act);
+        // Its name is a term.
+        let id = transaction.position_of_entry(act) + 1;
         // Durable before the entry that names it, so that no introduced key is ever missing.
         let seed = self.core.secrets.add_signing_key(id)?;
         self.signers.remove(&id);
@@ -47,6 +56,26 @@ impl Writer {
         }
         self.signers.remove(&id.0);
         Ok(self.core.secrets.destroy_signing_key(id.0)?)
+    }
+
+    /// Records that the source of `import` has deleted these messages, at a time that it does not give.
+    pub fn delete_at_source(&mut self, import: SourceId, ids: &[MessageId]) -> Result<()> {
+        let (reader, mut transaction, mut targets) = (self.reader()?, self.begin(), Vec::new());
+        for (id, row) in reader.rows_of(ids)? {
+            let Some((_, event)) = reader.events_of(&row)?.into_iter().find(|(place, _)| !place.replaced) else {
+                continue;
+            };
+            let MessageEvent { channel, conversation, author, sent_at, kind, .. } = event;
+            let (reading, change) = (Reading::Assumed.into(), Some(Change::Deletion(Deletion::default())));
+            let envelope = MessageEvent { channel, conversation, author, sent_at, kind, reading, ..Default::default() };
+            transaction.push(import.0, Body::Message(MessageEvent { message: id.0, change, ..envelope }));
+            targets.push(id.0);
+        }
+        if !targets.is_empty() {
+            let audit = Audit { cause: Cause::Source.into(), targets, subject: import.0, ..entry(Action::Forget) };
+            transaction.audit(&Act { actor: format!("source {import}"), ..Act::default() }, audit, None);
+        }
+        self.commit(transaction)
     }
 
     pub(super) fn is_open(&self, reader: &Reader, id: SourceId) -> Result<bool> {
@@ -134,7 +163,7 @@ impl Reader {
     }
 
     /// The events that an import would have supplied, had they not been there.
-    pub(crate) fn resupplied_by(&self, id: SourceId) -> Result<Positions> {
+    pub fn resupplied_by(&self, id: SourceId) -> Result<Positions> {
         let mut positions = Positions::new();
         for body in self.events().open_many(&self.rows().resupplies(id)?)? {
             if let Some(Body::Resupply(resupply)) = body {

@@ -14,6 +14,7 @@ use annals_proto::{
 use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::{HashMap, HashSet};
 
+use super::returns::Chats;
 use super::{
     Act, Transaction, Writer,
     admission::check_records,
@@ -86,12 +87,13 @@ impl Writer {
     pub(super) fn ingest_checked(
         &mut self,
         reader: &Reader,
-        calls: Vec<Call>,
+        mut calls: Vec<Call>,
         checks: Vec<Result<()>>,
     ) -> Result<Vec<Result<Ingested>>> {
         // Taken, so that a failure leaves no trace of profiles that were never committed.
         let mut profiles = std::mem::take(&mut self.profiles);
         let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|call| call.items.len()).sum())?;
+        calls.iter_mut().try_for_each(|call| ingest.tie_names_to_source(call.source.0, &mut call.items))?;
         calls.iter().try_for_each(|call| ingest.expect(&call.items))?;
         let mut results = Vec::new();
         for (call, check) in calls.into_iter().zip(checks) {
@@ -109,12 +111,13 @@ impl Writer {
     }
 
     /// What would become of `items`, coming from a source of this name. Nothing is stored.
-    pub fn rehearse_ingest(&self, source: &str, items: Vec<Item>) -> Result<Ingested> {
+    pub fn rehearse_ingest(&self, source: &str, mut items: Vec<Item>) -> Result<Ingested> {
         check_records(&items, &|_| true)?;
         let (reader, mut profiles) = (self.reader()?, KnownProfiles::default());
         let mut ingest = self.begin_ingest(&reader, &mut profiles, items.len())?;
-        ingest.expect(&items)?;
         ingest.source_names.insert(Position::MAX, source.into());
+        ingest.tie_names_to_source(Position::MAX, &mut items)?;
+        ingest.expect(&items)?;
         ingest.call(SourceId(Position::MAX), items)
     }
 
@@ -153,13 +156,14 @@ impl Ingest<'_> {
         self.source = source.0;
         let (mut counts, first) = (Counts::default(), self.transaction.next_position());
         let mut rejections = Vec::new();
+        self.screening.chats = if self.reader.totals().has_forgotten { Chats::among(&items) } else { Chats::default() };
         for (index, mut item) in items.into_iter().enumerate() {
             let channel = item.channel();
             let refusal = if item.posted { self.confine(&mut item, first)? } else { None };
             match item.subject {
                 Some(Subject::Record(record)) => match self.identify_allowed(channel, &record, item.posted, refusal)? {
                     Identity::Message(mut found) => {
-                        self.record(channel, record, &mut found, &mut counts)?;
+                        self.record(channel, record, index, &mut found, &mut counts)?;
                         self.put_back(found.id, found.existing);
                     }
                     Identity::Purged => counts.suppressed += 1,
@@ -204,7 +208,8 @@ impl Ingest<'_> {
             }
         }
         self.finish_screening(&act, first)?;
-        Ok(Ingested { counts, rejections })
+        let resembling = std::mem::take(&mut self.screening.resembling);
+        Ok(Ingested { counts: Counts { resembling: resembling.len() as u64, ..counts }, rejections, resembling })
     }
 
     fn identify_allowed(
@@ -250,37 +255,34 @@ impl Ingest<'_> {
         if !record.undated_key.is_empty() && self.is_purged_undated(channel, record, &mut found)? {
             return Ok(Identity::Purged);
         }
-        for (name, suppresses) in [(&record.handle, false), (&record.likeness, true)] {
-            if name.is_empty() {
-                continue;
-            }
+        for name in [&record.handle, &record.likeness].into_iter().filter(|name| !name.is_empty()) {
             let fingerprint = self.fingerprint(channel, name);
-            match self.identified_by(&fingerprint)?.filter(|&owner| owner != found.id) {
-                None => found.identities.extend(fingerprint),
-                Some(owner) if suppresses && found.id == 0 => {
-                    let first_copy = self.existing(owner)?;
-                    if first_copy.row.purged {
-                        return Ok(Identity::Purged);
-                    }
-                    found.existing.cuts = first_copy.cuts;
-                }
-                Some(_) => {}
+            if self.identified_by(&fingerprint)?.is_none_or(|owner| owner == found.id) {
+                found.identities.extend(fingerprint);
             }
         }
         Ok(Identity::Message(found))
     }
 
-    fn record(&mut self, channel: Channel, mut record: Record, found: &mut Found, counts: &mut Counts) -> Result<()> {
+    fn record(
+        &mut self,
+        channel: Channel,
+        mut record: Record,
+        item: usize,
+        found: &mut Found,
+        counts: &mut Counts,
+    ) -> Result<()> {
         if self.is_excluded(channel, &record, &found.existing)? {
             counts.excluded += 1;
             return Ok(());
         }
         crate::echo::mute(&self.transaction.fingerprinter, &mut record);
-        let (id, identities, existing) = (found.id, std::mem::take(&mut found.identities), &found.existing);
-        if self.reader.totals().erasures > 0 && !self.admits(channel, &mut record, id, existing)? {
+        self.adopt_namesakes(channel, &record, &found.existing.row)?;
+        if !self.screen(channel, &mut record, item, found)? {
             counts.suppressed += 1;
             return Ok(());
         }
+        let (id, identities, existing) = (found.id, std::mem::take(&mut found.identities), &found.existing);
         let (mut changes, place) = (self.changes(channel, &mut record)?, std::mem::take(&mut record.place));
         let mut envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
         if let Some(parent) = found.parent {
@@ -326,6 +328,9 @@ impl Ingest<'_> {
             (false, false) => &mut counts.added,
         } += 1;
         if !changes.is_empty() || is_sighting || is_correction {
+            if self.reader.totals().has_forgotten && !existing.has_text {
+                self.screen_quotes(&envelope)?;
+            }
             self.store(envelope, changes);
         }
         Ok(())
@@ -411,6 +416,9 @@ impl Ingest<'_> {
     /// Zero for nobody.
     pub(super) fn person(&mut self, channel: Channel, person: Option<&Person>) -> Result<u64> {
         let Some(person) = person.filter(|person| !person.key.is_empty()) else { return Ok(0) };
+        if let Some(&(_, id)) = self.screening.adopted.iter().find(|(key, _)| *key == person.key) {
+            return Ok(id);
+        }
         self.profiles.person(self.reader, &mut self.transaction, self.source, channel, person)
     }
 

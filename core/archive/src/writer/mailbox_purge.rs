@@ -63,7 +63,7 @@ fn is_in(event: &MessageEvent, conversations: &[ConversationId]) -> bool {
 
 fn stays((place, event): &Fact, purged: &[ConversationId]) -> bool {
     let is_departure = event.sighting.as_ref().is_some_and(|sighting| sighting.ended_at.is_some());
-    event.channel() == Channel::Email && !place.masked && !place.withdrawn && !is_departure && !is_in(event, purged)
+    event.channel() == Channel::Email && !place.replaced && !place.withdrawn && !is_departure && !is_in(event, purged)
 }
 
 /// The conversations for whose sake `matcher` takes the mail: all of them, unless it asks where the mail lies.
@@ -143,13 +143,13 @@ impl Writer {
             let facts = reader.events_of(&row)?;
             let named = facts.iter().filter(|(place, _)| purge.positions.binary_search(&place.position).is_ok());
             let folders =
-                named.filter(|(place, _)| !place.masked).filter_map(|(_, event)| event.conversations().last());
+                named.filter(|(place, _)| !place.replaced).filter_map(|(_, event)| event.conversations().last());
             let folders: Vec<_> = folders.map(ConversationId).collect();
             // One whose other copies came after the backup is purged whole.
             replacements
                 .extend(replace_copies(self.core.secrets.fingerprinter(), id, facts, &folders).unwrap_or_default());
         }
-        self.commit_replacements(&act.without_note(), Cause::Manual, 0, replacements).map(drop)
+        self.commit_replacements(&act.without_note(), Cause::Manual, 0, replacements, &Default::default()).map(drop)
     }
 
     fn intend_sightings_purge(&mut self, act: &Act, sightings: &[Sightings], outcome: &mut Outcome) -> Result<()> {
@@ -179,13 +179,15 @@ impl Writer {
                 }
             }
         }
-        // After a crash here, the masked events are purged as those of any redaction are.
-        let Some(masking) = self.commit_replacements(&act.without_note(), Cause::Manual, 0, replacements)? else {
+        // After a crash here, the replaced events are purged as those of any redaction are.
+        let Some(replacing) =
+            self.commit_replacements(&act.without_note(), Cause::Manual, 0, replacements, &Default::default())?
+        else {
             return Ok(());
         };
-        let (reader, mut intent) = (self.reader()?, Intent::new(Cause::Manual, masking, &guards));
+        let (reader, mut intent) = (self.reader()?, Intent::new(Cause::Manual, replacing, &guards));
         for ids in ids.chunks(CHUNK_MESSAGES) {
-            reader.messages(ids, &Access::EVERYTHING)?.into_iter().for_each(|message| intent.masked_parts(message));
+            reader.messages(ids, &Access::EVERYTHING)?.into_iter().for_each(|message| intent.replaced_parts(message));
         }
         outcome.entries.extend(intent.log(self, act, grounds.into_list())?);
         outcome.changed += ids.len() as u64;
@@ -201,7 +203,7 @@ fn replace_copies(
     purged: &[ConversationId],
 ) -> std::result::Result<Vec<Replacement>, &'static str> {
     let (staying, mut going): (Vec<_>, Vec<_>) = facts.into_iter().partition(|fact| stays(fact, purged));
-    going.retain(|(place, event)| !place.masked && is_in(event, purged));
+    going.retain(|(place, event)| !place.replaced && is_in(event, purged));
     let Some((heir_place, heir)) = staying.first() else {
         return Err("no other mailbox has it, so it can only be purged whole");
     };

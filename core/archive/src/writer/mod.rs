@@ -6,6 +6,7 @@ mod arrivals;
 mod calls;
 mod derived;
 mod destruction;
+mod elsewhere;
 mod entries;
 mod erasure;
 mod existing;
@@ -14,8 +15,10 @@ mod imports;
 mod ingest;
 mod links;
 mod mailbox_purge;
+mod masking;
 mod memos;
 mod migration;
+mod namesakes;
 mod portions;
 mod posted;
 mod profiles;
@@ -26,6 +29,7 @@ mod redaction;
 mod registers;
 mod rereading;
 mod restrictions;
+mod returns;
 mod rotation;
 mod screening;
 mod shared;
@@ -46,6 +50,7 @@ use annals_proto::{Action, Audit, FORMAT_VERSION, MessageId, Micros, Position, d
 pub(crate) use calls::Call;
 pub use calls::Ingested;
 pub use derived::Derivation;
+pub use elsewhere::Elsewhere;
 pub use erasure::Settled;
 pub use holds::Covered;
 pub(crate) use ingest::key_fingerprint;
@@ -54,7 +59,7 @@ pub use memos::{Kept, MemoDraft};
 pub(crate) use profiles::{address_fingerprint, person_identity};
 pub(crate) use queue::IngestQueue;
 pub use recovery::Repeated;
-pub use redaction::Rewrite;
+pub use redaction::{Rewrite, Rewritten};
 pub use rereading::{Examined, Improved, NewReading};
 use serde::{Deserialize, Serialize};
 use transaction::Transaction;
@@ -77,6 +82,8 @@ pub struct Act {
     pub request: Option<RequestId>,
     /// How many messages the selection may have missed, since a part of them was not read. For the receipt.
     pub unsearchable: Option<u64>,
+    /// What became of the copies of what it forgets or purges.
+    pub copies: Option<annals_proto::TreatedCopies>,
 }
 
 pub type RequestId = [u8; 16];
@@ -84,7 +91,7 @@ pub type RequestId = [u8; 16];
 impl Act {
     /// For the entries that follow from one which already gives the reason.
     pub fn without_note(&self) -> Self {
-        Self { actor: self.actor.clone(), request: self.request, unsearchable: self.unsearchable, ..Self::default() }
+        Self { reason: String::new(), scope: String::new(), ..self.clone() }
     }
 }
 

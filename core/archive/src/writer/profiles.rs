@@ -2,12 +2,14 @@
 
 use annals_proto::{
     Channel, Conversation, ConversationId, ConversationProfile, Erased, Listing, Person, PersonId, PersonProfile,
-    Position, Succession, Visibility, payload::Body,
+    Piece, Position, Succession, Visibility, payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::HashMap;
 
 use super::Transaction;
+use super::elsewhere::{cut_key, cut_person};
+use crate::passage::without_pieces;
 use crate::{
     Reader, Result,
     membership::{is_covered, listing},
@@ -29,6 +31,8 @@ struct Known<T> {
     erased: Option<Erased>,
     /// They were erased, and have written nothing since. Nothing may be stored about them.
     is_gone: bool,
+    /// What was cut from the profile, and must not come back.
+    cuts: Vec<Piece>,
 }
 
 fn adds_nothing<T: PartialEq + Default>(new: &T, known: &T) -> bool {
@@ -79,7 +83,7 @@ impl KnownProfiles {
         person: &Person,
     ) -> Result<u64> {
         let is_reference = person.name.is_empty() && person.address.is_empty() && person.affiliation == 0;
-        let is_covered_by = |known: &Person| {
+        let is_covered_by = |person: &Person, known: &Person| {
             adds_nothing(&person.name, &known.name)
                 && adds_nothing(&person.address, &known.address)
                 && adds_nothing(&person.address_verified, &known.address_verified)
@@ -88,15 +92,19 @@ impl KnownProfiles {
                 && (person.as_of <= known.as_of || is_reference)
         };
         let people = self.people.entry(channel).or_default();
-        let is_settled = |known: &Known<Person>| known.is_gone || known.statements.iter().any(is_covered_by);
-        if let Some(known) = people.get(&person.key).filter(|known| is_settled(known)) {
+        let is_settled = |person: &Person, known: &Known<Person>| {
+            known.is_gone || known.statements.iter().any(|statement| is_covered_by(person, statement))
+        };
+        if let Some(known) = people.get(&person.key).filter(|known| is_settled(person, known)) {
             return Ok(known.id);
         }
         let known = self.known_person(reader, transaction, source, channel, person)?;
-        if !is_settled(known) {
+        let mut stated = person.clone();
+        cut_person(&mut stated, &mut |text| without_pieces(text, &known.cuts, &transaction.fingerprinter));
+        if !is_settled(&stated, known) {
             let profile =
-                PersonProfile { person: Some(person.clone()), ..nameless(transaction, known.id, channel, person) };
-            known.learn(person.clone(), transaction.push(source, Body::Person(profile)));
+                PersonProfile { person: Some(stated.clone()), ..nameless(transaction, known.id, channel, person) };
+            known.learn(stated, transaction.push(source, Body::Person(profile)));
         }
         Ok(known.id)
     }
@@ -161,9 +169,10 @@ impl KnownProfiles {
             // What came before a request is gone, or will be.
             row.events.retain(|&event| row.erased.is_none_or(|erased| event > erased.request));
             let profiles = reader.events().person_profiles(&row.events)?;
+            let cuts = profiles.iter().flat_map(|profile| profile.cuts.clone()).collect();
             let statements: Vec<_> = profiles.into_iter().filter_map(|profile| profile.person).collect();
             let is_gone = row.erased.is_some() && statements.is_empty();
-            people.insert(person.key.clone(), Known { id, statements, erased: row.erased, is_gone });
+            people.insert(person.key.clone(), Known { id, statements, erased: row.erased, is_gone, cuts });
         }
         Ok(people.get_mut(&person.key).expect("just inserted"))
     }
@@ -190,26 +199,32 @@ impl KnownProfiles {
             && conversation.topic.is_empty()
             && conversation.visibility() == Visibility::Unstated
             && listing(conversation.listing(), &members) == Listing::Unstated;
-        let is_covered_by = |known: &ConversationProfile| {
-            adds_nothing(&conversation.name, &known.name)
-                && adds_nothing(&conversation.topic, &known.topic)
+        let is_covered_by = |(name, topic): (&String, &String), known: &ConversationProfile| {
+            adds_nothing(name, &known.name)
+                && adds_nothing(topic, &known.topic)
                 && adds_nothing(&conversation.visibility, &known.visibility)
                 && is_covered(conversation.listing(), &members, conversation.as_of, known)
                 && (owners.is_empty()
                     || (owners == known.owners && conversation.owners_presumed >= known.owners_presumed))
                 && (conversation.as_of <= known.as_of || is_reference)
         };
+        let is_known = |texts: (&String, &String), known: &Known<ConversationProfile>| {
+            known.statements.iter().any(|statement| is_covered_by(texts, statement))
+        };
         let conversations = self.conversations.entry(channel).or_default();
-        if let Some(known) =
-            conversations.get(&conversation.key).filter(|known| known.statements.iter().any(is_covered_by))
+        if let Some(known) = conversations
+            .get(&conversation.key)
+            .filter(|known| is_known((&conversation.name, &conversation.topic), known))
         {
             return Ok(known.id);
         }
         let identity = conversation_identity(transaction, channel, &conversation.key);
         let known = self.known_conversation(reader, transaction, channel, &conversation.key)?;
-        if !known.statements.iter().any(is_covered_by) {
-            let Conversation { key, name, visibility, topic, as_of, listing, owners_presumed, .. } =
-                conversation.clone();
+        let cut = |text: &str| without_pieces(text, &known.cuts, &transaction.fingerprinter);
+        let (name, topic) = (cut(&conversation.name), cut(&conversation.topic));
+        if !is_known((&name, &topic), known) {
+            let (key, cuts) = (cut_key(&conversation.key, &mut &cut), Vec::new());
+            let Conversation { visibility, as_of, listing, owners_presumed, .. } = *conversation;
             let (id, identity, channel) = (known.id, identity.into(), channel.into());
             let profile = ConversationProfile {
                 id,
@@ -224,6 +239,7 @@ impl KnownProfiles {
                 owners,
                 listing,
                 owners_presumed,
+                cuts,
             };
             known.learn(profile.clone(), transaction.push(source, Body::Conversation(profile)));
         }
@@ -277,11 +293,13 @@ impl KnownProfiles {
     ) -> Result<&mut Known<ConversationProfile>> {
         let conversations = self.conversations.entry(channel).or_default();
         if !conversations.contains_key(key) {
-            let id = reader.rows().identity(&conversation_identity(transaction, channel, key))?.unwrap_or(0);
+            let identity = conversation_identity(transaction, channel, key);
+            let id = reader.rows().identity(&identity)?.unwrap_or(0);
             let row = reader.rows().conversation(ConversationId(id))?.unwrap_or_default();
             let mut statements = reader.events().conversation_profiles(&row.events)?;
-            statements.retain(|profile| profile.key == key);
-            conversations.insert(key.into(), Known { id, statements, erased: None, is_gone: false });
+            let cuts = statements.iter().flat_map(|profile| profile.cuts.clone()).collect();
+            statements.retain(|profile| profile.identity == identity);
+            conversations.insert(key.into(), Known { id, statements, erased: None, is_gone: false, cuts });
         }
         Ok(conversations.get_mut(key).expect("just inserted"))
     }

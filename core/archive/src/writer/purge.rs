@@ -12,6 +12,7 @@ use annals_proto::{
 
 use super::portions::{PORTION_MESSAGES_MAX, distinct};
 use super::{Act, Outcome, Writer};
+use crate::resemblance::Marking;
 use crate::{
     Access, Archive, Error, Ground, Guards, Message, Reader, Result, directory::is_chat, erasure::Grounds,
     reader::CHUNK_MESSAGES,
@@ -25,6 +26,7 @@ pub(super) struct Intent {
     involved: BTreeSet<PersonId>,
     /// Pairs of one of those and a chat.
     participations: BTreeSet<(u64, u64)>,
+    marking: Marking,
 }
 
 impl Intent {
@@ -35,10 +37,13 @@ impl Intent {
             sealed: PurgeIntent::default(),
             involved: guards.involved(),
             participations: BTreeSet::new(),
+            marking: Marking::default(),
         }
     }
 
-    pub fn whole(&mut self, message: Message) {
+    pub fn whole(&mut self, reader: &Reader, mut message: Message) -> Result<()> {
+        let marks = self.marking.marks_of(reader, &message)?;
+        message.identities.extend(marks);
         let facts = message.row.facts();
         if is_chat(facts.channel()) && self.involved.contains(&PersonId(facts.author)) {
             let chats = facts.conversations.iter().chain(&facts.former_conversations);
@@ -48,10 +53,13 @@ impl Intent {
         self.sealed.memos.extend(message.row.is_memo().then_some(message.id.0));
         self.audit.positions.extend(message.row.events.iter().map(|event| event.position));
         self.sealed.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
+        Ok(())
     }
 
-    pub fn masked_parts(&mut self, message: Message) {
-        self.audit.positions.extend(message.row.events.iter().filter(|event| event.masked).map(|event| event.position));
+    pub fn replaced_parts(&mut self, message: Message) {
+        self.audit
+            .positions
+            .extend(message.row.events.iter().filter(|event| event.replaced).map(|event| event.position));
         self.sealed.messages.push(Identities { message: message.id.0, fingerprints: message.identities });
     }
 
@@ -78,7 +86,7 @@ impl Intent {
         for memo in reader.messages(ids, &Access::EVERYTHING)? {
             match guards.against_erasure(&memo, now)? {
                 Some(ground) => grounds.of(ground).messages.push(memo.id.0),
-                None => self.whole(memo),
+                None => self.whole(reader, memo)?,
             }
         }
         self.audit.targets.sort_unstable();
@@ -158,6 +166,9 @@ impl Archive {
                     "`annals audit list` shows them",
                 ));
             }
+            if let Some(ground) = writer.guards(&reader)?.lost_in_recovery() {
+                return Err(Error::invalid(format!("the reason is {ground}"), "`annals status` says what is missing"));
+            }
             let audit =
                 Audit { action: Action::Purge.into(), positions: vec![note], subject: entry, ..Audit::default() };
             writer.log(act, audit, Some(About::Purge(PurgeIntent::default())))
@@ -193,7 +204,7 @@ fn draw_up(
                 grounds.of(Ground::without_end(refusal.ground.clone())).messages.push(message.id.0);
                 outcome.refusals.push(refusal);
             } else {
-                intent.whole(message);
+                intent.whole(reader, message)?;
             }
         }
     }

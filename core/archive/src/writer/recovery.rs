@@ -1,14 +1,17 @@
 //! What does a backup need of the writer, and how is a purge from a lost stretch of the log done again?
 
+use std::collections::BTreeSet;
 use std::{collections::BTreeMap, io, ops::ControlFlow::Continue, ops::Range};
 
 use annals_disk::{Fault, StorageError};
 use annals_log::Positions;
-use annals_proto::{Action, Audit, Cause, MessageId, Position, attachment, message_event::Change, payload::Body};
+use annals_proto::{
+    Action, Audit, Cause, ConversationId, MessageId, Position, attachment, message_event::Change, payload::Body,
+};
 use annals_vault::unseal;
 
 use super::{Act, Writer, purge::Intent};
-use crate::{Access, Archive, Bookmark, Message, Result, reader::CHUNK_MESSAGES, storage::Pinned};
+use crate::{Access, Archive, Bookmark, Elsewhere, Message, Profile, Result, reader::CHUNK_MESSAGES, storage::Pinned};
 
 const READ_BYTES_MAX: usize = 4 << 20;
 
@@ -24,7 +27,7 @@ pub struct Repeated {
 }
 
 impl Writer {
-    /// The files as they are now. They stay so only within `Archive::without_purges`.
+    /// The files as they are now. They stay so for as long as `Archive::times_drained` does.
     pub fn pin(&mut self) -> Result<Pinned> {
         Ok(self.core.events.storage.pin()?)
     }
@@ -35,12 +38,15 @@ impl Archive {
         self.core().events.archive
     }
 
-    /// Runs one backup at a time. A purge waits for it.
+    /// Runs one backup at a time.
     pub fn back_up_alone<T>(&self, backup: impl FnOnce() -> T) -> T {
-        self.without_purges(|| {
-            let _alone = self.core().backing_up.lock();
-            backup()
-        })
+        let _alone = self.core().backing_up.lock();
+        backup()
+    }
+
+    /// It changes whenever a purge or a rotation may have changed files that were pinned.
+    pub fn times_drained(&self) -> u64 {
+        self.jobs.times_drained()
     }
 
     pub fn is_in_history(&self, bookmark: Bookmark) -> Result<bool> {
@@ -149,19 +155,23 @@ impl Writer {
                 if is_target || loses_wording(&reader, &message, is_named)? {
                     repeated.messages += 1;
                     repeated.redacted += u64::from(!is_target);
-                    intent.whole(message);
+                    intent.whole(&reader, message)?;
                 } else {
-                    message.row.events.iter_mut().for_each(|event| event.masked = is_named(event.position));
-                    intent.masked_parts(message);
+                    message.row.events.iter_mut().for_each(|event| event.replaced = is_named(event.position));
+                    intent.replaced_parts(message);
                 }
             }
         }
         let (others, mut people) =
             (Vec::from_iter(positions.iter().copied().filter(|it| !owners.contains_key(it))), BTreeMap::new());
+        let mut conversations = BTreeSet::new();
         for (&position, body) in others.iter().zip(reader.events().open_many(&others)?) {
             match body {
                 Some(Body::Person(profile)) => {
                     people.insert(if profile.id == 0 { position } else { profile.id }, position + 1);
+                }
+                Some(Body::Conversation(profile)) => {
+                    conversations.insert(ConversationId(if profile.id == 0 { position } else { profile.id }));
                 }
                 Some(Body::Detail(_)) | None => {}
                 Some(Body::Terms(_)) if are_needed(&reader, position)? => repeated.terms_kept.push(position),
@@ -172,6 +182,11 @@ impl Writer {
             intent.profile(&reader, annals_proto::PersonId(person), end)?;
             self.profiles = Default::default();
         }
+        // Which words were cut from them is lost, so their names and topics go whole.
+        let profiles = conversations.into_iter().map(Profile::Conversation).collect();
+        let whole = |text: &str| Vec::from_iter(Some(0..text.len()).filter(|all| !all.is_empty()));
+        let elsewhere = Elsewhere { profiles, ..Elsewhere::default() };
+        repeated.purges += u64::from(self.intend_elsewhere(act, cause, recovery, &elsewhere, &whole)?.is_some());
         // The lost purge names the memos that went with it. One that it left was kept by a guard, which may be lost too.
         repeated.purges += u64::from(intent.commit(self, act, Vec::new())?.is_some());
         Ok(())
@@ -181,7 +196,7 @@ impl Writer {
 /// Whether a wording goes whose redacted replacement is not here. Then nothing would keep the passage out of a later
 /// import, unless the whole message is purged.
 fn loses_wording(reader: &crate::Reader, message: &Message, is_named: impl Fn(Position) -> bool) -> Result<bool> {
-    let unreplaced = message.row.events.iter().filter(|event| is_named(event.position) && !event.masked);
+    let unreplaced = message.row.events.iter().filter(|event| is_named(event.position) && !event.replaced);
     let bodies = reader.events().open_many(&unreplaced.map(|event| event.position).collect::<Vec<_>>())?;
     let is_wording = |body: &Body| matches!(body, Body::Message(it) if matches!(it.change, Some(Change::Version(_))));
     Ok(bodies.iter().flatten().any(is_wording))

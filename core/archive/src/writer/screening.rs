@@ -1,15 +1,18 @@
 //! What do erasure requests, redactions and restrictions make of an arriving record?
 //!
 //! Whatever they ask to go is refused or cut before it is sealed, unless a guard keeps it. Then it is stored hidden or
-//! masked, in the same commit, and purged when the guard ends. An archive with none of them runs none of this.
+//! replaced, in the same commit, and purged when the guard ends. An archive with none of them runs none of this.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{
-    Action, Audit, Cause, Channel, Erased, EventRef, MessageEvent, MessageId, Micros, Person, Record, Redaction,
-    message_event::Change, payload::Body,
+    Action, Audit, Cause, Channel, Erased, EventRef, MaskedCopy, MessageEvent, MessageId, Micros, Person, Record,
+    Redaction, ResemblingRow, message_event::Change, payload::Body,
 };
 
+use super::ingest::Found;
+use super::redaction::cut_labels;
+use super::returns::{Chats, Quoting, is_gone};
 use super::{
     Act,
     arrivals::Newcomers,
@@ -18,6 +21,7 @@ use super::{
     redaction::{Replacement, cut_again, wording},
     restrictions::restriction_matchers,
 };
+use crate::passage::without_pieces;
 use crate::{Guards, Message, Result, event::Event, passage::drop_original};
 
 #[derive(Default)]
@@ -25,9 +29,14 @@ pub(super) struct Screening {
     /// Read when first needed.
     pub guards: Option<Guards>,
     pub newcomers: Newcomers,
-    /// The record at hand is an erased person's, and a guard keeps it.
-    is_withheld: bool,
-    withheld: BTreeSet<u64>,
+    /// For the record at hand: why it must be hidden, what it resembles, and which ids its names stand for.
+    hidden_for: Option<Cause>,
+    resembled: Option<u64>,
+    pub adopted: Vec<(String, u64)>,
+    hidden: BTreeMap<Cause, BTreeSet<u64>>,
+    pub chats: Chats,
+    pub resembling: Vec<ResemblingRow>,
+    quoting: BTreeMap<u64, Quoting>,
     /// Messages that this call added to, while a restriction is in force.
     arrived: BTreeSet<u64>,
     /// Versions of redacted messages that a guard made us store uncut, and what to cut from them.
@@ -52,15 +61,44 @@ fn foreseen(id: u64, existing: &Existing, source: u64, arriving: impl Iterator<I
 }
 
 impl Ingest<'_> {
-    /// Takes erased people's older reactions out of a record, and says whether the rest may be stored.
-    pub(super) fn admits(
+    /// Whether what is left of the record, the call's item at this index, may be stored.
+    pub(super) fn screen(
         &mut self,
         channel: Channel,
         record: &mut Record,
-        id: u64,
-        existing: &Existing,
+        item: usize,
+        found: &mut Found,
     ) -> Result<bool> {
-        self.screening.is_withheld = false;
+        (self.screening.hidden_for, self.screening.resembled) = (None, None);
+        if self.reader.totals().erasures > 0 && !self.admits(channel, record, found.id, &found.existing)? {
+            return Ok(false);
+        }
+        let may_be_back = found.id == 0 && self.reader.totals().has_forgotten;
+        let resembled = if may_be_back { self.resembled(channel, record, item)? } else { None };
+        let Some((like, row)) = resembled else { return Ok(true) };
+        self.screening.resembled = Some(like);
+        self.screening.resembling.push(ResemblingRow { item: item as u64, like });
+        if is_gone(&row) {
+            let envelope = self.introduce_record(channel, record)?;
+            self.screening.hidden_for.get_or_insert(Cause::Resemblance);
+            return self.would_be_guarded(0, &found.existing, record, envelope);
+        } else if row.is_hidden_by(Cause::Manual) {
+            self.screening.hidden_for.get_or_insert(Cause::Manual);
+        }
+        found.existing.cuts = self.existing(like)?.cuts.or(found.existing.cuts.take());
+        Ok(true)
+    }
+
+    /// For a message whose first text is about to be stored.
+    pub(super) fn screen_quotes(&mut self, envelope: &MessageEvent) -> Result<()> {
+        let id = if envelope.message == 0 { self.transaction.next_position() } else { envelope.message };
+        let quoting = self.quoting(envelope, self.screening.resembled)?;
+        self.screening.quoting.extend(quoting.map(|quoting| (id, quoting)));
+        Ok(())
+    }
+
+    /// Takes erased people's older reactions out of a record, and says whether the rest may be stored.
+    fn admits(&mut self, channel: Channel, record: &mut Record, id: u64, existing: &Existing) -> Result<bool> {
         let sent_at = record.sent_at.or(existing.row.sent_at());
         for reaction in std::mem::take(&mut record.reactions) {
             match self.erasure(channel, reaction.person.as_ref())? {
@@ -82,11 +120,20 @@ impl Ingest<'_> {
             let owner = self.reader.rows().clear_fields(erased.request)?.and_then(|mut audit| audit.targets.pop());
             envelope.author = owner.unwrap_or(0);
         }
-        envelope.sent_at = sent_at;
+        self.screening.hidden_for = Some(Cause::Erasure);
+        self.would_be_guarded(id, existing, record, MessageEvent { sent_at, ..envelope })
+    }
+
+    fn would_be_guarded(
+        &mut self,
+        id: u64,
+        existing: &Existing,
+        record: &Record,
+        envelope: MessageEvent,
+    ) -> Result<bool> {
         let versions = record.versions.iter().cloned().map(|version| Some(Change::Version(version)));
         let arriving = versions.chain([None]).map(|change| MessageEvent { change, ..envelope.clone() });
-        self.screening.is_withheld = self.is_guarded(foreseen(id, existing, self.source, arriving))?;
-        Ok(self.screening.is_withheld)
+        self.is_guarded(foreseen(id, existing, self.source, arriving))
     }
 
     /// For a message that was redacted: drops the versions that were, and cuts the passages from any other.
@@ -117,14 +164,18 @@ impl Ingest<'_> {
                 drop_original(&mut deletion.original);
                 true
             }
-            Change::Reaction(_) => true,
+            Change::Reaction(reaction) => {
+                reaction.emoji = without_pieces(&reaction.emoji, &redaction.pieces, &fingerprinter);
+                true
+            }
         });
         if redaction.wordings.is_empty() {
+            cut_labels(envelope, &redaction.pieces, &fingerprinter);
             return Ok(());
         }
         let arriving = changes.iter().map(|change| MessageEvent { change: Some(change.clone()), ..envelope.clone() });
-        let is_masked = existing.row.events.iter().any(|event| event.masked);
-        if is_masked || self.is_guarded(foreseen(envelope.message, existing, self.source, arriving))? {
+        let is_replaced = existing.row.events.iter().any(|event| event.replaced);
+        if is_replaced || self.is_guarded(foreseen(envelope.message, existing, self.source, arriving))? {
             // A later copy of a redacted mail is a new message, whose first event comes next.
             let id = if envelope.message == 0 { self.transaction.next_position() } else { envelope.message };
             self.screening.uncut.push((id, redaction));
@@ -135,16 +186,19 @@ impl Ingest<'_> {
                 cut_again(&fingerprinter, version, &redaction);
             }
         }
+        cut_labels(envelope, &redaction.pieces, &fingerprinter);
         envelope.redaction = Some(Box::new(redaction));
         Ok(())
     }
 
     pub(super) fn screen_stored(&mut self, id: u64) {
-        self.screening.withheld.extend(self.screening.is_withheld.then_some(id));
+        if let Some(cause) = self.screening.hidden_for {
+            self.screening.hidden.entry(cause).or_default().insert(id);
+        }
         self.screening.arrived.extend((self.reader.totals().restrictions > 0).then_some(id));
     }
 
-    /// Appends the entries that hide or mask what the call that began at `first` had to store.
+    /// Appends the entries that hide, replace or mask what the call that began at `first` had to store.
     pub(super) fn finish_screening(&mut self, act: &Act, first: u64) -> Result<()> {
         let mut restricted = Vec::new();
         let arrived = std::mem::take(&mut self.screening.arrived);
@@ -156,8 +210,9 @@ impl Ingest<'_> {
                 restricted.push(id);
             }
         }
-        let withheld = Vec::from_iter(std::mem::take(&mut self.screening.withheld));
-        for (cause, targets) in [(Cause::Restriction, restricted), (Cause::Erasure, withheld)] {
+        let hidden =
+            std::mem::take(&mut self.screening.hidden).into_iter().map(|(cause, ids)| (cause, Vec::from_iter(ids)));
+        for (cause, targets) in [(Cause::Restriction, restricted)].into_iter().chain(hidden) {
             if !targets.is_empty() {
                 let audit = Audit { action: Action::Forget.into(), cause: cause.into(), targets, ..Audit::default() };
                 self.transaction.audit(act, audit, None);
@@ -175,6 +230,7 @@ impl Ingest<'_> {
             let Some(Change::Version(version)) = &mut event.change else { continue };
             let wordings = wording(&self.transaction.fingerprinter, version).into();
             cut_again(&self.transaction.fingerprinter, version, earlier);
+            cut_labels(&mut event, &earlier.pieces, &self.transaction.fingerprinter);
             event.redaction = Some(Box::new(Redaction { wordings, ..earlier.clone() }));
             let place = EventRef {
                 position: stored.position,
@@ -187,6 +243,21 @@ impl Ingest<'_> {
         if !replacements.is_empty() {
             self.transaction.replace(act, Cause::Redaction, 0, replacements);
         }
+
+        let (quoting, mut copies) = (std::mem::take(&mut self.screening.quoting), Vec::new());
+        for stored in
+            self.transaction.events[(first - self.transaction.first) as usize..].iter().filter(|_| !quoting.is_empty())
+        {
+            let Some(Body::Message(event)) = &stored.payload.body else { continue };
+            let message = if event.message == 0 { stored.position } else { event.message };
+            if let (Some(quoting), Some(Change::Version(version))) = (quoting.get(&message), &event.change) {
+                copies.push(MaskedCopy {
+                    message,
+                    stretches: quoting.stretches(stored.position, event.channel(), version),
+                });
+            }
+        }
+        self.transaction.mask(act, copies);
         Ok(())
     }
 

@@ -76,6 +76,10 @@ impl Ingest<'_> {
             let existing = self.take_existing(id)?;
             let author = self.known_author(channel, record)?;
             let events = || existing.envelopes().chain(&existing.withdrawn).map(|(_, event)| event);
+            let stored_author = existing.row.facts().author;
+            let is_namesake = Some(stored_author) != author
+                && record.author.as_ref().map_or(Ok(false), |it| self.is_namesake(stored_author, it))?;
+            let author = if is_namesake { Some(stored_author) } else { author };
             if events().any(|event| Some(event.author) == author && is_same_date(event, record, row)) {
                 break Found { id, existing, identities: fingerprint.into(), ..Found::default() };
             }
@@ -158,7 +162,7 @@ impl Ingest<'_> {
         Ok(false)
     }
 
-    fn source_name(&mut self, source: Position) -> Result<&str> {
+    pub(super) fn source_name(&mut self, source: Position) -> Result<&str> {
         if !self.source_names.contains_key(&source) {
             let name = match self.reader.audit_entry(source)?.and_then(|entry| entry.detail.about) {
                 Some(About::ImportStarted(started)) => started.source,

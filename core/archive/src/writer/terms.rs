@@ -1,9 +1,10 @@
 //! How are the words that an officer typed purged? Once nothing depends on them, and with all that repeats them.
 
 use annals_proto::{Action, Audit, Position, PurgeIntent, detail::About, retention_detail};
+use annals_select::Test;
 
 use super::{Act, entries::entry};
-use crate::{Archive, AuditEntry, Error, Reader, Register, Result};
+use crate::{Archive, AuditEntry, Error, Guards, Reader, Register, Result};
 
 impl Archive {
     /// Purges the terms of the entry at `position`, and its reason, whose scope repeats them. The inner error says why
@@ -17,13 +18,28 @@ impl Archive {
         self.destroy(|writer| {
             let reader = writer.reader()?;
             let placed = entry_with_terms(&reader, position)?;
-            if let Some(why) = reader.why_terms_are_needed(&placed)?.or(also_needed(&reader)?) {
+            if let Some(why) =
+                writer.guards(&reader)?.against_purging_terms(&reader, &placed)?.or(also_needed(&reader)?)
+            {
                 return Ok(Err(why));
             }
             let positions = events_with_terms_of(&reader, &placed)?;
             let audit = Audit { positions, subject: position, ..entry(Action::Purge) };
             writer.log(act, audit, Some(About::Purge(PurgeIntent::default()))).map(Ok)
         })
+    }
+}
+
+impl Guards {
+    /// Why the terms of an entry cannot be purged yet, if they cannot.
+    pub fn against_purging_terms(&self, reader: &Reader, entry: &AuditEntry) -> Result<Option<String>> {
+        let source = Some(entry.position).filter(|_| matches!(entry.detail.about, Some(About::ImportStarted(_))));
+        let is_named = |test: &Test| matches!(test, Test::Supplied(supply) if source.is_some_and(|id| supply.imports.contains(&id)));
+        let signs = source.is_some() && reader.source_keys()?.iter().any(|held| held.id.0 == entry.position);
+        Ok((self.lost_in_recovery())
+            .or_else(|| signs.then(|| "the source still has its key".into()))
+            .or_else(|| self.naming(&is_named))
+            .or(reader.why_terms_are_needed(entry)?))
     }
 }
 
@@ -46,7 +62,7 @@ fn entry_with_terms(reader: &Reader, position: Position) -> Result<AuditEntry> {
 }
 
 /// In rising order, and only those that are still there.
-fn events_with_terms_of(reader: &Reader, placed: &AuditEntry) -> Result<Vec<Position>> {
+pub(super) fn events_with_terms_of(reader: &Reader, placed: &AuditEntry) -> Result<Vec<Position>> {
     let mut events = Vec::new();
     for position in reader.entries_sharing_terms(placed)? {
         let audit = reader.rows().clear_fields(position)?.unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use annals_proto::detail::About;
 use annals_proto::{Action, Audit, Cause, MessageId, MessageRow, State};
 
 use super::{Act, Outcome, TARGETS_PER_ENTRY_MAX, Writer};
@@ -25,9 +26,9 @@ impl Writer {
         })
     }
 
-    /// Lifts the tombstone of this cause. By hand, it also lifts a rule's, and overrules a deletion at the source.
+    /// Lifts the tombstone of this cause. By hand, it also lifts a rule's and the masks on its copies, and overrules a deletion at the source.
     pub fn restore(&mut self, act: &Act, ids: &[MessageId], cause: Cause) -> Result<Outcome> {
-        self.mark(act, ids, Action::Restore, cause, |row| {
+        let outcome = self.mark(act, ids, Action::Restore, cause, |row| {
             let has = |wanted: Cause| row.is_hidden_by(wanted);
             match row.state() {
                 State::Purged => Step::Refuse("it was purged, which cannot be undone"),
@@ -53,7 +54,11 @@ impl Writer {
                 }
                 State::Tombstoned => Step::Change,
             }
-        })
+        })?;
+        if cause == Cause::Manual {
+            self.unmask_copies_of_live(&act.without_note(), ids)?;
+        }
+        Ok(outcome)
     }
 
     fn mark(
@@ -83,7 +88,9 @@ impl Writer {
                 rules_hash: rules_hash.into(),
                 ..Audit::default()
             };
-            outcome.entries.push(self.log(act, audit, None)?);
+            let is_for_good = action == Action::Forget && matches!(cause, Cause::Manual | Cause::Erasure);
+            let known = if is_for_good { reader.resemblances(targets)? } else { None };
+            outcome.entries.push(self.log(act, audit, known.map(About::Resemblances))?);
             outcome.changed += targets.len() as u64;
         }
         Ok(outcome)

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, btree_map::Entry};
 
 use annals_log::{ArchiveId, CommitBuilder};
 use annals_proto::{
-    Audit, Detail, EventKind, Micros, Note, Payload, Position, attachment, detail::About, message_event::Change,
-    payload::Body,
+    Action, Audit, Detail, EventKind, Micros, Note, Payload, Position, attachment, detail::About,
+    message_event::Change, payload::Body,
 };
 use annals_vault::{EventKey, Fingerprinter, Sealer};
 
@@ -40,17 +40,20 @@ impl Transaction {
         position
     }
 
-    /// Where `audit` would put an entry that has no terms.
+    /// Where `audit` would put an entry, if it has no terms.
     pub fn position_of_entry(&self, act: &Act) -> Position {
         self.next_position() + u64::from(has_note(act))
     }
 
     pub fn audit(&mut self, act: &Act, mut audit: Audit, about: Option<About>) -> Position {
         let (actor, unsearchable) = (registers::lasting_name(&act.actor).into(), act.unsearchable);
-        let mut detail = Detail { actor, about, unsearchable, ..Detail::default() };
+        let mut detail = Detail { actor, about, unsearchable, copies: act.copies, ..Detail::default() };
         detail.request.extend(act.request.iter().flat_map(|request| request_fingerprint(&self.fingerprinter, request)));
         if let Some(terms) = registers::take_terms(audit.action(), &mut detail, &self.fingerprinter) {
             audit.terms = self.push(ARCHIVE_SIGNER, Body::Terms(Box::new(terms)));
+        }
+        if matches!(audit.action(), Action::HoldAdd | Action::Restrict | Action::Label | Action::Trigger) {
+            audit.name.clone_from(&detail.fingerprints);
         }
         if has_note(act) {
             audit.note =

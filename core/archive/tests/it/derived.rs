@@ -63,6 +63,8 @@ fn assert_purged(archive: &Archive, expected: &[DerivedId]) {
 fn redact(archive: &Archive, id: MessageId) -> u64 {
     let mut versions = archive.reader().unwrap().message(id, &Access::LIVE).unwrap().unwrap().versions;
     versions.iter_mut().for_each(|stored| stored.version.text = "The code is gone".into());
+    let versions =
+        versions.into_iter().map(|stored| annals_archive::Rewritten { stored, made: Default::default() }).collect();
     let rewrite = Rewrite { id, versions, cuts: Default::default() };
     archive.write(|writer| writer.redact(&act(), 0, vec![rewrite])).unwrap().unwrap()
 }

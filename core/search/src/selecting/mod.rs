@@ -39,7 +39,8 @@ impl TextSearch {
 
     /// The agents' memos that `access` admits and every matcher accepts. Only an audited read has any.
     pub(crate) fn memos_matching(&self, matchers: &[&Matcher], access: &Access) -> Result<Vec<MessageId>> {
-        let memos = if access.hidden { Vec::from_iter(self.reader.memo_ids()?) } else { Vec::new() };
+        let memos =
+            if access.hidden && !self.is_among_hidden { Vec::from_iter(self.reader.memo_ids()?) } else { Vec::new() };
         accepted(memos, matchers, &self.reader, access)
     }
 
@@ -54,7 +55,10 @@ impl TextSearch {
     }
 
     fn in_sight(&self, access: &Access) -> Result<Vec<Bits>> {
-        let sight = Sight::new(&self.snapshot().segments, access, None);
+        let mut sight = Sight::new(&self.snapshot().segments, access, None);
+        if self.is_among_hidden {
+            sight.narrow_to_hidden();
+        }
         parallel::map(sight.segments, |segment| Ok(sight.of(segment).all()))
     }
 }

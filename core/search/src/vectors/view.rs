@@ -39,9 +39,10 @@ pub(super) struct VectorCache {
     outdated: BTreeSet<MessageId>,
 }
 
-/// The event that holds what a live message now says.
+/// The event that holds what a live message now says, or the entry that has masked some of it since.
 pub(super) fn wording_of(message: &Message) -> Option<Position> {
-    message.versions.last().filter(|_| message.row.state() == State::Live).map(|stored| stored.position)
+    let mask = message.row.masks.last().filter(|_| message.is_masked()).map_or(0, |mask| mask.entry);
+    message.versions.last().filter(|_| message.row.state() == State::Live).map(|stored| stored.position.max(mask))
 }
 
 fn in_files(error: std::io::Error) -> annals_archive::Error {

@@ -5,7 +5,7 @@ use std::{borrow::Cow, cell::OnceCell, ops::Range};
 use annals_proto::{Channel, Version};
 
 use crate::{
-    Field, Form, Pattern, Word,
+    Condition, Field, Form, Pattern, Predicate, Word,
     languages::{Language, Languages},
     originals::{free_text, whole_text},
     parts::fields_of,
@@ -80,7 +80,36 @@ impl<'a> Wording<'a> {
     }
 }
 
+impl Predicate {
+    /// For one that [`Predicate::matching`] made: where its words stand in a text, if the text meets it.
+    pub fn places_in(&self, text: &str) -> Vec<Range<usize>> {
+        let mut places = Vec::new();
+        if !text.is_empty() && Text::new(Field::Anywhere, text).meets(self) {
+            let sought = Vec::from_iter(self.words_sought());
+            each_token(text, Language::ENGLISH, |token, _, place| {
+                places.extend(matches!(token, Token::Word(word) if sought.contains(&word)).then_some(place));
+            });
+            // They stand there in another spelling.
+            places.extend(places.is_empty().then_some(0..text.len()));
+        }
+        places
+    }
+}
+
 impl<'a> Text<'a> {
+    fn meets(&self, words: &Predicate) -> bool {
+        match words {
+            Predicate::All(parts) => parts.iter().all(|part| self.meets(part)),
+            Predicate::Any(parts) => parts.iter().any(|part| self.meets(part)),
+            Predicate::Is(Condition::Words(_, pattern)) => {
+                pattern.phrases().any(|phrase| !self.surely_lacks(&phrase[0]))
+                    && pattern
+                        .occurs(&mut |wanted| self.positions_where(|word| wanted.spellings().any(|it| word == it)))
+            }
+            _ => false,
+        }
+    }
+
     fn new(field: Field, written: impl Into<Cow<'a, str>>) -> Self {
         Self { field, written: written.into(), words: OnceCell::new(), stems: OnceCell::new() }
     }

@@ -57,6 +57,13 @@ fn value_of(header: &Header<'_>, mail: &Message<'_>) -> String {
     MessageStream::new(line.as_bytes()).parse_unstructured().into_text().unwrap_or_default().into_owned()
 }
 
+/// A line for each string of an original in JSON, or else the original as it is.
+pub fn strings_of(original: &str) -> String {
+    let mut lines = String::new();
+    json::each_string(original.as_bytes(), &|_| true, &mut |text| lines.extend([text, "\n"]));
+    if lines.is_empty() { original.into() } else { lines }
+}
+
 /// The original with its markup, and the source of each small attachment that is text.
 pub(crate) fn whole_text(version: &Version) -> String {
     let mut all = String::new();

@@ -1,6 +1,7 @@
 //! Making, listing and retiring backups.
 
 mod location;
+mod tails;
 
 use std::path::{Path, PathBuf};
 
@@ -8,10 +9,12 @@ use annals_archive::Reader;
 pub use annals_backup::Recovered;
 use annals_backup::{Created, Reading, RecoveryKey};
 use annals_disk::RealDisk;
-use annals_proto::{Action, Position};
+use annals_proto::{Action, LostGuard, Position};
 use jiff::Timestamp;
 pub use location::{Location, resolved};
 use serde::{Deserialize, Serialize};
+pub use tails::Tails;
+pub(crate) use tails::last_news;
 
 use super::audit::Logged;
 use crate::{Code, Context, Failure, Operation, Result, Right, timestamp};
@@ -26,6 +29,7 @@ impl From<annals_backup::Error> for Failure {
                     "use another backup; if the archive is sound, `annals backup create --reread` repairs this one";
                 Self::new(Code::Damaged, error.to_string(), help)
             }
+            Error::Overtaken => Self::new(Code::Failed, error.to_string(), "try again; what was sent is kept"),
             Error::Remote { .. } => {
                 let help = "check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION and the credentials";
                 Self::new(Code::Failed, error.to_string(), help)
@@ -80,6 +84,7 @@ impl Operation for CreateBackup {
         let reading = if self.reread { Reading::Everything } else { Reading::WhatIsNew };
         let act = context.actor.plain_act();
         let created = annals_backup::create(archive, &act, &*place, &key, reading, context.progress)?;
+        context.engine.tails.after_refresh(archive, &created.id)?;
         let warnings = [
             (created.keeps_versions, "the bucket keeps old versions, so no refresh takes purged content out of it"),
             (created.parts_repaired > 0, "parts of the last backup were missing or damaged, and were sent again"),
@@ -137,7 +142,7 @@ pub fn statuses(reader: &Reader) -> Result<Vec<BackupStatus>> {
 }
 
 /// For `status`.
-pub fn warnings(backups: &[BackupStatus], retention_paused: bool) -> Vec<String> {
+pub fn warnings(backups: &[BackupStatus], retention_paused: bool, lost: &[LostGuard]) -> Vec<String> {
     let mut warnings = Vec::new();
     if backups.iter().all(|backup| backup.completed_at.is_none()) {
         warnings.push("this archive has no backup; `annals backup create DEST --recovery-key FILE` makes one".into());
@@ -156,6 +161,13 @@ pub fn warnings(backups: &[BackupStatus], retention_paused: bool) -> Vec<String>
             warnings.push(format!("the last backup to {place} has not finished"));
         }
     }
+    warnings.extend(lost.iter().map(|guard| {
+        let action = Action::try_from(guard.action).unwrap_or_default();
+        format!(
+            "nothing can be purged until the lost {action} at position {} is placed again, or waived",
+            guard.position
+        )
+    }));
     warnings.extend(retention_paused.then(|| annals_retention::plan::PAUSED.into()));
     warnings
 }
@@ -181,21 +193,30 @@ impl Operation for RetireBackup {
     }
 }
 
-/// Logs the actor's word that the holds and rules which a recovery lost have been entered again.
+/// Ends the pause after a recovery, and waives those of the lost holds and rules that were not placed again.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ResumeRetention {
     pub reason: String,
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Resumption {
+    pub position: Position,
+    /// The positions, in the lost log, of the holds and rules that are given up.
+    pub waived: Vec<Position>,
+}
+
 impl Operation for ResumeRetention {
     const NAME: &'static str = "resume_retention";
     const RIGHT: Right = Right::Govern;
-    type Output = Logged;
+    type Output = Resumption;
 
-    fn run(self, context: &Context<'_>) -> Result<Logged> {
+    fn run(self, context: &Context<'_>) -> Result<Resumption> {
         let act = context.actor.act(&self.reason, "")?;
         let resume = || Ok(context.archive().write(|writer| writer.resume_retention(&act))?);
-        Ok(Logged { position: context.once(Action::RetentionResume, resume)? })
+        let position = context.once(Action::RetentionResume, resume)?;
+        let waived = context.archive().reader()?.audit_entry(position)?.map(|entry| entry.audit.positions);
+        Ok(Resumption { position, waived: waived.unwrap_or_default() })
     }
 }

@@ -4,11 +4,11 @@ use annals_ops::{
     operations::{
         approvals::Approve,
         bin::{Binned, ListBin, PAGE_BINNED},
-        forgetting::{Apply, Preview, Step},
+        forgetting::{Applied, Apply, Preview, Step},
     },
 };
 use annals_proto::Cause;
-use annals_retention::approval::Deed;
+use annals_retention::{approval::Deed, aside::Aside};
 
 use super::prelude::*;
 
@@ -26,7 +26,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
         }
         @if binned.len() == PAGE_BINNED { p { a.button href={ "/console/retention/bin?skip=" (skip + PAGE_BINNED) } { "Older" } } }
         details.card { summary { "Purge messages by hand" }
-            (visit.form("retention/bin/preview", "stack", &[], html! { (selector(&visit.fields)) div { button { "Show what it would take" } } }))
+            (visit.form("retention/bin/preview", "stack", &[], html! { (selector(&visit.fields)) (treatments()) div { button { "Show what it would take" } } }))
         }
     }))
 }
@@ -38,6 +38,7 @@ fn row(visit: &Visit<'_>, it: &Binned) -> Markup {
         Cause::Rule => "by a rule",
         Cause::ImportUndone => "with its import",
         Cause::Erasure | Cause::Redaction => "for an erasure",
+        Cause::Resemblance => "for resembling what was purged",
         Cause::Restriction => "by a restriction",
     });
     html! { tr.flows {
@@ -58,14 +59,7 @@ fn row(visit: &Visit<'_>, it: &Binned) -> Markup {
 
 pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
     let (ids, reason) = (visit.fields.list("ids")?, "restored from the bin".into());
-    let applied = visit.call(Apply {
-        step: Step::Restore,
-        ids,
-        sightings: Vec::new(),
-        reason,
-        scope: String::new(),
-        unsearchable: None,
-    })?;
+    let applied = visit.call(Apply { step: Step::Restore, ids, reason, ..Apply::default() })?;
     match applied.refusals.first() {
         Some(refusal) => Err(Failure::new(annals_ops::Code::Refused, refusal.ground.clone(), "it stays in the bin")),
         None => Reply::done(format!("Restored {}.", messages(applied.changed)), "/console/retention/bin"),
@@ -73,7 +67,12 @@ pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
 }
 
 pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
-    let previewed = visit.call(Preview { step: Step::Purge, selection: visit.fields.selection()? })?;
+    let (selection, treatment) = (visit.fields.selection()?, chosen_treatment(visit));
+    let matching = selection.words_alone().unwrap_or_default().to_owned();
+    let previewed = visit.call(Preview { step: Step::Purge, selection })?;
+    let cut = if matching.is_empty() { String::new() } else { joined(&previewed.in_originals, " ") };
+    let (redacted, takes_aside) =
+        (joined(previewed.redacted(treatment), " "), previewed.aside.as_ref().is_some_and(Aside::takes_anything));
     let (count, ids) = (previewed.ids.len() as u64, joined(&previewed.ids, " "));
     let (shared, sightings) = (previewed.sightings.len() as u64, serde_json::json!(previewed.sightings).to_string());
     Ok(Reply::Page(html! {
@@ -84,12 +83,19 @@ pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
             "It also ends the selected sightings of " (messages(shared)) " that another mailbox has. What is shared stays in: "
             bdi { (joined(&previewed.kept_in, ", ")) } "."
         } }
-        @if !previewed.in_originals.is_empty() { p {
+        @if let Some(aside) = &previewed.aside {
+            @if takes_aside || !cut.is_empty() {
+                p { "It also takes the words out of the headers or technical fields of " (messages(previewed.in_originals.len() as u64)) ", out of "
+                    (counted((aside.conversations.len() + aside.people.len()) as u64, "profile")) ", and with the whole of "
+                    (counted((aside.reasons.len() + aside.terms.len() + aside.derived.len()) as u64, "typed text")) "." }
+            }
+            @for it in &aside.kept { p { "They stay in " (it.place) ": " (it.ground) } }
+        } @else if !previewed.in_originals.is_empty() { p {
             "It leaves " (messages(previewed.in_originals.len() as u64)) " where only headers or technical fields have the words. Put " code { "original:" } " before a word to take those too."
         } }
         (following_notes(previewed.notes.len()))
-        @if let Some(traces) = &previewed.traces { (copies(traces, "Their words stay, quoted or forwarded, in")) }
-        @if count + shared > 0 { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("sightings", &sightings), ("scope", &previewed.scope), ("unsearchable", &previewed.unsearchable.to_string())], html! {
+        @if let Some(traces) = &previewed.traces { (copies(traces, treatment.in_words(false))) }
+        @if count + shared > 0 || takes_aside || !cut.is_empty() { (visit.form("retention/bin/purge", "card stack", &[("ids", &ids), ("copies", visit.fields.text("copies")), ("matching", &matching), ("in_originals", &cut), ("redacted", &redacted), ("sightings", &sightings), ("scope", &previewed.scope), ("unsearchable", &previewed.unsearchable.to_string())], html! {
             (reason())
             (point_of_no_return(&format!("It purges {}.", messages(count)), "Purge them"))
             (approval())
@@ -107,7 +113,11 @@ pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
     };
     if visit.fields.has("approve") {
         let sightings = sightings.iter().map(|it| it.id).collect();
-        visit.call(Approve { sightings, ..Approve::of_messages(Deed::Purge, ids, Some(reason)) })?;
+        visit.call(Approve {
+            sightings,
+            redacted: visit.fields.list("redacted")?,
+            ..Approve::of_messages(Deed::Purge, ids, Some(reason))
+        })?;
         return Reply::done("Approved. Someone else may now purge them.", "/console/retention/bin");
     }
     let applied = visit.call(Apply {
@@ -117,11 +127,25 @@ pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
         reason,
         scope: visit.fields.text("scope").into(),
         unsearchable: visit.fields.text("unsearchable").parse().ok(),
+        copies: chosen_treatment(visit),
+        matching: visit.fields.given("matching"),
+        in_originals: visit.fields.list("in_originals")?,
     })?;
     let kept = if applied.refused > 0 { format!(" A guard kept {}.", number(applied.refused)) } else { String::new() };
     let shared = match applied.sightings_ended {
         0 => String::new(),
         ended => format!(" Ended the selected sightings of {} that another mailbox keeps.", messages(ended)),
     };
-    Reply::done(format!("Purged {}.{shared}{kept}", messages(applied.changed)), "/console/audit/receipts")
+    Reply::done(
+        format!("Purged {}.{shared}{kept}{}", messages(applied.changed), copies_of(&applied)),
+        "/console/audit/receipts",
+    )
+}
+
+/// A sentence, or nothing if there were none.
+pub(super) fn copies_of(applied: &Applied) -> String {
+    let treatment = applied.copies_are.filter(|_| applied.copies > 0);
+    treatment
+        .map(|it| format!(" {} {}.", it.in_words(true), counted(applied.copies, "other message")))
+        .unwrap_or_default()
 }

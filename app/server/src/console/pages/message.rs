@@ -146,13 +146,9 @@ pub fn correct(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn forget(visit: &Visit<'_>) -> Result<Reply> {
     let (id, reason): (MessageId, _) = (visit.fields.required("id")?, visit.fields.text("reason").into());
-    visit.call(Apply {
-        step: Step::Forget,
-        ids: vec![id],
-        sightings: Vec::new(),
-        reason,
-        scope: String::new(),
-        unsearchable: None,
-    })?;
-    Reply::done(format!("Forgot {id}. You can restore it here."), "/console/retention/bin")
+    let applied = visit.call(Apply { step: Step::Forget, ids: vec![id], reason, ..Apply::default() })?;
+    Reply::done(
+        format!("Forgot {id}. You can restore it here.{}", super::bin::copies_of(&applied)),
+        "/console/retention/bin",
+    )
 }

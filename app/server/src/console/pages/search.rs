@@ -60,6 +60,9 @@ fn results(visit: &Visit<'_>, found: &Found, offset: usize) -> Markup {
         @if let Some(notice) = &found.notice { p.notice.warn { "The query was " (notice) "." } }
         @if let Some(query) = &found.read_as { p.muted { "Run exactly, as " code { (query) } } }
         @if !found.results.is_empty() { p.muted { "Results " (offset + 1) " to " (end) " of " (found.total) } }
+        @if let Some(hidden) = found.hidden.filter(|&hidden| hidden > 0) {
+            p.muted { "Not counted, being hidden, masked or an erased person's: " (hidden) }
+        }
         @if found.total == 0 {
             (empty("Nothing that you may read matches.", html! { "Try fewer or other words, or take away a filter." }))
         }

@@ -14,6 +14,7 @@ pub fn deed(entry: &ShownEntry) -> String {
         Some(Cause::Source) => ", as their source did",
         Some(Cause::Erasure) => " for an erasure request",
         Some(Cause::Redaction) => " for a redaction",
+        Some(Cause::Resemblance) => " for resembling what was purged",
         Some(Cause::Restriction) => " under a restriction",
         _ => "",
     };
@@ -65,6 +66,8 @@ pub fn deed(entry: &ShownEntry) -> String {
         Action::EraseSearched => format!("searched for copies, for the request of {earlier}"),
         Action::Redact if entry.cause == Some(Cause::Manual) => format!("took {some} out of a mailbox"),
         Action::Redact => format!("redacted {some}"),
+        Action::Mask => format!("masked the copies in {some}"),
+        Action::Unmask => format!("lifted masks from {some}"),
         Action::Correct => "proposed a correction".into(),
         Action::DerivedApprove => format!("published {}", counted(count, "reviewed item")),
         Action::DerivedWithdraw => format!("withdrew {}", counted(count, "reviewed item")),

@@ -87,7 +87,17 @@ impl Machine {
 
     pub fn recover(&self, name: &str, logs: &[PathBuf]) -> Result<Recovered> {
         let (options, act, place, key) = (&self.options(name), &act(), &self.place(), &recovery_key());
-        Recovery { options, act, place, key, logs, has_newest_log: false, progress: &|_, _| {} }.run()
+        Recovery {
+            options,
+            act,
+            place,
+            key,
+            logs,
+            has_newest_log: false,
+            mask_copies: &|_, _, _| Ok(()),
+            progress: &|_, _| {},
+        }
+        .run()
     }
 }
 

@@ -1,0 +1,175 @@
+//! Does this new record bring back what was forgotten? It may be a copy of it under other keys, or a reply to it.
+//!
+//! A copy fares as the message that it resembles has: it is refused, hidden, cut or masked. A reply's quotes are masked.
+
+use annals_proto::{
+    Cause, Channel, Item, MessageEvent, MessageId, MessageRow, Record, SpanKind, Stretch, Version, item::Subject,
+};
+use annals_vault::Fingerprint;
+
+use super::ingest::Ingest;
+use crate::{
+    Access, Result,
+    masks::{Masked, stretches_in},
+    passage::Field,
+    resemblance::{Line, Mail, Marks, ZONE_STEP_MINUTES},
+};
+
+/// Less than a day, or a daily reminder would be taken for yesterday's.
+const ZONES_APART_MINUTES_MAX: i64 = 14 * 60;
+/// The nearest may be new, or may have been purged before the message was.
+const NEIGHBOURS_MAX: usize = 3;
+
+/// The lines of the chats among a call's items, each with the index of its item.
+#[derive(Default)]
+pub(super) struct Chats(Vec<Vec<(usize, Line)>>);
+
+impl Chats {
+    pub fn among(items: &[Item]) -> Self {
+        let (mut chats, mut last) = (Vec::<Vec<_>>::new(), None);
+        for (index, item) in items.iter().enumerate().filter(|(_, item)| item.channel() == Channel::Whatsapp) {
+            let Some(Subject::Record(record)) = &item.subject else { continue };
+            let Some(line) = Line::of(record.sent_at, record.kind(), record.versions.first()) else { continue };
+            let chat = Some(record.conversation.as_ref().map(|conversation| &conversation.key));
+            match chats.last_mut().filter(|_| chat == last) {
+                Some(lines) => lines.push((index, line)),
+                None => chats.push(vec![(index, line)]),
+            }
+            last = chat;
+        }
+        Self(chats)
+    }
+
+    /// The lines of its chat, and its place among them.
+    fn around(&self, item: usize) -> Option<(&[(usize, Line)], usize)> {
+        let chat = &self.0[self.0.partition_point(|lines| lines[0].0 <= item).checked_sub(1)?];
+        Some((chat, chat.binary_search_by_key(&item, |(index, _)| *index).ok()?))
+    }
+}
+
+/// What is to be masked in a new message.
+#[derive(Default)]
+pub(super) struct Quoting {
+    /// The forgotten message that it answers, and whether that gave the thread its subject.
+    parent: Option<(u64, bool)>,
+    /// What is masked in the message that it answers or resembles.
+    masked: Vec<Masked>,
+}
+
+impl Quoting {
+    pub fn stretches(&self, event: u64, channel: Channel, version: &Version) -> Vec<Stretch> {
+        let mut found = stretches_in(&self.masked, event, version);
+        let Some((parent, is_root)) = self.parent else { return found };
+        let quotes = version.spans.iter().filter(|span| span.kind() != SpanKind::Signature);
+        let mut quotes = Vec::from_iter(quotes.map(|span| span.start as usize..span.end as usize));
+        // The mail importer tells a quote mark from a console's prompt. Elsewhere the mark is all there is to go by.
+        let mut start = 0;
+        for line in version.text.split_inclusive('\n').filter(|_| channel != Channel::Email) {
+            quotes.extend(line.trim_start().starts_with('>').then_some(start..start + line.len()));
+            start += line.len();
+        }
+        let trimmed =
+            |quote: std::ops::Range<usize>| Some(quote.start..quote.start + version.text.get(quote)?.trim_end().len());
+        let mut hidden = Vec::from_iter(quotes.into_iter().filter_map(trimmed).map(|quote| (Field::Text, quote)));
+        hidden.extend((!hidden.is_empty()).then_some((Field::OtherText, 0..version.other_text.len())));
+        hidden.extend(is_root.then_some((Field::Subject, 0..version.subject.len())));
+        hidden.retain(|(_, range)| !range.is_empty());
+        found.extend(hidden.into_iter().map(|(field, range)| field.stretch(parent, event, range)));
+        found
+    }
+}
+
+/// Whether a copy of it must not be stored and shown as it comes.
+fn is_affected(row: &MessageRow) -> bool {
+    let is_redacted = row.facts().history.as_ref().is_some_and(|history| history.redacted);
+    is_gone(row) || row.is_hidden_by(Cause::Manual) || is_redacted || !row.masks.is_empty()
+}
+
+/// Purged, or kept only by a guard.
+pub(super) fn is_gone(row: &MessageRow) -> bool {
+    row.purged || row.is_hidden_by(Cause::Erasure) || row.is_hidden_by(Cause::Resemblance)
+}
+
+impl Ingest<'_> {
+    /// The forgotten, redacted, masked or purged message that a record with new keys is a copy of.
+    pub(super) fn resembled(
+        &self,
+        channel: Channel,
+        record: &Record,
+        item: usize,
+    ) -> Result<Option<(u64, MessageRow)>> {
+        let marks = Marks(&self.transaction.fingerprinter);
+        let mut sought = match (channel, record.versions.last()) {
+            (Channel::Whatsapp, _) => self.sought_in_chat(&marks, item)?,
+            (Channel::Document, Some(version)) => marks.of_document(version),
+            (Channel::Email, Some(version)) => self.sought_by_mail(&marks, record, version)?,
+            _ => Vec::new(),
+        };
+        sought.extend((!record.likeness.is_empty()).then(|| self.fingerprint(channel, &record.likeness)));
+        let mut found = Vec::new();
+        for mark in sought {
+            if let Some(id) = self.reader.rows().identity(&mark)? {
+                found.extend(self.reader.row(MessageId(id))?.filter(is_affected).map(|row| (id, row)));
+            }
+        }
+        Ok(found.into_iter().max_by_key(|(_, row)| (is_gone(row), row.is_hidden_by(Cause::Manual))))
+    }
+
+    fn sought_in_chat(&self, marks: &Marks<'_>, item: usize) -> Result<Vec<Fingerprint>> {
+        let is_known = |mark| Result::Ok(self.reader.rows().identity(&mark)?.is_some());
+        let Some((chat, at)) = self.screening.chats.around(item) else { return Ok(Vec::new()) };
+        let (line, mut sought) = (chat[at].1, Vec::new());
+        if !is_known(marks.in_any_zone(line))? {
+            return Ok(sought);
+        }
+        sought.extend(line.is_distinctive.then(|| marks.at(line, line.minute)));
+        for apart in (-ZONES_APART_MINUTES_MAX..=ZONES_APART_MINUTES_MAX).step_by(ZONE_STEP_MINUTES as usize) {
+            let minute = line.minute + apart;
+            if is_known(marks.at(line, minute))? {
+                let (before, after) = (chat[..at].iter().rev().map(|it| it.1), chat[at + 1..].iter().map(|it| it.1));
+                sought.extend(marks.beside(line, minute, false, before).take(NEIGHBOURS_MAX));
+                sought.extend(marks.beside(line, minute, true, after).take(NEIGHBOURS_MAX));
+            }
+        }
+        Ok(sought)
+    }
+
+    fn sought_by_mail(&self, marks: &Marks<'_>, record: &Record, version: &Version) -> Result<Vec<Fingerprint>> {
+        let (mut people, mut sought) = (Vec::new(), Vec::new());
+        if record.origin_id.is_empty() {
+            for person in record.recipients.iter().chain(&record.author) {
+                people.extend(self.profiles.id_of(self.reader, &self.transaction, Channel::Email, &person.key)?);
+            }
+        } else if self.reader.rows().identity(&self.fingerprint(Channel::Email, &record.handle))?.is_none() {
+            return Ok(sought);
+        }
+        // Format 1 left no marks, but the likeness, which ends in the date and the subject.
+        let after_id =
+            record.likeness.split_once(&record.handle).and_then(|(_, rest)| rest.trim_start().split_once(' '));
+        if let Some((_, subject)) = after_id.filter(|_| !record.handle.is_empty()) {
+            let stem = &record.likeness[..record.likeness.len() - subject.len()];
+            let rests = subject.match_indices([' ', ':', '*']).take(16).map(|(at, _)| &subject[at + 1..]);
+            sought.extend(rests.map(|rest| self.fingerprint(Channel::Email, &[stem, rest].concat())));
+        }
+        sought.extend(
+            Mail::of(&record.origin_id, record.sent_at, people, version).iter().flat_map(|it| marks.sought_by(it)),
+        );
+        Ok(sought)
+    }
+
+    /// For a message whose text is only now arriving. `None` if nothing of it can need a mask.
+    pub(super) fn quoting(&self, envelope: &MessageEvent, resembled: Option<u64>) -> Result<Option<Quoting>> {
+        let (parent, mut quoting) = (self.reader.identified_by(&envelope.parent)?, Quoting::default());
+        for id in parent.into_iter().chain(resembled.map(MessageId)) {
+            let row = self.reader.row(id)?.unwrap_or_default();
+            if row.masks_replies && Some(id) == parent {
+                quoting.parent = Some((id.0, envelope.thread.is_empty()));
+            }
+            if !row.masks.is_empty() {
+                let message = self.reader.open(vec![(id, row)], &Access::EVERYTHING)?;
+                quoting.masked.extend(message.iter().flat_map(|message| message.masked_passages()));
+            }
+        }
+        Ok(Some(quoting).filter(|it| it.parent.is_some() || !it.masked.is_empty()))
+    }
+}
