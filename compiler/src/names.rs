@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use annals_archive::{Access, Reader, Result};
+use annals_archive::{Access, ErasedNames, Reader, Result};
 use annals_proto::{Channel, ConversationId, PersonId};
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
@@ -109,7 +109,17 @@ impl Paths {
 
     /// A hash of the title is added where its letters alone would not do.
     pub fn take(&mut self, title: &str) -> String {
-        let slug = slug(title);
+        self.take_as(title, slug(title))
+    }
+
+    /// For a title that may hold a person's name.
+    pub fn take_without(&mut self, title: &str, erased: &ErasedNames) -> String {
+        let mut slug = slug(title);
+        erased.cut_from(&mut slug);
+        self.take_as(title, slug)
+    }
+
+    fn take_as(&mut self, title: &str, slug: String) -> String {
         let mut stem = slug.trim_end_matches('-').to_owned();
         let is_device = matches!(
             stem.trim_end_matches(|letter: char| letter.is_ascii_digit()),
@@ -129,6 +139,7 @@ pub(crate) struct Names<'a> {
     pub reader: &'a Reader,
     pub scope: &'a Scope,
     pub vocabulary: Vocabulary,
+    pub erased: ErasedNames,
     /// Only those that the wiki covers.
     conversations: HashMap<u64, Label>,
     /// Those that the schema does not list.
@@ -152,7 +163,16 @@ impl<'a> Names<'a> {
         }
         let access = Access::to(conversations.keys().copied().map(ConversationId));
         let vocabulary = Vocabulary::new(&scope.schema);
-        Ok(Self { reader, scope, vocabulary, conversations, outside, people: RwLock::default(), access })
+        Ok(Self {
+            reader,
+            scope,
+            vocabulary,
+            erased: reader.erased_names()?,
+            conversations,
+            outside,
+            people: RwLock::default(),
+            access,
+        })
     }
 
     pub fn is_outside(&self, conversation: u64) -> bool {

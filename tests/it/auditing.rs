@@ -37,12 +37,15 @@ fn a_bundle_explains_the_log_holds_no_content_and_verifies_read_only() {
     let files = files_under(Path::new(&bundle));
     for file in &files {
         let held = String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned();
-        assert!(!["kumquat", "medlar", "quince"].iter().any(|word| held.contains(word)), "{file:?}");
+        assert!(
+            !["kumquat", "medlar", "quince", "case-114", "3 years"].iter().any(|word| held.contains(word)),
+            "{file:?}"
+        );
         fs::set_permissions(file, fs::Permissions::from_mode(0o444)).unwrap();
     }
     let [hold] = &lines(&format!("{bundle}/holds.jsonl"))[..] else { panic!("one hold") };
-    assert!(hold["name"] == "case-114" && hold["released"]["actor"] == "tester", "{hold}");
-    assert_eq!(lines(&format!("{bundle}/policies.jsonl"))[0]["rules"][0]["keep_for"], "3 years");
+    assert!(hold["released"]["actor"] == "tester", "{hold}");
+    assert_eq!(lines(&format!("{bundle}/policies.jsonl"))[0]["version"], 1);
     assert_eq!(lines(&format!("{bundle}/actors.jsonl"))[0]["name"], "tester");
 
     for place in [&["verify", &bundle][..], &["verify", "--data", &bundle]] {

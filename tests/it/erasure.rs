@@ -178,8 +178,9 @@ fn a_redaction_reaches_corrections_and_saved_questions_once_no_guard_keeps_them(
         annals.one(&[&["redact", "--passage", "plantq1", "--reason", "a password"], selector].concat())
     };
 
-    assert_eq!(redact(&[&annals.id("1")])["details"]["derived_left"], items);
-    assert_eq!(redact(&[])["withdrawn"], items);
+    assert_eq!(redact(&[&annals.id("1")])["details"]["takes_aside"], false);
+    let kept = redact(&[])["details"]["kept"].take();
+    assert_eq!(json!([kept[0]["place"], kept[1]["place"]]), items);
     assert_eq!(scan(&annals, "plantq1"), [""; 0]);
     assert_eq!(annals.all(&["derived", "list"]).len(), 2);
 
@@ -203,8 +204,7 @@ fn an_erasure_lists_where_the_name_stays_outside_the_messages_and_the_notes_that
 
     let erase = ["erase", "--person", "Plantq9", "--reason", "request 17"];
     for result in [annals.one(&[&erase[..], &["--dry-run"]].concat()), annals.one(&erase)] {
-        let aside =
-            json!({"derived": derived, "reasons": entry, "policies": [1], "terms": [policy], "permanent_terms": []});
+        let aside = json!({"derived": derived, "reasons": entry, "policies": [1], "terms": [policy], "permanent_terms": [], "conversations": [], "people": [], "kept": []});
         assert_eq!(result["aside"], aside);
         assert_eq!(result["notes"], json!([note]));
     }

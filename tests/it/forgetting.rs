@@ -200,7 +200,8 @@ fn a_yes_binds_to_what_was_shown_and_a_hold_placed_meanwhile_wins() {
 #[test]
 fn a_reason_that_says_too_much_is_pointed_out_and_can_be_purged() {
     let annals = archive();
-    let ran = annals.json(&["purge", "--matching", "zebrax", "--reason", "zebrax leaked"]).exits(0);
+    let ran =
+        annals.json(&["purge", "--matching", "zebrax", "--since", "2020-01-01", "--reason", "zebrax leaked"]).exits(0);
     assert!(ran.stderr.contains("purge-reason"));
     annals.one(&["audit", "purge-reason", &ran.object()["entries"][0].to_string(), "--reason", "it held the secret"]);
     assert!(!annals.json(&["audit", "list"]).exits(0).stdout.contains("zebrax"));

@@ -61,6 +61,10 @@ fn a_word_in_a_technical_field_takes_nothing_and_is_listed_apart() {
     assert!(told.contains("only in the headers or technical fields of 1 message"), "{told}");
     let purged = annals.one(&["purge", "--matching", "outlook", "--reason", "a test"]);
     assert_eq!((&purged["changed"], &purged["in_originals"]), (&json!(1), &json!([mail])));
+    // The word is cut from the header, and the rest of the original stays.
+    let count = |word: &str| annals.one(&["count", "--where", &format!("original:{word}")])["messages"].take();
+    assert_eq!([count("outlook"), count("microsoft")], [0, 1]);
+    annals.assert_sound();
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn a_replaced_policy_goes_and_so_does_a_trigger_that_no_rule_counts_from() {
     assert_eq!(annals.one(&["policy", "show"])["version"], 2);
     assert_eq!(annals.all(&["trigger", "list"]), [Value::Null; 0]);
     let bundled = fs::read_to_string(annals.path(&format!("bundle-{trigger}/policies.jsonl"))).unwrap();
-    assert!(bundled.contains("next"), "{bundled}");
+    assert!(bundled.lines().count() == 2 && !bundled.contains("next"), "{bundled}");
 }
 
 #[test]
@@ -170,8 +170,8 @@ fn a_redaction_says_which_terms_hold_the_passage() {
     let annals = archive();
     act(&annals, &["hold", "add", "on the menu", "--conversation", "ops"]);
     let plan = annals.one(&["redact", "--passage", "the menu", "--dry-run", WHY[0], WHY[1]]);
-    assert_eq!(plan["details"]["terms"].to_string(), format!("[{}]", entry(&annals, "hold_add")));
-    purge_terms(&annals, &entry(&annals, "import")).fails(2, "no audit entry with terms");
+    assert_eq!(plan["details"]["kept"][0]["place"], format!("entry {}", entry(&annals, "hold_add")));
+    purge_terms(&annals, &entry(&annals, "import_finished")).fails(2, "no audit entry with terms");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use annals_archive::{Access, ConversationInfo, PersonInfo, Purpose, Reader};
 use annals_proto::{ConversationId, MessageId, Micros, PersonId, SourceId};
+use annals_select::names::is_address;
 use annals_select::{Condition, Period, Predicate, QueryError, Role};
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +53,9 @@ impl Selection {
         let directory = reader.directory();
         for (typed, purpose) in [(self.flags()?, Purpose::Read), (self.parsed_query()?, Purpose::Query)] {
             for (condition, _) in typed.conditions() {
-                if let Condition::Person(_, name) = condition {
+                if let Condition::Person(_, name) = condition
+                    && !is_address(name)
+                {
                     directory.refuse_shared_name(name, purpose, &knowledge_of(actor))?;
                 }
             }

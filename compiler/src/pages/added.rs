@@ -26,7 +26,7 @@ pub(super) fn check<'a>(names: &Names, additions: &'a Additions) -> Result<Vec<A
         if checked.iter().any(Option::is_some) {
             let title = one_line(&page.title, TITLE_CHARS_MAX);
             let paths = if page.kind == AddedKind::Answer { &mut answers } else { &mut comparisons };
-            added.push(Added { page, path: paths.take(&title), title });
+            added.push(Added { page, path: paths.take_without(&title, &names.erased), title });
         }
     }
     Ok(added)

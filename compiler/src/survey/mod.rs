@@ -105,6 +105,7 @@ pub(crate) fn update(
     }
     editor.flush()?;
     let standings = outcome::note(names, editor, &mut ledger.subjects, &changed)?;
+    outcome::name_pages(names, &mut ledger.subjects);
     Ok(Surveyed { subjects: changed, standings })
 }
 

@@ -34,12 +34,6 @@ pub(super) fn note(
         let dossiers = parallel::map(some, |&subject| Dossier::of(&editor.flushed, subject))?;
         some.iter().zip(dossiers).try_for_each(|(&subject, dossier)| note_one(names, subjects, subject, &dossier))?;
     }
-    // By key, so that which of two like names gets the plain path does not turn on their counts.
-    let (mut by_key, mut paths) = (Vec::from_iter(&mut subjects.topics), Paths::under(TOPICS));
-    by_key.sort_unstable_by_key(|topic| topic.count.key);
-    for topic in by_key {
-        topic.path = if topic.has_page { paths.take(&topic.title) } else { String::new() };
-    }
     let former = standing::load(&editor.flushed)?;
     if !changed.iter().any(|subject| matches!(subject, Subject::Findings(_, Kind::Decision | Kind::Figure))) {
         return Ok([former.clone(), former]);
@@ -54,6 +48,22 @@ pub(super) fn note(
     subjects.found.superseded = standings.values().filter(|standing| standing.is_superseded).count() as u64;
     subjects.found.disputed = standings.len() as u64 - subjects.found.superseded;
     Ok([former, standings])
+}
+
+/// Each build does this, since an erasure can change a path and nothing else.
+pub(super) fn name_pages(names: &Names, subjects: &mut Subjects) {
+    // By key, so that which of two like names gets the plain path does not turn on their counts.
+    let (mut by_key, mut paths) = (Vec::from_iter(&mut subjects.topics), Paths::under(TOPICS));
+    by_key.sort_unstable_by_key(|topic| topic.count.key);
+    for topic in by_key {
+        topic.path = if topic.has_page { paths.take_without(&topic.title, &names.erased) } else { String::new() };
+    }
+    for (id, page) in &mut subjects.thread_pages {
+        let (start, end) = (THREADS.len() + 1, page.path.len() - format!("m{id}.md").len());
+        let mut slug = page.path[start..end].to_owned();
+        names.erased.cut_from(&mut slug);
+        page.path.replace_range(start..end, &slug);
+    }
 }
 
 fn note_one(names: &Names, subjects: &mut Subjects, subject: Subject, dossier: &Dossier) -> Result<()> {

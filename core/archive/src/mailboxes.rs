@@ -11,7 +11,8 @@ use annals_proto::{Channel, ConversationId};
 use serde::{Deserialize, Serialize};
 
 use crate::passage::without_pieces;
-use crate::{ConversationInfo, Reader, Result, writer::key_fingerprint};
+use crate::writer::cut_key;
+use crate::{ConversationInfo, Directory, Reader, Result, writer::key_fingerprint};
 
 /// In a key, between a name that others may have and what tells them apart: a folder's number, or a source's tag.
 pub(crate) const NUMBER_MARK: char = '\u{1f}';
@@ -46,6 +47,17 @@ pub(crate) fn number_in(key: &str) -> &str {
     key.split_once(NUMBER_MARK).map_or("", |(_, number)| number)
 }
 
+impl Directory<'_> {
+    /// The conversations whose key was this one, but for a number, until some words were cut from it.
+    pub(crate) fn cut_namesakes(&self, key: &str) -> Result<Vec<&ConversationInfo>> {
+        let is_namesake = |it: &&ConversationInfo| {
+            let cut = |text: &str| without_pieces(text, &it.cuts, &self.reader.events().fingerprinter);
+            !it.cuts.is_empty() && cut_key(without_number(key), &mut &cut) == without_number(&it.key)
+        };
+        Ok(self.conversations()?.all.values().filter(is_namesake).collect())
+    }
+}
+
 impl Reader {
     /// `number` must be one that no other export uses.
     pub fn place_folders(&self, folders: &[ArrivingFolder], number: &str) -> Result<Vec<PlacedFolder>> {
@@ -55,12 +67,7 @@ impl Reader {
             let ids = BTreeSet::from_iter(known.names.bearers(&folder.key).map(|(id, _)| ConversationId(id)));
             let mut namesakes = Vec::from_iter(ids.iter().map(|id| &known.all[id]));
             namesakes.retain(|it| it.channel == Channel::Email && without_number(&it.key) == folder.key);
-            // What was cut from a folder's name is still in the file's.
-            let fingerprinter = &self.events().fingerprinter;
-            let is_cut = |it: &&ConversationInfo| {
-                !it.cuts.is_empty() && without_pieces(&folder.key, &it.cuts, fingerprinter) == without_number(&it.key)
-            };
-            namesakes.extend(known.all.values().filter(is_cut));
+            namesakes.extend(directory.cut_namesakes(&folder.key)?);
             for namesake in namesakes.iter().rev() {
                 if self.continues(folder, namesake)? {
                     let key = [&folder.key, &namesake.key[without_number(&namesake.key).len()..]].concat();

@@ -15,6 +15,8 @@ use crate::{Access, Message, Reader, Result};
 const SECOND: Micros = 1_000_000;
 /// Fewer words or letters could be anybody's.
 const DISTINCTIVE_MIN: (usize, usize) = (3, 16);
+/// A word with a digit in it, such as a password, is enough by itself.
+const CODE_LETTERS_MIN: usize = 6;
 const DISTINCTIVE_BYTES_MIN: usize = 256;
 /// Zones differ by multiples of this.
 pub(crate) const ZONE_STEP_MINUTES: i64 = 15;
@@ -24,7 +26,7 @@ const SUFFIX_WORDS_MAX: usize = 4;
 /// As many are allowed for in the copy that was purged. Each costs every purged mail a mark.
 const MARKED_PREFIX_WORDS_MAX: usize = 3;
 /// How far a run of equal lines is followed, and how many lines of a mail are looked up.
-const LINES_MAX: usize = 200;
+pub(crate) const LINES_MAX: usize = 200;
 
 /// An entry of a chat, apart from who wrote it and where.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,7 +41,9 @@ fn words_of(text: &str) -> String {
 }
 
 fn is_distinctive(words: &str) -> bool {
-    words.split(' ').count() >= DISTINCTIVE_MIN.0 && words.bytes().filter(|&it| it != b' ').count() >= DISTINCTIVE_MIN.1
+    let is_code = |word: &str| word.len() >= CODE_LETTERS_MIN && word.bytes().any(|byte| byte.is_ascii_digit());
+    let letters = words.bytes().filter(|&byte| byte != b' ').count();
+    (words.split(' ').count() >= DISTINCTIVE_MIN.0 && letters >= DISTINCTIVE_MIN.1) || words.split(' ').any(is_code)
 }
 
 impl Line {
@@ -70,22 +74,13 @@ impl Marks<'_> {
         self.of(b'm', &[line.gist.as_bytes(), &minute.to_le_bytes()])
     }
 
-    /// For each line on one side of it that is not its equal, nearest first. The equals in between tell one "ok" of
-    /// a minute from the next.
-    pub fn beside(
-        &self,
-        line: Line,
-        minute: i64,
-        is_after: bool,
-        others: impl Iterator<Item = Line>,
-    ) -> impl Iterator<Item = Fingerprint> {
-        let mut equals = 0_u32;
-        others.take(LINES_MAX).filter_map(move |other| {
-            equals += u32::from(other == line);
-            let (place, apart) = (self.at(line, minute), (other.minute - line.minute).to_le_bytes());
-            let parts = [&place[..], &[u8::from(is_after)], &equals.to_le_bytes(), other.gist.as_bytes(), &apart];
-            (other != line).then(|| self.of(b'n', &parts))
-        })
+    /// With its `neighbour` on one side, or with none there. The `equals` in between tell one "ok" of a minute from the next.
+    pub fn beside(&self, line: Line, minute: i64, is_after: bool, equals: u32, neighbour: Option<Line>) -> Fingerprint {
+        let (gist, apart) = neighbour.map_or(([0; 32], 0), |other| (other.gist.into(), other.minute - line.minute));
+        self.of(
+            b'n',
+            &[&self.at(line, minute), &[u8::from(is_after)], &equals.to_le_bytes(), &gist, &apart.to_le_bytes()],
+        )
     }
 
     /// By its words if they are distinctive, and by its bytes. A few bytes count only under the same name.
@@ -199,13 +194,17 @@ impl Marking {
         let (mut before, mut after) = (order[..at].iter().rev(), order.iter().skip(at + 1));
         let mut found = vec![marks.in_any_zone(line), marks.at(line, line.minute)];
         for (is_after, side) in [(false, &mut before as &mut dyn Iterator<Item = _>), (true, &mut after)] {
-            let mut lines = Vec::new();
-            while let Some(&(_, id)) =
-                side.next().filter(|_| lines.len() < LINES_MAX && lines.last().is_none_or(|it| *it == line))
-            {
-                lines.extend(reader.message(id, &Access::EVERYTHING)?.as_ref().and_then(line_of));
+            let (mut equals, mut neighbour) = (0, None);
+            for &(_, id) in side.take(LINES_MAX) {
+                // What is left of a redacted line is not what another export has.
+                let is_whole = |it: &Message| it.row.facts().history.as_ref().is_none_or(|history| !history.redacted);
+                let other = reader.message(id, &Access::EVERYTHING)?.filter(is_whole).as_ref().and_then(line_of);
+                (equals, neighbour) = (equals + u32::from(other == Some(line)), other.filter(|other| *other != line));
+                if neighbour.is_some() {
+                    break;
+                }
             }
-            found.extend(marks.beside(line, line.minute, is_after, lines.into_iter()));
+            found.push(marks.beside(line, line.minute, is_after, equals, neighbour));
         }
         Ok(found)
     }

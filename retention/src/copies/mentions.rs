@@ -19,6 +19,8 @@ pub(crate) struct Names {
     by_first_word: HashMap<u64, Vec<Vec<u64>>>,
     /// Their account ids.
     keys: Vec<Vec<u64>>,
+    /// See `ErasureSearched.names`.
+    pub fingerprints: BTreeSet<[u8; 16]>,
 }
 
 fn hashes(text: &str) -> Vec<u64> {
@@ -28,19 +30,22 @@ fn hashes(text: &str) -> Vec<u64> {
 impl Names {
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
         let (mut by_first_word, mut keys) = (HashMap::<_, Vec<_>>::default(), Vec::new());
+        let mut fingerprints = BTreeSet::new();
         for person in people.iter().filter_map(|&id| reader.person(id).transpose()) {
             let person = person?;
             keys.extend(Some(hashes(&person.key)).filter(|key| !key.is_empty()));
             // List archives spell out the sign.
             let spelled_out = person.addresses.iter().map(|address| address.replace('@', " at "));
             let names = person.names.iter().chain(&person.addresses).chain([&person.name]).cloned().chain(spelled_out);
-            for words in names.filter(|name| name.len() >= NAME_BYTES_MIN).map(|name| hashes(&name)) {
+            for name in names.filter(|name| name.len() >= NAME_BYTES_MIN) {
+                let words = hashes(&name);
+                fingerprints.insert(reader.fingerprint_of_name(&name));
                 if let Some(&first) = words.first() {
                     by_first_word.entry(first).or_default().push(words);
                 }
             }
         }
-        Ok(Self { people: people.clone(), by_first_word, keys })
+        Ok(Self { people: people.clone(), by_first_word, keys, fingerprints })
     }
 
     /// By the platform's own mention, or as a recipient.

@@ -249,6 +249,7 @@ fn search(archive: &Archive, act: &Act, request: &ErasureRequest) -> Result<Eras
         reactions: found.reactions.iter().map(|id| id.0).collect(),
         conversations: conversations.iter().map(|id| id.0).collect(),
         treatment: Some(treatment.into()),
+        names: Names::of(&archive.reader()?, people)?.fingerprints.into_iter().flatten().collect(),
     };
     archive.write(|writer| writer.note_searched(act, *position, found.clone()))?;
     Ok(found)

@@ -8,7 +8,10 @@ use std::convert::Infallible;
 
 use annals_archive::{Access, Directory, NameIndex, Purpose, Result, stored_query};
 use annals_proto::{ConversationId, Named, PersonId, Policy, RetentionRule};
-use annals_select::{Condition, Predicate, Role, names::fold};
+use annals_select::{
+    Condition, Predicate, Role,
+    names::{fold, is_address},
+};
 
 /// The rule's `where`, as it was typed.
 pub(super) fn query(rule: &RetentionRule) -> Result<Predicate> {
@@ -94,7 +97,10 @@ pub(super) fn pin(directory: &Directory<'_>, old: &Policy, new: &mut Policy) -> 
         let deletes = rule.delete_after.is_some() || rule.never_record;
         for named in rule.people.iter_mut().chain(&mut rule.involving).chain(&mut rule.query_people) {
             // One that stood before may be in a locked rule, which could then never be set again.
-            if deletes && old.rules.iter().flat_map(named_people).all(|old| old.name != named.name) {
+            if deletes
+                && !is_address(&named.name)
+                && old.rules.iter().flat_map(named_people).all(|old| old.name != named.name)
+            {
                 directory.refuse_shared_name(&named.name, Purpose::Change, &Access::EVERYTHING)?;
             }
             let (known, is_left_out) = (directory.people()?, left_out.contains(&&named.name));

@@ -59,6 +59,18 @@ fn occurrences<'a>(sentences: &[(Vec<String>, Option<i64>)], messages: &'a [Mess
     found
 }
 
+/// How many lines of these mails are a quoted header with one of `subjects`.
+fn quoted_headers(subjects: &HashSet<Vec<String>>, messages: &[Message]) -> usize {
+    let lines = messages.iter().flat_map(|message| message.text().lines());
+    let headers = lines.filter_map(|line| line.trim_start_matches(['>', ' ', '*']).strip_prefix("Subject:"));
+    headers.filter(|header| subjects.contains(&topic(header))).count()
+}
+
+/// Without the list's tag and what comes before it.
+fn topic(subject: &str) -> Vec<String> {
+    words(subject.rsplit_once(']').map_or(subject, |(_, topic)| topic))
+}
+
 fn measure(mail: &Collected, key: &str) -> (f64, f64) {
     let mut fixture = Fixture::new(vec![]);
     fixture.options.file_sizes = Default::default();
@@ -94,6 +106,11 @@ fn measure(mail: &Collected, key: &str) -> (f64, f64) {
     let count =
         |messages: &[Message]| messages.iter().map(|it| words(&own(it).replace(MARK, " ")).len()).sum::<usize>();
     let (written, lost) = (count(&others), count(&others) - count(&after));
+    let begun = theirs.iter().filter(|mail| mail.row.facts().parent.is_empty());
+    let subjects =
+        HashSet::from_iter(begun.map(|mail| topic(&mail.current().unwrap().subject)).filter(|it| !it.is_empty()));
+    let (headers, headers_left) = (quoted_headers(&subjects, &others), quoted_headers(&subjects, &after));
+    println!("{headers} quoted headers with a subject of theirs, {headers_left} left");
     println!(
         "{} mails, {} distinctive sentences; {} replies redacted; {} sentences copied {} times; {} left {} times; {lost} of {written} own words lost",
         theirs.len(),
@@ -105,7 +122,7 @@ fn measure(mail: &Collected, key: &str) -> (f64, f64) {
         left.len()
     );
     assert!(copied.len() > 100, "too little was quoted to measure anything");
-    (left.len() as f64 / copied.len() as f64, lost as f64 / written as f64)
+    ((left.len() + headers_left) as f64 / (copied.len() + headers) as f64, lost as f64 / written as f64)
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod recovery;
 pub mod s3;
 mod survival;
+mod tails;
 
 use std::{fs, path::Path};
 
@@ -89,6 +90,8 @@ fn a_receipt_names_a_backup_until_a_refresh_has_taken_the_purged_content_out() {
     assert_eq!(annals.one(&["receipt", "show", &receipt])["backups"][0]["place"], annals.path("backup"));
     assert!(annals.run(&["receipt", "show", &receipt, "--page"]).stdout.contains(&annals.path("backup")));
     assert!(warnings(&annals).contains("predates a purge"));
+    assert_eq!(recovered(&annals, &[]).0.texts(&["list"]).len(), 2);
+    fs::remove_dir_all(annals.path("backup/tail")).unwrap();
     assert_eq!(recovered(&annals, &[]).0.texts(&["list"]).len(), 3, "the warning is true");
 
     back_up(&annals);

@@ -60,8 +60,8 @@ fn a_later_log_takes_away_again_what_was_taken_after_the_backup() {
     back_up(&annals);
     for change in [
         &["hold", "release", "old"][..],
-        &["purge", "--matching", "zebrax"],
         &["audit", "purge-reason", &noted],
+        &["purge", "--where", "zebrax"],
         &["erase", "--person", "Plantq9"],
         &["redact", "--passage", "quuxly"],
         &["forget", "--matching", "hide"],

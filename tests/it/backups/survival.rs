@@ -61,8 +61,12 @@ fn a_purge_that_races_a_compile_a_replay_a_backup_and_an_open_search_leaves_no_t
     };
     race(&ids[0], &|context| assert!(context.perform(Replay { check: false }).unwrap().equal));
     assert_eq!(scan(&annals, "plantq7x"), [""; 0]);
-    race(&ids[1], &|context| drop(context.perform(backup()).unwrap()));
-    assert!(warnings(&annals).contains("predates a purge"));
+    // It stands for a slow place: the purge ends while the backup is under way, which then begins again.
+    let has_purged = AtomicBool::new(false);
+    let progress = |_, _| assert!(has_purged.swap(true, SeqCst) || begin_purge(&ids[1]).wait().unwrap().success());
+    Context::new(engine, actor).with_progress(&progress).perform(backup()).unwrap();
+    assert!(!warnings(&annals).contains("predates a purge"));
+    assert_eq!(recovered(&annals, &[]).0.one(&["status"])["messages"], annals.one(&["status"])["messages"]);
 
     let is_purged = &AtomicBool::new(false);
     let jobs: [&(dyn Fn(&Context<'_>) + Sync); 3] = [

@@ -16,7 +16,7 @@ use crate::{
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 
 /// A copy of a sample's folder, whose archive is the data folder.
-fn kept(sample: &str) -> Annals {
+pub fn kept(sample: &str) -> Annals {
     let annals = Annals::new();
     copy_folder(&Path::new(FORMATS).join(sample), Path::new(&annals.alone().path("")));
     fs::rename(annals.path("archive"), &annals.data).unwrap();

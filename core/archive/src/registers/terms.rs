@@ -67,7 +67,7 @@ impl AuditEntry {
             }
             (Some(About::Token(token)), _) => words.push(&token.name),
             (Some(About::ImportStarted(started)), _) => words.push(&started.source),
-            (Some(About::Processor(processor)), _) => words.push(&processor.name),
+            (Some(About::Processor(processor)), _) => words.extend([&processor.name, &processor.path]),
             (Some(About::Backup(backup)), _) => words.push(&backup.place),
             (Some(About::Recovered(recovered)), _) => words.push(&recovered.place),
             (Some(About::Grant(grant)), _) => words.extend([&grant.name, &grant.claim]),

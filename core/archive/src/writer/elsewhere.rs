@@ -26,7 +26,7 @@ pub struct Elsewhere {
 }
 
 /// What tells it from its namesakes stays.
-pub(super) fn cut_key(key: &str, cut: &mut dyn FnMut(&str) -> String) -> String {
+pub(crate) fn cut_key(key: &str, cut: &mut dyn FnMut(&str) -> String) -> String {
     let (prefix, name) = (crate::own_prefix(key), without_number(key));
     [prefix, &cut(&name[prefix.len()..]), &key[name.len()..]].concat()
 }

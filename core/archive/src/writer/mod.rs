@@ -51,6 +51,7 @@ pub(crate) use calls::Call;
 pub use calls::Ingested;
 pub use derived::Derivation;
 pub use elsewhere::Elsewhere;
+pub(crate) use elsewhere::cut_key;
 pub use erasure::Settled;
 pub use holds::Covered;
 pub(crate) use ingest::key_fingerprint;

@@ -223,7 +223,8 @@ impl KnownProfiles {
         let cut = |text: &str| without_pieces(text, &known.cuts, &transaction.fingerprinter);
         let (name, topic) = (cut(&conversation.name), cut(&conversation.topic));
         if !is_known((&name, &topic), known) {
-            let (key, cuts) = (cut_key(&conversation.key, &mut &cut), Vec::new());
+            let (key, cuts) =
+                (cut_key(&conversation.key, &mut &cut), if known.id == 0 { known.cuts.clone() } else { Vec::new() });
             let Conversation { visibility, as_of, listing, owners_presumed, .. } = *conversation;
             let (id, identity, channel) = (known.id, identity.into(), channel.into());
             let profile = ConversationProfile {
@@ -297,7 +298,10 @@ impl KnownProfiles {
             let id = reader.rows().identity(&identity)?.unwrap_or(0);
             let row = reader.rows().conversation(ConversationId(id))?.unwrap_or_default();
             let mut statements = reader.events().conversation_profiles(&row.events)?;
-            let cuts = statements.iter().flat_map(|profile| profile.cuts.clone()).collect();
+            let mut cuts = Vec::from_iter(statements.iter().flat_map(|profile| profile.cuts.clone()));
+            if id == 0 && reader.totals().has_cut_names {
+                cuts.extend(reader.directory().cut_namesakes(key)?.into_iter().flat_map(|it| it.cuts.clone()));
+            }
             statements.retain(|profile| profile.identity == identity);
             conversations.insert(key.into(), Known { id, statements, erased: None, is_gone: false, cuts });
         }

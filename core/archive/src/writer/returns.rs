@@ -12,12 +12,12 @@ use crate::{
     Access, Result,
     masks::{Masked, stretches_in},
     passage::Field,
-    resemblance::{Line, Mail, Marks, ZONE_STEP_MINUTES},
+    resemblance::{LINES_MAX, Line, Mail, Marks, ZONE_STEP_MINUTES},
 };
 
 /// Less than a day, or a daily reminder would be taken for yesterday's.
 const ZONES_APART_MINUTES_MAX: i64 = 14 * 60;
-/// The nearest may be new, or may have been purged before the message was.
+/// The nearest may never have been imported.
 const NEIGHBOURS_MAX: usize = 3;
 
 /// The lines of the chats among a call's items, each with the index of its item.
@@ -115,23 +115,53 @@ impl Ingest<'_> {
         Ok(found.into_iter().max_by_key(|(_, row)| (is_gone(row), row.is_hidden_by(Cause::Manual))))
     }
 
+    fn is_marked(&self, mark: Fingerprint) -> Result<bool> {
+        Ok(self.reader.rows().identity(&mark)?.is_some())
+    }
+
     fn sought_in_chat(&self, marks: &Marks<'_>, item: usize) -> Result<Vec<Fingerprint>> {
-        let is_known = |mark| Result::Ok(self.reader.rows().identity(&mark)?.is_some());
         let Some((chat, at)) = self.screening.chats.around(item) else { return Ok(Vec::new()) };
         let (line, mut sought) = (chat[at].1, Vec::new());
-        if !is_known(marks.in_any_zone(line))? {
+        if !self.is_marked(marks.in_any_zone(line))? {
             return Ok(sought);
+        } else if line.is_distinctive && self.is_marked(marks.at(line, line.minute))? {
+            return Ok(vec![marks.at(line, line.minute)]);
         }
-        sought.extend(line.is_distinctive.then(|| marks.at(line, line.minute)));
-        for apart in (-ZONES_APART_MINUTES_MAX..=ZONES_APART_MINUTES_MAX).step_by(ZONE_STEP_MINUTES as usize) {
-            let minute = line.minute + apart;
-            if is_known(marks.at(line, minute))? {
-                let (before, after) = (chat[..at].iter().rev().map(|it| it.1), chat[at + 1..].iter().map(|it| it.1));
-                sought.extend(marks.beside(line, minute, false, before).take(NEIGHBOURS_MAX));
-                sought.extend(marks.beside(line, minute, true, after).take(NEIGHBOURS_MAX));
+        for shift in (-ZONES_APART_MINUTES_MAX..=ZONES_APART_MINUTES_MAX).step_by(ZONE_STEP_MINUTES as usize) {
+            if self.is_marked(marks.at(line, line.minute + shift))? {
+                sought.extend(self.mark_beside(marks, line, shift, false, chat[..at].iter().rev().map(|it| it.1))?);
+                sought.extend(self.mark_beside(marks, line, shift, true, chat[at + 1..].iter().map(|it| it.1))?);
             }
         }
         Ok(sought)
+    }
+
+    /// The mark that the line left with one of `others`, if it did. Those that have marks themselves may have been
+    /// purged before it, and if all were, it had no neighbour.
+    fn mark_beside(
+        &self,
+        marks: &Marks<'_>,
+        line: Line,
+        shift: i64,
+        is_after: bool,
+        others: impl Iterator<Item = Line>,
+    ) -> Result<Option<Fingerprint>> {
+        let (mut equals, mut marked, mut unmarked) = (0, 0, 0);
+        for other in others.take(LINES_MAX) {
+            let mark = marks.beside(line, line.minute + shift, is_after, equals, Some(other));
+            if other == line {
+                equals += 1;
+            } else if self.is_marked(mark)? {
+                return Ok(Some(mark));
+            } else if self.is_marked(marks.at(other, other.minute + shift))? {
+                marked += 1;
+            } else if unmarked + 1 == NEIGHBOURS_MAX {
+                return Ok(None);
+            } else {
+                unmarked += 1;
+            }
+        }
+        Ok((marked > 0 && unmarked == 0).then(|| marks.beside(line, line.minute + shift, is_after, equals, None)))
     }
 
     fn sought_by_mail(&self, marks: &Marks<'_>, record: &Record, version: &Version) -> Result<Vec<Fingerprint>> {
