@@ -11,8 +11,11 @@ grows with the archive, once and with no peer. `others` times the remaining comm
 """
 
 import argparse
+import itertools
+import json
 import shutil
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import access
@@ -61,6 +64,24 @@ def others(annals: Annals, work: Path, chat: Path) -> None:
     console.measure(annals.binary, annals.data, words)
 
 
+def forgetting(annals: Annals, chat: Path) -> None:
+    annals.measure("import", "import", chat, "--visibility", "open")
+    annals.measure("compile", "compile")
+    replay = annals.measure("replay", "replay").seconds
+    with chat.open("rb") as lines:
+        rows = [json.loads(line) for line in itertools.islice(lines, 50_000)]
+    counts = Counter(row["author"] for row in rows).most_common()
+    authors = [author for author, _ in counts[len(counts) // 2 :]]
+    passages = [" ".join(row["text"].split()[2:10]) for row in rows if len(row["text"].split()) > 12]
+    for author, passage in zip(authors[:3], passages[::1000], strict=False):
+        for label, *command in (
+            ("redact eight words", "redact", "--passage", passage),
+            ("erase a median author, with copies", "erase", "--person", author, "--with-copies"),
+        ):
+            seconds = annals.measure(label, *command, "--reason", "benchmark").seconds
+            print(f"  1/{replay / seconds:.1f} of the replay; the target is under 1/10")
+
+
 def large(binary: Path, work: Path) -> None:
     mbox, telegram = work / "large.mbox", work / "result.json"
     mails = corpus.write_until(mbox, 5 * 10**9, corpus.mails())
@@ -73,7 +94,7 @@ def large(binary: Path, work: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    benchmarks = ("targets", "mail", "selecting", "changes", "access", "scale", "others", "large")
+    benchmarks = ("targets", "mail", "selecting", "changes", "forgetting", "access", "scale", "others", "large")
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("--annals", type=Path, default=Path("target/release/annals"))
     parser.add_argument("--messages", type=int, default=1_000_000)
@@ -95,6 +116,8 @@ def main() -> None:
             return access.measure(annals, work, chat)
         if given.benchmark == "scale":
             return scale(annals, chat)
+        if given.benchmark == "forgetting":
+            return forgetting(annals, chat)
         if given.benchmark == "others":
             return others(annals, work, chat)
         targets = Targets(annals, work, given.repeats)

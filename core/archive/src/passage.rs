@@ -19,19 +19,34 @@ fn is_unseen(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\u{AD}' | '\u{200B}' | '\u{FEFF}' | '\0' | '>')
 }
 
+/// By byte of ASCII: its small letter, or zero if it is left out.
+const OUTLINES: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = if matches!(byte, 9..=13 | b' ' | b'>' | b'|') { 0 } else { byte.to_ascii_lowercase() };
+        byte += 1;
+    }
+    table
+};
+
 /// As [`Letters`], without their places and without any `|`. It is many times quicker, for ruling a passage out.
 pub fn outline(text: &str) -> Vec<u8> {
-    let is_kept = |letter: char| !is_unseen(letter) && letter != '|';
-    if !text.is_ascii() {
-        let letters = text.chars().filter(|&letter| is_kept(letter));
-        return String::from_iter(letters.map(|letter| letter.to_lowercase().next().unwrap_or(letter))).into();
-    }
-    let (mut outline, mut end) = (text.as_bytes().to_ascii_lowercase(), 0);
-    // Without a branch, since a redaction brings every byte of the archive here.
-    for at in 0..outline.len() {
-        let byte = outline[at];
-        outline[end] = byte;
-        end += usize::from(!matches!(byte, 0 | 9..=13 | b' ' | b'>' | b'|'));
+    let (mut outline, mut end, mut rest) = (Vec::new(), 0, text);
+    while !rest.is_empty() {
+        let plain =
+            if end == 0 && rest.is_ascii() { rest.len() } else { rest.bytes().take_while(u8::is_ascii).count() };
+        outline.resize(outline.len().max(end + rest.len() + 4), 0);
+        // Without a branch, since a redaction brings every byte of the archive here.
+        for &byte in &rest.as_bytes()[..plain] {
+            let kept = OUTLINES[usize::from(byte)];
+            outline[end] = kept;
+            end += usize::from(kept != 0);
+        }
+        let mut others = rest[plain..].chars();
+        if let Some(letter) = others.next().filter(|&letter| !is_unseen(letter)) {
+            end += letter.to_lowercase().next().unwrap_or(letter).encode_utf8(&mut outline[end..]).len();
+        }
+        rest = others.as_str();
     }
     outline.truncate(end);
     outline
@@ -272,6 +287,13 @@ mod tests {
     use annals_proto::Span;
 
     use super::*;
+
+    #[test]
+    fn an_outline_has_the_same_letters() {
+        for text in ["> Plain\tText\n", "ȺȺȺȺȺȺȺȺ Größe\u{AD}İ 漢字 x\0"] {
+            assert_eq!(outline(text), Letters::of(text).letters.as_bytes());
+        }
+    }
 
     fn without(passage: &str, text: &str, spans: Vec<Span>) -> Version {
         let mut version = Version { text: text.into(), spans, ..Version::default() };

@@ -130,8 +130,12 @@ impl Reader {
         work: impl Fn(Message) -> Result<Option<T>> + Sync,
     ) -> Result<Vec<T>> {
         let on_rows = |rows| {
-            let messages = self.open(rows, &Access::EVERYTHING)?.into_iter();
-            messages.filter_map(|message| work(message).transpose()).collect::<Result<Vec<_>>>()
+            // Not collected, which would keep the messages' room for as long as the results.
+            let mut found = Vec::new();
+            for message in self.open(rows, &Access::EVERYTHING)? {
+                found.extend(work(message)?);
+            }
+            Ok(found)
         };
         let on_stretch = |&first: &u64| {
             let mut rows = Vec::with_capacity(CHUNK_MESSAGES);

@@ -44,9 +44,12 @@ pub(crate) fn with_deleted_documents_of(searcher: &Searcher, messages: &[Message
 
 /// Afterwards no key is left to any file of these segments, nor of any other that is no longer in use.
 pub(crate) fn rewrite(writer: &mut IndexWriter, segments: &[SegmentId], directory: &SealedDirectory) -> Result<()> {
-    for segment in segments {
-        writer.merge(&[*segment]).wait().map_err(failed)?;
-    }
+    // Each is rewritten by itself, on one of the writer's threads.
+    let merges = Vec::from_iter(segments.iter().map(|segment| writer.merge(&[*segment])));
+    Vec::from_iter(merges.into_iter().map(|merge| merge.wait()))
+        .into_iter()
+        .try_for_each(|it| it.map(drop))
+        .map_err(failed)?;
     writer.garbage_collect_files().wait().map_err(failed)?;
     // Tantivy spares files that a search still has open.
     let in_use: Vec<_> =

@@ -1,6 +1,6 @@
 //! Where else do these messages' words live on, and who else names their author?
 //!
-//! This module finds them, and `treating` acts on that. `docs/erasure.md` gives the method and what it misses.
+//! This module finds them, and `treating` acts on that. `docs/copies.md` gives the method and what it misses.
 
 mod finder;
 mod headers;

@@ -130,7 +130,8 @@ impl<'a> Passage<'a> {
 
     fn is_in_bytes(&self, bytes: &[u8]) -> bool {
         // In a file that is no text, a word such as "image" is the format's own.
-        !(self.is_words() && bytes.contains(&0)) && self.is_in(&String::from_utf8_lossy(bytes))
+        !(self.is_words() && bytes.contains(&0))
+            && self.is_in(&str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into))
     }
 
     fn is_in_original(&self, original: &Original) -> bool {
@@ -147,7 +148,8 @@ impl<'a> Passage<'a> {
 
     pub(super) fn is_in_json(&self, bytes: &[u8]) -> bool {
         // Only an escape makes its strings read otherwise than they are written.
-        (bytes.contains(&b'\\') || self.is_in_bytes(bytes)) && crate::aside::is_in_json(bytes, &|text| self.is_in(text))
+        (memchr::memchr(b'\\', bytes).is_some() || self.is_in_bytes(bytes))
+            && crate::aside::is_in_json(bytes, &|text| self.is_in(text))
     }
 
     pub(super) fn is_in_file(&self, bytes: &mut dyn Read) -> std::io::Result<bool> {

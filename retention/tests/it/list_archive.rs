@@ -1,6 +1,6 @@
 //! What does the copy finder miss on a real mailing list, and what does it take that it should not?
 //!
-//! The measure shares no code with the finder. `docs/erasure.md` has the figures that `--nocapture` prints.
+//! The measure shares no code with the finder. `docs/copies.md` has the figures that `--nocapture` prints.
 
 use std::{
     cmp::Reverse,
@@ -71,13 +71,29 @@ fn topic(subject: &str) -> Vec<String> {
     words(subject.rsplit_once(']').map_or(subject, |(_, topic)| topic))
 }
 
-fn measure(mail: &Collected, key: &str) -> (f64, f64) {
+fn the_list() -> Collected {
+    let samples = std::env::var_os("ANNALS_SAMPLES").expect("ANNALS_SAMPLES is not set");
+    let list = Path::new(&samples).join("email/MichaelChirico+r-mailing-list-archive");
+    Collected::from_path(list, &Options::default()).unwrap()
+}
+
+fn imported(mail: &Collected) -> (Fixture, annals_archive::Archive) {
     let mut fixture = Fixture::new(vec![]);
     fixture.options.file_sizes = Default::default();
     let archive = fixture.open();
     let import = archive.write(|writer| writer.start_import(&act(), "list")).unwrap();
     let item = |record| Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)), posted: false };
     archive.ingest(import, mail.records.iter().cloned().map(item).collect()).unwrap();
+    (fixture, archive)
+}
+
+/// One is enough for a test. The published figures are for five.
+fn posters_wanted() -> usize {
+    std::env::var("ANNALS_POSTERS").map_or(1, |count| count.parse().unwrap())
+}
+
+fn measure(mail: &Collected, key: &str) -> (f64, f64) {
+    let (_fixture, archive) = imported(mail);
     let before = all(&archive, &Access::LIVE);
     let erased = erase(&archive, key, true).unwrap().erasure;
     let (theirs, others): (Vec<_>, Vec<_>) =
@@ -106,11 +122,6 @@ fn measure(mail: &Collected, key: &str) -> (f64, f64) {
     let count =
         |messages: &[Message]| messages.iter().map(|it| words(&own(it).replace(MARK, " ")).len()).sum::<usize>();
     let (written, lost) = (count(&others), count(&others) - count(&after));
-    let begun = theirs.iter().filter(|mail| mail.row.facts().parent.is_empty());
-    let subjects =
-        HashSet::from_iter(begun.map(|mail| topic(&mail.current().unwrap().subject)).filter(|it| !it.is_empty()));
-    let (headers, headers_left) = (quoted_headers(&subjects, &others), quoted_headers(&subjects, &after));
-    println!("{headers} quoted headers with a subject of theirs, {headers_left} left");
     println!(
         "{} mails, {} distinctive sentences; {} replies redacted; {} sentences copied {} times; {} left {} times; {lost} of {written} own words lost",
         theirs.len(),
@@ -122,25 +133,45 @@ fn measure(mail: &Collected, key: &str) -> (f64, f64) {
         left.len()
     );
     assert!(copied.len() > 100, "too little was quoted to measure anything");
-    ((left.len() + headers_left) as f64 / (copied.len() + headers) as f64, lost as f64 / written as f64)
+    (left.len() as f64 / copied.len() as f64, lost as f64 / written as f64)
 }
 
 #[test]
 #[ignore = "needs the samples"]
 fn erasing_a_frequent_poster_takes_their_quoted_sentences_and_leaves_the_repliers_words() {
-    let samples = std::env::var_os("ANNALS_SAMPLES").expect("ANNALS_SAMPLES is not set");
-    let list = Path::new(&samples).join("email/MichaelChirico+r-mailing-list-archive");
-    let (mail, mut posts) = (Collected::from_path(list, &Options::default()).unwrap(), BTreeMap::<_, usize>::new());
+    let (mail, mut posts) = (the_list(), BTreeMap::<_, usize>::new());
     mail.records.iter().for_each(|record| *posts.entry(&record.author.as_ref().unwrap().key).or_default() += 1);
     let mut posters = Vec::from_iter(posts);
     posters.sort_by_key(|&(_, count)| Reverse(count));
-    // One is enough for a test. The published table has five.
-    let count = std::env::var("ANNALS_POSTERS").map_or(1, |count| count.parse().unwrap());
-    for (key, _) in &posters[..count] {
+    for (key, _) in &posters[..posters_wanted()] {
         let (missed, lost) = measure(&mail, key);
         assert!(
             missed < 0.03 && lost < 0.002,
             "{missed} of the copies are left, and {lost} of the others' words are lost"
         );
+    }
+}
+
+/// The frequent posters answer threads and begin none, so these are others.
+#[test]
+#[ignore = "needs the samples"]
+fn erasing_those_whose_subjects_are_quoted_most_takes_those_headers() {
+    let (mail, mut subjects) = (the_list(), BTreeMap::<_, HashSet<_>>::new());
+    for record in mail.records.iter().filter(|record| record.parent.is_empty()) {
+        subjects.entry(&record.author.as_ref().unwrap().key).or_default().insert(topic(&record.versions[0].subject));
+    }
+    let (_fixture, archive) = imported(&mail);
+    let mut with_headers = all(&archive, &Access::LIVE);
+    with_headers.retain(|message| message.text().contains("Subject:"));
+    let mut posters = Vec::from_iter(subjects);
+    posters.sort_by_cached_key(|(_, subjects)| Reverse(quoted_headers(subjects, &with_headers)));
+    for (key, subjects) in &posters[..posters_wanted()] {
+        let mut others = all(&archive, &Access::LIVE);
+        let erased = erase(&archive, key, true).unwrap().erasure;
+        others.retain(|message| !erased.purged.contains(&message.id));
+        let (quoted, left) =
+            (quoted_headers(subjects, &others), quoted_headers(subjects, &all(&archive, &Access::LIVE)));
+        println!("{quoted} quoted headers; {left} left");
+        assert!(quoted > 0 && left * 4 < quoted, "{left} of {quoted} are left");
     }
 }

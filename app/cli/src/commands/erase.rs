@@ -5,7 +5,7 @@ use annals_ops::{
         erasure::{self, Erased, ErasurePreview, ListErasures, PreviewErasure},
     },
 };
-use annals_proto::{MessageId, Treatment};
+use annals_proto::MessageId;
 use annals_retention::{approval::Deed, erasure::RequestStatus};
 use clap::{Args, Subcommand};
 use serde::Serialize;
@@ -68,8 +68,17 @@ struct DryRun {
 
 impl Erase {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { command, person: people, copies, reason, received, due, approve: is_approval, dry_run } = self;
-        let copies = copies.treatment();
+        let Self {
+            command,
+            person: people,
+            copies: Copies { with_copies, keep_copies },
+            reason,
+            received,
+            due,
+            approve: is_approval,
+            dry_run,
+        } = self;
+
         if let Some(EraseCommand::List) = command {
             app.console.list(&app.session.call(ListErasures {})?, "No erasure requests.", request)?;
             return Ok(Exit::Done);
@@ -82,13 +91,13 @@ impl Erase {
         }
         let mut shown = None;
         if dry_run || is_approval || app.console.will_ask() {
-            let previewed = app.session.call(PreviewErasure { people: people.clone(), copies })?;
+            let previewed = app.session.call(PreviewErasure { people: people.clone(), with_copies, keep_copies })?;
             if dry_run {
                 app.console.print(&DryRun { dry_run, preview: previewed }, |it| preview(&it.preview))?;
                 return Ok(Exit::Done);
             }
             if is_approval {
-                let (deed, people) = (Deed::erasure(copies == Treatment::Destroyed), previewed.erased.people.clone());
+                let (deed, people) = (Deed::erasure(with_copies), previewed.erased.people.clone());
                 return approve(
                     app,
                     &preview(&previewed),
@@ -100,7 +109,8 @@ impl Erase {
             shown = Some(previewed.shown);
         }
         let reason = reason.unwrap_or_default();
-        let erased = app.session.call(erasure::Erase { people, copies, reason, received, due, shown })?;
+        let erased =
+            app.session.call(erasure::Erase { people, with_copies, keep_copies, reason, received, due, shown })?;
         app.console.print(&erased, outcome)?;
         Ok(Exit::Done)
     }

@@ -6,6 +6,7 @@ use annals_ops::{
     operations::{
         approvals::Approve,
         forgetting::{Applied, Apply, Choose, Preview, Previewed, Step},
+        masks,
     },
 };
 use annals_proto::{MessageId, Treatment};
@@ -51,9 +52,9 @@ pub struct Removal {
 
 impl Removal {
     pub fn run(self, app: &mut App, step: Step) -> Result<Exit> {
-        let treatment = self.copies.treatment();
+        let treatment = masks::treatment(self.copies.with_copies, self.copies.keep_copies)?;
         if !self.approve {
-            return self.change.run(app, step, treatment);
+            return self.change.run(app, step, self.copies);
         }
         let previewed = app.session.call(Preview { step, selection: self.change.selector.announced()? })?;
         let shown = preview(step, &previewed, treatment) + &refused(&previewed.refusals);
@@ -97,7 +98,8 @@ struct Done<'a> {
 }
 
 impl Change {
-    pub fn run(self, app: &mut App, step: Step, treatment: Treatment) -> Result<Exit> {
+    pub fn run(self, app: &mut App, step: Step, Copies { with_copies, keep_copies }: Copies) -> Result<Exit> {
+        let treatment = masks::treatment(with_copies, keep_copies)?;
         let (selection, reason) = (self.selector.announced()?, self.reason.unwrap_or_default());
         let has_words = selection.as_typed()?.has_words();
         let words: Vec<_> = selection.as_typed()?.words_sought().map(str::to_owned).collect();
@@ -155,7 +157,8 @@ impl Change {
             reason,
             scope: scope.clone(),
             unsearchable: Some(previewed.unsearchable),
-            copies: treatment,
+            with_copies,
+            keep_copies,
             matching,
             in_originals: cut.into(),
         })?;

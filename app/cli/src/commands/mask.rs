@@ -5,7 +5,7 @@ use annals_ops::{
         masks::{DestroyMasked, LiftMasks, ListMasks},
     },
 };
-use annals_proto::{MessageId, Treatment};
+use annals_proto::MessageId;
 use annals_retention::approval::Deed;
 use clap::{Args, Subcommand};
 
@@ -18,24 +18,14 @@ use crate::{
 };
 
 /// What `forget`, `purge` and `erase` do with other messages that quote, forward or repeat what they take.
-#[derive(Args)]
+#[derive(Args, Clone, Copy, Default)]
 pub struct Copies {
     /// Destroy the quotes and forwards in other messages, which are otherwise masked
     #[arg(long)]
-    with_copies: bool,
+    pub with_copies: bool,
     /// Leave the quotes and forwards in other messages as they are
     #[arg(long, conflicts_with = "with_copies")]
-    keep_copies: bool,
-}
-
-impl Copies {
-    pub fn treatment(&self) -> Treatment {
-        match (self.with_copies, self.keep_copies) {
-            (true, _) => Treatment::Destroyed,
-            (_, true) => Treatment::Kept,
-            _ => Treatment::Masked,
-        }
-    }
+    pub keep_copies: bool,
 }
 
 #[derive(Subcommand)]

@@ -17,6 +17,7 @@ use annals_select::{Condition, Predicate, Role};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::masks::treatment;
 use crate::{Code, Context, Failure, Operation, Purpose, Result, Right, Selection, selection::period, timestamp};
 
 /// Names are left out, since this outlives the person's profile.
@@ -122,7 +123,9 @@ pub struct PreviewErasure {
     /// Identities of one person, by id, name or address.
     pub people: Vec<String>,
     #[serde(default)]
-    pub copies: Treatment,
+    pub with_copies: bool,
+    #[serde(default)]
+    pub keep_copies: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -141,14 +144,15 @@ impl Operation for PreviewErasure {
     type Output = ErasurePreview;
 
     fn run(self, context: &Context<'_>) -> Result<ErasurePreview> {
+        let copies = treatment(self.with_copies, self.keep_copies)?;
         let (people, coverage) = identities(context, &self.people)?;
-        let erasure = erasure::plan(context.archive(), &people, self.copies)?;
+        let erasure = erasure::plan(context.archive(), &people, copies)?;
         let scope = Selection::describe(&written_by(&people));
         context.previewed(&scope, erasure.traces.copies.iter().chain(&erasure.traces.mentions).copied());
         let reader = context.archive().reader()?;
         Ok(ErasurePreview {
-            shown: digest(&erasure, self.copies),
-            erased: Erased::of(erasure, self.copies, &coverage, unsearchable(context)?)
+            shown: digest(&erasure, copies),
+            erased: Erased::of(erasure, copies, &coverage, unsearchable(context)?)
                 .with_accounts(&reader, accounts::of_people(&reader, &people)?)?,
             identities: coverage.identities,
             similar: coverage.look_alikes,
@@ -161,7 +165,9 @@ impl Operation for PreviewErasure {
 pub struct Erase {
     pub people: Vec<String>,
     #[serde(default)]
-    pub copies: Treatment,
+    pub with_copies: bool,
+    #[serde(default)]
+    pub keep_copies: bool,
     pub reason: String,
     /// A date or a time. Now, and a month later, if absent.
     pub received: Option<String>,
@@ -177,6 +183,7 @@ impl Operation for Erase {
     type Output = Erased;
 
     fn run(self, context: &Context<'_>) -> Result<Erased> {
+        let copies = treatment(self.with_copies, self.keep_copies)?;
         let (archive, earlier) = (context.archive(), context.logged(Action::Erase)?.pop());
         let (people, coverage) = match &earlier {
             // Their names may be gone by now.
@@ -189,15 +196,15 @@ impl Operation for Erase {
         act.unsearchable = Some(unsearchable);
         let received = self.received.as_deref().map(period).transpose()?.map(|(start, _)| start);
         let due = self.due.as_deref().map(period).transpose()?.map(|(_, end)| end - 1);
-        let terms = erasure::terms(archive.now(), received, due, self.copies)?;
+        let terms = erasure::terms(archive.now(), received, due, copies)?;
         approval::require(
             archive,
             &act,
-            Deed::erasure(self.copies == Treatment::Destroyed),
+            Deed::erasure(copies == Treatment::Destroyed),
             people.iter().filter(|_| earlier.is_none()).map(|id| id.0),
         )?;
         if let Some(shown) = self.shown.filter(|_| earlier.is_none())
-            && shown != digest(&erasure::plan(archive, &people, self.copies)?, self.copies)
+            && shown != digest(&erasure::plan(archive, &people, copies)?, copies)
         {
             let help = "nothing was changed; run it again to see what it would take now";
             return Err(Failure::new(Code::Refused, "messages, links or guards have changed since the preview", help));
@@ -212,7 +219,7 @@ impl Operation for Erase {
             request: Some(done.request),
             due_at: timestamp(terms.due_at),
             receipts: done.receipts,
-            ..Erased::of(done.erasure, self.copies, &coverage, unsearchable)
+            ..Erased::of(done.erasure, copies, &coverage, unsearchable)
         };
         let erased = erased.with_accounts(&archive.reader()?, theirs)?;
         for &account in &erased.accounts {

@@ -206,7 +206,9 @@ pub struct Apply {
     /// From the preview, for the receipt.
     pub unsearchable: Option<u64>,
     #[serde(default)]
-    pub copies: Treatment,
+    pub with_copies: bool,
+    #[serde(default)]
+    pub keep_copies: bool,
     /// For a purge by words alone: those words, and the preview's `in_originals`. They are not recorded.
     pub matching: Option<String>,
     #[serde(default)]
@@ -279,10 +281,10 @@ impl Operation for Apply {
         let words = self.matching.as_deref().filter(|_| self.step == Step::Purge).map(Passage::words);
         let in_originals = context.progress_in(Action::Redact, &self.in_originals)?.1;
         approval::require(archive, &act, Deed::Redact, in_originals.iter().map(|id| id.0))?;
-        let mut copy_ids = BTreeSet::new();
+        let (treatment, mut copy_ids) = (masks::treatment(self.with_copies, self.keep_copies)?, BTreeSet::new());
         if self.step != Step::Restore {
-            copy_ids = treat_copies(context, &act, &ids, self.copies)?;
-            act.copies = Some(TreatedCopies { treatment: self.copies.into(), messages: copy_ids.len() as u64 });
+            copy_ids = treat_copies(context, &act, &ids, treatment)?;
+            act.copies = Some(TreatedCopies { treatment: treatment.into(), messages: copy_ids.len() as u64 });
         }
         let _no_run = (self.step == Step::Restore).then(annals_retention::plan::between_runs);
         outcome.add(match self.step {
@@ -293,7 +295,7 @@ impl Operation for Apply {
         // Their purges are among the outcome's entries.
         ended.entries.clear();
         ended.add(archive.purge_sightings(&act, &sightings)?);
-        let mut applied = Applied { copies_are: act.copies.map(|_| self.copies), ..outcome.into() };
+        let mut applied = Applied { copies_are: act.copies.map(|_| treatment), ..outcome.into() };
         let refused = Vec::from_iter(applied.refusals.iter().map(|refusal| refusal.id));
         if self.step == Step::Restore {
             copy_ids.extend(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use annals_access::Right;
 use annals_archive::Act;
-use annals_proto::{Action, MessageId, Position};
+use annals_proto::{Action, MessageId, Position, Treatment};
 use annals_retention::{
     approval::{self, Deed},
     copies,
@@ -13,6 +13,18 @@ use annals_retention::{
 use serde::{Deserialize, Serialize};
 
 use crate::{Context, Failure, Operation, Result};
+
+/// What a request's `with_copies` and `keep_copies` ask for.
+pub fn treatment(with_copies: bool, keep_copies: bool) -> Result<Treatment> {
+    match (with_copies, keep_copies) {
+        (true, true) => {
+            Err(Failure::usage("the copies cannot be both destroyed and kept", "ask for one, or for neither"))
+        }
+        (true, false) => Ok(Treatment::Destroyed),
+        (false, true) => Ok(Treatment::Kept),
+        (false, false) => Ok(Treatment::Masked),
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct ListMasks {}

@@ -1,7 +1,7 @@
 //! The parts that pages share. All text reaches HTML through `maud`, which escapes it.
 
 use annals_ops::ShownMessage;
-use annals_proto::{MessageId, Position, State, Treatment};
+use annals_proto::{MessageId, Position, State};
 use annals_retention::{copies::Traces, erasure::Withholding, people::Identity};
 use maud::{Markup, html};
 
@@ -155,20 +155,17 @@ pub fn withheld(all: &[Withholding]) -> Markup {
     } } } }
 }
 
-/// Gives the field `copies`.
 pub fn treatments() -> Markup {
-    let all = [
-        (Treatment::Masked, "Mask them, which can be undone"),
-        (Treatment::Destroyed, "Destroy them"),
-        (Treatment::Kept, "Leave them"),
-    ];
     html! { label { "Quotes and forwards in other messages" select name="copies" {
-        @for (treatment, words) in all { option value=(treatment as i32) { (words) } }
+        option value="" { "Mask them, which can be undone" }
+        option value="destroy" { "Destroy them" }
+        option value="keep" { "Leave them" }
     } } }
 }
 
-pub fn chosen_treatment(visit: &super::visit::Visit<'_>) -> Treatment {
-    visit.fields.text("copies").parse::<i32>().ok().and_then(|number| number.try_into().ok()).unwrap_or_default()
+/// `with_copies` and `keep_copies`, as `treatments` gave them.
+pub fn chosen_treatment(visit: &super::visit::Visit<'_>) -> (bool, bool) {
+    (visit.fields.text("copies") == "destroy", visit.fields.text("copies") == "keep")
 }
 
 pub fn copies(traces: &Traces, lead: &str) -> Markup {

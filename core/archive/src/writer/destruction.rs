@@ -14,6 +14,8 @@ use annals_proto::{Action, Audit, ClusterScrubbed, MessageId, Position, PurgeCom
 use super::{Act, Writer};
 use crate::{Archive, AuditEntry, Purged, Result, store, views::ViewFolders};
 
+const OVERLAPPED_MESSAGES_MIN: usize = 32;
+
 fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut items = Vec::from_iter(items);
     items.sort_unstable();
@@ -90,6 +92,12 @@ impl Archive {
         owed.retain(|intent| !self.destroyed.lock().contains(&intent.position));
         if owed.is_empty() {
             return Ok(());
+        }
+        // Rewriting the index for many messages takes as long as this step, and need not wait for it.
+        let purged = Arc::new(Purged { messages: messages_of(&owed) });
+        for worker in self.workers().iter().filter(|_| purged.messages.len() >= OVERLAPPED_MESSAGES_MIN) {
+            let purged = purged.clone();
+            worker.ask(move |held| held.scrub(&purged));
         }
         // All at once, since they share pages and files. But one that a damaged file stops must not stop the others.
         self.destroy_content(&owed).inspect_err(|_| {

@@ -5,6 +5,7 @@ use annals_ops::{
         approvals::Approve,
         bin::{Binned, ListBin, PAGE_BINNED},
         forgetting::{Applied, Apply, Preview, Step},
+        masks,
     },
 };
 use annals_proto::Cause;
@@ -67,7 +68,8 @@ pub fn restore(visit: &Visit<'_>) -> Result<Reply> {
 }
 
 pub fn preview_purge(visit: &Visit<'_>) -> Result<Reply> {
-    let (selection, treatment) = (visit.fields.selection()?, chosen_treatment(visit));
+    let (with_copies, keep_copies) = chosen_treatment(visit);
+    let (selection, treatment) = (visit.fields.selection()?, masks::treatment(with_copies, keep_copies)?);
     let matching = selection.words_alone().unwrap_or_default().to_owned();
     let previewed = visit.call(Preview { step: Step::Purge, selection })?;
     let cut = if matching.is_empty() { String::new() } else { joined(&previewed.in_originals, " ") };
@@ -120,6 +122,7 @@ pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
         })?;
         return Reply::done("Approved. Someone else may now purge them.", "/console/retention/bin");
     }
+    let (with_copies, keep_copies) = chosen_treatment(visit);
     let applied = visit.call(Apply {
         step: Step::Purge,
         ids,
@@ -127,7 +130,8 @@ pub fn purge(visit: &Visit<'_>) -> Result<Reply> {
         reason,
         scope: visit.fields.text("scope").into(),
         unsearchable: visit.fields.text("unsearchable").parse().ok(),
-        copies: chosen_treatment(visit),
+        with_copies,
+        keep_copies,
         matching: visit.fields.given("matching"),
         in_originals: visit.fields.list("in_originals")?,
     })?;

@@ -2,7 +2,6 @@ use annals_ops::operations::{
     approvals::Approve,
     erasure::{Erase, Erased, ListErasures, PreviewErasure},
 };
-use annals_proto::Treatment;
 use annals_retention::{approval::Deed, erasure::RequestState};
 
 use super::prelude::*;
@@ -56,8 +55,8 @@ fn remainder(erased: &Erased, is_done: bool) -> Markup {
 }
 
 pub fn preview(visit: &Visit<'_>) -> Result<Reply> {
-    let (person, copies) = (visit.fields.text("person"), chosen_treatment(visit));
-    let shown = visit.call(PreviewErasure { people: vec![person.into()], copies })?;
+    let (person, (with_copies, keep_copies)) = (visit.fields.text("person"), chosen_treatment(visit));
+    let shown = visit.call(PreviewErasure { people: vec![person.into()], with_copies, keep_copies })?;
     let (erased, people) = (&shown.erased, joined(&shown.erased.people, " "));
     let quotes = if erased.copies_redacted {
         format!(", and redacts {}", counted(erased.copies, "quote"))
@@ -85,15 +84,23 @@ pub fn preview(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn erase(visit: &Visit<'_>) -> Result<Reply> {
     visit.require_understanding()?;
-    let (fields, copies) = (&visit.fields, chosen_treatment(visit));
+    let (fields, (with_copies, keep_copies)) = (&visit.fields, chosen_treatment(visit));
     if fields.has("approve") {
-        let (deed, people) = (Deed::erasure(copies == Treatment::Destroyed), fields.list("people")?);
+        let (deed, people) = (Deed::erasure(with_copies), fields.list("people")?);
         visit.call(Approve { people, ..Approve::of_messages(deed, Vec::new(), fields.given("reason")) })?;
         return Reply::done("Approved. Someone else may now erase them.", "/console/retention/erasure");
     }
     let (people, reason, shown) =
         (fields.list("people")?, fields.text("reason").into(), Some(fields.text("shown").into()));
-    let erased = visit.call(Erase { people, copies, reason, received: fields.given("received"), due: None, shown })?;
+    let erased = visit.call(Erase {
+        people,
+        with_copies,
+        keep_copies,
+        reason,
+        received: fields.given("received"),
+        due: None,
+        shown,
+    })?;
     Ok(Reply::Page(html! {
         p.notice.good role="status" { "Purged " (messages(erased.purged)) ". The request was due by " (day(erased.due_at)) "." }
         (remainder(&erased, true))
