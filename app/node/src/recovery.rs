@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use annals_archive::{Act, Archive, Options};
-use annals_backup::{Recovered, Recovery, RecoveryKey};
+use annals_backup::{Cuts, Recovered, Recovery, RecoveryKey};
 use annals_disk::{Disk, RealDisk};
 use annals_ops::{
     Actor, Code, Credential, Engine, Failure, Notify, Result, Settings, folder,
     operations::backups::{Location, missing_key},
 };
-use annals_proto::MessageId;
-use annals_retention::copies;
+use annals_retention::{copies, redaction};
 
 use crate::Session;
 
@@ -20,6 +19,16 @@ pub struct Recover {
     pub recovery_key: PathBuf,
     pub logs: Vec<PathBuf>,
     pub has_newest_log: bool,
+}
+
+/// It sets the old events aside, and the recovery then purges them as the later log did.
+fn cut_again(archive: &Archive, act: &Act, Cuts { sources, copies, originals }: &Cuts) -> annals_archive::Result<()> {
+    copies::mask(archive, act, sources, &copies::find(archive, sources, &[])?)?;
+    let cut = copies::destroy(archive, act, 0, copies, &|_| true)?;
+    // One whose copy is not found again must not pass for rid of it.
+    let destroyed = if cut == 0 { Default::default() } else { archive.reader()?.owed(cut)?.passages };
+    let originals = originals.iter().copied().filter(|id| destroyed.contains(id) || copies.binary_search(id).is_err());
+    redaction::keep_only_texts(archive, act, &Vec::from_iter(originals))
 }
 
 impl Recover {
@@ -36,11 +45,9 @@ impl Recover {
         })?;
         let options = &Options { on_notice: notify, ..Engine::options(layout, &Settings::load(layout)?) };
         let (act, logs, has_newest_log) = (&Actor::owner(name).plain_act(), &self.logs, self.has_newest_log);
-        let mask_copies = &|archive: &Archive, act: &Act, sources: &[MessageId]| {
-            copies::mask(archive, act, sources, &copies::find(archive, sources, &[])?).map(drop)
-        };
         let recovered =
-            Recovery { options, act, place: &*place, key: &key, logs, has_newest_log, mask_copies, progress }.run()?;
+            Recovery { options, act, place: &*place, key: &key, logs, has_newest_log, cut_again: &cut_again, progress }
+                .run()?;
         if !layout.settings().exists() {
             RealDisk.replace(&layout.settings(), annals_ops::settings::EXAMPLE.as_bytes())?;
         }

@@ -15,7 +15,7 @@ pub use annals_objects::{Folder, Place, S3, S3Access, Stored};
 pub use create::{Created, Reading, create};
 pub use error::{Error, Result};
 pub use key::RecoveryKey;
-pub use lost::{CarriedOver, MaskCopies, NotCarried};
+pub use lost::{CarriedOver, CutAgain, Cuts, NotCarried};
 pub use recover::{Recovered, Recovery, is_unfinished};
 pub use repository::holds_backup;
 pub use tail::send_tail;

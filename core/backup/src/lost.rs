@@ -23,8 +23,18 @@ use crate::{Error, Result};
 /// The due date was sealed. This is the shortest calendar month.
 const ERASURE_DUE_AFTER: Micros = 28 * 86_400 * 1_000_000;
 
-/// Finds the copies of these messages, and masks them.
-pub type MaskCopies<'a> = &'a dyn Fn(&Archive, &Act, &[MessageId]) -> annals_archive::Result<()>;
+/// What the later log did to parts of messages, and can be worked out again though its words were sealed.
+#[derive(Default)]
+pub struct Cuts {
+    /// Their copies were masked.
+    pub sources: Vec<MessageId>,
+    /// What was masked in them was then destroyed.
+    pub copies: Vec<MessageId>,
+    /// They lost some words that were in none of their texts.
+    pub originals: Vec<MessageId>,
+}
+
+pub type CutAgain<'a> = &'a dyn Fn(&Archive, &Act, &Cuts) -> annals_archive::Result<()>;
 
 /// What follows the backup in a log that agrees with it.
 #[derive(Default)]
@@ -113,14 +123,15 @@ impl Lost {
         act: &Act,
         recovery: Position,
         size: u64,
-        mask: MaskCopies<'_>,
+        cut_again: CutAgain<'_>,
     ) -> Result<CarriedOver> {
         let (mut carried, mut left) = (CarriedOver::default(), BTreeMap::<_, Vec<_>>::new());
         let purges = self.entries.iter().map(|(.., audit)| audit).filter(|audit| audit.action() == Action::Purge);
         let purges: Vec<_> = purges.cloned().collect();
         let purged: BTreeSet<_> = purges.iter().flat_map(|purge| &purge.positions).collect();
         let (mut hidden, mut taken_back) = (BTreeSet::new(), TakenBack::default());
-        let (mut sources, mut lifted) = (BTreeSet::new(), BTreeSet::new());
+        let (mut sources, mut lifted, mut redacted) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeMap::<_, BTreeSet<_>>::new());
         for (position, at, audit) in &self.entries {
             let targets = audit.targets.iter().copied().filter(|&id| id < size);
             let is_carried = match audit.action() {
@@ -131,6 +142,7 @@ impl Lost {
                 // Its replacement is lost, and the passage would show.
                 Action::Redact => {
                     let is_purged = audit.positions.iter().all(|event| *event >= size || purged.contains(event));
+                    targets.clone().for_each(|id| _ = redacted.entry(MessageId(id)).or_default().insert(audit.cause()));
                     hidden.extend(targets.filter(|_| !is_purged).map(|id| (Cause::Redaction, id)));
                     // A reaction is replaced again by its erasure request. A passage is known only to whoever gave it.
                     is_purged || audit.cause() == Cause::Erasure
@@ -195,7 +207,12 @@ impl Lost {
             }
         }
         // What the masks hid was sealed. It is found again while their sources are still here.
-        mask(archive, act, &Vec::from_iter(sources))?;
+        // A message that also lost a passage is purged whole, since nothing else would take that out.
+        redacted.retain(|_, causes| !causes.contains(&Cause::Redaction));
+        let cut_for =
+            |cause| Vec::from_iter(redacted.iter().filter(|(_, causes)| causes.contains(&cause)).map(|(id, _)| *id));
+        let (sources, copies, originals) = (Vec::from_iter(sources), cut_for(Cause::Masked), cut_for(Cause::Original));
+        cut_again(archive, act, &Cuts { sources, copies, originals })?;
         archive.write(|writer| writer.lift_masks(act, &Vec::from_iter(lifted)))?;
         let repeated = archive.repeat_purges(act, recovery, size, &purges)?;
         (carried.purges, carried.messages_purged) = (repeated.purges, repeated.messages);

@@ -13,7 +13,7 @@ use annals_vault::{hex, install_keys, random};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    CarriedOver, Error, MaskCopies, Place, RecoveryKey, Result,
+    CarriedOver, CutAgain, Error, Place, RecoveryKey, Result,
     lost::Lost,
     repository::{Repository, parts_of},
     tail,
@@ -33,7 +33,7 @@ pub struct Recovery<'a> {
     pub logs: &'a [PathBuf],
     /// The operator's word that the archive never went beyond the longest of those, and never will.
     pub has_newest_log: bool,
-    pub mask_copies: MaskCopies<'a>,
+    pub cut_again: CutAgain<'a>,
     pub progress: &'a dyn Fn(u64, u64),
 }
 
@@ -231,7 +231,7 @@ impl Recovery<'_> {
             lost_guards: lost.guards(),
         };
         let entry = archive.write(|writer| writer.record_recovery(self.act, detail))?;
-        let carried_over = lost.carry_over(&archive, self.act, entry, events, self.mask_copies)?;
+        let carried_over = lost.carry_over(&archive, self.act, entry, events, self.cut_again)?;
         archive.save()?;
         Ok(Recovered {
             warnings: self.gaps(newest_log - events, &carried_over),

@@ -27,6 +27,10 @@ impl Censor for Masks<'_> {
         let here = message.masks.iter().filter(|it| it.event == event && it.field == field.number());
         here.filter(|it| self.0(MessageId(it.source))).map(|it| it.start as usize..it.end as usize).collect()
     }
+
+    fn takes_masked(&self) -> bool {
+        true
+    }
 }
 
 /// Redacts from `copies` what is masked for the sources that `is_wanted`. `subject` is the erasure request that this

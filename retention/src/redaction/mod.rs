@@ -109,15 +109,30 @@ pub fn cut(
     })
 }
 
+/// Cuts no text, so that only the originals go.
+struct KeepingTexts {
+    takes_labels: bool,
+}
+
+impl rewrite::Censor for KeepingTexts {
+    fn find(&self, _: &Message, _: Position, _: Field, _: &str) -> Vec<Range<usize>> {
+        Vec::new()
+    }
+
+    fn takes_labels(&self) -> bool {
+        self.takes_labels
+    }
+}
+
+/// For a recovery, which knows that some words stood in these messages outside their texts, and not which. It purges
+/// the old events itself.
+pub fn keep_only_texts(archive: &Archive, act: &Act, messages: &[MessageId]) -> Result<()> {
+    rewrite::replace(archive, act, 0, messages, &KeepingTexts { takes_labels: true }).map(drop)
+}
+
 /// Purges the bytes of the attachments in which `reread` has found a passage that was redacted before.
 pub fn purge_dropped_files(archive: &Archive, act: &Act, messages: &[MessageId]) -> Result<()> {
-    struct Nothing;
-    impl rewrite::Censor for Nothing {
-        fn find(&self, _: &Message, _: Position, _: Field, _: &str) -> Vec<Range<usize>> {
-            Vec::new()
-        }
-    }
-    match rewrite::replace(archive, act, 0, messages, &Nothing)? {
+    match rewrite::replace(archive, act, 0, messages, &KeepingTexts { takes_labels: false })? {
         0 => Ok(()),
         entry => archive.settle(&act.without_note(), entry, None).map(drop),
     }

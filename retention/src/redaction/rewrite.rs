@@ -8,7 +8,7 @@ use annals_archive::{
     Act, Archive, Error, Message, Reader, Result, Rewrite, Rewritten, StoredVersion,
     passage::{Cuts, Field},
 };
-use annals_proto::{INLINE_ATTACHMENT_BYTES_MAX, MessageId, Position, attachment::Body};
+use annals_proto::{Cause, INLINE_ATTACHMENT_BYTES_MAX, MessageId, Position, attachment::Body};
 
 use super::Passage;
 
@@ -23,6 +23,16 @@ pub(crate) trait Censor {
     /// What is to go wherever it stands: in an attachment's bytes, a reaction or a later version too.
     fn passage(&self) -> Option<&Passage<'_>> {
         None
+    }
+
+    /// Whether it takes what masks hide, and nothing else.
+    fn takes_masked(&self) -> bool {
+        false
+    }
+
+    /// Whether the id, the reactions and the attachments' addresses go whole.
+    fn takes_labels(&self) -> bool {
+        false
     }
 }
 
@@ -42,8 +52,16 @@ pub(crate) fn replace(
         let entry = archive.write(|writer| {
             let reader = writer.reader()?;
             let messages = reader.messages(ids, &annals_archive::Access::EVERYTHING)?;
-            let rewrites = messages.iter().map(|message| rewriter.message(&reader, message)).collect::<Result<_>>()?;
-            writer.redact(&act, subject, rewrites)
+            let rewrites =
+                messages.iter().map(|message| rewriter.message(&reader, message)).collect::<Result<Vec<_>>>()?;
+            let keeps_texts =
+                |it: &Rewrite| !it.cuts.dropped_files && it.versions.iter().all(|new| new.made.is_empty());
+            let cause = match censor.takes_masked() {
+                true => Cause::Masked,
+                false if censor.passage().is_some() && rewrites.iter().all(keeps_texts) => Cause::Original,
+                false => Cause::Redaction,
+            };
+            writer.redact(&act, cause, subject, rewrites)
         });
         rewriter.staged.iter().try_for_each(|name| archive.staging().discard(name))?;
         subject = Some(subject).filter(|&subject| subject != 0).or(entry?).unwrap_or(0);
@@ -85,6 +103,9 @@ impl Rewriter<'_> {
         if let Some(passage) = passage {
             (cuts.reaches_labels, cuts.keeps_originals) = (true, passage.is_words());
             cuts.passages.extend(passage.spellings_in(&reader.labels_of(message)?.0));
+        }
+        if self.censor.takes_labels() {
+            (cuts.reaches_labels, cuts.passages) = (true, reader.labels_of(message)?.0);
         }
         for stored in message.standing() {
             let mut version = stored.version.clone();

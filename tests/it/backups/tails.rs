@@ -2,7 +2,8 @@
 
 use super::{archive, back_up, purge, recovered, warnings};
 use crate::{
-    masks::{SECRET, WHY, act},
+    masks::{SECRET, WHY, act, add, mail},
+    scanner::scan_sealed,
     server::running::{Server, until},
     support::{Annals, copy_folder, files_under, said},
 };
@@ -23,6 +24,20 @@ fn a_recovery_repeats_later_purges_and_masks_unasked() {
 
     back_up(&annals);
     assert_eq!(files_under(annals.path("backup/tail").as_ref()).len(), 0);
+}
+
+#[test]
+fn a_recovery_keeps_the_rest_of_a_message_that_lost_a_quote_or_a_word_of_a_header() {
+    let annals = Annals::new();
+    add(&annals, "1.eml", &mail("1", "bo@example.com", 10, "Falcon", "", SECRET));
+    add(&annals, "2.eml", &mail("2", "ada@example.com", 11, "Lunch", "", &format!("Noted.\n\n> {SECRET}")));
+    add(&annals, "3.eml", &mail("3", "cy@example.com", 12, "Tea", "X-Mailer: zebrax\n", "At four."));
+    back_up(&annals);
+    act(&annals, &["erase", "--person", "bo@example.com", "--with-copies"]);
+    purge(&annals, "zebrax");
+    let again = recovered(&annals, &[]).0;
+    assert_eq!(again.texts(&["list"]), ["Noted.\n\n> [redacted]", "At four."]);
+    assert_eq!([scan_sealed(&again, "envelope"), scan_sealed(&again, "zebrax")].concat(), [0; 0]);
 }
 
 #[test]

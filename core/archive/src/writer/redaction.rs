@@ -43,7 +43,13 @@ pub(super) struct Replacement {
 impl Writer {
     /// Replaces the present versions of these messages, and stores the rewritten ones. `subject` is the erasure request
     /// or redaction that this is part of, or zero. `Archive::settle` purges what was replaced.
-    pub fn redact(&mut self, act: &Act, subject: Position, rewrites: Vec<Rewrite>) -> Result<Option<Position>> {
+    pub fn redact(
+        &mut self,
+        act: &Act,
+        cause: Cause,
+        subject: Position,
+        rewrites: Vec<Rewrite>,
+    ) -> Result<Option<Position>> {
         let (reader, fingerprinter) = (self.reader()?, self.core.secrets.fingerprinter());
         let (guards, mut replacements, mut made) = (self.guards(&reader)?, Vec::new(), BTreeMap::new());
         let mut marking = Marking::default();
@@ -82,7 +88,7 @@ impl Writer {
                 replacements.push(Replacement { id: id.0, place, event });
             }
         }
-        self.commit_replacements(act, Cause::Redaction, subject, replacements, &made)
+        self.commit_replacements(act, cause, subject, replacements, &made)
     }
 
     /// Takes what these people added out of these messages, for an erasure request.

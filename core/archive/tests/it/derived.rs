@@ -66,7 +66,7 @@ fn redact(archive: &Archive, id: MessageId) -> u64 {
     let versions =
         versions.into_iter().map(|stored| annals_archive::Rewritten { stored, made: Default::default() }).collect();
     let rewrite = Rewrite { id, versions, cuts: Default::default() };
-    archive.write(|writer| writer.redact(&act(), 0, vec![rewrite])).unwrap().unwrap()
+    archive.write(|writer| writer.redact(&act(), annals_proto::Cause::Redaction, 0, vec![rewrite])).unwrap().unwrap()
 }
 
 fn hold(archive: &Archive, id: MessageId) {

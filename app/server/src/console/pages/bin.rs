@@ -38,7 +38,7 @@ fn row(visit: &Visit<'_>, it: &Binned) -> Markup {
         Cause::Source => "at its source",
         Cause::Rule => "by a rule",
         Cause::ImportUndone => "with its import",
-        Cause::Erasure | Cause::Redaction => "for an erasure",
+        Cause::Erasure | Cause::Redaction | Cause::Masked | Cause::Original => "for an erasure",
         Cause::Resemblance => "for resembling what was purged",
         Cause::Restriction => "by a restriction",
     });

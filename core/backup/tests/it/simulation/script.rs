@@ -94,7 +94,7 @@ impl Machine {
             key,
             logs,
             has_newest_log: false,
-            mask_copies: &|_, _, _| Ok(()),
+            cut_again: &|_, _, _| Ok(()),
             progress: &|_, _| {},
         }
         .run()
