@@ -170,6 +170,19 @@ fn an_inbox_takes_documents_and_exports_once_and_says_what_it_refused() {
 }
 
 #[test]
+fn an_inbox_takes_a_later_exports_word_that_a_message_was_deleted() {
+    let annals = configured("[monitors.drop]\ninbox = '../inbox'\n");
+    for (second, minutes_ago) in [("regretted", 9), ("This message was deleted", 5)] {
+        let export = format!("14/03/2026, 10:00 - Hana: kept\n14/03/2026, 10:00 - Hana: {second}\n");
+        drop_file(&annals, "WhatsApp Chat with Shift.txt", export, minutes_ago);
+        check(&annals);
+    }
+    assert_eq!(annals.texts(&["list", "--source", "drop"]), ["kept", "This message was deleted"]);
+    assert_eq!(annals.all(&["people"]).len(), 1);
+    annals.assert_sound();
+}
+
+#[test]
 fn a_server_checks_a_monitor_that_was_added_while_it_ran() {
     let annals = configured("[schedules]\nmonitors = '1 second'\n");
     let admin = token(&annals, "admin", &[]);

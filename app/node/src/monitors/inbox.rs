@@ -8,8 +8,12 @@ use std::{
 
 use annals_import::{Rejection, Sink, Stopped};
 use annals_monitor::inbox::{self, Dropped};
-use annals_ops::{Engine, Failure, Result, intake::take_in};
-use annals_proto::{Blob, Item};
+use annals_ops::{
+    Actor, Context, Engine, Failure, Operation, Result,
+    intake::take_in,
+    operations::imports::{FinishImport, Ingest, StartImport},
+};
+use annals_proto::{Blob, Channel, Counts, Item, SourceId};
 
 use super::{Checked, Monitor};
 use crate::importing::{Files, Folders, Gauge, NAMESAKE_NOTICE, add_counts};
@@ -58,6 +62,7 @@ pub(super) fn check(
             file: String::new(),
             gauge: Gauge::default(),
             folders: Folders::default(),
+            import: None,
             failure: None,
         };
         let flaw = flaw.map(|flaw| format!("{}: {flaw}", path.display()));
@@ -78,18 +83,33 @@ struct Intake<'a> {
     file: String,
     gauge: Gauge,
     folders: Folders,
+    /// A WhatsApp export is an import of its own, since its deletions show only beside what other imports gave.
+    import: Option<(SourceId, Counts)>,
     /// The archive's, as opposed to the file's.
     failure: Option<Failure>,
 }
 
 impl Intake<'_> {
+    fn perform<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        Context::new(self.engine, &Actor::owner("monitor")).perform(operation)
+    }
+
     fn commit(&mut self) -> Result<()> {
         if !self.items.is_empty() {
             let reader = self.engine.archive.reader()?;
             self.folders.place(&mut self.items, |folders| {
                 Ok(reader.place_folders(&folders, &reader.bookmark().position.to_string())?)
             })?;
-            let ingested = take_in(self.engine, &self.checked.name, std::mem::take(&mut self.items))?;
+            let (items, source) = (std::mem::take(&mut self.items), self.checked.name.clone());
+            if self.import.is_none() && items.iter().any(|item| item.channel() == Channel::Whatsapp) {
+                let start = StartImport { source: source.clone(), label: "a file in the inbox".into() };
+                self.import = Some((self.perform(start)?, Counts::default()));
+            }
+            let ingested = match self.import {
+                Some((import, _)) => self.perform(Ingest { import: Some(import), source, batch: items.into() })?,
+                None => take_in(self.engine, &source, items)?,
+            };
+            self.import.iter_mut().for_each(|(_, counts)| add_counts(counts, ingested.counts));
             add_counts(&mut self.checked.counts, ingested.counts);
             let files = std::mem::take(&mut self.files);
             ingested.rejections.into_iter().for_each(|row| self.reject(files.rejection(row)));
@@ -101,6 +121,9 @@ impl Intake<'_> {
         self.failure.take().map_or(Ok(()), Err)?;
         error.into_iter().for_each(|error| self.refuse(error));
         self.commit()?;
+        if let Some((import, counts)) = self.import {
+            self.perform(FinishImport { import, counts })?;
+        }
         if self.folders.has_namesake {
             self.notice(NAMESAKE_NOTICE.into());
         }
