@@ -205,6 +205,10 @@ const tasks = {
     await follow("Erase Zed");
     await sees("No erasure has been requested");
     await press("Show what it would take");
+    await sees("would be masked in 1 other message", "It purges 1 message.");
+    await page.goBack();
+    await field("Quotes and forwards").selectOption("destroy");
+    await press("Show what it would take");
     await sees("held by case-7", "This cannot be undone.", "It purges 1 message, and redacts 1 quote");
     await field("reference").fill("request 17");
     await field("cannot be undone").check();
