@@ -36,6 +36,25 @@ fn a_bare_name_belongs_to_its_source_until_it_is_linked() {
 }
 
 #[test]
+fn a_name_in_an_export_from_an_unnamed_phone_belongs_to_its_chat() {
+    for (flags, left) in [(&[][..], &["the auditor"][..]), (&["--source", "one-phone"], &[])] {
+        let annals = Annals::new();
+        let import = |chat: &str, day: u32, said: &str| {
+            let file = annals
+                .file(&format!("WhatsApp Chat with {chat}.txt"), format!("{day}/03/2026, 10:00 - Alex: {said}\n"));
+            counts(&annals.one(&[&["import", &file], flags].concat()))
+        };
+        import("Repairs", 14, "the plumber");
+        import("Audit", 15, "the auditor");
+        import("Repairs", 16, "the plumber again");
+        act(&annals, &["erase", "--person", &text(&annals.all(&["list"])[0]["author"]["id"])]);
+        assert_eq!(import("Repairs", 17, "still the plumber"), [0, 0, 0, 1, 0]);
+        assert_eq!(annals.texts(&["list"]), left);
+        annals.assert_sound();
+    }
+}
+
+#[test]
 fn an_erasure_is_done_only_when_no_conversation_bears_the_name_and_none_takes_it_again() {
     let annals = Annals::new();
     let chat = "14/03/2026, 10:00 - Hana Sato: I am moving\n14/03/2026, 10:01 - Bo: good luck\n";

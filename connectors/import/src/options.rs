@@ -15,6 +15,8 @@ pub struct Options {
     pub name: Option<String>,
     /// The address of the person whose mailbox it is.
     pub owner: Option<String>,
+    /// Its source is one phone, on which a name means one person in every chat.
+    pub is_of_one_phone: bool,
     /// For conversations whose export does not say.
     pub visibility: Option<Visibility>,
     /// Reads only this format, and takes a file named by itself to be in it.

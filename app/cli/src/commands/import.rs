@@ -46,9 +46,9 @@ pub struct Import {
     /// Read the input as this format. `document` imports files as documents
     #[arg(long)]
     format: Option<Format>,
-    /// A name by which --source and retention rules can select what is imported
-    #[arg(long, value_name = "NAME", default_value = "import")]
-    source: String,
+    /// A name by which --source and retention rules can select what is imported, "import" by default. Give each phone its own
+    #[arg(long, value_name = "NAME")]
+    source: Option<String>,
     /// Download the files that a Slack export links to
     #[arg(long)]
     fetch_files: bool,
@@ -129,10 +129,12 @@ impl Import {
             date_order,
             name,
             owner,
+            is_of_one_phone: source.is_some(),
             visibility,
             format,
             fetcher: fetcher.map(|fetcher| Box::new(fetcher) as _),
         };
+        let source = source.unwrap_or_else(|| "import".into());
         let imported = importing::Import { input: importing::Input::Paths(paths), options, source, dry_run }
             .run(&mut app.session, &app.console.progress_bar("importing"))?;
         app.console.print(&imported, summary)?;

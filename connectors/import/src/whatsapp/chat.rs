@@ -148,6 +148,7 @@ impl Chat<'_> {
             aliases,
             conversation: Some(self.conversation.clone()),
             author: author.filter(|_| self.overview.wrote(sender) || !body.by_app),
+            names_are_local: !job.options.is_of_one_phone,
             sent_at: Some(sent_at),
             kind: if body.by_app { MessageKind::System } else { MessageKind::Message }.into(),
             reading: self.reading.into(),

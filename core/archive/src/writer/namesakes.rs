@@ -1,8 +1,8 @@
 //! Is this "Alex" the one that we know? A name alone tells people apart only within one source.
 //!
-//! So the key of someone who is known only by name gets a tag of their source's name. There are two exceptions. A
-//! message that is already here goes on naming whom it named, whichever source repeats it. And an identity of format 1,
-//! which had no tags, goes on for the sources that shared it.
+//! So the key of someone who is known only by name gets a tag of their source's name, and of the conversation where the
+//! source may be many phones. There are two exceptions. A message that is already here goes on naming whom it named,
+//! whichever source repeats it. And an identity of format 1, which had no tags, goes on for the sources that shared it.
 
 use annals_proto::{Channel, Conversation, Item, MessageId, MessageRow, Person, PersonId, Record, item::Subject};
 use annals_select::names::fold;
@@ -35,20 +35,30 @@ fn each_person(item: &mut Item, mut visit: impl FnMut(&mut Person) -> Result<()>
 
 impl Ingest<'_> {
     pub(super) fn tie_names_to_source(&mut self, source: u64, items: &mut [Item]) -> Result<()> {
-        let (mut tag, mut shared) = (None, foldhash::HashMap::<(Channel, String), bool>::default());
+        let (mut name, mut shared) = (None, foldhash::HashMap::<(Channel, String), bool>::default());
         let was_migrated = self.reader.totals().format_since > 0;
+        let mut tags = foldhash::HashMap::<Option<String>, String>::default();
         for item in items {
             let channel = item.channel();
+            let within = match &item.subject {
+                Some(Subject::Record(record)) if record.names_are_local => {
+                    record.conversation.as_ref().map(|it| it.key.clone())
+                }
+                _ => None,
+            };
             each_person(item, |person| {
                 if !person.key_is_a_name || person.key.is_empty() {
                     return Ok(());
                 }
-                if tag.is_none() {
-                    let name = fold(self.source_name(source)?);
-                    let hash = self.transaction.fingerprinter.of(*b"s\0", name.as_bytes());
-                    tag = Some((format!("{NUMBER_MARK}{}", annals_vault::hex(&hash[..8])), name));
-                }
-                let (tag, name) = tag.as_ref().expect("it was just set");
+                let name = match &mut name {
+                    Some(known) => known,
+                    None => name.insert(fold(self.source_name(source)?)),
+                };
+                let tag = tags.entry(within.clone()).or_insert_with(|| {
+                    let scope = within.as_ref().map_or_else(|| name.clone(), |chat| format!("{name}\0{chat}"));
+                    let hash = self.transaction.fingerprinter.of(*b"s\0", scope.as_bytes());
+                    format!("{NUMBER_MARK}{}", annals_vault::hex(&hash[..8]))
+                });
                 let is_shared = was_migrated
                     && match shared.get(&(channel, person.key.clone())) {
                         Some(&known) => known,
