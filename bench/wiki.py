@@ -25,15 +25,17 @@ FILES = {
     "racket": "bench/preethac+slack-chats/racket.jsonl",
     "r": "email/MichaelChirico+r-mailing-list-archive/r-package-devel",
     "enron": "email/Edgar427+Team22introtoAI/enron.zip",
+    "sara": "bench/JackMcKechnie+SARA/mails.zip",
 }
 IRC = "bench/jkkummerfeld+irc-disentanglement"
 IRC_LOGS = {
     "meetings": "new-domains/ubuntu-meeting.*",
+    "mediawiki": "new-domains/mediawiki.*",
     "rust": "new-domains/rust.*",
     "stripe": "new-domains/stripe.*",
     "ubuntu": "dev/*",
 }
-IRC_LINE = re.compile(r"(?:(\S+) (\d{4}-\d\d-\d\d) )?\[(\d\d:\d\d)(:\d\d)?\] <([^>]+)> (.*)")
+IRC_LINE = re.compile(r"(?:(\S+) (\d{4}-\d\d-\d\d) )?\[(\d\d:\d\d)(:\d\d)?\] <([^>]+)>\s(.*)")
 CORPORA = [*FILES, *IRC_LOGS, "example"]
 LISTS = {"decisions": "decisions/decisions*", "commitments": "commitments/commitments*", "answers": "questions/answered*"}
 SAMPLE_SIZE = 50
