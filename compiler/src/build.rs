@@ -13,6 +13,7 @@ use annals_archive::{Reader, Result, parallel};
 use annals_proto::Position;
 use parking_lot::Mutex;
 
+use crate::librarian::{self, Readings};
 use crate::{
     additions::Additions,
     analysis,
@@ -59,12 +60,18 @@ pub(crate) fn update(reader: &Reader, scope: &Scope, editor: &mut Editor, since:
 
     let touched = if is_afresh { Default::default() } else { reader.touched_since(since)? };
     let corrected = pages::differing(&before.0.corrections, &ledger.corrections, |hash| *hash).copied();
-    let cells = census::update(&names, editor, &mut ledger.volumes, (since, &touched), corrected)?;
+
     let mut renamed = Vec::new();
     for (id, author) in touched.people.iter().filter_map(|id| ledger.subjects.authors.get_key_value(&id.0)) {
         renamed.extend((names.person_hash(*id)? != author.label).then_some(*id));
     }
-    let revised = build.chapters(editor, &mut ledger, &cells, renamed)?;
+    let mut outdated = BTreeSet::new();
+    let readings = touched.derived.iter().map(|id| Mention::Reading(id.0));
+    for mention in renamed.iter().copied().map(Mention::Author).chain(readings) {
+        outdated.extend(mention.chapters(&editor.flushed)?);
+    }
+    let cells = census::update(&names, editor, &mut ledger.volumes, (since, touched), corrected)?;
+    let revised = Revised { renamed, ..build.chapters(editor, &mut ledger, &cells, &outdated)? };
     let surveyed = survey::update(&names, editor, &before, &mut ledger, revised)?;
 
     let additions = Additions::at(reader, scope)?;
@@ -89,18 +96,14 @@ fn periods_of(volume: &Volume) -> Vec<Period> {
 }
 
 impl Build<'_> {
-    /// Reads again each chapter whose messages, authors' names or neighbours have changed.
+    /// Reads again each chapter whose messages or neighbours have changed, and those that are `outdated`.
     fn chapters(
         &self,
         editor: &Editor,
         ledger: &mut Ledger,
         cells: &BTreeSet<Cell>,
-        renamed: Vec<u64>,
+        outdated: &BTreeSet<u32>,
     ) -> Result<Revised> {
-        let mut outdated = BTreeSet::new();
-        for &id in &renamed {
-            outdated.extend(Mention::Author(id).chapters(&editor.flushed)?);
-        }
         let (mut jobs, mut gone) = (Vec::new(), Vec::new());
         for (&id, volume) in &mut ledger.volumes {
             let label = self.names.conversation(id);
@@ -160,7 +163,7 @@ impl Build<'_> {
             chapters.insert(chapters.partition_point(|other| other.period < chapter.period), chapter);
         }
         let chapters = jobs.iter().map(|(_, number, _)| *number).chain(gone).collect();
-        Ok(Revised { chapters, recount: recount.into_inner(), renamed })
+        Ok(Revised { chapters, recount: recount.into_inner(), renamed: Vec::new() })
     }
 
     /// Stores its transcript and its notes.
@@ -168,11 +171,16 @@ impl Build<'_> {
         let mut entries = chapter::read(self.names, place)?;
         let (page, quoted) = pages::transcript(self.names, &self.corrections, place, &mut entries)?;
         self.edition.put_whole(editor, &page.path, page.draft(&self.names.scope.schema))?;
-        let notes = analysis::notes(self.names, &self.corrections, place, &entries)?;
+        let readings = Readings::of(self.names, &entries)?;
+        let notes = analysis::notes(self.names, &self.corrections, place, &entries, &readings)?;
+        let progress = librarian::progress(&entries, place.label.channel, &readings);
         editor.put(Table::Notes, number.to_be_bytes(), &notes)?;
         let (activity, people) =
             (entries.iter().map(|entry| Activity::on(entry.day())).sum(), notes.notes.shares().count() as u64);
-        Ok((Chapter { period: place.period, number, setting: place.setting(), activity, quoted, people }, notes))
+        Ok((
+            Chapter { period: place.period, number, setting: place.setting(), activity, quoted, people, progress },
+            notes,
+        ))
     }
 
     fn publish(&self, editor: &Editor, page: &Page, record: PageRecord) -> Result<()> {

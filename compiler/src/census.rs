@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Result, Touched};
-use annals_proto::{ConversationId, MessageId, MessageKind, MessageRow, Position, State};
+use annals_proto::{ConversationId, DerivedKind, MessageId, MessageKind, MessageRow, Position, State};
 use foldhash::HashMap;
 use prost::bytes::Bytes;
 
@@ -128,20 +128,24 @@ impl Census<'_> {
 }
 
 /// Brings `volumes` from the position `since` to the reader's, and gives the cells whose messages have changed.
-/// `corrected` messages count as changed.
+/// `corrected` messages count as changed, and so do those whose reading has.
 pub(crate) fn update(
     names: &Names,
     editor: &Editor,
     volumes: &mut BTreeMap<u64, Volume>,
-    (since, touched): (Position, &Touched),
+    (since, mut touched): (Position, Touched),
     corrected: impl Iterator<Item = u64>,
 ) -> Result<BTreeSet<Cell>> {
-    let (reader, mut older) = (names.reader, touched.messages.clone());
-    older.extend(corrected.map(MessageId));
+    let reader = names.reader;
+
     // What it shares with other conversations may now be filed elsewhere.
     for (&id, _) in volumes.iter().filter(|&(&id, volume)| (volume.label != 0) != names.conversation(id).is_some()) {
-        older.extend(reader.in_conversation(ConversationId(id), None, None)?.into_iter().map(|(_, id)| id));
+        touched.messages.extend(reader.in_conversation(ConversationId(id), None, None)?.into_iter().map(|(_, id)| id));
     }
+
+    let read = reader.about_touched_derived(DerivedKind::Reading, &touched)?;
+    let mut older = touched.messages;
+    older.extend(corrected.map(MessageId).chain(read));
     let mut census = Census { names, editor, block: None, changes: HashMap::default() };
     reader.each_row_of(older.into_iter(), since, |id, row| census.place(id, &row))?;
     census.close_block()?;

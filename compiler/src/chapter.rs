@@ -165,3 +165,8 @@ pub(crate) fn shares(entries: &[Entry]) -> Vec<(u64, Activity)> {
     }
     shares.into_iter().collect()
 }
+
+/// There a reply is shown where it was sent, and talk goes on around it.
+pub(crate) fn is_one_stream(channel: Channel) -> bool {
+    matches!(channel, Channel::Whatsapp | Channel::Telegram)
+}

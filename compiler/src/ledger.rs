@@ -193,6 +193,21 @@ pub(crate) struct Chapter {
     pub quoted: u64,
     #[prost(uint64, tag = 6)]
     pub people: u64,
+    #[prost(message, required, tag = 7)]
+    pub progress: Progress,
+}
+
+/// How far the Librarian has got with a chapter.
+#[derive(Clone, Copy, Message, PartialEq)]
+pub(crate) struct Progress {
+    /// Messages for which a reading stands in for the rules.
+    #[prost(uint64, tag = 1)]
+    pub read: u64,
+    /// Those that are worth a reading, and have none in any standing.
+    #[prost(uint64, tag = 2)]
+    pub unread: u64,
+    #[prost(sint64, optional, tag = 3)]
+    pub last_unread: Option<i64>,
 }
 
 #[derive(Clone, Copy, Message, PartialEq)]

@@ -1,9 +1,10 @@
 //! What do these messages come to, as pages that people can read?
 //!
-//! The wiki is a view: a function of the live messages in its scope, with no clock and no model. Each conversation is
-//! cut into *chapters* by period. Reading one gives its transcript and, through `analysis`, its *notes*. A *survey* of
-//! all the notes keeps a *dossier* on each subject, from which its page is drafted. All of that is stored and can be
-//! subtracted, so one change costs one chapter's messages and the pages that it alters: see `build`.
+//! The wiki is a view: a function of the live messages in its scope, and of the readings that a model has stored of them
+//! (see `librarian`). Building it needs no clock and no model. Each conversation is cut into *chapters* by period.
+//! One gives its transcript and, through `analysis`, its *notes*. A *survey* of all the notes keeps a *dossier* on each
+//! subject, from which its page is drafted. All of that is stored and can be subtracted, so one change costs one
+//! chapter's messages and the pages that it alters: see `build`.
 
 mod additions;
 mod analysis;
@@ -19,6 +20,7 @@ mod edition;
 pub mod evaluation;
 pub mod grounding;
 mod ledger;
+pub mod librarian;
 mod library;
 pub mod lint;
 mod markdown;
@@ -42,6 +44,7 @@ mod weights;
 pub mod written;
 
 use annals_archive::{Archive, Result};
+pub use annals_inference::Usage;
 pub use compiled::{Compiled, LeftOut};
 pub use ledger::Found;
 pub use library::WikiKind;

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// Raise it when the same log would give other pages, or anything stored changes its meaning.
-pub(crate) const VERSION: u32 = 15;
+pub(crate) const VERSION: u32 = 16;
 const NOTE: &str = "wikis";
 
 pub struct WikiKind {

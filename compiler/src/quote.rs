@@ -31,6 +31,8 @@ pub(crate) struct Quote {
     pub is_cut: bool,
     /// It has text, but all of it is quoted, forwarded or a signature.
     pub is_borrowed: bool,
+    /// Some of its text is.
+    pub has_borrowed: bool,
     pub files: Vec<String>,
     pub reactions: Vec<(String, u64)>,
     pub mentions: Vec<PersonId>,
@@ -69,6 +71,7 @@ impl Quote {
             subject: one_line(subject, SUBJECT_CHARS_MAX),
             subject_answers,
             is_borrowed: words.is_empty() && !version.text.trim().is_empty(),
+            has_borrowed: !version.spans.is_empty(),
             is_cut: false,
             words,
             seams,

@@ -95,7 +95,7 @@ impl Written {
     }
 }
 
-fn is_usable(reader: &Reader, scope: &Scope, item: &Derived) -> Result<bool> {
+pub(crate) fn is_usable(reader: &Reader, scope: &Scope, item: &Derived) -> Result<bool> {
     for id in item.inputs.messages() {
         if !scope.admits(reader, id, &reader.row(id)?.unwrap_or_default())? {
             return Ok(false);

@@ -21,7 +21,7 @@ pub fn bytes(path: &Path, bytes_max: usize, help: &str) -> Result<Vec<u8>> {
 }
 
 /// No charset is guessed, since a rule for a misread name would cover nothing. Its parser checks `text_bytes_max`.
-pub fn toml(path: &Path, text_bytes_max: usize, help: &str) -> Result<String> {
+pub fn unicode(path: &Path, text_bytes_max: usize, help: &str) -> Result<String> {
     // UTF-16 takes up to twice the room, and a mark.
     let bytes = bytes(path, 2 * text_bytes_max + 2, help)?;
     let text = annals_extract::text::exactly(&bytes).map(Into::into);

@@ -8,6 +8,7 @@ use std::{
 };
 
 use annals_disk::{Disk, RealDisk};
+use annals_ops::operations::librarian::RunLibrarian;
 use annals_ops::{
     Actor, Context, Engine, Result,
     operations::{
@@ -60,6 +61,7 @@ pub fn jobs(engine: &Engine) -> Vec<Job> {
         }),
         ("monitors", schedules.monitors.0, check_monitors),
         ("processors", schedules.processors.0, run_processors),
+        ("librarian", schedules.librarian.0, run_librarian),
         ("backup", schedules.backup.0.filter(|_| engine.settings.backup.is_some()), back_up),
         (REFRESH, schedules.backup.0.and(engine.settings.backup.as_ref()).map(|_| REFRESH_EVERY), back_up_after_purge),
         ("views", Some(VIEWS_EVERY), look_after_views),
@@ -103,6 +105,17 @@ fn check_monitors(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
 fn run_processors(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
     let ran = context.perform(RunProcessors::default())?.into_iter();
     Ok(ran.filter_map(|processed| Some(format!("{}: {}", processed.name, processed.error?))).collect())
+}
+
+/// One budget serves all its wikis.
+fn run_librarian(context: &Context<'_>, _: Duration) -> Result<Vec<String>> {
+    let (mut tokens_max, mut left) = (None, Vec::new());
+    for wiki in &context.engine.settings.librarian.wikis {
+        let run = context.perform(RunLibrarian { wiki: Some(wiki.clone()), tokens_max, ..RunLibrarian::default() })?;
+        tokens_max = Some(run.tokens_max.saturating_sub(run.report.usage.tokens()));
+        left.extend(run.report.problems.into_iter().chain(run.report.stopped));
+    }
+    Ok(left)
 }
 
 /// It makes no key, since nobody would know to keep a copy.

@@ -1,10 +1,12 @@
 //! Which parts make up a running archive?
 
+use std::sync::atomic::AtomicBool;
 use std::{any::Any, collections::HashMap, sync::Arc};
 
 use annals_access::{Authenticator, Credential};
 use annals_archive::{Archive, Layout, Options, Reader, SealedFolder};
 use annals_compiler::WikiKind;
+use annals_compiler::librarian::Leases;
 use annals_proto::{Position, SourceId};
 use annals_retention::{
     PolicyGuard,
@@ -48,6 +50,9 @@ pub struct Engine {
     pub tails: crate::operations::backups::Tails,
     pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
+    pub(crate) leases: Leases,
+    /// The server is stopping, so long work should end where it can.
+    pub is_stopping: AtomicBool,
     /// By ticket: where the exports go that the console is making.
     pub(crate) downloads: Mutex<HashMap<[u8; 16], SealedFolder>>,
     /// For searches, so that they do not read the policy each time.
@@ -59,7 +64,20 @@ impl Engine {
         let (tails, signers, embeddings, downloads, rules) = Default::default();
         let provider = settings.sign_in.as_ref().map(SignInSettings::provider);
         let authenticator = Authenticator::new(provider, archive.options().layout.state().join("last-use.json"));
-        Self { archive, settings, host, authenticator, tails, signers, embeddings, downloads, rules }
+        let leases = Leases::new(archive.options().layout.state().join("librarian.json"));
+        Self {
+            leases,
+            is_stopping: false.into(),
+            archive,
+            settings,
+            host,
+            authenticator,
+            tails,
+            signers,
+            embeddings,
+            downloads,
+            rules,
+        }
     }
 
     /// As the archive is now.

@@ -16,6 +16,12 @@ pub(crate) fn key(reference: Option<&SecretRef>, layout: &Layout) -> Result<Opti
 }
 
 impl Settings {
+    /// For work that cannot be done without one.
+    pub(crate) fn required_model(&self, layout: &Layout) -> Result<(LanguageModel, &ModelSettings)> {
+        let model = self.language_model(layout)?.zip(self.model.as_ref());
+        model.ok_or_else(|| Failure::usage("no model is set", "add [model] to annals.toml, where there is an example"))
+    }
+
     /// `None` if none is set. Makes no request.
     pub(crate) fn language_model(&self, layout: &Layout) -> Result<Option<LanguageModel>> {
         let Some(settings) = &self.model else { return Ok(None) };

@@ -1,5 +1,6 @@
 //! How is a scheduled job kept going? Each waits for itself alone, and a failure is logged and counted.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::{sync::Arc, time::Instant};
 
 use annals_live::CancellationToken;
@@ -11,8 +12,15 @@ use crate::metrics::Metrics;
 pub async fn repeat(job: Job, engine: Arc<Engine>, metrics: Arc<Metrics>, stop: CancellationToken) {
     let mut wait = job.first_wait(&engine);
     while stop.run_until_cancelled(tokio::time::sleep(wait)).await.is_some() {
-        let (began, engine) = (Instant::now(), engine.clone());
-        let ran = tokio::task::spawn_blocking(move || job.run(&engine)).await;
+        let (began, theirs) = (Instant::now(), engine.clone());
+        let mut running = tokio::task::spawn_blocking(move || job.run(&theirs));
+        let ran = match stop.run_until_cancelled(&mut running).await {
+            Some(ran) => ran,
+            None => {
+                engine.is_stopping.store(true, Relaxed);
+                running.await
+            }
+        };
         let outcome = ran.map_or_else(|_| Err("it crashed".into()), |ran| ran.map_err(|failure| failure.message));
         let (name, ms) = (job.name, began.elapsed().as_millis() as u64);
         let word = match &outcome {

@@ -2,10 +2,10 @@
 
 use jiff::{Span, civil::Date};
 
+use super::assertions::is_asserted;
 use super::{
     cues::cues,
     decisions::is_marked,
-    signs::is_hedged,
     talk::Thread,
     tokens::{Token, words},
 };
@@ -14,20 +14,29 @@ use crate::{
     period::{Day, civil, start_of},
 };
 
-pub(super) const WEEKDAYS: &[u64] = words!("monday" "tuesday" "wednesday" "thursday" "friday" "saturday" "sunday");
-pub(super) const MONTHS: &[u64] = words!("january" "february" "march" "april" "may" "june" "july" "august" "september" "october" "november" "december");
+const WEEKDAYS: &[u64] = words!("monday" "tuesday" "wednesday" "thursday" "friday" "saturday" "sunday");
+const MONTHS: &[u64] = words!("january" "february" "march" "april" "may" "june" "july" "august" "september" "october" "november" "december");
 
 cues! {
-    PROMISES = [
-        "i|we will also|just|then|now|definitely|certainly|go|gladly? try? to|and?",
-        "i am going to", "i am gonna", "i promise|volunteer|commit to", "i shall",
-    ];
-    WORKS = [
-        "^ add|arrange|ask|book|bring|build|call|cancel|change|check|circulate|clean|commit|confirm|contact|coordinate|create|deploy|distribute|document|draft|email|file|finish|fix|forward|handle|implement|investigate|mail|merge|migrate|move|notify|open|order|organise|organize|own|patch|ping|post|prepare|publish|push|raise|rebuild|release|remove|rename|replace|report|resubmit|revert|review|rewrite|schedule|send|set|share|ship|submit|tag|test|update|upgrade|upload|verify|write",
-        "^ look|dig into", "^ take care|over|on", "^ take|have a look at", "^ work on", "^ follow up", "^ put together|up", "^ talk|speak to|with",
-        "^ get back", "^ reach out", "^ sort .. out", "^ make a|an|the|sure", "^ have .. ready|done|out|finished", "^ have the|it|them .. ready|done|out|finished", "^ find out",
-    ];
-    CONDITIONS = ["if|unless|maybe|probably|perhaps|someday|sometime|eventually|whenever|usually|often|sometimes", "at some point", "one day"];
+    PROMISES = ["i|we will also|just|then|now|definitely|certainly|go|gladly?", "i promise|volunteer|commit to"];
+/// Work that others can wait for. To look, to check and to try promise nothing.
+WORKS = [
+"^ add|arrange|book|call|cancel|circulate|contact|create|deploy|distribute|document|draft|email|file|fix|forward|implement|mail|merge|migrate|notify|order|organise|organize|patch|post|prepare|publish|push|release|remove|rename|replace|resubmit|revert|review|rewrite|schedule|send|ship|submit|update|upload|write",
+"^ open|make a|an .. pr|issue|ticket|bug|request",
+"^ take care of",
+"^ follow up with|on",
+"^ put together",
+"^ set up",
+"^ talk|speak to|with",
+"^ reach out",
+"^ have .. .. ready|done|out|finished",
+];
+CONDITIONS = [
+"if|unless|once|when|maybe|probably|perhaps|someday|sometime|eventually|whenever|usually|often|sometimes|but|or|hopefully",
+"at some point",
+"one day",
+"in the future",
+];
 }
 
 /// A sentence that is already a decision is none.
@@ -36,12 +45,12 @@ pub(super) fn find(thread: &Thread, decisions: &[Finding]) -> Vec<Finding> {
     for line in &thread.lines {
         for (at, sentence) in line.sentences.iter().enumerate().filter(|(_, sentence)| !sentence.asks) {
             let tokens = &sentence.tokens[..];
-            let is_marked = is_marked(line, sentence, words!("action" "todo")) && tokens.len() > 3;
+            let is_marked = is_marked(line, sentence, words!("action")) && sentence.content_words() > 1;
             let promise = PROMISES.find(tokens).filter(|&(start, end)| {
                 let is_specific = tokens[end..].iter().skip(1).any(|token| token.is_content() || token.is_code);
                 WORKS.find(&tokens[end..]).is_some_and(|(at, _)| at == 0)
                     && is_specific
-                    && !is_hedged(&tokens[..start])
+                    && is_asserted(line, sentence, start)
                     && !CONDITIONS.occur(tokens)
             });
             let is_decision = |other: &Finding| {

@@ -86,3 +86,8 @@ fn ballot(lines: &[infer::Line], motion: &mut Option<usize>) -> Option<usize> {
     let is_open = |&at: &usize| elapsed(lines[at].sent_at, line.sent_at).is_some_and(|gap| gap < VOTE_OPEN);
     motion.filter(|_| ["+1", "-1", "+0"].iter().any(begins)).filter(is_open)
 }
+
+/// For each mail, the place of the first in its thread.
+pub(crate) fn mail_roots(entries: &[Entry]) -> Vec<usize> {
+    link(entries, Channel::Email, |_| "").1
+}

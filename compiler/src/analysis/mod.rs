@@ -1,19 +1,19 @@
 //! What was a chapter about, and what was asked, answered, decided and promised in it?
 //!
-//! It reads one chapter and nothing else, by rules for English and with no model. What holds across chapters, such as
-//! which terms are topics, is for `survey`.
+//! It reads one chapter and nothing else, by rules for English. Where the Librarian has read a thread, its `reading`
+//! stands in for them. What holds across chapters, such as which terms are topics, is for `survey`.
 
+mod assertions;
 mod commitments;
 mod cues;
 mod decisions;
 mod exchanges;
-mod figures;
 mod lexicon;
 mod linking;
 mod questions;
+mod reading;
 mod replies;
 mod sentences;
-mod signs;
 mod summary;
 mod talk;
 mod terms;
@@ -27,11 +27,15 @@ use annals_archive::Result;
 use annals_proto::MessageId;
 use foldhash::HashSet;
 pub(crate) use lexicon::{distinctness, key_of, name_words};
+pub(crate) use linking::mail_roots;
 use sentences::Form;
+pub(crate) use sentences::is_abbreviation;
+pub(crate) use talk::is_bulk;
 use talk::{Talk, Thread};
 pub(crate) use terms::Vocabulary;
 use usage::Usage;
 
+use crate::librarian::Readings;
 use crate::{
     chapter,
     corrections::Corrections,
@@ -59,13 +63,24 @@ pub(crate) fn notes(
     corrections: &Corrections,
     place: &Place,
     entries: &[Entry],
+    readings: &Readings,
 ) -> Result<ChapterNotes> {
-    let talk = Talk::new(names, place, entries)?;
+    let talk = Talk::new(names, place, entries, readings)?;
     let (mut usage, mut counts, mut notes) = (Usage::default(), Counts::default(), Notes::default());
     let mut remarks = BTreeMap::new();
     for places in &talk.threads {
         let thread = talk.read(places);
-        let terms = usage.add(&thread);
+        let (terms, gist) = match readings.at(places[0]) {
+            Some(read) => {
+                let subjects = reading::subjects(read, &names.vocabulary);
+                (usage.add_subjects(&thread, &subjects), reading::gist(names, &thread, read, &subjects)?)
+            }
+            None => {
+                let terms = usage.add(&thread);
+                let gist = by_rules(&thread, &terms, &names.scope.schema);
+                (terms, gist)
+            }
+        };
         for line in &thread.lines {
             let mut tickets: Vec<_> = line.tickets.iter().map(|(_, name)| name).collect();
             tickets.sort_unstable();
@@ -82,7 +97,7 @@ pub(crate) fn notes(
             }
         }
         counts.threads += u32::from(!terms.is_empty());
-        notes.threads.extend(note_of(&thread, &terms, &names.scope.schema));
+        notes.threads.extend(gist.map(|gist| note_of(&thread, &terms, gist)));
     }
     notes.threads.sort_by_key(|thread| (Reverse(thread.brief.headline.score), thread.brief.headline.order()));
     // A decision or a ticket keeps its place, however quiet its thread.
@@ -109,18 +124,24 @@ pub(crate) fn notes(
         thread.details.findings.retain(|finding| is_listed(finding, &names.scope.schema, corrections));
     }
     notes.shares = chapter::shares(entries);
-    Ok(ChapterNotes { counts: Counts { replied_to, ..counts }, notes: notes.into() })
+    Ok(ChapterNotes {
+        counts: Counts { replied_to, readings: readings.used.iter().map(|id| id.0).collect(), ..counts },
+        notes: notes.into(),
+    })
 }
 
 fn is_listed(finding: &Finding, schema: &Schema, corrections: &Corrections) -> bool {
     let is_retracted = |excerpt: &Excerpt| corrections.of(MessageId(excerpt.id)).is_some_and(|it| it.retracts);
     let pages = match finding.kind() {
-        Kind::Decision | Kind::Figure => PageType::Decision,
+        Kind::Decision => PageType::Decision,
+        Kind::Status | Kind::Description if finding.person != 0 => PageType::Person,
+        Kind::Status | Kind::Description => PageType::Topic,
         Kind::Commitment => PageType::Commitment,
         Kind::Answered | Kind::Open => PageType::Question,
     };
     let answer = finding.reply.as_ref().filter(|_| finding.kind() == Kind::Answered);
-    schema.has(pages) && !is_retracted(&finding.said) && !answer.is_some_and(is_retracted)
+    let evidence = finding.prose.iter().flat_map(|prose| &prose.evidence);
+    schema.has(pages) && !evidence.chain(answer).chain([&finding.said]).any(is_retracted)
 }
 
 /// The first few passages that name a ticket, and after those only a ticket's first.
@@ -136,37 +157,40 @@ fn references(thread: &Thread) -> Vec<Excerpt> {
     kept
 }
 
+/// What the rules or a model make of a thread.
+struct Gist {
+    details: Details,
+    headline: Excerpt,
+    /// The keys of the terms in the headline.
+    named: Vec<u64>,
+}
+
 /// `None` if no page could show it.
-fn note_of(thread: &Thread, terms: &[usage::Weighed], schema: &Schema) -> Option<ThreadNote> {
+fn by_rules(thread: &Thread, terms: &[usage::Weighed], schema: &Schema) -> Option<Gist> {
     let mut findings = decisions::find(thread);
+    let is_decisive = !findings.is_empty();
     findings.extend(commitments::find(thread, &findings));
     findings.extend(questions::find(thread));
-    findings.extend(figures::find(thread, &findings));
     findings.truncate(FINDINGS_MAX);
-    let references = references(thread);
-
-    let mut written = BTreeMap::<u64, u32>::new();
-    thread
-        .lines
-        .iter()
-        .filter(|line| !line.entry.by_bot)
-        .for_each(|line| *written.entry(line.author()).or_default() += 1);
-    let (messages, people) = (thread.lines.len() as u32, written.len() as u32);
-    let is_document = thread.form == Form::Document;
-    if people < 2 && terms.len() < 2 && findings.is_empty() && references.is_empty() && !is_document {
+    let (references, is_document, is_discussion) =
+        (references(thread), thread.form == Form::Document, thread.voices().len() > 1);
+    if !is_discussion && terms.len() < 2 && findings.is_empty() && references.is_empty() && !is_document {
         return None;
     }
-    let mut voices = Vec::from_iter(written);
-    voices.sort_by_key(|&(_, messages)| Reverse(messages));
-
     let (headline, named) = summary::headline(thread, terms)?;
-    let messages_min = schema.thresholds.thread_messages.unwrap_or(if thread.form == Form::Mail { 4 } else { 10 });
-    let is_decisive = findings.iter().any(|finding| finding.kind() == Kind::Decision);
-    let is_long =
-        messages >= messages_min || (schema.thresholds.thread_messages.is_none() && is_decisive && messages >= 4);
-    let summary = (is_document || (is_long && people > 1 && (thread.form == Form::Mail || !named.is_empty())))
+    let messages_min =
+        schema.thresholds.thread_messages.unwrap_or(if thread.form == Form::Mail || is_decisive { 4 } else { 10 });
+    let is_long = thread.lines.len() >= messages_min as usize;
+    let summary = (is_document || (is_long && is_discussion && (thread.form == Form::Mail || !named.is_empty())))
         .then(|| summary::of(thread, terms, &headline))
         .flatten();
+    Some(Gist { details: Details { findings, references, summary }, headline, named })
+}
+
+fn note_of(thread: &Thread, terms: &[usage::Weighed], Gist { details, headline, named }: Gist) -> ThreadNote {
+    let voices = thread.voices();
+    let (messages, people) = (thread.lines.len() as u32, voices.len() as u32);
+    let is_decisive = details.findings.iter().any(|finding| finding.kind() == Kind::Decision);
     let dwelt_on = terms.iter().filter(|term| term.is_dwelt_on).count();
     // People count most. Talk that dwells on nothing is chatter, however many join in.
     let liveliness = people.min(12) * 8 + messages.min(40) + if is_decisive { 24 } else { 0 };
@@ -174,12 +198,12 @@ fn note_of(thread: &Thread, terms: &[usage::Weighed], schema: &Schema) -> Option
         || (thread.form == Form::Chat && !terms.iter().any(|term| term.is_dwelt_on && named.contains(&term.key)));
     let score = if is_vague && !is_decisive { liveliness / 3 } else { liveliness };
     let terms = Vec::from_iter(terms.iter().take(usage::THREAD_TERMS_MAX).map(|term| term.key));
-    Some(ThreadNote {
+    ThreadNote {
         brief: Brief { headline: Excerpt { score, ..headline }, messages, people },
-        voices: voices.into_iter().take(VOICES_MAX).map(|(person, _)| person).collect(),
+        voices: voices.into_iter().take(VOICES_MAX).collect(),
         dwelt_on: dwelt_on.min(usage::THREAD_TERMS_MAX) as u32,
         named: terms.iter().rev().fold(0, |bits, key| bits << 1 | u32::from(named.contains(key))),
         terms,
-        details: Details { findings, references, summary },
-    })
+        details,
+    }
 }

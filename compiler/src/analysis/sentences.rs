@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use crate::markdown::between_fences;
 
-const ABBREVIATIONS: [&str; 14] =
-    ["e.g", "i.e", "eg", "ie", "vs", "cf", "mr", "mrs", "ms", "dr", "prof", "st", "a.m", "p.m"];
+const ABBREVIATIONS: &str = "eg ie vs cf mr mrs ms messrs dr prof st jr sr sen rep gov gen hon rev lt col sgt capt pres inc \
+    corp co ltd bros dept univ assn approx appr est incl excl esp resp ref fig figs vol sec ch para pp p ext tel mt ft ave \
+    blvd rd ste jan feb apr aug sep sept oct nov dec tue tues thu thur thurs fri al viz ca attn encl mfg govt intl";
+/// These are words too, and abbreviations only before a number.
+const BEFORE_NUMBERS: &str = "no nos art mar jun jul min max mon wed sat sun v ver";
 const SIGN_OFFS: [&str; 14] = [
     "regards",
     "best",
@@ -111,6 +114,24 @@ fn is_prose(line: &str, is_wrapped: bool) -> bool {
     are_few(line.bytes().filter(is_sign).count()) || are_few(plain.flat_map(str::bytes).filter(is_sign).count())
 }
 
+/// Whether a full stop between these texts may be inside a sentence. In doubt it is: a quotation then only runs on.
+pub(crate) fn is_abbreviation(before: &str, after: &str) -> bool {
+    let word = before.rsplit(|letter: char| letter.is_whitespace() || "([\"“@/".contains(letter)).next().unwrap_or("");
+    let is_among =
+        |words: &str| word.len() < 7 && words.split_whitespace().any(|short| word.eq_ignore_ascii_case(short));
+    let next = after.trim_start().chars().next().unwrap_or(' ');
+    // "U.S", "e.g" and "Ph.D", but no file's name and no number.
+    let is_dotted =
+        word.contains('.') && word.split('.').all(|part| part.len() < 3 && part.chars().all(char::is_alphabetic));
+    let is_initial = word.chars().count() == 1 && word.starts_with(char::is_uppercase);
+    word.ends_with('.')
+        || is_dotted
+        || is_initial
+        || is_among(ABBREVIATIONS)
+        || (is_among(BEFORE_NUMBERS) && next.is_ascii_digit())
+        || (word.eq_ignore_ascii_case("etc") && !next.is_uppercase())
+}
+
 fn split_passage(text: &str, passage: Range<usize>, sentences: &mut Vec<Range<usize>>) {
     let mut push = |range: Range<usize>| {
         let piece = &text[range.clone()];
@@ -133,9 +154,7 @@ fn split_passage(text: &str, passage: Range<usize>, sentences: &mut Vec<Range<us
             }
             '。' | '？' | '！' => true,
             '.' | '?' | '!' if !in_code && text[next..passage.end].starts_with(char::is_whitespace) => {
-                let word = text[start..at].rsplit([' ', '(', '\n']).next().unwrap_or("");
-                letter != '.'
-                    || !(word.ends_with('.') || ABBREVIATIONS.iter().any(|short| word.eq_ignore_ascii_case(short)))
+                letter != '.' || !is_abbreviation(&text[start..at], &text[next..passage.end])
             }
             _ => false,
         };

@@ -25,7 +25,7 @@ use crate::{
 const HEADLINE_LINES_MAX: usize = 4;
 const SENTENCES_MIN: usize = 3;
 const SENTENCES_MAX: usize = 8;
-const TITLE_CHARS_MAX: usize = 80;
+pub(super) const TITLE_CHARS_MAX: usize = 80;
 
 cues! {
     CHATTER = ["thanks|thank|sorry|apologies|lol|haha|hmm|congrats|congratulations", "let me|us know", "feel free", "hope this|that|you"];
@@ -128,7 +128,8 @@ pub(super) fn of(thread: &Thread, terms: &[Weighed], headline: &Excerpt) -> Opti
     if let Some(sentence) =
         line.sentences.iter().find(|sentence| headline.end > 0 && headline.start as usize == sentence.range.start)
     {
-        let first = sentence.tokens.get(lead_in(&sentence.tokens));
+        // Where a mention ends is not always known.
+        let first = sentence.tokens.get(lead_in(&sentence.tokens)).filter(|_| !title.contains('@'));
         title = first
             .map_or(title, |first| &line.text()[first.start as usize - usize::from(first.is_code)..sentence.range.end]);
     }
@@ -137,6 +138,7 @@ pub(super) fn of(thread: &Thread, terms: &[Weighed], headline: &Excerpt) -> Opti
     is_worth_it.then(|| Summary {
         title: one_line(title, TITLE_CHARS_MAX),
         sentences: chosen,
+        prose: Vec::new(),
         is_document,
         is_inferred,
     })

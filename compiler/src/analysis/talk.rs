@@ -1,12 +1,15 @@
 //! What are a chapter's threads, message by message and sentence by sentence?
 
+use std::{cmp::Reverse, collections::BTreeMap};
 use std::{hash::BuildHasher, ops::Range};
 
 use annals_archive::Result;
 use annals_proto::{Channel, Micros};
 use foldhash::{HashMap, HashSet, quality::FixedState};
 
+use super::tokens::words;
 use super::{
+    key_of,
     lexicon::{Class, hash, name_words},
     linking::link,
     sentences::{self, Form},
@@ -14,6 +17,7 @@ use super::{
     tickets,
     tokens::{self, Token},
 };
+use crate::librarian::Readings;
 use crate::{
     chapter::{Entry, Place},
     names::Names,
@@ -73,18 +77,20 @@ pub(super) struct Sentence {
     pub range: Range<usize>,
     pub tokens: Vec<Token>,
     pub mentions: Vec<Mention>,
+    /// The keys of the words that follow a given name or a title.
+    pub surnames: Vec<u64>,
     /// It ends in a question mark.
     pub asks: bool,
 }
 
-fn is_bulk(entry: &Entry) -> bool {
+pub(crate) fn is_bulk(entry: &Entry) -> bool {
     ["nsubscribe", "NSUBSCRIBE", "not reply to this", "NOT RESPOND", "NOT REPLY"]
         .iter()
         .any(|sign| entry.quote.words.contains(sign))
 }
 
 impl<'a> Talk<'a> {
-    pub fn new(names: &'a Names, place: &Place, entries: &'a [Entry]) -> Result<Self> {
+    pub fn new(names: &'a Names, place: &Place, entries: &'a [Entry], readings: &Readings) -> Result<Self> {
         let form = match place.label.channel {
             Channel::Email => Form::Mail,
             Channel::Document => Form::Document,
@@ -99,7 +105,9 @@ impl<'a> Talk<'a> {
         let name_of = |entry: &Entry| authors[&entry.quote.author].as_ref().map_or("", |label| &label.name);
         let (parents, roots) = link(entries, place.label.channel, name_of);
         let (mut threads, mut open) = (Vec::<Vec<usize>>::new(), HashMap::default());
-        for (place, root) in roots.iter().enumerate() {
+        for (place, &root) in roots.iter().enumerate() {
+            // What was read together stays together.
+            let root = readings.number_at(place).ok_or(root);
             let at = *open.entry(root).or_insert(threads.len());
             match threads.get_mut(at) {
                 Some(thread) if thread.len() < THREAD_MESSAGES_MAX => thread.push(place),
@@ -133,30 +141,37 @@ impl<'a> Talk<'a> {
 
     fn sentence(&self, text: &str, mut range: Range<usize>) -> Sentence {
         let mut tokens = tokens::read(text, range.clone());
-        // Whom it is said to is no part of what is said.
-        let is_called =
-            |token: &&Token| !token.is_code && text[token.range()].trim_start_matches('<').starts_with(['@', ':']);
-        let called = tokens.iter().take_while(is_called).count();
+        let is_mention =
+            |token: &Token| !token.is_code && text[token.range()].trim_start_matches('<').starts_with(['@', ':']);
+        // Whom it is said to is no part of what is said. A name may have several words, so only a sign can end it.
+        let called = tokens.iter().take_while(|token| is_mention(token)).count();
         if called > 0 && called < tokens.len() {
-            let rest = &text[tokens[called - 1].end as usize..range.end];
-            range.start = range.end - rest.trim_start().len();
-            tokens.drain(..called);
+            if text[tokens[called - 1].range()].ends_with([':', ',', '>']) {
+                range.start = range.end - text[tokens[called - 1].end as usize..range.end].trim_start().len();
+            }
+            let is_surname = |token: &Token| self.people.contains(&token.hash) && !token.is_parted;
+            let surnames = tokens[called..tokens.len() - 1].iter().take_while(|token| is_surname(token)).count();
+            tokens.drain(..called + surnames);
         }
         for token in
             tokens.iter_mut().filter(|token| token.class == Class::Special && self.people.contains(&token.hash))
         {
             token.class = Class::GivenName;
         }
-        // A surname.
+        let mut surnames = Vec::new();
         for at in 1..tokens.len() {
             let (first, next) = (tokens[at - 1], &mut tokens[at]);
-            if first.class == Class::GivenName
+            let is_title =
+                first.is_any(words!("mr" "mrs" "ms" "dr" "prof" "senator" "sen" "governor" "gov" "rep" "president"));
+            next.is_parted &= !is_title;
+            if (first.class == Class::GivenName || is_title || text[first.range()].starts_with('@'))
                 && !next.is_parted
                 && next.is_content()
                 && text[next.range()].starts_with(char::is_uppercase)
                 && text[next.range()].ends_with(char::is_lowercase)
             {
                 next.class = Class::GivenName;
+                surnames.push(key_of(&text[next.range()]));
             }
         }
         let tail = tokens
@@ -164,7 +179,7 @@ impl<'a> Talk<'a> {
             .rfind(|token| token.class != Class::Address || token.is_code)
             .map_or(range.start, |last| last.end as usize);
         let asks = text[tail..range.end].split("://").next().is_some_and(|tail| tail.contains(['?', '？', '؟']));
-        Sentence { mentions: self.vocabulary.mentions(text, &tokens), range, tokens, asks }
+        Sentence { mentions: self.vocabulary.mentions(text, &tokens), surnames, range, tokens, asks }
     }
 
     /// An empty range stands for the subject.
@@ -215,6 +230,20 @@ fn own_sentences(entries: &[Entry], form: Form) -> Vec<Vec<Range<usize>>> {
         });
     }
     all
+}
+
+impl Thread<'_> {
+    /// Its authors but the bots, those who wrote most first.
+    pub fn voices(&self) -> Vec<u64> {
+        let mut written = BTreeMap::<u64, u32>::new();
+        self.lines
+            .iter()
+            .filter(|line| !line.entry.by_bot)
+            .for_each(|line| *written.entry(line.author()).or_default() += 1);
+        let mut voices = Vec::from_iter(written);
+        voices.sort_by_key(|&(_, messages)| Reverse(messages));
+        voices.into_iter().map(|(person, _)| person).collect()
+    }
 }
 
 impl Line<'_> {

@@ -50,6 +50,12 @@ impl Vocabulary {
         self.aliases.contains_key(&key)
     }
 
+    /// The key that a subject goes by. `None` if the schema ignores it.
+    pub fn key(&self, name: &str) -> Option<u64> {
+        let key = key_of(name);
+        Some(self.aliases.get(&key).copied().unwrap_or(key)).filter(|key| !self.ignored.contains(key))
+    }
+
     pub fn ignores(&self, name: &str) -> bool {
         !self.ignored.is_empty() && self.ignored.contains(&key_of(name))
     }

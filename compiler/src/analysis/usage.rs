@@ -21,6 +21,7 @@ const TERMS_MIN: usize = 150;
 const MESSAGES_PER_TERM: usize = 5;
 const MAIL_TERMS_PER_MESSAGE: usize = 2;
 const TERMS_MAX: usize = 3000;
+const SURNAME_MENTIONS: u32 = 4;
 
 cues! {
     DEFINES = [
@@ -55,6 +56,8 @@ struct Use {
     in_lower_case: u32,
     /// Whether it defines the term, and its score.
     telling: Option<((bool, u32), Spot)>,
+    /// As a model spells it.
+    name: Option<String>,
 }
 
 #[derive(Default)]
@@ -86,6 +89,10 @@ impl Usage {
             self.count(mention, opening.author(), spot, false);
         }
         for (index, line) in thread.lines.iter().enumerate() {
+            // These weigh against the same word by itself, which is then likely a person.
+            for &key in line.sentences.iter().flat_map(|sentence| &sentence.surnames) {
+                self.terms.entry(key).or_default().count.mentions += SURNAME_MENTIONS;
+            }
             for sentence in line.sentences.iter().filter(|sentence| !sentence.mentions.is_empty()) {
                 let worth = standing_alone(line, sentence);
                 for mention in &sentence.mentions {
@@ -133,6 +140,27 @@ impl Usage {
         weighed
     }
 
+    /// As `add`, for a thread whose subjects a model has named.
+    pub fn add_subjects(&mut self, thread: &Thread, subjects: &[(u64, &str)]) -> Vec<Weighed> {
+        let people = thread.voices().into_iter().fold(0, |bits, author| bits | person_bit(author));
+        let weigh = |&(key, name): &(u64, &str)| {
+            let (term, as_name) = (self.terms.entry(key).or_default(), name.contains(char::is_uppercase).into());
+            let once = TermCount {
+                threads: 1,
+                dwelt_on: 1,
+                mentions: 1,
+                alone: 1,
+                as_noun: 1,
+                as_subject: 1,
+                ..TermCount::default()
+            };
+            term.count.add(&TermCount { as_name, people, is_phrase: name.contains(' '), ..once });
+            term.name.get_or_insert_with(|| name.into());
+            Weighed { key, weight: 1, is_dwelt_on: true }
+        };
+        subjects.iter().map(weigh).collect()
+    }
+
     fn count(&mut self, mention: &Mention, author: u64, spot: Spot, is_lower: bool) -> &mut Use {
         let term = self.terms.entry(mention.key).or_default();
         term.count.add(&TermCount {
@@ -140,7 +168,7 @@ impl Usage {
             alone: mention.is_alone.into(),
             as_noun: mention.as_noun.into(),
             as_name: mention.as_name.into(),
-            people: 1 << (author.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58),
+            people: person_bit(author),
             is_ordinary: mention.is_ordinary,
             is_phrase: mention.words.len() > 1,
             ..TermCount::default()
@@ -157,10 +185,12 @@ impl Usage {
         let messages = talk.entries.len();
         let room = TERMS_MIN
             + if self.is_long_form { messages * MAIL_TERMS_PER_MESSAGE } else { messages / MESSAGES_PER_TERM };
-        let mut terms = Vec::from_iter(self.terms);
+        let mut terms = Vec::from_iter(self.terms.into_iter().filter(|(_, term)| term.count.threads > 0));
+        let room = room + terms.iter().filter(|(_, term)| term.name.is_some()).count();
         terms.sort_unstable_by_key(|(key, Use { count, .. })| {
             (
                 Reverse((
+                    count.as_subject,
                     count.dwelt_on * 2 + count.threads + u32::from(count.as_name > 0),
                     count.alone,
                     count.as_noun,
@@ -180,11 +210,20 @@ impl Usage {
                 term.telling.map(|((_, score), spot)| Excerpt { score, ..talk.excerpt(spot.place, spot.range) });
             (
                 TermCount { key, ..term.count },
-                TermUse { spelling: spelling.into(), telling, defines, threads: term.count.threads },
+                TermUse {
+                    spelling: term.name.unwrap_or_else(|| spelling.into()),
+                    telling,
+                    defines,
+                    threads: term.count.threads,
+                },
             )
         };
         terms.into_iter().take(room.min(TERMS_MAX)).map(finish).unzip()
     }
+}
+
+fn person_bit(author: u64) -> u64 {
+    1 << (author.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 58)
 }
 
 fn is_subject(sentence: &Sentence, mention: &Mention) -> bool {

@@ -19,7 +19,7 @@ pub(crate) const CLAIMS_MAX: usize = 6;
 pub(crate) const EVIDENCE_MAX: usize = 3;
 pub(crate) const CLAIM_CHARS_MAX: usize = 400;
 /// A shorter quotation says nothing, unless it is all that the message says.
-const QUOTATION_BYTES_MIN: usize = 12;
+pub(crate) const QUOTATION_BYTES_MIN: usize = 12;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statement {
@@ -110,7 +110,7 @@ fn plain(letter: char) -> Option<char> {
 
 /// The stretch of `text` that a quotation stands for. It may not begin or end inside a word: "able" is no
 /// quotation of "unable", nor "15" of "150".
-fn locate<'a>(text: &'a str, quotation: &str) -> Option<&'a str> {
+pub(crate) fn locate<'a>(text: &'a str, quotation: &str) -> Option<&'a str> {
     let wanted: Vec<_> = quotation.chars().filter_map(plain).collect();
     let letters: Vec<_> = text.char_indices().filter(|(_, letter)| plain(*letter).is_some()).collect();
     let splits_a_word = |at: usize| {
@@ -127,7 +127,7 @@ fn locate<'a>(text: &'a str, quotation: &str) -> Option<&'a str> {
 
 /// A link is never the model's to give, even one that a message asked for. What may be code or a host's name must be
 /// copied from a source.
-fn has_markup(text: &str, cited: &str) -> bool {
+pub(crate) fn has_markup(text: &str, cited: &str) -> bool {
     let is_dotted = |word: &str| {
         word.split_once('.').is_some_and(|(_, after)| after.bytes().take_while(u8::is_ascii_alphabetic).count() > 1)
     };

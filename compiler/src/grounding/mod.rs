@@ -2,7 +2,7 @@
 //!
 //! It is shown messages and returns claims as data. It has no tools, and nothing that it writes is used unchecked.
 
-mod check;
+pub(crate) mod check;
 mod source;
 pub(crate) mod terms;
 
@@ -53,7 +53,7 @@ pub enum Rejection {
     Check(Flaw),
 }
 
-fn object(properties: Value) -> Value {
+pub(crate) fn object(properties: Value) -> Value {
     let required: Vec<_> = properties.as_object().into_iter().flat_map(|all| all.keys().cloned()).collect();
     json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }

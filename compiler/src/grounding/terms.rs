@@ -5,6 +5,8 @@ use std::collections::BTreeSet;
 use annals_search::is_stop_word;
 use annals_select::{stems::stem, words::Words};
 
+use crate::analysis::is_abbreviation;
+
 /// The stems of a text's words, other than stop words.
 pub(crate) type Terms = BTreeSet<String>;
 
@@ -20,7 +22,9 @@ pub(crate) fn sentences(text: &str) -> impl Iterator<Item = &str> {
         let ends = |&(at, letter): &(usize, char)| {
             let after = &rest[at + letter.len_utf8()..];
             matches!(letter, '。' | '？' | '！' | '؟')
-                || (matches!(letter, '.' | '?' | '!') && after.starts_with(char::is_whitespace))
+                || (matches!(letter, '.' | '?' | '!')
+                    && after.starts_with(char::is_whitespace)
+                    && (letter != '.' || !is_abbreviation(&rest[..at], after)))
                 || (letter == '\n' && after.starts_with(['\n', '\r']))
         };
         let end = rest.char_indices().find(ends).map_or(rest.len(), |(at, letter)| at + letter.len_utf8());

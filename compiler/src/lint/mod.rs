@@ -215,10 +215,9 @@ fn note_verdicts(archive: &Archive, wiki: &str, verdicts: &[(String, PageRecord)
 }
 
 fn check_reviews(notes: &mut Notes, reader: &Reader, now: Micros) -> Result<()> {
-    let mut waiting = reader.derived_in_any_standing(DerivedKind::Prose, &Access::LIVE)?;
-    waiting.extend(reader.derived_in_any_standing(DerivedKind::Answer, &Access::LIVE)?);
+    let mut waiting = reader.derived_after(None, Some(Standing::Pending), &Access::LIVE, usize::MAX)?;
     waiting.retain(|item| {
-        item.standing == Standing::Pending
+        matches!(item.kind, DerivedKind::Prose | DerivedKind::Answer | DerivedKind::Reading)
             && now - item.recorded_at > REVIEW_PATIENCE
             && item.subject.split_once('/').is_some_and(|(wiki, _)| wiki == notes.wiki)
     });

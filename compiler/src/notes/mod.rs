@@ -1,7 +1,7 @@
 //! What did a chapter's messages come to?
 //!
 //! Notes are what the analysis of one chapter leaves for the other pages. They point at sentences and hold none. The
-//! only text in them is the names of terms and tickets and the titles of threads. A chapter's notes are replaced whole
+//! only text in them is the names of terms and tickets, the titles of threads, and what a model wrote. A chapter's notes are replaced whole
 //! whenever one of its messages changes, so they forget when the pages do.
 
 mod excerpts;
@@ -48,6 +48,9 @@ pub(crate) struct Counts {
     pub replied_to: Vec<u64>,
     #[prost(uint32, tag = 4)]
     pub threads: u32,
+    /// The ids of the readings that it went by.
+    #[prost(uint64, repeated, tag = 5)]
+    pub readings: Vec<u64>,
 }
 
 /// A word or phrase that may be a topic.
@@ -79,6 +82,9 @@ pub(crate) struct TermCount {
     pub is_ordinary: bool,
     #[prost(bool, tag = 10)]
     pub is_phrase: bool,
+    /// Threads whose reading names it as a subject.
+    #[prost(uint32, tag = 11)]
+    pub as_subject: u32,
 }
 
 pub(crate) struct TermUse {
@@ -167,6 +173,18 @@ pub(crate) struct Summary {
     /// Its source does not link its messages.
     #[prost(bool, tag = 4)]
     pub is_inferred: bool,
+    /// In place of `sentences`, where a model has read it.
+    #[prost(message, repeated, tag = 5)]
+    pub prose: Vec<Prose>,
+}
+
+/// A model's sentence, and what it quotes.
+#[derive(Clone, PartialEq, Message)]
+pub(crate) struct Prose {
+    #[prost(string, tag = 1)]
+    pub text: String,
+    #[prost(message, repeated, tag = 2)]
+    pub evidence: Vec<Excerpt>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Enumeration)]
@@ -175,8 +193,10 @@ pub(crate) enum Kind {
     Commitment = 1,
     Answered = 2,
     Open = 3,
-    /// Gives something a number or a date.
-    Figure = 4,
+    /// Where a subject stands. Only a model finds these last two.
+    Status = 4,
+    /// What a subject is.
+    Description = 5,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -188,7 +208,7 @@ pub(crate) struct Finding {
     /// A question's answer, or the assent to a proposal.
     #[prost(message, optional, tag = 3)]
     pub reply: Option<Excerpt>,
-    /// The asker's thanks for the answer, or an objection to the decision.
+    /// The asker's thanks for the answer.
     #[prost(message, optional, tag = 4)]
     pub sequel: Option<Excerpt>,
     /// The keys of the terms in it.
@@ -199,26 +219,33 @@ pub(crate) struct Finding {
     /// Of an open question's message, by which a reply would name it.
     #[prost(fixed64, repeated, tag = 7)]
     pub identities: Vec<u64>,
-    #[prost(message, optional, tag = 8)]
-    pub stance: Option<Stance>,
+    /// Of a decision: the keys of its uncommon words.
+    #[prost(fixed64, repeated, tag = 8)]
+    pub words: Vec<u64>,
+    /// The rules found that it reverses some earlier decision.
+    #[prost(bool, tag = 9)]
+    pub reverses: bool,
+    /// If a model found it. `said` is then the first of its evidence that was in the thread.
+    #[prost(message, optional, tag = 10)]
+    pub prose: Option<Prose>,
+    /// Whom a description or a status is of, or zero.
+    #[prost(uint64, tag = 11)]
+    pub person: u64,
+    /// What the model says of this statement and others.
+    #[prost(message, repeated, tag = 12)]
+    pub standings: Vec<Standing>,
 }
 
-/// What is needed to tell whether one statement replaces another. All are keys, and zero if unknown.
+/// A statement that no longer stands, or is in dispute.
 #[derive(Clone, PartialEq, Message)]
-pub(crate) struct Stance {
-    #[prost(fixed64, tag = 1)]
-    pub subject: u64,
-    #[prost(fixed64, tag = 2)]
-    pub value: u64,
-    /// It says that something has changed.
-    #[prost(bool, tag = 3)]
-    pub is_change: bool,
-    /// What it says is given up.
-    #[prost(fixed64, tag = 4)]
-    pub drops: u64,
-    /// Its uncommon words.
-    #[prost(fixed64, repeated, tag = 5)]
-    pub words: Vec<u64>,
+pub(crate) struct Standing {
+    #[prost(message, required, tag = 1)]
+    pub of: Excerpt,
+    #[prost(bool, tag = 2)]
+    pub is_superseded: bool,
+    /// What replaces it, or stands against it.
+    #[prost(message, required, tag = 3)]
+    pub other: Excerpt,
 }
 
 /// An excerpt's time, message and first byte.
@@ -244,6 +271,7 @@ impl TermCount {
             (&mut self.alone, other.alone),
             (&mut self.as_noun, other.as_noun),
             (&mut self.as_name, other.as_name),
+            (&mut self.as_subject, other.as_subject),
         ] {
             *sum = sum.saturating_add(more);
         }

@@ -168,25 +168,37 @@ pub(crate) struct TermCounts {
     keys: Vec<u64>,
     #[prost(uint64, repeated, tag = 2)]
     people: Vec<u64>,
-    /// For each, its six counts, and then a bit for being ordinary and one for being a phrase.
+    /// For each, its seven counts, and then a bit for being ordinary and one for being a phrase.
     #[prost(uint32, repeated, tag = 3)]
     numbers: Vec<u32>,
 }
 
 impl TermCounts {
     pub fn push(&mut self, count: TermCount) {
-        let TermCount { key, threads, dwelt_on, mentions, alone, as_noun, as_name, people, .. } = count;
+        let TermCount { key, threads, dwelt_on, mentions, alone, as_noun, as_name, as_subject, people, .. } = count;
         let bits = u32::from(count.is_ordinary) | u32::from(count.is_phrase) << 1;
         self.keys.push(key);
         self.people.push(people);
-        self.numbers.extend([threads, dwelt_on, mentions, alone, as_noun, as_name, bits]);
+        self.numbers.extend([threads, dwelt_on, mentions, alone, as_noun, as_name, as_subject, bits]);
     }
 
     pub fn iter(&self) -> impl Iterator<Item = TermCount> {
         let all = self.keys.iter().zip(&self.people).zip(self.numbers.as_chunks().0);
-        all.map(|((&key, &people), &[threads, dwelt_on, mentions, alone, as_noun, as_name, bits])| {
+        all.map(|((&key, &people), &[threads, dwelt_on, mentions, alone, as_noun, as_name, as_subject, bits])| {
             let (is_ordinary, is_phrase) = (bits & 1 != 0, bits & 2 != 0);
-            TermCount { key, threads, dwelt_on, mentions, alone, as_noun, as_name, people, is_ordinary, is_phrase }
+            TermCount {
+                key,
+                threads,
+                dwelt_on,
+                mentions,
+                alone,
+                as_noun,
+                as_name,
+                people,
+                is_ordinary,
+                is_phrase,
+                as_subject,
+            }
         })
     }
 }

@@ -6,6 +6,7 @@ use annals_archive::Result;
 use annals_proto::MessageId;
 
 use super::{Context, Page, messages_by, page::prose_line};
+use crate::notes::Prose;
 use crate::{
     corrections::Correction,
     markdown::{count, inline},
@@ -103,10 +104,41 @@ impl Context<'_> {
         });
     }
 
+    /// Whether nothing that it quotes has been corrected or superseded.
+    pub(super) fn still_holds(&self, prose: &Prose) -> bool {
+        let holds = |it: &Excerpt| {
+            self.correction(MessageId(it.id)).is_none()
+                && self.standing(it).is_none_or(|standing| !standing.is_superseded)
+        };
+        prose.evidence.iter().all(holds)
+    }
+
+    /// A model's sentence, marked as such, above what it quotes. `second` labels the second quotation.
+    pub(super) fn by_model(&self, page: &mut Page, prose: &Prose, second: &str, notes: &[String]) {
+        page.is_by_model = true;
+        let mark = if self.still_holds(prose) { "Model" } else { "Model, from superseded words" };
+        let notes = String::from_iter(notes.iter().flat_map(|note| [" · ", note]));
+        page.line(&format!("- *{mark}:* {}{notes}", prose_line(&prose.text)));
+        for (place, excerpt) in prose.evidence.iter().enumerate() {
+            self.claim(page, 1, if place == 1 { second } else { "" }, excerpt, &[]);
+        }
+    }
+
+    /// For a short list: without the assent that the rules found.
+    pub(super) fn decision(&self, page: &mut Page, label: &str, decision: &Finding) {
+        match &decision.prose {
+            Some(prose) => self.by_model(page, prose, "", &[]),
+            None => self.claim(page, 0, label, &decision.said, &[]),
+        }
+    }
+
     pub(super) fn finding(&self, page: &mut Page, finding: &Finding) {
         let due = finding.due.map(|day| format!("due {}", day_name(Some(day))));
-        self.claim(page, 0, "", &finding.said, due.as_slice());
         let is_answered = finding.kind() == Kind::Answered;
+        if let Some(prose) = &finding.prose {
+            return self.by_model(page, prose, if is_answered { "Answer" } else { "" }, due.as_slice());
+        }
+        self.claim(page, 0, "", &finding.said, due.as_slice());
         if let Some(reply) = &finding.reply {
             let thanks = finding
                 .sequel

@@ -10,6 +10,7 @@ use prost::bytes::Bytes;
 use super::{
     Job, Page, added, best, conversation, digest, facts::Fact, heaviest, lists, log, person, thread, ticket, topic,
 };
+use crate::notes::Standing;
 use crate::{
     additions::Additions,
     corrections::{Correction, Corrections},
@@ -20,7 +21,7 @@ use crate::{
     notes::Excerpt,
     period::date_of,
     short_hash,
-    survey::{Dossier, Standing, Standings, Subject, Tie, coarse},
+    survey::{Dossier, Standings, Subject, Tie, coarse},
     tables::Tables,
 };
 

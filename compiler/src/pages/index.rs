@@ -3,9 +3,11 @@
 use std::cmp::Reverse;
 
 use annals_archive::Result;
+use foldhash::HashSet;
 use prost::{Enumeration, Message};
 
 use super::{Context, Page, Sources, best, page::span};
+use crate::schema::PageType;
 use crate::{
     ledger::Activity,
     markdown::{count, inline, number, one_line},
@@ -20,6 +22,8 @@ const DIRECTORY_ROWS_MAX: usize = 500;
 const DECISIONS_MAX: usize = 5;
 const TITLE_CHARS_MAX: usize = 150;
 const DESCRIPTION_CHARS_MAX: usize = 1000;
+const MODEL_WOULD_ADD: &str = "A model that reads the threads would add the decisions and commitments that are put in \
+    other words, summaries, and where each topic stands: see `annals help librarian`.";
 
 /// In the order in which the index has them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Enumeration)]
@@ -143,9 +147,23 @@ pub(crate) fn index(sources: &Sources, mut rows: Vec<Row>) -> Result<Vec<Page>> 
             );
         }
     }
+    let mut seen = HashSet::default();
+    latest.retain(|decision| seen.insert(decision.said.hash));
+    let progress = || sources.ledger.chapters().map(|(_, chapter)| chapter.progress);
+    let (read, unread) = (progress().map(|it| it.read).sum::<u64>(), progress().map(|it| it.unread).sum::<u64>());
+    let none = |noun: &str| match unread {
+        0 => format!("No {noun} was found."),
+        _ => format!("None is listed. Rules list a {noun} only when its wording leaves no doubt. {MODEL_WOULD_ADD}"),
+    };
     page.section("Latest decisions", |page| {
-        latest.iter().take(DECISIONS_MAX).for_each(|decision| context.claim(page, 0, "", &decision.said, &[]));
+        latest.iter().take(DECISIONS_MAX).for_each(|decision| context.decision(page, "", decision));
+        if latest.is_empty() && schema.has(PageType::Decision) {
+            page.line(&none("decision"));
+        }
     });
+    if subjects.found.commitments == 0 && schema.has(PageType::Commitment) {
+        page.section("Commitments", |page| page.line(&none("commitment")));
+    }
     context.threads(&mut page, "Main threads", whole, 5)?;
 
     let mut directories = Vec::new();
@@ -158,6 +176,15 @@ pub(crate) fn index(sources: &Sources, mut rows: Vec<Row>) -> Result<Vec<Page>> 
          rules err: a date leads to the transcript, where the rest can be read. `annals compile` writes these pages \
          from the archive, and replaces any that was edited by hand.",
     );
+    if read > 0 {
+        let (read, unread) = (count(read, "message"), number(unread));
+        page.block(&format!(
+        "A model has read {read}, with {unread} to go. There its findings replace the rules'. Each of its sentences is \
+         marked, and stands above the words that it rests on. A model errs too."
+    ));
+    } else if !latest.is_empty() {
+        page.block(MODEL_WOULD_ADD);
+    }
     Ok([page].into_iter().chain(directories).collect())
 }
 

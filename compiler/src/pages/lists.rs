@@ -36,7 +36,7 @@ const LISTS: [List; 4] = [
         stem: "decisions",
         title: "Decisions",
         noun: "decision",
-        about: "Each was marked as a decision, announced for a group, or proposed and agreed to.",
+        about: "Rules list only what was marked or declared as a decision, or proposed and plainly agreed to. A model, where one has read, lists what it finds.",
     },
     List {
         kind: Kind::Commitment,

@@ -97,7 +97,7 @@ fn tell(
     if decisions.len() + threads.len() > 0 {
         page.line("");
     }
-    decisions.iter().for_each(|decision| context.claim(page, 0, "Decided", &decision.said, &[]));
+    decisions.iter().for_each(|decision| context.decision(page, "Decided", decision));
     threads.iter().for_each(|thread| context.thread(page, thread));
     Ok(())
 }

@@ -10,6 +10,7 @@ mod filling;
 mod index;
 mod lists;
 mod log;
+mod opening;
 mod page;
 mod person;
 mod prose;
@@ -26,6 +27,7 @@ pub(crate) use facts::{ChangedFacts, differing};
 pub(crate) use filling::fill;
 pub(crate) use index::{Row, index};
 pub(crate) use page::Page;
+pub(crate) use prose::excerpt_of;
 pub(crate) use transcript::transcript;
 
 use crate::{

@@ -29,6 +29,7 @@ fn page(context: &Context, id: u64, author: &Author) -> Result<(Page, Row)> {
     page.id = PersonId(id).to_string();
     page.fields = vec![format!("channel: {}", author.channel()), format!("messages: {}", activity.messages)];
 
+    context.opening(&mut page, dossier, "Who they are", &[Kind::Decision, Kind::Commitment])?;
     let (who, messages) = (if author.is_bot { "This bot wrote" } else { "Wrote" }, count(activity.messages, "message"));
     page.block(&format!("{who} {messages}{}. `annals list --person {}` shows them.", span(activity), page.id));
     let places = Vec::from_iter(dossier.ties(Tie::Conversations));

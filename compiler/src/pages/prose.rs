@@ -15,30 +15,30 @@ use crate::{
     short_hash,
 };
 
-/// Each piece of evidence as an excerpt. `None` unless the wiki may show them all and they say what is quoted.
-pub(super) fn check(names: &Names, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
-    let mut checked = Vec::new();
-    for Evidence { id, quotation: words } in &prose.evidence {
-        let Some(quote) = Quote::read(names, [id.0])?.pop() else { return Ok(None) };
-        let row = names.reader.row(*id)?.unwrap_or_default();
-        let mut home = None;
-        for place in row.conversations() {
-            home = home.or(belongs_to(place.0, *id, &row, names)?.then_some(place));
-        }
-        let (Some(home), Some(range)) = (home, quote.find(words)) else { return Ok(None) };
-        let (start, end) = (range.start as u32, range.end as u32);
-        checked.push(Excerpt {
-            id: id.0,
-            author: quote.author,
-            sent_at: quote.sent_at,
-            start,
-            end,
-            conversation: home.0,
-            hash: short_hash(words),
-            ..Excerpt::default()
-        });
+/// `None` unless the wiki may show its message, and that says what is quoted.
+pub(crate) fn excerpt_of(names: &Names, Evidence { id, quotation: words }: &Evidence) -> Result<Option<Excerpt>> {
+    let Some(quote) = Quote::read(names, [id.0])?.pop() else { return Ok(None) };
+    let row = names.reader.row(*id)?.unwrap_or_default();
+    let mut home = None;
+    for place in row.conversations() {
+        home = home.or(belongs_to(place.0, *id, &row, names)?.then_some(place));
     }
-    Ok((!checked.is_empty()).then_some(checked))
+    Ok(home.zip(quote.find(words)).map(|(home, range)| Excerpt {
+        id: id.0,
+        author: quote.author,
+        sent_at: quote.sent_at,
+        start: range.start as u32,
+        end: range.end as u32,
+        conversation: home.0,
+        hash: short_hash(words),
+        ..Excerpt::default()
+    }))
+}
+
+/// Each piece of evidence as an excerpt. `None` if any is lost.
+pub(super) fn check(names: &Names, prose: &Statement) -> Result<Option<Vec<Excerpt>>> {
+    let checked = prose.evidence.iter().map(|it| excerpt_of(names, it)).collect::<Result<Option<Vec<_>>>>()?;
+    Ok(checked.filter(|checked| !checked.is_empty()))
 }
 
 impl Context<'_> {

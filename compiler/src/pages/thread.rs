@@ -46,10 +46,15 @@ fn page(context: &Context, path: &str, thread: &ThreadNote, summary: &Summary) -
     page.series("Topics", topics.map(|topic| page.link(&inline(&topic.title), &topic.path)).collect());
 
     page.section("In short", |page| {
-        summary.sentences.iter().for_each(|sentence| context.claim(page, 0, "", sentence, &[]))
+        summary.prose.iter().for_each(|prose| context.by_model(page, prose, "", &[]));
+        summary.sentences.iter().for_each(|sentence| context.claim(page, 0, "", sentence, &[]));
     });
-    let kinds =
-        [(Kind::Decision, "Decisions"), (Kind::Answered, "Answered questions"), (Kind::Commitment, "Commitments")];
+    let kinds = [
+        (Kind::Decision, "Decisions"),
+        (Kind::Answered, "Answered questions"),
+        (Kind::Commitment, "Commitments"),
+        (Kind::Open, "Open questions"),
+    ];
     for (kind, heading) in kinds {
         let findings = thread.details.findings.iter().filter(|finding| finding.kind() == kind);
         page.section(heading, |page| findings.for_each(|finding| context.finding(page, finding)));

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     ledger::Topic,
     markdown::count,
-    notes::{Finding, Kind},
+    notes::Kind,
     schema::Schema,
     survey::{List, Subject, Tie},
 };
@@ -35,6 +35,7 @@ fn page(context: &Context, topic: &Topic, schema: &Schema) -> Result<(Page, Row)
     let aliases = schema.aliases.get(&topic.title).into_iter().flatten();
     page.fields.extend(yaml_list("aliases", aliases.map(String::as_str)));
 
+    let is_described = context.opening(&mut page, dossier, "What it is", &[Kind::Decision])?;
     let threads = count(u64::from(topic.count.threads).max(activity.messages), "thread");
     let places = context.conversation_links(&page, dossier, 3).join(", ");
     let places = match dossier.ties(Tie::Conversations).count() {
@@ -49,14 +50,12 @@ fn page(context: &Context, topic: &Topic, schema: &Schema) -> Result<(Page, Row)
     page.series("See also", context.added_links(&page));
     context.summary(&mut page)?;
 
-    context.quotations(&mut page, "What it is", &dossier.list(List::Definitions).first(DEFINITIONS_MAX)?);
+    if !is_described {
+        context.quotations(&mut page, "What it is", &dossier.list(List::Definitions).first(DEFINITIONS_MAX)?);
+    }
     context.findings(&mut page, "Decisions", dossier, Kind::Decision, 10)?;
     context.findings(&mut page, "Answered questions", dossier, Kind::Answered, 8)?;
-    let figures = dossier.findings(Kind::Figure).latest_first::<Finding>(4)?.into_iter().map(|figure| figure.said);
-    let mut statements: Vec<_> =
-        dossier.list(List::Quotations).latest_first(STATEMENTS_MAX)?.into_iter().chain(figures).collect();
-    statements.sort_by_key(|statement| std::cmp::Reverse(statement.order()));
-    context.quotations(&mut page, "What people say", &statements);
+    context.quotations(&mut page, "What people say", &dossier.list(List::Quotations).latest_first(STATEMENTS_MAX)?);
     context.findings(&mut page, "Commitments", dossier, Kind::Commitment, 5)?;
     context.findings(&mut page, "Open questions", dossier, Kind::Open, 4)?;
     context.threads(&mut page, "Main threads", dossier, 6)?;

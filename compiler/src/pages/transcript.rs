@@ -9,6 +9,7 @@ use annals_archive::Result;
 use annals_proto::{Channel, ConversationId, Micros};
 
 use super::{Page, claims::correction_line, page::span};
+use crate::chapter::is_one_stream;
 use crate::{
     chapter::{Entry, Place},
     corrections::Corrections,
@@ -40,11 +41,9 @@ struct Exchange {
 
 /// In the order in which they began.
 fn exchanges(entries: &[Entry], channel: Channel) -> Vec<Exchange> {
-    // There a reply is shown where it was sent, and talk goes on around it.
-    let is_one_stream = matches!(channel, Channel::Whatsapp | Channel::Telegram);
     let (mut exchanges, mut exchange_of) = (Vec::<Exchange>::new(), Vec::with_capacity(entries.len()));
     for (place, entry) in entries.iter().enumerate() {
-        let group = entry.group.filter(|_| !is_one_stream);
+        let group = entry.group.filter(|_| !is_one_stream(channel));
         let goes_on = |last: &Exchange| {
             let gap = elapsed(entries[last.places[last.places.len() - 1]].quote.sent_at, entry.quote.sent_at);
             !last.is_stated && last.places.len() < EXCHANGE_MESSAGES_MAX && gap.is_some_and(|gap| gap < PAUSE)

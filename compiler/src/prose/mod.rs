@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::{grounding::Rejection, written::Written};
 
 /// A model that fails this often in a row is not going to get better.
-const FAILED_CALLS_MAX: usize = 5;
+pub(crate) const FAILED_CALLS_MAX: usize = 5;
 
 pub struct Wanted {
     pub wiki: String,

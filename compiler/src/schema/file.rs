@@ -25,6 +25,7 @@ struct Written {
     name: Text,
     title: Option<Text>,
     description: Option<Text>,
+    focus: Option<Text>,
     pages: Option<Vec<PageType>>,
     ignore: Option<List>,
     files: Option<bool>,
@@ -131,7 +132,8 @@ impl Reading<'_> {
     }
 
     fn file(&mut self, written: Written) -> SchemaFile {
-        let Written { name, title, description, pages, ignore, files, scope, thresholds, tags, aliases } = written;
+        let Written { name, title, description, focus, pages, ignore, files, scope, thresholds, tags, aliases } =
+            written;
         if !is_wiki_name(name.get_ref()) {
             self.wrong(
                 &name,
@@ -142,6 +144,7 @@ impl Reading<'_> {
             Schema { private: scope.private, direct: scope.direct, files, ..Schema::named(name.get_ref()) };
         schema.title = title.map(|title| self.line_of(&title, PHRASE_CHARS_MAX)).unwrap_or_default();
         schema.description = description.map(|text| self.line_of(&text, DESCRIPTION_CHARS_MAX)).unwrap_or_default();
+        schema.focus = focus.map(|text| self.line_of(&text, DESCRIPTION_CHARS_MAX)).unwrap_or_default();
         schema.pages = pages.map_or(schema.pages, |pages| pages.into_iter().collect());
         schema.ignore = ignore.map(|list| self.phrases(&list)).unwrap_or_default();
         for (key, value) in &thresholds {

@@ -31,6 +31,8 @@ pub struct Schema {
     /// Plain text on one line each, and perhaps empty.
     pub title: String,
     pub description: String,
+    /// What matters to its team, which goes into the Librarian's instructions.
+    pub focus: String,
     /// A message must meet every one of these three lists that is not empty, and the query.
     pub conversations: BTreeSet<ConversationId>,
     /// A source's name, or a channel's.
@@ -137,6 +139,7 @@ impl Schema {
             name: name.into(),
             title: String::new(),
             description: String::new(),
+            focus: String::new(),
             conversations: BTreeSet::new(),
             sources: BTreeSet::new(),
             people: BTreeSet::new(),

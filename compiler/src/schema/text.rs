@@ -26,7 +26,7 @@ fn commented(key: &str, ids: Vec<(String, Option<String>)>) -> Option<String> {
 impl Schema {
     pub fn to_toml(&self, reader: &Reader) -> Result<String> {
         let mut lines = vec![format!("name = {}", quoted(&self.name))];
-        for (key, text) in [("title", &self.title), ("description", &self.description)] {
+        for (key, text) in [("title", &self.title), ("description", &self.description), ("focus", &self.focus)] {
             lines.extend((!text.is_empty()).then(|| format!("{key} = {}", quoted(text))));
         }
         lines.extend(self.files.map(|files| format!("files = {files}")));

@@ -6,16 +6,17 @@
 use std::cmp::Reverse;
 
 use annals_archive::Result;
+use foldhash::{HashSet, HashSetExt};
 use prost::{Message, bytes::Bytes};
 
 use crate::{
     notes::{Excerpt, Order},
-    period::day_of,
+    short_hash,
     tables::{damaged, decode},
 };
 
-/// The same words on the same day are listed once, unless they are so few that anyone might say them.
-const REPEATED_BYTES_MIN: u32 = 60;
+/// The same words are listed once, unless they are so few that anyone might say them at another time.
+const REPEATED_BYTES_MIN: u32 = 50;
 
 /// The highest score comes first, and of equals the latest. Only parts of one message can tie.
 type Rank = (u32, Order);
@@ -30,9 +31,9 @@ struct Entry {
     id: u64,
     #[prost(uint32, tag = 4)]
     start: u32,
-    /// Of its words, if they are long enough to count as a repetition.
-    #[prost(fixed64, optional, tag = 5)]
-    hash: Option<u64>,
+    /// Of its words, with the time if they are few.
+    #[prost(fixed64, tag = 5)]
+    hash: u64,
     /// The thing itself, which is decoded only to be shown.
     #[prost(bytes = "bytes", tag = 6)]
     body: Bytes,
@@ -41,11 +42,6 @@ struct Entry {
 impl Entry {
     fn rank(&self) -> Rank {
         (self.score, (self.sent_at, self.id, self.start))
-    }
-
-    /// One mail is often in several mailboxes.
-    fn repeats(&self, other: &Self) -> bool {
-        self.hash.is_some() && self.hash == other.hash && self.sent_at.map(day_of) == other.sent_at.map(day_of)
     }
 }
 
@@ -77,7 +73,12 @@ impl Offers {
         let Excerpt { score, sent_at, id, start, end, hash, .. } = *excerpt;
         (self.best.offered, self.best.limit) = (self.best.offered + 1, limit);
         if Some((score, excerpt.order())) > self.floor {
-            let hash = (end - start >= REPEATED_BYTES_MIN).then_some(hash);
+            // One mail is often in several mailboxes. A subject is the same for threads that are not.
+            let hash = match (end - start, sent_at) {
+                (REPEATED_BYTES_MIN.., _) => hash,
+                (1.., Some(time)) => hash ^ time.cast_unsigned(),
+                _ => short_hash([hash, id, start.into(), score.into()].map(u64::to_le_bytes).as_flattened()),
+            };
             self.best.entries.push(Entry { score, sent_at, id, start, hash, body: body() });
             if self.best.entries.len() > self.next_trim.max(2 * limit as usize) {
                 self.best.trim();
@@ -153,11 +154,8 @@ impl Best {
 
     /// The places of those that repeat no better one.
     fn distinct(&self) -> impl Iterator<Item = usize> {
-        let is_new = |&place: &usize| {
-            let entry = &self.entries[place];
-            entry.hash.is_none() || !self.entries[..place].iter().any(|better| entry.repeats(better))
-        };
-        (0..self.entries.len()).filter(is_new)
+        let mut seen = HashSet::with_capacity(self.entries.len());
+        (0..self.entries.len()).filter(move |&place| seen.insert(self.entries[place].hash))
     }
 }
 

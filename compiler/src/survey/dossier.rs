@@ -21,6 +21,8 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Subject {
     Whole,
+    /// The findings that supersede or dispute anything, by a model's word.
+    Conflicts,
     /// By its term's key.
     Topic(u64),
     /// By a hash of its name.
@@ -40,6 +42,7 @@ impl Subject {
     pub fn key(self) -> [u8; 9] {
         let (letter, number) = match self {
             Self::Whole => (b'W', 0),
+            Self::Conflicts => (b'C', 0),
             Self::Topic(key) => (b't', key),
             Self::Ticket(hash) => (b'k', hash),
             Self::Person(id) => (b'p', id),
@@ -68,6 +71,7 @@ pub(crate) enum List {
     Definitions,
     Summaries,
     Documents,
+    Conflicts,
 }
 
 impl List {
@@ -79,6 +83,7 @@ impl List {
             Self::Definitions => 12,
             Self::Summaries => 13,
             Self::Documents => 14,
+            Self::Conflicts => 15,
         }
     }
 }

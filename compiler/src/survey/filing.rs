@@ -28,6 +28,8 @@ const DOCUMENT_PAGES_MAX: u32 = 200;
 const LISTED_STATEMENTS_MAX: u32 = 300;
 const LISTED_ANSWERS_MAX: u32 = 120;
 const LISTED_OTHERS_MAX: u32 = 60;
+/// Of the whole wiki.
+const CONFLICTS_MAX: u32 = 5000;
 /// Shared among the topics of a thread, so that one about everything ties nothing closely.
 const THREAD_WEIGHT: u64 = 120;
 /// Whoever answers a question on a topic knows it better than whoever takes part.
@@ -262,21 +264,33 @@ impl Filing<'_> {
         let (selection, said, kind) = (self.selection, &finding.said, finding.kind());
         let (list, item, month) = (List::Findings(kind), item(said, finding), month_of(said.sent_at));
         let limit = match kind {
-            Kind::Decision | Kind::Figure => LISTED_STATEMENTS_MAX,
+            Kind::Decision | Kind::Status | Kind::Description => LISTED_STATEMENTS_MAX,
             Kind::Answered => LISTED_ANSWERS_MAX,
             Kind::Commitment | Kind::Open => LISTED_OTHERS_MAX,
         };
         self.under(Subject::Findings(month, kind)).offer(list, limit, Some(&item));
+        if !finding.standings.is_empty() {
+            // Findings of two kinds may quote the same words, and a list needs a rank for each.
+            let ranked_by = Excerpt { score: said.score * 8 + kind as u32, end: said.start, ..said.clone() };
+            self.under(Subject::Conflicts).offer(
+                List::Conflicts,
+                CONFLICTS_MAX,
+                Some(&self::item(&ranked_by, finding)),
+            );
+        }
         // An answer is to its author's credit, not the asker's.
         let answerer = finding.reply.as_ref().filter(|_| kind == Kind::Answered).map(|answer| answer.author);
-        let owner = Some(answerer.unwrap_or(said.author)).filter(|owner| selection.people.contains(owner));
+        let is_of_a_subject = matches!(kind, Kind::Status | Kind::Description);
+        let owner = if is_of_a_subject { finding.person } else { answerer.unwrap_or(said.author) };
+        let owner = Some(owner).filter(|owner| selection.people.contains(owner));
         let tickets = selection.tickets_in(finding.reply.iter().chain([said]));
         let subjects = [Subject::Whole, Subject::Conversation(said.conversation)]
             .into_iter()
             .chain((kind == Kind::Decision).then_some(Subject::Month(month)))
             .chain(said.day().map(|day| Subject::Week(monday_of(day))))
-            .chain(owner.map(Subject::Person))
-            .chain(tickets.into_iter().map(|(hash, _)| Subject::Ticket(hash)));
+            .chain(tickets.into_iter().map(|(hash, _)| Subject::Ticket(hash)))
+            .filter(|_| !is_of_a_subject)
+            .chain(owner.map(Subject::Person));
         subjects.for_each(|subject| _ = self.under(subject).offer(list, FINDINGS_MAX, Some(&item)));
         for &key in finding.terms.iter().filter(|key| selection.topics.get(key).is_some_and(Option::is_some)) {
             let mut topic = self.under(Subject::Topic(key));

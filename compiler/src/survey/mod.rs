@@ -24,7 +24,8 @@ pub(crate) use best::Best;
 pub(crate) use dossier::{Dossier, List, Subject, Tie};
 use filing::{Changes, Filing, Selection};
 use foldhash::HashMap;
-pub(crate) use standing::{Standing, Standings};
+pub(crate) use outcome::findings;
+pub(crate) use standing::Standings;
 pub(crate) use sums::{Mention, Recount, Revision};
 pub(crate) use topics::coarse;
 
@@ -171,7 +172,7 @@ fn drawn_on(subjects: &BTreeSet<Subject>, ledger: &Ledger, tables: &Tables) -> R
             Subject::Topic(key) => Mention::Term(key).chapters(tables)?,
             Subject::Ticket(hash) => Mention::Ticket(hash).chapters(tables)?,
             Subject::Person(id) => Mention::Author(id).chapters(tables)?,
-            Subject::Whole => matching(&|_, _| true),
+            Subject::Whole | Subject::Conflicts => matching(&|_, _| true),
             Subject::Conversation(wanted) => matching(&|id, _| id == wanted),
             Subject::Week(monday) => {
                 let [first, last] = [monday, monday + 6].map(|day| date_of(Some(start_of(day))));

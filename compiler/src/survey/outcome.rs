@@ -15,7 +15,7 @@ use crate::{
     paths::{THREADS, TOPICS},
     period::Month,
     short_hash,
-    tables::Editor,
+    tables::{Editor, Tables},
 };
 
 const TITLE_CHARS_MAX: usize = 100;
@@ -35,19 +35,26 @@ pub(super) fn note(
         some.iter().zip(dossiers).try_for_each(|(&subject, dossier)| note_one(names, subjects, subject, &dossier))?;
     }
     let former = standing::load(&editor.flushed)?;
-    if !changed.iter().any(|subject| matches!(subject, Subject::Findings(_, Kind::Decision | Kind::Figure))) {
+    if !changed.iter().any(|subject| matches!(subject, Subject::Findings(_, Kind::Decision) | Subject::Conflicts)) {
         return Ok([former.clone(), former]);
     }
-    let lists =
-        Vec::from_iter(subjects.findings.keys().flat_map(|&month| [(month, Kind::Decision), (month, Kind::Figure)]));
-    let statements = parallel::map(&lists, |&(month, kind)| {
-        Dossier::of(&editor.flushed, Subject::Findings(month, kind))?.findings(kind).first::<Finding>(usize::MAX)
-    })?;
-    let standings = standing::judge(statements.iter().flatten().collect());
+    let mut statements = findings(&editor.flushed, subjects, &[Kind::Decision])?;
+    statements.extend(Dossier::of(&editor.flushed, Subject::Conflicts)?.list(List::Conflicts).first(usize::MAX)?);
+    let standings = standing::judge(statements);
     standing::store(editor, &standings)?;
     subjects.found.superseded = standings.values().filter(|standing| standing.is_superseded).count() as u64;
     subjects.found.disputed = standings.len() as u64 - subjects.found.superseded;
     Ok([former, standings])
+}
+
+/// All of these kinds that the months' lists hold.
+pub(crate) fn findings(tables: &Tables, subjects: &Subjects, kinds: &[Kind]) -> Result<Vec<Finding>> {
+    let lists = subjects.findings.keys().flat_map(|&month| kinds.iter().map(move |&kind| (month, kind)));
+    let lists = Vec::from_iter(lists.filter(|&(month, kind)| subjects.findings_in(month, kind) > 0));
+    let found = parallel::map(&lists, |&(month, kind)| {
+        Dossier::of(tables, Subject::Findings(month, kind))?.findings(kind).first::<Finding>(usize::MAX)
+    })?;
+    Ok(found.concat())
 }
 
 /// Each build does this, since an erasure can change a path and nothing else.
@@ -101,7 +108,7 @@ fn note_one(names: &Names, subjects: &mut Subjects, subject: Subject, dossier: &
             subjects.findings.retain(|_, totals| !totals.is_empty());
         }
         Subject::Summaries(month) => note_summaries(subjects, month, dossier)?,
-        Subject::Ticket(_) | Subject::Conversation(_) | Subject::Month(_) => {}
+        Subject::Ticket(_) | Subject::Conversation(_) | Subject::Month(_) | Subject::Conflicts => {}
     }
     Ok(())
 }

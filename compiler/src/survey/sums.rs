@@ -9,13 +9,13 @@ use foldhash::HashMap;
 use prost::Message;
 
 use crate::{
-    notes::{ChapterNotes, PackedNotes, TermCount},
+    notes::{ChapterNotes, TermCount},
     short_hash,
     tables::{Editor, Table, Tables, damaged},
     weights::Weights,
 };
 
-/// Something that decides how a chapter is filed.
+/// Something that decides how a chapter is read or filed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Mention {
     Term(u64),
@@ -24,6 +24,7 @@ pub(crate) enum Mention {
     Author(u64),
     /// By an identity of its message.
     Question(u64),
+    Reading(u64),
 }
 
 impl Mention {
@@ -33,6 +34,7 @@ impl Mention {
             Self::Ticket(hash) => (b'k', hash),
             Self::Author(id) => (b'p', id),
             Self::Question(identity) => (b'q', identity),
+            Self::Reading(id) => (b'r', id),
         };
         [&[letter][..], &number.to_be_bytes()].concat()
     }
@@ -43,15 +45,17 @@ impl Mention {
         Ok(chapters.iter().map(|(number, _)| number as u32).collect())
     }
 
-    fn all_in(notes: &PackedNotes) -> Vec<Self> {
+    fn all_in(ChapterNotes { counts, notes }: &ChapterNotes) -> Vec<Self> {
         let mut all = Vec::from_iter(notes.keys.iter().copied().map(Self::Term));
         all.extend(notes.shares().map(|(person, _)| Self::Author(person)));
+        all.extend(counts.readings.iter().copied().map(Self::Reading));
         for details in notes.details() {
             let quoted = details.findings.iter().flat_map(|finding| finding.reply.iter().chain([&finding.said]));
             let tickets = quoted.chain(&details.references).flat_map(|excerpt| &excerpt.tickets);
             all.extend(tickets.map(|name| Self::Ticket(short_hash(name))));
             for finding in &details.findings {
                 all.extend(finding.terms.iter().copied().map(Self::Term));
+                all.extend((finding.person != 0).then_some(Self::Author(finding.person)));
                 all.extend(finding.identities.iter().copied().map(Self::Question));
             }
         }
@@ -62,10 +66,10 @@ impl Mention {
 }
 
 /// The places of a [`TermSum`]'s counts that are not a [`TermCount`]'s own.
-const ORDINARY: usize = 6;
-const PHRASE: usize = 7;
-const NAMED_AUTHORS: usize = 8;
-const COUNTS: usize = 9;
+const ORDINARY: usize = 7;
+const PHRASE: usize = 8;
+const NAMED_AUTHORS: usize = 9;
+const COUNTS: usize = 10;
 
 /// A term's counts over many chapters. What one chapter has as a flag or a bit is here a count of chapters.
 #[derive(Clone, PartialEq, Message)]
@@ -96,8 +100,11 @@ impl TermSum {
     }
 
     fn add_count(&mut self, count: &TermCount, sign: i32) {
-        let TermCount { threads, dwelt_on, mentions, alone, as_noun, as_name, is_ordinary, is_phrase, .. } = *count;
-        let counts = [threads, dwelt_on, mentions, alone, as_noun, as_name, is_ordinary.into(), is_phrase.into(), 0];
+        let TermCount {
+            threads, dwelt_on, mentions, alone, as_noun, as_name, as_subject, is_ordinary, is_phrase, ..
+        } = *count;
+        let counts =
+            [threads, dwelt_on, mentions, alone, as_noun, as_name, as_subject, is_ordinary.into(), is_phrase.into(), 0];
         self.add(counts.map(|count| count.cast_signed() * sign), bits(count.people).map(|bit| (bit, sign)));
     }
 
@@ -114,10 +121,21 @@ impl TermSum {
     /// `None` if no chapter counts it, or if it is an author's name.
     pub fn as_count(&self, key: u64) -> Option<TermCount> {
         let counts = self.numbers.first_chunk::<COUNTS>()?.map(i32::cast_unsigned);
-        let [threads, dwelt_on, mentions, alone, as_noun, as_name, ..] = counts;
+        let [threads, dwelt_on, mentions, alone, as_noun, as_name, as_subject, ..] = counts;
         let (people, is_ordinary, is_phrase) = (self.people, counts[ORDINARY] > 0, counts[PHRASE] > 0);
-        let count =
-            TermCount { key, threads, dwelt_on, mentions, alone, as_noun, as_name, people, is_ordinary, is_phrase };
+        let count = TermCount {
+            key,
+            threads,
+            dwelt_on,
+            mentions,
+            alone,
+            as_noun,
+            as_name,
+            people,
+            is_ordinary,
+            is_phrase,
+            as_subject,
+        };
         (threads > 0 && counts[NAMED_AUTHORS] == 0).then_some(count)
     }
 }
@@ -151,7 +169,7 @@ pub(crate) struct Revision<'a> {
 
 impl<'a> Revision<'a> {
     pub fn of(number: u32, old: Option<&'a ChapterNotes>, new: Option<&'a ChapterNotes>) -> Self {
-        let [gone, come] = [old, new].map(|notes| notes.map(|it| Mention::all_in(&it.notes)).unwrap_or_default());
+        let [gone, come] = [old, new].map(|notes| notes.map(Mention::all_in).unwrap_or_default());
         let only = |these: &[Mention], others: &[Mention], sign| {
             Vec::from_iter(these.iter().filter(|it| others.binary_search(it).is_err()).map(|&it| (it, sign)))
         };

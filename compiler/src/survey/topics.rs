@@ -1,7 +1,8 @@
 //! Which terms get a page?
 //!
 //! A topic is a term that several people use in several threads, as a noun, by itself, and that threads dwell on. A
-//! word that merely turns up everywhere fails the last test, whatever the group talks about.
+//! word that merely turns up everywhere fails the last test, whatever the group talks about. Or else it is
+//! what a model says that threads are about.
 
 use annals_archive::Result;
 
@@ -14,9 +15,12 @@ use crate::{
     tables::{Editor, Table, Tables},
 };
 
-const TOPICS_MIN: u32 = 60;
+const TOPICS_MIN: u32 = 12;
+/// A small wiki in which fewer terms meet the bar is topped up to this with those that come nearest.
+const TOPICS_FEW: usize = 4;
+const SMALL_THREADS_MAX: u32 = 2048;
 const TOPICS_MAX: u32 = 600;
-const THREADS_PER_TOPIC: u32 = 6;
+const THREADS_PER_TOPIC: u32 = 40;
 /// Of those that only the limit on topics kept out, these many are named.
 const MISSED_MAX: usize = 10;
 
@@ -48,62 +52,85 @@ pub(super) struct Bar {
     threads_min: u32,
     dwelt_on_min: u32,
     people_min: u32,
-    /// The keys of the schema's own names, which come first whatever their counts.
+    /// Of the threads whose readings name it.
+    readings_min: u32,
+    tops_up: bool,
+    /// The keys of the schema's own names.
     named: Vec<u64>,
+}
+
+/// Why a term would do as a topic. The later come first, whatever their counts.
+#[derive(Clone, Copy, PartialEq)]
+enum Ground {
+    Nearest,
+    Counts,
+    Readings,
+    Schema,
+}
+
+fn share(part: u32, whole: u32) -> u64 {
+    u64::from(part) * 100 / u64::from(whole.max(1))
 }
 
 impl Bar {
     pub fn at(threads: u32, schema: &Schema) -> Self {
-        let (threads_min, dwelt_on_min, people_min) = match threads {
-            0..128 => (2, 0, 2),
-            128..1024 => (3, 1, 2),
-            1024..16_384 => (4, 2, 3),
-            _ => (8, 4, 4),
+        let (threads_min, dwelt_on_min, people_min, readings_min) = match threads {
+            0..128 => (2, 1, 2, 1),
+            128..1024 => (3, 2, 3, 2),
+            1024..16_384 => (5, 3, 4, 2),
+            _ => (8, 5, 4, 3),
         };
         let thresholds = &schema.thresholds;
-        let dwelt_on_min = thresholds.topic_threads.map_or(dwelt_on_min, |threads| dwelt_on_min.min(threads / 2));
-        let (threads_min, people_min) =
-            (thresholds.topic_threads.unwrap_or(threads_min), thresholds.topic_people.unwrap_or(people_min));
-        let named: Vec<_> = schema.aliases.keys().map(|name| key_of(name)).collect();
-        Self { threads_min, dwelt_on_min, people_min, named }
+        Self {
+            threads_min: thresholds.topic_threads.unwrap_or(threads_min),
+            dwelt_on_min: thresholds.topic_threads.map_or(dwelt_on_min, |threads| dwelt_on_min.min(threads / 2)),
+            people_min: thresholds.topic_people.unwrap_or(people_min),
+            readings_min: thresholds.topic_threads.unwrap_or(readings_min),
+            tops_up: threads < SMALL_THREADS_MAX && thresholds.topic_threads.or(thresholds.topic_people).is_none(),
+            named: schema.aliases.keys().map(|name| key_of(name)).collect(),
+        }
     }
 
-    fn is_met_by(&self, count: &TermCount) -> bool {
-        let Self { threads_min, dwelt_on_min, people_min, .. } = *self;
-        let share = |part: u32, whole: u32| u64::from(part) * 100 / u64::from(whole.max(1));
-        let is_specific = share(count.as_name, count.mentions) > 66 || (count.is_phrase && !count.is_ordinary);
-        let is_dwelt_on = match (is_specific, count.is_phrase) {
-            (true, _) => count.dwelt_on >= dwelt_on_min,
-            (false, true) => count.dwelt_on >= dwelt_on_min.max(1) && share(count.dwelt_on, count.threads) >= 15,
-            // One plain word has many senses, and needs the most evidence.
-            (false, false) => {
-                count.dwelt_on > dwelt_on_min * 2
-                    && share(count.dwelt_on, count.threads) >= if count.dwelt_on >= 8 { 15 } else { 22 }
-            }
+    fn ground(&self, count: &TermCount) -> Option<Ground> {
+        let is_name = share(count.as_name, count.mentions) > 66;
+        let alone_min = if count.is_phrase || is_name {
+            50
+        } else if count.dwelt_on >= 8 {
+            20
+        } else {
+            30
         };
-        count.threads >= threads_min
-            && count.people.count_ones() >= people_min.min(32)
-            && is_dwelt_on
-            && share(count.alone, count.mentions)
-                >= if count.is_phrase {
-                    50
-                } else if count.dwelt_on >= 8 {
-                    20
-                } else {
-                    30
-                }
+        let is_noun = share(count.alone, count.mentions) >= alone_min
             && share(count.as_noun, count.mentions) >= 25
+            && (is_name || !count.is_ordinary);
+        let is_dwelt_on = match (is_name, count.is_phrase) {
+            (true, _) => count.dwelt_on >= self.dwelt_on_min.min(count.threads / 2 + 1) || self.threads_min < 3,
+            (false, true) => count.dwelt_on >= self.dwelt_on_min && share(count.dwelt_on, count.threads) >= 15,
+            // One plain word has many senses, and needs the most evidence.
+            (false, false) => count.dwelt_on >= self.dwelt_on_min * 3 / 2 && share(count.dwelt_on, count.threads) >= 25,
+        };
+        let people = count.people.count_ones();
+        if self.named.contains(&count.key) {
+            Some(Ground::Schema)
+        } else if count.as_subject >= self.readings_min {
+            Some(Ground::Readings)
+        } else if is_noun && is_dwelt_on && count.threads >= self.threads_min && people >= self.people_min.min(32) {
+            Some(Ground::Counts)
+        } else {
+            let is_near =
+                is_noun && people > 1 && count.threads > 1 && (count.dwelt_on > 0 || is_name || count.is_phrase);
+            (self.tops_up && is_near).then_some(Ground::Nearest)
+        }
     }
 
     /// Higher is better.
-    fn weight(&self, count: &TermCount) -> u64 {
-        u64::from(self.named.contains(&count.key)) << 32 | u64::from(weight(count))
+    fn weight(&self, count: &TermCount) -> Option<u64> {
+        self.ground(count).map(|ground| (ground as u64) << 32 | u64::from(weight(count)))
     }
 
     /// Its key among the ranked terms, if it would do as a topic.
     fn place(&self, count: &TermCount) -> Option<Vec<u8>> {
-        let is_ranked = self.named.contains(&count.key) || self.is_met_by(count);
-        is_ranked.then(|| [(!self.weight(count)).to_be_bytes(), count.key.to_be_bytes()].concat())
+        self.weight(count).map(|weight| [(!weight).to_be_bytes(), count.key.to_be_bytes()].concat())
     }
 
     fn rank(&self, editor: &Editor, count: &TermCount) -> Result<()> {
@@ -133,17 +160,25 @@ impl Bar {
         if !schema.has(PageType::Topic) {
             return Ok(Vec::new());
         }
-        let room =
-            schema.thresholds.topics.unwrap_or((coarse(threads) / THREADS_PER_TOPIC).clamp(TOPICS_MIN, TOPICS_MAX))
-                as usize;
+        let by_rules = (coarse(threads) / THREADS_PER_TOPIC).clamp(TOPICS_MIN, TOPICS_MAX);
         let mut spare = super::spare_numbers(former.iter().map(|topic| topic.number));
         let (former, mut topics) =
             (foldhash::HashMap::from_iter(former.iter().map(|topic| (topic.count.key, topic))), Vec::new());
+        let mut missed = 0;
         tables.each(Table::RankedTerms, |_, count: TermCount| {
+            let ground = self.ground(&count);
+            if ground == Some(Ground::Nearest) && topics.len() >= TOPICS_FEW {
+                return false;
+            }
+            // The further down the rules' list, the more of it is wrong. That is not so of a model's.
+            let is_named = matches!(ground, Some(Ground::Readings | Ground::Schema));
+            let room = schema.thresholds.topics.unwrap_or(if is_named { TOPICS_MAX } else { by_rules });
+            let has_page = topics.len() < room as usize;
             let known =
                 former.get(&count.key).map_or_else(|| Topic { number: spare(), ..Topic::default() }, |&it| it.clone());
-            topics.push(Topic { count, has_page: topics.len() < room, weight: self.weight(&count), ..known });
-            topics.len() < room.saturating_add(MISSED_MAX)
+            topics.push(Topic { count, has_page, weight: self.weight(&count).unwrap_or(0), ..known });
+            missed += usize::from(!has_page);
+            missed < MISSED_MAX
         })?;
         Ok(topics)
     }

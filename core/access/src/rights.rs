@@ -19,14 +19,16 @@ pub enum Right {
     Operate,
     /// Accounts and groups, by SCIM.
     Provision,
+    /// Reading threads for one wiki, and submitting what was found.
+    Curate,
 }
 
 impl Right {
     pub fn roles(self) -> &'static [Role] {
-        use Role::{Admin, Agent, Auditor, Compliance, Ingest, Provisioner, Reader};
+        use Role::{Admin, Agent, Auditor, Compliance, Ingest, Librarian, Provisioner, Reader};
         match self {
             // Someone who is given several roles gets the first.
-            Self::Any => &[Admin, Compliance, Auditor, Ingest, Provisioner, Agent, Reader],
+            Self::Any => &[Admin, Compliance, Auditor, Ingest, Provisioner, Librarian, Agent, Reader],
             Self::Read => &[Admin, Compliance, Reader, Agent],
             Self::Ingest => &[Admin, Ingest],
             Self::Remember => &[Admin, Agent],
@@ -34,6 +36,7 @@ impl Right {
             Self::Govern => &[Admin, Compliance],
             Self::Operate => &[Admin],
             Self::Provision => &[Admin, Provisioner],
+            Self::Curate => &[Admin, Librarian],
         }
     }
 }

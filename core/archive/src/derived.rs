@@ -11,7 +11,7 @@ use annals_proto::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Access, Message, Reader, Result, message::same_wording};
+use crate::{Access, Message, Reader, Result, Touched, message::same_wording};
 
 /// What an author was shown. Add to it when the content is read, and not afterwards from what was cited.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Inputs {
     /// With the position of each one's wording.
     pub(crate) messages: BTreeMap<MessageId, Position>,
     pub(crate) people: BTreeSet<PersonId>,
+    /// Those of `messages` that were shown only to explain the others.
+    context: BTreeSet<MessageId>,
 }
 
 impl Inputs {
@@ -34,6 +36,17 @@ impl Inputs {
         self.people.extend(message.row.author());
     }
 
+    /// As `add`, for a message that the item is not about. Add those that it is about first.
+    pub fn add_context(&mut self, message: &Message) {
+        self.context.extend((!self.messages.contains_key(&message.id)).then_some(message.id));
+        self.add(message);
+    }
+
+    /// The messages that are not context.
+    pub fn about(&self) -> impl Iterator<Item = MessageId> + '_ {
+        self.messages().filter(|id| !self.context.contains(id))
+    }
+
     /// Someone whose name was shown, other than as an author.
     pub fn add_person(&mut self, person: PersonId) {
         self.people.insert(person);
@@ -47,11 +60,16 @@ impl Inputs {
         Self {
             messages: row.inputs.iter().map(|input| (MessageId(input.message), input.version)).collect(),
             people: row.people.iter().copied().map(PersonId).collect(),
+            context: row.inputs.iter().filter(|input| input.is_context).map(|input| MessageId(input.message)).collect(),
         }
     }
 
     pub(crate) fn to_stored(&self) -> (Vec<DerivedInput>, Vec<u64>) {
-        let inputs = self.messages.iter().map(|(id, &version)| DerivedInput { message: id.0, version });
+        let inputs = self.messages.iter().map(|(id, &version)| DerivedInput {
+            message: id.0,
+            version,
+            is_context: self.context.contains(id),
+        });
         (inputs.collect(), self.people.iter().map(|id| id.0).collect())
     }
 }
@@ -93,17 +111,77 @@ pub struct Derived {
 impl Reader {
     /// The published items of a kind whose every input the gate admits, oldest first.
     pub fn derived(&self, kind: DerivedKind, access: &Access) -> Result<Vec<Derived>> {
-        self.derived_where(access, |row| row.kind() == kind && Standing::of(row) == Standing::Published)
+        let mut items = self.derived_in_any_standing(kind, access)?;
+        items.retain(|item| item.standing == Standing::Published);
+        Ok(items)
     }
 
     /// As `derived`, in any standing.
     pub fn derived_in_any_standing(&self, kind: DerivedKind, access: &Access) -> Result<Vec<Derived>> {
-        self.derived_where(access, |row| row.kind() == kind)
+        let ids = self.rows().derived_of_kind(kind, usize::MAX)?;
+        ids.into_iter().filter_map(|id| self.derived_item(id, access).transpose()).collect()
     }
 
     /// As `derived_in_any_standing`, of every kind.
     pub fn all_derived(&self, access: &Access) -> Result<Vec<Derived>> {
-        self.derived_where(access, |_| true)
+        self.derived_after(None, None, access, usize::MAX)
+    }
+
+    /// Up to `limit` items of any kind, oldest first.
+    pub fn derived_after(
+        &self,
+        after: Option<DerivedId>,
+        standing: Option<Standing>,
+        access: &Access,
+        limit: usize,
+    ) -> Result<Vec<Derived>> {
+        let rows = self.rows().derived_rows(|row| standing.is_none_or(|wanted| Standing::of(row) == wanted))?;
+        let later = rows.iter().filter(|(id, _)| Some(*id) > after);
+        later.filter_map(|(id, row)| self.open_derived(*id, row, access).transpose()).take(limit).collect()
+    }
+
+    /// The items of a kind, in any state, that are about any of these messages.
+    pub fn derived_about(
+        &self,
+        kind: DerivedKind,
+        messages: impl IntoIterator<Item = MessageId>,
+    ) -> Result<BTreeSet<DerivedId>> {
+        let mut ids = BTreeSet::new();
+        if self.has_derived(kind)? {
+            for message in messages {
+                let made = self.rows().derived_with_input(kind, message)?;
+                ids.extend(made.into_iter().filter(|(_, is_context)| !is_context).map(|(id, _)| id));
+            }
+        }
+        Ok(ids)
+    }
+
+    /// The messages that those items of a kind are about which `touched` may have added, hidden or brought back.
+    pub fn about_touched_derived(&self, kind: DerivedKind, touched: &Touched) -> Result<BTreeSet<MessageId>> {
+        if !self.has_derived(kind)? {
+            return Ok(BTreeSet::new());
+        }
+        let (mut ids, mut erased) = (touched.derived.clone(), Vec::new());
+        for &message in &touched.messages {
+            ids.extend(self.rows().derived_with_input(kind, message)?.into_iter().map(|(id, _)| id));
+        }
+        for &person in touched.people.iter().filter(|_| self.totals().erasures > 0) {
+            erased.extend(self.rows().person(person)?.and_then(|row| row.erased).map(|_| person.0));
+        }
+        if !erased.is_empty() {
+            ids.extend(self.derived_from(&[], &erased)?.into_iter().map(DerivedId));
+        }
+        let mut about = BTreeSet::new();
+        for id in ids {
+            if let Some(row) = self.rows().derived(id)?.filter(|row| row.kind() == kind) {
+                about.extend(Inputs::stored(&row).about());
+            }
+        }
+        Ok(about)
+    }
+
+    fn has_derived(&self, kind: DerivedKind) -> Result<bool> {
+        Ok(!self.rows().derived_of_kind(kind, 1)?.is_empty())
     }
 
     /// In any standing.
@@ -140,9 +218,19 @@ impl Reader {
         Ok(rows.into_iter().map(|(id, _)| id.0).collect())
     }
 
-    pub(crate) fn derived_where(&self, access: &Access, wanted: impl Fn(&DerivedRow) -> bool) -> Result<Vec<Derived>> {
-        let rows = self.rows().derived_rows(wanted)?;
-        rows.iter().filter_map(|(id, row)| self.open_derived(*id, row, access).transpose()).collect()
+    /// The live items of a kind that have just these inputs, oldest first.
+    pub(crate) fn derived_with_inputs(&self, kind: DerivedKind, inputs: &Inputs) -> Result<Vec<Derived>> {
+        let ids = match inputs.about().next() {
+            Some(first) => Vec::from_iter(self.derived_about(kind, [first])?),
+            None => self.rows().derived_of_kind(kind, usize::MAX)?,
+        };
+        let mut items = Vec::new();
+        for id in ids {
+            if let Some(row) = self.rows().derived(id)?.filter(|row| Inputs::stored(row).messages == inputs.messages) {
+                items.extend(self.open_derived(id, &row, &Access::LIVE)?);
+            }
+        }
+        Ok(items)
     }
 
     fn open_derived(&self, id: DerivedId, row: &DerivedRow, access: &Access) -> Result<Option<Derived>> {

@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Subcommand)]
 pub enum Derived {
-    /// List a model's prose, saved answers and corrections
+    /// List a model's readings and prose, saved answers and corrections
     List {
         /// Only what waits for approval, in full
         #[arg(long)]

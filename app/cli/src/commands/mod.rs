@@ -20,6 +20,7 @@ mod hold;
 mod import;
 mod key;
 mod label;
+mod librarian;
 mod lint;
 mod manual;
 mod mask;
@@ -128,9 +129,12 @@ pub enum Command {
     Lint(lint::Lint),
     /// Append a correction to a message. The pages that cite it follow
     Correct(correct::Correct),
+    /// Have a model read the threads, and find their decisions, answers and subjects for the wiki
+    #[command(subcommand, after_help = librarian::AS_AN_AGENT)]
+    Librarian(librarian::Librarian),
     /// Have a model write summaries of topics and people, and comparisons
     Prose(prose::Prose),
-    /// Review, withdraw or purge a model's prose, saved answers and corrections
+    /// Review, withdraw or purge a model's readings and prose, saved answers and corrections
     #[command(subcommand)]
     Derived(derived::Derived),
     /// Rebuild every view from the log, and swap it in
@@ -253,6 +257,7 @@ impl Command {
             Self::Correct(command) => command.run(app),
             Self::Prose(command) => command.run(app),
             Self::Derived(command) => command.run(app),
+            Self::Librarian(command) => command.run(app),
             Self::Replay(command) => command.run(app),
             Self::Verify(command) => command.run(app),
             Self::Checkpoint(command) => command.run(app),

@@ -46,7 +46,7 @@ impl Policy {
 
 /// The file's text, which has no mistake, and how many rules it has.
 fn read(path: &Path) -> Result<(String, usize)> {
-    let text = text_file::toml(path, FILE_BYTES_MAX, "give a policy in TOML; config/policies has examples")?;
+    let text = text_file::unicode(path, FILE_BYTES_MAX, "give a policy in TOML; config/policies has examples")?;
     match policy::parse(&text) {
         Ok((parsed, _)) => Ok((text, parsed.rules.len())),
         Err(error @ PolicyError::File(_)) => {

@@ -1,3 +1,4 @@
+use annals_compiler::Usage;
 use annals_compiler::prose::Outcome;
 use annals_ops::{
     Result,
@@ -37,8 +38,8 @@ fn count(run: &ProseRun, outcome: Outcome) -> u64 {
     run.report.pages.iter().filter(|page| page.outcome == outcome).count() as u64
 }
 
-fn usage(run: &ProseRun) -> String {
-    let (usage, cost) = (run.report.usage, run.cost.map(|cost| format!(", costing {cost:.4}")).unwrap_or_default());
+pub(super) fn spent(usage: Usage, cost: Option<f64>) -> String {
+    let cost = cost.map(|cost| format!(", costing {cost:.4}")).unwrap_or_default();
     format!("{} tokens in and {} out{cost}", number(usage.input_tokens), number(usage.output_tokens))
 }
 
@@ -55,7 +56,11 @@ fn preview(run: &ProseRun) -> String {
     let messages = counted(planned.map(|page| page.messages).sum(), "message");
     let (pages, budget) = (counted(count(run, Outcome::Planned), "page"), number(run.tokens_max));
     let first = format!("To write: {pages}, sending {messages} to the model {}.", run.model);
-    format!("{first}\nAt most about {}, before retries. The budget is {budget} tokens.\n{}", usage(run), rest(run))
+    format!(
+        "{first}\nAt most about {}, before retries. The budget is {budget} tokens.\n{}",
+        spent(run.report.usage, run.cost),
+        rest(run)
+    )
 }
 
 fn result(run: &ProseRun) -> String {
@@ -69,7 +74,7 @@ fn result(run: &ProseRun) -> String {
     if pending > 0 {
         text += &format!("Waiting for approval: {pending}. `annals derived list --pending` shows them.\n");
     }
-    text + &format!("Used {}, in {}.", usage(run), counted(run.report.usage.calls, "call"))
+    text + &format!("Used {}, in {}.", spent(run.report.usage, run.cost), counted(run.report.usage.calls, "call"))
 }
 
 impl Prose {

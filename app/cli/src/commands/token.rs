@@ -15,7 +15,7 @@ pub enum Token {
     Create {
         /// Who or what it is for. The audit trail will use this
         name: String,
-        /// admin, compliance, auditor, reader, agent, ingest or provisioner
+        /// admin, compliance, auditor, reader, agent, librarian, ingest or provisioner
         #[arg(long, value_parser = word::<Role>)]
         role: Role,
         /// Let it read only this conversation. May be repeated
@@ -27,6 +27,9 @@ pub enum Token {
         /// Let it read every conversation and mailbox. Each read of what is private goes on record
         #[arg(long, conflicts_with = "conversation")]
         everything: bool,
+        /// The one wiki that a librarian reads for, if not the main one
+        #[arg(long, value_name = "NAME")]
+        wiki: Option<String>,
         /// Make it useless after this long, such as "90 days"
         #[arg(long, value_name = "PERIOD")]
         expires: Option<String>,
@@ -40,10 +43,10 @@ pub enum Token {
 impl Token {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Create { name, role, conversation, member, everything, expires } => {
+            Self::Create { name, role, conversation, member, everything, wiki, expires } => {
                 let conversations = Some(conversation).filter(|names| !names.is_empty());
                 let created =
-                    app.session.call(CreateToken { name, role, conversations, member, everything, expires })?;
+                    app.session.call(CreateToken { name, role, conversations, member, everything, wiki, expires })?;
                 app.console.print(&created, |created| created.token.clone())
             }
             Self::Revoke { name } => app

@@ -136,7 +136,7 @@ pub fn warn_of_edits(app: &mut App) -> Result<()> {
 }
 
 fn read(path: &Path) -> Result<String> {
-    text_file::toml(path, FILE_BYTES_MAX, "give a schema in TOML; `annals wiki show` prints one")
+    text_file::unicode(path, FILE_BYTES_MAX, "give a schema in TOML; `annals wiki show` prints one")
 }
 
 fn in_file(path: &Path, failure: Failure) -> Failure {

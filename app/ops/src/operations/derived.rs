@@ -1,6 +1,7 @@
-//! Reviewing, withdrawing and purging what was made from messages: prose, saved answers, corrections and replies.
+//! Reviewing, withdrawing and purging what was made from messages: readings, prose, saved answers, corrections and replies.
 
 use annals_archive::{Derived, Reader, Standing};
+use annals_compiler::librarian::Reading;
 use annals_compiler::{grounding::Statement, written::Written};
 use annals_proto::{Action, DerivedId, DerivedKind, MessageId};
 use jiff::Timestamp;
@@ -29,9 +30,14 @@ pub struct ShownDerived {
 
 impl ShownDerived {
     fn of(reader: &Reader, item: Derived) -> Result<Self> {
-        let (wiki, title, model, claims) = match Written::of(&item) {
-            Some(Written { wiki, title, model, claims, .. }) => (Some(wiki), title, model, claims),
-            None => {
+        let (wiki, title, model, claims) = match (Written::of(&item), Reading::of(&item)) {
+            (Some(Written { wiki, title, model, claims, .. }), _) => (Some(wiki), title, model, claims),
+            (_, Some(Reading { wiki, model, reply, .. })) => {
+                let thread = item.inputs.about().next().map(|first| format!("the thread of {first}"));
+                let title = Vec::from_iter(thread.into_iter().chain(reply.subjects.clone())).join(", ");
+                (Some(wiki), title, Some(model), reply.statements())
+            }
+            (None, None) => {
                 let body: serde_json::Value = serde_json::from_slice(&item.body).unwrap_or_default();
                 let claims = body["text"].as_str().map(|text| Statement { text: text.into(), evidence: Vec::new() });
                 (None, item.subject, None, Vec::from_iter(claims))
@@ -60,10 +66,7 @@ impl Operation for ListDerived {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let reader = context.archive().reader()?;
-        let mut items = reader.all_derived(&context.actor.access())?;
-        items.retain(|item| Some(item.id) > self.after && self.standing.is_none_or(|wanted| item.standing == wanted));
-
-        items.truncate(LISTED_ITEMS_MAX);
+        let items = reader.derived_after(self.after, self.standing, &context.actor.access(), LISTED_ITEMS_MAX)?;
         context.showed(&reader, items.iter().flat_map(|item| item.inputs.messages()))?;
         items.into_iter().map(|item| ShownDerived::of(&reader, item)).collect()
     }

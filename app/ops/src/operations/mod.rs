@@ -24,6 +24,7 @@ pub mod grants;
 pub mod holds;
 pub mod imports;
 pub mod keys;
+pub mod librarian;
 pub mod links;
 pub mod masks;
 pub mod memory;
@@ -145,6 +146,10 @@ pub const ALL: &[Registered] = &[
     registered::<keys::RetireKey>(),
     registered::<keys::RotateKey>(),
     registered::<keys::RotateMasterKey>(),
+    registered::<librarian::LoadReadings>(),
+    registered::<librarian::NextReading>(),
+    registered::<librarian::RunLibrarian>(),
+    registered::<librarian::SubmitReading>(),
     registered::<links::LinkPeople>(),
     registered::<links::UnlinkPeople>(),
     registered::<masks::DestroyMasked>(),

@@ -47,9 +47,7 @@ impl Operation for WriteProse {
         let compare = (!self.compare.is_empty()).then(|| self.compare.try_into()).transpose();
         let compare = compare.map_err(|_| Failure::usage("a comparison has two subjects", "name both"))?;
         let settings = Settings::load(layout)?;
-        let (model, settings) = settings.language_model(layout)?.zip(settings.model).ok_or_else(|| {
-            Failure::usage("no model is set", "add [model] to annals.toml, where there is an example")
-        })?;
+        let (model, settings) = settings.required_model(layout)?;
         let wanted = Wanted { wiki: self.wiki.unwrap_or(MAIN.into()), pages: self.pages, compare, again: self.again };
         let tokens_max = self.tokens_max.unwrap_or(settings.run_tokens_max.get().into());
         let (budget, author) = (Budget::new(tokens_max), &context.actor.name);
@@ -57,6 +55,11 @@ impl Operation for WriteProse {
         annals_compiler::catch_up(archive)?;
         let report = run.write(&wanted, context.progress)?;
         annals_compiler::catch_up(archive)?;
-        Ok(ProseRun { model: settings.name, tokens_max, cost: settings.price.map(|it| it.of(report.usage)), report })
+        Ok(ProseRun {
+            model: settings.name.clone(),
+            tokens_max,
+            cost: settings.price.map(|it| it.of(report.usage)),
+            report,
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use annals_access::{ActorName, hash_of_secret};
 use annals_archive::{Reader, Registered};
+use annals_compiler::schema::{MAIN, Scope};
 use annals_proto::{Action, ConversationId, Micros, PersonId, Role, Token};
 use annals_retention::policy::period;
 use annals_select::names::fold;
@@ -26,6 +27,8 @@ pub struct CreateToken {
     pub member: Option<String>,
     #[serde(default)]
     pub everything: bool,
+    /// The one that a librarian reads for. The main wiki if absent.
+    pub wiki: Option<String>,
     /// A period, such as "90 days".
     pub expires: Option<String>,
 }
@@ -46,6 +49,10 @@ impl CreateToken {
         let is_blank = listed.iter().chain(&self.member).any(|name| name.trim().is_empty());
         let (problem, help) = if is_blank || (self.conversations.is_some() && !has_scope && reads && !governs) {
             ("the scope names nothing".into(), "name a conversation or a member, or give no scope to read what is open")
+        } else if has_scope && role == Role::Librarian {
+            ("a librarian reads what its wiki is made from, and has no other scope".into(), "name the wiki instead")
+        } else if self.wiki.is_some() && role != Role::Librarian {
+            (format!("the {role} role has no wiki"), "only a librarian token does")
         } else if (has_scope && !reads) || (governs && !listed.is_empty()) {
             (format!("the {role} role cannot have that scope"), "only reader and agent tokens can")
         } else if self.everything && !listed.is_empty() {
@@ -86,7 +93,7 @@ impl Operation for CreateToken {
 
     fn run(self, context: &Context<'_>) -> Result<CreatedToken> {
         self.check_scope()?;
-        let Self { name, role, conversations, member, everything, expires } = self;
+        let Self { name, role, conversations, member, everything, wiki, expires } = self;
         let reader = context.archive().reader()?;
         // The same for every try, and stored nowhere.
         let request = context.actor.request.expect("whatever changes the archive has one");
@@ -105,7 +112,12 @@ impl Operation for CreateToken {
             Purpose::Change,
         )?;
         let member = Selection::people_named(member.as_slice(), &reader, context.actor, Purpose::Change)?;
+        let wiki = match role {
+            Role::Librarian => Scope::of(&reader, wiki.as_deref().unwrap_or(MAIN))?.schema.name,
+            _ => String::new(),
+        };
         let token = Token {
+            wiki,
             name: name.clone(),
             hash: hash_of_secret(&secret).into(),
             role: role.into(),
@@ -148,6 +160,8 @@ pub struct ListedToken {
     pub role: Role,
     pub conversations: Vec<ConversationId>,
     pub member: Option<PersonId>,
+    /// A librarian's.
+    pub wiki: Option<String>,
     /// By its role, or because it was made so.
     pub everything: bool,
     pub expires_at: Option<Timestamp>,
@@ -162,6 +176,9 @@ impl ListedToken {
     pub fn reach(&self) -> String {
         let listed = self.conversations.iter().map(ToString::to_string);
         let parts = Vec::from_iter(self.member.map(|member| format!("the view of {member}")).into_iter().chain(listed));
+        if let Some(wiki) = &self.wiki {
+            return format!("threads for the wiki {wiki}");
+        }
         match &parts[..] {
             _ if !Right::Read.roles().contains(&self.role) => "no message".into(),
             _ if self.everything => "everything".into(),
@@ -185,6 +202,7 @@ impl Operation for ListTokens {
             role: token.role(),
             conversations: token.conversations.into_iter().map(ConversationId).collect(),
             member: Some(PersonId(token.member)).filter(|member| member.0 != 0),
+            wiki: Some(token.wiki).filter(|wiki| !wiki.is_empty()),
             name: token.name,
             created_at: timestamp(at),
             created_by: actor,

@@ -30,6 +30,7 @@ pub struct Settings {
     pub sign_in: Option<SignInSettings>,
     pub schedules: Schedules,
     pub wiki: WikiSettings,
+    pub librarian: LibrarianSettings,
     pub ocr: Option<OcrSettings>,
     pub backup: Option<BackupSettings>,
     pub sources: BTreeMap<String, annals_live::Settings>,
@@ -92,6 +93,7 @@ pub struct Schedules {
     pub monitors: Every,
     pub processors: Every,
     pub backup: Every,
+    pub librarian: Every,
 }
 
 impl Default for Schedules {
@@ -101,6 +103,7 @@ impl Default for Schedules {
             compile: minutes(15),
             checkpoint: minutes(5),
             retention: Every(None),
+            librarian: Every(None),
             backup: minutes(60),
             embed: Every(Some(Duration::from_secs(10))),
             ocr: Every(Some(Duration::from_secs(10))),
@@ -120,6 +123,27 @@ pub struct WikiSettings {
 impl Default for WikiSettings {
     fn default() -> Self {
         Self { files: true }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct LibrarianSettings {
+    /// How long a thread must have been silent.
+    pub quiet_after: Every,
+    /// Readings wait for approval. So they do if [model] says so.
+    pub review: bool,
+    /// Those that the schedule reads for, in this order.
+    pub wikis: Vec<String>,
+}
+
+impl Default for LibrarianSettings {
+    fn default() -> Self {
+        Self {
+            quiet_after: Every(Some(Duration::from_hours(1))),
+            review: false,
+            wikis: vec![annals_compiler::schema::MAIN.into()],
+        }
     }
 }
 

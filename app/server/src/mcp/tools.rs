@@ -1,7 +1,9 @@
 //! Which tools does an agent get, and how are they described to it?
 
+mod librarian;
 mod memory;
 
+use annals_compiler::librarian::Reply;
 use annals_ops::{
     Failure, Operation, Result, Right, Selection, ShownMessage,
     operations::{
@@ -200,6 +202,8 @@ pub(super) const ALL: &[Tool] = &[
     memory::COUNT_OUTCOMES,
     memory::LIST_FINDINGS,
     memory::RUN_MONITORS,
+    librarian::NEXT_READING,
+    librarian::SUBMIT_READING,
 ];
 
 fn search(caller: &mut Caller<'_>, given: &Arguments) -> Result<Value> {
@@ -235,7 +239,8 @@ impl Tool {
 
     pub fn described(&self) -> model::Tool {
         let property = |Parameter(name, kind, _, meaning): &Parameter| {
-            let mut property = json!({"type": kind, "description": meaning});
+            let mut property = if *kind == librarian::READING { Reply::schema(None) } else { json!({"type": kind}) };
+            property["description"] = json!(meaning);
             if *kind == "array" {
                 property["items"] = json!({"type": "string"});
             }
@@ -271,8 +276,16 @@ impl Arguments {
     /// Models often send null or "" for what they mean to leave out.
     fn optional<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let given = self.0.get(name).filter(|value| !value.is_null() && *value != "");
-        let wrong = |_| Failure::usage(format!("`{name}` has the wrong form"), "the tool's schema describes it");
-        given.map(|value| T::deserialize(value).map_err(wrong)).transpose()
+        // The parser's own message may quote the request.
+        let wrong = |error: serde_path_to_error::Error<_>| {
+            let within = if error.path().iter().len() > 0 {
+                format!(" at {:.80}", error.path().to_string())
+            } else {
+                String::new()
+            };
+            Failure::usage(format!("`{name}` has the wrong form{within}"), "the tool's schema describes it")
+        };
+        given.map(|value| serde_path_to_error::deserialize(value).map_err(wrong)).transpose()
     }
 
     fn required<T: DeserializeOwned>(&self, name: &str) -> Result<T> {

@@ -65,7 +65,7 @@ impl AuditEntry {
                 words.extend([&hold.name, &hold.query]);
                 words.extend(hold.selector.iter().flat_map(|selector| selector.words.iter().chain(&selector.sources)));
             }
-            (Some(About::Token(token)), _) => words.push(&token.name),
+            (Some(About::Token(token)), _) => words.extend([&token.name, &token.wiki]),
             (Some(About::ImportStarted(started)), _) => words.push(&started.source),
             (Some(About::Processor(processor)), _) => words.extend([&processor.name, &processor.path]),
             (Some(About::Backup(backup)), _) => words.push(&backup.place),
@@ -78,7 +78,7 @@ impl AuditEntry {
                 words.extend(account.provisioned.iter().map(|user| &user.attributes));
             }
             (Some(About::Wiki(schema)), _) => {
-                words.extend([&schema.name, &schema.title, &schema.description, &schema.query]);
+                words.extend([&schema.name, &schema.title, &schema.description, &schema.focus, &schema.query]);
                 words.extend(schema.sources.iter().chain(&schema.ignore));
                 for listed in schema.tags.iter().chain(&schema.aliases) {
                     words.extend(listed.phrases.iter().chain([&listed.name]));

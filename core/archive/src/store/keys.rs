@@ -12,6 +12,10 @@ pub(crate) const BY_AUTHOR: u8 = b'a';
 /// As `BY_AUTHOR`, for conversations.
 pub(crate) const BY_CONVERSATION: u8 = b'c';
 pub(crate) const DERIVED: u8 = b'd';
+/// A kind of derived item, an item.
+pub(crate) const BY_KIND: u8 = b'K';
+/// A kind of derived item, a message, an item that was made from it, to whether it was only context.
+pub(crate) const BY_INPUT: u8 = b'J';
 /// The fingerprint of a request, the position of an entry that it made.
 pub(crate) const BY_REQUEST: u8 = b'Q';
 /// A table of timelines, the first id of a run. See `filters`.

@@ -10,16 +10,16 @@ use std::{
 
 use annals_log::Hash;
 use annals_proto::{
-    Action, Audit, AuditRow, Cause, ConversationId, Detail, Erased, EventRef, Mask, MaskedCopy, MessageEvent,
-    MessageId, MessageRow, Micros, PersonId, Position, ProfileRow, State, StoreTotals, Tombstone, Treatment,
-    detail::About, payload::Body,
+    Action, Audit, AuditRow, Cause, ConversationId, DerivedId, Detail, Erased, EventRef, Mask, MaskedCopy,
+    MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, ProfileRow, State, StoreTotals, Tombstone,
+    Treatment, detail::About, payload::Body,
 };
 use prost::Message as _;
 use rocksdb::WriteBatch;
 
 use super::{
     Rows, Store,
-    derived::DerivedDrafts,
+    derived::{self, DerivedDrafts},
     filters,
     keys::{self, Key},
     pages, registers,
@@ -87,7 +87,7 @@ impl Store {
         };
         run.into_iter().try_for_each(|event| projection.event(event))?;
         projection.finish_messages()?;
-        projection.finish_derived();
+        projection.finish_derived()?;
         projection.batch_writes();
         Ok(projection)
     }
@@ -157,9 +157,14 @@ impl Projection<'_> {
                 let import = if resupply.import == 0 { signer } else { resupply.import };
                 self.put(Key::new(keys::RESUPPLY).number(import).number(position), &());
             }
-            (Some(Body::Derived(derived)), _) => self.derived.add(position, recorded_at, derived),
+            (Some(Body::Derived(derived)), _) => {
+                self.derived.add(position, recorded_at, derived);
+                self.touch(position, keys::DERIVED, position);
+            }
             (Some(Body::Detail(detail)), Some(audit)) => {
-                self.derived.audit(&self.before, &audit, &detail)?;
+                for id in self.derived.audit(&self.before, &audit, &detail)? {
+                    self.touch(position, keys::DERIVED, id);
+                }
                 self.audit(position, recorded_at, &audit, &detail)?;
                 let entry = registers::Entry { position, recorded_at, audit: &audit, detail: &detail };
                 for (key, value) in entry.writes(&self.events.fingerprinter) {
@@ -432,14 +437,20 @@ impl Projection<'_> {
         Ok(())
     }
 
-    fn finish_derived(&mut self) {
+    fn finish_derived(&mut self) -> Result<()> {
         for (id, row) in std::mem::take(&mut self.derived.0) {
             let key = Key::new(keys::DERIVED).number(id);
-            match row {
-                Some(row) => self.put(key, &row),
-                None => self.writes.push((key, None)),
+            if let Some(row) = row {
+                self.put(key, &row);
+                derived::index_entries(id, &row).for_each(|(key, is_context)| self.put(key, &is_context));
+            } else {
+                self.writes.push((key, None));
+                if let Some(former) = self.before.derived(DerivedId(id))? {
+                    self.writes.extend(derived::index_entries(id, &former).map(|(key, _)| (key, None)));
+                }
             }
         }
+        Ok(())
     }
 
     fn fold(&self, id: MessageId, row: MessageRow, fresh: Vec<(Position, MessageEvent)>) -> Result<Message> {

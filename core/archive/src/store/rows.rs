@@ -51,6 +51,8 @@ pub struct Touched {
     pub messages: BTreeSet<MessageId>,
     pub people: BTreeSet<PersonId>,
     pub conversations: BTreeSet<ConversationId>,
+    /// Added, approved, withdrawn or purged.
+    pub derived: BTreeSet<DerivedId>,
 }
 
 pub(super) fn decode<T: Message + Default>(bytes: &[u8]) -> Result<T> {
@@ -210,6 +212,7 @@ impl Rows {
             match key.get(9).copied() {
                 Some(keys::MESSAGE) if id < position => touched.messages.insert(MessageId(id)),
                 Some(keys::PERSON) => touched.people.insert(PersonId(id)),
+                Some(keys::DERIVED) => touched.derived.insert(DerivedId(id)),
                 Some(keys::CONVERSATION) => touched.conversations.insert(ConversationId(id)),
                 _ => false,
             };

@@ -45,8 +45,8 @@ impl Writer {
         if !reader.is_current(&inputs, read_at)? {
             return Ok(None);
         }
+        let alike = reader.derived_with_inputs(kind, &inputs)?;
         let (inputs, people) = inputs.to_stored();
-        let alike = reader.derived_where(&Access::LIVE, |row| row.kind() == kind && row.inputs == inputs)?;
         let newest = alike.iter().rfind(|item| item.subject == subject && item.standing != Standing::Withdrawn);
         if let Some(same) = newest.filter(|item| item.author == author && item.body == body) {
             return Ok(Some(same.id));

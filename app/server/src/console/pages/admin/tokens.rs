@@ -3,9 +3,10 @@ use annals_proto::Role;
 
 use crate::console::pages::prelude::*;
 
-const ROLES: [(&str, &str); 7] = [
+const ROLES: [(&str, &str); 8] = [
     ("reader", "Reader: reads live messages"),
     ("agent", "Agent: reads, and keeps notes"),
+    ("librarian", "Librarian: reads threads for one wiki"),
     ("auditor", "Auditor: evidence, and no message"),
     ("compliance", "Compliance: reads, holds and forgets"),
     ("ingest", "Ingest: only adds messages"),
@@ -38,6 +39,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
                 (select("Role", "role", "reader", &ROLES))
                 (input("Only these conversations, with commas between", "conversations", "text", ""))
                 (input("Or what this person sees", "member", "text", ""))
+                (input("For a librarian, its wiki if not the main one", "wiki", "text", ""))
                 (input("Expires after, such as 90 days", "expires", "text", ""))
             }
             (checkbox("Or everything, direct messages and mailboxes too. With none of these, it reads open conversations.", "everything"))
@@ -55,6 +57,7 @@ pub fn create(visit: &Visit<'_>) -> Result<Reply> {
         role,
         conversations: fields.has("conversations").then(|| fields.names("conversations")),
         everything: fields.has("everything"),
+        wiki: fields.given("wiki"),
         expires: fields.given("expires"),
         member: fields.given("member"),
     })?;
