@@ -27,14 +27,16 @@ WORKS = [
 "^ follow up with|on",
 "^ put together",
 "^ set up",
-"^ talk|speak to|with",
+"^ talk to|with",
 "^ reach out",
-"^ have .. .. ready|done|out|finished",
+"^ have the|it|them|a|an .. ready|done|out|finished",
 ];
 CONDITIONS = [
 "if|unless|once|when|maybe|probably|perhaps|someday|sometime|eventually|whenever|usually|often|sometimes|but|or|hopefully",
 "at some point",
 "one day",
+"next time",
+"in the? event|case",
 "in the future",
 ];
 }

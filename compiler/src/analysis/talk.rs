@@ -216,8 +216,12 @@ fn own_sentences(entries: &[Entry], form: Form) -> Vec<Vec<Range<usize>>> {
     };
     let mut all: Vec<_> = entries.iter().map(split).collect();
     let key = |entry: &Entry, range: &Range<usize>| {
-        (range.len() >= BOILERPLATE_BYTES_MIN)
-            .then(|| FixedState::default().hash_one(&entry.quote.words[range.clone()]))
+        // A meeting's minutes repeat what was marked in it, with other signs.
+        let sentence = entry.quote.words[range.clone()].trim_start_matches(['#', '[']);
+        let is_marker = |word: &str| ["action", "agreed"].iter().any(|marker| word.eq_ignore_ascii_case(marker));
+        let marked = sentence.split_at_checked(6).filter(|(first, _)| is_marker(first));
+        let said = marked.map_or(sentence, |(_, rest)| rest.trim_start_matches([']', ':', ' ']));
+        (range.len() >= BOILERPLATE_BYTES_MIN).then(|| FixedState::default().hash_one(said))
     };
     let mut times = HashMap::<u64, u32>::default();
     for (entry, ranges) in entries.iter().zip(&all) {

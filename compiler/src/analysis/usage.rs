@@ -73,6 +73,8 @@ struct InThread {
     first_author: u64,
     by_several: bool,
     in_subject: bool,
+    /// It is written as a name, or has several words.
+    is_specific: bool,
     mentions: u32,
     bonus: u32,
 }
@@ -102,6 +104,7 @@ impl Usage {
                     seen.lines += u32::from(seen.last_line.replace(index) != Some(index));
                     seen.by_several |= seen.first_author != line.author();
                     seen.mentions += 1;
+                    seen.is_specific |= mention.as_name || mention.words.len() > 1;
                     let bonus = u32::from(index == 0) * 2
                         + u32::from(mention.as_name)
                         + u32::from(mention.is_alone && mention.words.len() > 1);
@@ -127,7 +130,7 @@ impl Usage {
         }
         let mut weighed = Vec::with_capacity(here.len());
         for (key, seen) in here {
-            let is_dwelt_on = (seen.in_subject && (seen.mentions > 0 || thread.lines.len() > 1))
+            let is_dwelt_on = (seen.in_subject && (seen.is_specific || thread.lines.len() > 1))
                 || seen.by_several
                 || (thread.form == Form::Document && seen.mentions >= 3);
             let count = &mut self.terms.entry(key).or_default().count;

@@ -20,7 +20,6 @@ const TOPICS_MIN: u32 = 12;
 const TOPICS_FEW: usize = 4;
 const SMALL_THREADS_MAX: u32 = 2048;
 const TOPICS_MAX: u32 = 600;
-const THREADS_PER_TOPIC: u32 = 40;
 /// Of those that only the limit on topics kept out, these many are named.
 const MISSED_MAX: usize = 10;
 
@@ -102,7 +101,8 @@ impl Bar {
         };
         let is_noun = share(count.alone, count.mentions) >= alone_min
             && share(count.as_noun, count.mentions) >= 25
-            && (is_name || !count.is_ordinary);
+            // "Remote control" is a subject where threads dwell on it, and "error message" is none.
+&& (is_name || !count.is_ordinary || (count.dwelt_on > 2 && share(count.dwelt_on, count.threads) >= 45));
         let is_dwelt_on = match (is_name, count.is_phrase) {
             (true, _) => count.dwelt_on >= self.dwelt_on_min.min(count.threads / 2 + 1) || self.threads_min < 3,
             (false, true) => count.dwelt_on >= self.dwelt_on_min && share(count.dwelt_on, count.threads) >= 15,
@@ -160,7 +160,7 @@ impl Bar {
         if !schema.has(PageType::Topic) {
             return Ok(Vec::new());
         }
-        let by_rules = (coarse(threads) / THREADS_PER_TOPIC).clamp(TOPICS_MIN, TOPICS_MAX);
+        let by_rules = (coarse(threads).isqrt() * 3 / 4).clamp(TOPICS_MIN, TOPICS_MAX);
         let mut spare = super::spare_numbers(former.iter().map(|topic| topic.number));
         let (former, mut topics) =
             (foldhash::HashMap::from_iter(former.iter().map(|topic| (topic.count.key, topic))), Vec::new());
