@@ -127,19 +127,15 @@ fn a_commitment_is_a_promise_of_work_and_has_its_date() {
 }
 
 #[test]
-fn a_newer_statement_supersedes_until_it_is_forgotten() {
+fn a_reversal_supersedes_until_it_is_forgotten() {
     let (site, archive) = compiled(&[
-        &["Ada: Decision: we use Postgres for billing."],
-        &["Ada: Decision: we use Redis for sessions."],
-        &["Bo: We decided to use MySQL for billing instead."],
-        &["Cy: The product launch is on 3 March."],
-        &["Di: The product launch has moved to 17 March."],
+        &["Ada: Decision: we use Postgres for the Quokka ledger."],
+        &["Ada: Decision: we use Redis for Quokka sessions."],
+        &["Bo: We decided to use MySQL instead of Postgres for the ledger."],
     ]);
     let expected = [
-        "Superseded: The product launch is on 3 March.",
-        "Replaced by: The product launch has moved to 17 March.",
-        "Superseded: Decision: we use Postgres for billing.",
-        "Replaced by: We decided to use MySQL for billing instead.",
+        "Superseded: Decision: we use Postgres for the Quokka ledger.",
+        "Replaced by: We decided to use MySQL instead of Postgres for the ledger.",
     ];
     assert_eq!(listed(&site, "decisions/changes.md"), expected);
     let old = id_of(&archive, "0.0");
@@ -147,62 +143,62 @@ fn a_newer_statement_supersedes_until_it_is_forgotten() {
         assert!(claims(page).iter().all(|claim| claim.id != Some(old) || claim.label == "Superseded"), "{path}");
     }
     forget(&archive, "2.0");
-    assert_eq!(listed(&site, "decisions/changes.md"), expected[..2]);
+    assert!(!site.pages().contains_key("decisions/changes.md"));
 }
 
 #[test]
-fn a_conflict_is_disputed_until_something_settles_it() {
-    let (site, archive) = compiled(&[
-        &["Ada: The rate limit is 100 requests a minute."],
-        &["Bo: The rate limit is 500 requests a minute."],
-        &["Ada: We decided to drop the Leeds depot.", "Cy: I disagree, it pays for itself."],
-        &["Ada: The audit deadline is 3 March."],
-        &["Bo: The audit deadline is March 3rd."],
-    ]);
-    let expected = [
-        "Disputed: We decided to drop the Leeds depot.",
-        "Against: I disagree, it pays for itself.",
-        "Disputed: The rate limit is 500 requests a minute.",
-        "Against: The rate limit is 100 requests a minute.",
-    ];
-    assert_eq!(listed(&site, "decisions/changes.md"), expected);
-
-    let mut later = thread(9, &["Cy: Correction: the rate limit is 500 requests a minute."]);
-    later.push(reply("2.1", record("yields", "ops", "Cy", 3 * DAY_MINUTES, "Agreed, after seeing the figures.")));
-    import(&archive, later).unwrap();
-    let found = compile(&archive).unwrap().found;
-    assert_eq!((found.disputed, found.superseded), (0, 1));
-}
-
-#[test]
-fn weak_signs_of_a_decision_add_up() {
-    let decided = [
-        "Spoke to the landlord, and the kiosk stays in the foyer.",
-        "We're shelving the loyalty card.",
-        "Fine, enough debate. Green aprons.",
-        "Parking permits are mandatory as of Monday.",
-    ];
-    let undecided = [
-        "The kiosk stays warm in the foyer.",
-        "Spoke to the landlord about the drains.",
-        "We're probably shelving the gift vouchers.",
-        "If sales fall, we're dropping the soup.",
-        "I heard that the sign reads \"we're moving to Leeds\".",
-        "We're looking at new tills.",
-    ];
-    let lines: Vec<_> = decided.iter().chain(&undecided).map(|text| format!("Ada: {text}")).collect();
-    let threads: Vec<_> = lines.iter().map(|line| [line.as_str()]).collect();
-    let (site, _archive) = compiled(&threads.iter().map(|thread| &thread[..]).collect::<Vec<_>>());
-    assert_eq!(Vec::from_iter(listed(&site, "decisions/decisions.md").into_iter().rev()), decided);
-}
-
-#[test]
-fn a_plain_statement_is_a_decision_when_the_group_was_asked_to_choose() {
+fn what_is_in_doubt_is_not_listed_and_the_index_says_what_a_model_would_add() {
     let (site, _archive) = compiled(&[
-        &["Ada: Do we keep the Sunday shift?", "Bo: The shift stays."],
-        &["Ada: How was the storm?", "Bo: The awning stays."],
+        &["Ada: Well, it's official. The canteen has run out of soup."],
+        &["Ada: We're moving away from that kind of kettle, it has issues."],
+        &["Ada: We decided to use the green kettle for our stall. How do I descale it?"],
+        &["Ada: The mayor spoke today. \"Times are hard. We have decided to close the baths. Sorry.\""],
+        &["Ada: We have decided to close the baths, the mayor said."],
+        &["Ada: The rota that we agreed to follow is on the fridge."],
+        &["Ada: Let's plan something special for the summer!", "Bo: Sounds great"],
+        &["Ada: Let's move on to the raffle.", "Bo: Agreed"],
+        &["Ada: Agreed: the stairwell mural is hideous."],
+        &[
+            "Ada: I'll try to fix the gutter.",
+            "Bo: I'm sure I'll finish the novel.",
+            "Cy: I'll have to figure out the rota.",
+        ],
     ]);
-    assert_eq!(listed(&site, "decisions/decisions.md"), ["The shift stays."]);
+    let pages = site.pages();
+    assert!(!pages.keys().any(|path| path.starts_with("decisions/") || path.starts_with("commitments/")));
+    assert!(pages["index.md"].contains("## Latest decisions\n\nNone is listed. Rules list a decision only when"));
+    assert!(pages["index.md"].contains("A model that reads the threads would add"));
+}
+
+#[test]
+fn what_is_said_again_is_listed_once() {
+    let (site, said) = (Site::new(), "We have decided to close the Leeds depot and sell the vans.");
+    let archive = site.open();
+    let places = (0..).zip(["ops", "sales", "design"]);
+    import(&archive, places.map(|(day, place)| record(place, place, "Ada", day * DAY_MINUTES, said))).unwrap();
+    import(
+        &archive,
+        thread(5, &["Bo: #action Cy to renew the lease on the yard", "Di: ACTION: Cy to renew the lease on the yard"]),
+    )
+    .unwrap();
+    let found = compile(&archive).unwrap().found;
+    assert_eq!((found.decisions, found.commitments), (1, 1));
+    assert_eq!(listed(&site, "decisions/decisions.md"), [said]);
+}
+
+#[test]
+fn a_quotation_is_not_cut_at_an_abbreviation_or_inside_a_mention() {
+    let said = [
+        "We decided to buy the kiln from Oake Bros. Ltd. in Leeds.",
+        "We decided to ship to the U.S. Virgin Islands by Jan. 5 with J. Oake.",
+        "We decided to stock approx. 40 of glaze No. 7 for the fair.",
+        "@Mira Okonjo, we decided to repaint the lobby.",
+        "<@Mira Okonjo>: we decided to sell the forklift.",
+    ];
+    let lines = said.map(|text| format!("Ada: {text}"));
+    let threads = lines.each_ref().map(|line| [line.as_str()]);
+    let (site, _archive) = compiled(&threads.each_ref().map(|thread| &thread[..]));
+    assert_eq!(Vec::from_iter(listed(&site, "decisions/decisions.md").into_iter().rev()), said);
 }
 
 #[test]

@@ -4,9 +4,13 @@ use annals_archive::{
     Access, Archive,
     testing::{MINUTE, START, act, all, edited, import, record},
 };
-use annals_compiler::compile;
+use annals_compiler::{
+    compile,
+    librarian::{Leases, Librarian, Material, Reply, Shown},
+};
 use annals_proto::{Cause, Deletion, MessageKind, Reaction, Reading, Record, SourceId, State, Visibility};
 use fastrand::Rng;
+use serde_json::json;
 
 use crate::{DAY_MINUTES, Site, assert_well_linked, equals_replay, set_visibility};
 
@@ -76,6 +80,50 @@ impl History {
         old
     }
 
+    /// Findings of every kind. Each repeats its message, whose own word would give a stale one away.
+    fn reply(&mut self, material: &Material) -> Reply {
+        let quoting = |shown: &Shown| json!({"id": shown.id, "quotation": shown.text});
+        let mut findings = Vec::new();
+        for _ in 0..self.random.u8(..4) {
+            let [said, other] = [(); 2].map(|()| self.random.choice(&material.messages).unwrap());
+            let subjects = SUBJECTS.into_iter().filter(|subject| said.text.contains(subject)).chain([&said.author[..]]);
+            let mut known = self.random.choice(&material.known).filter(|known| known.id != said.id).map(quoting);
+            known.iter_mut().for_each(|known| known["relation"] = "disputes".into());
+            let kind = self.random.choice(["decision", "commitment", "question", "status", "description"]);
+            findings.push(json!({
+                "kind": kind, "text": said.text, "evidence": [quoting(said), quoting(other)],
+                "subjects": Vec::from_iter(subjects), "conflicts": Vec::from_iter(known),
+            }));
+        }
+        let last = material.messages.last().unwrap();
+        let summary = json!({"text": last.text, "evidence": [quoting(last)]});
+        serde_json::from_value(json!({"summary": [summary], "subjects": [], "findings": findings})).unwrap()
+    }
+
+    /// Reads a few threads, and then reviews or purges a reading.
+    fn read(&mut self, archive: &Archive, leases: &Leases) {
+        let librarian = Librarian {
+            archive,
+            leases,
+            wiki: "main",
+            author: "test",
+            quiet_after: i64::MIN / 2,
+            review: self.random.u8(..4) == 0,
+        };
+        for _ in 0..self.random.u8(..9) {
+            let next = librarian.next().unwrap();
+            let Some((ticket, material)) = next.ticket.zip(next.material) else { break };
+            librarian.submit(&ticket, "test", self.reply(&material)).unwrap().unwrap();
+        }
+        let items = archive.reader().unwrap().all_derived(&Access::EVERYTHING).unwrap();
+        let Some(id) = self.random.choice(&items).map(|item| item.id) else { return };
+        match self.random.u8(..4) {
+            0 => drop(archive.write(|writer| writer.withdraw_derived(&act(), &[id])).unwrap()),
+            1 => drop(archive.purge_derived(&act(), id).unwrap()),
+            _ => drop(archive.write(|writer| writer.approve_derived(&act(), &[id])).unwrap()),
+        }
+    }
+
     fn step(&mut self, archive: &Archive, step: i64) {
         let messages = all(archive, &Access::EVERYTHING);
         let ids: Vec<_> =
@@ -130,7 +178,11 @@ fn run(seed: u64, first_messages: usize, first_days: i64) {
     let first: Vec<_> = (0..first_messages).map(|_| history.say("ops", first_days)).collect();
     import(&archive, first).unwrap();
     compile(&archive).unwrap();
+    let leases = Leases::new(site.fixture.folder.path().join("leases.json"));
     for step in 1..=STEPS {
+        if seed.is_multiple_of(2) && history.random.u8(..3) == 0 {
+            history.read(&archive, &leases);
+        }
         history.step(&archive, step);
         assert_shows_nothing_hidden(&site, &archive, &history.said);
         if history.random.u8(..10) == 0 {

@@ -124,3 +124,17 @@ fn damaged_notes_are_made_again() {
     compile(&archive).unwrap();
     assert!(topics(&site).len() == 3 && equals_replay(&archive));
 }
+
+#[test]
+fn everyday_words_of_computing_are_no_topics_and_a_small_group_keeps_its_own() {
+    let asked =
+        ["url", "strings", "screen-shot", "compost"].map(|word| format!("Ada: Where do I put the {word} for this?"));
+    let told = ["url", "strings", "screen-shot", "compost"].map(|word| format!("Bo: The {word} should go over there."));
+    let again = |line: &String| line.replace("over there", "by the shed").replace("for this", "today");
+    let lines = Vec::from_iter(
+        asked.iter().zip(&told).flat_map(|(one, other)| [[one.clone(), other.clone()], [again(one), again(other)]]),
+    );
+    let threads = Vec::from_iter(lines.iter().map(|pair| pair.each_ref().map(String::as_str)));
+    let (site, _archive) = compiled(&Vec::from_iter(threads.iter().map(|thread| &thread[..])));
+    assert_eq!(topics(&site), ["compost.md"]);
+}

@@ -2,6 +2,7 @@
 
 mod answers;
 mod forgetting;
+mod librarian;
 mod llama;
 mod prose;
 

@@ -30,13 +30,13 @@ pub fn call(caller: &Caller, tool: &str, arguments: Value) -> Value {
     Reply::to(post(caller, "tools/call", json!({"name": tool, "arguments": arguments}))).ok()["result"].take()
 }
 
-fn found(caller: &Caller, tool: &str, arguments: Value) -> Value {
+pub fn found(caller: &Caller, tool: &str, arguments: Value) -> Value {
     let mut result = call(caller, tool, arguments);
     assert_eq!(result["isError"], false, "{result}");
     result["structuredContent"].take()
 }
 
-fn tools(caller: &Caller) -> Vec<String> {
+pub fn tools(caller: &Caller) -> Vec<String> {
     each(&Reply::to(post(caller, "tools/list", json!({}))).ok()["result"]["tools"], "name")
 }
 

@@ -7,11 +7,11 @@ use serde_json::json;
 use super::running::{Reply, Server, token};
 use crate::support::{Annals, said};
 
-const ROLES: [&str; 7] = ["admin", "compliance", "auditor", "reader", "agent", "ingest", "provisioner"];
+const ROLES: [&str; 8] = ["admin", "compliance", "auditor", "reader", "agent", "ingest", "provisioner", "librarian"];
 
 /// Who may call each route, written out apart from the code. A bare word is an operation.
-const TABLE: [(&str, &str); 16] = [
-    ("admin compliance auditor reader agent ingest provisioner", "GET:/api/v1/openapi.json"),
+const TABLE: [(&str, &str); 17] = [
+    ("admin compliance auditor reader agent ingest provisioner librarian", "GET:/api/v1/openapi.json"),
     (
         "admin compliance reader agent",
         "GET:/api/v1/search GET:/api/v1/count GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
@@ -20,7 +20,11 @@ const TABLE: [(&str, &str); 16] = [
          list_wikis list_pages read_page search_pages list_corrections",
     ),
     ("admin compliance", "list_derived show_derived review_derived purge_derived"),
-    ("admin", "save_answer write_prose check_schema set_schema show_schema remove_wiki lint"),
+    (
+        "admin",
+        "save_answer write_prose run_librarian load_readings check_schema set_schema show_schema remove_wiki lint",
+    ),
+    ("admin librarian", "next_reading submit_reading"),
     ("admin agent", "remember record_outcome"),
     ("admin compliance reader agent", "recommend list_notes count_outcomes list_findings"),
     ("admin", "list_monitors run_monitors list_processors run_processors remove_processor"),
