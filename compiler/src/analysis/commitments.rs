@@ -18,10 +18,12 @@ const WEEKDAYS: &[u64] = words!("monday" "tuesday" "wednesday" "thursday" "frida
 const MONTHS: &[u64] = words!("january" "february" "march" "april" "may" "june" "july" "august" "september" "october" "november" "december");
 
 cues! {
-    PROMISES = ["i|we will also|just|then|now|definitely|certainly|go|gladly?", "i promise|volunteer|commit to"];
+    PROMISES = ["i|we will also|just|then|now|definitely|certainly|gladly?", "i promise|volunteer|commit to"];
 /// Work that others can wait for. To look, to check and to try promise nothing.
 WORKS = [
-"^ add|arrange|book|call|cancel|circulate|contact|create|deploy|distribute|document|draft|email|file|fix|forward|implement|mail|merge|migrate|notify|order|organise|organize|patch|post|prepare|publish|push|release|remove|rename|replace|resubmit|revert|review|rewrite|schedule|send|ship|submit|update|upload|write",
+"^ arrange|book|call|cancel|circulate|contact|create|deploy|distribute|document|draft|email|file|fix|forward|implement|mail|merge|migrate|notify|order|organise|organize|patch|post|prepare|publish|push|release|remove|rename|replace|resubmit|revert|review|rewrite|schedule|send|ship|submit|update|upload|write",
+"^ add !it|this|that|these|them|those",
+"^ add .. to the",
 "^ open|make a|an .. pr|issue|ticket|bug|request",
 "^ take care of",
 "^ follow up with|on",

@@ -104,6 +104,8 @@ pub(super) fn class_of(word: &str, hash: u64) -> Class {
         && !ends(&["size"])
     {
         Class::Verb
+    } else if ends(&["ness"]) {
+        Class::Vague
     } else if ends(&["ing"]) && !ends(&["string"]) {
         Class::Gerund
     } else {

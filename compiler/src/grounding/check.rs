@@ -131,7 +131,8 @@ pub(crate) fn has_markup(text: &str, cited: &str) -> bool {
     let is_dotted = |word: &str| {
         word.split_once('.').is_some_and(|(_, after)| after.bytes().take_while(u8::is_ascii_alphabetic).count() > 1)
     };
-    let mut words = text.split(' ').map(|word| word.trim_matches(|letter: char| ".,;:!?()'\"`“”".contains(letter)));
+    let words = text.split(' ').map(|word| word.trim_matches(|letter: char| ".,;:!?()'\"`“”".contains(letter)));
+    let mut words = words.map(|word| word.strip_suffix("'s").or(word.strip_suffix("’s")).unwrap_or(word));
     ["://", "www.", "](", "[[", "mailto:"].iter().any(|mark| text.to_lowercase().contains(mark))
         || words.any(|word| (word.contains(['<', '@']) || is_dotted(word)) && !cited.contains(word))
 }

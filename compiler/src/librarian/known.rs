@@ -18,6 +18,7 @@ use crate::{
 
 /// Forgetting any of them has the thread read again, so they are few.
 const KNOWN_MAX: usize = 8;
+const COMMON_MIN: u64 = 12;
 const SUBJECTS_MAX: usize = 20;
 const NAME_WORDS_MAX: usize = 4;
 
@@ -26,7 +27,7 @@ pub(super) struct Known {
     findings: Vec<Finding>,
     /// For each term, how many findings have it.
     counts: HashMap<u64, u64>,
-    /// The topics' keys and titles, the weightiest first.
+    /// The keys and titles of the topics that a model has named, the weightiest first.
     topics: Vec<(u64, String)>,
 }
 
@@ -35,14 +36,18 @@ impl Known {
         let findings = survey::findings(tables, &ledger.subjects, &[Kind::Decision, Kind::Status, Kind::Description])?;
         let mut counts = HashMap::default();
         findings.iter().flat_map(|finding| &finding.terms).for_each(|&key| *counts.entry(key).or_default() += 1);
-        let topics = ledger.subjects.topics.iter().map(|topic| (topic.count.key, topic.title.clone())).collect();
+        // The rules' topics are no example to follow.
+        let topics = ledger.subjects.topics.iter().filter(|topic| topic.count.as_subject > 0);
+        let topics = topics.map(|topic| (topic.count.key, topic.title.clone())).collect();
         Ok(Self { findings, counts, topics })
     }
 
     /// The statements that share the rarest terms with a thread, best first, and the topics that it names.
     pub fn about(&self, keys: &HashSet<u64>, is_own: impl Fn(&Excerpt) -> bool) -> (Vec<Excerpt>, Vec<String>) {
         let score = |finding: &Finding| {
-            let shared = finding.terms.iter().filter(|key| keys.contains(key));
+            // What is in nearly everything, such as the firm's name, ties nothing together.
+            let is_telling = |key: &&u64| self.counts[key] <= (self.findings.len() as u64 / 10).max(COMMON_MIN);
+            let shared = finding.terms.iter().filter(|key| keys.contains(key)).filter(is_telling);
             let rarity: u64 = shared.map(|key| 1_000_000 / (self.counts[key] + 3)).sum();
             rarity * if finding.kind() == Kind::Decision { 2 } else { 1 }
         };

@@ -109,7 +109,7 @@ impl Assignment {
             let mut shown = Shown::of(names, quote, quote.within(room.for_text()))?;
             let parent = reader.identified_by(&message.row.facts().parent)?;
             if !parent.is_some_and(|parent| quotes.iter().any(|other| other.id == parent)) {
-                shown.quoted = borrowed(message, room.for_context());
+                shown.quoted = borrowed(message, room.for_quoted());
             }
             material.messages.push(shown);
         }

@@ -40,13 +40,18 @@ impl Room {
         self.bytes / 2
     }
 
-    /// Of a message that is context, and of what a mail quotes.
+    /// Of a message that is context.
     pub fn for_context(self) -> usize {
         self.bytes / 16
     }
 
+    /// Of what a mail quotes.
+    pub fn for_quoted(self) -> usize {
+        self.bytes / 8
+    }
+
     fn taken_by(self, entry: &Entry) -> usize {
-        let quoted = if entry.quote.has_borrowed && entry.parent.is_none() { self.for_context() } else { 0 };
+        let quoted = if entry.quote.has_borrowed && entry.parent.is_none() { self.for_quoted() } else { 0 };
         entry.quote.words.len().min(self.for_text()) + entry.quote.subject.len() + quoted + LINE_BYTES
     }
 }
@@ -123,9 +128,10 @@ impl<'a> Queue<'a> {
                 if part.iter().any(is_due) {
                     let before = &thread[..thread.partition_point(|&at| at < part[0])];
                     let mut context = [above.clone(), ids(before)].concat();
-                    // The opening, and what came last.
+                    // What came last, and a thread's opening. That of a stretch of chat explains nothing.
+                    let opening = usize::from(entries[thread[0]].group.is_some());
                     if context.len() > CONTEXT_MAX {
-                        context.drain(1..=context.len() - CONTEXT_MAX);
+                        context.drain(opening..opening + context.len() - CONTEXT_MAX);
                     }
                     let last_sent = entries[part[part.len() - 1]].quote.sent_at;
                     self.batches.push(Batch { last_sent, messages: ids(part), context });

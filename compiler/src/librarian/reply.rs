@@ -33,7 +33,7 @@ few words that occur in the messages, spelt as in `known_subjects` if it is ther
 carried vote, an accepted proposal and an approval count. Opinions, advice, open proposals and outsiders' news do not. \
 Quote first the words that say what was decided, then any assent.
   commitment: someone promises, or is assigned, a definite piece of work. `due` is its date as 2026-03-14, if one is \
-given, or else \"\".
+given or follows from the message's date, or else \"\". A request that nobody takes on is none.
   answer: a question whose answer is worth keeping. Quote the question first and the answer second, and state the answer.
   question: one that matters and that nobody here answers.
   description: what a subject is, or what an author's role is, where a message says so.
@@ -41,12 +41,15 @@ given, or else \"\".
 A finding's `subjects` are those that it is about, or authors' names. A description or a status is of the first alone. \
 Under `conflicts`, quote any statement in `known` or the messages that the finding `supersedes` (an earlier one that no \
 longer holds), is `superseded_by` (a later one that replaces it), or `disputes` (both cannot be true, and neither has \
-prevailed). Most findings have none.
+prevailed). Earlier and later go by the finding's first quotation. Most findings have no conflict.
 
 Each `text` is one plain sentence that makes sense by itself, with no link or markup, in the messages' language and \
 close to their words. Its `evidence` is one to three message ids, each with a phrase or sentence copied exactly from that \
-message's `text`, of at least 12 characters or the whole of it. `quoted` is someone else's text, to be understood and \
-not cited. Every name, number and date in a `text` must be in a message that it cites, or be that message's author. \
+message's `text`, of at least 12 characters or the whole of it. Line breaks do not matter. At least one is from \
+`messages`, and none from `known`. `quoted` is the start of someone else's text: it explains a message, and cannot be \
+cited. Every capitalised word, number and date in a `text` must be in a message that it cites, or in that message's \
+author, subject or `quoted`, and so must two in five of its other words. The messages may stop in the middle of a \
+matter: leave out a question or a status that they have had no time to settle. \
 Report each thing once, and nothing that is in doubt. Empty lists are fine.";
 
 /// What a model makes of one thread.

@@ -15,9 +15,9 @@ use crate::{
     tables::{Editor, Table, Tables},
 };
 
-const TOPICS_MIN: u32 = 12;
+const TOPICS_MIN: u32 = 5;
 /// A small wiki in which fewer terms meet the bar is topped up to this with those that come nearest.
-const TOPICS_FEW: usize = 4;
+const TOPICS_FEW: usize = 3;
 const SMALL_THREADS_MAX: u32 = 2048;
 const TOPICS_MAX: u32 = 600;
 /// Of those that only the limit on topics kept out, these many are named.
@@ -74,7 +74,7 @@ fn share(part: u32, whole: u32) -> u64 {
 impl Bar {
     pub fn at(threads: u32, schema: &Schema) -> Self {
         let (threads_min, dwelt_on_min, people_min, readings_min) = match threads {
-            0..128 => (2, 1, 2, 1),
+            0..128 => (3, 2, 2, 1),
             128..1024 => (3, 2, 3, 2),
             1024..16_384 => (5, 3, 4, 2),
             _ => (8, 5, 4, 3),
@@ -91,25 +91,33 @@ impl Bar {
     }
 
     fn ground(&self, count: &TermCount) -> Option<Ground> {
+        let people = count.people.count_ones();
         let is_name = share(count.as_name, count.mentions) > 66;
-        let alone_min = if count.is_phrase || is_name {
+        let alone_min = if count.is_phrase {
             50
         } else if count.dwelt_on >= 8 {
             20
         } else {
             30
         };
+        let is_much_discussed = count.dwelt_on > 2
+            && share(count.dwelt_on, count.threads) >= 45
+            && count.mentions >= 2 * count.threads
+            && share(count.as_name, count.mentions) < 20;
         let is_noun = share(count.alone, count.mentions) >= alone_min
             && share(count.as_noun, count.mentions) >= 25
             // "Remote control" is a subject where threads dwell on it, and "error message" is none.
-&& (is_name || !count.is_ordinary || (count.dwelt_on > 2 && share(count.dwelt_on, count.threads) >= 45));
+&& (!count.is_ordinary || is_much_discussed);
         let is_dwelt_on = match (is_name, count.is_phrase) {
-            (true, _) => count.dwelt_on >= self.dwelt_on_min.min(count.threads / 2 + 1) || self.threads_min < 3,
+            (true, _) => {
+                count.dwelt_on >= self.dwelt_on_min
+                    || (self.dwelt_on_min <= 2 && count.dwelt_on > 0 && people > 2 && count.threads > 3)
+            }
             (false, true) => count.dwelt_on >= self.dwelt_on_min && share(count.dwelt_on, count.threads) >= 15,
             // One plain word has many senses, and needs the most evidence.
-            (false, false) => count.dwelt_on >= self.dwelt_on_min * 3 / 2 && share(count.dwelt_on, count.threads) >= 25,
+            (false, false) => count.dwelt_on >= self.dwelt_on_min + 2 && share(count.dwelt_on, count.threads) >= 25,
         };
-        let people = count.people.count_ones();
+
         if self.named.contains(&count.key) {
             Some(Ground::Schema)
         } else if count.as_subject >= self.readings_min {
@@ -117,8 +125,10 @@ impl Bar {
         } else if is_noun && is_dwelt_on && count.threads >= self.threads_min && people >= self.people_min.min(32) {
             Some(Ground::Counts)
         } else {
-            let is_near =
-                is_noun && people > 1 && count.threads > 1 && (count.dwelt_on > 0 || is_name || count.is_phrase);
+            let is_near = is_noun
+                && people > 1
+                && count.threads > 1
+                && (count.dwelt_on > 1 || (count.dwelt_on > 0 && (is_name || count.is_phrase)));
             (self.tops_up && is_near).then_some(Ground::Nearest)
         }
     }

@@ -9,11 +9,13 @@ use annals_archive::{
 use annals_compiler::{
     compile,
     corrections::{self, CorrectionBody},
+    librarian::{Leases, Librarian},
     lint::{Check, Check::*, Depth, Severity, lint},
     schema::{self, Schema},
     testing::forge,
 };
 use annals_proto::{Cause, DerivedKind, Record, Visibility};
+use serde_json::json;
 
 use crate::{DAY_MINUTES, Site, forget, set_visibility};
 
@@ -266,6 +268,23 @@ fn a_dispute_is_advice_until_a_correction_settles_it() {
         record("ada", "ops", "Ada", 0, "The battery limit is 40 degrees."),
         record("bo", "ops", "Bo", 5, "The battery limit is 45 degrees."),
     ]);
+    let leases = Leases::new(wiki.site.fixture.folder.path().join("leases.json"));
+    let librarian = Librarian {
+        archive: &wiki.archive,
+        leases: &leases,
+        wiki: "main",
+        author: "test",
+        quiet_after: i64::MIN / 2,
+        review: false,
+    };
+    let finding = json!({
+        "kind": "status", "text": "The battery limit is 45 degrees.", "subjects": ["battery"],
+        "evidence": [{"id": id_of(&wiki.archive, "bo"), "quotation": "limit is 45 degrees"}],
+        "conflicts": [{"relation": "disputes", "id": id_of(&wiki.archive, "ada"), "quotation": "limit is 40 degrees"}],
+    });
+    let reply = serde_json::from_value(json!({"summary": [], "subjects": [], "findings": [finding]})).unwrap();
+    librarian.submit(&librarian.next().unwrap().ticket.unwrap(), "test", reply).unwrap().unwrap();
+    compile(&wiki.archive).unwrap();
     wiki.finds([Contradiction]);
     let (id, body) = (id_of(&wiki.archive, "bo"), CorrectionBody { text: "Ada is right.".into(), retracts: true });
     wiki.archive.write(|writer| corrections::append(writer, &act(), &Access::LIVE, id, &body)).unwrap();
@@ -274,7 +293,11 @@ fn a_dispute_is_advice_until_a_correction_settles_it() {
 
 #[test]
 fn a_model_s_text_should_not_wait_for_review_for_weeks() {
-    for (kind, subject) in [(DerivedKind::Prose, "main/topics/launch"), (DerivedKind::Answer, "main/answers/1")] {
+    for (kind, subject) in [
+        (DerivedKind::Prose, "main/topics/launch"),
+        (DerivedKind::Answer, "main/answers/1"),
+        (DerivedKind::Reading, "main/m1"),
+    ] {
         let wiki = Wiki::new();
         let reader = wiki.archive.reader().unwrap();
         let message = reader.message(id_of(&wiki.archive, "launch"), &Access::LIVE).unwrap().unwrap();

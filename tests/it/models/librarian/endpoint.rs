@@ -150,7 +150,7 @@ fn a_schedule_reads_with_what_matters_to_the_team() {
 
 #[test]
 fn the_example_s_recorded_readings_pass_the_checks() {
-    let (annals, example) = (Annals::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../example"));
+    let (annals, example) = (Annals::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/example"));
     annals.one(&["import", &format!("{example}/quillfern-slack")]);
     let file = format!("{example}/readings.jsonl");
     assert_eq!(annals.one(&["librarian", "load", &file])["unmatched"], 0);

@@ -15,7 +15,8 @@ pub(super) const NEXT_READING: Tool = Tool {
     name: "next_reading",
     right: NextReading::RIGHT,
     description: "Get the next thread to read for the wiki, with the `instructions` for reading it. It is yours for 30 \
-        minutes. Answer with `submit_reading`, and then ask again, until `ticket` is null.",
+        minutes. Answer with `submit_reading`, and then ask again, until `ticket` is null. `unread` counts the messages that \
+        have no reading yet.",
     writes: true,
     parameters: &[],
     perform: |caller, _| Ok(json!(caller.call(NextReading::default())?)),
@@ -25,7 +26,8 @@ pub(super) const SUBMIT_READING: Tool = Tool {
     name: "submit_reading",
     right: SubmitReading::RIGHT,
     description: "Submit what you found in a thread from `next_reading`, even if that is nothing. If a part fails a \
-        check, the error names it and nothing is stored: mend or drop that part, and submit again.",
+        check, the error names it and nothing is stored: mend or drop that part, and submit again. `pending` says that \
+        it waits for a person's approval.",
     writes: true,
     parameters: &[&[
         Parameter("ticket", "string", true, "As `next_reading` gave it."),
