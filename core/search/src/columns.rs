@@ -22,8 +22,8 @@ use crate::{
     listing::Listing,
     marks::Marks,
     schema::{
-        AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, OWN,
-        SENT_NAME, TEXT_FIELDS,
+        AUTHOR_NAME, BORROWED, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME,
+        OWN, SENT_NAME, TEXT_FIELDS,
     },
 };
 
@@ -37,7 +37,8 @@ pub(crate) struct Segment {
     pub correspondents: Listing,
     marks: Column<u64>,
     layouts: Column<u64>,
-    lengths: FieldNormReader,
+    pub lengths: FieldNormReader,
+    borrowed_lengths: FieldNormReader,
     /// For each bit of the marks.
     marked: [OnceLock<Bits>; Marks::BITS],
     undeleted: OnceLock<Bits>,
@@ -84,6 +85,7 @@ impl Segment {
             marked: Default::default(),
             undeleted: OnceLock::new(),
             lengths: reader.get_fieldnorms_reader(OWN)?,
+            borrowed_lengths: reader.get_fieldnorms_reader(BORROWED)?,
             reader: reader.clone(),
             by_id: OnceLock::new(),
             live: OnceLock::new(),
@@ -167,6 +169,11 @@ impl Segment {
     /// Of its own words, roughly if there are many.
     pub fn length(&self, document: DocId) -> u32 {
         self.lengths.fieldnorm(document)
+    }
+
+    /// With what it quotes, forwards or is signed with.
+    pub fn whole_length(&self, document: DocId) -> u32 {
+        self.length(document).saturating_add(self.borrowed_lengths.fieldnorm(document))
     }
 
     pub fn tally_of(&self, document: DocId) -> Tally {

@@ -22,7 +22,7 @@ impl ViewKind for TextIndexKind {
     }
 
     fn version(&self) -> u32 {
-        11
+        12
     }
 
     fn follows_closely(&self) -> bool {

@@ -1,7 +1,7 @@
 //! What is known of a message without opening it? A few bits, kept in a column.
 
 use annals_archive::Message;
-use annals_proto::{Channel, MessageKind, State, Version};
+use annals_proto::{Channel, MessageKind, SpanKind, State, Version};
 use annals_select::{
     Feature,
     parts::{has, has_code, has_link, parts_of},
@@ -33,8 +33,10 @@ impl Marks {
     /// It may hold words that the index does not have, and a guard may go by: they were cut, or have not been read.
     pub const DOUBTFUL: Self = Self(1 << 16);
     pub const MASKED: Self = Self(1 << 17);
+    /// It quotes or forwards something. Otherwise what it borrows is only a signature, or is not shown.
+    pub const QUOTES: Self = Self(1 << 18);
     /// The highest, so that a column's least value shows whether all its messages are live.
-    pub const LIVE: Self = Self(1 << 18);
+    pub const LIVE: Self = Self(1 << 19);
     pub const BITS: usize = Self::LIVE.0.ilog2() as usize + 1;
 
     pub fn of(message: &Message, version: Option<&Version>) -> Self {
@@ -42,7 +44,7 @@ impl Marks {
         let mut marks = Self((facts.channel() as u64 & 0xf) << Self::CHANNEL_BIT);
         let (is_live, is_said) = (message.row.state() == State::Live, facts.kind() == MessageKind::Message);
         let flows = match facts.channel() {
-            Channel::Email | Channel::Document => false,
+            _ if marks.is_written() => false,
             Channel::Slack | Channel::Teams | Channel::GoogleChat => facts.parent.is_empty(),
             _ => true,
         };
@@ -64,6 +66,7 @@ impl Marks {
             marks.set(Self::LINK, has_link(part.text));
             marks.set(Self::CODE, has_code(part.text));
         }
+        marks.set(Self::QUOTES, version.spans.iter().any(|span| span.kind() != SpanKind::Signature));
         marks.set(Self::UNSEARCHABLE, message.is_unsearchable());
         marks.set(Self::FILE, has(version, Feature::File));
         marks.set(Self::IMAGE, has(version, Feature::Image));
@@ -82,6 +85,11 @@ impl Marks {
 
     pub fn channel(self) -> Channel {
         Channel::try_from((self.0 >> Self::CHANNEL_BIT & 0xf) as i32).unwrap_or_default()
+    }
+
+    /// It is a mail or a document, and no turn in a chat.
+    pub fn is_written(self) -> bool {
+        matches!(self.channel(), Channel::Email | Channel::Document)
     }
 
     pub fn set(&mut self, mark: Self, holds: bool) {

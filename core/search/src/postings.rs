@@ -107,13 +107,20 @@ pub(crate) fn holding_phrase(segment: &Segment, field: Field, stems: &[String]) 
         }
         words.push(postings);
     }
-    let mut documents = Vec::from_iter(documents.iter());
+    let starts = starts_of(&words, Vec::from_iter(documents.iter()))?;
+    let mut documents = Vec::from_iter(starts.into_iter().map(|(document, _)| document));
+    documents.dedup();
+    Ok(documents)
+}
+
+/// Each of the documents and positions from which these words stand side by side, in order.
+pub(crate) fn starts_of(words: &[Postings], mut documents: Vec<DocId>) -> io::Result<Vec<(DocId, u32)>> {
     let mut starts = words.first().map(|first| first.occurrences_in(&documents)).transpose()?.unwrap_or_default();
-    for (offset, word) in (0..).zip(&words).skip(1) {
+    for (offset, word) in (0..).zip(words).skip(1) {
         let later = word.occurrences_in(&documents)?;
         starts.retain(|&(document, start)| later.binary_search(&(document, start + offset)).is_ok());
         documents = starts.iter().map(|&(document, _)| document).collect();
         documents.dedup();
     }
-    Ok(documents)
+    Ok(starts)
 }

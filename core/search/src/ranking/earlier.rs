@@ -8,7 +8,7 @@ use annals_archive::{Message, Result};
 use annals_proto::Micros;
 use annals_select::parts::texts_of;
 
-use super::{filter::Filter, matches::each_holding};
+use super::{filter::Filter, holders::each_holding};
 use crate::{
     marks::Marks,
     query::Form,

@@ -7,9 +7,11 @@ mod best;
 mod context;
 mod earlier;
 mod filter;
+mod holders;
 mod lending;
 mod matches;
 mod meaning;
+mod passages;
 mod scoring;
 mod weights;
 
@@ -20,6 +22,7 @@ use best::Best;
 use earlier::Earlier;
 pub(crate) use earlier::rewind;
 use filter::Filter;
+use foldhash::HashSet;
 use matches::Matches;
 pub(crate) use meaning::Meaning;
 use scoring::Scoring;
@@ -75,7 +78,9 @@ impl Ranking<'_> {
         } else {
             matches::holding_any(&query.time_words, sight, &earlier)?
         };
-        Scoring { filter: &filter, weight: self.weight, matches, top, nearness, with_time_words, dated }
+        let coverage = if nearness.is_empty() { 1.0 } else { matches.coverage(sight) };
+        let (weight, repeating) = (self.weight, HashSet::default());
+        Scoring { filter: &filter, weight, matches, top, coverage, nearness, with_time_words, dated, repeating }
             .best(known, limit)
     }
 

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 use super::{
     Ranked, best::Best, context, filter::Filter, lending, matches::Matches, meaning::Nearness, rewind, weights,
 };
-use crate::{FoundBy, Weight, bits::Bits, sight::Place, terms::Terms};
+use crate::{FoundBy, Weight, bits::Bits, marks::Marks, sight::Place, terms::Terms};
 
 const SEEDS: usize = 64;
 /// So many of the best seeds are opened, to find their threads and to see whether they hold the query word for word.
@@ -23,26 +23,32 @@ pub(super) struct Scoring<'a> {
     pub matches: Matches,
     /// The best score for words alone.
     pub top: f32,
+    /// The greatest share of the query that one message holds.
+    pub coverage: f32,
     pub nearness: HashMap<Place, Nearness>,
     /// By segment. Empty unless the query asks when.
     pub with_time_words: Vec<Bits>,
     /// By segment, what is a result for its date alone.
     pub dated: Vec<Bits>,
+    /// Those found to quote their own thread.
+    pub repeating: HashSet<Place>,
 }
 
 impl Scoring<'_> {
     /// The first `limit` results, and how many there are. Context and meaning add to those that are `known`.
     ///
     /// No result's place depends on `limit`: first come the best of the seeds and their neighbours, and then all others.
-    pub fn best(&self, mut known: Vec<Bits>, limit: usize) -> Result<(Vec<Ranked>, u64)> {
+    pub fn best(mut self, mut known: Vec<Bits>, limit: usize) -> Result<(Vec<Ranked>, u64)> {
         let Filter { sight, reader, access, .. } = *self.filter;
         let seeds = self.seeds()?;
-        let mut worth: HashMap<_, _> =
-            seeds.iter().map(|&place| (place, lending::alone(&self.matches, place))).collect();
         let ids: Vec<_> = seeds.iter().take(SEEDS_OPENED).map(|place| sight.segments[place.0].id(place.1)).collect();
         let mut opened = reader.messages(&ids, access)?;
         sight.as_of.into_iter().for_each(|time| opened.iter_mut().for_each(|message| rewind(message, time)));
-        let lines = [context::flows(&seeds, sight, reader)?, context::threads(&opened, sight, reader)?];
+        let threads = context::threads(&opened, sight, reader)?;
+        self.repeating = self.matches.discount_repeats(&threads);
+        let lines = [context::flows(&seeds, sight, reader)?, threads];
+        let mut worth: HashMap<_, _> =
+            seeds.iter().map(|&place| (place, lending::alone(&self.matches, place))).collect();
         let seeds: HashSet<_> = seeds.iter().copied().collect();
         let mut stretches = HashMap::<Place, f32>::default();
         for line in lines.iter().flatten() {
@@ -152,7 +158,13 @@ impl Scoring<'_> {
     /// `stretch` is the meaning in it and the messages around it, if those are known.
     fn score(&self, place @ (number, document): Place, worth: f32, stretch: Option<f32>) -> f32 {
         let (segment, query) = (&self.filter.sight.segments[number], self.filter.query);
-        let meaning = if query.is_prose { weights::MEANING_IN_PROSE } else { weights::MEANING_IN_KEYWORDS };
+        let meaning = if !self.nearness.is_empty() && segment.marks(document).is_written() {
+            weights::MEANING_IN_WRITING + (1.0 - self.coverage).powi(2)
+        } else if query.is_prose {
+            weights::MEANING_IN_PROSE
+        } else {
+            weights::MEANING_IN_KEYWORDS
+        };
         let own = self.meaning_of(place);
         let stretch = stretch.unwrap_or(own);
         let mut score = worth / self.top + meaning * (own + weights::STRETCH * stretch / (stretch + 1.0));
@@ -166,7 +178,8 @@ impl Scoring<'_> {
             score *= weights::TIME_WORD;
         }
         if query.is_prose {
-            score *= weights::substance(segment.length(document));
+            let relays = segment.marks(document).has(Marks::QUOTES) && !self.repeating.contains(&place);
+            score *= weights::substance(if relays { segment.whole_length(document) } else { segment.length(document) });
         }
         score
     }

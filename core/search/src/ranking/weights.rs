@@ -3,10 +3,18 @@
 /// BM25's. Messages are short, and a longer one is seldom a worse one, so length counts for less than is usual.
 pub const K1: f32 = 1.2;
 pub const B: f32 = 0.5;
+/// A text is long against the mean, or against this many words if that is less. A few newsletters raise a mailbox's
+/// mean far above most mails, and a text that holds a little of everything then comes first.
+pub const USUAL_WORDS_MAX: f32 = 50.0;
+/// A long text that has the whole query within so many words counts at least as one of `PASSAGE_AS_WORDS` would.
+pub const PASSAGE_WORDS: u32 = 50;
+pub const PASSAGE_AS_WORDS: u32 = 150;
 /// Above 1, so that one rare word outweighs several common ones that the context supplies.
 pub const RARITY_POWER: f32 = 1.25;
-/// Whoever first wrote the words should come before those who quoted them.
-pub const BORROWED: f32 = 0.2;
+/// Quoted or forwarded words are often the only copy. Whoever first wrote them should still come first.
+pub const QUOTED: f32 = 0.8;
+/// The share of that which is left in a signature, or where an earlier message of the thread has the word.
+pub const REPEATED: f32 = 0.25;
 
 /// What a message takes from the one before it and the one before that, and from the two after it.
 pub const BEFORE: [f32; 2] = [0.2, 0.2];
@@ -26,6 +34,9 @@ pub const STRETCH_DAMPING: f32 = 0.5;
 /// Added, where the best score for words alone is 1, for the message closest in meaning.
 pub const MEANING_IN_PROSE: f32 = 1.2;
 pub const MEANING_IN_KEYWORDS: f32 = 0.5;
+/// In their place for mail and documents, to which the square of the query's share that no message covers is added.
+/// A vector stands for only the start of a long text, and is a worse guide than words that match.
+pub const MEANING_IN_WRITING: f32 = 0.05;
 /// Added likewise, for having been sent at the date that the query names.
 pub const DATE_FLOOR: f32 = 0.2;
 
