@@ -54,7 +54,8 @@ pub fn hit_line(message: &ShownMessage) -> Vec<(String, bool)> {
     let parts = message.snippet.iter().map(|part| (part.text.clone(), part.matched));
     let head = line_head(message, snippet != one_line(&message.subject));
     let tail = if one_line(&files(message)) == format!("[{snippet}]") { String::new() } else { files(message) };
-    [(head, false)].into_iter().chain(parts).chain([(tail, false)]).collect()
+    let duplicates = message.duplicates.as_ref().map(|it| (format!(" (+{})", counted(it.count, "duplicate")), false));
+    [(head, false)].into_iter().chain(parts).chain([(tail, false)]).chain(duplicates).collect()
 }
 
 /// What comes before a message's text.

@@ -6,7 +6,7 @@ use annals_archive::{Access, Message, Reader};
 use annals_proto::{
     Attachment, Channel, ConversationId, MessageId, MessageKind, Micros, PersonId, State, Unread, Version, Visibility,
 };
-use annals_search::{FoundBy, SnippetPart};
+use annals_search::{Duplicates, FoundBy, SnippetPart};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +60,9 @@ pub struct ShownMessage {
     /// In a search: the passage that matches best.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub snippet: Vec<SnippetPart>,
+    /// In a search: the results that say the same, and are not shown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub duplicates: Option<Duplicates>,
     /// Only `show` gives these three: its labels, to those who govern; its latest correction; the pages that cite it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
@@ -260,6 +263,7 @@ impl<'a> Names<'a> {
             score: None,
             found_by: None,
             snippet: Vec::new(),
+            duplicates: None,
             labels: Vec::new(),
             correction: None,
             pages: Vec::new(),

@@ -18,12 +18,13 @@ use tantivy::{
 
 use crate::{
     bits::Bits,
+    fingerprint,
     keys::Wanted,
     listing::Listing,
     marks::Marks,
     schema::{
-        AUTHOR_NAME, BORROWED, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME,
-        OWN, SENT_NAME, TEXT_FIELDS,
+        AUTHOR_NAME, BORROWED, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, FINGERPRINT_NAME, ID_NAME,
+        LAYOUT_NAME, MARKS_NAME, OWN, SENT_NAME, TEXT_FIELDS,
     },
 };
 
@@ -37,6 +38,7 @@ pub(crate) struct Segment {
     pub correspondents: Listing,
     marks: Column<u64>,
     layouts: Column<u64>,
+    fingerprints: Column<u64>,
     pub lengths: FieldNormReader,
     borrowed_lengths: FieldNormReader,
     /// For each bit of the marks.
@@ -82,6 +84,7 @@ impl Segment {
             correspondents: Listing::new(columns.u64(CORRESPONDENTS_NAME)?),
             marks: columns.u64(MARKS_NAME)?,
             layouts: columns.u64(LAYOUT_NAME)?,
+            fingerprints: columns.u64(FINGERPRINT_NAME)?,
             marked: Default::default(),
             undeleted: OnceLock::new(),
             lengths: reader.get_fieldnorms_reader(OWN)?,
@@ -151,6 +154,10 @@ impl Segment {
 
     pub fn marks(&self, document: DocId) -> Marks {
         Marks(self.marks.first(document).unwrap_or(0))
+    }
+
+    pub fn fingerprint(&self, document: DocId) -> Option<u64> {
+        self.fingerprints.first(document).filter(|&fingerprint| fingerprint != fingerprint::NONE)
     }
 
     /// Its pieces, packed.

@@ -26,6 +26,7 @@ pub(crate) fn of(segments: &[Arc<Segment>]) -> tantivy::Result<Digest> {
             occurrence.clear();
             let lists = columns.conversations(document).chain([u64::MAX]).chain(columns.layout(document));
             let lists = lists.chain([u64::MAX]).chain(columns.correspondents.of(document));
+            let lists = lists.chain([u64::MAX]).chain(columns.fingerprint(document));
             occurrence.extend(facts.into_iter().chain(times).chain(lists).flat_map(u64::to_le_bytes));
             sum = sum.wrapping_add(xxh3_128(&occurrence));
         }

@@ -33,6 +33,7 @@ const SENT: Field = Field::from_field_id(8);
 const EDITED: Field = Field::from_field_id(9);
 const LAYOUT: Field = Field::from_field_id(10);
 const CORRESPONDENTS: Field = Field::from_field_id(11);
+const FINGERPRINT: Field = Field::from_field_id(12);
 pub(crate) const TEXT_FIELDS: [Field; 3] = [OWN, BORROWED, HIDDEN];
 
 pub(crate) const ID_NAME: &str = "id";
@@ -43,6 +44,7 @@ pub(crate) const SENT_NAME: &str = "sent";
 pub(crate) const EDITED_NAME: &str = "edited";
 pub(crate) const CORRESPONDENTS_NAME: &str = "correspondents";
 pub(crate) const LAYOUT_NAME: &str = "layout";
+pub(crate) const FINGERPRINT_NAME: &str = "fingerprint";
 
 const DAY_BITS: u32 = 24;
 
@@ -62,6 +64,7 @@ pub(crate) fn schema() -> Schema {
     }
     assert_eq!(schema.add_u64_field(LAYOUT_NAME, FAST), LAYOUT);
     assert_eq!(schema.add_u64_field(CORRESPONDENTS_NAME, FAST), CORRESPONDENTS);
+    assert_eq!(schema.add_u64_field(FINGERPRINT_NAME, FAST), FINGERPRINT);
     schema.build()
 }
 

@@ -19,14 +19,18 @@ use crate::{
     vectors::Vectors,
 };
 
+const DUPLICATE_IDS_MAX: usize = 100;
+
 type Notice = Arc<dyn Fn(&str) + Send + Sync>;
 pub type Weight = Box<dyn Fn(MessageId, &MessageRow) -> f32 + Send + Sync>;
 
 /// Some of a search's results.
 pub struct Page {
     pub hits: Vec<Hit>,
-    /// On all pages.
+    /// On all pages, with their duplicates.
     pub total: u64,
+    /// Whether another page follows.
+    pub has_more: bool,
     /// What the query's filters select, or all of it if it was run exactly.
     pub predicate: Predicate,
     pub is_exact: bool,
@@ -43,6 +47,28 @@ pub struct Hit {
     pub snippet: Vec<SnippetPart>,
     /// Its wording has been replaced since the search's time. Showing it must be audited.
     pub is_superseded: bool,
+    pub duplicates: Option<Duplicates>,
+}
+
+/// The other results that say the same as one, and are not shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Duplicates {
+    pub count: u64,
+    /// The newest first, and at most 100.
+    pub ids: Vec<MessageId>,
+}
+
+impl Duplicates {
+    fn of(mut ids: Vec<MessageId>, reader: &Reader, access: &Access) -> Result<Option<Self>> {
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let count = ids.len() as u64;
+        ids.sort_unstable();
+        let rows = reader.rows_of(&ids[ids.len().saturating_sub(DUPLICATE_IDS_MAX)..])?;
+        let ids = rows.iter().rev().filter(|(_, row)| access.admits(row)).map(|(id, _)| *id).collect();
+        Ok(Some(Self { count, ids }))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -148,6 +174,7 @@ impl TextSearch {
     }
 
     /// The best `limit` of the messages that the gate admits and the filter matches; at equal scores, the newest id first.
+    /// Of those that say the same, a text finds only the best, with the others as its duplicates.
     pub fn search(&self, text: &str, filter: &Matcher, access: &Access, limit: usize) -> Result<Vec<Hit>> {
         Ok(self.page(text, filter, access, 0..limit)?.hits)
     }
@@ -168,21 +195,31 @@ impl TextSearch {
         let (earlier_wordings, weight) = (self.earlier_wordings, self.weight.as_ref());
         let ranking =
             Ranking { query: &query, sight: &sight, matchers, reader, access, earlier_wordings, meaning, weight };
-        let (mut ranked, mut total) = ranking.best(ranks.end)?;
+        // One more shows whether a page follows.
+        let (mut ranked, mut total) = ranking.best(if ranks.is_empty() { 0 } else { ranks.end.saturating_add(1) })?;
         if query.is_exact && self.as_of.is_none() {
             let memos = self.memos_matching(matchers, access)?;
             total += memos.len() as u64;
-            ranked.extend(memos.into_iter().rev().map(|id| Ranked { id, score: 0.0, found_by: FoundBy::Filters }));
+            ranked.extend(memos.into_iter().rev().map(Ranked::by_filters));
         }
+        let has_more = !ranks.is_empty() && ranked.len() > ranks.end;
         let (mut hits, mut terms) = (Vec::new(), Terms::default());
-        for Ranked { id, score, found_by } in ranked.into_iter().take(ranks.end).skip(ranks.start) {
+        for Ranked { id, score, found_by, duplicates } in ranked.into_iter().take(ranks.end).skip(ranks.start) {
             let Some(mut message) = reader.message(id, access)? else { continue };
             let is_superseded = self.as_of.is_some_and(|time| message.row.facts().edited_at > Some(time));
             self.as_of.into_iter().for_each(|time| rewind(&mut message, time));
             let snippet = snippet::of(&message, &query.concepts, &mut terms);
-            hits.push(Hit { message, score, found_by, snippet, is_superseded });
+            let duplicates = Duplicates::of(duplicates, reader, access)?;
+            hits.push(Hit { message, score, found_by, snippet, is_superseded, duplicates });
         }
-        Ok(Page { hits, total, is_exact: query.is_exact, predicate: query.predicate, objection: query.objection })
+        Ok(Page {
+            hits,
+            total,
+            has_more,
+            is_exact: query.is_exact,
+            predicate: query.predicate,
+            objection: query.objection,
+        })
     }
 
     pub(crate) fn snapshot(&self) -> &Snapshot {

@@ -58,14 +58,12 @@ impl Search {
             if let Some(query) = &found.read_as {
                 tell(&format!("Read as: {query}"));
             }
-            let (total, end) = (found.total, offset.saturating_add(found.results.len()) as u64);
-            match found.results.len() {
-                _ if total == 0 => tell("Nothing found."),
-                0 => tell(&format!("{} in all.", counted(total, "result"))),
-                _ if end < total => {
-                    tell(&format!("{} in all. --offset {end} gives the next.", counted(total, "result")))
-                }
-                _ => {}
+            let total = counted(found.total, "result");
+            match found.next_offset {
+                _ if found.total == 0 => tell("Nothing found."),
+                _ if found.results.is_empty() => tell(&format!("{total} in all.")),
+                Some(next) => tell(&format!("{total} in all. --offset {next} gives the next.")),
+                None => {}
             }
         }
         Ok(Exit::Done)

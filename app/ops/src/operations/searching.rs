@@ -52,8 +52,11 @@ pub struct SearchWithTotal(pub Search);
 #[derive(Serialize, Deserialize)]
 pub struct Found {
     pub results: Vec<ShownMessage>,
-    /// On all pages.
+    /// On all pages, with their duplicates.
     pub total: u64,
+    /// Where the next page begins, if there is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
     /// As in a count.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hidden: Option<u64>,
@@ -99,7 +102,7 @@ impl Search {
         let predicate = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
         let filter = search.reader.matcher_for(&predicate, reach_of(&access), &access)?;
         let ranks = self.offset..self.offset.saturating_add(self.limit);
-        let Page { hits, total, predicate: asked, is_exact, objection } =
+        let Page { hits, total, has_more, predicate: asked, is_exact, objection } =
             search.page(&self.query, &filter, &access, ranks)?;
         let read_as = is_exact.then(|| asked.to_string());
         context.asked(&self.query);
@@ -109,11 +112,21 @@ impl Search {
         if let Some(time) = as_of.and_then(timestamp).filter(|_| hits.iter().any(|hit| hit.is_superseded)) {
             context.read_hidden(&format!("earlier wordings, in a search as of {time}"));
         }
-        let (messages, found): (Vec<_>, Vec<_>) =
-            hits.into_iter().map(|hit| (hit.message, (Some(hit.score), Some(hit.found_by), hit.snippet))).unzip();
+        // To name a duplicate is to show what it says.
+        let duplicates = hits.iter().flat_map(|hit| &hit.duplicates).flat_map(|duplicates| &duplicates.ids);
+        context.showed(&search.reader, duplicates.copied())?;
+        let (messages, found): (Vec<_>, Vec<_>) = hits
+            .into_iter()
+            .map(|hit| (hit.message, (Some(hit.score), Some(hit.found_by), hit.snippet, hit.duplicates)))
+            .unzip();
         let shown = show(context, &search.reader, &messages, reason)?.into_iter().zip(found);
-        let results =
-            shown.map(|(message, (score, found_by, snippet))| ShownMessage { score, found_by, snippet, ..message });
+        let results = shown.map(|(message, (score, found_by, snippet, duplicates))| ShownMessage {
+            score,
+            found_by,
+            snippet,
+            duplicates,
+            ..message
+        });
         Ok(Found {
             results: results.collect(),
             hidden: super::counting::kept_out(context, search, &access, &selected, |search, access| {
@@ -121,6 +134,7 @@ impl Search {
                 Ok(search.page(&self.query, &filter, access, 0..0)?.total)
             })?,
             total,
+            next_offset: has_more.then_some(self.offset.saturating_add(self.limit)),
             read_as,
             notice: objection.map(|why| format!("searched as text, and not exactly: {why}")),
         })

@@ -56,6 +56,7 @@ pub(super) const ALL: &[Tool] = &[
         right: SearchWithTotal::RIGHT,
         description: "Find chat messages and mail, best first. Not every word need match, and a plain question works. \
             A query with AND, OR, NOT, a wildcard or a field is run exactly. \
+            Otherwise messages that say the same come once, with their `duplicates`. \
             Long texts are cut; `read_thread` gives one whole, with what was said around it.",
         writes: false,
         parameters: &[

@@ -23,11 +23,12 @@ use tantivy::{
 use vocabulary::Vocabulary;
 
 use crate::{
+    fingerprint::Fingerprinter,
     layout::Piece,
     marks::Marks,
     schema::{
-        self, AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME,
-        SENT_NAME, TEXT_FIELDS,
+        self, AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, FINGERPRINT_NAME, ID_NAME,
+        LAYOUT_NAME, MARKS_NAME, SENT_NAME, TEXT_FIELDS,
     },
     segments::SEGMENT_DOCUMENTS_MAX,
 };
@@ -50,12 +51,14 @@ pub(crate) struct Draft {
     /// For each message that has changed, how many documents the draft had then. Its earlier ones no longer count.
     outdated: HashMap<MessageId, usize>,
     vocabulary: Vocabulary,
+    fingerprinter: Fingerprinter,
 }
 
 struct Document {
     id: MessageId,
     author: u64,
     marks: Marks,
+    fingerprint: u64,
     sent: Option<Micros>,
     edited: Option<Micros>,
     flow_day: Option<u64>,
@@ -132,6 +135,7 @@ impl Draft {
             id: message.id,
             author: facts.author,
             marks,
+            fingerprint: self.fingerprinter.of(message, marks),
             sent: facts.sent_at,
             edited: facts.edited_at,
             flow_day: flowed_at.map(|sent| schema::flow_day(schema::flow_of(facts), sent)),
@@ -186,7 +190,9 @@ impl Draft {
 
     fn write_columns(&self, segment: &Segment) -> tantivy::Result<()> {
         let mut columns = ColumnarWriter::default();
-        for name in [ID_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, AUTHOR_NAME, MARKS_NAME, LAYOUT_NAME] {
+        for name in
+            [ID_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, AUTHOR_NAME, MARKS_NAME, LAYOUT_NAME, FINGERPRINT_NAME]
+        {
             columns.record_column_type(name, ColumnType::U64, false);
         }
         for name in [SENT_NAME, EDITED_NAME] {
@@ -196,6 +202,7 @@ impl Draft {
             columns.record_numerical(row, ID_NAME, document.id.0);
             columns.record_numerical(row, AUTHOR_NAME, document.author);
             columns.record_numerical(row, MARKS_NAME, document.marks.0);
+            columns.record_numerical(row, FINGERPRINT_NAME, document.fingerprint);
             for &conversation in &self.conversations[document.conversations.clone()] {
                 columns.record_numerical(row, CONVERSATIONS_NAME, conversation);
             }

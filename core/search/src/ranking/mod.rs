@@ -5,6 +5,7 @@
 
 mod best;
 mod context;
+mod duplicates;
 mod earlier;
 mod filter;
 mod holders;
@@ -46,10 +47,19 @@ pub(crate) struct Ranked {
     pub id: MessageId,
     pub score: f32,
     pub found_by: FoundBy,
+    /// The other results that it stands for.
+    pub duplicates: Vec<MessageId>,
+}
+
+impl Ranked {
+    /// For a result that no word ranks.
+    pub fn by_filters(id: MessageId) -> Self {
+        Self { id, score: 0.0, found_by: FoundBy::Filters, duplicates: Vec::new() }
+    }
 }
 
 impl Ranking<'_> {
-    /// The first `limit` results, and how many there are.
+    /// The first `limit` results, and how many there are with their duplicates.
     pub fn best(&self, limit: usize) -> Result<(Vec<Ranked>, u64)> {
         let Self { query, sight, matchers, reader, access, .. } = *self;
         if query.concepts.is_empty() && query.predicate.is_everything() && !query.is_exact {
@@ -119,6 +129,6 @@ fn newest(filter: &Filter<'_>, results: &[Bits], limit: usize) -> Result<(Vec<Ra
             }
         }
     }
-    let ranked = best.into_ranked().map(|(_, id, _)| Ranked { id, score: 0.0, found_by: FoundBy::Filters });
+    let ranked = best.into_ranked().map(|(_, id, _)| Ranked::by_filters(id));
     Ok((ranked.collect(), results.iter().map(Bits::len).sum()))
 }

@@ -8,13 +8,16 @@ use annals_select::parts::parts_of;
 use foldhash::{HashMap, HashSet};
 
 use super::{
-    Ranked, best::Best, context, filter::Filter, lending, matches::Matches, meaning::Nearness, rewind, weights,
+    Ranked, best::Best, context, duplicates::Likeness, filter::Filter, lending, matches::Matches, meaning::Nearness,
+    rewind, weights,
 };
 use crate::{FoundBy, Weight, bits::Bits, marks::Marks, sight::Place, terms::Terms};
 
 const SEEDS: usize = 64;
 /// So many of the best seeds are opened, to find their threads and to see whether they hold the query word for word.
 const SEEDS_OPENED: usize = 24;
+/// Each copy of a text may have an answer of its own after it, but one text must not take every seed.
+const SEEDS_ALIKE: usize = 4;
 const VERBATIM_BYTES_MAX: usize = 8 << 10;
 
 pub(super) struct Scoring<'a> {
@@ -73,7 +76,9 @@ impl Scoring<'_> {
             let score = self.score(place, worth, stretches.get(&place).copied());
             self.offer(best, score * if is_verbatim { weights::VERBATIM } else { 1.0 }, place)
         };
-        let mut first = Best::new(limit.min(SEEDS), self.filter);
+        let likeness = self.likeness();
+        let key = |place| likeness.key(place);
+        let mut first = Best::new(limit.min(SEEDS), self.filter).of_each(1, &key);
         for (&place, &worth) in &worth {
             if self.found_by(place, worth).is_some() && self.filter.admits(place)? {
                 known[place.0].insert(place.1);
@@ -86,22 +91,33 @@ impl Scoring<'_> {
         let total = known.iter().map(Bits::len).sum();
 
         let worth_of = |place| worth.get(&place).copied().unwrap_or_else(|| lending::alone(&self.matches, place));
-        let mut best = Vec::from_iter(first.into_ranked());
+        let with_duplicates = |best: Best<'_, u32>, known: &[Bits]| {
+            let (scores, places): (Vec<_>, Vec<_>) = best.into_ranked().map(|(score, _, place)| (score, place)).unzip();
+            let duplicates = likeness.duplicates(&places, known);
+            Vec::from_iter(scores.into_iter().zip(places).zip(duplicates))
+        };
+        let mut best = with_duplicates(first, &known);
         if best.len() < limit {
-            best.iter().for_each(|&(.., (number, document))| known[number].remove(document));
-            let mut others = Best::new(limit - best.len(), self.filter);
+            for ((_, place), duplicates) in &best {
+                duplicates.iter().chain([place]).for_each(|&(number, document)| known[number].remove(document));
+            }
+            let mut others = Best::new(limit - best.len(), self.filter).of_each(1, &key);
             for (number, documents) in known.iter().enumerate().rev() {
                 documents
                     .iter()
                     .try_for_each(|document| offer(&mut others, (number, document), worth_of((number, document))))?;
             }
             // So that scores never rise down the list.
-            let ceiling = best.last().map_or(u32::MAX, |&(score, ..)| score);
-            best.extend(others.into_ranked().map(|(score, id, place)| (score.min(ceiling), id, place)));
+            let ceiling = best.last().map_or(u32::MAX, |&((score, _), _)| score);
+            let others = with_duplicates(others, &known).into_iter();
+            best.extend(others.map(|((score, place), duplicates)| ((score.min(ceiling), place), duplicates)));
         }
-        let ranked = best.into_iter().map(|(score, id, place)| {
-            let found_by = self.found_by(place, worth_of(place)).unwrap_or(FoundBy::Filters);
-            Ranked { id, score: f32::from_bits(score), found_by }
+        let id_of = |(number, document): Place| sight.segments[number].id(document);
+        let ranked = best.into_iter().map(|((score, place), duplicates)| Ranked {
+            id: id_of(place),
+            score: f32::from_bits(score),
+            found_by: self.found_by(place, worth_of(place)).unwrap_or(FoundBy::Filters),
+            duplicates: duplicates.into_iter().map(id_of).collect(),
         });
         Ok((ranked.collect(), total))
     }
@@ -116,7 +132,8 @@ impl Scoring<'_> {
             // For rounding.
             * 1.001;
         let floor_max = if query.periods.is_empty() { 0.0 } else { weights::DATE_FLOOR };
-        let mut best = Best::new(SEEDS, self.filter);
+        let key = |place| self.likeness().rough_key(place);
+        let mut best = Best::new(SEEDS, self.filter).of_each(SEEDS_ALIKE, &key);
         for &place in self.nearness.keys() {
             let own =
                 self.matches.worth.iter().zip(self.matches.strengths(place)).map(|(worth, strength)| worth * strength);
@@ -149,6 +166,10 @@ impl Scoring<'_> {
             score *= self.filter.reader.row(id)?.map_or(1.0, |row| weight(id, &row));
         }
         best.offer(score.to_bits(), place)
+    }
+
+    fn likeness(&self) -> Likeness<'_> {
+        Likeness { filter: self.filter, matches: &self.matches }
     }
 
     fn meaning_of(&self, place: Place) -> f32 {

@@ -73,10 +73,14 @@ fn results(visit: &Visit<'_>, found: &Found, offset: usize) -> Markup {
                 @for part in &message.snippet { @if part.matched { mark { (part.text) } } @else { (part.text) } }
                 @if message.snippet.is_empty() { "Open the message" }
             }
+            @if let Some(duplicates) = &message.duplicates { details.muted {
+                summary { (counted(duplicates.count, "duplicate")) }
+                (message_links(&duplicates.ids))
+            } }
         } }
         div.row {
             @if offset > 0 { a.button href=(page(offset.saturating_sub(PAGE_RESULTS))) { "Previous" } }
-            @if (end as u64) < found.total { a.button href=(page(end)) { "Next" } }
+            @if let Some(next) = found.next_offset { a.button href=(page(next)) { "Next" } }
         }
     }
 }
