@@ -54,6 +54,28 @@ fn a_mail_comes_before_the_replies_that_quote_it() {
 }
 
 #[test]
+fn newsletters_do_not_make_a_long_mail_seem_short() {
+    let (newsletter, digest) = (filler(20_000), format!("kiln kiln kiln {}", filler(1500)));
+    let note = format!("The kiln came. {}", filler(250));
+    let annals = mailbox(&[
+        ("newsletter", "Subject: Everything", &newsletter),
+        ("digest", "Subject: Digest", &digest),
+        ("note", "Subject: Note", &note),
+    ]);
+    assert_eq!(order(&annals, "kiln"), ["note", "digest"]);
+}
+
+#[test]
+fn a_rare_word_in_a_long_mail_outweighs_a_common_one_in_a_short_mail() {
+    let (long, ids) = (format!("celadon {}", filler(3000)), Vec::from_iter((0..200).map(|id| id.to_string())));
+    let bodies =
+        Vec::from_iter((0..200).map(|id| format!("{} {id} {}", if id < 80 { "order" } else { "" }, filler(50))));
+    let mut mails = Vec::from_iter(ids.iter().zip(&bodies).map(|(id, body)| (&id[..], "Subject: Note", &body[..])));
+    mails.push(("rare", "Subject: Report", &long));
+    assert_eq!(order(&mailbox(&mails), "celadon order")[0], "rare");
+}
+
+#[test]
 fn a_long_text_comes_first_only_if_it_has_the_query_in_one_passage() {
     let (gap, long) = (filler(600), filler(3000));
     let scattered = format!("kiln {gap} permit {gap} glaze {gap} kiln {gap} permit {gap} glaze");

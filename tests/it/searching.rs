@@ -4,6 +4,7 @@ use annals_inference::testing::{Double, Reply};
 use serde_json::{Value, json};
 
 use crate::{
+    ranking::{mailbox, order},
     scanner::holds_bytes,
     server::running::{Server, token},
     support::{Annals, files_under, said, text},
@@ -111,6 +112,24 @@ fn as_of_shows_an_earlier_wording_only_to_those_who_govern_and_audits_it() {
     let found = server.caller(&token(&annals, "reader", &[])).get("/api/v1/search?q=launch&as_of=2026-03-04").ok();
     let snippet = json!([{"text": "launch", "matched": true}, {"text": " budget", "matched": false}]);
     assert!(found["results"][0]["snippet"] == snippet && found["results"][1].is_null(), "{found}");
+}
+
+#[test]
+fn in_mail_meaning_leads_only_where_words_fail() {
+    let annals = mailbox(&[
+        (
+            "words",
+            "Subject: Notes",
+            "soup and bread, bread and soup, for all who come in on the first day that they get their salary",
+        ),
+        ("weaker", "Subject: Notes", "soup for all who come in to lunch on the first day of the month"),
+        ("meaning", "Subject: Notes", "noodles at noon"),
+    ]);
+    let endpoint = endpoint();
+    fs::write(annals.data.join("annals.toml"), using(&endpoint, "off")).unwrap();
+    annals.one(&["embed"]);
+    assert_eq!(order(&annals, "is there bread with the soup?"), ["words", "weaker", "meaning"]);
+    assert_eq!(order(&annals, "who gets wages in this month?")[0], "words");
 }
 
 #[cfg(feature = "embeddings")]

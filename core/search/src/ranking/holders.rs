@@ -4,7 +4,7 @@ use annals_archive::Result;
 use annals_select::languages::Language;
 use tantivy::{DocId, fieldnorm::FieldNormReader, schema::Field};
 
-use super::weights::{B, K1, QUOTED, REPEATED, USUAL_WORDS_MAX};
+use super::weights::{B, K1, LONG_WORDS, QUOTED, REPEATED, USUAL_WORDS_MAX};
 use crate::{
     columns::{Segment, Tally},
     failed,
@@ -49,6 +49,24 @@ impl Scale {
         self.own(QUOTED * count, length) * if marks.has(Marks::QUOTES) { 1.0 } else { REPEATED }
     }
 
+    /// Whether it is read by itself. A long turn among short ones is rather judged by the talk around it.
+    pub fn stands_alone(&self, marks: Marks) -> bool {
+        marks.is_written() || self.usual_length == USUAL_WORDS_MAX
+    }
+
+    /// A long text holds a common word by chance, but not a rare one. So weak strengths fall with the logarithm of
+    /// their odds over the share of messages that hold the word, as in the log-logistic model of retrieval.
+    pub fn raise_mentions(&self, holders: &mut Holders, segment: &Segment, share_holding: f32) {
+        let surprise = |strength: f32| (strength / (1.0 - strength) / share_holding).ln_1p();
+        let weak = self.own(1.0, LONG_WORDS);
+        let factor = weak / surprise(weak);
+        for (document, strength) in holders {
+            if *strength < weak && self.stands_alone(segment.marks(*document)) {
+                *strength = strength.max(factor * surprise(*strength));
+            }
+        }
+    }
+
     #[inline]
     fn by_code(&self, count: f32, length_code: u8) -> f32 {
         count / (count + self.dampings[usize::from(length_code)])
@@ -68,8 +86,14 @@ pub(super) struct ByField {
 
 impl ByField {
     pub fn of(concept: &Concept, segment: &Segment, sight: &Sight<'_>, scale: &Scale) -> Result<Self> {
+        // Most chats borrow nothing, and are spared a second look at each length.
+        let borrows = has_words(segment, BORROWED)?;
         let mut own = in_field(concept, segment, sight, OWN, |document, count| {
-            scale.by_code(count, segment.lengths.fieldnorm_id(document))
+            if borrows {
+                scale.own(count, segment.whole_length(document))
+            } else {
+                scale.by_code(count, segment.lengths.fieldnorm_id(document))
+            }
         })?;
         if sight.hidden {
             let lengths = segment.reader.get_fieldnorms_reader(HIDDEN).map_err(failed)?;
@@ -120,9 +144,7 @@ pub(super) fn each_holding(
     form: &Form,
     mut visit: impl FnMut(DocId, u32),
 ) -> Result<()> {
-    if !form.iter().all(|stem| segment.may_have(Wanted::Stem(stem)))
-        || segment.reader.inverted_index(field).map_err(failed)?.total_num_tokens() == 0
-    {
+    if !form.iter().all(|stem| segment.may_have(Wanted::Stem(stem))) || !has_words(segment, field)? {
         return Ok(());
     }
     if let [stem] = &form[..] {
@@ -130,6 +152,10 @@ pub(super) fn each_holding(
     }
     holding_phrase(segment, field, form).map_err(failed)?.into_iter().for_each(|document| visit(document, 1));
     Ok(())
+}
+
+fn has_words(segment: &Segment, field: Field) -> Result<bool> {
+    Ok(segment.reader.inverted_index(field).map_err(failed)?.total_num_tokens() > 0)
 }
 
 fn each_count(segment: &Segment, field: Field, wanted: Wanted<'_>, visit: impl FnMut(DocId, u32)) -> Result<()> {

@@ -78,14 +78,20 @@ impl Matches {
             let unborrowed = (!borrowed.is_empty()).then(|| own.clone());
             (either(own, borrowed), unborrowed)
         };
-        let (holders, unborrowed): (Vec<Vec<_>>, _) =
+        let (mut holders, mut unborrowed): (Vec<Vec<_>>, Vec<Vec<_>>) =
             found.into_iter().map(|found| found.into_iter().map(join).unzip()).unzip();
         let messages = (tally.messages as usize + earlier.0.len()) as f32;
-        let worth = concepts.iter().enumerate().map(|(index, concept)| {
+        let mut worth = Vec::new();
+        for (index, concept) in concepts.iter().enumerate() {
             let holding = holders.iter().map(|holders| holders[index].len()).sum::<usize>() as f32;
-            concept.weight * ((messages - holding + 0.5).max(0.5) / (holding + 0.5)).ln_1p().powf(weights::RARITY_POWER)
-        });
-        let worth = Vec::from_iter(worth);
+            let rarity = ((messages - holding + 0.5).max(0.5) / (holding + 0.5)).ln_1p();
+            worth.push(concept.weight * rarity.powf(weights::RARITY_POWER));
+            for ((segment, holders), unborrowed) in sight.segments.iter().zip(&mut holders).zip(&mut unborrowed) {
+                for list in [&mut holders[index]].into_iter().chain(&mut unborrowed[index]) {
+                    scale.raise_mentions(list, segment, holding / messages);
+                }
+            }
+        }
         let (scored, holding) = add_up(&holders, &worth, sight, |strength| strength);
         Ok(Self { worth, holders, unborrowed, scored, holding })
     }

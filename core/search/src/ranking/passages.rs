@@ -8,7 +8,7 @@ use tantivy::{DocId, schema::Field};
 
 use super::{
     holders::{ByField, Holders, Scale, position},
-    weights::{PASSAGE_AS_WORDS, PASSAGE_WORDS},
+    weights::{LONG_WORDS, PASSAGE_WORDS},
 };
 use crate::{
     columns::Segment,
@@ -40,13 +40,13 @@ pub(super) fn raise(found: &mut [Vec<ByField>], concepts: &[Concept], sight: &Si
             let found = found.iter_mut().enumerate().filter(|(index, _)| needed.contains(index));
             lists.push(found.map(|(_, it)| if field == OWN { &mut it.own } else { &mut it.borrowed }).collect());
         }
-        for ((segment, documents), lists) in sight.segments.iter().zip(candidates(&lists, sight)).zip(lists) {
+        for ((segment, documents), lists) in sight.segments.iter().zip(candidates(&lists, sight, scale)).zip(lists) {
             let documents = with_passage(&documents, &wanted, segment, field).map_err(failed)?;
             for holders in lists {
                 for &document in &documents {
                     let least = match field {
-                        OWN => scale.own(1.0, PASSAGE_AS_WORDS),
-                        _ => scale.borrowed(1.0, PASSAGE_AS_WORDS, segment.marks(document)),
+                        OWN => scale.own(1.0, LONG_WORDS),
+                        _ => scale.borrowed(1.0, LONG_WORDS, segment.marks(document)),
                     };
                     let at = position(holders, document).expect("a candidate holds every concept");
                     holders[at].1 = holders[at].1.max(least);
@@ -58,12 +58,13 @@ pub(super) fn raise(found: &mut [Vec<ByField>], concepts: &[Concept], sight: &Si
 }
 
 /// By segment and in order, the long texts that are in every list.
-fn candidates(lists: &[Vec<&mut Holders>], sight: &Sight<'_>) -> Vec<Vec<DocId>> {
+fn candidates(lists: &[Vec<&mut Holders>], sight: &Sight<'_>, scale: &Scale) -> Vec<Vec<DocId>> {
     let mut all = Vec::new();
     for (number, (segment, lists)) in sight.segments.iter().zip(lists).enumerate() {
         let Some(shortest) = lists.iter().min_by_key(|holders| holders.len()) else { continue };
         for &(document, _) in shortest.iter() {
-            if segment.whole_length(document) > PASSAGE_AS_WORDS
+            if segment.whole_length(document) > LONG_WORDS
+                && scale.stands_alone(segment.marks(document))
                 && lists.iter().all(|holders| position(holders, document).is_some())
             {
                 all.push((segment.id(document), number, document));

@@ -6,13 +6,14 @@ pub const B: f32 = 0.5;
 /// A text is long against the mean, or against this many words if that is less. A few newsletters raise a mailbox's
 /// mean far above most mails, and a text that holds a little of everything then comes first.
 pub const USUAL_WORDS_MAX: f32 = 50.0;
-/// A long text that has the whole query within so many words counts at least as one of `PASSAGE_AS_WORDS` would.
+/// Beyond this, length takes less from a rare word than from a common one.
+pub const LONG_WORDS: u32 = 200;
+/// A long text that has the whole query within so many words counts at least as one of `LONG_WORDS` would.
 pub const PASSAGE_WORDS: u32 = 50;
-pub const PASSAGE_AS_WORDS: u32 = 150;
 /// Above 1, so that one rare word outweighs several common ones that the context supplies.
 pub const RARITY_POWER: f32 = 1.25;
 /// Quoted or forwarded words are often the only copy. Whoever first wrote them should still come first.
-pub const QUOTED: f32 = 0.8;
+pub const QUOTED: f32 = 0.9;
 /// The share of that which is left in a signature, or where an earlier message of the thread has the word.
 pub const REPEATED: f32 = 0.25;
 

@@ -224,7 +224,9 @@ fn pages_have_every_result_once_in_the_order_of_one_long_page() {
         let ids = |ranks| Vec::<MessageId>::from_iter(page(ranks).hits.iter().map(|hit| hit.message.id));
         let (whole, total) = (page(0..1000), page(0..0).total);
         assert!(total > 100 && whole.hits.is_sorted_by(|one, next| one.score >= next.score), "{query}");
-        assert_eq!(BTreeSet::from_iter(ids(0..1000)).len() as u64, total, "{query}");
+        let duplicates = whole.hits.iter().flat_map(|hit| &hit.duplicates).flat_map(|it| it.ids.clone());
+        let named = Vec::from_iter(ids(0..1000).into_iter().chain(duplicates));
+        assert_eq!([named.len(), BTreeSet::from_iter(&named).len()], [total as usize; 2], "{query}");
         let paged = (0..total as usize + 23).step_by(23).flat_map(|offset| ids(offset..offset + 23));
         assert_eq!(Vec::from_iter(paged), ids(0..1000), "{query}");
     }
