@@ -193,3 +193,24 @@ fn fading_lowers_a_messages_score_along_its_curve() {
     annals.one(&["policy", "set", &annals.file("policy.toml", rule)]);
     assert_eq!(before.map(|(id, was)| (100.0 * score(id) / was).round()), [100.0, 25.0, 100.0]);
 }
+
+#[test]
+fn an_agents_newer_note_on_a_subject_comes_first_until_the_older_does_better() {
+    let annals = archive();
+    let (ada, bo) = (Agent::new(&annals, "ada", &[]), Agent::new(&annals, "bo", &[]));
+    let older = ada.remember("The deploy window is Tuesday", &["--shared"]);
+    let succeed = |attempt| ada.one(&["record-outcome", "went", "--succeeded", "--note", &older, "--attempt", attempt]);
+    succeed("1");
+    let newer = ada.remember("Since the audit, the deploy window has moved to Thursday afternoon", &["--shared"]);
+    let unrelated = ada.remember("Logs of each deploy are kept in the cold bucket for a year", &["--shared"]);
+    let others =
+        bo.remember("I heard from someone in sales that the deploy window may be Monday or later", &["--shared"]);
+    let order = |topic| {
+        let recommended = ada.one(&["recommend", topic]);
+        Vec::from_iter(recommended["results"].as_array().unwrap().iter().map(|it| text(&it["note"]["id"])))
+    };
+    assert_eq!(order("deploy window"), [&*newer, &*older, &*others, &*unrelated]);
+    assert_eq!(order("deploy")[..2], [&*newer, &*older]);
+    succeed("2");
+    assert_eq!(order("deploy window")[..2], [&*older, &*newer]);
+}

@@ -4,6 +4,7 @@ mod activation;
 mod links;
 mod recommend;
 mod relevance;
+mod revisions;
 mod tally;
 mod writing;
 

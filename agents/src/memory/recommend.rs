@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{MessageId, Micros};
 
-use super::{Entry, Link, Memory, activation, relevance::Topic};
+use super::{Entry, Link, Memory, activation, relevance::Topic, revisions};
 
 /// A note that only a link brings up matches at most this well.
 const LINK_SHARE: f64 = 0.5;
@@ -15,7 +15,7 @@ const CLOSE_MATCH: f64 = 0.5;
 
 pub struct Ranked<'a> {
     pub note: &'a Entry,
-    /// match² × odds of success × e^(activation / 10) × fade.
+    /// match² × odds of success × e^(activation / 10) × fade, or the score of a note that it revises, if higher.
     pub score: f64,
     /// Of its words and tags, as a share of the best note's.
     pub relevance: f64,
@@ -58,6 +58,7 @@ impl Memory {
             Ranked { note, score, relevance, link, activation, chance, fade, outcomes }
         });
         let mut notes: Vec<_> = ranked.collect();
+        revisions::raise(&mut notes, &mut topic);
         notes.sort_by(|one, other| other.score.total_cmp(&one.score).then(other.note.id.cmp(&one.note.id)));
         Advice { notes, failures: self.failures(&mut topic) }
     }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::Entry;
 
-const TOPIC_WORDS_MAX: usize = 64;
+const TOPIC_WORDS_MAX: usize = u64::BITS as usize;
 const SATURATION: f64 = 1.2;
 /// Lower than usual: a longer note is as often a fuller one.
 const LENGTH_PENALTY: f64 = 0.3;
@@ -51,6 +51,11 @@ impl Topic {
         }
         let best = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         scores.into_iter().map(|score| score / best).collect()
+    }
+
+    /// A bit for each of the topic's words that the entry holds.
+    pub fn held_by(&mut self, entry: &Entry) -> u64 {
+        self.count(entry).1.into_iter().fold(0, |held, term| held | 1 << term)
     }
 
     /// Its length in words, and the term of each that the topic has.
