@@ -61,7 +61,7 @@ fn the_gateway_takes_a_token_and_no_web_page() {
 fn a_thread_is_read_whole_and_a_pack_keeps_to_its_budget() {
     let annals = archive();
     let long = Vec::from_iter(
-        (0..60).map(|n| said(&format!("n{n}"), "notes", "Di", 1 + n % 28, &"budget 預算\n".repeat(300))),
+        (0..60).map(|n| said(&format!("n{n}"), "notes", "Di", 1 + n % 28, &format!("budget 預算 {n}\n").repeat(300))),
     );
     annals.one(&["import", &annals.lines("long.jsonl", &long)]);
     let server = Server::start(&annals);
