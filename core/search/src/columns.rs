@@ -18,12 +18,13 @@ use tantivy::{
 
 use crate::{
     bits::Bits,
+    fingerprint,
     keys::Wanted,
     listing::Listing,
     marks::Marks,
     schema::{
-        AUTHOR_NAME, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, ID_NAME, LAYOUT_NAME, MARKS_NAME, OWN,
-        SENT_NAME, TEXT_FIELDS,
+        AUTHOR_NAME, BORROWED, CONVERSATIONS_NAME, CORRESPONDENTS_NAME, EDITED_NAME, FINGERPRINT_NAME, ID_NAME,
+        LAYOUT_NAME, MARKS_NAME, OWN, SENT_NAME, TEXT_FIELDS,
     },
 };
 
@@ -37,7 +38,9 @@ pub(crate) struct Segment {
     pub correspondents: Listing,
     marks: Column<u64>,
     layouts: Column<u64>,
-    lengths: FieldNormReader,
+    fingerprints: Column<u64>,
+    pub lengths: FieldNormReader,
+    borrowed_lengths: FieldNormReader,
     /// For each bit of the marks.
     marked: [OnceLock<Bits>; Marks::BITS],
     undeleted: OnceLock<Bits>,
@@ -81,9 +84,11 @@ impl Segment {
             correspondents: Listing::new(columns.u64(CORRESPONDENTS_NAME)?),
             marks: columns.u64(MARKS_NAME)?,
             layouts: columns.u64(LAYOUT_NAME)?,
+            fingerprints: columns.u64(FINGERPRINT_NAME)?,
             marked: Default::default(),
             undeleted: OnceLock::new(),
             lengths: reader.get_fieldnorms_reader(OWN)?,
+            borrowed_lengths: reader.get_fieldnorms_reader(BORROWED)?,
             reader: reader.clone(),
             by_id: OnceLock::new(),
             live: OnceLock::new(),
@@ -151,6 +156,10 @@ impl Segment {
         Marks(self.marks.first(document).unwrap_or(0))
     }
 
+    pub fn fingerprint(&self, document: DocId) -> Option<u64> {
+        self.fingerprints.first(document).filter(|&fingerprint| fingerprint != fingerprint::NONE)
+    }
+
     /// Its pieces, packed.
     pub fn layout(&self, document: DocId) -> impl Iterator<Item = u64> + '_ {
         self.layouts.values_for_doc(document)
@@ -167,6 +176,11 @@ impl Segment {
     /// Of its own words, roughly if there are many.
     pub fn length(&self, document: DocId) -> u32 {
         self.lengths.fieldnorm(document)
+    }
+
+    /// With what it quotes, forwards or is signed with.
+    pub fn whole_length(&self, document: DocId) -> u32 {
+        self.length(document).saturating_add(self.borrowed_lengths.fieldnorm(document))
     }
 
     pub fn tally_of(&self, document: DocId) -> Tally {
