@@ -153,14 +153,10 @@ fn bare(subject: &str) -> (&str, bool) {
 
 /// Quoting the rest would repeat other people, and keep their words on a page after their own message is forgotten.
 pub(crate) fn own_words(version: &Version) -> (String, Vec<usize>) {
-    let (mut pieces, mut at) = (Vec::new(), 0);
-    for span in &version.spans {
-        pieces.extend(version.text.get(at..span.start as usize));
-        at = at.max(span.end as usize);
-    }
-    pieces.extend(version.text.get(at..));
     let (mut words, mut seams) = (String::new(), Vec::new());
-    for piece in pieces.into_iter().map(str::trim).filter(|piece| !piece.is_empty()) {
+    for piece in
+        annals_proto::outside_spans(&version.text, &version.spans).map(str::trim).filter(|piece| !piece.is_empty())
+    {
         if !words.is_empty() {
             seams.push(words.len());
             words.push_str("\n\n");

@@ -6,6 +6,7 @@ mod ids;
 mod names;
 mod redacted_debug;
 mod rows;
+mod spans;
 mod unread;
 pub mod wording;
 
@@ -17,6 +18,7 @@ mod generated {
 pub use generated::*;
 pub use ids::{BadId, ConversationId, DerivedId, MessageId, PersonId, SourceId};
 pub use rows::State;
+pub use spans::outside_spans;
 
 /// An event's place in the log, from 0.
 pub type Position = u64;

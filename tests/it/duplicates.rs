@@ -101,3 +101,27 @@ fn pages_show_or_name_each_match_once() {
         assert_eq!(json!(results), caller.get(&format!("/api/v1/search?q={query}&limit=100")).ok()["results"]);
     }
 }
+
+#[test]
+fn a_circular_is_shown_once_whoever_it_names_unless_a_figure_or_a_negation_differs() {
+    let sentence = |number: usize| {
+        let word = |place: usize| {
+            ["glaze", "shelf", "clay", "wheel", "apron", "slip", "cone"][number / 7usize.pow(place as u32) % 7]
+        };
+        format!("Keep the {} by the {} and the {}.", word(0), word(1), word(2))
+    };
+    let body = Vec::from_iter((0..200).map(sentence)).join(" ");
+    let to = |name: &str, notice: &str| format!("For {name}. {notice} {body}\n\nThis was sent to {name}@example.com.");
+    let texts = [
+        to("ada", NOTICE),
+        to("bo", NOTICE),
+        to("cy", &NOTICE.replace("1.50", "2.50")),
+        to("di", &NOTICE.replace("is booked", "is not booked")),
+    ];
+    let annals = mailbox(&Vec::from_iter(
+        ["a", "b", "c", "d"].iter().zip(&texts).map(|(id, it)| (*id, "Subject: Firing", it.as_str())),
+    ));
+    let mut found = counts(&annals.all(&["search", "kiln"]));
+    found.sort_unstable();
+    assert_eq!(found, [0, 0, 1]);
+}

@@ -21,13 +21,14 @@ cues! {
     PROMISES = ["i|we will also|just|then|now|definitely|certainly|gladly?", "i promise|volunteer|commit to"];
 /// Work that others can wait for. To look, to check and to try promise nothing.
 WORKS = [
-"^ arrange|book|call|cancel|circulate|contact|create|deploy|distribute|document|draft|email|file|fix|forward|implement|mail|merge|migrate|notify|order|organise|organize|patch|post|prepare|publish|push|release|remove|rename|replace|resubmit|revert|review|rewrite|schedule|send|ship|submit|update|upload|write",
-"^ add !it|this|that|these|them|those",
+"^ arrange|book|call|cancel|circulate|contact|create|deploy|distribute|document|draft|email|file|fix|forward|implement|mail|merge|migrate|notify|order|organise|organize|patch|prepare|publish|push|release|remove|rename|replace|resubmit|revert|review|rewrite|schedule|send|ship|submit|update|upload|write",
+"^ add a|an|the|some|more",
 "^ add .. to the",
 "^ open|make a|an .. pr|issue|ticket|bug|request",
 "^ take care of",
 "^ follow up with|on",
 "^ put together",
+"^ post a|an|the .. patch|link|links|summary|minutes|notes|results|draft|update",
 "^ set up",
 "^ talk to|with",
 "^ reach out",

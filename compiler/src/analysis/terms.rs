@@ -142,6 +142,8 @@ fn mention(text: &str, tokens: &[Token], words: Range<usize>, is_alone: bool) ->
     let is_term = match (phrase.len(), last.class) {
         // A file's name with next to no stem is an example.
         (1, _) if text[range.clone()].find('.') == Some(1) => false,
+        // A site is where something was read.
+        (1, _) if [".com", ".org", ".net"].iter().any(|ending| text[range.clone()].ends_with(ending)) => false,
         (1, Class::Special) => range.len() > 2 || (range.len() == 2 && as_name),
         (1, Class::Gerund) => true,
         (1, _) | (_, Class::Quality) => false,

@@ -95,10 +95,10 @@ impl Bar {
         let is_name = share(count.as_name, count.mentions) > 66;
         let alone_min = if count.is_phrase {
             50
-        } else if count.dwelt_on >= 8 {
-            20
-        } else {
+        } else if is_name {
             30
+        } else {
+            35
         };
         let is_much_discussed = count.dwelt_on > 2
             && share(count.dwelt_on, count.threads) >= 45
@@ -110,8 +110,8 @@ impl Bar {
 && (!count.is_ordinary || is_much_discussed);
         let is_dwelt_on = match (is_name, count.is_phrase) {
             (true, _) => {
-                count.dwelt_on >= self.dwelt_on_min
-                    || (self.dwelt_on_min <= 2 && count.dwelt_on > 0 && people > 2 && count.threads > 3)
+                (count.dwelt_on >= self.dwelt_on_min || (self.dwelt_on_min <= 2 && people > 2 && count.threads > 3))
+                    && share(count.dwelt_on, count.threads) >= 10
             }
             (false, true) => count.dwelt_on >= self.dwelt_on_min && share(count.dwelt_on, count.threads) >= 15,
             // One plain word has many senses, and needs the most evidence.

@@ -1,11 +1,13 @@
 //! Which messages say the same? Those with one fingerprint.
 //!
-//! It leaves out only what is known to be packaging: case, spacing, a subject's "Fwd:", a mail's greeting, and the
-//! header over a forward that adds nothing. No measure of similarity is used, since one changed word in a thousand may
-//! be the price, the date or a "not". The less a message says, the more of its circumstances must be the same too.
+//! A short text must be the same but for its packaging: case, spacing, a subject's "Fwd:", a mail's greeting, and the
+//! header over a forward that adds nothing. The less it says, the more of its circumstances must be the same too.
+//!
+//! A long one may differ in a few words, as a circular does in each reader's name and footer. It goes by a MinHash, which
+//! such copies mostly share. One changed word may still be the price or a "not", so its figures and negations go in whole.
 
 use annals_archive::Message;
-use annals_proto::{SpanKind, Version};
+use annals_proto::{SpanKind, Version, outside_spans};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::marks::Marks;
@@ -15,6 +17,9 @@ const ANYONES_BYTES_MIN: usize = 80;
 const AUTHORS_BYTES_MIN: usize = 40;
 /// Only results of one search are compared, so these are plenty.
 const BITS: u32 = 48;
+const LONG_BYTES_MIN: usize = 500;
+/// Each picks one run of three words. With two, copies that have 95% of their runs in common match nine times in ten.
+const PERMUTATIONS: [u64; 2] = [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f];
 const HEADER_LINES_MAX: usize = 20;
 
 /// For a message that is nobody's duplicate.
@@ -38,7 +43,7 @@ impl Fingerprinter {
         let answers = forwarded.is_none() && (marks.has(Marks::REPLY) || marks.has(Marks::QUOTES));
 
         let mut hash = Hash(0);
-        if said < AUTHORS_BYTES_MIN || !is_all_read {
+        if (said < AUTHORS_BYTES_MIN && !(answers && text.len() >= LONG_BYTES_MIN)) || !is_all_read {
             // Only the same mail, kept twice.
             let Some(sent) = facts.sent_at.filter(|_| marks.is_written()) else { return NONE };
             hash.add(&sent.to_le_bytes());
@@ -48,7 +53,17 @@ impl Fingerprinter {
             hash.add(&facts.parent);
         }
         hash.add(self.fold(topic(&version.subject)));
-        hash.add(self.fold(if marks.is_written() { without_greeting(text) } else { text }));
+        if forwarded.is_none() && marks.has(Marks::QUOTES) {
+            // A short reply must not be lost in the length of what it quotes, whose headers have figures of their own.
+            let own = String::from_iter(outside_spans(text, &version.spans));
+            let quotes = version.spans.iter().filter(|span| span.kind() != SpanKind::Signature);
+            let borrowed =
+                String::from_iter(quotes.filter_map(|span| text.get(span.start as usize..span.end as usize)));
+            self.add_text(&mut hash, without_greeting(&own), true);
+            self.add_text(&mut hash, &borrowed, false);
+        } else {
+            self.add_text(&mut hash, if marks.is_written() { without_greeting(text) } else { text }, true);
+        }
         hash.add(version.other_text.as_bytes());
         for file in &version.attachments {
             hash.add(file.name.as_bytes());
@@ -56,6 +71,35 @@ impl Fingerprinter {
             hash.add(file.text.as_bytes());
         }
         hash.0 >> (u64::BITS - BITS)
+    }
+
+    fn add_text(&mut self, hash: &mut Hash, text: &str, figures_count: bool) {
+        let folded = self.fold(text);
+        if folded.len() < LONG_BYTES_MIN {
+            return hash.add(folded);
+        }
+        let (mut least, mut last, mut follows_negation) = ([u64::MAX; PERMUTATIONS.len()], [0u64; 2], false);
+        let words =
+            folded.split(|&byte| byte == b' ').map(without_marks).filter(|word| !word.is_empty() && !is_address(word));
+        for word in words {
+            let is_negation = matches!(word, b"not" | b"no" | b"never" | b"cannot")
+                || word.ends_with(b"n't")
+                || word.ends_with("n’t".as_bytes());
+            if figures_count && (is_negation || follows_negation || word.iter().any(u8::is_ascii_digit)) {
+                hash.add(word);
+            }
+            let code = xxh3_64_with_seed(word, 0);
+            let run = code ^ last[0].rotate_left(21) ^ last[1].rotate_left(42);
+            least
+                .iter_mut()
+                .zip(PERMUTATIONS)
+                .for_each(|(least, factor)| *least = run.wrapping_mul(factor).min(*least));
+            (last, follows_negation) = ([code, last[0]], is_negation);
+        }
+        if least[0] == u64::MAX {
+            hash.add(folded);
+        }
+        hash.add(least.map(u64::to_le_bytes).as_flattened());
     }
 
     /// In lower case, with one space between words. Every import runs this on every byte, so it has no branch.
@@ -79,6 +123,20 @@ impl Hash {
     fn add(&mut self, bytes: &[u8]) {
         self.0 = xxh3_64_with_seed(bytes, self.0);
     }
+}
+
+fn without_marks(word: &[u8]) -> &[u8] {
+    let is_kept = |byte: &u8| !byte.is_ascii_punctuation() || matches!(byte, b'$' | b'%');
+    let start = word.iter().position(is_kept).unwrap_or(word.len());
+    // A minus sign is part of its figure.
+    let start = start - usize::from(word[..start].ends_with(b"-") && word.get(start).is_some_and(u8::is_ascii_digit));
+    &word[start..word.iter().rposition(is_kept).map_or(start, |last| last + 1)]
+}
+
+/// Each reader of a circular gets other ones.
+fn is_address(word: &[u8]) -> bool {
+    let is_telephone = || word.split(|&byte| byte == b'-').map(<[u8]>::len).eq([3, 3, 4]) && word[0].is_ascii_digit();
+    word.len() > 7 && (word.starts_with(b"http") || word.contains(&b'@') || is_telephone())
 }
 
 /// Tags stay, since one may be "[Rejected]".

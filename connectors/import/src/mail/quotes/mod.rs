@@ -44,9 +44,7 @@ pub fn spans(text: &str, hints: Hints) -> Vec<Span> {
 
 /// The text outside `spans`.
 pub fn own_words(text: &str, spans: &[Span]) -> String {
-    let starts = std::iter::once(0).chain(spans.iter().map(|span| span.end as usize));
-    let ends = spans.iter().map(|span| span.start as usize).chain([text.len()]);
-    let pieces = starts.zip(ends).filter_map(|(start, end)| text.get(start..end)).map(str::trim);
+    let pieces = annals_proto::outside_spans(text, spans).map(str::trim);
     pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
