@@ -143,7 +143,7 @@ fn mention(text: &str, tokens: &[Token], words: Range<usize>, is_alone: bool) ->
         // A file's name with next to no stem is an example.
         (1, _) if text[range.clone()].find('.') == Some(1) => false,
         // A site is where something was read.
-        (1, _) if [".com", ".org", ".net"].iter().any(|ending| text[range.clone()].ends_with(ending)) => false,
+        _ if [".com", ".org", ".net"].iter().any(|ending| text[first.range()].ends_with(ending)) => false,
         (1, Class::Special) => range.len() > 2 || (range.len() == 2 && as_name),
         (1, Class::Gerund) => true,
         (1, _) | (_, Class::Quality) => false,

@@ -168,8 +168,13 @@ fn forwarded(version: &Version) -> Option<String> {
     Some(lines[header..].join("\n"))
 }
 
-/// Without a first line such as "Dear Ada Park,".
-fn without_greeting(text: &str) -> &str {
+/// Without the first lines that only address its reader, such as "To: Ada Park" and "Dear Ada Park,".
+fn without_greeting(mut text: &str) -> &str {
+    while let Some((line, rest)) = text.trim_start().split_once('\n')
+        && line.split_once(':').is_some_and(|(field, _)| is_among(field, &["to", "attn", "email", "e-mail"]))
+    {
+        text = rest;
+    }
     let Some((line, rest)) = text.trim_start().split_once('\n') else { return text };
     let Some(line) = line.trim_end().strip_suffix(',') else { return text };
     let (opening, name) = line.split_once(' ').unwrap_or((line, ""));
