@@ -25,10 +25,12 @@ pub(super) fn is_asserted(line: &Line, sentence: &Sentence, start: usize) -> boo
     let (text, tokens) = (line.text(), &sentence.tokens);
     let Some(first) = tokens.get(start) else { return false };
     let is_after_a_time = tokens[start.saturating_sub(1)].is_any(words!("today" "yesterday" "tomorrow" "therefore"));
+    // "After comparing both we are going with it" has no comma, but "after we decided" goes on to something else.
+    let is_after_talk = start > 2 && tokens[0].is_any(words!("after" "following")) && first.is_any(words!("we"));
     let before = text[..first.start as usize].rsplit("\n\n").next().unwrap_or_default();
     let is_within = |open: char, close: char| before.rfind(open) > before.rfind(close);
     let is_quoted = before.matches('"').count() % 2 == 1 || is_within('“', '”') || is_within('(', ')');
-    (start <= lead_in(tokens) || begins_clause(tokens, start) || is_after_a_time)
+    (start <= lead_in(tokens) || begins_clause(tokens, start) || is_after_a_time || is_after_talk)
         && text.len() <= OWN_BYTES_MAX
         && !is_quoted
         && !SUPPOSES.occur(&tokens[..start])

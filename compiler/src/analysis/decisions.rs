@@ -29,11 +29,15 @@ cues! {
         "we have @adverb? chosen|opted|elected to|for",
         "we have? @adverb? settled|standardised|standardized on",
         "we have? @adverb? made|taken the|a decision to",
-        "our|the team|board|committee|council has|have @adverb? decided|agreed|voted to|against",
+        "and i have? @adverb? decided|agreed to",
+"our|the .. team|board|committee|council has|have? @adverb? decided|agreed|voted|opted to|against|for",
+"our|the .. board|committee|council has|have? @adverb? approved|rejected|chosen",
+"our|the .. board|committee|council has|have? @adverb? signed off",
         "it has|was @adverb? been? decided|agreed to",
         "the|a|our decision has|was|is been? made|taken? to",
         "we are|will be? @adverb? going|go|sticking|stick with",
-        "we are @adverb? reversing",
+        "we are @adverb? reversing|cancelling|canceling|postponing|discontinuing|deprecating|scrapping|shelving",
+"we are @adverb? dropping support",
     ];
     PROPOSES = [
         "^ shall we @change|use|go",
@@ -100,7 +104,9 @@ fn declares(line: &Line, sentence: &Sentence, form: Form) -> bool {
     let asks = || line.sentences.iter().any(|it| it.asks);
     DECLARES.find(&sentence.tokens).is_some_and(|(start, end)| {
         let rest = &sentence.tokens[end..];
-        let is_impersonal = !sentence.tokens[start].is_any(words!("we" "our"));
+        // "Ada and I" is asserted from its "I".
+        let start = start + usize::from(sentence.tokens[start].is_any(words!("and")) && (1..=2).contains(&start));
+        let is_impersonal = !sentence.tokens[start].is_any(words!("we" "our" "i"));
         form != Form::Document
             && !(is_impersonal && line.text().len() > NOTE_BYTES_MAX)
             && is_asserted(line, sentence, start)

@@ -40,6 +40,10 @@ fn a_decision_is_marked_announced_or_agreed_to() {
         &["Ada: We've decided to close the Leeds depot."],
         &["Ada: Shall we rename the mascot to Pip?", "Bo: Sounds good"],
         &["Ada: [VOTE] Give Cy upload rights", "Bo: +1", "Di: +1"],
+        &["Ada: The steering committee approved the night shift."],
+        &["Ada: Bo and I agreed to sell the urn."],
+        &["Ada: After tasting both we're going with the rye loaf."],
+        &["Ada: After we decided to sell the scales, nobody came."],
         &["Ada: Shall we repaint the lobby in ochre?", "Bo: Sounds good, but not this year"],
         &["Ada: Let's replace the canteen chairs."],
         &["Ada: Have we decided to sell the van?"],
@@ -50,6 +54,9 @@ fn a_decision_is_marked_announced_or_agreed_to() {
         &["Ada: [VOTE] Abolish Mondays", "Bo: +1", "Bo: +1"],
     ]);
     let expected = [
+        "After tasting both we're going with the rye loaf.",
+        "Bo and I agreed to sell the urn.",
+        "The steering committee approved the night shift.",
         "[VOTE] Give Cy upload rights",
         "Agreed: +1",
         "Shall we rename the mascot to Pip?",
