@@ -61,6 +61,12 @@ def irc_rows(corpus: str) -> Iterator[Row]:
                 }
 
 
+def source_of(corpus: str) -> Path | list[Row]:
+    if corpus in IRC_LOGS:
+        return list(irc_rows(corpus))
+    return samples() / FILES[corpus] if corpus in FILES else ROOT / "example/quillfern-slack"
+
+
 class Archive:
     def __init__(self, args: argparse.Namespace, name: str) -> None:
         self.program, self.data = args.annals, args.work / name
@@ -91,10 +97,7 @@ class Archive:
 def compile_all(args: argparse.Namespace) -> None:
     for corpus in args.corpora or CORPORA:
         archive = Archive(args, corpus)
-        if corpus in IRC_LOGS:
-            archive.fill(list(irc_rows(corpus)))
-        else:
-            archive.fill(samples() / FILES[corpus] if corpus in FILES else ROOT / "example/quillfern-slack")
+        archive.fill(source_of(corpus))
         print(f"== {corpus}\n{archive.run('compile')}{archive.run('lint').splitlines()[-1]}")
 
 
