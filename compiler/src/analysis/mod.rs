@@ -12,7 +12,7 @@ mod lexicon;
 mod linking;
 mod questions;
 mod replies;
-mod sentences;
+pub(crate) mod sentences;
 mod signs;
 mod summary;
 mod talk;

@@ -26,7 +26,7 @@ const SIGN_OFFS: [&str; 14] = [
 const WRAPPED_BYTES: Range<usize> = 48..110;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     /// Every line ends a sentence.
     Chat,
     /// Lines are wrapped, and a sign-off ends the text.
@@ -36,7 +36,7 @@ pub(super) enum Form {
 }
 
 /// In order.
-pub(super) fn split(text: &str, form: Form) -> Vec<Range<usize>> {
+pub(crate) fn split(text: &str, form: Form) -> Vec<Range<usize>> {
     let (mut sentences, mut at) = (Vec::new(), 0);
     for (index, piece) in between_fences(text).enumerate() {
         if index % 2 == 0 && !split_prose(text, at..at + piece.len(), form, &mut sentences) {
