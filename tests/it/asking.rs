@@ -35,7 +35,7 @@ fn a_question_gets_the_reply_that_answers_it_or_is_told_that_there_is_none() {
     for question in ["What is the parental leave policy for kiln staff?", "Who maintains the glaze pump?", "why?"] {
         let answer = annals.one(&["ask", question]);
         assert_eq!((&answer["found"], &answer["citations"]), (&json!(false), &json!([])), "{question}");
-        assert_eq!(answer["answer"], "The archive has no answer to this.");
+        assert!(text(&answer["answer"]).starts_with("The archive has no answer to this."));
     }
     annals.json(&["ask", "?!"]).fails(2, "at least one word");
     annals.one(&["forget", &annals.id("3"), "--reason", "wrong"]);

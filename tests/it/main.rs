@@ -1,6 +1,7 @@
 //! Whole-program tests, through the binary.
 
 mod access;
+mod answers;
 mod asking;
 mod auditing;
 mod backups;

@@ -1,5 +1,6 @@
 //! Agents' notes and outcomes.
 
+mod asking;
 mod forgetting;
 mod privacy;
 

@@ -92,6 +92,8 @@ pub struct Embedded {
     pub remaining: u64,
     /// How many messages have a vector now.
     pub vectors: u64,
+    /// The cross-encoder for `ask`, if one is set. It is now ready.
+    pub reranker: Option<String>,
 }
 
 impl Engine {
@@ -139,8 +141,7 @@ impl Engine {
 impl Embeddings {
     fn embed_slice(&self, settings: &EmbeddingSettings, archive: &Archive, afresh: bool) -> Result<Embedded> {
         if let Model::Local(local) = &settings.model {
-            LocalSettings::check_built_in()?;
-            local.fetch(&folder_of(local, archive), &*archive.options().on_notice)?;
+            fetch(local, archive)?;
         }
         let embedder = self.embedder(settings, archive)?;
         if afresh {
@@ -160,6 +161,7 @@ impl Embeddings {
             refused: backlog.refused,
             remaining,
             vectors,
+            reranker: None,
         })
     }
 
@@ -178,7 +180,12 @@ impl Embeddings {
     }
 }
 
-fn folder_of(local: &LocalSettings, archive: &Archive) -> std::path::PathBuf {
+pub(crate) fn fetch(local: &LocalSettings, archive: &Archive) -> Result<()> {
+    LocalSettings::check_built_in()?;
+    Ok(local.fetch(&folder_of(local, archive), &*archive.options().on_notice)?)
+}
+
+pub(crate) fn folder_of(local: &LocalSettings, archive: &Archive) -> std::path::PathBuf {
     let layout = &archive.options().layout;
     local.folder(layout.root(), &layout.state().join("models"))
 }

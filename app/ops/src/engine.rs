@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use crate::settings::SignInSettings;
-use crate::{Actor, Result, Settings, embeddings::Embeddings};
+use crate::{Actor, Result, Settings, embeddings::Embeddings, reranking::Reranking};
 
 /// Is told of what happens unasked, such as a view being rebuilt.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
@@ -48,6 +48,7 @@ pub struct Engine {
     pub tails: crate::operations::backups::Tails,
     pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
+    pub(crate) reranking: Reranking,
     /// By ticket: where the exports go that the console is making.
     pub(crate) downloads: Mutex<HashMap<[u8; 16], SealedFolder>>,
     /// For searches, so that they do not read the policy each time.
@@ -56,10 +57,10 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(archive: Archive, settings: Settings, host: Box<dyn Host>) -> Self {
-        let (tails, signers, embeddings, downloads, rules) = Default::default();
+        let (tails, signers, embeddings, reranking, downloads, rules) = Default::default();
         let provider = settings.sign_in.as_ref().map(SignInSettings::provider);
         let authenticator = Authenticator::new(provider, archive.options().layout.state().join("last-use.json"));
-        Self { archive, settings, host, authenticator, tails, signers, embeddings, downloads, rules }
+        Self { archive, settings, host, authenticator, tails, signers, embeddings, reranking, downloads, rules }
     }
 
     /// As the archive is now.

@@ -16,6 +16,7 @@ pub mod models;
 mod operation;
 pub mod operations;
 mod read_log;
+mod reranking;
 mod retry;
 mod schema;
 pub mod scratch;

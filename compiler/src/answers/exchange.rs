@@ -2,7 +2,7 @@
 //!
 //! The source's own links come first. Where it states none, they are inferred from the talk around the message.
 
-use std::collections::hash_map::Entry;
+use std::{collections::hash_map::Entry, rc::Rc};
 
 use annals_archive::{Message, Result};
 use annals_proto::{Channel, ConversationId, MessageId, Micros};
@@ -13,6 +13,8 @@ use crate::threads::infer::{Line, parents};
 
 /// How much of a stream is read on each side of a message, and how much of a thread after it.
 const NEIGHBOURS_MAX: usize = 20;
+/// Of a very long thread, only the replies that were stored this near to a message are put in order of time.
+const REPLIES_ORDERED_MAX: usize = 200;
 
 #[derive(Default)]
 pub(super) struct Exchange {
@@ -24,6 +26,8 @@ pub(super) struct Exchange {
 pub(super) struct Exchanges<'a> {
     sight: &'a Sight<'a>,
     timelines: HashMap<ConversationId, Vec<(Option<Micros>, MessageId)>>,
+    /// In the order of their ids.
+    replies: HashMap<MessageId, Rc<[MessageId]>>,
     names: HashMap<u64, String>,
 }
 
@@ -31,38 +35,54 @@ fn place(message: &Message) -> (Option<Micros>, MessageId) {
     (message.row.sent_at(), message.id)
 }
 
+pub(super) fn is_chat(message: &Message) -> bool {
+    !matches!(message.row.facts().channel(), Channel::Email | Channel::Document)
+}
+
 impl<'a> Exchanges<'a> {
     pub fn new(sight: &'a Sight<'a>) -> Self {
-        Self { sight, timelines: HashMap::default(), names: HashMap::default() }
+        Self { sight, timelines: HashMap::default(), replies: HashMap::default(), names: HashMap::default() }
     }
 
     pub fn around(&mut self, message: &Message) -> Result<Exchange> {
-        let (stated, facts) = (self.stated(message)?, message.row.facts());
+        let stated = self.stated(message)?;
         let is_threaded = stated.parent.is_some() || !stated.replies.is_empty();
-        if is_threaded || matches!(facts.channel(), Channel::Email | Channel::Document) {
+        if is_threaded || !is_chat(message) {
             return Ok(stated);
         }
         self.inferred(message)
     }
 
-    fn stated(&self, message: &Message) -> Result<Exchange> {
-        let (reader, facts) = (&self.sight.reader, message.row.facts());
-        let parent = reader.identified_by(&facts.parent)?.or(reader.identified_by(&facts.thread)?);
-        let parent = self.sight.open(parent.filter(|&id| id != message.id).as_slice())?.pop();
-        let mut replies = reader.replies_to(message)?;
+    /// The line before it in a chat, whatever that answers.
+    pub fn previous(&mut self, message: &Message) -> Result<Option<Message>> {
+        let talk = if is_chat(message) { self.talk_around(message)? } else { Vec::new() };
+        Ok(talk.into_iter().take_while(|said| place(said) < place(message)).last())
+    }
+
+    fn stated(&mut self, message: &Message) -> Result<Exchange> {
+        let parent = self.sight.parent_of(message)?;
+        let mut replies = self.replies_to(message)?;
         // In a flat thread every reply names the root, and answers what came before it.
-        let is_flat = facts.channel() != Channel::Email;
+        let is_flat = message.row.facts().channel() != Channel::Email;
         if let Some(parent) = parent.as_ref().filter(|_| replies.is_empty() && is_flat) {
-            replies = reader.replies_to(parent)?;
+            replies = self.replies_to(parent)?;
         }
-        let mut later = Vec::new();
-        for id in replies {
-            let row = reader.row(id)?.filter(|row| self.sight.access.admits(row));
-            later.extend(row.map(|row| (row.sent_at(), id)).filter(|reply| *reply > place(message)));
-        }
+        let first = replies.partition_point(|&id| id < message.id).saturating_sub(REPLIES_ORDERED_MAX / 2);
+        let first = first.min(replies.len().saturating_sub(REPLIES_ORDERED_MAX));
+        let rows = self.sight.reader.rows_of(&replies[first..replies.len().min(first + REPLIES_ORDERED_MAX)])?;
+        let admitted = rows.iter().filter(|(_, row)| self.sight.access.admits(row));
+        let mut later =
+            Vec::from_iter(admitted.map(|(id, row)| (row.sent_at(), *id)).filter(|it| *it > place(message)));
         later.sort_unstable();
         let later: Vec<_> = later.into_iter().take(NEIGHBOURS_MAX).map(|(_, id)| id).collect();
         Ok(Exchange { parent, replies: self.sight.open(&later)? })
+    }
+
+    fn replies_to(&mut self, message: &Message) -> Result<Rc<[MessageId]>> {
+        Ok(match self.replies.entry(message.id) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(unknown) => unknown.insert(Rc::from_iter(self.sight.reader.replies_to(message)?)).clone(),
+        })
     }
 
     fn inferred(&mut self, message: &Message) -> Result<Exchange> {

@@ -1,40 +1,38 @@
-//! Which passages bear on a question, and is any good enough to be called an answer?
+//! Which messages are read together with one that a search or a page led to?
 //!
-//! A passage is a message with what it answers and what answers it. It is judged by how much of the question it
-//! covers. A word counts for more the less ordinary it is, and the fewer passages have it. Nothing is counted that
-//! the asker may not read.
+//! A passage is that message, the one that it answers, and the replies that say most, each cut to the sentences that
+//! bear on the question.
 
-use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use annals_archive::{Message, Result};
 use annals_proto::{MessageId, MessageKind};
-use annals_search::is_stop_word;
-use annals_select::{stems::stem, words::Words};
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Leads, Sight, exchange::Exchanges};
-use crate::{
-    analysis::distinctness,
-    grounding::{
-        Source,
-        terms::{Terms, is_question, sentences, terms},
-    },
-    reading::PageName,
+use super::{
+    Leads, Sight,
+    cues::{self, Wanted},
+    excerpt::Excerpt,
+    exchange::Exchanges,
+    question::{Question, Terms},
+    reading::Reading,
 };
+use crate::{grounding::Source, reading::PageName};
 
-const REPLIES_MAX: usize = 3;
+/// Not counting what has superseded any of it.
+const PASSAGE_BYTES_MAX: usize = 1200;
+const LEAD_BYTES_MAX: usize = 900;
+/// For a lead that asks and is answered, and for each message beside a lead.
+const NEIGHBOUR_BYTES_MAX: usize = 400;
+const REPLIES_MAX: usize = 4;
+/// A statement needs no answer, but a reply may confirm it, contradict it or say why.
+const REPLIES_TO_STATEMENT_MAX: usize = 2;
 const REPLACEMENTS_MAX: usize = 5;
-/// Of the question's weight.
-const COVERAGE_MIN: f32 = 0.5;
-/// Of the best passage's coverage, so that a good answer is not padded.
-const SHARE_OF_BEST_MIN: f32 = 0.7;
-/// A word that only a neighbour of the message has.
-const NEIGHBOUR_WORTH: f32 = 0.7;
-/// An author's name says whose words to look at, and nothing of whether they answer.
-const AUTHOR_WEIGHT: f32 = 0.3;
-/// What the first place in a search is worth beside full coverage, and what being on a page is.
-const RANK_WORTH: f32 = 0.6;
-const PAGE_WORTH: f32 = 0.1;
+/// A longer message that gives thanks has more to say.
+const THANKS_BYTES_MAX: usize = 120;
+/// A reply of this length says as much as any.
+const SUBSTANCE_BYTES: usize = 150;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Passage {
@@ -44,145 +42,169 @@ pub struct Passage {
     pub messages: Vec<Source>,
 }
 
-pub(super) struct Judged {
-    pub passage: Passage,
-    /// As its sources were made from them.
-    pub read: Vec<Message>,
-    pub is_answer: bool,
+pub(super) struct Quotation {
+    pub reading: Rc<Reading>,
+    pub source: Source,
+    pub excerpt: Excerpt,
 }
 
-struct Candidate {
-    judged: Judged,
-    lead: MessageId,
-    /// The question's terms that it does more than ask about, each with its worth from 0 to 1.
-    states: BTreeMap<String, f32>,
+pub(super) struct Candidate {
+    pub lead: Rc<Reading>,
+    /// Oldest first.
+    pub quotations: Vec<Quotation>,
+    /// The terms that any of the exchange holds, shown or not.
+    pub around: Terms,
+    /// The wiki lists this very question as answered here.
+    pub is_listed: bool,
 }
 
-fn asks(message: &Message) -> bool {
-    sentences(message.text()).any(is_question)
-}
-
-fn is_thanks(message: &Message) -> bool {
-    let text = message.text().to_lowercase();
-    !asks(message) && ["thank", "thx", "that work", "that did it"].iter().any(|cue| text.contains(cue))
+pub(super) struct Gatherer<'a> {
+    sight: &'a Sight<'a>,
+    question: &'a Question,
+    leads: &'a Leads,
+    exchanges: Exchanges<'a>,
+    readings: HashMap<MessageId, Rc<Reading>>,
 }
 
 fn is_said(message: &Message) -> bool {
     message.row.facts().kind() == MessageKind::Message
 }
 
-/// For a question, the first replies and the one that the asker gave thanks for. For a statement, which needs no
-/// answer, the first reply that stays on the subject, since it may confirm or contradict.
-fn answering(lead: &Message, mut replies: Vec<Message>, wanted: &Terms) -> Vec<Message> {
-    let is_own = |reply: &Message| reply.row.author() == lead.row.author();
-    replies.retain(|reply| is_said(reply) && sentences(reply.text()).any(|sentence| !is_question(sentence)));
-    if !asks(lead) {
-        return Vec::from_iter(replies.into_iter().find(|reply| !terms(reply.text()).is_disjoint(wanted)));
-    }
-    let thanks = replies.iter().position(|reply| is_own(reply) && is_thanks(reply));
-    let thanked = thanks.and_then(|thanks| replies[..thanks].iter().rposition(|reply| !is_own(reply)));
-    // Until someone else speaks, the asker is still asking.
-    let first = replies.iter().position(|reply| !is_own(reply)).unwrap_or(replies.len());
-    let others = (first..thanks.unwrap_or(replies.len())).filter(|&at| Some(at) != thanked);
-    let mut chosen: Vec<_> = thanked.into_iter().chain(others).take(REPLIES_MAX).collect();
-    chosen.sort_unstable();
-    chosen.into_iter().map(|at| replies[at].clone()).collect()
+fn is_only_thanks(reading: &Reading) -> bool {
+    let own = reading.own();
+    own.text.len() < THANKS_BYTES_MAX && !own.asks() && cues::gives_thanks(&own.text)
 }
 
-impl Candidate {
-    fn of(sight: &Sight<'_>, read: Vec<Message>, lead: MessageId, wanted: &Terms) -> Result<Self> {
-        let sources = read.iter().map(|message| Source::of(&sight.reader, &sight.access, message, wanted));
-        let messages = sources.collect::<Result<Vec<_>>>()?;
-        let (mut states, mut is_answered) = (BTreeMap::new(), false);
-        for source in messages.iter().rev() {
-            let worth = if source.id == lead { 1.0 } else { NEIGHBOUR_WORTH };
-            let stated = sentences(&source.text).filter(|sentence| is_answered || !is_question(sentence));
-            let stated: Vec<_> = stated.map(terms).collect();
-            is_answered |= !stated.is_empty();
-            let setting = terms(&source.setting());
-            for term in
-                wanted.iter().filter(|&term| stated.iter().any(|it| it.contains(term) || setting.contains(term)))
-            {
-                let best = states.entry(term.clone()).or_insert(worth);
-                *best = worth.max(*best);
+impl<'a> Gatherer<'a> {
+    pub fn new(sight: &'a Sight<'a>, question: &'a Question, leads: &'a Leads) -> Self {
+        Self { sight, question, leads, exchanges: Exchanges::new(sight), readings: HashMap::default() }
+    }
+
+    pub fn around(&mut self, id: MessageId) -> Result<Option<Candidate>> {
+        let Some(lead) = self.open(id)?.filter(|lead| !is_only_thanks(lead) || !lead.own().terms().is_empty()) else {
+            return Ok(None);
+        };
+        let exchange = self.exchanges.around(&lead.message)?;
+        let mut replies = self.read(exchange.replies)?;
+        let listed = self.leads.answered.get(&id);
+        let answer = listed.map(|listed| self.open(listed.answer)).transpose()?.flatten();
+        if let Some(answer) = answer.clone().filter(|answer| !replies.iter().any(|known| Rc::ptr_eq(known, answer))) {
+            replies.push(answer);
+            replies.sort_by_key(|reply| (reply.message.row.sent_at(), reply.message.id));
+        }
+        let is_answered = lead.own().asks() && replies.iter().any(|reply| !reply.is_by_author_of(&lead));
+        let own = self.quote(&lead, if is_answered { NEIGHBOUR_BYTES_MAX } else { LEAD_BYTES_MAX });
+        if own.source.text.is_empty() {
+            return Ok(None);
+        }
+        let parent = self.read(exchange.parent)?.pop();
+        let around = replies.iter().chain(&parent).chain([&lead]).map(|reading| reading.anywhere).collect();
+        let mut quotations = Vec::from_iter(self.introduction(&lead, &own, parent)?.into_iter().chain([own]));
+        let mut room = PASSAGE_BYTES_MAX.saturating_sub(quotations.iter().map(|it| it.source.text.len()).sum());
+        let replies_max = if lead.own().asks() { REPLIES_MAX } else { REPLIES_TO_STATEMENT_MAX };
+        let mut chosen = Vec::new();
+        for at in self.best_replies(&lead, &replies, answer.as_ref()) {
+            let reply = self.quote(&replies[at], NEIGHBOUR_BYTES_MAX.min(room));
+            let is_needed = answer.as_ref().is_some_and(|answer| Rc::ptr_eq(answer, &replies[at]));
+            if chosen.len() < replies_max && (is_needed || (1..=room).contains(&reply.source.text.len())) {
+                room = room.saturating_sub(reply.source.text.len());
+                chosen.push((at, reply));
             }
         }
-        Ok(Self { judged: Judged { passage: Passage { page: None, messages }, read, is_answer: false }, lead, states })
+        chosen.sort_by_key(|(at, _)| *at);
+        quotations.extend(chosen.into_iter().map(|(_, reply)| reply));
+        let all = self.question.all();
+        let is_same = |asked: &str| !all.is_empty() && self.question.find_in(asked).terms == all;
+        let is_listed = answer.is_some() && listed.is_some_and(|listed| is_same(&listed.question));
+        Ok(Some(Candidate { lead, quotations, around, is_listed }))
     }
 
     /// Puts in front whatever the wiki says has replaced its messages.
-    fn bring_up_to_date(&mut self, sight: &Sight<'_>, leads: &Leads, wanted: &Terms) -> Result<()> {
-        let Judged { passage, read, .. } = &mut self.judged;
+    pub fn bring_up_to_date(&mut self, quotations: &mut Vec<Quotation>) -> Result<()> {
         for _ in 0..REPLACEMENTS_MAX {
-            let mut unmarked = passage.messages.iter_mut().filter(|source| source.superseded_by.is_none());
-            let Some((old, &new)) = unmarked.find_map(|old| leads.replaced.get(&old.id).map(|new| (old, new))) else {
+            let mut unmarked = quotations.iter_mut().map(|it| &mut it.source).filter(|it| it.superseded_by.is_none());
+            let Some((old, &new)) = unmarked.find_map(|old| self.leads.replaced.get(&old.id).map(|new| (old, new)))
+            else {
                 break;
             };
-            let Some(message) = sight.open(&[new])?.pop() else { break };
+            let Some(replacement) = self.open(new)? else { break };
             old.superseded_by = Some(new);
-            if !read.iter().any(|known| known.id == new) {
-                passage.messages.insert(0, Source::of(&sight.reader, &sight.access, &message, wanted)?);
-                read.push(message);
+            if !quotations.iter().any(|known| known.source.id == new) {
+                quotations.insert(0, self.quote(&replacement, LEAD_BYTES_MAX));
             }
         }
         Ok(())
     }
-}
 
-fn candidates(sight: &Sight<'_>, leads: &Leads, wanted: &Terms) -> Result<Vec<Candidate>> {
-    let (mut candidates, mut exchanges) = (Vec::<Candidate>::new(), Exchanges::new(sight));
-    for &id in leads.pages.iter().flat_map(|hit| &hit.citations).chain(&leads.messages) {
-        let is_new = !candidates.iter().any(|candidate| candidate.lead == id);
-        let Some(lead) = sight.open(is_new.then_some(id).as_slice())?.pop().filter(is_said) else { continue };
-        if is_thanks(&lead) && terms(lead.text()).is_disjoint(wanted) {
-            continue;
-        }
-        let exchange = exchanges.around(&lead)?;
-        let bears = |parent: &Message| is_said(parent) && !terms(parent.text()).is_disjoint(wanted);
-        let replies = answering(&lead, exchange.replies, wanted);
-        let read = exchange.parent.filter(bears).into_iter().chain([lead]).chain(replies).collect();
-        let mut candidate = Candidate::of(sight, read, id, wanted)?;
-        candidate.bring_up_to_date(sight, leads, wanted)?;
-        let cited = |id: &MessageId| candidate.judged.read.iter().any(|message| message.id == *id);
-        let page = leads.pages.iter().find(|hit| hit.citations.iter().any(cited));
-        candidate.judged.passage.page = page.map(|hit| hit.page.clone());
-        candidates.push(candidate);
+    /// The message before the lead, if it says what the lead is about, or why.
+    fn introduction(
+        &mut self,
+        lead: &Reading,
+        own: &Quotation,
+        parent: Option<Rc<Reading>>,
+    ) -> Result<Option<Quotation>> {
+        let lacks_reason = self.question.wanted == Wanted::Reason && !cues::gives_reason(&own.source.text);
+        // A mail repeats the subject of the one that it answers, where a line of chat leans on it.
+        let known = if own.source.subject.is_empty() { Terms::default() } else { lead.own().terms() | lead.setting };
+        let is_parent = parent.is_some();
+        let earlier = match parent {
+            None if lacks_reason => {
+                let previous = self.exchanges.previous(&lead.message)?;
+                self.read(previous)?.pop()
+            }
+            parent => parent,
+        };
+        let helps = |earlier: &Quotation| {
+            !earlier.excerpt.terms().without(known).is_empty()
+                || (is_parent && lacks_reason && cues::gives_reason(&earlier.source.text))
+        };
+        let room = NEIGHBOUR_BYTES_MAX.min(PASSAGE_BYTES_MAX.saturating_sub(own.source.text.len()));
+        Ok(earlier.map(|earlier| self.quote(&earlier, room)).filter(helps))
     }
-    Ok(candidates)
-}
 
-/// Best first, and no message twice.
-pub(super) fn judge(sight: &Sight<'_>, question: &str, leads: &Leads) -> Result<Vec<Judged>> {
-    let words = Words::of(question).filter(|word| !is_stop_word(word));
-    let mut weights: BTreeMap<_, _> = words.map(|word| (stem(&word), distinctness(&word))).collect();
-    let candidates = candidates(sight, leads, &weights.keys().cloned().collect())?;
-    let sources = candidates.iter().flat_map(|candidate| &candidate.judged.passage.messages);
-    let authors: Terms = sources.flat_map(|source| terms(&source.author)).collect();
-    for (term, weight) in &mut weights {
-        *weight *= if authors.contains(term) { AUTHOR_WEIGHT } else { 1.0 };
-        let having = candidates.iter().filter(|candidate| candidate.states.contains_key(term)).count();
-        *weight *= 1.0 - having as f32 / candidates.len().max(1) as f32 / 2.0;
+    /// The places of those that state something, the likeliest to answer first.
+    fn best_replies(&self, lead: &Reading, replies: &[Rc<Reading>], answer: Option<&Rc<Reading>>) -> Vec<usize> {
+        let is_answer = |at: usize| answer.is_some_and(|answer| Rc::ptr_eq(answer, &replies[at]));
+        let merit = |at: usize| {
+            let (reply, own) = (&replies[at], replies[at].own());
+            let is_thanks = |next: &Rc<Reading>| next.is_by_author_of(lead) && cues::gives_thanks(&next.own().text);
+            let signs = [
+                !reply.is_by_author_of(lead),
+                !reply.is_by_author_of(lead) && replies.get(at + 1).is_some_and(is_thanks),
+                self.question.wanted.is_given_by(&own.text),
+            ];
+            let substance = own.text.len().min(SUBSTANCE_BYTES) as f32 / SUBSTANCE_BYTES as f32;
+            let good = signs.into_iter().map(f32::from).sum::<f32>() + substance;
+            self.question.share(own.terms()) + 0.5 * good - 0.2 * f32::from(own.asks()) - 0.1 * at as f32
+        };
+        let states = |at: usize| replies[at].own().statements().next().is_some() && !is_only_thanks(&replies[at]);
+        let mut places =
+            Vec::from_iter((0..replies.len()).filter(|&at| is_answer(at) || states(at)).map(|at| (at, merit(at))));
+        places.sort_by(|one, other| is_answer(other.0).cmp(&is_answer(one.0)).then(other.1.total_cmp(&one.1)));
+        places.into_iter().map(|(at, _)| at).take(2 * REPLIES_MAX).collect()
     }
-    let (whole, mut scored) = (weights.values().sum::<f32>().max(f32::EPSILON), Vec::new());
-    let covered =
-        |states: &BTreeMap<String, f32>| states.iter().map(|(term, worth)| weights[term] * worth).sum::<f32>();
-    let best = candidates.iter().map(|candidate| covered(&candidate.states) / whole).fold(0.0, f32::max);
-    for Candidate { mut judged, states, lead } in candidates {
-        let coverage = covered(&states) / whole;
-        let rank = leads.messages.iter().position(|&hit| hit == lead);
-        let by_rank = rank.map_or(0.0, |rank| RANK_WORTH * 2.0 / (rank + 2) as f32);
-        judged.is_answer = coverage >= COVERAGE_MIN.max(best * SHARE_OF_BEST_MIN);
-        scored.push((coverage + by_rank + if judged.passage.page.is_some() { PAGE_WORTH } else { 0.0 }, lead, judged));
+
+    fn quote(&self, reading: &Rc<Reading>, bytes_max: usize) -> Quotation {
+        let (source, excerpt) = reading.quote(self.question, bytes_max);
+        Quotation { reading: reading.clone(), source, excerpt }
     }
-    scored.sort_by(|one, other| other.2.is_answer.cmp(&one.2.is_answer).then(other.0.total_cmp(&one.0)));
-    let (mut given, mut passages) = (Vec::new(), Vec::new());
-    for (_, lead, mut judged) in scored {
-        if !given.contains(&lead) {
-            judged.passage.messages.retain(|source| !given.contains(&source.id) && !source.text.is_empty());
-            judged.read.retain(|message| judged.passage.messages.iter().any(|source| source.id == message.id));
-            given.extend(judged.read.iter().map(|message| message.id));
-            passages.extend((!judged.read.is_empty()).then_some(judged));
+
+    fn open(&mut self, id: MessageId) -> Result<Option<Rc<Reading>>> {
+        match self.readings.get(&id) {
+            Some(known) => Ok(Some(known.clone())),
+            None => Ok(self.read(self.sight.open(&[id])?)?.pop()),
         }
     }
-    Ok(passages)
+
+    fn read(&mut self, messages: impl IntoIterator<Item = Message>) -> Result<Vec<Rc<Reading>>> {
+        let mut readings = Vec::new();
+        for message in messages.into_iter().filter(is_said) {
+            let id = message.id;
+            if !self.readings.contains_key(&id) {
+                self.readings.insert(id, Rc::new(Reading::of(self.sight, self.question, message)?));
+            }
+            readings.push(self.readings[&id].clone());
+        }
+        Ok(readings)
+    }
 }

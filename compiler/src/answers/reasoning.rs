@@ -3,7 +3,7 @@
 use annals_archive::{Error, Inputs};
 use annals_inference::{Budget, LanguageModel};
 
-use super::{Asking, Sight, passages::Judged};
+use super::{Asking, Sight, question::Question, ranking::Judged};
 use crate::grounding::{Rejection, Source, Statement, Task};
 
 /// The first is for the question itself.
@@ -23,11 +23,12 @@ pub(super) struct Reasoned {
 pub(super) fn reason<E: From<Error>>(
     asking: &Asking<'_, E>,
     sight: &Sight<'_>,
+    question: &Question,
     model: &LanguageModel,
     budget: &mut Budget,
 ) -> Result<Reasoned, E> {
     let (mut rounds, mut searches, mut inputs) =
-        (vec![asking.look(sight, asking.question)?], vec![], Inputs::default());
+        (vec![asking.look(sight, asking.question, question)?], vec![], Inputs::default());
     loop {
         // Each search's best, then each one's second best, so that all have a share of a prompt that is too small.
         let ranked = (0..PASSAGES_SHOWN_MAX).flat_map(|rank| rounds.iter().rev().filter_map(move |all| all.get(rank)));
@@ -51,7 +52,7 @@ pub(super) fn reason<E: From<Error>>(
                     && !reply.search.is_empty()
                     && !searches.contains(&reply.search) =>
             {
-                rounds.push(asking.look(sight, &reply.search)?);
+                rounds.push(asking.look(sight, &reply.search, &asking.weigh(sight, &reply.search)?)?);
                 searches.push(reply.search);
             }
             outcome => {

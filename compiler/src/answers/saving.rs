@@ -13,7 +13,7 @@ use crate::{
 impl Answered {
     /// It must have been found, from nothing outside the wiki's scope. `None` if an input has changed since.
     pub fn save(&self, archive: &Archive, wiki: &str, author: &str, review: bool) -> Result<Option<DerivedId>> {
-        let mut written = Written::new(wiki, Place::Answer, &one_line(&self.question, usize::MAX));
+        let mut written = Written::new(wiki, Place::Answer, &one_line(&self.asked, usize::MAX));
         (written.model, written.claims) = (self.answer.model.clone(), self.answer.claims.clone());
         let reader = archive.reader()?;
         for passage in self.answer.passages.iter().filter(|_| self.answer.claims.is_empty()) {
@@ -28,13 +28,14 @@ impl Answered {
             written.claims.push(Statement { text: String::new(), evidence });
         }
         let sources = self.answer.passages.iter().flat_map(|passage| &passage.messages);
-        let files: Vec<_> = sources.filter(|source| source.file.is_some()).map(|source| source.id).collect();
+        let unquotable: Vec<_> =
+            sources.filter(|source| source.file.is_some() || source.quoted).map(|source| source.id).collect();
         written
             .claims
-            .retain(|claim| !claim.evidence.is_empty() && claim.evidence.iter().all(|it| !files.contains(&it.id)));
+            .retain(|claim| !claim.evidence.is_empty() && claim.evidence.iter().all(|it| !unquotable.contains(&it.id)));
         if written.claims.is_empty() {
             return Err(Error::invalid(
-                "the answer is in an attachment, which a page cannot quote",
+                "the answer is in an attachment or in forwarded words, which a page cannot quote",
                 "ask without --save",
             ));
         }

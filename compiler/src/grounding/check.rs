@@ -173,6 +173,7 @@ mod tests {
             subject: "".into(),
             text,
             file: None,
+            quoted: false,
             superseded_by: None,
         }
     }

@@ -24,6 +24,8 @@ pub struct Source {
     pub text: String,
     /// The attachment that `text` is from, if it is.
     pub file: Option<String>,
+    /// `text` is someone else's words, which the author quoted or forwarded.
+    pub quoted: bool,
     /// As the wiki has it.
     pub superseded_by: Option<MessageId>,
 }
@@ -31,28 +33,37 @@ pub struct Source {
 impl Source {
     /// `access` is that under which the message was read.
     pub(crate) fn of(reader: &Reader, access: &Access, message: &Message, wanted: &Terms) -> Result<Self> {
-        let author = message.row.author().map(|id| reader.person(id)).transpose()?.flatten();
-        let place = message.row.conversations().find(|&id| access.covers(id));
-        let place = place.map(|id| reader.conversation(id)).transpose()?.flatten();
-        let label = |name: Option<String>| one_line(&name.unwrap_or_default(), LABEL_CHARS_MAX);
         let stretch = |text: &str| {
             best_stretch(&text[..text.floor_char_boundary(SEARCHED_BYTES_MAX)], wanted, TEXT_BYTES_MAX).to_owned()
         };
         let own = (stretch(&message.current().map(own_words).unwrap_or_default().0), None);
         let files = message.current().into_iter().flat_map(|version| &version.attachments);
-        let files = files.map(|file| (stretch(&file.text), Some(label(Some(file.name.clone())))));
+        let files = files.map(|file| (stretch(&file.text), Some(Self::label(&file.name))));
         let worth = |(text, _): &(String, _)| (terms(text).intersection(wanted).count(), !text.is_empty());
         let (text, file) = files.chain([own]).max_by_key(worth).unwrap_or_default();
+        Ok(Self { text, file, ..Self::without_text(reader, access, message)? })
+    }
+
+    pub(crate) fn without_text(reader: &Reader, access: &Access, message: &Message) -> Result<Self> {
+        let author = message.row.author().map(|id| reader.person(id)).transpose()?.flatten();
+        let place = message.row.conversations().find(|&id| access.covers(id));
+        let place = place.map(|id| reader.conversation(id)).transpose()?.flatten();
+        let label = |name: Option<String>| Self::label(&name.unwrap_or_default());
         Ok(Self {
             id: message.id,
             author: label(author.map(|author| author.name)),
             conversation: label(place.map(|place| place.name)),
             sent_at: message.row.sent_at().and_then(|at| Timestamp::from_microsecond(at).ok()),
             subject: label(message.current().map(|version| version.subject.clone())),
-            text,
-            file,
+            text: String::new(),
+            file: None,
+            quoted: false,
             superseded_by: None,
         })
+    }
+
+    pub(crate) fn label(name: &str) -> String {
+        one_line(name, LABEL_CHARS_MAX)
     }
 
     /// Such as `2026-03-14`.
@@ -71,8 +82,8 @@ impl Source {
     pub(crate) fn for_model(&self) -> String {
         let fields = [("author", &self.author), ("date", &self.date()), ("in", &self.conversation)];
         let newer = self.superseded_by.map(|id| id.to_string()).unwrap_or_default();
-        let fields =
-            fields.into_iter().chain([("superseded_by", &newer), ("subject", &self.subject), ("text", &self.text)]);
+        let text = (if self.quoted { "quoted_from_someone_else" } else { "text" }, &self.text);
+        let fields = fields.into_iter().chain([("superseded_by", &newer), ("subject", &self.subject), text]);
         let fields = fields.filter(|(_, value)| !value.is_empty());
         let fields: String = fields.map(|(name, value)| format!(",\"{name}\":{}", serde_json::json!(value))).collect();
         format!("{{\"id\":\"{}\"{fields}}}\n", self.id)

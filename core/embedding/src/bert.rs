@@ -8,13 +8,14 @@ use std::ops::Range;
 use candle_core::{Device, Module, Result, Tensor};
 use candle_nn::{Embedding, LayerNorm, Linear, VarBuilder, embedding, layer_norm, linear, ops::softmax_last_dim};
 use serde::Deserialize;
+use tokenizers::Encoding;
 
 #[derive(Deserialize)]
 pub(crate) struct Config {
     pub max_position_embeddings: usize,
     vocab_size: usize,
     type_vocab_size: usize,
-    hidden_size: usize,
+    pub hidden_size: usize,
     intermediate_size: usize,
     num_hidden_layers: usize,
     num_attention_heads: usize,
@@ -24,8 +25,7 @@ pub(crate) struct Config {
 pub(crate) struct Bert {
     words: Embedding,
     positions: Embedding,
-    /// Every token is of the first type.
-    token_type: Tensor,
+    token_types: Embedding,
     norm: LayerNorm,
     layers: Vec<Layer>,
     heads: usize,
@@ -64,7 +64,7 @@ impl Bert {
         Ok(Self {
             words: table(config.vocab_size, "word_embeddings")?,
             positions: table(config.max_position_embeddings, "position_embeddings")?,
-            token_type: table(config.type_vocab_size, "token_type_embeddings")?.embeddings().get(0)?,
+            token_types: table(config.type_vocab_size, "token_type_embeddings")?,
             norm: layer_norm(width, config.layer_norm_eps, weights.pp("embeddings.LayerNorm"))?,
             layers: (0..config.num_hidden_layers).map(layer).collect::<Result<_>>()?,
             heads,
@@ -72,16 +72,17 @@ impl Bert {
     }
 
     /// For each text, a row for each of its tokens.
-    pub fn encode(&self, texts: &[Vec<u32>]) -> Result<Vec<Tensor>> {
+    pub fn encode(&self, texts: &[Encoding]) -> Result<Vec<Tensor>> {
         let mut rows = Vec::<Range<usize>>::new();
         for text in texts {
             let start = rows.last().map_or(0, |last| last.end);
             rows.push(start..start + text.len());
         }
-        let tokens = Tensor::new(texts.concat(), &Device::Cpu)?;
+        let all = |ids: fn(&Encoding) -> &[u32]| Tensor::from_iter(texts.iter().flat_map(ids).copied(), &Device::Cpu);
+        let (tokens, types) = (all(Encoding::get_ids)?, all(Encoding::get_type_ids)?);
         let positions = Tensor::from_iter(texts.iter().flat_map(|text| 0..text.len() as u32), &Device::Cpu)?;
         let embedded = (self.words.forward(&tokens)? + self.positions.forward(&positions)?)?;
-        let mut state = self.norm.forward(&embedded.broadcast_add(&self.token_type)?)?;
+        let mut state = self.norm.forward(&(embedded + self.token_types.forward(&types)?)?)?;
         for layer in &self.layers {
             state = layer.forward(&state, &rows, self.heads)?;
         }

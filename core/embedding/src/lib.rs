@@ -1,7 +1,11 @@
-//! How does a text become a vector without leaving this machine? By a BERT sentence model, run on the processor.
+//! How is a text embedded, or judged as an answer, without leaving this machine? By a BERT model, run on the processor.
 
 #[cfg(feature = "model")]
 mod bert;
+#[cfg(feature = "model")]
+mod cross_encoder;
+#[cfg(feature = "model")]
+mod encoder;
 mod fetch;
 #[cfg(feature = "model")]
 mod model;
@@ -25,6 +29,24 @@ pub struct LocalSettings {
     pub folder: Option<PathBuf>,
 }
 
+/// As [`LocalSettings`], with a cross-encoder for the default.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(from = "WrittenReranker")]
+pub struct RerankerSettings(pub LocalSettings);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenReranker {
+    name: Option<ModelName>,
+    hub: Option<Hub>,
+    folder: Option<PathBuf>,
+}
+
+pub trait Reranker: Send + Sync {
+    /// For each passage, in order, the log-odds that it answers the question. One that is too long is cut.
+    fn logits(&self, question: &str, passages: &[String]) -> Result<Vec<f32>>;
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub struct ModelName(String);
@@ -37,6 +59,13 @@ impl Default for LocalSettings {
     fn default() -> Self {
         let name = ModelName("sentence-transformers/all-MiniLM-L6-v2".into());
         Self { name, hub: Hub("https://huggingface.co".into()), folder: None }
+    }
+}
+
+impl From<WrittenReranker> for RerankerSettings {
+    fn from(WrittenReranker { name, hub, folder }: WrittenReranker) -> Self {
+        let name = name.unwrap_or_else(|| ModelName("cross-encoder/ms-marco-MiniLM-L6-v2".into()));
+        Self(LocalSettings { name, hub: hub.unwrap_or(LocalSettings::default().hub), folder })
     }
 }
 
@@ -89,20 +118,35 @@ impl LocalSettings {
     }
 
     pub fn load(&self, folder: &Path) -> Result<Arc<dyn Embedder>> {
-        Self::check_built_in()?;
-        if !folder.is_dir() {
-            let help = if self.folder.is_some() { "" } else { "; `annals embed` fetches it" };
-            return Err(Error::Settings(format!("there is no model in {}{help}", folder.display())));
-        }
+        self.check_loadable(folder)?;
         #[cfg(feature = "model")]
         return Ok(Arc::new(model::LocalModel::load(self.model(), folder)?));
         #[cfg(not(feature = "model"))]
         unreachable!("it is not built in");
     }
 
+    fn check_loadable(&self, folder: &Path) -> Result<()> {
+        Self::check_built_in()?;
+        if !folder.is_dir() {
+            let help = if self.folder.is_some() { "" } else { "; `annals embed` fetches it" };
+            return Err(Error::Settings(format!("there is no model in {}{help}", folder.display())));
+        }
+        Ok(())
+    }
+
     pub fn check_built_in() -> Result<()> {
         let problem = "this build cannot run a local model: build it with `--features embeddings`, or use an endpoint";
         if cfg!(feature = "model") { Ok(()) } else { Err(Error::Settings(problem.into())) }
+    }
+}
+
+impl RerankerSettings {
+    pub fn load(&self, folder: &Path) -> Result<Arc<dyn Reranker>> {
+        self.0.check_loadable(folder)?;
+        #[cfg(feature = "model")]
+        return Ok(Arc::new(cross_encoder::CrossEncoder::load(folder)?));
+        #[cfg(not(feature = "model"))]
+        unreachable!("it is not built in");
     }
 }
 

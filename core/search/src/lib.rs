@@ -10,6 +10,7 @@ mod digest;
 mod directory;
 mod draft;
 mod fingerprint;
+mod frequencies;
 mod index;
 mod keys;
 mod layout;
@@ -29,6 +30,7 @@ mod vectors;
 
 use annals_archive::Error;
 pub use directory::SealedDirectory;
+pub use frequencies::Frequencies;
 pub use index::TextIndexKind;
 pub use query::is_stop_word;
 pub use search::{Duplicates, FoundBy, Hit, Page, TextSearch, Weight};

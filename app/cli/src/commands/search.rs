@@ -88,12 +88,11 @@ impl Embed {
         }
         drop(progress);
         app.console.print(&done, |done| {
-            format!(
-                "Embedded {} with {}. Vectors: {}.",
-                counted(done.embedded, "message"),
-                done.model,
-                number(done.vectors)
-            )
+            let (messages, vectors) = (counted(done.embedded, "message"), number(done.vectors));
+            let embedded = format!("Embedded {messages} with {}. Vectors: {vectors}.", done.model);
+            let embedded = (!done.model.is_empty()).then_some(embedded);
+            let reranker = done.reranker.as_ref().map(|name| format!("`ask` will rerank with {name}."));
+            Vec::from_iter(embedded.into_iter().chain(reranker)).join("\n")
         })?;
         if done.refused > 0 {
             app.console

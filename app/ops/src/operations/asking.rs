@@ -2,7 +2,7 @@
 
 use annals_archive::{Access, Message, Standing};
 use annals_compiler::{
-    answers::{Answer, Answered, Asking, Leads},
+    answers::{Answer, Answered, Asking, Hit, Note},
     schema::{MAIN, Scope},
 };
 use annals_inference::Budget;
@@ -10,11 +10,14 @@ use annals_proto::DerivedId;
 use annals_select::{Reach, words::Words};
 use serde::{Deserialize, Serialize};
 
-use super::searching::Search;
+use super::{
+    memory::{Recommend, Recommendation, ShownNote},
+    searching::Search,
+};
 use crate::{Actor, Code, Context, Failure, Operation, Purpose, Result, Right, Selection, Settings};
 
 const QUESTION_CHARS_MAX: usize = 1000;
-const MESSAGES_SEARCHED: usize = 20;
+const NOTES_CONSIDERED: usize = 20;
 
 /// Reads only what the actor may. If annals.toml names a model, that is sent the question and what is found.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -30,6 +33,7 @@ pub struct Ask {
 }
 
 impl Ask {
+    /// From messages alone. Agents' notes are left out, since what this gives may be stored or sent to others.
     pub fn answer(&self, context: &Context<'_>, filter: &dyn Fn(&Message) -> bool) -> Result<Answered> {
         context.on_record(Self::NAME, Self::RIGHT, || {
             let answered = self.compose(context, filter)?;
@@ -56,8 +60,8 @@ impl Ask {
         let matcher = reader.matcher_for(&predicate, Reach::Current, &context.actor.access())?;
         context.asked(question);
         context.selected(&reader, &self.selection, &predicate)?;
-        let find = |query: &str| {
-            let (selection, limit) = (self.selection.clone(), MESSAGES_SEARCHED);
+        let search = |query: &str, limit: usize| {
+            let selection = self.selection.clone();
             let found = context.perform(Search {
                 query: query.into(),
                 selection,
@@ -65,13 +69,24 @@ impl Ask {
                 as_text: true,
                 ..Search::default()
             })?;
-            let messages = found.iter().map(|message| message.id).collect();
-            Result::Ok(Leads { messages, ..Leads::in_wikis(archive, &context.actor.access(), query)? })
+            Result::Ok(Vec::from_iter(found.iter().map(|it| Hit {
+                id: it.id,
+                score: it.score.unwrap_or(0.0),
+                sent_at: it.sent_at,
+            })))
         };
+        let reranker = |question: &str, passages: &[String]| context.engine.rerank(question, passages);
         let filter = |message: &Message| {
             reader.matches(&matcher, &context.actor.access(), message).unwrap_or(false) && filter(message)
         };
-        let asking = Asking { archive, question, find: &find, access: &context.actor.access(), filter: &filter };
+        let asking = Asking {
+            archive,
+            question,
+            search: &search,
+            reranker: &reranker,
+            access: &context.actor.access(),
+            filter: &filter,
+        };
         if self.no_model {
             return asking.with_passages();
         }
@@ -82,6 +97,25 @@ impl Ask {
             None => asking.with_passages(),
         }
     }
+
+    /// Those that the actor may read and the selection admits, in the order in which they are recommended.
+    fn notes(&self, context: &Context<'_>) -> Result<Vec<Note>> {
+        let topic = self.question.trim().into();
+        let recommended = context.perform(Recommend { topic, limit: Some(NOTES_CONSIDERED) })?.results;
+        let (reader, access) = (context.archive().reader()?, context.actor.access());
+        let predicate = self.selection.resolve(&reader, context.actor, Purpose::Read)?;
+        let matcher = reader.matcher_for(&predicate, Reach::Current, &access)?;
+        let mut notes = Vec::new();
+        for Recommendation { note, successes, failures, .. } in recommended {
+            if let Some(memo) = reader.memos(&[note.id], &context.actor.agent())?.pop()
+                && reader.matches(&matcher, &access, &memo)?
+            {
+                let ShownNote { id, author, at, tags, text, .. } = note;
+                notes.push(Note { id, author, at, tags, text, successes, failures });
+            }
+        }
+        Ok(notes)
+    }
 }
 
 impl Operation for Ask {
@@ -90,7 +124,7 @@ impl Operation for Ask {
     type Output = Answer;
 
     fn run(self, context: &Context<'_>) -> Result<Answer> {
-        Ok(self.answer(context, &|_| true)?.answer)
+        Ok(self.answer(context, &|_| true)?.with_notes(self.notes(context)?))
     }
 }
 

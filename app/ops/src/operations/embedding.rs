@@ -1,4 +1,4 @@
-//! Giving messages their vectors.
+//! Fetching the local models, and giving messages their vectors.
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,10 @@ impl Operation for Embed {
     type Output = Embedded;
 
     fn run(self, context: &Context<'_>) -> Result<Embedded> {
-        context.engine.embed(self.afresh)
+        let reranker = context.engine.fetch_reranker()?;
+        if reranker.is_some() && context.engine.settings.embeddings.is_none() {
+            return Ok(Embedded { reranker, ..Embedded::default() });
+        }
+        Ok(Embedded { reranker, ..context.engine.embed(self.afresh)? })
     }
 }

@@ -39,6 +39,7 @@ pub struct Settings {
     pub kafka: Option<KafkaSettings>,
     pub model: Option<crate::models::ModelSettings>,
     pub embeddings: Option<crate::embeddings::EmbeddingSettings>,
+    pub reranker: Option<annals_embedding::RerankerSettings>,
 }
 
 #[derive(Clone, Debug, Deserialize)]

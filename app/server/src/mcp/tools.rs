@@ -164,7 +164,8 @@ pub(super) const ALL: &[Tool] = &[
         name: "ask",
         right: Ask::RIGHT,
         description: "Answer a question from the wiki and the messages, with the ids of the messages that the answer \
-            rests on. `found` is false if the archive has no answer.",
+            rests on. `found` is false if the archive has no answer, and `missing` then has the words that were not \
+            found. `notes` are agents' notes that answer it, and no evidence of what anyone said.",
         writes: false,
         parameters: &[
             &[Parameter("question", "string", true, "In plain words, of at most 1,000 characters.")],

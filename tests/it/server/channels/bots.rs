@@ -40,6 +40,9 @@ fn on_each_channel_a_question_is_answered_once_in_its_thread_from_what_all_there
     for name in BOTS.iter().map(|(sender, ..)| sender.name).chain(["desk"]) {
         add_settings(annals, &format!("[bots.{name}]\nshared = ['handbook']\n"));
     }
+    // The bots' scope covers what it rests on, but a reply is stored and sent on.
+    let note = "The kumquat delivery must go to the quokka.";
+    annals.one(&["remember", note, "--shared", "--rests-on", &annals.id("1")]);
     for _restart in 0..2 {
         let server = scene.serve();
         for (sender, address, _) in BOTS.iter().chain(&BOTS) {

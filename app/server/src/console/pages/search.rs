@@ -94,7 +94,10 @@ pub(super) fn claims(all: &[Statement]) -> Markup {
 
 fn answer(answer: &Answer) -> Markup {
     html! {
-        @if !answer.found { (empty("The archive has no answer to this.", html! { "Try other words, or search instead." })) }
+        @if !answer.found { (empty("The archive has no answer to this.", html! {
+            @if let Some(missing) = answer.what_is_missing() { (missing) " " }
+            "Try other words, or search instead."
+        })) }
         @if let Some(why) = &answer.fallback { p.notice.warn { "The model's answer was not used: " (why) } }
         @if !answer.claims.is_empty() {
             (card("Answer", html! {
@@ -107,9 +110,15 @@ fn answer(answer: &Answer) -> Markup {
         @for passage in &answer.passages { article.card {
             @for source in &passage.messages { div.said {
                 p.byline { strong { bdi { (source.author) } } span { bdi { (source.conversation) } } span { (day(source.sent_at)) } (message_link(source.id)) }
+                @if source.quoted { p.muted { "Quoting or forwarding someone else:" } }
                 p.text dir="auto" { (source.text) }
             } }
             @if let Some(page) = &passage.page { p.muted { "On the page " (page_link(&page.wiki, &page.path, &page.title)) } }
         } }
+        @if !answer.notes.is_empty() { h2 { "Agents' notes" } }
+        @for note in &answer.notes { article.card { div.said {
+            p.byline { strong { bdi { (note.author) } } span { (day(note.at)) } span { (note.id) } @if let Some(record) = note.record() { span { (record) } } }
+            p.text dir="auto" { (note.text) }
+        } } }
     }
 }
