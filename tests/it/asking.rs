@@ -71,22 +71,23 @@ fn nothing_outside_the_askers_scope_is_given_and_only_an_admin_saves() {
 #[test]
 fn a_saved_answer_is_a_page_and_no_evidence_and_goes_with_any_message_in_it() {
     let annals = office();
-    let save = || annals.one(&["ask", "Restart the kiln controller, plantq5?", "--save"])["saved"].clone();
+    // The planted word is an adverb, which an answer need not hold.
+    let save = || annals.one(&["ask", "Restart the kiln controller plantq5ly?", "--save"])["saved"].clone();
     let (saved, reply) = (save(), annals.id("3"));
     assert_eq!((save(), &saved["standing"]), (saved.clone(), &json!("published")));
     let pages = || annals.files("wiki/main/answers");
     let before = pages();
     assert!(before.values().all(|page| String::from_utf8_lossy(page).contains("quokka")) && before.len() == 1);
-    assert!(annals.all(&["search", "plantq5"]).is_empty() && annals.one(&["ask", "plantq5"])["found"] == false);
+    assert!(annals.all(&["search", "plantq5ly"]).is_empty() && annals.one(&["ask", "plantq5ly"])["found"] == false);
     annals.one(&["lint"]);
     annals.assert_sound();
 
     annals.one(&["forget", &reply, "--reason", "wrong"]);
-    assert!(!is_under(&scan(&annals, "plantq5"), "wiki") && annals.all(&["derived", "list"]).is_empty());
+    assert!(!is_under(&scan(&annals, "plantq5ly"), "wiki") && annals.all(&["derived", "list"]).is_empty());
     annals.one(&["restore", &reply, "--reason", "right"]);
     assert!(pages() == before);
     annals.one(&["purge", &reply, "--reason", "secret"]);
-    assert_eq!(["plantq5", "quokka"].map(|word| scan(&annals, word)), [[""; 0]; 2]);
+    assert_eq!(["plantq5ly", "quokka"].map(|word| scan(&annals, word)), [[""; 0]; 2]);
     let receipt = annals.all(&["receipt", "list"])[0]["receipt"].to_string();
     assert_eq!(annals.one(&["receipt", "show", &receipt])["purged"]["derived"], json!([saved["id"]]));
     annals.assert_sound();
@@ -95,12 +96,12 @@ fn a_saved_answer_is_a_page_and_no_evidence_and_goes_with_any_message_in_it() {
 #[test]
 fn a_question_that_should_not_have_been_saved_is_purged_by_itself() {
     let annals = office();
-    let id = text(&annals.one(&["ask", "Restart the kiln controller, plantq5?", "--save"])["saved"]["id"]);
+    let id = text(&annals.one(&["ask", "Restart the kiln controller plantq5ly?", "--save"])["saved"]["id"]);
     annals.one(&["hold", "add", "case", "--conversation", "ops", "--reason", "a dispute"]);
     annals.json(&["derived", "purge", &id, "--reason", "a secret"]).fails(5, "case");
     annals.one(&["hold", "release", "case", "--reason", "settled"]);
     annals.one(&["derived", "purge", &id, "--reason", "a secret"]);
-    assert_eq!((scan(&annals, "plantq5").len(), annals.all(&["list"]).len()), (0, 6));
+    assert_eq!((scan(&annals, "plantq5ly").len(), annals.all(&["list"]).len()), (0, 6));
     annals.assert_sound();
 }
 

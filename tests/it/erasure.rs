@@ -165,7 +165,7 @@ fn type_beside_the_messages(annals: &Annals, words: &str) -> [Value; 2] {
     ]);
     annals.one(&["compile"]);
     let correction = annals.one(&["correct", &annals.id("9"), &format!("ask\n{words}")])["id"].take();
-    let question = format!("When does the kiln fire on Fridays at dawn, {words}?");
+    let question = format!("{words}, when does the kiln fire on Fridays at dawn?");
     [correction, annals.one(&["ask", &question, "--save"])["saved"]["id"].take()]
 }
 

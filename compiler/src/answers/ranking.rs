@@ -18,7 +18,7 @@ use super::{
 
 const RERANKED_MAX: usize = 8;
 /// What a unit of a cross-encoder's logit adds to a passage's score, and to its strength.
-const LOGIT_SCORE: f32 = 0.5;
+const LOGIT_SCORE: f32 = 1.0;
 const LOGIT_STRENGTH: f32 = 0.1;
 /// The logit that says nothing either way. Mail and chat get lower ones than the web pages that models learn from.
 const LOGIT_NEUTRAL: f32 = -3.0;
@@ -120,6 +120,10 @@ pub(super) fn rank(
         if quotations.iter().any(|it| it.source.id == lead.message.id && given.has(it, 1)) {
             continue;
         }
+        // What is left of it may be beside the point without the messages that were given already.
+        let left = quotations.iter().filter(|it| !given.has(it, SAME_WORDS_MIN));
+        let left = question.share(left.map(|it| it.excerpt.terms() | it.reading.setting).collect());
+        let is_answer = is_answer && (passages.is_empty() || left >= support.in_passage * SHARE_OF_BEST_MIN);
         gatherer.bring_up_to_date(&mut quotations)?;
         quotations.retain(|quotation| !quotation.source.text.is_empty() && given.add(quotation));
         let cites = |id: &MessageId| quotations.iter().any(|it| it.source.id == *id);

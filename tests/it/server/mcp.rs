@@ -131,6 +131,8 @@ fn no_word_name_or_count_crosses_a_scope_by_any_tool() {
     assert_eq!(answers[0], answers[1]);
     // Here the wiki is made from both, and so is closed to the agent.
     let said = json!(answers[2]).to_string().replace("called Zed", "").replace("called boardroom", "").to_lowercase();
+    // `ask` names the asker's own word as one that it did not find.
+    let said = said.replace("nearest: “quokka”", "").replace(r#""missing":["quokka"]"#, "");
     assert!(said.contains("upstairs") && !["quokka", "zed", "boardroom"].iter().any(|it| said.contains(it)), "{said}");
 }
 
