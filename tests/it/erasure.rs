@@ -161,11 +161,14 @@ fn a_retention_plan_lists_the_copies_that_its_purges_would_leave() {
 fn type_beside_the_messages(annals: &Annals, words: &str) -> [Value; 2] {
     annals.one(&[
         "import",
-        &annals.lines("kiln.jsonl", &[said("9", "kiln", "Cy", 9, "the kiln fires at dawn on Fridays")]),
+        &annals.lines(
+            "kiln.jsonl",
+            &[said("9", "kiln", "Cy", 9, "the gas tunnel kiln fires porcelain mugs at dawn on Fridays")],
+        ),
     ]);
     annals.one(&["compile"]);
     let correction = annals.one(&["correct", &annals.id("9"), &format!("ask\n{words}")])["id"].take();
-    let question = format!("{words}, when does the kiln fire on Fridays at dawn?");
+    let question = format!("{words}, when does the gas tunnel kiln fire porcelain mugs at dawn?");
     [correction, annals.one(&["ask", &question, "--save"])["saved"]["id"].take()]
 }
 

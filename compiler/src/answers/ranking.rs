@@ -24,8 +24,10 @@ const LOGIT_STRENGTH: f32 = 0.1;
 const LOGIT_NEUTRAL: f32 = -3.0;
 /// Replies of this length by other people say as much as any.
 const REPLIED_BYTES: usize = 300;
-/// Of the best passage's strength: for being given beside it, and for going before it by being newer.
-const SHARE_OF_BEST_MIN: f32 = 0.85;
+/// How far behind the best a passage may score, and still go before it by being newer.
+const NEWER_SCORE: f32 = 4.0;
+/// Of what a passage holds of the question, once the messages that were given already are taken out of it.
+const LEFT_SHARE_MIN: f32 = 0.85;
 /// Of the words of two quotations.
 const SAME_SHARE_MIN: f32 = 0.8;
 /// Two people may well give the same short reply to different questions.
@@ -109,12 +111,7 @@ pub(super) fn rank(
         }
         all[..count].sort_by(by_score);
     }
-    mark_answers(&mut all);
-    if question.wants_newest {
-        all.sort_by_key(|it| Reverse(it.is_answer.then(|| it.candidate.lead.message.row.sent_at())));
-    } else {
-        all.sort_by_key(|it| !it.is_answer);
-    }
+    put_answers_first(&mut all, question.wants_newest);
     let (mut given, mut passages) = (Given::default(), Vec::new());
     for Scored { candidate: Candidate { lead, mut quotations, .. }, support, is_answer, .. } in all {
         if quotations.iter().any(|it| it.source.id == lead.message.id && given.has(it, 1)) {
@@ -123,7 +120,7 @@ pub(super) fn rank(
         // What is left of it may be beside the point without the messages that were given already.
         let left = quotations.iter().filter(|it| !given.has(it, SAME_WORDS_MIN));
         let left = question.share(left.map(|it| it.excerpt.terms() | it.reading.setting).collect());
-        let is_answer = is_answer && (passages.is_empty() || left >= support.in_passage * SHARE_OF_BEST_MIN);
+        let is_answer = is_answer && (passages.is_empty() || left >= support.in_passage * LEFT_SHARE_MIN);
         gatherer.bring_up_to_date(&mut quotations)?;
         quotations.retain(|quotation| !quotation.source.text.is_empty() && given.add(quotation));
         let cites = |id: &MessageId| quotations.iter().any(|it| it.source.id == *id);
@@ -136,13 +133,15 @@ pub(super) fn rank(
 }
 
 /// `all` are in order, best first.
-fn mark_answers(all: &mut [Scored]) {
-    let Some(best) = all.first() else { return };
-    let least = best.suffices().then_some(best.support.strength * SHARE_OF_BEST_MIN);
-    for scored in all {
-        let is_comparable = least.is_some_and(|least| scored.support.strength >= least);
-        scored.is_answer = scored.candidate.is_listed || (is_comparable && scored.suffices());
+fn put_answers_first(all: &mut [Scored], wants_newest: bool) {
+    let Some((has_answer, best)) = all.first().map(|best| (best.suffices(), best.score)) else { return };
+    for scored in all.iter_mut() {
+        scored.is_answer = scored.candidate.is_listed || (has_answer && scored.suffices());
     }
+    all.sort_by_key(|scored| {
+        let competes = wants_newest && scored.is_answer && scored.score + NEWER_SCORE >= best;
+        Reverse((scored.is_answer, competes.then(|| scored.candidate.lead.message.row.sent_at())))
+    });
 }
 
 /// The quotations so far, each with its words.

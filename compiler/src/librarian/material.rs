@@ -141,6 +141,7 @@ impl Assignment {
             subject: shown.subject.clone(),
             text: shown.text.clone(),
             file: None,
+            quoted: false,
             superseded_by: None,
         };
         self.citable().map(source).collect()
