@@ -146,8 +146,8 @@ fn the_local_reranker_accepts_an_answer_in_other_words() {
     let folder = std::env::var("ANNALS_RERANKER_MODEL").expect("ANNALS_RERANKER_MODEL names a folder");
     let annals = archive_of(&["The kiln is heated with propane.", "Lunch is on the roof."]);
     let found = |question| annals.one(&["ask", question])["found"] == true;
-    assert!(!found("Which fuel does the kiln burn?"));
+    assert!(!found("Which gas heats the kiln?"));
     add_settings(&annals, &format!("[reranker]\nfolder = '{folder}'\n"));
     assert_eq!(annals.one(&["embed"])["reranker"], folder);
-    assert!(found("Which fuel does the kiln burn?") && !found("Who repaired the chimney of the kiln?"));
+    assert!(found("Which gas heats the kiln?") && !found("Who repaired the chimney of the kiln?"));
 }

@@ -42,11 +42,13 @@ const PASSAGES_MAX: usize = 3;
 /// A cross-encoder's logit for each passage as an answer to a question. `None` if there is no such model.
 pub type Reranker<'a> = &'a dyn Fn(&str, &[String]) -> Option<Vec<f32>>;
 
+/// The best messages for a query, at most so many, within the asker's rights.
+pub type Search<'a, E> = &'a dyn Fn(&str, usize) -> Result<Vec<Hit>, E>;
+
 pub struct Asking<'a, E> {
     pub archive: &'a Archive,
     pub question: &'a str,
-    /// Searches within the asker's rights, for at most so many messages.
-    pub search: &'a dyn Fn(&str, usize) -> Result<Vec<Hit>, E>,
+    pub search: Search<'a, E>,
     pub reranker: Reranker<'a>,
     pub access: &'a Access,
     /// Narrows what the gate admits.

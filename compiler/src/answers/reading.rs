@@ -91,7 +91,9 @@ impl Reading {
     pub fn quote(&self, question: &Question, bytes_max: usize) -> (Source, Excerpt) {
         let stretches = self.parts.iter().rev().filter(|part| !part.whole.text.is_empty()).map(|part| {
             let excerpt = part.whole.best(question, self.setting, bytes_max);
-            let worth = question.share(excerpt.terms()) * if part.is_borrowed { BORROWED_WORTH } else { 1.0 };
+            // A quoted header repeats the subject, which the author's own words need not.
+            let share = question.share(excerpt.terms()) + question.share(excerpt.terms() | self.setting);
+            let worth = share * if part.is_borrowed { BORROWED_WORTH } else { 1.0 };
             (worth, excerpt, part)
         });
         let Some((_, excerpt, part)) = stretches.max_by(|one, other| one.0.total_cmp(&other.0)) else {
