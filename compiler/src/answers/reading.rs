@@ -14,13 +14,15 @@ use crate::{analysis::sentences::Form, grounding::Source, quote::own_words};
 /// Of each part of a message. The rest is not looked at.
 const PART_BYTES_MAX: usize = 256 << 10;
 const RECIPIENTS_MAX: usize = 10;
-/// What is quoted or forwarded must be clearly better than the author's own words.
-const BORROWED_WORTH: f32 = 0.8;
+/// Beside the author's own words. What a reply quotes is often what it corrects.
+const FORWARDED_WORTH: f32 = 0.8;
+const QUOTED_WORTH: f32 = 0.5;
 
 struct Part {
     whole: Excerpt,
     file: Option<String>,
-    is_borrowed: bool,
+    /// `None` for what is the author's own.
+    borrowed: Option<SpanKind>,
 }
 
 pub(super) struct Reading {
@@ -41,10 +43,8 @@ fn limited(text: &str) -> String {
     text[..text.floor_char_boundary(PART_BYTES_MAX)].trim().into()
 }
 
-/// What a reply quotes is better read in the message that it answers, if the archive has that.
-fn borrowed_words(version: &Version, has_parent: bool) -> String {
-    let is_wanted = |kind| kind == SpanKind::Forward || (kind == SpanKind::Quote && !has_parent);
-    let spans = version.spans.iter().filter(|span| is_wanted(span.kind()));
+fn words_in(version: &Version, kind: SpanKind) -> String {
+    let spans = version.spans.iter().filter(|span| span.kind() == kind);
     Vec::from_iter(spans.filter_map(|span| version.text.get(span.start as usize..span.end as usize))).join("\n\n")
 }
 
@@ -53,17 +53,20 @@ impl Reading {
         let (facts, source) = (message.row.facts(), Source::without_text(&sight.reader, &sight.access, &message)?);
         // A mail's sign-off does not end it here, since a postscript can hold the answer.
         let form = if is_chat(&message) { Form::Chat } else { Form::Document };
-        let part = |text: &str, form, file, is_borrowed| Part {
+        let part = |text: &str, form, file, borrowed| Part {
             whole: Excerpt::whole(limited(text), form, question),
             file,
-            is_borrowed,
+            borrowed,
         };
-        let mut parts = vec![part(&message.current().map(own_words).unwrap_or_default().0, form, None, false)];
+        let mut parts = vec![part(&message.current().map(own_words).unwrap_or_default().0, form, None, None)];
         if let Some(version) = message.current() {
             let files = version.attachments.iter();
-            parts.extend(files.map(|file| part(&file.text, Form::Document, Some(file.name.clone()), false)));
-            if !version.spans.is_empty() {
-                parts.push(part(&borrowed_words(version, sight.parent_of(&message)?.is_some()), form, None, true));
+            parts.extend(files.map(|file| part(&file.text, Form::Document, Some(file.name.clone()), None)));
+            let borrowed = |kind| part(&words_in(version, kind), form, None, Some(kind));
+            parts.push(borrowed(SpanKind::Forward));
+            // What a reply quotes is better read in the message that it answers, if the archive has that.
+            if !version.spans.is_empty() && sight.parent_of(&message)?.is_none() {
+                parts.push(borrowed(SpanKind::Quote));
             }
         }
         let mut people = question.find_in(&source.author).terms;
@@ -93,13 +96,17 @@ impl Reading {
             let excerpt = part.whole.best(question, self.setting, bytes_max);
             // A quoted header repeats the subject, which the author's own words need not.
             let share = question.share(excerpt.terms()) + question.share(excerpt.terms() | self.setting);
-            let worth = share * if part.is_borrowed { BORROWED_WORTH } else { 1.0 };
+            let worth = match part.borrowed {
+                None => share,
+                Some(SpanKind::Forward) => share * FORWARDED_WORTH,
+                Some(_) => share * QUOTED_WORTH,
+            };
             (worth, excerpt, part)
         });
         let Some((_, excerpt, part)) = stretches.max_by(|one, other| one.0.total_cmp(&other.0)) else {
             return (self.source.clone(), Excerpt::default());
         };
         let file = part.file.as_deref().map(Source::label);
-        (Source { text: excerpt.text.clone(), file, quoted: part.is_borrowed, ..self.source.clone() }, excerpt)
+        (Source { text: excerpt.text.clone(), file, quoted: part.borrowed.is_some(), ..self.source.clone() }, excerpt)
     }
 }
