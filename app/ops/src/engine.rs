@@ -17,7 +17,7 @@ use parking_lot::Mutex;
 use serde_json::value::RawValue;
 
 use crate::settings::SignInSettings;
-use crate::{Actor, Result, Settings, embeddings::Embeddings};
+use crate::{Actor, Result, Settings, embeddings::Embeddings, reranking::Reranking};
 
 /// Is told of what happens unasked, such as a view being rebuilt.
 pub type Notify = Arc<dyn Fn(&str) + Send + Sync>;
@@ -50,6 +50,7 @@ pub struct Engine {
     pub tails: crate::operations::backups::Tails,
     pub(crate) signers: Mutex<HashMap<String, SourceId>>,
     pub(crate) embeddings: Embeddings,
+    pub(crate) reranking: Reranking,
     pub(crate) leases: Leases,
     /// The server is stopping, so long work should end where it can.
     pub is_stopping: AtomicBool,
@@ -61,7 +62,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(archive: Archive, settings: Settings, host: Box<dyn Host>) -> Self {
-        let (tails, signers, embeddings, downloads, rules) = Default::default();
+        let (tails, signers, embeddings, reranking, downloads, rules) = Default::default();
         let provider = settings.sign_in.as_ref().map(SignInSettings::provider);
         let authenticator = Authenticator::new(provider, archive.options().layout.state().join("last-use.json"));
         let leases = Leases::new(archive.options().layout.state().join("librarian.json"));
@@ -75,6 +76,7 @@ impl Engine {
             tails,
             signers,
             embeddings,
+            reranking,
             downloads,
             rules,
         }

@@ -13,7 +13,7 @@ mod linking;
 mod questions;
 mod reading;
 mod replies;
-mod sentences;
+pub(crate) mod sentences;
 mod summary;
 mod talk;
 mod terms;

@@ -174,6 +174,7 @@ mod tests {
             subject: "".into(),
             text,
             file: None,
+            quoted: false,
             superseded_by: None,
         }
     }
