@@ -81,8 +81,9 @@ fn a_forward_is_a_duplicate_unless_it_adds_something() {
 #[test]
 fn pages_show_or_name_each_match_once() {
     // More texts than are scored twice, and more copies of one than there are seeds.
-    let texts =
-        (0..300).map(|number| format!("{NOTICE}{}", " Really.".repeat(if number < 90 { 0 } else { number % 70 })));
+    let texts = (0..300)
+        .map(|number| if number < 90 { 0 } else { number % 70 })
+        .map(|times| format!("{NOTICE}{}", " Room 5.".repeat(times)));
     let records = (0..).zip(texts).map(|(number, it)| said(&number.to_string(), "ops", "Ada", 1 + number % 28, &it));
     let annals = Annals::with(&Vec::from_iter(records));
     let server = Server::start(&annals);
@@ -112,16 +113,12 @@ fn a_circular_is_shown_once_whoever_it_names_unless_a_figure_or_a_negation_diffe
     };
     let body = Vec::from_iter((0..200).map(sentence)).join(" ");
     let to = |name: &str, notice: &str| format!("For {name}. {notice} {body}\n\nThis was sent to {name}@example.com.");
-    let texts = [
-        to("ada", NOTICE),
-        to("bo", NOTICE),
-        to("cy", &NOTICE.replace("1.50", "2.50")),
-        to("di", &NOTICE.replace("is booked", "is not booked")),
-    ];
-    let annals = mailbox(&Vec::from_iter(
-        ["a", "b", "c", "d"].iter().zip(&texts).map(|(id, it)| (*id, "Subject: Firing", it.as_str())),
-    ));
-    let mut found = counts(&annals.all(&["search", "kiln"]));
-    found.sort_unstable();
-    assert_eq!(found, [0, 0, 1]);
+    let readers = ["ada", "bo", "cy", "di", "eve", "flo", "gus", "hal", "ida", "jo"];
+    let mut texts = Vec::from(readers.map(|name| (name, to(name, NOTICE))));
+    texts.push(("dearer", to("ada", &NOTICE.replace("1.50", "2.50"))));
+    texts.push(("denied", to("ada", &NOTICE.replace("is booked", "is not booked"))));
+    let annals = mailbox(&Vec::from_iter(texts.iter().map(|(id, it)| (*id, "Subject: Firing", it.as_str()))));
+    let found = annals.all(&["search", "kiln"]);
+    let alone = |id: &str| found.iter().any(|hit| hit["id"] == annals.id(id) && hit["duplicates"].is_null());
+    assert!(counts(&found).into_iter().max() >= Some(7) && alone("dearer") && alone("denied"), "{:?}", counts(&found));
 }

@@ -93,6 +93,7 @@ pub struct Embedded {
     /// How many messages have a vector now.
     pub vectors: u64,
     /// The cross-encoder for `ask`, if one is set. It is now ready.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reranker: Option<String>,
 }
 

@@ -37,7 +37,8 @@ impl Context<'_> {
         // A full build drafts some hundred thousand of these, so the line is written in place.
         let (id, mut line) = (MessageId(excerpt.id), std::mem::take(&mut page.text));
         let correction = self.correction(id);
-        let (indent, label) = ("  ".repeat(depth), if correction.is_some() { "Superseded" } else { label });
+        let (indent, label) =
+            ("  ".repeat(depth), if correction.is_some() && label != "Replaced by" { "Superseded" } else { label });
         line.extend([&indent, "- "]);
         if !label.is_empty() {
             line.extend(["**", label, ":** "]);

@@ -93,6 +93,7 @@ impl Bar {
     fn ground(&self, count: &TermCount) -> Option<Ground> {
         let people = count.people.count_ones();
         let is_name = share(count.as_name, count.mentions) > 66;
+        let is_common_name = is_name && people > 2 && count.threads > 3;
         let alone_min = if count.is_phrase {
             50
         } else if is_name {
@@ -110,7 +111,7 @@ impl Bar {
 && (!count.is_ordinary || is_much_discussed);
         let is_dwelt_on = match (is_name, count.is_phrase) {
             (true, _) => {
-                (count.dwelt_on >= self.dwelt_on_min || (self.dwelt_on_min <= 2 && people > 2 && count.threads > 3))
+                (count.dwelt_on >= self.dwelt_on_min || (self.dwelt_on_min <= 2 && is_common_name))
                     && share(count.dwelt_on, count.threads) >= 10
             }
             (false, true) => count.dwelt_on >= self.dwelt_on_min && share(count.dwelt_on, count.threads) >= 15,
@@ -128,7 +129,7 @@ impl Bar {
             let is_near = is_noun
                 && people > 1
                 && count.threads > 1
-                && (count.dwelt_on > 1 || (count.dwelt_on > 0 && (is_name || count.is_phrase)));
+                && (count.dwelt_on > 1 || (count.dwelt_on > 0 && (is_name || count.is_phrase)) || is_common_name);
             (self.tops_up && is_near).then_some(Ground::Nearest)
         }
     }

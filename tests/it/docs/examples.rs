@@ -61,7 +61,7 @@ fn company(then: &str) -> String {
 
 examples! {
     readme: "README.md", "export_as slack-export.zip; mail_as mail.mbox",
-        [("cargo install --locked --git \"file://$PWD\" annals", ""), ("annals serve", "")];
+        [("cargo install --locked --git \"file://$PWD\" annals", ""), ("annals serve", ""), ("annals librarian run", "")];
     agents_memory: "docs/agents-memory.md", company(""), [("m14", "$(annals --json notes | first id)")];
     auditing: "docs/auditing.md", company("id=$(id_of tr0wel9)"),
         [("m4821", "$id"), ("annals witness", "briefly witness"), ("0.0.0.0:7481", "127.0.0.1:0")];
@@ -128,8 +128,8 @@ fn what_a_page_shows_as_output_is_the_output() {
 
 #[test]
 fn no_page_is_left_out() {
-    // The review in models.md needs a model's prose.
-    let elsewhere = ["docs/api.md", "docs/monitors.md", "docs/models.md"];
+    // These two need a model. The tests of models run their commands.
+    let elsewhere = ["docs/api.md", "docs/monitors.md", "docs/models.md", "docs/librarian.md"];
     for page in pages().iter().filter(|page| !blocks(page).is_empty()) {
         assert!([PAGES, &elsewhere].concat().contains(&page.name.as_str()), "add {} to `examples!`", page.name);
     }

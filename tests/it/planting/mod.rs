@@ -76,7 +76,7 @@ fn type_everywhere(annals: &Annals, plants: &mut Plants, source: &str) {
     let policy = "[[rule]]\nname = '{a}'\nmatching = ['{b}']\nkeep_for = '1 day'\nlegal_basis = '{c}'\ntrigger = '{d}'\n\
         sources = ['{e}']\nconversations = ['{f}']\nlabels = ['{g}']\nwhere = '{h}'\n[[rule]]\nname = 'notes'\ntypes = ['{i}']\ntags = ['{j}']\nfade_after = '1 day'";
     let officer = token(annals, "compliance", &[]);
-    let schema = "name = 'w{a}'\ntitle = '{b}'\ndescription = '{c}'\nignore = ['{e}']\n[scope]\nwhere = '{d}'\nsources = ['SOURCE']\n[tags]\n{g} = ['{h}']";
+    let schema = "name = 'w{a}'\ntitle = '{b}'\ndescription = '{c}'\nfocus = '{f}'\nignore = ['{e}']\n[scope]\nwhere = '{d}'\nsources = ['SOURCE']\n[tags]\n{g} = ['{h}']";
     for steps in [
         "hold add {a} --matching {b} --reason {c}; hold release {a} --reason {d}",
         "restrict add {a} --matching {b} --reason r; restrict lift {a} --reason r --notice {c}",
@@ -92,7 +92,7 @@ fn type_everywhere(annals: &Annals, plants: &mut Plants, source: &str) {
         "forget ID --reason {a}; restore ID --reason r",
         "export --out {a} --reason {b}",
         "policy set POLICY; policy set EMPTY",
-        "wiki set SCHEMA --reason r; wiki remove w{a} --reason r",
+        "wiki set SCHEMA --reason r; token create t{i} --role librarian --wiki w{a}; token revoke t{i}; wiki remove w{a} --reason r",
     ] {
         let words = ["{a}", "{b}", "{c}", "{d}", "{e}", "{f}", "{g}", "{h}", "{i}", "{j}"].map(|place| {
             let is_used = [(steps, ""), (policy, "POLICY"), (schema, "SCHEMA")]
