@@ -139,6 +139,15 @@ impl Aside {
         let profiles = people.chain(aside.conversations.iter().copied().map(Profile::Conversation)).collect();
         let elsewhere = Elsewhere { reasons: aside.reasons.clone(), terms: aside.terms.clone(), profiles };
         archive.purge_elsewhere(&act, (cause, 0), elsewhere, &|text| passage.places_in(text))?;
+        // Terms that have just gone, such as a cancelled trigger's, may have been all that depended on a name.
+        if !aside.terms.is_empty() && !aside.kept.is_empty() {
+            let freed = Self::take(archive, &act, cause, passage)?;
+            aside.reasons.extend(freed.reasons);
+            aside.terms.extend(freed.terms);
+            aside.conversations.extend(freed.conversations);
+            aside.people.extend(freed.people);
+            aside.kept = freed.kept;
+        }
         Ok(aside)
     }
 

@@ -26,7 +26,7 @@ pub struct InForce {
 /// The part that only an audit entry changes.
 pub(super) struct Settings {
     /// Of the last policy, labelling and trigger.
-    pub positions: [Position; 3],
+    pub positions: [Position; 4],
     pub policy: Policy,
     labels: Labels,
     triggers: Vec<Recorded>,
@@ -58,9 +58,10 @@ impl Keep {
 }
 
 impl Settings {
-    pub fn positions(reader: &Reader) -> Result<[Position; 3]> {
+    pub fn positions(reader: &Reader) -> Result<[Position; 4]> {
         let last = |action| reader.last_entry_of(action);
-        Ok([last(Action::PolicySet)?, last(Action::Label)?, last(Action::Trigger)?])
+        // A purge may take the terms of a trigger that was cancelled.
+        Ok([last(Action::PolicySet)?, last(Action::Label)?, last(Action::Trigger)?, last(Action::Purge)?])
     }
 
     pub fn logged(reader: &Reader) -> Result<Self> {
