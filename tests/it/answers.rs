@@ -134,7 +134,8 @@ fn forwarded_words_can_answer_and_are_not_passed_off_as_the_senders() {
 #[test]
 fn a_reranker_that_cannot_be_loaded_is_reported_and_done_without() {
     let annals = archive_of(&["The kiln fires at dawn."]);
-    add_settings(&annals, "[reranker]\nfolder = 'nowhere'\n");
+    // A server would read the setting only as it starts, and report to its own log.
+    add_settings(annals.alone(), "[reranker]\nfolder = 'nowhere'\n");
     let ran = annals.json(&["ask", "kiln fires"]).exits(0);
     assert!(ran.stderr.contains("answering without the reranker") && first(&ran.object()).contains("dawn"));
 }
