@@ -24,7 +24,7 @@ pub use files::{Heartbeat, MapReader, SealedFolder, SealedMap, SealedWriter, Tab
 pub use keyring::{Keyring, SLOTS_PER_PAGE};
 pub use master::{MasterKey, MasterKeySource};
 pub use payloads::Payloads;
-pub use seal::{EventKey, Sealer, Unsealable, unseal};
+pub use seal::{EventKey, Sealer, Unsealable, commits_to_key, unseal, unseal_bounded};
 pub use secrets::{Fingerprint, Fingerprinter, SecretStore};
 pub use sharing::SharingKeys;
 pub use stream::SealedFile;

@@ -1,4 +1,8 @@
 //! How is one payload sealed? AES-256-GCM under a key used once, bound to the archive and the position.
+//!
+//! AES-GCM does not commit to its key: whoever chooses two keys can make one ciphertext that opens under both. So a
+//! hash of the key follows the ciphertext, and the log's hash of the sealed bytes then fixes what they say. The key is
+//! random and the hash covers no content, so it confirms no guess once the key is destroyed.
 
 use annals_proto::{Payload, Position};
 use prost::Message;
@@ -11,6 +15,9 @@ const CODEC_LZ4: u8 = 1;
 /// Shorter payloads seldom repeat themselves enough to shrink.
 const COMPRESSED_BYTES_MIN: usize = 96;
 const KEYS_PER_DRAW: usize = 128;
+/// Ends a payload that has a commitment. It needs no key to see, so no second key can pass it off as one that has none.
+const COMMITTED: &[u8; 8] = b"ANNALSKC";
+const COMMITMENT_BYTES: usize = 32;
 
 /// 255 random bits, and one that marks the first event of a commit. By that mark, recovery can tell the keys of
 /// one interrupted commit from those of several lost ones.
@@ -25,6 +32,22 @@ impl EventKey {
 
     pub(crate) fn begins_commit(&self) -> bool {
         self.0[0] & 1 == 1
+    }
+
+    /// For someone who is to read the whole payload. No purge reaches that copy.
+    pub fn disclose(&self) -> [u8; 32] {
+        self.0
+    }
+
+    pub fn disclosed(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+
+    fn commitment(&self) -> blake3::Hash {
+        let mut input = Zeroizing::new([0; 48]);
+        input[..16].copy_from_slice(b"annals event key");
+        input[16..].copy_from_slice(&self.0);
+        blake3::hash(&*input)
     }
 }
 
@@ -78,6 +101,8 @@ impl Sealer {
         cipher(&key.0)
             .seal_in_place_append_tag(only_nonce(), binding(&self.archive, position), &mut sealed)
             .expect("a payload is far below the cipher's limit");
+        sealed.extend(key.commitment().as_bytes());
+        sealed.extend(COMMITTED);
         (key, sealed)
     }
 
@@ -94,7 +119,7 @@ impl Sealer {
     /// LZ4 turns the text's second appearance, inside the original, into a reference. It looks only within this payload.
     fn with_codec(&mut self) -> Vec<u8> {
         let plain = &self.encoded;
-        let mut sealed = Vec::with_capacity(plain.len() + 1 + TAG_BYTES);
+        let mut sealed = Vec::with_capacity(plain.len() + 1 + TAG_BYTES + COMMITMENT_BYTES + COMMITTED.len());
         if plain.len() >= COMPRESSED_BYTES_MIN {
             self.compressed.resize(self.compressed.len().max(lz4_flex::block::get_maximum_output_size(plain.len())), 0);
             let length =
@@ -116,12 +141,30 @@ impl Sealer {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Unsealable;
 
-pub fn unseal(
+/// Whether only one key can open it. Those of format 1 have no commitment.
+pub fn commits_to_key(sealed: &[u8]) -> bool {
+    sealed.ends_with(COMMITTED)
+}
+
+pub fn unseal(archive: &[u8; 16], position: Position, key: &EventKey, sealed: Vec<u8>) -> Result<Payload, Unsealable> {
+    unseal_bounded(archive, position, key, sealed, usize::MAX)
+}
+
+/// For a payload that someone else sealed, and that may claim to inflate to any size.
+pub fn unseal_bounded(
     archive: &[u8; 16],
     position: Position,
     key: &EventKey,
     mut sealed: Vec<u8>,
+    inflated_bytes_max: usize,
 ) -> Result<Payload, Unsealable> {
+    if let Some(rest) = sealed.strip_suffix(COMMITTED) {
+        let (ciphertext, commitment) = rest.split_last_chunk::<COMMITMENT_BYTES>().ok_or(Unsealable)?;
+        if key.commitment() != *commitment {
+            return Err(Unsealable);
+        }
+        sealed.truncate(ciphertext.len());
+    }
     let plain =
         cipher(&key.0).open_in_place(only_nonce(), binding(archive, position), &mut sealed).map_err(|_| Unsealable)?;
     let decoded = match &*plain {
@@ -129,7 +172,8 @@ pub fn unseal(
         [CODEC_LZ4, rest @ ..] => {
             let mut rest = rest;
             // LZ4 cannot shrink by more than 255 to 1.
-            let length = prost::decode_length_delimiter(&mut rest).ok().filter(|length| length / 256 <= rest.len());
+            let length = prost::decode_length_delimiter(&mut rest).ok();
+            let length = length.filter(|&length| length / 256 <= rest.len() && length <= inflated_bytes_max);
             Payload::decode(&lz4_flex::block::decompress(rest, length.ok_or(Unsealable)?).map_err(|_| Unsealable)?[..])
         }
         _ => return Err(Unsealable),

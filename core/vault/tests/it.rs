@@ -2,7 +2,10 @@ use std::{io::Read, path::Path, sync::Arc};
 
 use annals_disk::{Access, Disk, SimulatedDisk};
 use annals_proto::{Note, Payload, payload::Body};
-use annals_vault::{Attachments, Keyring, MasterKeySource, Payloads, Sealer, Staging, Unsealable, unseal};
+use annals_vault::{
+    Attachments, Keyring, MasterKeySource, Payloads, Sealer, Staging, Unsealable, commits_to_key, unseal,
+    unseal_bounded,
+};
 
 fn note(text: &str) -> Payload {
     Payload { result: None, body: Some(Body::Note(Note { reason: text.into(), scope: text.into() })) }
@@ -23,10 +26,35 @@ fn a_payload_opens_only_in_its_own_archive_and_position() {
 }
 
 #[test]
+fn a_payload_opens_only_under_the_key_that_it_commits_to() {
+    let mut sealer = Sealer::new([1; 16]);
+    let ((key, sealed), (_, other)) = (sealer.seal(7, &note("hello")), sealer.seal(7, &note("hello")));
+    let (ciphertext, trailer) = sealed.split_at(sealed.len() - 40);
+    let commitment = blake3::hash(&[&b"annals event key"[..], &key.disclose()].concat());
+    assert_eq!(trailer, [&commitment.as_bytes()[..], b"ANNALSKC"].concat());
+
+    // What the second key of a crafted ciphertext meets: a good tag, and a commitment to another key.
+    let committed_to_other = [ciphertext, &other[other.len() - 40..]].concat();
+    assert_eq!(unseal(&[1; 16], 7, &key, committed_to_other), Err(Unsealable));
+    assert_eq!(unseal(&[1; 16], 7, &key, b"ANNALSKC".to_vec()), Err(Unsealable));
+
+    assert!(commits_to_key(&sealed) && !commits_to_key(ciphertext));
+    assert_eq!(unseal(&[1; 16], 7, &key, ciphertext.to_vec()), Ok(note("hello")));
+}
+
+#[test]
+fn a_payload_is_not_inflated_beyond_the_bound() {
+    let payload = note(&"a".repeat(5000));
+    let (key, sealed) = Sealer::new([1; 16]).seal(0, &payload);
+    assert_eq!(unseal_bounded(&[1; 16], 0, &key, sealed.clone(), 10_000), Err(Unsealable));
+    assert_eq!(unseal_bounded(&[1; 16], 0, &key, sealed, 10_100), Ok(payload));
+}
+
+#[test]
 fn text_that_appears_twice_is_stored_once() {
     let text: String = (0..100).map(|number| format!("{:x} ", number * 7919)).collect();
     let (key, sealed) = Sealer::new([1; 16]).seal(0, &note(&text));
-    assert!(sealed.len() < text.len() + 50, "{} bytes for {}", sealed.len(), text.len());
+    assert!(sealed.len() < text.len() + 90, "{} bytes for {}", sealed.len(), text.len());
     assert_eq!(unseal(&[1; 16], 0, &key, sealed), Ok(note(&text)));
 }
 
