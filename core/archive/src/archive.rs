@@ -11,7 +11,7 @@ use std::{
 };
 
 use annals_disk::{Clock, Disk, Fault, RealDisk, StorageError, SystemClock};
-use annals_log::{Checkpoint, note::VerifierKey};
+use annals_log::{Checkpoint, LogFiles, note::VerifierKey};
 use annals_proto::{Counts, Item, Micros, Position, SourceId};
 use annals_vault::{MasterKeySource, SecretStore, Staging, TableKey};
 use parking_lot::{Mutex, MutexGuard, RwLock};
@@ -71,6 +71,10 @@ impl Options {
             on_notice: Arc::new(|_| {}),
             layout,
         }
+    }
+
+    pub fn log_files(&self) -> LogFiles {
+        LogFiles::new(self.disk.clone(), &self.layout.log())
     }
 }
 

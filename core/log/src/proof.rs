@@ -69,14 +69,19 @@ impl Inclusion {
         Some(Self { header, index, hashes: read_hashes(lines)?, checkpoint: checkpoint.into() })
     }
 
+    /// The event's header, if the proof leads from it to the checkpoint's root.
+    pub fn header_in(&self, checkpoint: &Checkpoint) -> Option<Header> {
+        let header = Header::decode(&self.header[..]).ok();
+        header.filter(|header| header.position == self.index && self.leads_to(checkpoint))
+    }
+
     pub(crate) fn leads_to(&self, checkpoint: &Checkpoint) -> bool {
         verify_inclusion(self.index, checkpoint.size, &leaf_hash(&hash(&self.header)), &self.hashes, &checkpoint.root)
     }
 
     fn check(&self, trust: &Trust, report: &mut Verification) -> Result<(), Fault> {
         let checkpoint = open(&self.checkpoint, trust, report)?;
-        let header = Header::decode(&self.header[..]).ok().filter(|header| header.position == self.index);
-        let header = header.filter(|_| self.leads_to(&checkpoint));
+        let header = self.header_in(&checkpoint);
         let header =
             header.ok_or_else(|| Fault::at(self.index, "the proof does not lead from the event to the root"))?;
         let kind = match header.kind() {

@@ -1,6 +1,9 @@
 //! How is a proof made without reading the whole log?
 //!
-//! Each file begins with the tree's frontier, so each hash of a proof needs one file, and no tree is stored.
+//! Each file begins with the tree's frontier, so each hash of a proof needs one file, and no tree is stored. Many
+//! proofs share most of their hashes, and are made in one walk that reads each file at most once.
+
+use std::{collections::HashMap, ops::Range};
 
 use annals_disk::{Fault, StorageError};
 use annals_proto::Position;
@@ -14,11 +17,34 @@ use crate::{
 impl LogFiles {
     /// `None` unless `note` is a checkpoint of this log that holds the event. The log is at least that long.
     pub fn prove_inclusion(&self, index: Position, note: &str) -> Result<Option<Inclusion>, StorageError> {
+        Ok(self.prove_inclusions(&[index], note)?.and_then(|mut proofs| proofs.pop()))
+    }
+
+    /// As `prove_inclusion`, in the order asked for. It takes about 2 KiB of memory for each.
+    pub fn prove_inclusions(&self, indexes: &[Position], note: &str) -> Result<Option<Vec<Inclusion>>, StorageError> {
         let Ok(checkpoint) = Checkpoint::claimed_by(note) else { return Ok(None) };
-        let Some(plan) = inclusion_plan(index, checkpoint.size) else { return Ok(None) };
-        let mut walk = Walk::new(self, checkpoint.size)?;
-        let (hashes, header) = (walk.roots(&plan)?, walk.go_to(index)?.to_vec());
-        Ok(Some(Inclusion { header, index, hashes, checkpoint: note.into() }).filter(|it| it.leads_to(&checkpoint)))
+        let plans = indexes.iter().map(|&index| inclusion_plan(index, checkpoint.size));
+        let Some(plans) = plans.collect::<Option<Vec<_>>>() else { return Ok(None) };
+        let leaves = indexes.iter().map(|&index| index..index + 1);
+        let mut runs = Vec::from_iter(plans.iter().flatten().cloned().chain(leaves));
+        let in_log_order = |run: &Range<u64>| (run.end, run.start);
+        runs.sort_unstable_by_key(in_log_order);
+        runs.dedup();
+
+        let mut headers: HashMap<_, _> = indexes.iter().map(|&index| (index, Vec::new())).collect();
+        let (mut walk, mut roots) = (Walk::new(self, checkpoint.size)?, Vec::with_capacity(runs.len()));
+        for run in &runs {
+            roots.push(walk.root(run)?);
+            if let Some(header) = headers.get_mut(&(run.end - 1)) {
+                walk.go_to(run.end - 1)?.clone_into(header);
+            }
+        }
+        let root_of = |run| roots[runs.binary_search_by_key(&in_log_order(run), in_log_order).expect("it was listed")];
+        let proofs = indexes.iter().zip(&plans).map(|(&index, plan)| {
+            let (header, hashes) = (headers[&index].clone(), plan.iter().map(root_of).collect());
+            Some(Inclusion { header, index, hashes, checkpoint: note.into() }).filter(|it| it.leads_to(&checkpoint))
+        });
+        Ok(proofs.collect())
     }
 
     /// From the log's first `old_size` events to `note`. `None` if that is no checkpoint, or a smaller one.
@@ -64,12 +90,16 @@ impl<'a> Walk<'a> {
         in_log_order.sort_by_key(|(_, run)| run.end);
         let mut roots = vec![Hash::default(); plan.len()];
         for (place, run) in in_log_order {
-            // One leaf short of the run's end, its subtrees have not yet been joined to those before it.
-            let last = leaf_hash(&hash(self.go_to(run.end - 1)?));
-            let mut subtree = self.tree.since(run.start).expect("a proof's runs are subtrees");
-            subtree.push(last);
-            roots[place] = subtree.root();
+            roots[place] = self.root(run)?;
         }
         Ok(roots)
+    }
+
+    fn root(&mut self, run: &Range<u64>) -> Result<Hash, StorageError> {
+        // One leaf short of the run's end, its subtrees have not yet been joined to those before it.
+        let last = leaf_hash(&hash(self.go_to(run.end - 1)?));
+        let mut subtree = self.tree.since(run.start).expect("a proof's runs are subtrees");
+        subtree.push(last);
+        Ok(subtree.root())
     }
 }

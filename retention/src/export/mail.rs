@@ -15,6 +15,7 @@ use super::{
     folder::Folder,
     item::Wording,
     mime,
+    proofs::{Claim, Part, Proofs, Reason},
     table::{Table, spelled},
 };
 
@@ -27,7 +28,12 @@ fn shelf(item: &Item<'_>, wording: &Wording<'_>) -> &'static str {
     }
 }
 
-pub(super) fn eml(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -> Result<()> {
+pub(super) fn eml(
+    items: &mut Items<'_>,
+    ids: &[MessageId],
+    folder: &Folder,
+    mut proofs: Option<&mut Proofs<'_>>,
+) -> Result<()> {
     let (reader, mut index) = (items.reader, Table::begin(folder, "index.csv")?);
     items.each(ids, |item| {
         item.wordings().try_for_each(|wording| {
@@ -37,10 +43,23 @@ pub(super) fn eml(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -> 
                 None => compose(reader, item, wording, &mut file)?,
             }
             index.row(item, wording, "", &file.path)?;
+            if let Some(proofs) = &mut proofs {
+                prove(proofs, item, wording, file.path.clone())?;
+            }
             Ok(folder.finish(file)?)
         })
     })?;
     Ok(index.finish(folder)?)
+}
+
+fn prove(proofs: &mut Proofs<'_>, item: &Item<'_>, wording: &Wording<'_>, path: String) -> Result<()> {
+    let reason = match wording.mail {
+        _ if wording.is_earlier => Reason::EarlierVersion,
+        Some(_) => return proofs.add(item.id, vec![Claim { path, holds: Part::Original }]).map(drop),
+        None if item.masked => Reason::Masked,
+        None => Reason::Composed,
+    };
+    proofs.omit(item.id, vec![path], reason)
 }
 
 pub(super) fn mbox(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -> Result<()> {

@@ -1,13 +1,15 @@
 //! Is this folder what the archive exported? The manifest lists every file's hash, and a signed note gives the manifest's.
 
 use std::{
-    fs,
-    io::{self, Write},
+    io::{self, Read, Write},
     path::Path,
 };
 
 use annals_archive::Archive;
-use annals_log::{LaterFormat, listing, note::VerifierKey};
+use annals_log::{
+    LaterFormat, listing,
+    note::{self, VerifierKey},
+};
 use annals_proto::Position;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -15,11 +17,15 @@ use serde::{Deserialize, Serialize};
 use super::{
     Format, Result,
     folder::{Folder, Hashing},
+    proofs::{self, ProofCounts, ProofReport},
 };
 
 const HEADING: &str = "annals export manifest v1";
 const MANIFEST: &str = "manifest.json";
-pub const NOTE: &str = "manifest.note";
+const NOTE: &str = "manifest.note";
+/// Enough for some ten million files.
+const MANIFEST_BYTES_MAX: u64 = 2 << 30;
+const NOTE_BYTES_MAX: u64 = 1 << 20;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Manifest {
@@ -35,6 +41,8 @@ pub struct Manifest {
     pub format: Format,
     pub includes_hidden: bool,
     pub counts: Counts,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proofs: Option<ProofCounts>,
     pub files: Vec<ListedFile>,
 }
 
@@ -74,6 +82,8 @@ pub struct ListedFile {
 pub struct Checked {
     pub ok: bool,
     pub files: usize,
+    /// `None` if it has no proofs, or they could not be checked.
+    pub proofs: Option<ProofReport>,
     pub faults: Vec<String>,
 }
 
@@ -92,28 +102,50 @@ impl Manifest {
     }
 }
 
-/// Needs no archive: only its public key, which must come from somewhere else than the export.
-pub fn check(folder: &Path, key: &VerifierKey) -> Checked {
-    match signed_manifest(folder, key) {
-        Err(fault) => Checked { ok: false, files: 0, faults: vec![fault] },
-        Ok(manifest) => {
-            let listed = manifest.files.iter().map(|file| (file.path.clone(), file.sha256.clone())).collect();
-            let faults = listing::compare(folder, &listed, &[MANIFEST, NOTE]);
-            Checked { ok: faults.is_empty(), files: manifest.files.len(), faults }
-        }
+/// Needs no archive. The keys, and the checkpoint if there is one, must come from somewhere else than the export.
+pub fn check(folder: &Path, keys: &[VerifierKey], checkpoint: Option<&str>) -> Checked {
+    let (manifest, key) = match signed_manifest(folder, keys) {
+        Ok(signed) => signed,
+        Err(fault) => return Checked { faults: vec![fault], ..Checked::default() },
+    };
+    let listed = manifest.files.iter().map(|file| (file.path.clone(), file.sha256.clone())).collect();
+    let (mut faults, mut proofs) = (listing::compare(folder, &listed, &[MANIFEST, NOTE]), None);
+    // Only now is every listed path known to be a file inside the folder.
+    if faults.is_empty() {
+        (proofs, faults) = proofs::check(folder, &manifest, key, checkpoint);
     }
+    Checked { ok: faults.is_empty(), files: manifest.files.len(), proofs, faults }
 }
 
-fn signed_manifest(folder: &Path, key: &VerifierKey) -> std::result::Result<Manifest, String> {
-    let read = |name: &str| fs::read(folder.join(name)).map_err(|error| format!("cannot read {name}: {error}"));
-    let (json, note) = (read(MANIFEST)?, read(NOTE)?);
-    let note = String::from_utf8_lossy(&note);
-    let signed = key.open(&note).map_err(|error| format!("{NOTE}: {error}"))?;
+fn signed_manifest<'k>(
+    folder: &Path,
+    keys: &'k [VerifierKey],
+) -> std::result::Result<(Manifest, &'k VerifierKey), String> {
+    let (json, note) = (read_bounded(folder, MANIFEST, MANIFEST_BYTES_MAX)?, read_note(folder, NOTE)?);
+    let (signed, key) = note::open(&note, keys).map_err(|error| format!("{NOTE}: {error}"))?;
     if let Some(later) = LaterFormat::of_text(HEADING, signed) {
         return Err(format!("{NOTE} {later}"));
     }
     if signed != signed_text(&json) {
         return Err(format!("{MANIFEST} is not the one that was signed"));
     }
-    serde_json::from_slice(&json).map_err(|_| format!("{MANIFEST} was written by a later release"))
+    let manifest = serde_json::from_slice(&json).map_err(|_| format!("{MANIFEST} was written by a later release"))?;
+    Ok((manifest, key))
+}
+
+pub(super) fn read_note(folder: &Path, name: &str) -> std::result::Result<String, String> {
+    Ok(String::from_utf8_lossy(&read_bounded(folder, name, NOTE_BYTES_MAX)?).into())
+}
+
+fn read_bounded(folder: &Path, name: &str, bytes_max: u64) -> std::result::Result<Vec<u8>, String> {
+    let read = listing::open_regular(&folder.join(name)).and_then(|file| read_at_most(file, bytes_max));
+    read.map_err(|error| format!("cannot read {name}: {error}"))
+}
+
+pub(super) fn read_at_most(from: impl Read, bytes_max: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if from.take(bytes_max + 1).read_to_end(&mut bytes)? as u64 > bytes_max {
+        return Err(io::Error::other(format!("it is larger than {} MiB", bytes_max >> 20)));
+    }
+    Ok(bytes)
 }

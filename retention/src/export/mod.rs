@@ -9,6 +9,7 @@ mod mail;
 mod manifest;
 mod mime;
 mod person;
+pub mod proofs;
 mod rsmf;
 mod table;
 
@@ -21,7 +22,8 @@ use annals_select::{Condition, Predicate, Reach, Role};
 pub use folder::{Folder, Place};
 pub use item::attachment_bytes;
 use item::{Item, Items};
-pub use manifest::{Checked, Counts, Manifest, NOTE, check};
+pub use manifest::{Checked, Counts, Manifest, check};
+use proofs::Proofs;
 use serde::{Deserialize, Serialize};
 pub use table::cell;
 
@@ -62,6 +64,8 @@ pub struct Request {
     pub format: Format,
     /// Also tombstoned messages and earlier versions, marked as such.
     pub hidden: bool,
+    /// With each item, what shows an outsider that it was in the log.
+    pub proofs: bool,
 }
 
 /// Overwrites nothing. A purge waits until it is done.
@@ -72,6 +76,7 @@ pub fn export(
     place: Place,
     progress: &dyn Fn(u64, u64),
 ) -> Result<Manifest> {
+    proofs::check_request(request)?;
     let mut folder = Folder::new(place);
     let written = archive.without_purges(|| write(archive, act, request, &mut folder, progress));
     written.inspect_err(|_| folder.discard())
@@ -106,12 +111,13 @@ fn write(
 
     let mut items = Items::new(reader, access, identities.cloned(), now, (ids.len() as u64, progress))?;
     items.whole = whole.into_iter().filter(|(_, is_whole)| *is_whole).map(|(id, _)| id).collect();
+    let mut proofs = request.proofs.then(|| Proofs::begin(archive, reader, folder)).transpose()?;
     match request.format {
         Format::Jsonl => table::json_lines(&mut items, &ids, folder)?,
         Format::Csv => table::csv(&mut items, &ids, folder)?,
         Format::Mbox => mail::mbox(&mut items, &ids, folder)?,
-        Format::Eml => mail::eml(&mut items, &ids, folder)?,
-        Format::Rsmf => rsmf::write(&mut items, &ids, folder)?,
+        Format::Eml => mail::eml(&mut items, &ids, folder, proofs.as_mut())?,
+        Format::Rsmf => rsmf::write(&mut items, &ids, folder, proofs.as_mut())?,
     }
     if let Some(subject) = &subject {
         subject.write(&mut items, folder)?;
@@ -127,6 +133,7 @@ fn write(
         format: request.format,
         includes_hidden: request.hidden,
         counts,
+        proofs: proofs.map(Proofs::finish).transpose()?,
         files: folder.listed(),
     };
     manifest.sign_into(archive, folder)?;

@@ -16,14 +16,27 @@ use super::{
     folder::Folder,
     item::{Place, Who},
     mime,
+    proofs::Proofs,
     table::{Table, spelled},
 };
 use crate::policy::period::{DAY, timestamp};
 
 /// What review tools are commonly held to.
 const EVENTS_PER_FILE_MAX: usize = 10_000;
+pub(super) const ZIP: &str = "rsmf.zip";
+pub(super) const MANIFEST: &str = "rsmf_manifest.json";
+// Names of an event's custom fields.
+pub(super) const SOURCE_ID: &str = "Source id";
+pub(super) const SUBJECT: &str = "Subject";
+const SET_ASIDE: &str = "Copies set aside";
+const UNREDACTED: &str = "Unredacted";
 
-pub(super) fn write(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -> Result<()> {
+pub(super) fn write(
+    items: &mut Items<'_>,
+    ids: &[MessageId],
+    folder: &Folder,
+    mut proofs: Option<&mut Proofs<'_>>,
+) -> Result<()> {
     let mut days = BTreeMap::<_, Vec<_>>::new();
     for &id in ids {
         let row = items.reader.row(id)?.unwrap_or_default();
@@ -38,7 +51,7 @@ pub(super) fn write(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -
         for (messages, number) in messages.chunks(EVENTS_PER_FILE_MAX).zip(1..) {
             let path = format!("conversations/{place}/{day}-{number}.rsmf");
             let place = items.place(place)?;
-            write_day(items, &place, messages, (folder, &path), &mut index)?;
+            write_day(items, &place, messages, (folder, &path), &mut index, proofs.as_deref_mut())?;
         }
     }
     Ok(index.finish(folder)?)
@@ -50,6 +63,7 @@ fn write_day(
     messages: &[(Option<Micros>, MessageId)],
     (folder, path): (&Folder, &str),
     index: &mut Table,
+    mut proofs: Option<&mut Proofs<'_>>,
 ) -> Result<()> {
     let (reader, mut file) = (items.reader, folder.create(path)?);
     let [first, last] = [messages[0], messages[messages.len() - 1]].map(|(time, _)| time.and_then(timestamp));
@@ -68,9 +82,8 @@ fn write_day(
         channel: Channel::Other,
         people: BTreeMap::new(),
         events: Vec::new(),
-        text: String::new(),
     };
-    let mut zipped = mime::part(&mut file, "application/zip", Some("rsmf.zip"))?;
+    let mut zipped = mime::part(&mut file, "application/zip", Some(ZIP))?;
     let mut zip = ZipWriter::new_stream(&mut zipped);
     items.each(&ids, |item| {
         for wording in item.wordings() {
@@ -83,20 +96,49 @@ fn write_day(
                 io::copy(&mut attached.open(reader)?, &mut zip)?;
             }
         }
-        day.add(item);
+        let mut event = day.event(item);
+        if let Some(proofs) = &mut proofs {
+            proofs.add_event(item.id, path, &mut event)?;
+        }
+        day.events.push(event);
         Ok(())
     })?;
-    zip.start_file("rsmf_manifest.json", SimpleFileOptions::default()).map_err(io::Error::other)?;
-    zip.write_all(day.manifest().to_string().as_bytes())?;
+    let manifest = day.manifest();
+    zip.start_file(MANIFEST, SimpleFileOptions::default()).map_err(io::Error::other)?;
+    zip.write_all(manifest.to_string().as_bytes())?;
     zip.finish().map_err(io::Error::other)?;
     zipped.finish()?;
 
     // Review tools search the body, and show the manifest.
     let mut body = mime::part(&mut file, "text/plain", None)?;
-    body.write_all(day.text.as_bytes())?;
+    body_text(&manifest).try_for_each(|piece| body.write_all(piece.as_bytes()))?;
     body.finish()?;
     mime::end_parts(&mut file)?;
     Ok(folder.finish(file)?)
+}
+
+/// A line for each wording, in pieces. It comes from the manifest, so that whoever checks that can check the body too.
+pub(super) fn body_text(manifest: &Value) -> impl Iterator<Item = &str> {
+    let names = list(&manifest["participants"]).iter().map(|who| (who["id"].as_str(), who["display"].as_str()));
+    let names = BTreeMap::from_iter(names);
+    list(&manifest["events"]).iter().flat_map(move |event| {
+        let name = names.get(&event["participant"].as_str()).copied().flatten().unwrap_or_default();
+        let texts = earlier_texts(event).chain([&event["body"]]);
+        texts.flat_map(move |text| [name, ": ", text.as_str().unwrap_or_default(), "\n"])
+    })
+}
+
+pub(super) fn earlier_texts(event: &Value) -> impl Iterator<Item = &Value> {
+    let edits = list(&event["edits"]).iter().map(|edit| &edit["previous"]);
+    custom(event, SET_ASIDE).chain(custom(event, UNREDACTED)).chain(edits)
+}
+
+pub(super) fn custom<'a>(event: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
+    list(&event["custom"]).iter().filter(move |field| field["name"] == name).map(|field| &field["value"])
+}
+
+pub(super) fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn zip_name(path: &str) -> &str {
@@ -109,7 +151,6 @@ struct Day<'a> {
     channel: Channel,
     people: BTreeMap<String, Value>,
     events: Vec<Value>,
-    text: String,
 }
 
 /// The schema allows no null, so what is unknown is left out.
@@ -135,7 +176,7 @@ impl Day<'_> {
         self.place.id.map_or("unknown".into(), |id| id.to_string())
     }
 
-    fn add(&mut self, item: &Item<'_>) {
+    fn event(&mut self, item: &Item<'_>) -> Value {
         let (author, current) = (self.participant(&item.author), &item.current);
         item.recipients.iter().for_each(|who| drop(self.participant(who)));
         let mut by_emoji = BTreeMap::<_, Vec<_>>::new();
@@ -164,22 +205,23 @@ impl Day<'_> {
         let custom = [
             ("State", spelled(item.state)),
             ("Hidden because", item.causes()),
-            ("Source id", item.origin_id.into()),
-            ("Subject", current.subject.into()),
+            (SOURCE_ID, item.origin_id.into()),
+            (SUBJECT, current.subject.into()),
             ("Kind", if item.kind == MessageKind::Message { String::new() } else { spelled(item.kind) }),
             ("Reply to", item.reply_to.filter(|_| parent.is_none()).map(|id| id.to_string()).unwrap_or_default()),
             (
                 "Attachments not stored",
                 Vec::from_iter(files().filter(|file| file.file.is_none()).map(|file| file.name)).join("; "),
             ),
-            ("Copies set aside", set_aside(false)),
-            ("Unredacted", set_aside(true)),
+            (SET_ASIDE, set_aside(false)),
+            (UNREDACTED, set_aside(true)),
         ];
         let custom = custom
             .iter()
             .filter(|(_, value)| !value.is_empty())
             .map(|(name, value)| json!({ "name": name, "value": value }));
-        self.events.push(without_blanks(json!({
+        self.channel = item.channel;
+        without_blanks(json!({
             "id": item.id,
             "type": "message",
             "parent": parent,
@@ -192,9 +234,7 @@ impl Day<'_> {
             "edits": Vec::from_iter(edits),
             "attachments": Vec::from_iter(attachments),
             "custom": Vec::from_iter(custom),
-        })));
-        self.channel = item.channel;
-        self.text.extend(item.wordings().map(|wording| format!("{}: {}\n", item.author.name, wording.text)));
+        }))
     }
 
     fn manifest(&self) -> Value {

@@ -1,14 +1,14 @@
 use std::path::{Path, PathBuf};
 
 use annals_ops::{
-    Result, auditing,
+    Result,
     operations::exports::{self, Destination, ListExports, ListedExport},
 };
-use annals_retention::export::{Checked, Format, Manifest};
+use annals_retention::export::{Format, Manifest};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{evidence::given_or_own_keys, word};
+use super::{export_verify, word};
 use crate::{
     App,
     console::Exit,
@@ -33,6 +33,9 @@ pub struct Export {
     /// Also tombstoned messages and earlier versions, marked as such
     #[arg(long = "include-hidden")]
     hidden: bool,
+    /// With each item, a proof that it was in the log, which the recipient can check
+    #[arg(long)]
+    proofs: bool,
     /// Why, and for whom, for the audit trail
     #[arg(long, value_name = "TEXT", required = true)]
     reason: Option<String>,
@@ -42,22 +45,17 @@ pub struct Export {
 
 #[derive(Subcommand)]
 enum Other {
-    /// Check an export against its signed manifest. With --key, this needs no archive
-    Verify {
-        folder: PathBuf,
-        /// The archive's public key, or a file of what `annals key --all` printed
-        #[arg(long)]
-        key: Option<String>,
-    },
+    /// Check an export against its signed manifest, and its proofs. With --key, this needs no archive
+    Verify(export_verify::Verify),
     /// List the exports that were made, oldest first
     List,
 }
 
 impl Export {
     pub fn run(self, app: &mut App) -> Result<Exit> {
-        let Self { other, out, format, about, hidden, reason, selector } = self;
+        let Self { other, out, format, about, hidden, proofs, reason, selector } = self;
         match other {
-            Some(Other::Verify { folder, key }) => return verify(app, &folder, key),
+            Some(Other::Verify(verify)) => return verify.run(app),
             Some(Other::List) => app.console.list(&app.session.call(ListExports {})?, "No exports.", listed)?,
             None => {
                 let (out, reason) = (out.unwrap_or_default(), reason.unwrap_or_default());
@@ -68,6 +66,7 @@ impl Export {
                     about,
                     format,
                     hidden,
+                    proofs,
                     reason,
                 };
                 let progress = app.console.progress_bar("exporting");
@@ -103,22 +102,15 @@ fn report(app: &mut App, out: &Path, manifest: &Manifest) -> Result<()> {
         app.console.warn(crate::traces::unsearchable(counts.unsearchable).trim());
     }
     let mut result = json!(counts);
+    if let Some(proofs) = manifest.proofs {
+        export_verify::caveats(proofs).iter().for_each(|caveat| app.console.warn(caveat));
+        result["proofs"] = json!(proofs);
+    }
     (result["folder"], result["audit_entry"]) = (out.to_string_lossy().into(), manifest.audit_entry.into());
     app.console.print(&result, |_| {
         let (messages, files) = (counted(counts.messages, "message"), counted(counts.attachments, "attachment"));
         format!("Exported {messages} and {files} to {}. No purge can reach that copy.", out.display())
     })
-}
-
-fn verify(app: &mut App, export: &Path, key: Option<String>) -> Result<Exit> {
-    let checked = auditing::check_export(export, &given_or_own_keys(app, key)?)?;
-    app.console.print(&checked, |Checked { ok, files, faults }| match ok {
-        true => format!("Verified: the signature, and {}.", counted(*files as u64, "file")),
-        false => {
-            faults.iter().map(|fault| format!("FAULT  {fault}\n")).chain(["Verification failed.".into()]).collect()
-        }
-    })?;
-    Ok(if checked.ok { Exit::Done } else { Exit::FaultsFound })
 }
 
 fn listed(export: &ListedExport) -> String {

@@ -14,6 +14,7 @@ mod erase;
 mod eval;
 mod evidence;
 mod export;
+mod export_verify;
 mod forgetting;
 mod grant;
 mod hold;

@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use annals_disk::Fault;
 use annals_log::{
-    Entry, Trust, Verification, hex,
+    Checkpoint, Entry, Trust, Verification, hex,
     listing::HEAD,
-    note::{self, VerifierKey},
+    note::VerifierKey,
     offline::{self, Unchecked},
 };
 use annals_proto::{Action, Position, wording::counted};
@@ -28,9 +28,11 @@ pub fn keys(text: &str) -> Result<Vec<VerifierKey>> {
 }
 
 /// Under whichever of `keys`, one a line, signed it.
-pub fn check_export(folder: &Path, keys: &str) -> Result<export::Checked> {
-    let (keys, signed) = (self::keys(keys)?, fs::read_to_string(folder.join(export::NOTE)).unwrap_or_default());
-    Ok(export::check(folder, note::open(&signed, &keys).map_or(&keys[0], |(_, key)| key)))
+pub fn check_export(folder: &Path, keys: &str, checkpoint: Option<&str>) -> Result<export::Checked> {
+    if let Some(Err(error)) = checkpoint.map(Checkpoint::claimed_by) {
+        return Err(Failure::usage(format!("the checkpoint is {error}"), "give what `annals checkpoint` printed"));
+    }
+    Ok(export::check(folder, &self::keys(keys)?, checkpoint))
 }
 
 pub(crate) fn check(path: &Path, trust: &Trust) -> Result<Verification> {

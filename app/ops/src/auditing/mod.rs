@@ -11,5 +11,5 @@ pub use cosigning::{Answer, WitnessReply};
 pub(crate) use cosigning::{WitnessSettings, ask_witnesses, cosigned_checkpoints};
 
 pub(crate) fn log_files(archive: &annals_archive::Archive) -> annals_log::LogFiles {
-    annals_log::LogFiles::new(archive.options().disk.clone(), &archive.options().layout.log())
+    archive.options().log_files()
 }

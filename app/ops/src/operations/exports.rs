@@ -107,6 +107,9 @@ pub struct Export {
     pub format: Format,
     /// Also tombstoned messages and earlier versions.
     pub hidden: bool,
+    /// With each item, what shows an outsider that it was in the log.
+    #[serde(default)]
+    pub proofs: bool,
     pub reason: String,
 }
 
@@ -127,7 +130,7 @@ impl Operation for Export {
         let scope = Vec::from_iter(scope.into_iter().flatten().filter(|part| !part.is_empty())).join("; ");
         let (mut act, request) = (
             context.actor.act(&self.reason, "")?,
-            Request { predicate, about, format: self.format, hidden: self.hidden },
+            Request { predicate, about, format: self.format, hidden: self.hidden, proofs: self.proofs },
         );
         archive.check_writer()?;
         let place = self.destination.claim(context.engine)?;

@@ -40,7 +40,7 @@ pub fn make(visit: &Visit<'_>) -> Result<Reply> {
     let (selection, format) = (fields.selection()?, fields.choice("format")?.unwrap_or(Format::Jsonl));
     let (about, hidden, reason) = (fields.given("about"), fields.has("hidden"), fields.text("reason").into());
     download_folder(visit, |destination| {
-        let manifest = visit.call(Export { destination, selection, about, format, hidden, reason })?;
+        let manifest = visit.call(Export { destination, selection, about, format, hidden, proofs: false, reason })?;
         Ok(format!("annals-export-{}", manifest.audit_entry))
     })
 }
