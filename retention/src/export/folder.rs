@@ -1,7 +1,7 @@
 //! Which files has an export written, and what are their hashes?
 
 use std::{
-    cell::RefCell,
+    cell::{Ref, RefCell},
     fmt,
     fs::{self, File},
     io::{self, BufWriter, Write},
@@ -81,6 +81,10 @@ impl Folder {
         let mut file = self.create(path)?;
         io::copy(&mut content, &mut file)?;
         self.finish(file)
+    }
+
+    pub(super) fn finished(&self) -> Ref<'_, Vec<ListedFile>> {
+        self.finished.borrow()
     }
 
     pub fn listed(&self) -> Vec<ListedFile> {

@@ -55,11 +55,12 @@ pub(super) fn eml(
 fn prove(proofs: &mut Proofs<'_>, item: &Item<'_>, wording: &Wording<'_>, path: String) -> Result<()> {
     let reason = match wording.mail {
         _ if wording.is_earlier => Reason::EarlierVersion,
-        Some(_) => return proofs.add(item.id, vec![Claim { path, holds: Part::Original }]).map(drop),
+        Some(_) => return proofs.add(item.id, vec![Claim { path, holds: Part::Original }]),
         None if item.masked => Reason::Masked,
         None => Reason::Composed,
     };
-    proofs.omit(item.id, vec![path], reason)
+    proofs.omit(item.id, vec![path], reason);
+    Ok(())
 }
 
 pub(super) fn mbox(items: &mut Items<'_>, ids: &[MessageId], folder: &Folder) -> Result<()> {

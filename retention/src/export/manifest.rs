@@ -82,7 +82,7 @@ pub struct ListedFile {
 pub struct Checked {
     pub ok: bool,
     pub files: usize,
-    /// `None` if it has no proofs, or they could not be checked.
+    /// `None` if it has no proofs, or there are faults.
     pub proofs: Option<ProofReport>,
     pub faults: Vec<String>,
 }

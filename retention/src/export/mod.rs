@@ -111,7 +111,7 @@ fn write(
 
     let mut items = Items::new(reader, access, identities.cloned(), now, (ids.len() as u64, progress))?;
     items.whole = whole.into_iter().filter(|(_, is_whole)| *is_whole).map(|(id, _)| id).collect();
-    let mut proofs = request.proofs.then(|| Proofs::begin(archive, reader, folder)).transpose()?;
+    let mut proofs = request.proofs.then(|| Proofs::begin(archive, reader, folder));
     match request.format {
         Format::Jsonl => table::json_lines(&mut items, &ids, folder)?,
         Format::Csv => table::csv(&mut items, &ids, folder)?,

@@ -98,7 +98,7 @@ fn write_day(
         }
         let mut event = day.event(item);
         if let Some(proofs) = &mut proofs {
-            proofs.add_event(item.id, path, &mut event)?;
+            proofs.add_event(item, path, &mut event)?;
         }
         day.events.push(event);
         Ok(())

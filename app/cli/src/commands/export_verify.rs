@@ -1,14 +1,23 @@
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use annals_ops::{Result, auditing};
 use annals_retention::export::{
     Checked,
-    proofs::{OMITTED, ProofCounts, ProofReport},
+    proofs::{Finding, OMITTED, ProofCounts, ProofReport, Reason, Verdict},
 };
 use clap::Args;
 
 use super::evidence::{given_or_own_keys, printed};
-use crate::{App, console::Exit, render::counted};
+use crate::{
+    App,
+    console::Exit,
+    render::{counted, number, time},
+};
+
+/// For each reason, unless all are asked for.
+const NAMED_MAX: usize = 10;
+const UNCOMMITTED: &str = "recorded with no commitment to the key, so whoever ran the archive at that time could have \
+    prepared a second content for the same position";
 
 #[derive(Args)]
 pub struct Verify {
@@ -19,44 +28,115 @@ pub struct Verify {
     /// A checkpoint from elsewhere, of the same size as the export's own, that the proofs must lead to
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
+    /// Say of every file whether it is proved
+    #[arg(long)]
+    list: bool,
 }
 
 impl Verify {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         let checkpoint = self.checkpoint.map(|path| printed(&path, "checkpoint")).transpose()?;
         let checked = auditing::check_export(&self.folder, &given_or_own_keys(app, self.key)?, checkpoint.as_deref())?;
-        app.console.print(&checked, described)?;
+        app.console.print(&checked, |checked| described(checked, self.list))?;
         Ok(if checked.ok { Exit::Done } else { Exit::FaultsFound })
     }
 }
 
-fn described(Checked { ok, files, proofs, faults }: &Checked) -> String {
+fn described(Checked { ok, files, proofs, faults }: &Checked, lists_all: bool) -> String {
     if !ok {
         return faults.iter().map(|fault| format!("FAULT  {fault}\n")).chain(["Verification failed.".into()]).collect();
     }
-    let verified = format!("Verified: the signature, and {}.", counted(*files as u64, "file"));
-    let Some(ProofReport { counts, log_size, checkpoint_given, files_not_covered, .. }) = proofs else {
-        return format!(
-            "{verified}\nIt has no proofs, so whoever holds the archive's key could have written any of it."
-        );
+    let mut lines = vec![format!("Verified: the signature, and {}.", counted(*files as u64, "file"))];
+    let Some(report) = proofs else {
+        lines.push("It has no proofs, so whoever holds the archive's key could have written any of it.".into());
+        return lines.join("\n");
     };
-    let mut caveats = caveats(*counts);
-    if *files_not_covered > 0 {
-        caveats.push(format!("no proof covers {} of metadata or extracted text", counted(*files_not_covered, "file")));
+    lines.extend(summary(report));
+    if lists_all {
+        lines.extend(report.findings.iter().map(finding_line));
+    } else {
+        lines.extend(without_proof(&report.findings));
     }
-    if !checkpoint_given {
-        caveats.push("the checkpoint is the export's own; give one from elsewhere with --checkpoint".into());
-    }
-    let (proved, events) = (counted(counts.proved, "item"), counted(*log_size, "event"));
-    let caveats = String::from_iter(caveats.iter().map(|caveat| format!("\nNote: {caveat}.")));
-    format!("{verified}\nProved to be in the log of {events}: {proved}.{caveats}")
+    lines.join("\n")
 }
 
+fn summary(ProofReport { counts, log_size, checkpoint_given, findings }: &ProofReport) -> Vec<String> {
+    let times = findings.iter().filter_map(|finding| match finding.verdict {
+        Verdict::Proved { recorded_at, .. } => recorded_at,
+        Verdict::WithoutProof { .. } => None,
+    });
+    let (proved, events) = (counted(counts.proved, "item"), counted(*log_size, "event"));
+    let mut lines = vec![format!("Proved to be in the log of {events}: {proved}.")];
+    if counts.uncommitted > 0 {
+        lines.push(format!("Proved more weakly: {}, {UNCOMMITTED}.", counted(counts.uncommitted, "item")));
+    }
+    if let first @ Some(_) = times.clone().min() {
+        lines.push(format!("Recorded from {} to {} UTC, by the log's own clock.", time(first), time(times.max())));
+    }
+    if !checkpoint_given {
+        lines.push("The checkpoint is the export's own. Give one from elsewhere with --checkpoint.".into());
+    }
+    if counts.without_proof > 0 {
+        lines.push(format!("Without proof, wholly or in part: {}.", counted(counts.without_proof, "item")));
+    }
+    lines
+}
+
+fn without_proof(findings: &[Finding]) -> Vec<String> {
+    let mut by_reason = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings {
+        if let Verdict::WithoutProof { reason } = finding.verdict {
+            by_reason.entry(reason).or_default().push(finding);
+        }
+    }
+    let mut lines = Vec::new();
+    for (reason, findings) in by_reason {
+        let names =
+            if reason == Reason::Metadata { by_folder(&findings) } else { findings.into_iter().map(name).collect() };
+        lines.push(format!("Not proved, since the export says that {reason}:"));
+        lines.extend(names.iter().take(NAMED_MAX).map(|name| format!("  {name}")));
+        if names.len() > NAMED_MAX {
+            lines.push(format!("  and {} more, which --list names", number((names.len() - NAMED_MAX) as u64)));
+        }
+    }
+    lines
+}
+
+/// So that one file among the natives does not get lost among many thousands of extracted text.
+fn by_folder(findings: &[&Finding]) -> Vec<String> {
+    let mut folders = BTreeMap::<_, Vec<_>>::new();
+    for &finding in findings {
+        let path = finding.path.as_deref().unwrap_or_default();
+        folders.entry(path.split_once('/').map_or(path, |(folder, _)| folder)).or_default().push(finding);
+    }
+    let named = folders.into_iter().map(|(folder, findings)| match findings[..] {
+        [only] => name(only),
+        _ => format!("{} in {}/", counted(findings.len() as u64, "file"), folder.escape_debug()),
+    });
+    named.collect()
+}
+
+/// A path is the exporter's choice, and must not pass for a line of ours.
+fn name(Finding { path, id, .. }: &Finding) -> String {
+    let path = path.as_ref().map_or("no file".into(), |path| path.escape_debug().to_string());
+    id.map_or(path.clone(), |id| format!("{path} ({id})"))
+}
+
+fn finding_line(finding: &Finding) -> String {
+    match finding.verdict {
+        Verdict::Proved { position, recorded_at, committed } => {
+            let word = if committed { "proved    " } else { "weaker    " };
+            format!("{word}  {}: position {position}, recorded {}", name(finding), time(recorded_at))
+        }
+        Verdict::WithoutProof { reason } => format!("NOT PROVED  {}: {reason}", name(finding)),
+    }
+}
+
+/// For whoever makes the export.
 pub fn caveats(ProofCounts { uncommitted, without_proof, .. }: ProofCounts) -> Vec<String> {
     let mut caveats = Vec::new();
     if uncommitted > 0 {
-        let items = counted(uncommitted, "item");
-        caveats.push(format!("a weaker proof is given for {items} recorded with no commitment to the key"));
+        caveats.push(format!("the proof is weaker for {}, {UNCOMMITTED}", counted(uncommitted, "item")));
     }
     if without_proof > 0 {
         caveats.push(format!("there is no proof for {}; {OMITTED} says why", counted(without_proof, "item")));

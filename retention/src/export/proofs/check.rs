@@ -12,10 +12,10 @@ use std::{
 use annals_archive::Disclosure;
 use annals_log::{ArchiveId, Checkpoint, Hash, hash, listing, note::VerifierKey, proof::Inclusion};
 use annals_proto::MessageId;
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
 
 use super::{
-    CHECKPOINT, Claim, OMITTED, PROVED, Part, ProofCounts, Reason, event,
+    CHECKPOINT, Claim, Finding, OMITTED, PROVED, Part, ProofCounts, ProofReport, Reason, Verdict, event,
     lines::{self, Omission, Proof},
     payload::Opened,
     rsmf_file::RsmfFile,
@@ -23,22 +23,8 @@ use super::{
 use crate::export::{Manifest, manifest::read_note, rsmf::list};
 
 const OWN_FILES: [&str; 3] = [CHECKPOINT, PROVED, OMITTED];
-/// At the top of the folder, these describe the items and are none themselves: load files, logs and cover pages.
+/// How a file that is no item may end: load files, logs, cover pages and extracted text.
 const METADATA: [&str; 6] = [".csv", ".dat", ".json", ".html", ".md", ".txt"];
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ProofReport {
-    #[serde(flatten)]
-    pub counts: ProofCounts,
-    /// How many messages are listed for each reason.
-    pub reasons: BTreeMap<Reason, u64>,
-    /// Load files and extracted text, for which only the manifest's signature vouches.
-    pub files_not_covered: u64,
-    /// Of the checkpoint.
-    pub log_size: u64,
-    /// It came from elsewhere, and not only from the export.
-    pub checkpoint_given: bool,
-}
 
 type Outcome<T> = Result<T, String>;
 
@@ -63,7 +49,7 @@ struct Checker<'a> {
     archive: ArchiveId,
     files: BTreeMap<&'a str, Account>,
     proved: BTreeSet<MessageId>,
-    omitted: BTreeSet<(MessageId, Reason)>,
+    omitted: BTreeSet<MessageId>,
     report: ProofReport,
 }
 
@@ -79,8 +65,10 @@ pub(in crate::export) fn check(
         return (None, Vec::from_iter(fault));
     }
     let mut faults = Vec::new();
-    let report = Checker::new(folder, manifest, key, given).and_then(|checker| checker.run(&mut faults));
-    (report.map_err(|fault| faults.push(fault)).ok(), faults)
+    let report =
+        Checker::new(folder, manifest, key, given).and_then(|checker| checker.run(manifest.proofs, &mut faults));
+    let report = report.map_err(|fault| faults.push(fault)).ok();
+    (report.filter(|_| faults.is_empty()), faults)
 }
 
 fn trusted_checkpoint(folder: &Path, key: &VerifierKey, given: Option<&str>) -> Outcome<Checkpoint> {
@@ -91,8 +79,8 @@ fn trusted_checkpoint(folder: &Path, key: &VerifierKey, given: Option<&str>) -> 
     if given.size != own.size {
         // Passing over it would let a forger escape any checkpoint, by choosing another size.
         Err(format!(
-            "the given checkpoint has {} events, and the proofs lead to one of {}; ask for the proof that joins \
-             the two, which `annals prove --since FILE` makes",
+            "the given checkpoint has {} events, and the proofs lead to one of {}; check without it, and ask for \
+             the proof that joins the two, which `annals prove --since FILE --checkpoint FILE` makes",
             given.size, own.size
         ))
     } else if given != own {
@@ -123,44 +111,58 @@ impl<'a> Checker<'a> {
         })
     }
 
-    fn run(mut self, faults: &mut Vec<String>) -> Outcome<ProofReport> {
-        lines::read(self.folder, OMITTED, |omission: Omission| {
-            let id = omission.id;
-            faults.extend(self.omission(omission).err().map(|fault| format!("{id}: {fault}")));
+    fn run(mut self, stated: Option<ProofCounts>, faults: &mut Vec<String>) -> Outcome<ProofReport> {
+        lines::read(self.folder, OMITTED, |omission| {
+            faults.extend(self.omission(omission).err().map(|fault| format!("{OMITTED}: {fault}")));
         })?;
         lines::read(self.folder, PROVED, |proof: Proof| {
             let id = proof.id;
             faults.extend(self.proof(proof).err().map(|fault| format!("{id}: {fault}")));
         })?;
         // A line that failed accounts for none of its files, and saying so again would bury the cause.
-        let lines_hold = faults.is_empty();
+        if !faults.is_empty() {
+            return Ok(self.report);
+        }
         for (path, account) in self.files {
             let shown = path.escape_debug();
             match account {
-                Account::Unlisted if !path.contains('/') && METADATA.iter().any(|end| path.ends_with(end)) => {
-                    self.report.files_not_covered += 1;
-                }
-                Account::Unlisted if lines_hold => {
-                    faults.push(format!("{shown} has no proof, and is not in {OMITTED}"))
-                }
-                Account::Events(events) if lines_hold => match RsmfFile::read(&self.folder.join(path)) {
+                Account::Unlisted => faults.push(format!("{shown} has no proof, and is not in {OMITTED}")),
+                Account::Whole => {}
+                Account::Events(events) => match RsmfFile::read(&self.folder.join(path)) {
                     Ok(file) => faults.extend(compare_events(file, events).iter().map(|it| format!("{shown}: {it}"))),
                     Err(error) => faults.push(format!("{shown}: {error}")),
                 },
-                _ => {}
             }
         }
-        self.omitted.iter().for_each(|(_, reason)| *self.report.reasons.entry(*reason).or_default() += 1);
-        self.report.counts.without_proof = BTreeSet::from_iter(self.omitted.iter().map(|(id, _)| id)).len() as u64;
+        self.report.counts.without_proof = self.omitted.len() as u64;
+        if faults.is_empty() && stated != Some(self.report.counts) {
+            faults.push(format!("the manifest's counts of proofs are not those of {PROVED} and {OMITTED}"));
+        }
+        self.report.findings.sort_by(|one, other| (&one.path, one.id).cmp(&(&other.path, other.id)));
         Ok(self.report)
     }
 
     fn omission(&mut self, Omission { id, reason, files, event_in }: Omission) -> Outcome<()> {
-        self.omitted.insert((id, reason));
-        if let Some(path) = event_in {
-            self.event_account(&path, id)?.is_omitted = true;
+        if id.is_none() != (reason == Reason::Metadata) {
+            return Err("a line must name either a message, or metadata".into());
         }
-        files.iter().try_for_each(|path| self.account_whole(path))
+        for path in &files {
+            if id.is_none() && !METADATA.iter().any(|ending| path.ends_with(ending)) {
+                return Err(format!("{} is listed as metadata, and is not named as such", path.escape_debug()));
+            }
+            self.account_whole(path)?;
+        }
+        if let Some(path) = &event_in {
+            self.event_account(path, id.ok_or("an event is listed as metadata")?)?.is_omitted = true;
+        }
+        self.omitted.extend(id);
+        let mut paths = Vec::from_iter(files.into_iter().chain(event_in).map(Some));
+        if paths.is_empty() {
+            paths.push(None);
+        }
+        let verdict = Verdict::WithoutProof { reason };
+        self.report.findings.extend(paths.into_iter().map(|path| Finding { path, id, verdict }));
+        Ok(())
     }
 
     fn proof(&mut self, Proof { id, files, position, header, hashes, key, sealed }: Proof) -> Outcome<()> {
@@ -171,7 +173,7 @@ impl<'a> Checker<'a> {
             return Err(format!("its sealed payload is not the one at position {position} of the log"));
         }
         let disclosure = Disclosure { position, key: key.0, sealed: sealed.0 };
-        let is_committed = disclosure.is_committed();
+        let committed = disclosure.is_committed();
         let opened = Opened::of(disclosure, &self.archive).ok_or("its key does not open a message in its payload")?;
         if opened.id != id {
             return Err(format!("its proof is that of {}", opened.id));
@@ -179,26 +181,27 @@ impl<'a> Checker<'a> {
         if !self.proved.insert(id) {
             return Err("it has two proofs".into());
         }
-        if let [Claim { path, holds: Part::Event }] = &files[..] {
-            self.event_account(path, id)?.proved = Some(event::digest_of_payload(&opened));
-        } else {
-            opened.check_claims(&files).map_err(|_| "its files are not the parts that its payload has")?;
-            files.iter().try_for_each(|claim| self.compare_file(&opened, claim, position))?;
+        if !files.iter().any(|claim| claim.holds == Part::Event) {
+            opened.check_whole(&files).map_err(|_| "its files are not all the parts that its payload has")?;
         }
-        self.report.counts.count_proof(is_committed);
+        let recorded_at = Timestamp::from_millisecond(header.recorded_at).ok();
+        let verdict = Verdict::Proved { position, recorded_at, committed };
+        for claim in files {
+            match claim.holds {
+                Part::Event => self.event_account(&claim.path, id)?.proved = Some(event::digest_of_payload(&opened)),
+                _ => self.compare_file(&opened, &claim, position)?,
+            }
+            self.report.findings.push(Finding { path: Some(claim.path), id: Some(id), verdict });
+        }
+        self.report.counts.count_proof(committed);
         Ok(())
     }
 
     fn compare_file(&mut self, opened: &Opened, Claim { path, holds }: &Claim, position: u64) -> Outcome<()> {
         self.account_whole(path)?;
         let shown = path.escape_debug();
-        let stem = path.rsplit('/').next().and_then(|name| name.split(['.', '-']).next());
-        if stem.and_then(|stem| stem.parse::<MessageId>().ok()).is_some_and(|named| named != opened.id) {
+        if named_message(path).is_some_and(|named| named != opened.id) {
             return Err(format!("{shown} is named for another message"));
-        }
-        if *holds == Part::Text {
-            self.report.files_not_covered += 1;
-            return Ok(());
         }
         let found = digest_of_file(&self.folder.join(path)).map_err(|error| format!("cannot read {shown}: {error}"))?;
         if opened.digest(*holds) != Some(found) {
@@ -227,6 +230,12 @@ impl<'a> Checker<'a> {
         let Account::Events(events) = account else { return Err(listed_twice(path)) };
         Ok(events.entry(id).or_default())
     }
+}
+
+/// `messages/m12.eml` names one, and a Bates number such as `m000012` does not.
+fn named_message(path: &str) -> Option<MessageId> {
+    let stem = path.rsplit('/').next()?.split(['.', '-']).next()?;
+    stem.parse().ok().filter(|id: &MessageId| id.to_string() == stem)
 }
 
 fn listed_twice(path: &str) -> String {

@@ -109,8 +109,7 @@ pub(super) fn has_earlier_versions(id: MessageId, event: &Value) -> bool {
     earlier_texts(event).next().is_some() || list(&event["attachments"]).iter().any(|file| part_of(id, file).is_none())
 }
 
-pub(super) fn with_record(event: &Value, record: &str) -> Value {
-    let (mut event, field) = (event.clone(), json!({ "name": SOURCE_RECORD, "value": record }));
+pub(super) fn add_record(event: &mut Value, record: &str) {
+    let field = json!({ "name": SOURCE_RECORD, "value": record });
     event["custom"] = list(&event["custom"]).iter().cloned().chain([field]).collect();
-    event
 }

@@ -10,7 +10,7 @@ use annals_proto::{MessageId, Position};
 use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned};
 
-use super::{Claim, Reason, payload::PAYLOAD_BYTES_MAX};
+use super::{Claim, Part, Reason, payload::PAYLOAD_BYTES_MAX};
 
 /// Room for the largest payload in base64, and for its claims.
 const LINE_BYTES_MAX: usize = PAYLOAD_BYTES_MAX / 2 * 3;
@@ -29,13 +29,23 @@ pub(super) struct Proof {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Omission {
-    pub id: MessageId,
+    /// `None` for a file that is no item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<MessageId>,
     pub reason: Reason,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<String>,
     /// The RSMF file that has it as an event.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub event_in: Option<String>,
+}
+
+impl Omission {
+    pub fn of(id: MessageId, reason: Reason, claims: Vec<Claim>) -> Self {
+        let (mut events, files): (Vec<_>, Vec<_>) = claims.into_iter().partition(|claim| claim.holds == Part::Event);
+        let files = files.into_iter().map(|claim| claim.path).collect();
+        Self { id: Some(id), reason, files, event_in: events.pop().map(|claim| claim.path) }
+    }
 }
 
 pub(super) struct Base64<T>(pub T);

@@ -5,19 +5,24 @@
 //! what it holds with the produced files that the proof claims.
 //!
 //! The key opens the whole payload. So [`Proofs`] looks at what it would open, gives it only if all of that is produced,
-//! and lists every other item with the reason. The checker insists that each produced file is in one of the two lists.
+//! and lists everything else with the reason. The checker insists that each produced file is in one of the two lists.
 //! `docs/proofs.md` has the formats.
 
+mod candidate;
 mod check;
+mod envelope;
 mod event;
 mod lines;
 mod payload;
+mod report;
 mod rsmf_file;
 mod writer;
 
+use std::fmt;
+
 use annals_archive::Error;
-pub use check::ProofReport;
 pub(super) use check::check;
+pub use report::{Finding, ProofCounts, ProofReport, Verdict};
 use serde::{Deserialize, Serialize};
 pub use writer::Proofs;
 
@@ -34,53 +39,54 @@ pub struct Claim {
     pub holds: Part,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Part {
     /// The stored bytes of a mail or a document.
     Original,
     /// By its index among the wording's attachments, from 0.
     Attachment(usize),
-    /// A `.txt` file of text that was extracted from those. It is accounted for, and not proved.
-    Text,
     /// An RSMF file has the message as an event. Only [`Proofs::add_event`] claims this.
     Event,
 }
 
-/// Why an item has no proof. The recipient is told.
+/// Why something has no proof. The recipient is told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Withheld,
     Masked,
     Redacted,
-    /// Only a message's current wording is proved.
     EarlierVersion,
-    /// The file was made for the export, and is no stored bytes.
     Composed,
     OriginalLeftOut,
     AttachmentLeftOut,
-    /// The source's record has words that the message does not show, or may have until it is read again.
+    EnvelopeLeftOut,
     OtherWords,
-    /// The payload also says what became of other records of its batch.
     OtherRecords,
-    /// A later event corrected what this one says, or the produced copy was changed.
     Differs,
     TooLarge,
+    /// Of a file that is no item.
+    Metadata,
 }
 
-/// Of messages. One whose earlier versions are produced counts as without proof, whatever is proved of its current one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ProofCounts {
-    pub proved: u64,
-    /// Not among `proved`: their payloads do not commit to their keys.
-    pub uncommitted: u64,
-    pub without_proof: u64,
-}
-
-impl ProofCounts {
-    fn count_proof(&mut self, is_committed: bool) {
-        *if is_committed { &mut self.proved } else { &mut self.uncommitted } += 1;
+impl fmt::Display for Reason {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Withheld => "it is withheld",
+            Self::Masked => "a part of it is masked",
+            Self::Redacted => "a part of it was redacted",
+            Self::EarlierVersion => "it is an earlier version, or its record holds one",
+            Self::Composed => "it was composed for the export, and is no stored bytes",
+            Self::OriginalLeftOut => "its key would open an original that is not produced",
+            Self::AttachmentLeftOut => "its key would open an attachment that is not produced",
+            Self::EnvelopeLeftOut => "its key would show senders or recipients that its headers do not",
+            Self::OtherWords => "its key may open words that the message does not show",
+            Self::OtherRecords => "its key would show what became of other records of its import",
+            Self::Differs => "what is produced is not what its event holds",
+            Self::TooLarge => "its payload is too large to check",
+            Self::Metadata => "it is a load file, a log or extracted text, made for the export",
+        })
     }
 }
 

@@ -8,6 +8,7 @@ use annals_log::{ArchiveId, Hash, hash};
 use annals_proto::{
     Attachment, MessageEvent, MessageId, OriginalFormat, Version, attachment, message_event::Change, payload::Body,
 };
+use foldhash::HashSet;
 
 use super::{Claim, Part, Reason};
 
@@ -62,33 +63,35 @@ impl Opened {
                     annals_extract::mail::attachment_bytes(self.original(), *part).map(|bytes| hash(&bytes))
                 }
             },
-            Part::Text | Part::Event => None,
+            Part::Event => None,
         }
     }
 
-    /// That these files are the whole item, and claim no part that it lacks.
-    pub fn check_claims(&self, claims: &[Claim]) -> Result<(), Reason> {
-        let mut is_claimed = vec![false; self.version.attachments.len()];
-        for Claim { path, holds } in claims {
-            match *holds {
-                Part::Original if !self.original().is_empty() => {}
-                Part::Attachment(index) if self.version.attachments.get(index).is_some_and(|it| it.body.is_some()) => {
-                    is_claimed[index] = true;
-                }
-                Part::Text if path.ends_with(".txt") => {}
-                _ => return Err(Reason::Differs),
-            }
+    /// Whether it has or names the bytes of that part.
+    pub fn has(&self, part: Part) -> bool {
+        match part {
+            Part::Original => !self.original().is_empty(),
+            Part::Attachment(index) => self.version.attachments.get(index).is_some_and(|file| file.body.is_some()),
+            Part::Event => false,
         }
-        if !claims.iter().any(|claim| claim.holds == Part::Original) {
-            return Err(if self.original().is_empty() { Reason::Composed } else { Reason::OriginalLeftOut });
-        }
-        let is_left_out = |(file, is_claimed): (&Attachment, bool)| {
-            matches!(file.body, Some(attachment::Body::Inline(_) | attachment::Body::Blob(_))) && !is_claimed
+    }
+
+    /// That these files are the whole item. A mail's own attachments are inside its original.
+    pub fn check_whole(&self, claims: &[Claim]) -> Result<(), Reason> {
+        let claimed = HashSet::from_iter(claims.iter().map(|claim| claim.holds));
+        let is_left_out = |(index, file): (usize, &Attachment)| {
+            matches!(file.body, Some(attachment::Body::Inline(_) | attachment::Body::Blob(_)))
+                && !claimed.contains(&Part::Attachment(index))
         };
-        if self.version.attachments.iter().zip(is_claimed).any(is_left_out) {
-            return Err(Reason::AttachmentLeftOut);
+        if !self.has(Part::Original) {
+            Err(Reason::Composed)
+        } else if !claimed.contains(&Part::Original) {
+            Err(Reason::OriginalLeftOut)
+        } else if self.version.attachments.iter().enumerate().any(is_left_out) {
+            Err(Reason::AttachmentLeftOut)
+        } else {
+            Ok(())
         }
-        Ok(())
     }
 
     /// Whether it has the text of an attachment without its bytes, or an address for one that the original lacks.

@@ -1,24 +1,24 @@
-//! Which items of an export get a proof, and how are the proofs written?
+//! How does an export come by its proofs?
 //!
-//! Items come in any order, and only their claims are kept. `finish` goes through them in the order of the log, so that
-//! the log's files and the payloads are each read about once.
+//! Items come in any order, and only their claims are kept. `finish` holds each claim against the file that was written,
+//! so a format's mistake costs a proof and leaks no key. It then goes through the items in the order of the log, so
+//! that the log's files and the payloads are each read about once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Access, AdmittedEvent, Archive, Error, Message, Reader, StoredVersion};
-use annals_proto::{MessageId, Version};
-use annals_select::originals::free_text;
+use annals_archive::{AdmittedEvent, Archive, Error, Reader};
+use annals_proto::MessageId;
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{
-    CHECKPOINT, Claim, OMITTED, PROVED, Part, ProofCounts, Reason, event,
+    CHECKPOINT, Claim, OMITTED, PROVED, Part, ProofCounts, Reason,
+    candidate::{Candidate, Decision},
+    envelope::Spellings,
+    event,
     lines::{self, Base64, Omission, Proof},
-    payload::Opened,
 };
-use crate::export::{
-    Result,
-    folder::{Folder, OpenFile},
-};
+use crate::export::{Item, Result, folder::Folder};
 
 /// Each such run reads a few log files that lie beyond it, for the hashes on its right.
 const PROVED_AT_ONCE: usize = 16_384;
@@ -28,11 +28,18 @@ pub struct Proofs<'a> {
     archive: &'a Archive,
     reader: &'a Reader,
     folder: &'a Folder,
-    granted: Vec<Granted>,
-    omissions: OpenFile,
-    listed: BTreeSet<MessageId>,
-    /// The messages whose keys the caller has said must not leave, and why.
-    barred: foldhash::HashMap<MessageId, Reason>,
+    spellings: Spellings,
+    added: BTreeMap<MessageId, Added>,
+    omissions: Vec<Omission>,
+    /// The messages whose keys must not leave whatever else is added, and why.
+    barred: HashMap<MessageId, Reason>,
+}
+
+struct Added {
+    decision: Decision<AdmittedEvent>,
+    /// Each with the SHA-256 that its file must have. An event was compared when it was added.
+    files: Vec<(Claim, Option<String>)>,
+    is_masked: bool,
 }
 
 struct Granted {
@@ -41,69 +48,74 @@ struct Granted {
     files: Vec<Claim>,
 }
 
-/// A message that nothing bars from having a proof, if all of it is produced.
-struct Candidate {
-    message: Message,
-    event: AdmittedEvent,
-    opened: Opened,
-}
-
-type Decision<T> = std::result::Result<T, Reason>;
-
 impl<'a> Proofs<'a> {
     /// `reader` is the one that the items are read from.
-    pub fn begin(archive: &'a Archive, reader: &'a Reader, folder: &'a Folder) -> Result<Self> {
-        let (granted, listed, barred) = Default::default();
-        Ok(Self { archive, reader, folder, granted, omissions: folder.create(OMITTED)?, listed, barred })
+    pub fn begin(archive: &'a Archive, reader: &'a Reader, folder: &'a Folder) -> Self {
+        let (spellings, added, omissions, barred) = Default::default();
+        Self { archive, reader, folder, spellings, added, omissions, barred }
     }
 
-    /// For a message whose current wording is produced as these files. Gives the reason if it is listed instead.
-    pub fn add(&mut self, id: MessageId, files: Vec<Claim>) -> Result<Option<Reason>> {
-        let decision = self.candidate(id)?.and_then(|it| it.opened.check_claims(&files).map(|()| it.event));
-        self.record(id, files, decision)
-    }
-
-    /// For a message that is about to be written as this event of an RSMF file. If it gets a proof, the source's record
-    /// is added to the event.
-    pub(in crate::export) fn add_event(
-        &mut self,
-        id: MessageId,
-        path: &str,
-        event: &mut Value,
-    ) -> Result<Option<Reason>> {
-        let decision = self.candidate(id)?.and_then(|candidate| candidate.complete(event));
-        if decision.is_ok() && event::has_earlier_versions(id, event) {
-            self.list(Omission { id, reason: Reason::EarlierVersion, files: Vec::new(), event_in: Some(path.into()) })?;
+    /// For a message whose current wording is produced as these files: all of them in one call. Beside an RSMF event,
+    /// they may be only attachments.
+    pub fn add(&mut self, id: MessageId, claims: Vec<Claim>) -> Result<()> {
+        let candidate = self.candidate(id)?;
+        let is_masked = candidate.as_ref().is_ok_and(|it| it.is_masked);
+        let decision = candidate.as_ref().map_err(|reason| *reason);
+        let decision = decision.and_then(|it| it.opened.check_whole(&claims).map(|()| it.event));
+        let mut files = Vec::with_capacity(claims.len());
+        for claim in claims {
+            let sha256 = candidate.as_ref().map_or(Ok(None), |it| it.sha256(self.reader, claim.holds))?;
+            if candidate.is_ok() && sha256.is_none() {
+                self.barred.insert(id, Reason::Differs);
+            }
+            files.push((claim, sha256));
         }
-        self.record(id, vec![Claim { path: path.into(), holds: Part::Event }], decision)
+        self.note(id, Added { decision, files, is_masked });
+        Ok(())
+    }
+
+    /// For an item that is about to be written as this event of an RSMF file. If it gets a proof, the record that the
+    /// item has from its source is added to the event.
+    pub(in crate::export) fn add_event(&mut self, item: &Item<'_>, path: &str, event: &mut Value) -> Result<()> {
+        let candidate = if item.masked { Err(Reason::Masked) } else { self.candidate(item.id)? };
+        let decision = candidate.and_then(|candidate| {
+            *event = candidate.complete(event, item.current.original)?;
+            Ok(candidate.event)
+        });
+        if decision.is_ok() && event::has_earlier_versions(item.id, event) {
+            self.omissions.push(Omission::of(item.id, Reason::EarlierVersion, vec![event_in(path)]));
+        }
+        self.note(item.id, Added { decision, files: vec![(event_in(path), None)], is_masked: false });
+        Ok(())
     }
 
     /// Lists a message as without proof, with the files that stand for it, if any. Unless they are only earlier versions
     /// of it, its key then stays in the archive, whatever is added before or after.
-    pub fn omit(&mut self, id: MessageId, files: Vec<String>, reason: Reason) -> Result<()> {
+    pub fn omit(&mut self, id: MessageId, files: Vec<String>, reason: Reason) {
         if reason != Reason::EarlierVersion {
             self.barred.insert(id, reason);
         }
-        self.list(Omission { id, reason, files, event_in: None })
+        self.omissions.push(Omission { id: Some(id), reason, files, event_in: None });
     }
 
-    /// Signs a checkpoint of the log as it is now, and writes it and the proofs. Call it before the manifest is made.
+    /// Signs a checkpoint of the log as it is now, and writes it and both lists. Call it when every other file is
+    /// finished, and before the manifest is made. A file that was neither claimed nor omitted is listed as metadata.
     pub fn finish(mut self) -> Result<ProofCounts> {
-        let mut granted = std::mem::take(&mut self.granted);
-        for Granted { id, files, .. } in Vec::from_iter(granted.extract_if(.., |it| self.barred.contains_key(&it.id))) {
-            self.record(id, files, Err(self.barred[&id]))?;
-        }
+        let mut granted = self.settle();
+        let listed = BTreeSet::from_iter(self.omissions.iter().filter_map(|omission| omission.id));
+        let mut counts = ProofCounts { without_proof: listed.len() as u64, ..ProofCounts::default() };
+        let mut out = self.folder.create(OMITTED)?;
+        self.omissions.iter().try_for_each(|omission| lines::write(&mut out, omission))?;
+        self.folder.finish(out)?;
+
         granted.sort_by_key(|it| it.event);
         let (checkpoint, log) = (self.archive.checkpoint()?, self.archive.options().log_files());
-        let mut counts = ProofCounts { without_proof: self.listed.len() as u64, ..ProofCounts::default() };
         let mut out = self.folder.create(PROVED)?;
         for run in granted.chunks_mut(PROVED_AT_ONCE) {
             let positions = Vec::from_iter(run.iter().map(|it| it.event.position()));
             let inclusions = log.prove_inclusions(&positions, &checkpoint).map_err(Error::from)?.ok_or_else(|| {
-                Error::invalid(
-                    "the log's files do not lead to its checkpoint",
-                    "`annals verify` says where they differ",
-                )
+                let problem = "the log's files do not lead to its checkpoint";
+                Error::invalid(problem, "`annals verify` says where they differ")
             })?;
             for (granted, inclusion) in run.iter_mut().zip(inclusions) {
                 let disclosure = self.reader.disclose(granted.event)?;
@@ -121,107 +133,61 @@ impl<'a> Proofs<'a> {
             }
         }
         self.folder.finish(out)?;
-        self.folder.finish(self.omissions)?;
         self.folder.put(CHECKPOINT, checkpoint.as_bytes())?;
         Ok(counts)
     }
 
-    fn candidate(&self, id: MessageId) -> Result<Decision<Candidate>> {
-        if let Some(&reason) = self.barred.get(&id) {
-            return Ok(Err(reason));
+    fn candidate(&mut self, id: MessageId) -> Result<Decision<Candidate>> {
+        match self.barred.get(&id) {
+            Some(&reason) => Ok(Err(reason)),
+            None => Candidate::of(self.reader, id, &mut self.spellings),
         }
-        let message = self.reader.message(id, &Access::EVERYTHING)?;
-        let Some((event, message)) = message.and_then(|message| Some((message.current_event()?, message))) else {
-            return Ok(Err(Reason::Composed));
-        };
-        // The fold has opened this very event, so only the bound can fail it.
-        let opened = Opened::of(self.reader.disclose(event)?, &self.reader.archive_id());
-        Ok(opened.ok_or(Reason::TooLarge).and_then(|opened| Candidate { message, event, opened }.screened()))
     }
 
-    fn record(
-        &mut self,
-        id: MessageId,
-        files: Vec<Claim>,
-        decision: Decision<AdmittedEvent>,
-    ) -> Result<Option<Reason>> {
-        match decision {
-            Ok(event) => self.granted.push(Granted { event, id, files }),
-            Err(reason) => {
-                let (events, files): (Vec<_>, Vec<_>) = files.into_iter().partition(|claim| claim.holds == Part::Event);
-                let event_in = events.into_iter().next().map(|claim| claim.path);
-                self.list(Omission {
-                    id,
-                    reason,
-                    files: files.into_iter().map(|claim| claim.path).collect(),
-                    event_in,
-                })?;
+    /// A message that goes out in two forms has a proof if either has all of it.
+    fn note(&mut self, id: MessageId, mut added: Added) {
+        if let Some(earlier) = self.added.remove(&id) {
+            added.decision = added.decision.or(earlier.decision);
+            added.files.extend(earlier.files);
+        }
+        self.added.insert(id, added);
+    }
+
+    /// Gives the items whose files are what they claim to be, and lists every other file among the omissions.
+    fn settle(&mut self) -> Vec<Granted> {
+        let finished = self.folder.finished();
+        let written = HashMap::from_iter(finished.iter().map(|file| (&file.path[..], &file.sha256)));
+        let is_as_claimed = |(claim, sha256): &(Claim, Option<String>)| {
+            claim.holds == Part::Event || written.get(&claim.path[..]).copied() == sha256.as_ref()
+        };
+        let mut granted = Vec::new();
+        for (id, Added { decision, files, is_masked }) in std::mem::take(&mut self.added) {
+            let decision = match self.barred.get(&id) {
+                Some(&reason) => Err(reason),
+                None if decision.is_ok() && !files.iter().all(is_as_claimed) => Err(Reason::Differs),
+                None => decision,
+            };
+            let files = Vec::from_iter(files.into_iter().map(|(claim, _)| claim));
+            match decision {
+                Ok(event) => granted.push(Granted { event, id, files }),
+                Err(_) if is_masked => self.omissions.push(Omission::of(id, Reason::Masked, files)),
+                Err(reason) => self.omissions.push(Omission::of(id, reason, files)),
             }
         }
-        Ok(decision.err())
-    }
 
-    fn list(&mut self, omission: Omission) -> Result<()> {
-        self.listed.insert(omission.id);
-        Ok(lines::write(&mut self.omissions, &omission)?)
+        let mut others = written;
+        let claimed = granted.iter().flat_map(|it| &it.files).map(|claim| &claim.path);
+        for path in claimed.chain(self.omissions.iter().flat_map(|it| it.files.iter().chain(&it.event_in))) {
+            others.remove(&path[..]);
+        }
+        for path in BTreeSet::from_iter(others.into_keys()) {
+            let files = vec![path.into()];
+            self.omissions.push(Omission { id: None, reason: Reason::Metadata, files, event_in: None });
+        }
+        granted
     }
 }
 
-impl Candidate {
-    /// Refuses a payload that holds what no form of the item gives.
-    fn screened(self) -> Decision<Self> {
-        let Self { message, opened, .. } = &self;
-        let shares_record = |StoredVersion { version, .. }: &StoredVersion| {
-            let is_same_record = version.original.as_ref().is_some_and(|it| it.bytes == opened.original());
-            is_same_record && !opened.original().is_empty() && version.edited_at != opened.version.edited_at
-        };
-        let lost_a_file = |current: &Version| {
-            let mut files = current.attachments.iter().zip(&opened.version.attachments);
-            files.any(|(now, sealed)| now.body.is_none() && sealed.body.is_some())
-        };
-        if message.is_masked() {
-            Err(Reason::Masked)
-        } else if opened.is_redacted() || message.current().is_some_and(lost_a_file) {
-            Err(Reason::Redacted)
-        } else if message.versions.iter().any(shares_record) {
-            Err(Reason::EarlierVersion)
-        } else if opened.names_other_records {
-            Err(Reason::OtherRecords)
-        } else if opened.version.memo.is_some() {
-            Err(Reason::OtherWords)
-        } else if opened.knows_more_of_attachments() {
-            Err(Reason::AttachmentLeftOut)
-        } else {
-            Ok(self)
-        }
-    }
-
-    /// Adds the source's record to the event, if the event then has all of the payload.
-    fn complete(self, event: &mut Value) -> Decision<AdmittedEvent> {
-        let Self { message, opened, .. } = &self;
-        let mut completed = None;
-        if opened.is_mail() {
-            return Err(Reason::OriginalLeftOut);
-        } else if !event::has_original_attached(message.id, event) {
-            // Nobody who reviewed the message saw such words, and asking for proofs must not produce them.
-            let has_other_words = |version: &Version| {
-                !version.other_text.is_empty() || !free_text(version, opened.envelope.channel()).is_empty()
-            };
-            let is_read_better = message.current().is_some_and(|current| !current.other_text.is_empty());
-            if has_other_words(&opened.version) || is_read_better || message.row.facts().outdated {
-                return Err(Reason::OtherWords);
-            }
-            let record = str::from_utf8(opened.original()).map_err(|_| Reason::OriginalLeftOut)?;
-            completed = (!record.is_empty()).then(|| event::with_record(event, record));
-        }
-        let produced =
-            event::digest_of_event(message.id, completed.as_ref().unwrap_or(event), |_, part| opened.digest(part));
-        if produced != Some(event::digest_of_payload(opened)) {
-            return Err(Reason::Differs);
-        }
-        if let Some(completed) = completed {
-            *event = completed;
-        }
-        Ok(self.event)
-    }
+fn event_in(path: &str) -> Claim {
+    Claim { path: path.into(), holds: Part::Event }
 }
