@@ -32,6 +32,7 @@ mod planting;
 mod policies;
 mod processes;
 mod processors;
+mod proofs;
 mod ranking;
 mod reading;
 mod returns;

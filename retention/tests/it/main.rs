@@ -8,5 +8,6 @@ mod list_archive;
 mod naive;
 mod plans;
 mod policy_files;
+mod proofs;
 mod redacting;
 mod scripts;

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     backups::s3::Minio,
+    proofs::Production,
     scanner::scan,
     server::running::{Process, Server, until},
     support::{Annals, Ran, files_under, said, text},
@@ -83,6 +84,15 @@ fn a_purge_is_pending_until_it_has_left_every_node_and_the_brokers_files() {
     }
     assert_eq!(late.one(&["import", &first.path("plantq1")])["suppressed"], 1);
     assert_eq!(late.one(&["replay", "--check"])["equal"], true);
+}
+
+#[test]
+#[ignore = "needs a Kafka broker"]
+fn a_node_proves_what_another_recorded() {
+    let (_broker, first) = (share_broker(), Annals::new());
+    first.alone().one(&["init", "--kafka", &address("address"), "--archive", &new_name()]);
+    first.one(&["import", &export(&first, 1, "innocent")]);
+    assert_eq!(Production::of(&beside(&first), "rsmf", &[]).counts(), [1, 0, 0]);
 }
 
 #[test]
