@@ -3,6 +3,8 @@
 //! It does where a journal report or a mailbox told us of a blind copy. The payload has only their id, but other items
 //! of an export say whose that is.
 
+use std::collections::hash_map::Entry;
+
 use annals_archive::Reader;
 use annals_proto::{PersonId, RecipientRole};
 use foldhash::HashMap;
@@ -39,12 +41,14 @@ impl Spellings {
     }
 
     fn of(&mut self, reader: &Reader, id: u64) -> Result<&[String]> {
-        if !self.0.contains_key(&id) {
-            let person = reader.person(PersonId(id))?;
-            let known = person.map(|it| if it.addresses.is_empty() { it.names } else { it.addresses });
-            self.0.insert(id, known.iter().flatten().map(|spelling| spelling.to_lowercase()).collect());
-        }
-        Ok(&self.0[&id])
+        Ok(match self.0.entry(id) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let person = reader.person(PersonId(id))?;
+                let known = person.map(|it| if it.addresses.is_empty() { it.names } else { it.addresses });
+                place.insert(known.iter().flatten().map(|spelling| spelling.to_lowercase()).collect())
+            }
+        })
     }
 }
 
