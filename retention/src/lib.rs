@@ -10,5 +10,6 @@ pub mod plan;
 pub mod policy;
 pub mod receipts;
 pub mod redaction;
+pub mod review;
 
 pub use policy::PolicyGuard;

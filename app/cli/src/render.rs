@@ -106,6 +106,7 @@ pub fn message_in_full(message: &ShownMessage) -> String {
         ("edited", message.edited_at.map(|at| at.to_string()).unwrap_or_default()),
         ("reply to", message.reply_to.map(|id| id.to_string()).unwrap_or_default()),
         ("subject", message.subject.clone()),
+        ("tags", message.tags.join(", ")),
         ("labels", message.labels.join(", ")),
         ("unread", message.unread.map(|why| format!("it {}", why.in_words())).unwrap_or_default()),
         ("files", joined(files.collect())),

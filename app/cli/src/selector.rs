@@ -58,6 +58,9 @@ struct Flags {
     /// Meeting this query, such as '(falcon OR osprey) AND lease* NOT from:@example.com'
     #[arg(id = "where", long = "where", value_name = "QUERY", allow_hyphen_values = true)]
     query: Option<String>,
+    /// In this matter. A `tag:` in a query is then one of its tags
+    #[arg(long, value_name = "NAME")]
+    matter: Option<String>,
 }
 
 impl Selector {
@@ -87,7 +90,7 @@ impl AfterQuery {
 
 impl From<Selector> for Selection {
     fn from(Selector { ids, flags }: Selector) -> Self {
-        let Flags { source, import, conversation, person, involving, since, until, matching, query } = flags;
+        let Flags { source, import, conversation, person, involving, since, until, matching, query, matter } = flags;
         Self {
             ids,
             sources: source,
@@ -99,6 +102,7 @@ impl From<Selector> for Selection {
             until,
             matching,
             query,
+            matter,
         }
     }
 }

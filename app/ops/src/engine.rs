@@ -52,6 +52,7 @@ pub struct Engine {
     pub(crate) embeddings: Embeddings,
     pub(crate) reranking: Reranking,
     pub(crate) leases: Leases,
+    pub(crate) members: crate::members::KnownMembers,
     /// The server is stopping, so long work should end where it can.
     pub is_stopping: AtomicBool,
     /// By ticket: where the exports go that the console is making.
@@ -68,6 +69,7 @@ impl Engine {
         let leases = Leases::new(archive.options().layout.state().join("librarian.json"));
         Self {
             leases,
+            members: Default::default(),
             is_stopping: false.into(),
             archive,
             settings,
@@ -84,7 +86,7 @@ impl Engine {
 
     /// As the archive is now.
     pub fn authenticate(&self, credential: &Credential) -> Result<Actor> {
-        Ok(self.authenticator.authenticate(&self.archive, credential)?)
+        self.with_members(self.authenticator.authenticate(&self.archive, credential)?)
     }
 
     /// The rules in force, if any of them fades anything.

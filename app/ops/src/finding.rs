@@ -37,7 +37,10 @@ impl Proposal {
         }
         // Without the index every message is opened, which is slower and as right.
         let reader = archive.reader()?;
-        Ok(Self { candidates: None, matcher: matcher(&reader)?, reader })
+        let matcher = matcher(&reader)?;
+        // A matter may go by words, which shows only once it is looked up.
+        let proposal = (!needs_content && matcher.needs_content()).then(by_index).and_then(|it| it.ok());
+        Ok(proposal.unwrap_or(Self { candidates: None, matcher, reader }))
     }
 }
 

@@ -12,6 +12,7 @@ mod failure;
 mod finding;
 pub mod folder;
 pub mod intake;
+mod members;
 pub mod models;
 mod operation;
 pub mod operations;

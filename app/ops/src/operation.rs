@@ -68,7 +68,7 @@ impl<'a> Context<'a> {
 
     /// An operation runs where it is asked. One that turns out to need the writer is run again there, whole.
     fn run_anywhere<O: Operation>(&self, operation: O) -> Result<O::Output> {
-        if self.actor.request.is_none() && O::RIGHT != Right::Read && self.notes.borrow().is_none() {
+        if self.actor.request.is_none() && !O::RIGHT.is_for_reading() && self.notes.borrow().is_none() {
             let actor = Actor { request: Some(annals_vault::random()), ..self.actor.clone() };
             return Context::new(self.engine, &actor).with_progress(self.progress).run_anywhere(operation);
         }

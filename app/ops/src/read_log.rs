@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use annals_archive::{Access, Act, Reader};
 use annals_compiler::reading::Shelf;
-use annals_proto::{ConversationId, MessageId};
+use annals_proto::{ConversationId, MessageId, Position};
 use annals_select::{Condition, Predicate, Role};
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,7 @@ pub(crate) struct Notes {
     scopes: BTreeSet<String>,
     texts: Vec<String>,
     shown: BTreeSet<MessageId>,
+    matters: BTreeSet<Position>,
 }
 
 impl Context<'_> {
@@ -40,7 +41,10 @@ impl Context<'_> {
         self.notes.replace(Some(Notes::default()));
         let outcome = read();
         let mut notes = self.notes.take().unwrap_or_default();
-        notes.is_beyond |= right == Right::Read && !notes.is_noted && outcome.is_ok() && self.actor.reaches_further;
+        notes.is_beyond |= right.is_for_reading() && !notes.is_noted && outcome.is_ok() && self.actor.reaches_further;
+        if notes.is_beyond && self.actor.access().hidden {
+            notes.reason.get_or_insert_with(|| "the matter's reviewers read what is hidden".into());
+        }
         // It is about to be run again at the writer, whole.
         let is_passed_on = outcome.as_ref().is_err_and(|failure| failure.code == Code::NotWriter);
         if (notes.is_beyond || notes.reason.is_some()) && !is_passed_on {
@@ -53,10 +57,15 @@ impl Context<'_> {
     }
 
     fn record(&self, name: &str, notes: Notes) -> Result<()> {
-        let Notes { reason, scopes, texts, shown, .. } = notes;
+        let Notes { reason, scopes, texts, shown, mut matters, .. } = notes;
+        let is_sole = self.actor.scope.as_ref().is_some_and(|scope| scope.sole_matter().is_some());
+        let read =
+            self.actor.matters().iter().filter(|it| is_sole || shown.iter().any(|id| it.members.ids.contains(id.0)));
+        matters.extend(read.map(|matter| matter.id));
         let scope = Vec::from_iter([name.trim_end_matches("_with_total").replace('_', " ")].into_iter().chain(scopes));
         let entry = RecordRead {
             reason: reason.unwrap_or_default(),
+            matters: matters.into_iter().collect(),
             scope: scope.join("; "),
             // The owner looks for a passage before redacting it.
             texts: if self.actor.is_owner() { Vec::new() } else { texts },
@@ -109,6 +118,11 @@ impl Context<'_> {
     /// As `searched`, with the words of the selection that `predicate` was made from.
     pub(crate) fn selected(&self, reader: &Reader, selection: &Selection, predicate: &Predicate) -> Result<()> {
         selection.matching.iter().chain(&selection.query).for_each(|text| self.asked(text));
+        if let Some(matter) =
+            selection.matter.as_deref().map(|name| reader.matter_named(name.trim())).transpose()?.flatten()
+        {
+            self.note(|notes| _ = notes.matters.insert(matter.id));
+        }
         self.searched(reader, predicate)
     }
 
@@ -118,10 +132,8 @@ impl Context<'_> {
         if let Some(own) = self.own_view() {
             let all = self.actor.access();
             // With a wider scope, a message of their own may show a blind copy, or another's mailbox.
-            let shows_more = |row| {
-                !own.sees_all_of(row)
-                    && (all.sees_all_of(row) || row.conversations().any(|id| all.covers(id) && !own.covers(id)))
-            };
+            let shows_more =
+                |row| !own.sees_all_of(row) && (all.sees_all_of(row) || all.places_of(row).any(|id| !own.covers(id)));
             is_beyond = reader.rows_of(&ids)?.iter().any(|(_, row)| !own.includes(row) || shows_more(row));
         }
         self.note(|notes| {
@@ -204,6 +216,7 @@ pub(crate) struct RecordRead {
     scope: String,
     texts: Vec<String>,
     shown: Vec<u64>,
+    matters: Vec<Position>,
 }
 
 impl Operation for RecordRead {
@@ -212,7 +225,7 @@ impl Operation for RecordRead {
     type Output = ();
 
     fn run(self, context: &Context<'_>) -> Result<()> {
-        let act = Act { reason: self.reason, scope: self.scope, ..context.actor.plain_act() };
+        let act = Act { reason: self.reason, scope: self.scope, matters: self.matters, ..context.actor.plain_act() };
         Ok(context.archive().write(|writer| writer.record_read(&act, &self.shown, self.texts))?)
     }
 }

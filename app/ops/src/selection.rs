@@ -33,13 +33,15 @@ pub struct Selection {
     /// In the query language.
     #[serde(rename = "where")]
     pub query: Option<String>,
+    /// The name of a matter that it is in. A `tag:` is then one of this matter's.
+    pub matter: Option<String>,
 }
 
 impl Selection {
     /// With its names looked up. Anything but a read refuses an empty selection.
     pub fn resolve(&self, reader: &Reader, actor: &Actor, purpose: Purpose) -> Result<Predicate> {
         if matches!(purpose, Purpose::Protect | Purpose::Change) && *self == Self::default() {
-            let help = "name message ids, or use --where, --source, --import, --conversation, --person, --involving, --since, --until or --matching";
+            let help = "name message ids, or use --where, --source, --import, --conversation, --person, --involving, --since, --until, --matching or --matter";
             return Err(Failure::usage("nothing is selected", help));
         }
         let words = if purpose == Purpose::Protect { self.words()?.inflected() } else { self.words()? };
@@ -48,8 +50,24 @@ impl Selection {
         Ok(Predicate::all([flags, words, reader.resolve(&self.parsed_query()?, in_query, &known)?]))
     }
 
+    /// For a selection that is stored, and must go on meaning the same when every matter is closed.
+    pub(crate) fn resolve_to_keep(&self, reader: &Reader, actor: &Actor, purpose: Purpose) -> Result<Predicate> {
+        if self.as_typed()?.goes_by_review() {
+            return Err(Failure::usage(
+                "this cannot go by a matter or a tag",
+                "select by what the matter does, or by a label",
+            ));
+        }
+        self.resolve(reader, actor, purpose)
+    }
+
     /// As for a read, but refusing a name that two people share: whoever is given one's messages must not get the other's.
     pub(crate) fn resolve_to_hand_out(&self, reader: &Reader, actor: &Actor) -> Result<Predicate> {
+        self.refuse_shared_names(reader, actor)?;
+        self.resolve(reader, actor, Purpose::Read)
+    }
+
+    pub(crate) fn refuse_shared_names(&self, reader: &Reader, actor: &Actor) -> Result<()> {
         let directory = reader.directory();
         for (typed, purpose) in [(self.flags()?, Purpose::Read), (self.parsed_query()?, Purpose::Query)] {
             for (condition, _) in typed.conditions() {
@@ -60,7 +78,7 @@ impl Selection {
                 }
             }
         }
-        self.resolve(reader, actor, Purpose::Read)
+        Ok(())
     }
 
     /// Its `--matching`, if it has nothing else. Then the words themselves are meant, wherever they stand.
@@ -76,7 +94,8 @@ impl Selection {
     fn parsed_query(&self) -> Result<Predicate> {
         let parse = |query| Predicate::parse(query, jiff::Timestamp::now().as_microsecond());
         let unreadable = |error: QueryError| Failure::usage(format!("the query cannot be read: {error}"), error.help);
-        self.query.as_deref().map_or(Ok(Predicate::EVERYTHING), parse).map_err(unreadable)
+        let parsed = self.query.as_deref().map_or(Ok(Predicate::EVERYTHING), parse).map_err(unreadable)?;
+        Ok(parsed.with_tags_of(self.matter.as_deref().map(str::trim)))
     }
 
     fn words(&self) -> Result<Predicate> {
@@ -105,6 +124,7 @@ impl Selection {
             named(&self.people, |name| Condition::Person(Role::From, name)),
             named(&self.involving, |name| Condition::Person(Role::Involving, name)),
             Condition::Sent(Period { since, until }).into(),
+            named(self.matter.as_slice(), Condition::Matter),
         ]))
     }
 
@@ -196,6 +216,8 @@ fn describe_condition(condition: &Condition) -> (String, Vec<String>) {
         Condition::Source(name) => ("from ", vec![name.clone()]),
         Condition::Import(id) => ("from import ", vec![id.to_string()]),
         Condition::Label(_) => ("with a given label", Vec::new()),
+        Condition::Tag(_) => ("with a given tag", Vec::new()),
+        Condition::Matter(_) => ("in a given matter", Vec::new()),
         Condition::Ids(ids) => ("", ids.iter().map(MessageId::to_string).collect()),
         Condition::Sent(Period { since, until }) => {
             let ends = [("since", since), ("before", until)].into_iter();

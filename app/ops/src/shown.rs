@@ -63,7 +63,10 @@ pub struct ShownMessage {
     /// In a search: the results that say the same, and are not shown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duplicates: Option<Duplicates>,
-    /// Only `show` gives these three: its labels, to those who govern; its latest correction; the pages that cite it.
+    /// Only `show` gives these four: its tags, as `matter/tag`, to those who review; its labels, to those who govern; its
+    /// latest correction; the pages that cite it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -202,7 +205,7 @@ impl<'a> Names<'a> {
     /// Those that it has not left come first, and a list before the mailboxes that it delivered to.
     fn sightings(&mut self, message: &Message, access: &Access) -> Result<Vec<ShownSighting>> {
         let mut all = Vec::new();
-        for id in message.row.conversations().filter(|&id| access.covers(id)) {
+        for id in access.places_of(&message.row) {
             let ended_at = message.left.iter().find(|(left, _)| *left == id).and_then(|&(_, at)| timestamp(at));
             all.push(ShownSighting { conversation: self.conversation(id)?, ended_at });
         }
@@ -264,6 +267,7 @@ impl<'a> Names<'a> {
             found_by: None,
             snippet: Vec::new(),
             duplicates: None,
+            tags: Vec::new(),
             labels: Vec::new(),
             correction: None,
             pages: Vec::new(),

@@ -6,7 +6,7 @@ use annals_ops::{Failure, Result, Selection};
 use axum::{extract::Query, http::Uri};
 
 /// The parameters that make a selection, and whether each may be repeated.
-pub const SELECTORS: [(&str, bool); 9] = [
+pub const SELECTORS: [(&str, bool); 10] = [
     ("source", true),
     ("import", true),
     ("conversation", true),
@@ -16,6 +16,7 @@ pub const SELECTORS: [(&str, bool); 9] = [
     ("until", false),
     ("matching", false),
     ("where", false),
+    ("matter", false),
 ];
 
 pub struct Parameters(Vec<(String, String)>);
@@ -54,6 +55,7 @@ impl Parameters {
             until: self.optional("until")?,
             matching: self.optional("matching")?,
             query: self.optional("where")?,
+            matter: self.optional("matter")?,
             ..Selection::default()
         })
     }

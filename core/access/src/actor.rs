@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use annals_archive::{Access, Act, Agent, PersonInfo, RequestId, Scope, TOKEN_ACTOR_PREFIX, lasting_name};
+use annals_archive::{Access, Act, Agent, MatterScope, PersonInfo, RequestId, Scope, TOKEN_ACTOR_PREFIX, lasting_name};
 use annals_proto::{Channel, PersonId, Position, Role};
 use serde::{Deserialize, Serialize};
 
@@ -120,7 +120,18 @@ impl Actor {
 
     /// Whoever signs in reads their own view, whatever else their role is for.
     pub fn may(&self, right: Right) -> bool {
-        right.roles().contains(&self.role) || (right == Right::Read && matches!(self.principal, Principal::Account(_)))
+        right.roles().contains(&self.role)
+            || (right.is_for_reading() && matches!(self.principal, Principal::Account(_)))
+            || (right == Right::Review && !self.matters().is_empty())
+    }
+
+    pub fn reviews(&self, matter: Position) -> bool {
+        self.may(Right::Govern) || self.matters().iter().any(|it| it.id == matter)
+    }
+
+    /// Those that a token or a grant has them review.
+    pub fn matters(&self) -> &[MatterScope] {
+        self.scope.as_ref().map_or(&[], |scope| &scope.matters)
     }
 
     pub fn require(&self, right: Right) -> Result<()> {
@@ -134,9 +145,11 @@ impl Actor {
         })
     }
 
-    /// For ordinary reads.
+    /// For ordinary reads. Whoever reads nothing but one matter reads it as the matter says.
     pub fn access(&self) -> Access {
-        Access { scope: self.scope.clone(), hidden: false }
+        let hidden =
+            self.scope.as_ref().and_then(|scope| scope.sole_matter()).is_some_and(|matter| matter.reads_hidden);
+        Access { scope: self.scope.clone(), hidden }
     }
 
     /// For notes and outcomes. A token's agent is its name, so a replaced token keeps them.

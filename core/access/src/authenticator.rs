@@ -6,7 +6,9 @@ use std::{
     sync::Arc,
 };
 
-use annals_archive::{Archive, Claim, Listed, Reader, Registered, Scope, TOKEN_ACTOR_PREFIX, account_actor};
+use annals_archive::{
+    Archive, Claim, Listed, MatterScope, Reader, Registered, Scope, TOKEN_ACTOR_PREFIX, account_actor,
+};
 use annals_proto::{Account, ConversationId, Grant, Micros, PersonId, Position, Role, Token};
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 
@@ -40,6 +42,20 @@ struct Opened {
 
 fn conversations(ids: &[u64]) -> impl Iterator<Item = ConversationId> + '_ {
     ids.iter().copied().map(ConversationId)
+}
+
+/// Those that are open.
+fn matters(reader: &Reader, ids: impl IntoIterator<Item = Position>) -> Result<Vec<MatterScope>> {
+    let mut scopes = Vec::new();
+    for id in BTreeSet::from_iter(ids).into_iter().filter(|&id| id != 0) {
+        scopes.extend(reader.open_matter(id)?.map(|matter| MatterScope {
+            id,
+            name: matter.hold.name,
+            reads_hidden: matter.terms.reads_hidden,
+            members: Arc::default(),
+        }));
+    }
+    Ok(scopes)
 }
 
 impl Authenticator {
@@ -86,10 +102,10 @@ impl Authenticator {
     pub fn reading(&self, reader: &Reader, actor: Actor, scope: Option<Scope>, own: View) -> Result<Actor> {
         let roster = self.roster(reader)?;
         let unrecorded = Scope { open: Some(roster.open.clone()), ..own.scope };
-        let is_all_own = scope.as_ref().is_some_and(|scope| scope.named.is_empty());
+        let is_all_own = scope.as_ref().is_some_and(|scope| scope.named.is_empty() && scope.matters.is_empty());
         Ok(Actor {
             reaches_further: match &scope {
-                Some(scope) => scope.named.iter().any(|&id| !unrecorded.covers(id)),
+                Some(scope) => !scope.matters.is_empty() || scope.named.iter().any(|&id| !unrecorded.covers(id)),
                 None => roster.has_more_than(&unrecorded),
             },
             scope: scope.map(Arc::new),
@@ -115,9 +131,16 @@ impl Authenticator {
         let actor = Actor::reading_nothing(account_actor(id, &account.terms.name), role, Principal::Account(id));
         let member = Member::of_account(reader, account)?;
         let own = member.view(&*self.roster(reader)?)?;
-        let reads_all = actor.may(Right::Govern) || grants.iter().any(|grant| grant.everything);
-        let named = grants.iter().flat_map(|grant| conversations(&grant.conversations)).collect();
-        self.reading(reader, actor, (!reads_all).then(|| Scope { named, ..own.scope.clone() }), own)
+        let matters = matters(reader, grants.iter().map(|grant| grant.matter))?;
+        let reads_all = grants.iter().any(|grant| grant.everything);
+        if actor.may(Right::Govern) || (reads_all && matters.is_empty()) {
+            return self.reading(reader, actor, None, own);
+        }
+        let named = match reads_all {
+            true => reader.conversation_ids()?.into_iter().collect(),
+            false => grants.iter().flat_map(|grant| conversations(&grant.conversations)).collect(),
+        };
+        self.reading(reader, actor, Some(Scope { named, matters, ..own.scope.clone() }), own)
     }
 
     fn role_of(
@@ -153,7 +176,16 @@ impl Authenticator {
         }
         let name = format!("{TOKEN_ACTOR_PREFIX}{}", token.name);
         let actor = Actor::reading_nothing(name, token.role(), Principal::Token(created));
-        if !actor.may(Right::Read) {
+        if token.role() == Role::Reviewer {
+            let scope = Scope { matters: matters(reader, [token.matter])?, ..Scope::default() };
+            // Even what is open to staff is not theirs to read unrecorded.
+            return Ok(Actor {
+                scope: Some(scope.into()),
+                unrecorded: Some(Arc::default()),
+                reaches_further: true,
+                ..actor
+            });
+        } else if !actor.may(Right::Read) {
             return Ok(actor);
         }
         let own = if token.member == 0 { View::default() } else { self.view_of(reader, member, found.at)? };

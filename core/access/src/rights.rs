@@ -8,6 +8,10 @@ pub enum Right {
     Any,
     /// Live messages in the actor's scope.
     Read,
+    /// What is made of many messages, or of none: wikis, answers, findings and agents' notes.
+    Consult,
+    /// A matter's tags, notes, masks and searches.
+    Review,
     Ingest,
     /// Writing notes and outcomes.
     Remember,
@@ -24,12 +28,18 @@ pub enum Right {
 }
 
 impl Right {
+    pub fn is_for_reading(self) -> bool {
+        matches!(self, Self::Read | Self::Consult)
+    }
+
     pub fn roles(self) -> &'static [Role] {
-        use Role::{Admin, Agent, Auditor, Compliance, Ingest, Librarian, Provisioner, Reader};
+        use Role::{Admin, Agent, Auditor, Compliance, Ingest, Librarian, Provisioner, Reader, Reviewer};
         match self {
             // Someone who is given several roles gets the first.
-            Self::Any => &[Admin, Compliance, Auditor, Ingest, Provisioner, Librarian, Agent, Reader],
-            Self::Read => &[Admin, Compliance, Reader, Agent],
+            Self::Any => &[Admin, Compliance, Auditor, Ingest, Provisioner, Librarian, Agent, Reader, Reviewer],
+            Self::Read => &[Admin, Compliance, Reader, Agent, Reviewer],
+            Self::Consult => &[Admin, Compliance, Reader, Agent],
+            Self::Review => &[Admin, Compliance, Reviewer],
             Self::Ingest => &[Admin, Ingest],
             Self::Remember => &[Admin, Agent],
             Self::Audit => &[Admin, Compliance, Auditor],

@@ -30,6 +30,11 @@ impl Inputs {
         inputs
     }
 
+    /// For what is about one message, and does not give its author's name.
+    pub fn of_wording(message: &Message) -> Self {
+        Self { people: BTreeSet::new(), ..Self::of([message]) }
+    }
+
     /// Its current wording, and its author's name. The first wording that was shown is the one that counts.
     pub fn add(&mut self, message: &Message) {
         self.messages.entry(message.id).or_insert(message.versions.last().map_or(0, |stored| stored.position));
@@ -247,7 +252,7 @@ impl Reader {
     }
 
     /// The gate for derived content: `None` if it may not be read. What rests on no message is in nobody's scope.
-    fn state_of(&self, inputs: &Inputs, since: Position, access: &Access) -> Result<Option<State>> {
+    pub(crate) fn state_of(&self, inputs: &Inputs, since: Position, access: &Access) -> Result<Option<State>> {
         let mut is_hidden = false;
         for (&id, &version) in &inputs.messages {
             let Some(row) = self.row(id)?.filter(|row| access.admits(row)) else { return Ok(None) };

@@ -2,15 +2,17 @@
 //!
 //! A message is read through a conversation that it is in or, if it is a mail, by having written or received it. The
 //! second way is what lets one journal show each person only their own mail. Who has which [`Scope`] is decided in
-//! `annals-access`.
+//! `annals-access`. A reviewer has a third way, which is to read the members of a matter whole.
 
+use annals_log::Positions;
 use std::{
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
 
 use annals_proto::{
-    Channel, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, RecipientRole, State, payload::Body,
+    Channel, ConversationId, MessageEvent, MessageId, MessageRow, Micros, PersonId, Position, RecipientRole, State,
+    payload::Body,
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,41 @@ pub struct Scope {
     pub named: BTreeSet<ConversationId>,
     /// The identities whose mail is the reader's, each with the date from which on it is.
     pub correspondents: BTreeMap<PersonId, Option<Micros>>,
+    /// The open matters that the reader reviews.
+    pub matters: Vec<MatterScope>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatterScope {
+    pub id: Position,
+    pub name: String,
+    pub reads_hidden: bool,
+    /// Empty until whoever has an index fills it in.
+    #[serde(skip)]
+    pub members: Arc<Members>,
+}
+
+/// The messages of a matter, as of one position.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Members {
+    pub ids: Positions,
+    /// A row does not say its message's id, so the gate knows it by its events.
+    events: Positions,
+    conversations: BTreeSet<ConversationId>,
+}
+
+impl Eq for Members {}
+
+impl Members {
+    pub fn add(&mut self, id: MessageId, row: &MessageRow) {
+        self.ids.insert(id.0);
+        self.events.extend(row.events.iter().map(|event| event.position));
+        self.conversations.extend(row.conversations());
+    }
+
+    fn has(&self, row: &MessageRow) -> bool {
+        row.events.iter().any(|event| self.events.contains(event.position))
+    }
 }
 
 impl Scope {
@@ -52,8 +89,19 @@ impl Scope {
         self.correspondents.get(&PersonId(person)).is_some_and(|&since| sent_at >= since)
     }
 
+    fn reviews(&self, row: &MessageRow) -> bool {
+        self.matters.iter().any(|matter| matter.members.has(row))
+    }
+
+    /// The one matter that is all that it covers, if so.
+    pub fn sole_matter(&self) -> Option<&MatterScope> {
+        let has_more = self.open.is_some() || self.listed().next().is_some() || !self.correspondents.is_empty();
+        self.matters.first().filter(|_| self.matters.len() == 1 && !has_more)
+    }
+
     fn includes(&self, row: &MessageRow) -> bool {
         row.conversations().any(|conversation| self.covers(conversation))
+            || self.reviews(row)
             || row.facts().correspondents().any(|person| self.is_correspondent(person, row.sent_at()))
     }
 
@@ -117,9 +165,21 @@ impl Access {
         self.scope.as_ref().is_none_or(|scope| scope.covers(conversation))
     }
 
+    /// Whether they may learn of it: they read it, or a message of it is in a matter of theirs.
+    pub fn knows(&self, conversation: ConversationId) -> bool {
+        let mut matters = self.scope.iter().flat_map(|scope| &scope.matters);
+        self.covers(conversation) || matters.any(|matter| matter.members.conversations.contains(&conversation))
+    }
+
+    /// The message's conversations that this reader is shown.
+    pub fn places_of<'a>(&'a self, row: &'a MessageRow) -> impl Iterator<Item = ConversationId> + 'a {
+        let is_reviewed = self.scope.as_ref().is_some_and(|scope| scope.reviews(row));
+        row.conversations().filter(move |&id| is_reviewed || self.covers(id))
+    }
+
     /// Whether this reader is shown every place and every recipient that the row has.
     pub fn sees_all_of(&self, row: &MessageRow) -> bool {
-        row.conversations().all(|id| self.covers(id)) && self.sees_all_recipients(row)
+        self.places_of(row).count() == row.conversations().count() && self.sees_all_recipients(row)
     }
 
     fn sees_all_recipients(&self, row: &MessageRow) -> bool {
@@ -128,7 +188,7 @@ impl Access {
         let is_plain = facts.blind_copied.is_empty() && !facts.roles_unknown && !varies;
         let is_whole =
             |id| if facts.channel() == Channel::Email { scope.named.contains(&id) } else { scope.covers(id) };
-        is_plain || row.conversations().all(is_whole)
+        is_plain || row.conversations().all(is_whole) || scope.reviews(row)
     }
 }
 

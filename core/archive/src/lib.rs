@@ -51,7 +51,7 @@ pub use erased_names::ErasedNames;
 pub use erasure::{Decision, ErasureRequest, Owed};
 pub use error::{Error, Result};
 pub use feed::Touch;
-pub use gate::{Access, Scope};
+pub use gate::{Access, MatterScope, Members, Scope};
 pub use guard::{Exclusions, Ground, Guard, Guards, Refusal, Rules};
 pub use layout::Layout;
 pub use mailboxes::{ArrivingFolder, OPENING_MAILS, PlacedFolder};
@@ -61,7 +61,8 @@ pub use message::{Message, StoredVersion};
 pub use profile::{ConversationInfo, Mailbox, PersonInfo, Profile, own_prefix};
 pub use reader::Reader;
 pub use registers::{
-    Claim, Hold, Import, Listed, Register, Registered, TOKEN_ACTOR_PREFIX, account_actor, lasting_name, stored_query,
+    Claim, Hold, Import, Listed, Matter, PRIVILEGED, Register, Registered, Reviewed, TOKEN_ACTOR_PREFIX, TagCount,
+    account_actor, lasting_name, stored_query,
 };
 pub use signers::SourceKey;
 pub use storage::Storage;

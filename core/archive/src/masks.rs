@@ -3,12 +3,13 @@
 //! A mask is a list of ranges in an audit entry, and changes no event. The fold shows the message without them, and
 //! keeps the whole wordings aside for guards and audited reads. So nothing of the forgotten text is stored anew.
 
+use annals_proto::attachment::Body;
 use std::{collections::BTreeSet, ops::Range};
 
-use annals_proto::{Action, MessageId, MessageRow, Position, Stretch, Unread, Version, message_event::Change};
+use annals_proto::{Action, Mask, MessageId, MessageRow, Position, Stretch, Unread, Version, message_event::Change};
 
 use crate::{
-    Message, Reader, Result, StoredVersion,
+    Access, Message, Reader, Result, StoredVersion,
     message::Fact,
     passage::{Field, Letters, Made, merged, mover, put_marks},
 };
@@ -77,6 +78,14 @@ pub(crate) fn stretches_in(masked: &[Masked], event: Position, version: &Version
     found
 }
 
+fn ranges_in(stretches: &[Stretch], event: Position) -> Made {
+    let mut ranges = Made::new();
+    for stretch in stretches.iter().filter(|it| it.event == event && it.start < it.end) {
+        ranges.entry(stretch.field).or_default().push(range_of(stretch));
+    }
+    ranges.into_iter().map(|(field, ranges)| (field, merged(ranges))).collect()
+}
+
 /// The same stretch in the wording at `event`, which has these cuts. `None` if they took all of it.
 pub(crate) fn after_cuts(stretch: &Stretch, made: &Made, event: Position) -> Option<Stretch> {
     let ranges = made.get(&stretch.field).map_or(&[][..], Vec::as_slice);
@@ -104,6 +113,43 @@ impl Message {
         self
     }
 
+    /// Its produced copy: each wording without these stretches of the whole one, and without its original. An attachment
+    /// keeps its bytes only if `bytes_of` gives them and no stretch is in it.
+    pub fn without(
+        self,
+        stretches: &[Stretch],
+        bytes_of: impl Fn(&StoredVersion, usize) -> Result<Option<Body>>,
+    ) -> Result<Self> {
+        let mut copy = self.whole();
+        // No stretch is known of a wording that a redaction replaced.
+        let set_aside = std::mem::take(&mut copy.set_aside).into_iter().filter(|stored| !copy.is_replaced(stored));
+        copy.set_aside = set_aside.collect();
+        for stored in copy.versions.iter_mut().chain(&mut copy.set_aside) {
+            let is_cut =
+                |field: Field| stretches.iter().any(|it| (it.event, it.field) == (stored.position, field.number()));
+            let kept = (0..stored.version.attachments.len()).map(|index| {
+                let is_whole = !is_cut(Field::FileText(index)) && !is_cut(Field::FileBytes(index));
+                if is_whole { bytes_of(stored, index) } else { Ok(None) }
+            });
+            let kept = kept.collect::<Result<Vec<_>>>()?;
+            for (file, body) in stored.version.attachments.iter_mut().zip(kept) {
+                if file.body.is_some() && body.is_none() {
+                    file.set_unread(Unread::Masked);
+                }
+                (file.body, file.url) = (body, String::new());
+            }
+            put_marks(&mut stored.version, &ranges_in(stretches, stored.position), MASK);
+            stored.version.original = None;
+        }
+        Ok(copy)
+    }
+
+    /// The text that a stretch of one of its standing wordings is of.
+    pub fn text_at(&self, stretch: &Stretch) -> Option<&str> {
+        let stored = self.standing().find(|stored| stored.position == stretch.event)?;
+        text_of(&stored.version, stretch.field)?.get(range_of(stretch))
+    }
+
     /// What its masks hide, so that the same can be masked in a message that repeats it.
     pub(crate) fn masked_passages(&self) -> Vec<Masked> {
         let with_text = |stretch: &Stretch| {
@@ -120,11 +166,7 @@ impl Message {
         }
         self.unmasked = self.versions.clone();
         for StoredVersion { position, version } in &mut self.versions {
-            let mut ranges = Made::new();
-            for stretch in self.masks.iter().filter(|it| it.event == *position && it.start < it.end) {
-                ranges.entry(stretch.field).or_default().push(range_of(stretch));
-            }
-            put_marks(version, &ranges.into_iter().map(|(field, ranges)| (field, merged(ranges))).collect(), MASK);
+            put_marks(version, &ranges_in(&self.masks, *position), MASK);
             // They may hold the same words in any encoding.
             version.original = None;
             for file in &mut version.attachments {
@@ -136,6 +178,15 @@ impl Message {
 }
 
 impl Reader {
+    /// Where the message now has what these masks, which are not its row's, were placed on.
+    pub fn stretches_of(&self, message: &Message, masks: &[Mask]) -> Result<Vec<Stretch>> {
+        if masks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let row = MessageRow { masks: masks.into(), ..message.row.clone() };
+        Ok(self.open(vec![(message.id, row)], &Access::EVERYTHING)?.pop().map(|it| it.masks).unwrap_or_default())
+    }
+
     /// The messages that have a mask for a source that `is_wanted`, with those sources, in the order of ids.
     pub fn masked_for(
         &self,

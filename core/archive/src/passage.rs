@@ -223,7 +223,11 @@ pub(crate) fn put_marks(version: &mut Version, made: &Made, mark: &str) {
 
 /// `text`, with [`MARK`] for each of these ranges.
 pub fn without(text: &str, ranges: Vec<Range<usize>>) -> String {
-    with_marks(text, &merged(ranges), MARK)
+    with_each_as(text, ranges, MARK)
+}
+
+pub fn with_each_as(text: &str, ranges: Vec<Range<usize>>, mark: &str) -> String {
+    with_marks(text, &merged(ranges), mark)
 }
 
 /// `text`, without the passages that these are the pieces of.

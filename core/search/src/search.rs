@@ -94,6 +94,7 @@ pub struct TextSearch {
     is_text_only: bool,
     pub(crate) is_among_hidden: bool,
     names: Option<Access>,
+    matter: Option<String>,
     semantics: Option<Semantics>,
     weight: Option<Weight>,
 }
@@ -119,6 +120,7 @@ impl TextSearch {
                 is_text_only: false,
                 is_among_hidden: false,
                 names: None,
+                matter: None,
                 semantics: None,
                 weight: None,
             })
@@ -152,6 +154,11 @@ impl TextSearch {
         Self { names: Some(names), ..self }
     }
 
+    /// Takes a query's tags to be this matter's.
+    pub fn within(self, matter: Option<String>) -> Self {
+        Self { matter, ..self }
+    }
+
     /// Runs no query exactly: for questions, and other words that nobody wrote as one.
     pub fn text_only(self) -> Self {
         Self { is_text_only: true, ..self }
@@ -183,7 +190,7 @@ impl TextSearch {
     pub fn page(&self, text: &str, filter: &Matcher, access: &Access, ranks: Range<usize>) -> Result<Page> {
         let (reader, mut sight) = (&self.reader, Sight::new(&self.snapshot.segments, access, self.as_of));
         let names = self.names.as_ref().unwrap_or(access);
-        let known = Known { reader, sight: &sight, names, now: self.now };
+        let known = Known { reader, sight: &sight, names, matter: self.matter.as_deref(), now: self.now };
         let query = if self.is_text_only { Query::as_text(text, &known) } else { Query::read(text, &known) }?;
         let matchers = &[filter, &reader.matcher_for(&query.predicate, filter.reach(), access)?];
         matchers.iter().for_each(|matcher| sight.narrow_to(matcher));

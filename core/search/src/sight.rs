@@ -43,6 +43,8 @@ impl Within {
             let theirs = segment.correspondents.documents(person.0);
             theirs.filter(|&it| since.is_none() || segment.sent(it) >= since).for_each(|it| documents.insert(it));
         }
+        let reviewed = scope.matters.iter().flat_map(|matter| &matter.members.ids);
+        reviewed.filter_map(|id| segment.find(MessageId(id))).for_each(|it| documents.insert(it));
         documents &= segment.undeleted();
         let open = scope.open.as_ref().map(|open| segment.open_in(open));
         open.iter().for_each(|open| documents |= &open.documents);

@@ -30,6 +30,9 @@ pub enum Condition {
     Source(String),
     Import(SourceId),
     Label(String),
+    /// Of the matter before its last slash, which only a query that is read within a matter may leave out.
+    Tag(String),
+    Matter(String),
     Ids(BTreeSet<MessageId>),
     Sent(Period),
     Has(Feature),
@@ -163,6 +166,17 @@ impl Predicate {
         }
     }
 
+    /// Its words side by side, anywhere. `None` if it has none.
+    pub fn phrase(text: &str) -> Option<Self> {
+        let phrase = Some(exact_phrase(text)).filter(|phrase| !phrase.is_empty())?;
+        Some(Self::Is(Condition::Words(Field::Anywhere, Pattern::Phrase(phrase))))
+    }
+
+    /// Whether it goes by a matter or a tag. Those end with their matter, so nothing that is stored may.
+    pub fn goes_by_review(&self) -> bool {
+        self.conditions().iter().any(|(condition, _)| matches!(condition, Condition::Tag(_) | Condition::Matter(_)))
+    }
+
     pub fn is_everything(&self) -> bool {
         *self == Self::EVERYTHING
     }
@@ -244,6 +258,14 @@ impl Predicate {
         }
     }
 
+    /// With this matter for each tag that names none.
+    pub fn with_tags_of(&self, matter: Option<&str>) -> Self {
+        self.map(|condition| match (condition, matter) {
+            (Condition::Tag(tag), Some(matter)) if !tag.contains('/') => Condition::Tag(format!("{matter}/{tag}")),
+            _ => condition.clone(),
+        })
+    }
+
     /// With `word~` for each exact word.
     pub fn inflected(&self) -> Self {
         self.map_words(|field, pattern| Condition::Words(field, pattern.in_form(Form::Inflected)))
@@ -260,12 +282,15 @@ impl Predicate {
     }
 
     fn map_words(&self, replace: impl Fn(Field, &Pattern) -> Condition) -> Self {
-        let Ok(replaced) = self.try_map(&mut |condition| {
-            Ok::<_, std::convert::Infallible>(Self::Is(match condition {
-                Condition::Words(field, pattern) => replace(*field, pattern),
-                other => other.clone(),
-            }))
-        });
+        self.map(|condition| match condition {
+            Condition::Words(field, pattern) => replace(*field, pattern),
+            other => other.clone(),
+        })
+    }
+
+    fn map(&self, replace: impl Fn(&Condition) -> Condition) -> Self {
+        let Ok(replaced) =
+            self.try_map(&mut |condition| Ok::<_, std::convert::Infallible>(Self::Is(replace(condition))));
         replaced
     }
 }

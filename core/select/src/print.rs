@@ -33,6 +33,8 @@ impl Display for Condition {
             Self::Mailbox(name) => named(out, "mailbox", name),
             Self::Source(name) => named(out, "source", name),
             Self::Label(name) => named(out, "label", name),
+            Self::Tag(name) => named(out, "tag", name),
+            Self::Matter(name) => named(out, "matter", name),
             Self::Import(id) => write!(out, "import:{id}"),
             Self::Ids(ids) if ids.len() == 1 => ids.iter().try_for_each(|id| write!(out, "id:{id}")),
             Self::Ids(ids) => {

@@ -3,15 +3,18 @@
 //! Every four consecutive words of the sources are a *shingle*. Consecutive shingles in another message are a *run*.
 //! A run is a copy if it is too long for chance, given how it is presented, and is not made of *stock* shingles: those
 //! that someone else wrote first, or wrote without having the source before them.
+//!
+//! A forgetting must not take a third person's words, and a production must not give away a privileged one. So a *wary*
+//! finder, which only asks a reviewer, also learns what the sources quote, and takes much less for stock.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::{collections::BTreeSet, ops::Range};
 
 use annals_archive::{Message, passage::Field};
-use annals_proto::{MessageId, MessageKind, Micros};
+use annals_proto::{DAY, MessageId, MessageKind, Micros};
 use foldhash::{HashMap, HashSet};
 
-use super::tokens::{Text, Token, quote_marks};
+use super::tokens::{Text, Token, hash, quote_marks};
 
 pub(super) const SHINGLE_WORDS: usize = 4;
 /// Shown as a quote, this many words are a copy. Fewer must fill their lines, or stand in quotation marks.
@@ -34,6 +37,9 @@ struct Shingle {
     is_stock: AtomicBool,
     /// Who, or which message, first repeated it unmarked and far from the source. A second makes it stock.
     repeated_by: AtomicU64,
+    /// For a wary finder: the first source's `occasion`, and whether every source has it in a quote or a signature.
+    occasion: u64,
+    is_borrowed: bool,
 }
 
 /// How a message stands to the sources.
@@ -53,6 +59,7 @@ pub(super) struct Finder {
     /// Lines too short for a shingle, with their source. Only a direct answer's quote can be told to copy one.
     short_lines: HashSet<(MessageId, u64)>,
     authors: BTreeSet<u64>,
+    is_wary: bool,
 }
 
 struct Run {
@@ -77,27 +84,87 @@ fn count<'a>(tokens: impl Iterator<Item = &'a Token>) -> usize {
     tokens.map(|token| if token.is_letter { 1 } else { 2 }).sum::<usize>() / 2
 }
 
+/// What a text was written for: its subject, however often that is sent, or else its author's day.
+fn occasion(text: Text<'_>) -> u64 {
+    let subject = Text { field: Field::Subject, text: &text.version.subject, ..text }.tokens();
+    let day = text.row.sent_at().map(|time| time.div_euclid(DAY));
+    if subject.is_empty() { hash((text.row.facts().author, day)) } else { key(&subject) }
+}
+
+impl Shingle {
+    /// Notes that `repeater` has it, and says whether another had it before.
+    fn is_second(&self, repeater: u64) -> bool {
+        self.repeated_by.compare_exchange(0, repeater, Relaxed, Relaxed).is_err_and(|first| first != repeater)
+    }
+
+    /// For a text that has it unmarked. What a source only quotes belongs to the message that it quotes, which is
+    /// reviewed for itself. A source's own words are boilerplate if they had served twice before, on other occasions.
+    fn weigh_warily(&self, text: Text<'_>, occasion: u64, is_in_signature: bool) {
+        let (is_earlier, is_other) =
+            (text.row.sent_at().is_some_and(|time| time < self.first_written), occasion != self.occasion);
+        let is_stock = match self.is_borrowed {
+            true => is_earlier || (is_in_signature && is_other),
+            false => is_earlier && is_other && self.is_second(occasion),
+        };
+        self.is_stock.fetch_or(is_stock, Relaxed);
+    }
+}
+
 impl Finder {
+    pub fn wary() -> Self {
+        Self { is_wary: true, ..Self::default() }
+    }
+
     pub fn learn(&mut self, source: &Message) {
         self.authors.extend(source.row.author().map(|author| author.0));
         let versions = source.standing().filter(|_| source.row.facts().kind() != MessageKind::System);
         for text in versions.flat_map(|stored| Text::all(&source.row, &stored.version)) {
-            let (tokens, time) = (text.tokens(), source.row.sent_at().unwrap_or(Micros::MIN));
-            for words in tokens.windows(SHINGLE_WORDS) {
-                let own = words.iter().rev().fold(0, |own, word| own << 1 | u8::from(!word.is_marked));
-                if own != 0 {
-                    let (is_stock, repeated_by) = Default::default();
-                    let new = Shingle { source: source.id.0, first_written: time, own, is_stock, repeated_by };
-                    let shingle = self.shingles.entry(key(words)).or_insert(new);
-                    shingle.own |= own;
-                    if time < shingle.first_written {
-                        (shingle.source, shingle.first_written) = (source.id.0, time);
-                    }
-                }
+            self.learn_words(source.id, text, &text.tokens());
+        }
+    }
+
+    pub fn learn_words(&mut self, source: MessageId, text: Text<'_>, tokens: &[Token]) {
+        let occasion = if self.is_wary { occasion(text) } else { 0 };
+        for words in tokens.windows(SHINGLE_WORDS) {
+            let own = words.iter().rev().fold(0, |own, word| own << 1 | u8::from(self.is_wary || !word.is_marked));
+            if own != 0 {
+                let is_borrowed = words.iter().all(|word| word.is_marked || word.is_in_signature);
+                self.learn_shingle(key(words), (source, text, occasion), own, is_borrowed);
             }
-            let short = lines(&tokens).filter(|line| line.len() < SHINGLE_WORDS && !line[0].is_marked);
-            self.short_lines
-                .extend(short.filter(|line| line.iter().any(Token::is_telling)).map(|line| (source.id, key(line))));
+        }
+        let short = lines(tokens).filter(|line| line.len() < SHINGLE_WORDS && !line[0].is_marked);
+        let short =
+            short.filter(|line| line.iter().any(Token::is_telling) && !(self.is_wary && line[0].is_in_signature));
+        self.short_lines.extend(short.map(|line| (source, key(line))));
+    }
+
+    /// A file stands as one shingle, by the hash of its bytes. `text` is any of its message's.
+    pub fn learn_file(&mut self, source: MessageId, text: Text<'_>, hash: u64) {
+        self.learn_shingle(hash, (source, text, occasion(text)), 0, false);
+    }
+
+    pub fn weigh_file(&self, text: Text<'_>, hash: u64) {
+        self.shingles.get(&hash).into_iter().for_each(|shingle| shingle.weigh_warily(text, occasion(text), false));
+    }
+
+    pub fn source_of_file(&self, hash: u64) -> Option<u64> {
+        self.shingles.get(&hash).filter(|shingle| !shingle.is_stock.load(Relaxed)).map(|shingle| shingle.source)
+    }
+
+    fn learn_shingle(
+        &mut self,
+        key: u64,
+        (source, text, occasion): (MessageId, Text<'_>, u64),
+        own: u8,
+        is_borrowed: bool,
+    ) {
+        let (time, (is_stock, repeated_by)) = (text.row.sent_at().unwrap_or(Micros::MIN), Default::default());
+        let new = Shingle { source: source.0, first_written: time, own, is_stock, repeated_by, occasion, is_borrowed };
+        let shingle = self.shingles.entry(key).or_insert(new);
+        shingle.own |= own;
+        shingle.is_borrowed &= is_borrowed;
+        if time < shingle.first_written {
+            (shingle.source, shingle.first_written, shingle.occasion) = (source.0, time, occasion);
         }
     }
 
@@ -113,15 +180,15 @@ impl Finder {
         let is_own = self.authors.contains(&author);
         let repeater = if is_own || author == 0 { id.0 } else { author };
         let runs = self.runs(text, tokens, standing, false);
+        let occasion = (self.is_wary && !runs.is_empty()).then(|| occasion(text));
         for run in runs.iter().filter(|run| !run.is_marked) {
             for words in tokens[run.words.clone()].windows(SHINGLE_WORDS) {
                 let shingle = &self.shingles[&key(words)];
-                let is_second = || {
-                    shingle
-                        .repeated_by
-                        .compare_exchange(0, repeater, Relaxed, Relaxed)
-                        .is_err_and(|first| first != repeater)
-                };
+                if let Some(occasion) = occasion {
+                    shingle.weigh_warily(text, occasion, words[0].is_in_signature);
+                    continue;
+                }
+                let is_second = || shingle.is_second(repeater);
                 let is_stock = time.is_some_and(|time| time < shingle.first_written)
                     || if is_own {
                         words[0].is_in_signature || is_second()
@@ -137,7 +204,7 @@ impl Finder {
     /// For each word of a text, the source that it is copied from, or zero.
     pub fn sources_of(&self, text: Text<'_>, tokens: &[Token], standing: Standing) -> Vec<u64> {
         let mut sources = vec![0; tokens.len()];
-        for run in self.runs(text, tokens, standing, true).into_iter().filter(|run| run.is_long_enough) {
+        for run in self.runs(text, tokens, standing, !self.is_wary).into_iter().filter(|run| run.is_long_enough) {
             self.take(&tokens[run.words.clone()], &mut sources[run.words]);
         }
         let mut first = 0;

@@ -7,6 +7,7 @@ mod headers;
 mod mentions;
 mod tokens;
 mod treating;
+mod withheld;
 
 use std::collections::BTreeSet;
 
@@ -188,15 +189,7 @@ impl<'a> Pass<'a> {
                     sources[words].fill(source);
                 }
             }
-            let mut first = 0;
-            for run in sources.chunk_by(|one, next| one == next) {
-                let words = first..first + run.len();
-                first = words.end;
-                if run[0] != 0 {
-                    let range = if text.field == Field::Original { 0..0 } else { widened(text, tokens, words) };
-                    found.push(text.field.stretch(run[0], event, range));
-                }
-            }
+            found.extend(stretches_of(event, text, tokens, &sources));
         });
         if standing.is_related || !found.is_empty() {
             found.extend(self.files_of(message));
@@ -204,6 +197,20 @@ impl<'a> Pass<'a> {
         found.dedup();
         found
     }
+}
+
+/// `sources` has, for each word, the message that it is copied from or zero.
+fn stretches_of(event: Position, text: Text<'_>, tokens: &[Token], sources: &[u64]) -> Vec<Stretch> {
+    let (mut first, mut found) = (0, Vec::new());
+    for run in sources.chunk_by(|one, next| one == next) {
+        let words = first..first + run.len();
+        first = words.end;
+        if run[0] != 0 {
+            let range = if text.field == Field::Original { 0..0 } else { widened(text, tokens, words) };
+            found.push(text.field.stretch(run[0], event, range));
+        }
+    }
+    found
 }
 
 fn standing(reader: &Reader, row: &MessageRow, sources: &BTreeSet<MessageId>) -> Result<Standing> {

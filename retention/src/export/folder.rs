@@ -1,5 +1,6 @@
 //! Which files has an export written, and what are their hashes?
 
+use md5::Md5;
 use std::{
     cell::{Ref, RefCell},
     fmt,
@@ -39,6 +40,8 @@ pub struct Folder {
 pub(super) struct Hashing<W> {
     inner: W,
     hasher: Sha256,
+    /// Review tools tell duplicates by it.
+    md5: Option<Md5>,
     size: u64,
 }
 
@@ -67,14 +70,28 @@ impl Folder {
         Ok(OpenFile { path: path.into(), out: BufWriter::with_capacity(1 << 16, Hashing::new(file)) })
     }
 
+    /// As `create`, for a file that a load file gives the MD5 of.
+    pub(super) fn create_native(&self, path: &str) -> io::Result<OpenFile> {
+        let mut file = self.create(path)?;
+        file.out.get_mut().md5 = Some(Md5::new());
+        Ok(file)
+    }
+
     pub fn finish(&self, file: OpenFile) -> io::Result<()> {
+        self.finish_native(file).map(drop)
+    }
+
+    /// With its MD5, if it was created as a native.
+    pub(super) fn finish_native(&self, file: OpenFile) -> io::Result<(ListedFile, String)> {
         let mut out = file.out.into_inner().map_err(io::IntoInnerError::into_error)?;
         if let Out::Sealed(sealed) = &mut out.inner {
             sealed.finish()?;
         }
+        let md5 = out.md5.take().map(|md5| annals_log::hex(&md5.finalize())).unwrap_or_default();
         let (size, sha256) = out.finish();
-        self.finished.borrow_mut().push(ListedFile { path: file.path, size, sha256 });
-        Ok(())
+        let listed = ListedFile { path: file.path, size, sha256 };
+        self.finished.borrow_mut().push(listed.clone());
+        Ok((listed, md5))
     }
 
     pub fn put(&self, path: &str, mut content: impl io::Read) -> io::Result<()> {
@@ -137,7 +154,7 @@ impl Write for OpenFile {
 
 impl<W> Hashing<W> {
     pub fn new(inner: W) -> Self {
-        Self { inner, hasher: Sha256::new(), size: 0 }
+        Self { inner, hasher: Sha256::new(), md5: None, size: 0 }
     }
 
     /// The size, and the hash in hexadecimal.
@@ -150,6 +167,7 @@ impl<W: Write> Write for Hashing<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let count = self.inner.write(bytes)?;
         self.hasher.update(&bytes[..count]);
+        self.md5.iter_mut().for_each(|md5| md5.update(&bytes[..count]));
         self.size += count as u64;
         Ok(count)
     }

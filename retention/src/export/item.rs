@@ -5,20 +5,20 @@ use std::{
     io::{Cursor, Read},
 };
 
-use annals_archive::{Access, Error, Message, Reader, StoredVersion};
+use annals_archive::{Error, Message, Reader, StoredVersion};
 use annals_proto::{
-    Cause, Channel, ConversationId, MessageId, MessageKind, Micros, OriginalFormat, PersonId, State, Version,
-    Visibility, attachment::Body,
+    Attachment, Cause, Channel, ConversationId, MessageId, MessageKind, Micros, OriginalFormat, PersonId, State,
+    Version, Visibility, attachment::Body,
 };
 use foldhash::HashMap;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Counts, Result, folder::safe_name};
+use super::{Counts, Result, censor::Treatment, contents::Contents, folder::safe_name, table::joined};
 use crate::{
     plan::Standing,
     policy::{
-        InForce, decide,
+        Decision, InForce, decide,
         period::{NEVER, timestamp},
     },
 };
@@ -33,7 +33,12 @@ pub(super) struct Item<'a> {
     pub channel: Channel,
     pub kind: MessageKind,
     pub state: State,
-    /// What it repeats of a forgotten message is left out, and so are its original and attachments.
+    #[serde(skip)]
+    pub treatment: Treatment,
+    /// As the censor left it.
+    #[serde(skip)]
+    pub message: &'a Message,
+    /// A passage is left out, and so are its original and whichever attachments may hold that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub masked: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -43,7 +48,7 @@ pub(super) struct Item<'a> {
     pub also_in: Vec<Place>,
     pub author: Who,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub recipients: Vec<Who>,
+    pub recipients: Vec<Recipient>,
     pub sent_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<MessageId>,
@@ -70,6 +75,24 @@ pub(super) struct Who {
     pub name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
+}
+
+#[derive(Clone, Serialize)]
+pub(super) struct Recipient {
+    #[serde(flatten)]
+    pub who: Who,
+    /// In To, Cc and Bcc.
+    #[serde(skip)]
+    pub roles: [bool; 3],
+}
+
+impl Who {
+    pub fn in_full(&self) -> String {
+        self.address
+            .as_ref()
+            .filter(|it| **it != self.name)
+            .map_or(self.name.clone(), |address| format!("{} <{address}>", self.name))
+    }
 }
 
 #[derive(Serialize)]
@@ -124,7 +147,18 @@ pub(super) struct Attached<'a> {
     version: &'a StoredVersion,
     /// `None` for a document, which is its own original.
     #[serde(skip)]
-    index: Option<usize>,
+    pub index: Option<usize>,
+}
+
+impl Expiry {
+    fn of(decision: &Decision) -> Self {
+        Self {
+            keep_until: decision.keep.and_then(|keep| timestamp(keep.at)),
+            kept_indefinitely: decision.keep.is_some_and(|keep| keep.at == NEVER),
+            tombstone_at: decision.delete.and_then(|delete| timestamp(delete.at)),
+            purge_at: timestamp(decision.purge_at),
+        }
+    }
 }
 
 impl Item<'_> {
@@ -133,12 +167,33 @@ impl Item<'_> {
         self.earlier_versions.iter().chain([&self.current])
     }
 
+    /// Those in To, in Cc and in Bcc.
+    pub fn addressees(&self) -> [String; 3] {
+        [0, 1, 2].map(|role| joined(self.recipients.iter().filter(|it| it.roles[role]).map(|it| it.who.in_full())))
+    }
+
     pub fn causes(&self) -> String {
         self.hidden_because.iter().map(Cause::to_string).collect::<Vec<_>>().join(", ")
     }
 }
 
+impl Wording<'_> {
+    pub fn standing(&self) -> &'static str {
+        match (self.set_aside, self.is_earlier) {
+            _ if self.unredacted => "unredacted",
+            (true, _) => "set_aside",
+            (_, true) => "earlier",
+            _ => "current",
+        }
+    }
+}
+
 impl Attached<'_> {
+    /// `None` for a document.
+    pub fn stored(&self) -> Option<&Attachment> {
+        self.version.version.attachments.get(self.index?)
+    }
+
     /// Only for one that has a `file`.
     pub fn open(&self, reader: &Reader) -> Result<Box<dyn Read + '_>> {
         match self.index {
@@ -178,60 +233,53 @@ pub fn attachment_bytes<'a>(
 /// Opens messages, and counts what it has handed out.
 pub(super) struct Items<'a> {
     pub reader: &'a Reader,
-    access: Access,
-    /// In a person's own export, other people's reactions are left out.
-    subject: Option<BTreeSet<PersonId>>,
-    /// The masked messages that go out as they were written.
-    pub whole: BTreeSet<MessageId>,
+    pub contents: &'a Contents<'a>,
     pub rules: InForce,
     standing: Standing,
-    now: Micros,
+    pub now: Micros,
     people: HashMap<u64, Who>,
     withheld: BTreeSet<u64>,
     places: HashMap<ConversationId, Place>,
-    counts: Counts,
-    progress: (u64, &'a dyn Fn(u64, u64)),
+    pub counts: Counts,
+    progress: &'a dyn Fn(u64, u64),
 }
 
 impl<'a> Items<'a> {
-    pub fn new(
-        reader: &'a Reader,
-        access: Access,
-        subject: Option<BTreeSet<PersonId>>,
-        now: Micros,
-        progress: (u64, &'a dyn Fn(u64, u64)),
-    ) -> Result<Self> {
+    pub fn new(contents: &'a Contents<'a>, now: Micros, progress: &'a dyn Fn(u64, u64)) -> Result<Self> {
+        let reader = contents.reader;
         let (rules, standing) = (InForce::at(reader)?, Standing::at(reader)?);
-        let (people, withheld, places, counts, whole) = Default::default();
-        Ok(Self { reader, access, subject, whole, rules, standing, now, people, withheld, places, counts, progress })
+        let (people, withheld, places, counts) = Default::default();
+        Ok(Self { reader, contents, rules, standing, now, people, withheld, places, counts, progress })
     }
 
     pub fn each(&mut self, ids: &[MessageId], mut visit: impl FnMut(&Item<'_>) -> Result<()>) -> Result<()> {
+        let censor = &self.contents.censor;
         for ids in ids.chunks(OPENED_AT_ONCE) {
-            for message in self.reader.messages(ids, &self.access)? {
-                let is_whole = message.is_masked() && self.whole.contains(&message.id);
-                self.counts.masks_ignored += u64::from(is_whole);
-                let message = if is_whole { message.whole() } else { message };
-                let item = self.item(&message)?;
+            for message in self.reader.messages(ids, &self.contents.access)? {
+                let case = self.standing.case(self.reader, &self.rules, &message.subject())?;
+                let expiry = Expiry::of(&decide(self.rules.policy(), &case, self.now));
+                let forgotten = message.is_masked().then(|| !censor.whole.contains(&message.id));
+                let (copy, treatment) = censor.copy_of(message)?;
+                let item = self.item(&copy, treatment, expiry)?;
                 visit(&item)?;
-                self.count(&item);
+                if !matches!(treatment, Treatment::Withheld { .. }) {
+                    self.count(&item, forgotten);
+                }
             }
         }
         Ok(())
     }
 
-    pub fn add_counts(&self, counts: &mut Counts) {
-        let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, .. } = *counts;
-        *counts = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, ..self.counts };
-    }
-
-    fn count(&mut self, item: &Item<'_>) {
+    /// `forgotten` says whether what it repeats of a forgotten message is masked, if it repeats any.
+    fn count(&mut self, item: &Item<'_>, forgotten: Option<bool>) {
         let counts = &mut self.counts;
         if counts.messages.is_multiple_of(1024) {
-            (self.progress.1)(counts.messages, self.progress.0);
+            (self.progress)(counts.messages, self.contents.ids.len() as u64);
         }
         counts.messages += 1;
-        counts.masked += u64::from(item.masked);
+        counts.masked += u64::from(forgotten == Some(true));
+        counts.masks_ignored += u64::from(forgotten == Some(false));
+        counts.masked_for_export += u64::from(item.treatment == Treatment::Masked);
         counts.tombstoned += u64::from(item.state == State::Tombstoned);
         counts.earlier_versions += item.earlier_versions.len() as u64;
         for file in item.wordings().flat_map(|wording| &wording.attachments) {
@@ -240,30 +288,49 @@ impl<'a> Items<'a> {
         }
     }
 
-    fn item<'m>(&mut self, message: &'m Message) -> Result<Item<'m>> {
+    fn item<'m>(&mut self, message: &'m Message, treatment: Treatment, expiry: Expiry) -> Result<Item<'m>> {
         let (id, row, facts) = (message.id, &message.row, message.row.facts());
-        let mut places = row.conversations().map(|id| self.place(id)).collect::<Result<Vec<_>>>()?.into_iter();
+        let (subject, censor) = (self.contents.request.about.as_ref(), &self.contents.censor);
+        let mut places = row.conversations().map(|id| self.place(id)).collect::<Result<Vec<_>>>()?;
+        places.iter_mut().for_each(|place| place.name = censor.label(&place.name, treatment));
+        // Whose mailboxes it is in would show who got a blind copy.
+        if subject.is_some_and(|subject| !subject.may_know_all_of(row)) {
+            places = vec![Place { id: None, name: "Mail".into(), visibility: Visibility::Private }];
+        }
+        let mut places = places.into_iter();
         let (current, earlier) =
             message.versions.split_last().map_or((None, &[][..]), |(last, rest)| (Some(last), rest));
         // A redacted passage may be someone else's erased words, which are not for the subject of a request to see.
         let set_aside = message
             .set_aside
             .iter()
-            .filter(|stored| self.subject.is_none() || !(message.is_replaced(stored) || message.is_masked()));
+            .filter(|stored| subject.is_none() || !(message.is_replaced(stored) || message.is_masked()));
         let others = set_aside.map(|stored| (stored, true)).chain(earlier.iter().map(|stored| (stored, false)));
-        let earlier_versions = others.filter(|_| self.access.hidden).zip(1..).map(|((stored, set_aside), number)| {
-            let (unredacted, label) = (message.is_replaced(stored), format!("{id}-v{number}"));
-            Wording { set_aside, unredacted, is_earlier: true, ..wording(stored, label, facts.channel()) }
-        });
+        let earlier_versions =
+            others.filter(|_| self.contents.access.hidden).zip(1..).map(|((stored, set_aside), number)| {
+                let (unredacted, label) = (message.is_replaced(stored), format!("{id}-v{number}"));
+                Wording { set_aside, unredacted, is_earlier: true, ..wording(stored, label, facts.channel()) }
+            });
         let earlier_versions = earlier_versions.collect();
         let mut reactions = Vec::new();
         for reaction in &message.reactions {
-            if self.subject.as_ref().is_none_or(|subject| subject.contains(&PersonId(reaction.person))) {
-                reactions.push(Reaction { emoji: &reaction.emoji, person: self.who(reaction.person)? });
+            // In a person's own export, other people's reactions are left out.
+            if subject.is_none_or(|subject| subject.identities.contains(&PersonId(reaction.person))) {
+                reactions.push(Reaction {
+                    emoji: &reaction.emoji,
+                    person: censor.who(self.who(reaction.person)?, treatment),
+                });
             }
         }
-        let case = self.standing.case(self.reader, &self.rules, &message.subject())?;
-        let decision = decide(self.rules.policy(), &case, self.now);
+        let mut recipients = Vec::new();
+        for &person in facts.recipients.iter().filter(|&&person| subject.is_none_or(|it| it.may_know_of(person, row))) {
+            let (is_copied, is_blind) = (facts.copied.contains(&person), facts.blind_copied.contains(&person));
+            let is_in_to = !(is_copied || is_blind) || facts.also_in_to.contains(&person);
+            recipients.push(Recipient {
+                who: censor.who(self.recipient(person)?, treatment),
+                roles: [is_in_to, is_copied, is_blind],
+            });
+        }
         let no_text = || Wording { label: id.to_string(), ..Wording::default() };
         Ok(Item {
             id,
@@ -271,23 +338,20 @@ impl<'a> Items<'a> {
             channel: facts.channel(),
             kind: facts.kind(),
             state: row.state(),
-            masked: message.is_masked(),
+            treatment,
+            message,
+            masked: message.is_masked() || treatment == Treatment::Masked,
             hidden_because: row.all_tombstones().map(|tombstone| tombstone.cause()).collect(),
             conversation: places.next().unwrap_or_default(),
             also_in: places.collect(),
-            author: self.who(facts.author)?,
-            recipients: facts.recipients.iter().map(|&id| self.recipient(id)).collect::<Result<_>>()?,
+            author: censor.who(self.who(facts.author)?, treatment),
+            recipients,
             sent_at: facts.sent_at.and_then(timestamp),
             reply_to: self.reader.identified_by(&facts.parent)?.filter(|&parent| parent != id),
             current: current.map_or_else(no_text, |stored| wording(stored, id.to_string(), facts.channel())),
             earlier_versions,
             reactions,
-            expiry: Expiry {
-                keep_until: decision.keep.and_then(|keep| timestamp(keep.at)),
-                kept_indefinitely: decision.keep.is_some_and(|keep| keep.at == NEVER),
-                tombstone_at: decision.delete.and_then(|delete| timestamp(delete.at)),
-                purge_at: timestamp(decision.purge_at),
-            },
+            expiry,
         })
     }
 
@@ -304,14 +368,16 @@ impl<'a> Items<'a> {
     /// Someone who is withheld looks as they will once they are purged, unless what is hidden was asked for.
     fn recipient(&mut self, id: u64) -> Result<Who> {
         let who = self.who(id)?;
-        Ok(if self.access.hidden || !self.withheld.contains(&id) { who } else { Who::default() })
+        let shows_hidden = self.contents.access.hidden
+            && self.contents.request.about.as_ref().is_none_or(|it| it.identities.contains(&PersonId(id)));
+        Ok(if shows_hidden || !self.withheld.contains(&id) { who } else { Who::default() })
     }
 
     pub fn place(&mut self, id: ConversationId) -> Result<Place> {
         if !self.places.contains_key(&id) {
             let found = self.reader.conversation(id)?.map(|it| Place {
                 id: Some(id),
-                name: it.name,
+                name: self.contents.censor.label(&it.name, Treatment::Whole),
                 visibility: it.visibility,
             });
             self.places.insert(id, found.unwrap_or_default());

@@ -97,14 +97,14 @@ fn escape(mail: &[u8], mut out: impl Write) -> io::Result<()> {
     out.write_all(if mail.ends_with(b"\n") { b"" } else { b"\n" })
 }
 
-fn compose(reader: &Reader, item: &Item<'_>, wording: &Wording<'_>, mut out: impl Write) -> Result<()> {
+pub(super) fn compose(reader: &Reader, item: &Item<'_>, wording: &Wording<'_>, mut out: impl Write) -> Result<()> {
     let filled = |text: String| Some(text).filter(|text| !text.is_empty());
     let subject = if wording.subject.is_empty() { &item.conversation.name } else { wording.subject };
     let absent = Vec::from_iter(wording.attachments.iter().filter(|file| file.file.is_none()).map(|file| file.name));
     let reactions = Vec::from_iter(item.reactions.iter().map(|it| format!("{} {}", it.emoji, it.person.name)));
     let headers = [
         ("From", Some(mime::mailbox(&item.author))),
-        ("To", filled(item.recipients.iter().map(mime::mailbox).collect::<Vec<_>>().join(",\r\n "))),
+        ("To", filled(item.recipients.iter().map(|it| mime::mailbox(&it.who)).collect::<Vec<_>>().join(",\r\n "))),
         ("Date", item.sent_at.and_then(mime::date)),
         ("Subject", Some(mime::text(subject))),
         ("Message-ID", Some(format!("<{}@annals.invalid>", wording.label))),

@@ -34,12 +34,17 @@ pub struct Manifest {
     pub archive: String,
     pub created_at: Option<Timestamp>,
     pub exported_by: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipient: Option<String>,
     /// Where the audit trail lists its messages.
     pub audit_entry: Position,
     /// It shows the archive as of this many events.
     pub log_size: Position,
     pub format: Format,
     pub includes_hidden: bool,
+    /// A production's first and last number.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bates: Option<[String; 2]>,
     pub counts: Counts,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proofs: Option<ProofCounts>,
@@ -57,6 +62,15 @@ pub struct Counts {
     /// Of those: whole in spite of a mask, since they are held or what is hidden was asked for.
     #[serde(default)]
     pub masks_ignored: u64,
+    /// Of those: without their originals and with passages or people masked, by a reviewer or for this export.
+    #[serde(default)]
+    pub masked_for_export: u64,
+    /// Not among `messages`: tagged `privileged`.
+    #[serde(default)]
+    pub withheld: u64,
+    /// A production's records, each with a Bates number.
+    #[serde(default)]
+    pub documents: u64,
     pub earlier_versions: u64,
     pub attachments: u64,
     /// The source gave only their names.
@@ -66,6 +80,9 @@ pub struct Counts {
     pub unsearchable: u64,
     /// Tombstoned, or selected only by masked words, in an export that does not include those.
     pub hidden_left_out: u64,
+    /// See `Preview`.
+    #[serde(default)]
+    pub held_left_out: u64,
     /// A purge takes a message's author and conversation too, so nobody can say how many of these the selector would match.
     pub purged_in_archive: u64,
     pub purged_of_those_named: u64,

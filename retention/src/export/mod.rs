@@ -1,29 +1,40 @@
 //! How do messages leave the archive, and what shows afterwards which ones did?
 //!
 //! The audit entry comes first and the signed manifest last, so no export goes unrecorded and none that was cut short
-//! passes for whole. Files are streamed to where they belong, with no temporary copy.
+//! passes for whole. Files are streamed to where they belong, with no temporary copy. Every format takes its messages
+//! from [`Items`], which has had the censor at them, so none can write what is withheld or masked.
 
+mod censor;
+mod contents;
+mod cover;
 mod folder;
 mod item;
+mod loadfile;
 mod mail;
 mod manifest;
 mod mime;
 mod person;
+mod preview;
+mod privilege;
+mod production;
 pub mod proofs;
 mod rsmf;
 mod table;
 
-use std::collections::BTreeMap;
 use std::{collections::BTreeSet, fmt, io};
 
-use annals_archive::{Access, Act, Archive, Message, Reader};
-use annals_proto::{ExportDetail, MessageId, PersonId};
-use annals_select::{Condition, Predicate, Reach, Role};
+use annals_archive::{Act, Archive, Error, Matter};
+use annals_proto::{ExportDetail, MessageId, Position};
+use annals_select::Predicate;
+use contents::Contents;
 pub use folder::{Folder, Place};
 pub use item::attachment_bytes;
 use item::{Item, Items};
 pub use manifest::{Checked, Counts, Manifest, check};
-use proofs::Proofs;
+pub use person::Subject;
+pub use preview::Preview;
+pub use production::ProductionSettings;
+use proofs::{Proofs, Reason};
 use serde::{Deserialize, Serialize};
 pub use table::cell;
 
@@ -32,9 +43,13 @@ use crate::{plan::Snapshot, policy::period::timestamp};
 #[derive(Debug, thiserror::Error)]
 pub enum ExportError {
     #[error(transparent)]
-    Archive(#[from] annals_archive::Error),
+    Archive(#[from] Error),
     #[error("cannot write the export: {0}")]
     Write(#[from] io::Error),
+    #[error("copies of privileged or masked text are in {}", preview::some_of(.0))]
+    OpenCopies(Vec<MessageId>),
+    #[error("the export would no longer hold what was previewed")]
+    Stale,
 }
 
 type Result<T> = std::result::Result<T, ExportError>;
@@ -48,6 +63,8 @@ pub enum Format {
     Mbox,
     Eml,
     Rsmf,
+    /// A production: numbered native files and text, with a Concordance load file.
+    Dat,
 }
 
 impl fmt::Display for Format {
@@ -59,24 +76,55 @@ impl fmt::Display for Format {
 #[derive(Clone, Default)]
 pub struct Request {
     pub predicate: Predicate,
-    /// Makes it the answer to this person's request: what they wrote, their profiles and their reactions.
-    pub about: Option<PersonId>,
+    /// Makes it the answer to this person's request. The predicate says which messages are about them.
+    pub about: Option<Subject>,
+    /// Whose tags and masks apply.
+    pub matter: Option<Matter>,
     pub format: Format,
     /// Also tombstoned messages and earlier versions, marked as such.
     pub hidden: bool,
     /// With each item, what shows an outsider that it was in the log.
     pub proofs: bool,
+    /// Passages to mask wherever they stand, in this export alone.
+    pub masks: Vec<String>,
+    /// Also the names and addresses of everyone but the person that it is about.
+    pub masks_others: bool,
+    pub production: ProductionSettings,
+    pub recipient: String,
+    /// The `fingerprint` of a preview, which must still be true.
+    pub previewed: Option<String>,
 }
 
-/// Overwrites nothing. A purge waits until it is done.
+impl Request {
+    fn check(&self) -> Result<()> {
+        if self.masks_others && self.about.is_none() {
+            return Err(Error::invalid("others can be masked only in one person's export", "add --about").into());
+        }
+        production::check_request(self)?;
+        proofs::check_request(self)
+    }
+}
+
+/// What `export` would write now. Nothing is logged or numbered.
+pub fn preview(archive: &Archive, request: &Request) -> Result<Preview> {
+    request.check()?;
+    let snapshot = Snapshot::of(archive)?;
+    let contents = Contents::of(archive, &snapshot, request)?;
+    let mut items = Items::new(&contents, archive.now(), &|_, _| {})?;
+    let documents = production::count(&mut items, &contents.ids)?;
+    let documents = if request.format == Format::Dat { documents } else { 0 };
+    Ok(contents.preview(Counts { documents, ..items.counts }))
+}
+
+/// Overwrites nothing. A purge waits until it is done. Gives what it held too, as a preview would.
 pub fn export(
     archive: &Archive,
     act: &Act,
     request: &Request,
     place: Place,
     progress: &dyn Fn(u64, u64),
-) -> Result<Manifest> {
-    proofs::check_request(request)?;
+) -> Result<(Manifest, Preview)> {
+    request.check()?;
     let mut folder = Folder::new(place);
     let written = archive.without_purges(|| write(archive, act, request, &mut folder, progress));
     written.inspect_err(|_| folder.discard())
@@ -88,115 +136,84 @@ fn write(
     request: &Request,
     folder: &mut Folder,
     progress: &dyn Fn(u64, u64),
-) -> Result<Manifest> {
+) -> Result<(Manifest, Preview)> {
     let snapshot = Snapshot::of(archive)?;
-    let (reader, now) = (snapshot.reader(), archive.now());
-    let access = if request.hidden { Access::EVERYTHING } else { Access::LIVE };
-    let subject = request.about.map(|id| person::Subject::find(reader, id, &access)).transpose()?;
-    let identities = subject.as_ref().map(|subject| &subject.identities);
-    let whole = shown_whole(archive, reader, request)?;
-    let (ids, mut counts) = select(&snapshot, request, identities, &access, &whole)?;
+    let (reader, now, contents) = (snapshot.reader(), archive.now(), Contents::of(archive, &snapshot, request)?);
+    if !contents.open_copies.is_empty() {
+        return Err(ExportError::OpenCopies(contents.open_copies));
+    } else if request.previewed.as_ref().is_some_and(|previewed| *previewed != contents.fingerprint()) {
+        return Err(ExportError::Stale);
+    }
+    let holdings = request.about.as_ref().map(|subject| subject.holdings(&contents)).transpose()?;
+    let documents = match request.format {
+        Format::Dat => production::count(&mut Items::new(&contents, now, &|_, _| {})?, &contents.ids)?,
+        _ => 0,
+    };
+    let (ids, reacted_to) = (contents.produced(), holdings.iter().flat_map(person::Holdings::reacted_to));
+    let targets = BTreeSet::from_iter(ids.iter().map(|id| id.0).chain(reacted_to));
+    let (entry, first) = record(archive, act, request, (ids.len() as u64, documents), &Vec::from_iter(targets))?;
 
-    let mut targets: BTreeSet<_> = ids.iter().map(|id| id.0).collect();
-    targets.extend(subject.iter().flat_map(person::Subject::reacted_to));
-    let people = identities.into_iter().flatten().map(|id| id.0).collect();
-    let (format, messages) = (request.format.to_string(), ids.len() as u64);
-    let entry = archive.write(|writer| {
-        writer.record_export(
-            act,
-            &ExportDetail { format, messages, hidden: request.hidden, people },
-            &Vec::from_iter(targets),
-        )
-    })?;
-
-    let mut items = Items::new(reader, access, identities.cloned(), now, (ids.len() as u64, progress))?;
-    items.whole = whole.into_iter().filter(|(_, is_whole)| *is_whole).map(|(id, _)| id).collect();
+    let mut items = Items::new(&contents, now, progress)?;
     let mut proofs = request.proofs.then(|| Proofs::begin(archive, reader, folder));
+    let mut numbers = production::Numbers::new();
     match request.format {
         Format::Jsonl => table::json_lines(&mut items, &ids, folder)?,
         Format::Csv => table::csv(&mut items, &ids, folder)?,
         Format::Mbox => mail::mbox(&mut items, &ids, folder)?,
         Format::Eml => mail::eml(&mut items, &ids, folder, proofs.as_mut())?,
         Format::Rsmf => rsmf::write(&mut items, &ids, folder, proofs.as_mut())?,
+        Format::Dat => numbers = production::write(&mut items, first, folder, proofs.as_mut())?,
     }
-    if let Some(subject) = &subject {
-        subject.write(&mut items, folder)?;
+    let preview = contents.preview(Counts { documents, ..items.counts });
+    if let Some(review) = &contents.censor.review {
+        privilege::write(&mut Items::new(&contents, now, &|_, _| {})?, review, &numbers, folder)?;
     }
-    items.add_counts(&mut counts);
+    if let Some(proofs) = proofs.as_mut().filter(|_| request.format != Format::Dat) {
+        preview.withheld.iter().for_each(|&id| proofs.omit(id, Vec::new(), Reason::Withheld));
+    }
+    if let Some(holdings) = &holdings {
+        holdings.write(&mut items, preview.counts, folder)?;
+    }
     let manifest = Manifest {
         version: 1,
         archive: archive.verifier_key().name().into(),
         created_at: timestamp(now),
         exported_by: act.actor.clone(),
+        recipient: Some(request.recipient.clone()).filter(|name| !name.is_empty()),
         audit_entry: entry,
         log_size: reader.bookmark().position,
         format: request.format,
         includes_hidden: request.hidden,
-        counts,
+        bates: (documents > 0).then(|| [first, first + documents - 1].map(|number| request.production.bates(number))),
+        counts: preview.counts,
         proofs: proofs.map(Proofs::finish).transpose()?,
         files: folder.listed(),
     };
     manifest.sign_into(archive, folder)?;
-    Ok(manifest)
+    Ok((manifest, preview))
 }
 
-/// Every masked message, and whether it goes out without its masks: a production must have all of what is held. The
-/// subject of a request is never given what they hide, which is someone else's.
-fn shown_whole(archive: &Archive, reader: &Reader, request: &Request) -> Result<BTreeMap<MessageId, bool>> {
-    let (guards, mut masked) = (archive.guards(reader)?, BTreeMap::new());
-    for (id, _) in reader.masked_for(|_| true)? {
-        let is_held = |message: Message| guards.holds_on(&message.subject()).next().is_some();
-        let is_whole = request.hidden || reader.message(id, &Access::EVERYTHING)?.is_some_and(is_held);
-        masked.insert(id, is_whole && request.about.is_none());
-    }
-    Ok(masked)
-}
-
-/// Oldest first, with counts of what is left out.
-fn select(
-    snapshot: &Snapshot<'_>,
+/// Gives the entry, and the first of the Bates numbers that it takes.
+fn record(
+    archive: &Archive,
+    act: &Act,
     request: &Request,
-    authors: Option<&BTreeSet<PersonId>>,
-    access: &Access,
-    masked: &BTreeMap<MessageId, bool>,
-) -> Result<(Vec<MessageId>, Counts)> {
-    let by = |authors: &BTreeSet<_>| Predicate::any(authors.iter().map(|&id| Condition::person(Role::From, id)));
-    let (reader, predicate) =
-        (snapshot.reader(), Predicate::all(authors.map(by).into_iter().chain([request.predicate.clone()])));
-    let find = |predicate: &Predicate, access: &Access| {
-        let matcher = reader.matcher(predicate, if request.hidden { Reach::Ever } else { Reach::Current })?;
-        let proposed =
-            matcher.needs_content().then(|| snapshot.proposed(std::slice::from_ref(&matcher))).transpose()?;
-        reader.select(&matcher, access, proposed.flatten().map(Vec::from_iter))
+    (messages, documents): (u64, u64),
+    targets: &[u64],
+) -> Result<(Position, u64)> {
+    let mut detail = ExportDetail {
+        format: request.format.to_string(),
+        messages,
+        hidden: request.hidden,
+        people: request.about.iter().flat_map(|subject| &subject.identities).map(|id| id.0).collect(),
+        recipient: request.recipient.clone(),
+        bates: None,
     };
-    let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
-    counts.unsearchable = find(&predicate.unsearchable_within(), access)?.len() as u64;
-    let mut found = find(&predicate, &Access::EVERYTHING)?;
-    if !request.hidden && !masked.is_empty() {
-        let (matcher, shown) =
-            (reader.matcher(&predicate, Reach::Current)?, BTreeSet::from_iter(found.iter().copied()));
-        let others = Vec::from_iter(masked.keys().copied().filter(|id| !shown.contains(id)));
-        let whole = reader.map_messages(Some(&others), |it| Ok(matcher.matches(&it.subject()).then_some(it.id)))?;
-        counts.hidden_left_out += whole.iter().filter(|id| !masked[id]).count() as u64;
-        found.extend(whole.into_iter().filter(|id| masked[id]));
-        found = reader.select(
-            &reader.matcher(&Predicate::EVERYTHING, Reach::Current)?,
-            &Access::EVERYTHING,
-            Some(found),
-        )?;
-    }
-    for id in found {
-        match reader.row(id)? {
-            Some(row) if access.admits(&row) => ids.push(id),
-            _ => counts.hidden_left_out += 1,
+    Ok(archive.write(|writer| {
+        let act = request.matter.as_ref().map_or(Ok(act.clone()), |matter| writer.within(act, matter))?;
+        if let Some(matter) = request.matter.as_ref().filter(|_| request.format == Format::Dat) {
+            detail.bates = Some(request.production.take_numbers(writer, matter, documents)?);
         }
-    }
-    for (condition, is_for) in predicate.conditions() {
-        if let (Condition::Ids(named), true) = (condition, is_for) {
-            counts.purged_of_those_named +=
-                reader.rows_of(&Vec::from_iter(named.iter().copied()))?.iter().filter(|(_, row)| row.purged).count()
-                    as u64;
-        }
-    }
-    Ok((ids, counts))
+        Ok((writer.record_export(&act, &detail, targets)?, detail.bates.as_ref().map_or(0, |range| range.first)))
+    })?)
 }

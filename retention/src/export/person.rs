@@ -1,65 +1,254 @@
-//! What does the archive hold about a person, besides what they wrote?
-//!
-//! Other people's messages are counted or named by id here, and never quoted: their rights count too.
+//! Whom is an access request about, which messages are about them, and what else does the archive hold of them?
 
-use std::{collections::BTreeSet, io, ops::ControlFlow::Continue};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    ops::ControlFlow::Continue,
+};
 
-use annals_archive::{Access, Reader};
-use annals_proto::{Action, ConversationId, MessageId, Micros, PersonId};
+use annals_archive::{Access, Archive, Error, Purpose, Reader};
+use annals_proto::{
+    Action, Cause, Channel, ConversationId, MessageId, MessageRow, Micros, PersonId, Requester, detail::About,
+};
+use annals_select::{
+    Condition, Predicate, Reach, Role,
+    names::{fold, is_address},
+};
 use serde_json::json;
 
-use super::{Items, Result, folder::Folder};
+use super::{Counts, Items, Result, contents::Contents, cover, folder::Folder};
 use crate::{
     people,
+    plan::Snapshot,
     policy::period::{in_words, timestamp},
 };
 
-pub(super) struct Subject {
+/// A shorter part of a name is an initial or a particle.
+const PART_LETTERS_MIN: usize = 3;
+
+#[derive(Clone)]
+pub struct Subject {
+    /// Empty for someone who is only a name.
     pub identities: BTreeSet<PersonId>,
-    reactions: Vec<(MessageId, ConversationId, String, Option<Micros>)>,
-    written: BTreeSet<u64>,
-    /// The imports that supplied what they wrote.
-    sources: BTreeSet<u64>,
-    received: u64,
+    /// As a letter would address them.
+    pub(super) name: String,
+    /// The names and addresses that are looked for in others' messages.
+    pub(super) called: BTreeSet<String>,
+    /// The words of all their names, folded.
+    parts: BTreeSet<String>,
+}
+
+fn parts_of(name: &str) -> impl Iterator<Item = &str> {
+    name.split(|letter: char| !letter.is_alphanumeric()).filter(|part| !part.is_empty())
+}
+
+/// A first name alone is many people's, and a script without spaces writes a whole name as one word.
+fn is_full(name: &str) -> bool {
+    is_address(name)
+        || parts_of(name).count() > 1
+        || name.chars().filter(|&it| annals_select::words::stands_alone(it)).count() > 1
+}
+
+/// As it is written, and with its first and last words alone, either way round.
+fn spellings(name: &str) -> Vec<String> {
+    let words = Vec::from_iter(
+        parts_of(name.split(['(', '<', '/']).next().unwrap_or(name)).filter(|it| it.chars().count() > 1),
+    );
+    let ends = words.first().zip(words.last()).filter(|_| words.len() > 1 && !is_address(name));
+    let short = ends
+        .into_iter()
+        .flat_map(|(first, last)| [format!("{first} {last}"), format!("{last} {first}"), format!("{last}, {first}")]);
+    [name.to_owned()].into_iter().chain(short).collect()
 }
 
 impl Subject {
-    pub fn find(reader: &Reader, person: PersonId, access: &Access) -> Result<Self> {
-        let (reactions, written, sources) = Default::default();
-        let mut subject =
-            Self { identities: people::linked(reader, person)?, reactions, written, sources, received: 0 };
-        let mut changed = Vec::new();
-        reader.each_row(|id, row| {
-            let (facts, is_them) = (row.facts(), |id: &u64| subject.identities.contains(&PersonId(*id)));
-            if is_them(&facts.author) {
-                subject.written.insert(id.0);
-                subject.sources.extend(row.events.iter().map(|event| event.source));
-            } else if access.admits(&row) {
-                subject.received += u64::from(facts.recipients.iter().any(is_them));
-            }
-            // A reaction is an event of its own.
-            changed.extend((row.events.len() > usize::from(facts.has_text)).then_some(id));
-            Ok(Continue(()))
-        })?;
-        for ids in changed.chunks(256) {
-            for message in reader.messages(ids, access)? {
-                let place = message.row.conversations().next().unwrap_or(ConversationId(0));
-                let theirs =
-                    message.reactions.into_iter().filter(|it| subject.identities.contains(&PersonId(it.person)));
-                subject.reactions.extend(theirs.map(|reaction| (message.id, place, reaction.emoji, reaction.at)));
-            }
+    /// Refuses a name that two people share, and one that the archive knows nothing of, which is likelier a slip.
+    pub fn find(archive: &Archive, Requester { name, also }: &Requester) -> annals_archive::Result<Self> {
+        let snapshot = Snapshot::of(archive)?;
+        let (reader, directory) = (snapshot.reader(), snapshot.reader().directory());
+        directory.refuse_shared_name(name, Purpose::Read, &Access::EVERYTHING)?;
+        let known = match directory.people_named(name, Purpose::Read, &Access::EVERYTHING) {
+            Err(Error::Invalid { .. }) => None,
+            found => found?.into_iter().next(),
+        };
+        let identities =
+            known.as_ref().map(|person| people::linked(reader, person.id)).transpose()?.unwrap_or_default();
+        let mut names = Vec::new();
+        for &id in &identities {
+            names.extend(
+                reader.person(id)?.into_iter().flat_map(|person| person.names.into_iter().chain(person.addresses)),
+            );
+        }
+        let typed = Vec::from_iter(also.iter().chain(known.is_none().then_some(name)).cloned());
+        let parts = names
+            .iter()
+            .chain(&typed)
+            .filter(|name| !is_address(name))
+            .flat_map(|name| parts_of(name).map(fold))
+            .collect();
+        let called = names.iter().filter(|name| is_full(name)).chain(&typed).flat_map(|name| spellings(name)).collect();
+        let subject = Self { identities, name: known.map_or(name.clone(), |person| person.name), called, parts };
+        if subject.identities.is_empty()
+            && snapshot.select(&subject.named(), Reach::Ever, &Access::EVERYTHING)?.is_empty()
+        {
+            let help =
+                "check the spelling, or try their address; `annals people` lists those who wrote or were written to";
+            return Err(Error::invalid(format!("no person is called {name}, and no message names them"), help));
         }
         Ok(subject)
+    }
+
+    /// What they wrote, were sent, and are named in.
+    pub fn predicate(&self, reader: &Reader) -> annals_archive::Result<Predicate> {
+        let involving = self.identities.iter().map(|&id| Condition::person(Role::Involving, id).into());
+        // A chat's mention may show no more than a first name.
+        let is_in_chat =
+            self.identities.iter().map(|&id| reader.person(id)).collect::<annals_archive::Result<Vec<_>>>()?;
+        let mut mentions = Vec::new();
+        if is_in_chat.iter().flatten().any(|person| person.channel != Channel::Email) {
+            mentions = reader.map_messages(None, |it| {
+                Ok(it.mentions.iter().any(|id| self.identities.contains(id)).then_some(it.id))
+            })?;
+        }
+        let mentions = (!mentions.is_empty()).then(|| Condition::Ids(mentions.into_iter().collect()).into());
+        let named = (!self.called.is_empty()).then(|| self.named());
+        Ok(Predicate::any(involving.chain(mentions).chain(named)))
+    }
+
+    fn named(&self) -> Predicate {
+        Predicate::any(self.called.iter().filter_map(|name| Predicate::phrase(name)))
+    }
+
+    fn is_author(&self, row: &MessageRow) -> bool {
+        row.author().is_some_and(|author| self.identities.contains(&author))
+    }
+
+    /// What another has had erased or restricted is not for them to be given.
+    pub(super) fn may_have(&self, row: &MessageRow) -> bool {
+        self.is_author(row) || !(row.is_hidden_by(Cause::Erasure) || row.is_hidden_by(Cause::Restriction))
+    }
+
+    /// Whether they may be told that this recipient got the message. A blind copy shows to its sender and to who got it.
+    pub(super) fn may_know_of(&self, recipient: u64, row: &MessageRow) -> bool {
+        let facts = row.facts();
+        let is_open = facts.copied.contains(&recipient) || facts.also_in_to.contains(&recipient);
+        let is_blind = facts.channel() == Channel::Email
+            && (facts.roles_unknown || facts.blind_copied.contains(&recipient))
+            && !is_open;
+        !is_blind || self.is_author(row) || self.identities.contains(&PersonId(recipient))
+    }
+
+    pub(super) fn may_know_all_of(&self, row: &MessageRow) -> bool {
+        row.facts().recipients.iter().all(|&recipient| self.may_know_of(recipient, row))
+    }
+
+    pub(super) fn is_called(&self, name: &str) -> bool {
+        self.called.iter().any(|own| fold(own) == fold(name))
+    }
+
+    /// The words of another's name that are none of theirs.
+    pub(super) fn parts_not_theirs<'a>(&self, name: &'a str) -> Vec<&'a str> {
+        let words = parts_of(name).filter(|_| !is_address(name));
+        words.filter(|part| part.chars().count() >= PART_LETTERS_MIN && !self.parts.contains(&fold(part))).collect()
+    }
+
+    /// The full names and the numbers of everyone else whom the archive knows.
+    pub(super) fn names_of_others(&self, reader: &Reader) -> annals_archive::Result<Vec<String>> {
+        let own = BTreeSet::from_iter(self.called.iter().map(|name| fold(name)));
+        let others = reader.people()?.into_iter().filter(|person| !self.identities.contains(&person.id));
+        let names = others.flat_map(|person| person.names.into_iter().chain(person.addresses));
+        // Mail addresses are known by their shape.
+        let names = names.filter(|name| is_full(name) && !name.contains('@')).flat_map(|name| spellings(&name));
+        Ok(names.filter(|name| !own.contains(&fold(name))).collect())
+    }
+
+    pub(super) fn holdings<'a>(&'a self, contents: &Contents<'_>) -> Result<Holdings<'a>> {
+        let (reader, about) = (contents.reader, BTreeSet::from_iter(contents.produced()));
+        let (mut holdings, mut changed) = (Holdings::of(self), Vec::new());
+        reader.each_row(|id, row| {
+            if about.contains(&id) {
+                holdings.add(id, &row);
+            }
+            // A reaction is an event of its own.
+            changed.extend((row.events.len() > usize::from(row.facts().has_text)).then_some(id));
+            Ok(Continue(()))
+        })?;
+        for ids in changed.chunks(256).filter(|_| !self.identities.is_empty()) {
+            for message in reader.messages(ids, &contents.access)? {
+                let place = message.row.conversations().next().unwrap_or(ConversationId(0));
+                let theirs = message.reactions.into_iter().filter(|it| self.identities.contains(&PersonId(it.person)));
+                holdings.reactions.extend(theirs.map(|reaction| (message.id, place, reaction.emoji, reaction.at)));
+            }
+        }
+        Ok(holdings)
+    }
+}
+
+/// What an export says of them beside its messages.
+pub(super) struct Holdings<'a> {
+    pub subject: &'a Subject,
+    pub reactions: Vec<(MessageId, ConversationId, String, Option<Micros>)>,
+    /// How many messages they wrote, were sent, and are only named in or party to.
+    pub written: u64,
+    pub received: u64,
+    pub others: u64,
+    pub dates: Option<(Micros, Micros)>,
+    messages: BTreeSet<u64>,
+    /// The imports that supplied those.
+    sources: BTreeSet<u64>,
+}
+
+/// An earlier export that had any of their messages.
+pub(super) struct Disclosure {
+    pub at: Micros,
+    pub recipient: Option<String>,
+}
+
+impl<'a> Holdings<'a> {
+    fn of(subject: &'a Subject) -> Self {
+        let (reactions, messages, sources) = Default::default();
+        Self { subject, reactions, written: 0, received: 0, others: 0, dates: None, messages, sources }
+    }
+
+    fn add(&mut self, id: MessageId, row: &MessageRow) {
+        let is_recipient = row.facts().recipients.iter().any(|&id| self.subject.identities.contains(&PersonId(id)));
+        *match (self.subject.is_author(row), is_recipient) {
+            (true, _) => &mut self.written,
+            (_, true) => &mut self.received,
+            _ => &mut self.others,
+        } += 1;
+        if let Some(at) = row.sent_at() {
+            self.dates = Some(self.dates.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+        }
+        self.messages.insert(id.0);
+        self.sources.extend(row.events.iter().map(|event| event.source));
     }
 
     pub fn reacted_to(&self) -> impl Iterator<Item = u64> {
         self.reactions.iter().map(|(id, ..)| id.0)
     }
 
-    pub fn write(&self, items: &mut Items<'_>, folder: &Folder) -> Result<()> {
-        let reader = items.reader;
-        let (mut identities, mut reactions) = (Vec::new(), Vec::new());
-        for &id in &self.identities {
+    /// By their first entries.
+    fn disclosures(&self, reader: &Reader) -> Result<BTreeMap<u64, Disclosure>> {
+        let mut found = BTreeMap::new();
+        for entry in reader.audit_entries_of(Action::Export)? {
+            let first = if entry.audit.subject == 0 { entry.position } else { entry.audit.subject };
+            if entry.audit.targets.iter().any(|id| self.messages.contains(id))
+                && let Some(About::Export(export)) = reader.audit_entry(first)?.and_then(|first| first.detail.about)
+            {
+                found.insert(
+                    first,
+                    Disclosure { at: entry.at, recipient: Some(export.recipient).filter(|it| !it.is_empty()) },
+                );
+            }
+        }
+        Ok(found)
+    }
+
+    pub fn write(&self, items: &mut Items<'_>, counts: Counts, folder: &Folder) -> Result<()> {
+        let (reader, ids) = (items.reader, &self.subject.identities);
+        let (mut identities, mut reactions, mut joined) = (Vec::new(), Vec::new(), Vec::new());
+        for &id in ids {
             identities.extend(reader.person(id)?.map(|it| {
                 json!({ "id": id, "channel": it.channel, "account": it.key, "name": it.name, "names": it.names, "addresses": it.addresses })
             }));
@@ -68,28 +257,29 @@ impl Subject {
             let (conversation, at) = (items.place(*place)?.name, at.and_then(timestamp));
             reactions.push(json!({ "message": id, "conversation": conversation, "emoji": emoji, "at": at }));
         }
-        let conversations = reader.conversations()?.into_iter();
-        let joined = conversations.filter(|place| place.members.iter().any(|member| self.identities.contains(member)));
-        let imports = reader.imports()?.into_iter().filter(|import| self.sources.contains(&import.id.0));
-        let (mut exports, mut counted) = (Vec::new(), BTreeSet::new());
-        for position in reader.audit_positions_of(Action::Export)? {
-            let Some(entry) = reader.audit_entry(position)? else { continue };
-            let is_theirs = |id: &u64| self.written.contains(id);
-            let first = if entry.audit.subject == 0 { position } else { entry.audit.subject };
-            if entry.audit.targets.iter().any(is_theirs) && counted.insert(first) {
-                exports.push(json!({ "audit_entry": first, "at": timestamp(entry.at) }));
-            }
+        for place in
+            reader.conversations()?.iter().filter(|place| place.members.iter().any(|member| ids.contains(member)))
+        {
+            joined.push(items.place(place.id)?.name);
         }
+        let imports = reader.imports()?.into_iter().filter(|import| self.sources.contains(&import.id.0));
+        let (sources, disclosures) =
+            (BTreeSet::from_iter(imports.map(|import| import.source)), self.disclosures(reader)?);
+        let exports = disclosures
+            .iter()
+            .map(|(entry, it)| json!({ "audit_entry": entry, "at": timestamp(it.at), "recipient": it.recipient }));
         let about = json!({
             "identities": identities,
-            "member_of": Vec::from_iter(joined.map(|place| place.name)),
-            "sources": BTreeSet::from_iter(imports.map(|import| import.source)),
+            "member_of": joined,
+            "sources": sources,
             "reactions": reactions,
             "messages_addressed_to_them": self.received,
-            "earlier_exports": exports,
+            "earlier_exports": Vec::from_iter(exports),
             "grace": items.rules.policy().grace.map(in_words),
         });
         let json = serde_json::to_vec_pretty(&about).map_err(io::Error::from)?;
-        Ok(folder.put("person.json", &json[..])?)
+        folder.put("person.json", &json[..])?;
+        let page = cover::page(self, items, counts, &sources, disclosures.values());
+        Ok(folder.put("cover.txt", page.as_bytes())?)
     }
 }

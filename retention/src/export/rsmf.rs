@@ -2,6 +2,8 @@
 //!
 //! A file holds one conversation's day, in UTC. It is a mail with one attachment: a zip of a manifest and the files.
 
+use annals_archive::Reader;
+use jiff::Timestamp;
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::{self, Write},
@@ -13,7 +15,7 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 
 use super::{
     Item, Items, Result,
-    folder::Folder,
+    folder::{Folder, OpenFile},
     item::{Place, Who},
     mime,
     proofs::Proofs,
@@ -37,35 +39,57 @@ pub(super) fn write(
     folder: &Folder,
     mut proofs: Option<&mut Proofs<'_>>,
 ) -> Result<()> {
-    let mut days = BTreeMap::<_, Vec<_>>::new();
-    for &id in ids {
-        let row = items.reader.row(id)?.unwrap_or_default();
-        let sent_at = row.sent_at().filter(|&time| timestamp(time).is_some());
-        let place = row.conversations().next().unwrap_or(ConversationId(0));
-        days.entry((place, sent_at.map(|time| time.div_euclid(DAY)))).or_default().push((sent_at, id));
-    }
-    let mut index = Table::begin(folder, "index.csv")?;
-    for ((place, _), messages) in days {
-        let day =
-            messages[0].0.and_then(timestamp).map_or("undated".into(), |time| time.strftime("%Y-%m-%d").to_string());
-        for (messages, number) in messages.chunks(EVENTS_PER_FILE_MAX).zip(1..) {
-            let path = format!("conversations/{place}/{day}-{number}.rsmf");
-            let place = items.place(place)?;
-            write_day(items, &place, messages, (folder, &path), &mut index, proofs.as_deref_mut())?;
-        }
+    let (mut index, mut last) = (Table::begin(folder, "index.csv")?, (String::new(), 0));
+    for sitting in sittings(items.reader, ids)? {
+        let day = sitting.first().map_or("undated".into(), |time| time.strftime("%Y-%m-%d").to_string());
+        let stem = format!("conversations/{}/{day}", sitting.place);
+        last = (stem.clone(), if last.0 == stem { last.1 + 1 } else { 1 });
+        let mut file = folder.create(&format!("{stem}-{}.rsmf", last.1))?;
+        let path = file.path.clone();
+        let list = |item: &Item<'_>| item.wordings().try_for_each(|wording| Ok(index.row(item, wording, "", &path)?));
+        write_day(items, &sitting, &mut file, proofs.as_deref_mut(), list)?;
+        folder.finish(file)?;
     }
     Ok(index.finish(folder)?)
 }
 
-fn write_day(
+/// What one file holds.
+pub(super) struct Sitting {
+    pub place: ConversationId,
+    /// Oldest first, and never empty.
+    pub messages: Vec<(Option<Micros>, MessageId)>,
+}
+
+impl Sitting {
+    pub fn first(&self) -> Option<Timestamp> {
+        self.messages[0].0.and_then(timestamp)
+    }
+}
+
+/// By conversation, and then by day. `ids` are oldest first.
+pub(super) fn sittings(reader: &Reader, ids: &[MessageId]) -> Result<Vec<Sitting>> {
+    let (mut days, mut sittings) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    for &id in ids {
+        let row = reader.row(id)?.unwrap_or_default();
+        let sent_at = row.sent_at().filter(|&time| timestamp(time).is_some());
+        let place = row.conversations().next().unwrap_or(ConversationId(0));
+        days.entry((place, sent_at.map(|time| time.div_euclid(DAY)))).or_default().push((sent_at, id));
+    }
+    for ((place, _), messages) in days {
+        sittings.extend(messages.chunks(EVENTS_PER_FILE_MAX).map(|part| Sitting { place, messages: part.into() }));
+    }
+    Ok(sittings)
+}
+
+/// Shows `visit` each message, and gives the manifest.
+pub(super) fn write_day(
     items: &mut Items<'_>,
-    place: &Place,
-    messages: &[(Option<Micros>, MessageId)],
-    (folder, path): (&Folder, &str),
-    index: &mut Table,
+    Sitting { place, messages }: &Sitting,
+    mut file: &mut OpenFile,
     mut proofs: Option<&mut Proofs<'_>>,
-) -> Result<()> {
-    let (reader, mut file) = (items.reader, folder.create(path)?);
+    mut visit: impl FnMut(&Item<'_>) -> Result<()>,
+) -> Result<Value> {
+    let (reader, place, path) = (items.reader, &items.place(*place)?, &file.path.clone());
     let [first, last] = [messages[0], messages[messages.len() - 1]].map(|(time, _)| time.and_then(timestamp));
     write!(file, "From: Annals <export@annals.invalid>\r\nSubject: {}\r\n", mime::text(&place.name))?;
     first.and_then(mime::date).map_or(Ok(()), |date| write!(file, "Date: {date}\r\n"))?;
@@ -86,8 +110,8 @@ fn write_day(
     let mut zipped = mime::part(&mut file, "application/zip", Some(ZIP))?;
     let mut zip = ZipWriter::new_stream(&mut zipped);
     items.each(&ids, |item| {
+        visit(item)?;
         for wording in item.wordings() {
-            index.row(item, wording, "", path)?;
             for (attached, name) in
                 wording.attachments.iter().filter_map(|file| Some((file, zip_name(file.file.as_ref()?))))
             {
@@ -114,7 +138,7 @@ fn write_day(
     body_text(&manifest).try_for_each(|piece| body.write_all(piece.as_bytes()))?;
     body.finish()?;
     mime::end_parts(&mut file)?;
-    Ok(folder.finish(file)?)
+    Ok(manifest)
 }
 
 /// A line for each wording, in pieces. It comes from the manifest, so that whoever checks that can check the body too.
@@ -178,7 +202,7 @@ impl Day<'_> {
 
     fn event(&mut self, item: &Item<'_>) -> Value {
         let (author, current) = (self.participant(&item.author), &item.current);
-        item.recipients.iter().for_each(|who| drop(self.participant(who)));
+        item.recipients.iter().for_each(|it| drop(self.participant(&it.who)));
         let mut by_emoji = BTreeMap::<_, Vec<_>>::new();
         for reaction in item.reactions.iter().filter(|reaction| !reaction.emoji.is_empty()) {
             by_emoji.entry(reaction.emoji).or_default().push(self.participant(&reaction.person));

@@ -11,7 +11,7 @@ use annals_proto::MessageId;
 use super::{
     Item, Items, Result,
     folder::{Folder, OpenFile},
-    item::{Who, Wording},
+    item::Wording,
 };
 
 const COLUMNS: &str = "id,version,state,hidden_because,origin_id,channel,kind,conversation,author,author_address,recipients,\
@@ -53,21 +53,18 @@ pub(super) struct Table(OpenFile);
 
 impl Table {
     pub fn begin(folder: &Folder, name: &str) -> io::Result<Self> {
+        Self::with_columns(folder, name, COLUMNS)
+    }
+
+    pub fn with_columns(folder: &Folder, name: &str, columns: &str) -> io::Result<Self> {
         let mut file = folder.create(name)?;
         // Without the mark, Excel reads UTF-8 as a legacy encoding.
-        write!(file, "\u{FEFF}{COLUMNS}\r\n")?;
+        write!(file, "\u{FEFF}{columns}\r\n")?;
         Ok(Self(file))
     }
 
     pub fn row(&mut self, item: &Item<'_>, wording: &Wording<'_>, text: &str, files: &str) -> io::Result<()> {
-        let named =
-            |who: &Who| who.address.as_ref().map_or(who.name.clone(), |address| format!("{} <{address}>", who.name));
-        let version = match (wording.set_aside, wording.is_earlier) {
-            _ if wording.unredacted => "unredacted",
-            (true, _) => "set_aside",
-            (_, true) => "earlier",
-            _ => "current",
-        };
+        let version = wording.standing();
         let keep_until =
             if item.expiry.kept_indefinitely { "indefinitely".into() } else { joined(item.expiry.keep_until) };
         let cells: [&str; 22] = [
@@ -81,7 +78,7 @@ impl Table {
             &joined([&item.conversation].into_iter().chain(&item.also_in).map(|place| &place.name)),
             &item.author.name,
             item.author.address.as_deref().unwrap_or_default(),
-            &joined(item.recipients.iter().map(named)),
+            &joined(item.recipients.iter().map(|it| it.who.in_full())),
             &joined(item.sent_at),
             &joined(wording.edited_at),
             &joined(item.reply_to),
@@ -94,7 +91,11 @@ impl Table {
             &joined(item.expiry.tombstone_at),
             &joined(item.expiry.purge_at),
         ];
-        write!(self.0, "{}\r\n", cells.map(cell).join(","))
+        self.cells(&cells)
+    }
+
+    pub fn cells(&mut self, cells: &[&str]) -> io::Result<()> {
+        write!(self.0, "{}\r\n", Vec::from_iter(cells.iter().copied().map(cell)).join(","))
     }
 
     pub fn finish(self, folder: &Folder) -> io::Result<()> {
@@ -107,7 +108,7 @@ pub(super) fn spelled(value: impl serde::Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().into()
 }
 
-fn joined(values: impl IntoIterator<Item = impl Display>) -> String {
+pub(super) fn joined(values: impl IntoIterator<Item = impl Display>) -> String {
     values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join("; ")
 }
 

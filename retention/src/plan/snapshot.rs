@@ -5,7 +5,7 @@ use std::ops::ControlFlow::Continue;
 use annals_archive::{Access, Archive, Reader, Result, parallel};
 use annals_proto::{MessageId, MessageRow, Position};
 use annals_search::{TextSearch, VIEW_NAME};
-use annals_select::{Matcher, Subject};
+use annals_select::{Matcher, Predicate, Reach, Subject};
 use foldhash::HashSet;
 
 use super::Standing;
@@ -66,6 +66,13 @@ impl<'a> Snapshot<'a> {
             |rows: Rows| rows.into_iter().map(Some).try_for_each(&mut look),
         )?;
         look(None)
+    }
+
+    /// Oldest first.
+    pub fn select(&self, predicate: &Predicate, reach: Reach, access: &Access) -> Result<Vec<MessageId>> {
+        let matcher = self.reader.matcher(predicate, reach)?;
+        let proposed = matcher.needs_content().then(|| self.proposed(std::slice::from_ref(&matcher))).transpose()?;
+        self.reader.select(&matcher, access, proposed.flatten().map(Vec::from_iter))
     }
 
     /// The messages that may meet any of the matchers; `None` if any may, or there is no index to ask.

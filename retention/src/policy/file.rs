@@ -206,6 +206,9 @@ impl Reading<'_> {
         let at = value.span().start;
         let Some(text) = value.get_ref().as_str() else { return self.wrong(at, "`where` takes a query in quotes") };
         let query = match Predicate::parse(text, 0) {
+            Ok(query) if query.goes_by_review() => {
+                return self.wrong(at, "`where` cannot go by a matter or a tag; use a label");
+            }
             Ok(query) if Predicate::parse(text, period::DAY).as_ref() == Ok(&query) => query,
             Ok(_) => return self.wrong(at, "`where` cannot go by today or yesterday; write the date"),
             Err(error) => return self.wrong(at, format!("`where` cannot be read: {error}; {}", error.help)),

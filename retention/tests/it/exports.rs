@@ -63,10 +63,18 @@ fn archive() -> (Archive, Fixture) {
 
 fn exported(archive: &Archive, request: Request) -> (Manifest, TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    let manifest =
+    let (manifest, _) =
         export::export(archive, &act(), &request, export::Place::Path(folder.path().into()), &|_, _| {}).unwrap();
     assert_eq!(export::check(folder.path(), &[archive.verifier_key()], None).faults, [""; 0]);
     (manifest, folder)
+}
+
+fn about(archive: &Archive, person: annals_proto::PersonId) -> Request {
+    let subject =
+        export::Subject::find(archive, &annals_proto::Requester { name: person.to_string(), also: Vec::new() })
+            .unwrap();
+    let predicate = subject.predicate(&archive.reader().unwrap()).unwrap();
+    Request { predicate, about: Some(subject), ..everything(Format::Jsonl) }
 }
 
 fn everything(format: Format) -> Request {
@@ -155,7 +163,7 @@ fn a_persons_export_has_their_words_and_dates_and_nobody_elses() {
     let [ada, alias] = ["Ada", "alovelace"].map(|key| people.iter().find(|person| person.key == key).unwrap().id);
     archive.write(|writer| writer.link(&act(), ada, &[alias])).unwrap();
     let (earlier, _) = exported(&archive, Request::default());
-    let (_, folder) = exported(&archive, Request { about: Some(ada), ..everything(Format::Jsonl) });
+    let (_, folder) = exported(&archive, about(&archive, ada));
     let lines = lines(&folder);
     assert_eq!(Vec::from_iter(lines.iter().map(|line| &line["origin_id"])), ["a", "c", "e"]);
     assert_eq!(
@@ -179,8 +187,8 @@ fn the_held_original_of_a_redaction_is_marked_and_never_goes_to_its_subject() {
     crate::redacting::redact(&archive, "hunter2");
     let earlier = &lines(&exported(&archive, everything(Format::Jsonl)).1)[0]["earlier_versions"][0];
     assert_eq!((&earlier["text"], &earlier["unredacted"]), (&json!("use hunter2 now"), &json!(true)));
-    let about = Some(archive.reader().unwrap().people().unwrap()[0].id);
-    for request in [Request::default(), Request { about, ..everything(Format::Jsonl) }] {
+    let ada = archive.reader().unwrap().people().unwrap()[0].id;
+    for request in [Request::default(), about(&archive, ada)] {
         let line = lines(&exported(&archive, request).1)[0].to_string();
         assert!(line.contains("[redacted]") && !line.contains("hunter2"), "{line}");
     }
@@ -309,7 +317,7 @@ fn a_purge_waits_for_a_running_export() {
         export::export(&archive, &act(), &Request::default(), export::Place::Path(folder.path().into()), &meanwhile)
             .unwrap()
     });
-    assert_eq!((manifest.counts.messages, hears.try_recv()), (3, Ok(1)));
+    assert_eq!((manifest.0.counts.messages, hears.try_recv()), (3, Ok(1)));
     let named = Request { predicate: query(&format!("id:{id}")), ..Request::default() };
     let counts = exported(&archive, named).0.counts;
     assert_eq!((counts.messages, counts.purged_of_those_named, counts.purged_in_archive), (0, 1, 2));

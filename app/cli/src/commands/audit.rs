@@ -44,7 +44,7 @@ pub enum Audit {
         #[arg(long, value_name = "TEXT")]
         reason: String,
     },
-    /// Purge the name and terms of a hold, restriction, label, trigger, token, grant, wiki schema or policy that has ended, or the words of a read
+    /// Purge the name and terms of a hold, matter, tag, restriction, label, trigger, token, grant, wiki schema or policy that has ended, or the words of a read
     PurgeTerms {
         /// The position of the entry that placed it, as `audit list` gives it
         position: Position,
@@ -71,6 +71,9 @@ pub struct List {
     /// Recorded at or before this time, or on or before this day in UTC
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
+    /// In this matter's part of the trail
+    #[arg(long, value_name = "NAME")]
+    matter: Option<String>,
     /// Export to this new or empty folder. `annals verify DIR` checks it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -81,8 +84,9 @@ pub struct List {
 
 impl List {
     fn run(self, app: &mut App) -> Result<()> {
-        let Self { action: actions, actor: actors, target: targets, since, until, out, format } = self;
-        let (filter, format) = (AuditFilter { actions, actors, targets, since, until }, format.unwrap_or_default());
+        let Self { action: actions, actor: actors, target: targets, since, until, matter, out, format } = self;
+        let (filter, format) =
+            (AuditFilter { actions, actors, targets, since, until, matter }, format.unwrap_or_default());
         if let Some(out) = out {
             return write_out(app, &out, |destination| ExportAudit { destination, filter, format });
         }

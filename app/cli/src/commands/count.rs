@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use annals_ops::{
     Result,
-    operations::counting::{self, Counted},
+    operations::counting::{self, Counted, CountedTerm},
 };
 use clap::Args;
 
@@ -39,7 +39,7 @@ impl Count {
 }
 
 /// Blank ones too, so that an error can name its line.
-fn lines_of(path: &Path) -> Result<Vec<String>> {
+pub fn lines_of(path: &Path) -> Result<Vec<String>> {
     let bytes = text_file::bytes(path, FILE_BYTES_MAX, "give a text file with a query on each line")?;
     Ok(annals_extract::text::decode(&bytes, None)
         .text
@@ -55,13 +55,17 @@ fn in_words(found: &Counted) -> String {
     lines.extend(crate::traces::kept_out(found.hidden));
     lines.extend(crate::traces::unsearchable(found.unsearchable).strip_prefix('\n').map(String::from));
     if let (Some(terms), Some(any_term)) = (&found.terms, found.any_term) {
-        lines.push(format!("\n{:>10} {:>10}  Term", "Hits", "Unique"));
-        for term in terms {
-            let read_as =
-                if term.read_as == term.term { String::new() } else { format!("  (read as {})", term.read_as) };
-            lines.push(format!("{:>10} {:>10}  {}{read_as}", number(term.hits), number(term.unique), term.term));
-        }
-        lines.push(format!("{:>10} {:>10}  Any of these", number(any_term), ""));
+        lines.push(format!("\n{}", hits(terms, any_term)));
     }
+    lines.join("\n")
+}
+
+pub fn hits(terms: &[CountedTerm], any_term: u64) -> String {
+    let mut lines = vec![format!("{:>10} {:>10}  Term", "Hits", "Unique")];
+    for term in terms {
+        let read_as = if term.read_as == term.term { String::new() } else { format!("  (read as {})", term.read_as) };
+        lines.push(format!("{:>10} {:>10}  {}{read_as}", number(term.hits), number(term.unique), term.term));
+    }
+    lines.push(format!("{:>10} {:>10}  Any of these", number(any_term), ""));
     lines.join("\n")
 }

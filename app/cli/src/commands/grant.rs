@@ -28,6 +28,9 @@ pub enum Grant {
         /// Let them read every conversation and mailbox
         #[arg(long, group = "of")]
         everything: bool,
+        /// Let them review this matter, for as long as it is open
+        #[arg(long, value_name = "NAME", group = "of")]
+        matter: Option<String>,
         /// Why, for the audit trail
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
@@ -41,8 +44,9 @@ pub enum Grant {
 impl Grant {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Add { name, group, account, conversation: conversations, everything, reason } => {
-                let added = app.session.call(AddGrant { name, account, group, conversations, everything, reason })?;
+            Self::Add { name, group, account, conversation: conversations, everything, matter, reason } => {
+                let added =
+                    app.session.call(AddGrant { name, account, group, conversations, everything, matter, reason })?;
                 app.console.print(&added, |added| format!("Granted {} to {}.", added.reach(), one_line(&added.to)))
             }
             Self::Revoke { name } => app

@@ -63,7 +63,7 @@ impl Label {
 #[derive(Args)]
 pub struct Event {
     /// For every message, in place of a selector
-    #[arg(long, conflicts_with_all = ["ids", "source", "import", "conversation", "person", "involving", "since", "until", "matching"])]
+    #[arg(long, conflicts_with_all = ["ids", "source", "import", "conversation", "person", "involving", "since", "until", "matching", "matter"])]
     all: bool,
     #[command(flatten)]
     named: Named,

@@ -25,6 +25,7 @@ mod librarian;
 mod lint;
 mod manual;
 mod mask;
+mod matter;
 mod memory;
 mod monitor;
 mod people;
@@ -38,9 +39,11 @@ mod redact;
 mod reread;
 mod restrict;
 mod retention;
+mod review;
 mod search;
 mod serve;
 mod source;
+mod tag;
 mod token;
 mod views;
 mod wiki;
@@ -97,6 +100,12 @@ pub enum Command {
     /// Keep messages from being purged
     #[command(subcommand)]
     Hold(hold::Hold),
+    /// Open a matter, which holds its custodians' messages; report on it, review it and close it
+    #[command(subcommand)]
+    Matter(matter::Matter),
+    /// Tag a matter's messages, and see how far its review has got
+    #[command(subcommand)]
+    Tag(tag::Tag),
     /// Check, set or show the rules that keep and delete messages
     #[command(subcommand)]
     Policy(policy::Policy),
@@ -109,7 +118,7 @@ pub enum Command {
     /// Record an event that rules count from, such as a contract's end
     #[command(subcommand)]
     Trigger(label::Trigger),
-    /// Export a person's data or any selection, with a signed manifest
+    /// Export a person's data, a matter's production or any selection, with a signed manifest
     Export(export::Export),
     /// Hide messages and keep them from being purged (GDPR article 18)
     #[command(subcommand)]
@@ -243,6 +252,8 @@ impl Command {
             Self::Purge(command) => command.run(app, Step::Purge),
             Self::Mask(command) => command.run(app),
             Self::Hold(command) => command.run(app),
+            Self::Matter(command) => command.run(app),
+            Self::Tag(command) => command.run(app),
             Self::Policy(command) => command.run(app),
             Self::Retention(command) => command.run(app),
             Self::Label(command) => command.run(app),

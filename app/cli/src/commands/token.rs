@@ -15,7 +15,7 @@ pub enum Token {
     Create {
         /// Who or what it is for. The audit trail will use this
         name: String,
-        /// admin, compliance, auditor, reader, agent, librarian, ingest or provisioner
+        /// admin, compliance, auditor, reader, reviewer, agent, librarian, ingest or provisioner
         #[arg(long, value_parser = word::<Role>)]
         role: Role,
         /// Let it read only this conversation. May be repeated
@@ -30,6 +30,9 @@ pub enum Token {
         /// The one wiki that a librarian reads for, if not the main one
         #[arg(long, value_name = "NAME")]
         wiki: Option<String>,
+        /// The one matter that a reviewer reads
+        #[arg(long, value_name = "NAME")]
+        matter: Option<String>,
         /// Make it useless after this long, such as "90 days"
         #[arg(long, value_name = "PERIOD")]
         expires: Option<String>,
@@ -43,10 +46,18 @@ pub enum Token {
 impl Token {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         match self {
-            Self::Create { name, role, conversation, member, everything, wiki, expires } => {
+            Self::Create { name, role, conversation, member, everything, wiki, matter, expires } => {
                 let conversations = Some(conversation).filter(|names| !names.is_empty());
-                let created =
-                    app.session.call(CreateToken { name, role, conversations, member, everything, wiki, expires })?;
+                let created = app.session.call(CreateToken {
+                    name,
+                    role,
+                    conversations,
+                    member,
+                    everything,
+                    wiki,
+                    matter,
+                    expires,
+                })?;
                 app.console.print(&created, |created| created.token.clone())
             }
             Self::Revoke { name } => app

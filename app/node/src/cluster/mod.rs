@@ -59,7 +59,12 @@ impl Forwarded {
         match self {
             Self::Operation { actor, name, request } => {
                 let known = operations::all().chain(annals_ops::operations::BETWEEN_NODES);
-                operations::perform(known, &Context::new(engine, &actor), &name, request.get())
+                operations::perform(
+                    known,
+                    &Context::new(engine, &engine.with_members(Actor::clone(&actor))?),
+                    &name,
+                    request.get(),
+                )
             }
             Self::Webhook(request) => json(&answer_webhook(request)?),
         }

@@ -120,7 +120,7 @@ impl Ask {
 
 impl Operation for Ask {
     const NAME: &'static str = "ask";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Answer;
 
     fn run(self, context: &Context<'_>) -> Result<Answer> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use annals_access::ActorName;
-use annals_archive::{AuditEntry, Reader, Register, lasting_name};
+use annals_archive::{Access, AuditEntry, Reader, Register, lasting_name};
 use annals_proto::{Action, Cause, Micros, Position, detail::About};
 use annals_retention::aside;
 use annals_vault::hex;
@@ -35,10 +35,18 @@ pub struct AuditFilter {
     /// A day in UTC or a time. Both ends are included.
     pub since: Option<String>,
     pub until: Option<String>,
+    /// The name of a matter, in whose trail it stands.
+    pub matter: Option<String>,
 }
 
 impl AuditFilter {
-    pub(crate) fn matcher(&self) -> Result<impl Fn(&AuditEntry) -> bool + '_> {
+    fn matter_in(&self, reader: &Reader) -> Result<Option<Position>> {
+        let matter = self.matter.as_deref().map(|name| reader.known_matter(name, &Access::EVERYTHING));
+        Ok(matter.transpose()?.map(|matter| matter.id))
+    }
+
+    pub(crate) fn matcher(&self, reader: &Reader) -> Result<impl Fn(&AuditEntry) -> bool + use<'_>> {
+        let matter = self.matter_in(reader)?;
         let since = self.since.as_deref().map(period).transpose()?.map_or(Micros::MIN, |(start, _)| start);
         let until = self.until.as_deref().map(period).transpose()?.map_or(Micros::MAX, |(_, end)| end);
         let ids = self.targets.iter().map(|id| {
@@ -47,11 +55,12 @@ impl AuditFilter {
             read.ok_or_else(|| Failure::usage(format!("{id} is not an id"), "ids look like m4821, p12 or c7"))
         });
         let ids = ids.collect::<Result<Vec<_>>>()?;
-        Ok(move |AuditEntry { at, audit, detail, .. }: &AuditEntry| {
+        Ok(move |AuditEntry { position, at, audit, detail }: &AuditEntry| {
             let is_actor = |actor: &String| is_called(&detail.actor, actor) || *actor == hex(&audit.actor);
             let is_target =
                 |(kind, id): &(char, u64)| *kind == target_kind(audit.action()) && audit.targets.contains(id);
             (since..until).contains(at)
+                && matter.is_none_or(|matter| *position == matter || detail.matters.contains(&matter))
                 && (self.actions.is_empty() || self.actions.contains(&audit.action()))
                 && (self.actors.is_empty() || self.actors.iter().any(is_actor))
                 && (ids.is_empty() || ids.iter().any(is_target))
@@ -94,8 +103,11 @@ pub struct ShownEntry {
     pub reason: Option<String>,
     /// What was selected or imported, in words.
     pub scope: Option<String>,
-    /// Of the hold, token, grant, account, group, wiki or source. `None` once its terms are purged.
+    /// Of the hold, tag, search, token, grant, account, group, wiki or source. `None` once its terms are purged.
     pub name: Option<String>,
+    /// The tag was taken off.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub removed: bool,
     /// What a reader typed, for those who govern, until it is purged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub asked: Vec<String>,
@@ -125,12 +137,13 @@ fn name(reader: &Reader, entry: &AuditEntry) -> Result<Option<String>> {
     Ok(match &entry.detail.about {
         Some(About::Hold(_) | About::Wiki(_) | About::Token(_) | About::Grant(_)) => entry.name().map(str::to_owned),
         Some(About::Account(account)) => Some(account.name.clone()),
+        Some(About::Tagging(_) | About::Search(_)) => entry.bare_name().map(str::to_owned),
         Some(About::Group(group)) => Some(group.name.clone()),
         Some(About::Processor(it)) => Some(format!("{} sha256:{}", it.name, hex(&it.hash))),
         Some(About::ImportStarted(import)) => Some(import.source.clone()),
         // An entry that ends something does not repeat its name.
         None if entry.audit.subject != 0 && Register::of(entry.audit.action()).is_some() => {
-            reader.audit_entry(entry.audit.subject)?.and_then(|placed| placed.name().map(str::to_owned))
+            reader.audit_entry(entry.audit.subject)?.and_then(|placed| placed.bare_name().map(str::to_owned))
         }
         _ => None,
     })
@@ -145,6 +158,7 @@ pub(crate) fn shown(reader: &Reader, entry: AuditEntry) -> Result<ShownEntry> {
     let prefix = if is_of_erasure { 'p' } else { target_kind(action) };
     Ok(ShownEntry {
         position,
+        removed: matches!(&detail.about, Some(About::Tagging(tagging)) if tagging.removed),
         at: timestamp(at),
         action,
         actor: detail.actor,
@@ -175,7 +189,8 @@ impl Operation for ListAudit {
     type Output = Vec<ShownEntry>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let (reader, matches, mut page) = (context.archive().reader()?, self.filter.matcher()?, Vec::new());
+        let reader = context.archive().reader()?;
+        let (matches, mut page) = (self.filter.matcher(&reader)?, Vec::new());
         each_entry(&reader, self.from..Position::MAX, |entry| {
             if matches(&entry) {
                 page.push(shown_to(context.actor, &reader, entry)?);
@@ -200,8 +215,10 @@ impl Operation for ListLatestAudit {
     type Output = Vec<ShownEntry>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let (reader, matches, mut page) = (context.archive().reader()?, self.filter.matcher()?, Vec::new());
+        let reader = context.archive().reader()?;
+        let (matches, mut page) = (self.filter.matcher(&reader)?, Vec::new());
         let mut positions = match self.filter.actions[..] {
+            _ if let Some(matter) = self.filter.matter_in(&reader)? => reader.trail_of_matter(matter)?,
             [only] => reader.audit_positions_of(only)?,
             _ => reader.audit_positions()?,
         };

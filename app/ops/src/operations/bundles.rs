@@ -53,7 +53,8 @@ impl Operation for ExportAudit {
 
     fn run(self, context: &Context<'_>) -> Result<Written> {
         context.archive().check_writer()?;
-        let (matches, folder) = (self.filter.matcher()?, self.destination.claim(context.engine)?);
+        let (matches, folder) =
+            (self.filter.matcher(&context.archive().reader()?)?, self.destination.claim(context.engine)?);
         // The head gives the filter, so that a part of the trail cannot pass for the whole.
         let mut filter = serde_json::json!(self.filter);
         filter.as_object_mut().expect("a struct").retain(|_, value| value.is_string() || value.get(0).is_some());

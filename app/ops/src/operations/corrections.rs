@@ -61,7 +61,7 @@ pub struct ProposeCorrection(pub Correct);
 
 impl Operation for ProposeCorrection {
     const NAME: &'static str = "propose_correction";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = DerivedId;
 
     fn run(self, context: &Context<'_>) -> Result<DerivedId> {
@@ -112,7 +112,7 @@ pub struct ListCorrections {}
 
 impl Operation for ListCorrections {
     const NAME: &'static str = "list_corrections";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Vec<ShownCorrection>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {

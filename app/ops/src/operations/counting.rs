@@ -2,7 +2,7 @@
 
 use annals_archive::{Access, Reader};
 use annals_proto::Micros;
-use annals_search::TextSearch;
+use annals_search::{TermHits, TextSearch};
 use annals_select::names::is_address;
 use annals_select::{Condition, Predicate};
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,18 @@ pub struct CountedTerm {
     pub unique: u64,
 }
 
+impl CountedTerm {
+    pub(super) fn list(terms: &[(&str, Predicate)], found: Vec<TermHits>) -> Vec<Self> {
+        let counted = |((line, term), TermHits { hits, unique }): (&(&str, Predicate), _)| Self {
+            term: (*line).into(),
+            read_as: term.to_string(),
+            hits,
+            unique,
+        };
+        terms.iter().zip(found).map(counted).collect()
+    }
+}
+
 impl Operation for Count {
     const NAME: &'static str = "count";
     const RIGHT: Right = Right::Read;
@@ -58,7 +70,10 @@ impl Operation for Count {
         let search = TextSearch::of(context.archive())?;
         let (reader, names) = (&search.reader, knowledge_of(context.actor));
         let selected = self.selection.resolve(reader, context.actor, Purpose::Read)?;
-        let terms = self.terms.as_deref().map(|lines| read_terms(lines, reader, &names, context.archive().now()));
+        let terms = self
+            .terms
+            .as_deref()
+            .map(|lines| read_terms(lines, self.selection.matter.as_deref(), reader, &names, context.archive().now()));
         let terms = terms.transpose()?.unwrap_or_default();
         // It shows no message, but says which words the hidden ones hold.
         self.hidden_reason.iter().for_each(|reason| context.read_hidden(reason));
@@ -73,18 +88,13 @@ impl Operation for Count {
         let matchers = terms.iter().map(|(_, term)| matcher(term)).collect::<annals_archive::Result<Vec<_>>>()?;
         let report = search.hit_report(&matcher(&selected)?, &matchers, &access)?;
         let unsearchable = selected.unsearchable_within();
-        let counted = terms.iter().zip(report.terms).map(|((line, term), found)| CountedTerm {
-            term: (*line).into(),
-            read_as: term.to_string(),
-            hits: found.hits,
-            unique: found.unique,
-        });
+
         let counts = Counted {
             hidden: None,
             messages: report.messages,
             unsearchable: search.hit_report(&matcher(&unsearchable)?, &[], &access)?.messages,
             read_as: (!selected.is_everything()).then(|| selected.to_string()),
-            terms: self.terms.is_some().then(|| counted.collect()),
+            terms: self.terms.is_some().then(|| CountedTerm::list(&terms, report.terms)),
             any_term: self.terms.is_some().then_some(report.any_term),
         };
         let hidden = kept_out(context, search, &access, &selected, |search, access| {
@@ -109,8 +119,9 @@ pub(super) fn kept_out(
     Ok(is_told.then(|| search.count_kept_out(access, by_address, count)).transpose()?)
 }
 
-fn read_terms<'a>(
+pub(super) fn read_terms<'a>(
     lines: &'a [String],
+    matter: Option<&str>,
     reader: &Reader,
     names: &Access,
     now: Micros,
@@ -127,7 +138,7 @@ fn read_terms<'a>(
             Failure::usage(format!("in the terms at {place}, {}", error.problem), error.help)
         })?;
         let resolved = reader
-            .resolve(&parsed, Purpose::Query, names)
+            .resolve(&parsed.with_tags_of(matter), Purpose::Query, names)
             .map_err(Failure::from)
             .map_err(|failure| Failure { message: format!("in the terms at line {number}, {failure}"), ..failure })?;
         Ok((line.trim(), resolved))

@@ -1,6 +1,6 @@
 //! Which conversations and people are there?
 
-use annals_archive::PersonInfo;
+use annals_archive::{ConversationInfo, PersonInfo};
 use annals_proto::{Channel, ConversationId, PersonId, Visibility};
 use annals_search::TextSearch;
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,12 @@ impl Operation for ListConversations {
         let (index, access) = (TextSearch::of(context.archive())?, context.actor.access());
         let counts = index.count_by_conversation(&access)?;
         let doubtful = index.reader.open_by_old_default()?;
-        let visible = index.reader.conversations()?.into_iter().filter(|found| access.covers(found.id));
+        let visible = index.reader.conversations()?.into_iter().filter(|found| access.knows(found.id));
+        // Who else belongs to it is no part of a matter.
+        let visible = visible.map(|found| match access.covers(found.id) {
+            true => found,
+            false => ConversationInfo { members: Vec::new(), ..found },
+        });
         let listed = visible.map(|found| ListedConversation {
             messages: counts.get(&found.id).copied().unwrap_or(0),
             id: found.id,

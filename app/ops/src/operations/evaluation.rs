@@ -127,7 +127,7 @@ fn placed(index: usize) -> impl Fn(Failure) -> Failure {
 
 impl Operation for Evaluate {
     const NAME: &'static str = "evaluate";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Evaluated;
 
     fn run(self, context: &Context<'_>) -> Result<Evaluated> {

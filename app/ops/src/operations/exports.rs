@@ -1,26 +1,35 @@
 //! Exporting, and listing the exports that were made.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, DirBuilder},
     io,
     os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
-use annals_archive::{Layout, SealedFolder};
-use annals_proto::{Action, PersonId, Position, detail::About};
-use annals_retention::export::{self, ExportError, Format, Manifest, Place, Request};
+use annals_archive::{Layout, Matter, Reader, SealedFolder};
+use annals_proto::{Action, Position, detail::About};
+use annals_retention::export::{
+    self, ExportError, Format, Manifest, Place, Preview, ProductionSettings, Request, Subject,
+};
+use annals_select::{Condition, Predicate};
 use annals_vault::{hex, random};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::selection::knowledge_of;
-use crate::{Code, Context, Engine, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
+use super::{check_name, matters, review_masks};
+use crate::{Code, Context, Engine, Failure, Operation, Result, Right, Selection, timestamp};
 
 impl From<ExportError> for Failure {
     fn from(error: ExportError) -> Self {
         match error {
             ExportError::Archive(error) => error.into(),
+            ExportError::OpenCopies(_) => {
+                let help = "nothing was exported; `annals matter copies` shows them, and `matter mask --copies` or `matter clear` settles each";
+                Self::new(Code::Refused, error.to_string(), help)
+            }
+            ExportError::Stale => Self::new(Code::Refused, error.to_string(), "nothing was exported; preview it again"),
             ExportError::Write(ref cause) => {
                 let code = if cause.kind() == io::ErrorKind::StorageFull { Code::DiskFull } else { Code::Failed };
                 Self::new(code, error.to_string(), "what was written has been removed; check the disk and try again")
@@ -96,56 +105,136 @@ impl Destination {
     }
 }
 
+/// What to export, and how.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Order {
+    /// If it names a matter, that matter's tags and masks apply.
+    pub selection: Selection,
+    /// In place of a selection.
+    pub everything: bool,
+    /// The person whose request it answers: an id, name or address, or a name that only stands in messages.
+    pub about: Option<String>,
+    /// What else they are called.
+    pub also: Vec<String>,
+    /// Passages to mask wherever they stand, in this export alone.
+    pub masks: Vec<String>,
+    /// Also the names and addresses of everyone but that person.
+    pub mask_others: bool,
+    pub format: Format,
+    /// Also tombstoned messages and earlier versions.
+    pub hidden: bool,
+    /// With each item, a proof that it was in the log.
+    pub proofs: bool,
+    pub production: ProductionSettings,
+    /// Whom it is for.
+    pub recipient: Option<String>,
+}
+
+/// The one matter that it goes by, in a flag or in its query.
+fn matter_of(context: &Context<'_>, reader: &Reader, predicate: &Predicate) -> Result<Option<Matter>> {
+    let names = predicate.conditions().into_iter().filter_map(|(condition, _)| match condition {
+        Condition::Matter(name) => Some(name.as_str()),
+        Condition::Tag(tag) => tag.rsplit_once('/').map(|(matter, _)| matter),
+        _ => None,
+    });
+    match Vec::from_iter(BTreeSet::from_iter(names))[..] {
+        [] => Ok(None),
+        [name] => matters::open(context, reader, name).map(Some),
+        _ => Err(Failure::usage(
+            "an export can go by only one matter, whose tags and masks then apply",
+            "make one for each",
+        )),
+    }
+}
+
+impl Order {
+    /// With what it selects, in words.
+    fn into_request(self, context: &Context<'_>) -> Result<(Request, String)> {
+        let (archive, reader) = (context.archive(), context.archive().reader()?);
+        if self.everything != (self.selection == Selection::default() && self.about.is_none()) {
+            let problem = if self.everything { "--everything takes no selector" } else { "nothing is selected" };
+            return Err(Failure::usage(problem, "give a selector, --matter or --about, or else ask for --everything"));
+        }
+        review_masks::check_passages(&self.masks)?;
+        self.recipient.iter().try_for_each(|name| check_name("recipient", name))?;
+        let selected = self.selection.resolve_to_hand_out(&reader, context.actor)?;
+        let (matter, named) = (matter_of(context, &reader, &selected)?, matters::requester(self.about, self.also)?);
+        let requester = named.as_ref().or(matter.as_ref().and_then(|matter| matter.terms.requester.as_ref()));
+        let about = requester.map(|requester| Subject::find(archive, requester)).transpose()?;
+        let theirs =
+            about.as_ref().filter(|_| named.is_some()).map(|subject| subject.predicate(&reader)).transpose()?;
+        let whom = about
+            .as_ref()
+            .map(|it| it.identities.first().map_or("about a given name".into(), |id| format!("about {id}")));
+        let scope =
+            Vec::from_iter(whom.into_iter().chain([Selection::describe(&selected)]).filter(|part| !part.is_empty()));
+        let request = Request {
+            predicate: Predicate::all(theirs.into_iter().chain([selected])),
+            hidden: self.hidden || matter.as_ref().is_some_and(|matter| matter.terms.reads_hidden),
+            about,
+            matter,
+            format: self.format,
+            proofs: self.proofs,
+            masks: self.masks,
+            masks_others: self.mask_others,
+            production: self.production,
+            recipient: self.recipient.unwrap_or_default().trim().into(),
+            previewed: None,
+        };
+        Ok((request, if scope.is_empty() { "everything".into() } else { scope.join("; ") }))
+    }
+}
+
+/// What an export would hold now, and what it would leave out.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct PreviewExport(pub Order);
+
+impl Operation for PreviewExport {
+    const NAME: &'static str = "preview_export";
+    const RIGHT: Right = Right::Govern;
+    type Output = Preview;
+
+    fn run(self, context: &Context<'_>) -> Result<Preview> {
+        let (request, scope) = self.0.into_request(context)?;
+        context.previewed(&scope, []);
+        Ok(export::preview(context.archive(), &request)?)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Export {
     pub destination: Destination,
-    /// If empty, everything.
-    pub selection: Selection,
-    /// The person whose request it answers: an id, name or address.
-    pub about: Option<String>,
-    pub format: Format,
-    /// Also tombstoned messages and earlier versions.
-    pub hidden: bool,
-    /// With each item, what shows an outsider that it was in the log.
-    #[serde(default)]
-    pub proofs: bool,
+    pub order: Order,
+    /// A preview's `fingerprint`. The export is then refused if it would hold anything else.
+    pub previewed: Option<String>,
     pub reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Exported {
+    /// Less its list of files.
+    pub manifest: Manifest,
+    pub contents: Preview,
 }
 
 impl Operation for Export {
     const NAME: &'static str = "export";
     const RIGHT: Right = Right::Govern;
-    type Output = Manifest;
+    type Output = Exported;
 
-    /// The manifest, less its list of files.
-    fn run(self, context: &Context<'_>) -> Result<Manifest> {
-        let (archive, reader) = (context.archive(), context.archive().reader()?);
-        if self.about.is_some() && !self.selection.people.is_empty() {
-            return Err(Failure::usage("--about already says whose messages to export", "leave out --person"));
-        }
-        let predicate = self.selection.resolve_to_hand_out(&reader, context.actor)?;
-        let about = self.about.map(|name| one_person(context, name)).transpose()?;
-        let scope = [about.map(|id| format!("about {id}")), Some(Selection::describe(&predicate))];
-        let scope = Vec::from_iter(scope.into_iter().flatten().filter(|part| !part.is_empty())).join("; ");
-        let (mut act, request) = (
-            context.actor.act(&self.reason, "")?,
-            Request { predicate, about, format: self.format, hidden: self.hidden, proofs: self.proofs },
-        );
-        archive.check_writer()?;
+    fn run(self, context: &Context<'_>) -> Result<Exported> {
+        let mut act = context.actor.act(&self.reason, "")?;
+        let (request, scope) = self.order.into_request(context)?;
+        context.archive().check_writer()?;
         let place = self.destination.claim(context.engine)?;
-        act.scope = format!("{}; to {place}", if scope.is_empty() { "everything" } else { &scope });
-        let manifest = export::export(archive, &act, &request, place, context.progress)?;
-        Ok(Manifest { files: Vec::new(), ..manifest })
+        act.scope = format!("{scope}; to {place}");
+        let request = Request { previewed: self.previewed, ..request };
+        let (manifest, contents) = export::export(context.archive(), &act, &request, place, context.progress)?;
+        Ok(Exported { manifest: Manifest { files: Vec::new(), ..manifest }, contents })
     }
-}
-
-/// A name that fits two people would hand one of them the other's data.
-fn one_person(context: &Context<'_>, name: String) -> Result<PersonId> {
-    let reader = context.archive().reader()?;
-    reader.directory().refuse_shared_name(&name, Purpose::Read, &knowledge_of(context.actor))?;
-    let found = Selection::people_named(&[name], &reader, context.actor, Purpose::Read)?;
-    Ok(found[0].id)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -159,6 +248,10 @@ pub struct ListedExport {
     pub format: String,
     pub messages: u64,
     pub includes_hidden: bool,
+    pub recipient: Option<String>,
+    pub matter: Option<String>,
+    /// A production's first and last number, without their prefix.
+    pub bates: Option<[u64; 2]>,
     pub reason: Option<String>,
     pub scope: Option<String>,
 }
@@ -174,7 +267,11 @@ impl Operation for ListExports {
             let Some(entry) = reader.audit_entry(position)?.filter(|entry| entry.audit.subject == 0) else { continue };
             let Some(About::Export(export)) = entry.detail.about else { continue };
             let (reason, scope) = reader.note(entry.audit.note)?.map(|note| (note.reason, note.scope)).unzip();
+            let matter = entry.detail.matters.first().map(|&id| reader.matter(id)).transpose()?.flatten();
             listed.push(ListedExport {
+                recipient: Some(export.recipient).filter(|name| !name.is_empty()),
+                matter: matter.map(|matter| matter.hold.name),
+                bates: export.bates.filter(|range| range.end > range.first).map(|range| [range.first, range.end - 1]),
                 audit_entry: position,
                 at: timestamp(entry.at),
                 actor: entry.detail.actor,

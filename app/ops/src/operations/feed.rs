@@ -155,7 +155,7 @@ fn read_cursor(cursor: Option<&str>, head: u64) -> Result<(Touch, Option<String>
 
 impl Operation for ListChanges {
     const NAME: &'static str = "list_changes";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = ChangePage;
 
     fn run(self, context: &Context<'_>) -> Result<ChangePage> {

@@ -1,6 +1,6 @@
 //! Letting accounts read more than their own view. Every read of the difference goes on record.
 
-use annals_archive::{Claim, Registered};
+use annals_archive::{Act, Claim, Registered};
 use annals_proto::{Action, ConversationId, Grant, Position};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{accounts, audit::Logged, check_name};
 use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, timestamp};
 
-/// For one account or one group, and of some conversations or of everything.
+/// For one account or one group, and of some conversations, of a matter, or of everything.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct AddGrant {
@@ -18,6 +18,8 @@ pub struct AddGrant {
     pub group: Option<String>,
     pub conversations: Vec<String>,
     pub everything: bool,
+    /// They review it, for as long as it is open.
+    pub matter: Option<String>,
     pub reason: Option<String>,
 }
 
@@ -27,15 +29,19 @@ impl Operation for AddGrant {
     type Output = ListedGrant;
 
     fn run(self, context: &Context<'_>) -> Result<ListedGrant> {
-        let Self { name, account, group, conversations, everything, reason } = self;
+        let Self { name, account, group, conversations, everything, matter, reason } = self;
         check_name("grant", &name)?;
-        if everything != conversations.is_empty() {
-            return Err(Failure::usage("a grant is of some conversations, or of everything", "give one of the two"));
+        if [everything, !conversations.is_empty(), matter.is_some()].iter().filter(|&&is_given| is_given).count() != 1 {
+            return Err(Failure::usage(
+                "a grant is of some conversations, of a matter, or of everything",
+                "give one of the three",
+            ));
         }
         let reader = context.archive().reader()?;
         let found = Selection::conversations_named(&conversations, &reader, context.actor, Purpose::Change)?;
         let conversations = found.iter().map(|conversation| conversation.id.0).collect();
-        let mut grant = Grant { name, conversations, everything, ..Grant::default() };
+        let matter = matter.map(|name| super::matters::open(context, &reader, &name)).transpose()?.map(|it| it.id);
+        let mut grant = Grant { name, conversations, everything, matter: matter.unwrap_or(0), ..Grant::default() };
         match (account, group.as_deref().map(str::trim)) {
             (Some(account), None) => grant.account = accounts::named(&reader, &account)?.id,
             (None, Some(group)) => {
@@ -47,7 +53,7 @@ impl Operation for AddGrant {
             }
             _ => return Err(Failure::usage("a grant is for an account, or for a group", "name one of the two")),
         }
-        let act = context.actor.act_with(reason.as_deref())?;
+        let act = Act { matters: Vec::from_iter(matter), ..context.actor.act_with(reason.as_deref())? };
         let position = context.once(Action::GrantAdd, || {
             Ok(context.archive().write(|writer| writer.add_grant(&act, grant.clone()))?)
         })?;
@@ -84,6 +90,8 @@ pub struct ListedGrant {
     pub to: String,
     pub conversations: Vec<ConversationId>,
     pub everything: bool,
+    /// For as long as it is open.
+    pub matter: Option<String>,
     pub created_at: Option<Timestamp>,
     pub created_by: String,
 }
@@ -92,7 +100,11 @@ impl ListedGrant {
     /// What it lets them read, in words.
     pub fn reach(&self) -> String {
         let listed = Vec::from_iter(self.conversations.iter().map(ToString::to_string));
-        if self.everything { "everything".into() } else { listed.join(", ") }
+        match &listed[..] {
+            _ if self.everything => "everything".into(),
+            [] => super::matters::in_words(self.matter.as_deref()),
+            _ => listed.join(", "),
+        }
     }
 }
 
@@ -116,6 +128,7 @@ fn listed(
         to: to.unwrap_or_else(|| "nobody any more".into()),
         conversations: grant.conversations.into_iter().map(ConversationId).collect(),
         everything: grant.everything,
+        matter: super::matters::name_if_open(&reader, grant.matter)?,
         created_at: timestamp(at),
         created_by: actor,
     })

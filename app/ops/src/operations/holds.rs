@@ -143,7 +143,8 @@ impl Operation for AddHold {
 
     fn run(self, context: &Context<'_>) -> Result<ShownHold> {
         check_name("hold", &self.name)?;
-        let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Protect)?;
+        let predicate =
+            self.selection.resolve_to_keep(&context.archive().reader()?, context.actor, Purpose::Protect)?;
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let add = || {
             Ok(context

@@ -142,7 +142,7 @@ pub struct Recommendation {
 
 impl Operation for Recommend {
     const NAME: &'static str = "recommend";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Recommended;
 
     fn run(self, context: &Context<'_>) -> Result<Recommended> {
@@ -186,7 +186,7 @@ pub struct ListNotes {
 
 impl Operation for ListNotes {
     const NAME: &'static str = "list_notes";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Vec<ShownNote>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
@@ -216,7 +216,7 @@ pub struct Learned {
 
 impl Operation for CountOutcomes {
     const NAME: &'static str = "count_outcomes";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Learned;
 
     fn run(self, context: &Context<'_>) -> Result<Learned> {

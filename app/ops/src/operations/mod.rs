@@ -27,6 +27,7 @@ pub mod keys;
 pub mod librarian;
 pub mod links;
 pub mod masks;
+pub mod matters;
 pub mod memory;
 pub mod packs;
 pub mod pages;
@@ -43,8 +44,12 @@ pub mod remembering;
 pub mod rereading;
 pub mod restrictions;
 pub mod retention;
+pub mod review_masks;
+pub mod review_notes;
+pub mod saved_searches;
 pub mod searching;
 pub mod sign_in;
+pub mod tags;
 pub mod threads;
 pub mod tokens;
 pub mod views;
@@ -125,6 +130,7 @@ pub const ALL: &[Registered] = &[
     registered::<evidence::Verify>(),
     registered::<exports::Export>(),
     registered::<exports::ListExports>(),
+    registered::<exports::PreviewExport>(),
     registered::<feed::ListChanges>(),
     registered::<feed::ListMessages>(),
     registered::<forgetting::Apply>(),
@@ -155,6 +161,11 @@ pub const ALL: &[Registered] = &[
     registered::<masks::DestroyMasked>(),
     registered::<masks::LiftMasks>(),
     registered::<masks::ListMasks>(),
+    registered::<matters::CloseMatter>(),
+    registered::<matters::CreateMatter>(),
+    registered::<matters::ExtendMatter>(),
+    registered::<matters::ListMatters>(),
+    registered::<matters::ShowMatter>(),
     registered::<memory::CountOutcomes>(),
     registered::<memory::ListNotes>(),
     registered::<memory::Recommend>(),
@@ -201,6 +212,17 @@ pub const ALL: &[Registered] = &[
     registered::<retention::PlanRetention>(),
     registered::<retention::RecallPlan>(),
     registered::<retention::RunRetention>(),
+    registered::<review_masks::ClearCopies>(),
+    registered::<review_masks::ListCopies>(),
+    registered::<review_masks::MaskPassages>(),
+    registered::<review_notes::AddReviewNote>(),
+    registered::<review_notes::ListReviewNotes>(),
+    registered::<review_notes::WithdrawReviewNote>(),
+    registered::<saved_searches::RemoveSearch>(),
+    registered::<saved_searches::ReportHits>(),
+    registered::<saved_searches::SaveSearch>(),
+    registered::<tags::ChangeTag>(),
+    registered::<tags::ShowProgress>(),
     registered::<threads::ReadThread>(),
     registered::<tokens::CreateToken>(),
     registered::<tokens::ListTokens>(),

@@ -38,7 +38,7 @@ pub struct Pack {
 
 impl Operation for PackContext {
     const NAME: &'static str = "pack_context";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Pack;
 
     fn run(self, context: &Context<'_>) -> Result<Pack> {

@@ -60,7 +60,7 @@ pub struct ListWikis {}
 
 impl Operation for ListWikis {
     const NAME: &'static str = "list_wikis";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Vec<WikiSummary>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
@@ -84,7 +84,7 @@ pub struct ListPages {
 
 impl Operation for ListPages {
     const NAME: &'static str = "list_pages";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Vec<PageName>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
@@ -104,7 +104,7 @@ pub struct ReadPage {
 
 impl Operation for ReadPage {
     const NAME: &'static str = "read_page";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = reading::ReadPage;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
@@ -132,7 +132,7 @@ pub struct SearchPages {
 
 impl Operation for SearchPages {
     const NAME: &'static str = "search_pages";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Vec<PageHit>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {

@@ -220,7 +220,8 @@ impl Operation for SetTrigger {
 
     fn run(self, context: &Context<'_>) -> Result<ShownTrigger> {
         let (archive, reader) = (context.archive(), context.archive().reader()?);
-        let predicate = self.selection.map(|selection| selection.resolve(&reader, context.actor, Purpose::Change));
+        let predicate =
+            self.selection.map(|selection| selection.resolve_to_keep(&reader, context.actor, Purpose::Change));
         let predicate = predicate.transpose()?.unwrap_or_default();
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         let at = self.at.as_deref().map(period).transpose()?.map_or_else(|| archive.now(), |(start, _)| start);

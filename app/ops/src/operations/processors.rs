@@ -191,7 +191,7 @@ pub struct ShownFinding {
 
 impl Operation for ListFindings {
     const NAME: &'static str = "list_findings";
-    const RIGHT: Right = Right::Read;
+    const RIGHT: Right = Right::Consult;
     type Output = Vec<ShownFinding>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {

@@ -1,6 +1,6 @@
 //! Listing and showing messages.
 
-use annals_archive::{Access, Message, Reader};
+use annals_archive::{Access, Message, Reader, Scope};
 use annals_proto::{MessageId, State};
 use annals_select::Reach;
 use serde::{Deserialize, Serialize};
@@ -9,16 +9,20 @@ use crate::{Code, Context, Failure, Names, Operation, Purpose, Result, Right, Se
 
 pub const PAGE_MESSAGES_MAX: usize = 1000;
 
-/// With a reason, a read also takes in tombstoned messages and earlier versions, and is audited.
+/// With a reason, a read also takes in tombstoned messages and earlier versions, and is audited. For a reviewer
+/// it is then of the matters that allow it, and nothing else.
 pub(super) fn access(context: &Context<'_>, hidden_reason: Option<&str>) -> Result<Access> {
-    if let Some(reason) = hidden_reason {
+    let Some(reason) = hidden_reason else { return Ok(context.actor.access()) };
+    let matters = Vec::from_iter(context.actor.matters().iter().filter(|matter| matter.reads_hidden).cloned());
+    if matters.is_empty() {
         context.actor.require(Right::Govern)?;
-        context.actor.act(reason, "")?;
     }
-    Ok(Access { hidden: hidden_reason.is_some(), ..context.actor.access() })
+    context.actor.act(reason, "")?;
+    let reviewed = (!matters.is_empty()).then(|| Scope { matters, ..Scope::default() }.into());
+    Ok(Access { hidden: true, scope: reviewed.or_else(|| context.actor.scope.clone()) })
 }
 
-pub(super) fn reach_of(access: &Access) -> Reach {
+pub(crate) fn reach_of(access: &Access) -> Reach {
     if access.hidden { Reach::Ever } else { Reach::Current }
 }
 
@@ -109,12 +113,14 @@ impl Operation for Show {
     fn run(self, context: &Context<'_>) -> Result<Showing> {
         let Self { id, hidden_reason } = self;
         if let Some(message) = context.perform(Read { ids: vec![id], hidden_reason })?.pop() {
-            let correction = super::corrections::of(context, id)?;
+            let consults = context.actor.may(Right::Consult);
+            let correction = if consults { super::corrections::of(context, id)? } else { None };
             // A wiki that cannot be read must not keep anyone from a message. Lint and replay report it.
-            let pages = super::pages::citing(context, id).unwrap_or_default();
+            let pages = if consults { super::pages::citing(context, id).unwrap_or_default() } else { Vec::new() };
+            let tags = super::tags::on_message(context, id)?;
             let labels =
                 if context.actor.may(Right::Govern) { context.archive().reader()?.labels_on(id)? } else { Vec::new() };
-            return Ok(Showing::Message(Box::new(ShownMessage { correction, pages, labels, ..message })));
+            return Ok(Showing::Message(Box::new(ShownMessage { correction, pages, labels, tags, ..message })));
         }
         let row = context.archive().reader()?.row(id)?.filter(|_| context.actor.may(Right::Govern));
         row.map(|row| Showing::Hidden { id, state: row.state(), text: () }).ok_or_else(|| no_such_message(id))

@@ -30,7 +30,7 @@ impl Operation for Restrict {
 
     fn run(self, context: &Context<'_>) -> Result<ShownHold> {
         check_name("restriction", &self.name)?;
-        let predicate = self.selection.resolve(&context.archive().reader()?, context.actor, Purpose::Change)?;
+        let predicate = self.selection.resolve_to_keep(&context.archive().reader()?, context.actor, Purpose::Change)?;
         let act = context.actor.act(&self.reason, &Selection::describe(&predicate))?;
         // A second try is refused, but first hides whatever the first did not get to.
         let placed = context.archive().write(|writer| writer.restrict(&act, &self.name, &predicate));

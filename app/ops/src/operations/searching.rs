@@ -98,7 +98,7 @@ impl Search {
         if self.as_text {
             search = search.text_only();
         }
-        let search = search.knowing(knowledge_of(context.actor));
+        let search = search.knowing(knowledge_of(context.actor)).within(self.selection.matter.clone());
         let predicate = self.selection.resolve(&search.reader, context.actor, Purpose::Read)?;
         let filter = search.reader.matcher_for(&predicate, reach_of(&access), &access)?;
         let ranks = self.offset..self.offset.saturating_add(self.limit);

@@ -78,7 +78,7 @@ fn linked_to(reader: &Reader, first: &Message, access: &Access) -> Result<Vec<Me
 }
 
 fn nearby(reader: &Reader, message: &Message, access: &Access) -> Result<Vec<MessageId>> {
-    let conversation = message.row.conversations().find(|&id| access.covers(id));
+    let conversation = access.places_of(&message.row).next();
     let Some((conversation, at)) = conversation.zip(message.row.sent_at()) else { return Ok(vec![message.id]) };
     let mut ids = Vec::new();
     for (_, id) in

@@ -1,7 +1,7 @@
 //! Creating and revoking tokens. Only a hash of each is logged.
 
 use annals_access::{ActorName, hash_of_secret};
-use annals_archive::{Reader, Registered};
+use annals_archive::{Act, Reader, Registered};
 use annals_compiler::schema::{MAIN, Scope};
 use annals_proto::{Action, ConversationId, Micros, PersonId, Role, Token};
 use annals_retention::policy::period;
@@ -29,6 +29,8 @@ pub struct CreateToken {
     pub everything: bool,
     /// The one that a librarian reads for. The main wiki if absent.
     pub wiki: Option<String>,
+    /// The one that a reviewer reads.
+    pub matter: Option<String>,
     /// A period, such as "90 days".
     pub expires: Option<String>,
 }
@@ -49,6 +51,11 @@ impl CreateToken {
         let is_blank = listed.iter().chain(&self.member).any(|name| name.trim().is_empty());
         let (problem, help) = if is_blank || (self.conversations.is_some() && !has_scope && reads && !governs) {
             ("the scope names nothing".into(), "name a conversation or a member, or give no scope to read what is open")
+        } else if (role == Role::Reviewer) != self.matter.is_some() || (role == Role::Reviewer && has_scope) {
+            (
+                "a reviewer reads one matter and nothing else, and no other role has one".into(),
+                "give --role reviewer and --matter together, with no other scope",
+            )
         } else if has_scope && role == Role::Librarian {
             ("a librarian reads what its wiki is made from, and has no other scope".into(), "name the wiki instead")
         } else if self.wiki.is_some() && role != Role::Librarian {
@@ -93,7 +100,7 @@ impl Operation for CreateToken {
 
     fn run(self, context: &Context<'_>) -> Result<CreatedToken> {
         self.check_scope()?;
-        let Self { name, role, conversations, member, everything, wiki, expires } = self;
+        let Self { name, role, conversations, member, everything, wiki, matter, expires } = self;
         let reader = context.archive().reader()?;
         // The same for every try, and stored nowhere.
         let request = context.actor.request.expect("whatever changes the archive has one");
@@ -116,8 +123,11 @@ impl Operation for CreateToken {
             Role::Librarian => Scope::of(&reader, wiki.as_deref().unwrap_or(MAIN))?.schema.name,
             _ => String::new(),
         };
+        let matter = matter.map(|name| super::matters::open(context, &reader, &name)).transpose()?;
+        let act = Act { matters: Vec::from_iter(matter.map(|matter| matter.id)), ..context.actor.plain_act() };
         let token = Token {
             wiki,
+            matter: act.matters.first().copied().unwrap_or(0),
             name: name.clone(),
             hash: hash_of_secret(&secret).into(),
             role: role.into(),
@@ -126,9 +136,8 @@ impl Operation for CreateToken {
             everything,
             expires_at: expires.map(|period| expiry(&period, context.archive().now())).transpose()?.flatten(),
         };
-        context.once(Action::TokenCreate, || {
-            Ok(context.archive().write(|writer| writer.create_token(&context.actor.plain_act(), token))?)
-        })?;
+        context
+            .once(Action::TokenCreate, || Ok(context.archive().write(|writer| writer.create_token(&act, token))?))?;
         Ok(CreatedToken { name, role, token: secret })
     }
 }
@@ -162,6 +171,8 @@ pub struct ListedToken {
     pub member: Option<PersonId>,
     /// A librarian's.
     pub wiki: Option<String>,
+    /// A reviewer's, for as long as it is open.
+    pub matter: Option<String>,
     /// By its role, or because it was made so.
     pub everything: bool,
     pub expires_at: Option<Timestamp>,
@@ -179,6 +190,9 @@ impl ListedToken {
         if let Some(wiki) = &self.wiki {
             return format!("threads for the wiki {wiki}");
         }
+        if self.role == Role::Reviewer {
+            return super::matters::in_words(self.matter.as_deref());
+        }
         match &parts[..] {
             _ if !Right::Read.roles().contains(&self.role) => "no message".into(),
             _ if self.everything => "everything".into(),
@@ -194,19 +208,22 @@ impl Operation for ListTokens {
     type Output = Vec<ListedToken>;
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
-        let tokens = context.archive().reader()?.tokens()?;
-        let listed = tokens.into_iter().map(|Registered { position, at, actor, terms: token }| ListedToken {
-            everything: token.everything || Right::Govern.roles().contains(&token.role()),
-            expires_at: token.expires_at.and_then(timestamp),
-            last_used_at: context.engine.authenticator.last_use(position).and_then(timestamp),
-            role: token.role(),
-            conversations: token.conversations.into_iter().map(ConversationId).collect(),
-            member: Some(PersonId(token.member)).filter(|member| member.0 != 0),
-            wiki: Some(token.wiki).filter(|wiki| !wiki.is_empty()),
-            name: token.name,
-            created_at: timestamp(at),
-            created_by: actor,
+        let reader = context.archive().reader()?;
+        let listed = reader.tokens()?.into_iter().map(|Registered { position, at, actor, terms: token }| {
+            Ok(ListedToken {
+                matter: super::matters::name_if_open(&reader, token.matter)?,
+                everything: token.everything || Right::Govern.roles().contains(&token.role()),
+                expires_at: token.expires_at.and_then(timestamp),
+                last_used_at: context.engine.authenticator.last_use(position).and_then(timestamp),
+                role: token.role(),
+                conversations: token.conversations.into_iter().map(ConversationId).collect(),
+                member: Some(PersonId(token.member)).filter(|member| member.0 != 0),
+                wiki: Some(token.wiki).filter(|wiki| !wiki.is_empty()),
+                name: token.name,
+                created_at: timestamp(at),
+                created_by: actor,
+            })
         });
-        Ok(listed.collect())
+        listed.collect()
     }
 }

@@ -41,7 +41,7 @@ fn resolve(text: &str, reader: &Reader, actor: &Actor) -> Result<Schema> {
     }
     if let Some(query) = &query {
         let selection = Selection { query: Some(query.text.clone()), ..Selection::default() };
-        note(query, selection.resolve(reader, actor, Purpose::Change).map(|resolved| schema.query = resolved))?;
+        note(query, selection.resolve_to_keep(reader, actor, Purpose::Change).map(|resolved| schema.query = resolved))?;
     }
     mistakes.sort_by_key(|mistake| mistake.line);
     if mistakes.is_empty() { Ok(schema) } else { Err(mistaken(mistakes)) }

@@ -99,6 +99,7 @@ pub const ALL: &[Route] = &[
     form("retention/holds/release", op::holds::ReleaseHold::RIGHT, "", holds::release),
     form("retention/erasure/preview", op::erasure::PreviewErasure::RIGHT, "Erase a person", erasure::preview),
     form("retention/erasure/erase", op::erasure::Erase::RIGHT, "Erasure done", erasure::erase),
+    form("retention/exports/preview", op::exports::PreviewExport::RIGHT, "Before you export", exports::preview),
     form("retention/exports/make", op::exports::Export::RIGHT, "", exports::make),
     tab("audit/trail", op::audit::ListLatestAudit::RIGHT, "Trail", trail::show),
     tab("audit/readers", op::readers::ListReaders::RIGHT, "Who has read", readers::show),

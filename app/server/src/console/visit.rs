@@ -137,6 +137,7 @@ impl Fields {
             until: self.given("until"),
             matching: self.given("matching"),
             query: self.given("where"),
+            matter: self.given("matter"),
             ..Selection::default()
         })
     }

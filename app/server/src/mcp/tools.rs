@@ -41,6 +41,7 @@ const FILTERS: &[Parameter] = &[
     Parameter("conversation", "string", false, "Only this room, chat or list, by name or id."),
     Parameter("person", "string", false, "Only what this person wrote, by name, address or id."),
     Parameter("source", "string", false, "Only this source or channel, such as slack or email."),
+    Parameter("matter", "string", false, "Only this legal matter, whose tags `where` can then give as tag:NAME."),
     Parameter("since", "string", false, "Only from this day on, as 2026-03-14."),
     Parameter("until", "string", false, "Only up to and including this day."),
     Parameter(
@@ -302,6 +303,7 @@ impl Arguments {
             since: self.optional("since")?,
             until: self.optional("until")?,
             query: self.optional("where")?,
+            matter: self.optional("matter")?,
             ..Selection::default()
         })
     }

@@ -29,7 +29,18 @@ impl Reader {
     /// With ids for the names of people and conversations.
     pub fn resolve(&self, predicate: &Predicate, purpose: Purpose, access: &Access) -> Result<Predicate> {
         let directory = self.directory();
-        predicate.try_map(&mut |condition| directory.resolve(condition, purpose, access))
+
+        let named = predicate.conjuncts().iter().find_map(|part| match part {
+            Predicate::Is(Condition::Matter(name)) => Some(name.as_str()),
+            _ => None,
+        });
+        let reviewed = access
+            .scope
+            .iter()
+            .find_map(|scope| Some(scope.matters.first()?.name.as_str()).filter(|_| scope.matters.len() == 1));
+        predicate
+            .with_tags_of(named.or(reviewed))
+            .try_map(&mut |condition| directory.resolve(condition, purpose, access))
     }
 }
 
@@ -98,13 +109,13 @@ impl Directory<'_> {
     /// Never empty.
     pub fn conversations_named(&self, name: &str, purpose: Purpose, access: &Access) -> Result<Vec<ConversationInfo>> {
         let (name, conversations) = (name.trim(), self.conversations()?);
-        let known = |id: ConversationId| conversations.all.get(&id).filter(|_| access.covers(id));
+        let known = |id: ConversationId| conversations.all.get(&id).filter(|_| access.knows(id));
         if let Some(by_id) = name.parse().ok().and_then(known) {
             return Ok(vec![by_id.clone()]);
         }
         let mut tiers = vec![&[Way::Key, Way::Name, Way::NewName][..], &[Way::FormerName], &[Way::Mailbox]];
         tiers.extend((purpose != Purpose::Change).then_some(&[Way::Likeness][..]));
-        let ids = best_bearers(&conversations.names, name, &tiers, |id| Ok(access.covers(ConversationId(id))))?;
+        let ids = best_bearers(&conversations.names, name, &tiers, |id| Ok(access.knows(ConversationId(id))))?;
         let found = Vec::from_iter(ids.into_iter().filter_map(|id| known(ConversationId(id))).cloned());
         match found.len() {
             0 => Err(unknown("conversation", name, "conversations")),
@@ -205,6 +216,17 @@ impl Directory<'_> {
         const IMPORTS: &str = "`annals import list` shows imports and their sources";
         let refuse = |problem: String, help: &str| Err(Error::invalid(problem, help));
         match condition {
+            Condition::Matter(name) => self.reader.known_matter(name, access).map(drop),
+            Condition::Tag(tag) => match tag.rsplit_once('/') {
+                None => refuse(
+                    format!("the tag {tag} belongs to a matter, and none is named"),
+                    "add --matter, or write tag:MATTER/TAG",
+                ),
+                Some((matter, tag)) if !self.reader.knows_tag(&self.reader.known_matter(matter, access)?, tag)? => {
+                    refuse(format!("no message of {matter} has had the tag {tag}"), "`annals tag list` shows them")
+                }
+                Some(_) => Ok(()),
+            },
             Condition::Label(_) if !access.hidden => {
                 refuse("only those who govern can select by label".into(), "it takes the compliance or admin role")
             }
@@ -216,7 +238,7 @@ impl Directory<'_> {
             }
             Condition::Mailbox(name) => {
                 let mut folders = self.conversations()?.mailboxes.bearers(name);
-                let is_known = folders.any(|(id, way)| way != Way::Likeness && access.covers(ConversationId(id)));
+                let is_known = folders.any(|(id, way)| way != Way::Likeness && access.knows(ConversationId(id)));
                 let may_come = purpose == Purpose::Protect && is_address(name);
                 if is_known || may_come {
                     Ok(())

@@ -20,6 +20,8 @@ pub struct Hold {
     pub at: Micros,
     pub actor: String,
     pub note: Position,
+    /// Since when it has stood. A matter that is widened is placed again, and this stays.
+    pub since: (Position, Micros),
 }
 
 impl AuditEntry {
@@ -43,6 +45,11 @@ impl AuditEntry {
             at: self.at,
             actor,
             note: self.audit.note,
+            since: hold
+                .matter
+                .as_ref()
+                .filter(|it| it.opened != 0)
+                .map_or((self.position, self.at), |it| (it.opened, it.opened_at)),
         }))
     }
 }

@@ -13,6 +13,7 @@ use crate::{Reader, Result};
 
 pub(crate) fn removes_label(detail: &Detail) -> bool {
     matches!(about_retention(detail), Some(About::Labelling(labelling)) if labelling.removed)
+        || matches!(&detail.about, Some(annals_proto::detail::About::Tagging(tagging)) if tagging.removed)
 }
 
 impl Reader {

@@ -1,4 +1,4 @@
-//! What is in force? Holds, restrictions, tokens, grants, labels, triggers, policies, wiki schemas, processors and imports.
+//! What is in force? Holds, matters, tags, restrictions, tokens, grants, labels, triggers, policies, wiki schemas, processors and imports.
 //!
 //! A register is a table of the store, from the fingerprint of a name to the position of the audit entry that placed
 //! it. So finding a token, or checking that a hold's name is free, is one lookup, and only the entries that are asked
@@ -11,6 +11,8 @@ mod accounts;
 mod holds;
 mod imports;
 mod labels;
+mod matters;
+mod review;
 mod terms;
 mod tokens;
 
@@ -24,6 +26,8 @@ use annals_vault::{Fingerprint, Fingerprinter};
 pub use holds::{Hold, stored_query};
 pub use imports::Import;
 pub(crate) use labels::removes_label;
+pub use matters::Matter;
+pub use review::{PRIVILEGED, Reviewed, TagCount};
 pub(crate) use terms::take_terms;
 pub use tokens::TOKEN_ACTOR_PREFIX;
 
@@ -44,6 +48,9 @@ pub enum Register {
     Wikis = b'w',
     Processors = b'p',
     Grants = b'G',
+    /// As labels. Their names, and those of saved searches, begin with their matter's id.
+    Tags = b'T',
+    Searches = b'S',
 }
 
 impl Register {
@@ -54,6 +61,8 @@ impl Register {
             Action::Restrict | Action::RestrictLift => Self::Restrictions,
             Action::TokenCreate | Action::TokenRevoke => Self::Tokens,
             Action::Label => Self::Labels,
+            Action::Tag => Self::Tags,
+            Action::SearchSave | Action::SearchRemove => Self::Searches,
             Action::Trigger => Self::Triggers,
             Action::WikiSet | Action::WikiRemove => Self::Wikis,
             Action::ProcessorTrust | Action::ProcessorRemove => Self::Processors,
@@ -66,7 +75,7 @@ impl Register {
         let kind = [b'R', self as u8];
         match self {
             // Format 1 folded less, and its labels must still be found.
-            Self::Labels | Self::Triggers | Self::Grants => {
+            Self::Labels | Self::Triggers | Self::Grants | Self::Tags | Self::Searches => {
                 fingerprinter.of(kind, fold(&String::from_utf8_lossy(name.as_ref())).as_bytes())
             }
             _ => fingerprinter.of(kind, name.as_ref()),
@@ -76,8 +85,11 @@ impl Register {
 
 /// Whether the action takes something out of its register.
 pub(crate) fn ends(action: Action) -> bool {
-    use Action::{GrantRevoke, HoldRelease, ProcessorRemove, RestrictLift, TokenRevoke, WikiRemove};
-    matches!(action, GrantRevoke | HoldRelease | RestrictLift | TokenRevoke | WikiRemove | ProcessorRemove)
+    use Action::{GrantRevoke, HoldRelease, ProcessorRemove, RestrictLift, SearchRemove, TokenRevoke, WikiRemove};
+    matches!(
+        action,
+        GrantRevoke | HoldRelease | RestrictLift | TokenRevoke | WikiRemove | ProcessorRemove | SearchRemove
+    )
 }
 
 /// Of the name that an entry places or ends, and then of a token's secret. Format 1 gives the name itself.
@@ -100,6 +112,8 @@ fn name_in(detail: &Detail) -> Option<&str> {
         (About::Hold(hold), _) => &hold.name,
         (About::Token(token), _) => &token.name,
         (About::Grant(grant), _) => &grant.name,
+        (About::Tagging(tagging), _) => &tagging.name,
+        (About::Search(search), _) => &search.name,
         (About::Wiki(schema), _) => &schema.name,
         (About::Processor(processor), _) => &processor.name,
         (_, Some(retention_detail::About::Labelling(labelling))) => &labelling.label,

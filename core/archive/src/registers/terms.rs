@@ -5,7 +5,7 @@
 //! format in one shape, and no writer can leave the words in by mistake.
 
 use annals_proto::{
-    Account, Action, Detail, Labelling, Position, RetentionDetail, Terms, detail::About, payload::Body,
+    Account, Action, Detail, Labelling, Position, RetentionDetail, Tagging, Terms, detail::About, payload::Body,
     retention_detail, terms,
 };
 use annals_select::names::fold;
@@ -30,7 +30,17 @@ pub(crate) fn take_terms(action: Action, detail: &mut Detail, fingerprinter: &Fi
         About::Asked(asked) => terms::About::Asked(asked),
         About::Processor(processor) => terms::About::Processor(processor),
         About::ImportStarted(started) => terms::About::ImportStarted(started),
+        About::Search(search) => terms::About::Search(search),
         About::Session(_) => return None,
+        About::Tagging(tagging) => {
+            detail.about = Some(About::Tagging(Tagging { name: String::new(), removed: tagging.removed }));
+            terms::About::Tagging(tagging)
+        }
+        About::Export(mut export) if !export.recipient.is_empty() => {
+            let recipient = std::mem::take(&mut export.recipient);
+            detail.about = Some(About::Export(export));
+            return Some(Terms { recipient, ..Terms::default() });
+        }
         About::Account(account) => {
             detail.about = Some(About::Account(Account { inactive: account.inactive, ..Account::default() }));
             terms::About::Account(account)
@@ -46,14 +56,14 @@ pub(crate) fn take_terms(action: Action, detail: &mut Detail, fingerprinter: &Fi
         About::Purge(mut intent) if !intent.withheld.is_empty() => {
             let grounds = intent.withheld.iter_mut().map(|withheld| std::mem::take(&mut withheld.ground)).collect();
             detail.about = Some(About::Purge(intent));
-            return Some(Terms { about: None, grounds });
+            return Some(Terms { grounds, ..Terms::default() });
         }
         other => {
             detail.about = Some(other);
             return None;
         }
     };
-    (!ends(action)).then_some(Terms { about: Some(about), grounds: Vec::new() })
+    (!ends(action)).then_some(Terms { about: Some(about), ..Terms::default() })
 }
 
 impl AuditEntry {
@@ -63,6 +73,12 @@ impl AuditEntry {
         match (&self.detail.about, self.about_retention()) {
             (Some(About::Hold(hold)), _) => {
                 words.extend([&hold.name, &hold.query]);
+                for matter in hold.matter.iter() {
+                    words.extend(
+                        matter.custodians.iter().flat_map(|it| [&it.name, &it.query]).chain([&matter.selector]),
+                    );
+                    words.extend(matter.requester.iter().flat_map(|it| it.also.iter().chain([&it.name])));
+                }
                 words.extend(hold.selector.iter().flat_map(|selector| selector.words.iter().chain(&selector.sources)));
             }
             (Some(About::Token(token)), _) => words.extend([&token.name, &token.wiki]),
@@ -72,6 +88,9 @@ impl AuditEntry {
             (Some(About::Recovered(recovered)), _) => words.push(&recovered.place),
             (Some(About::Grant(grant)), _) => words.extend([&grant.name, &grant.claim]),
             (Some(About::Asked(asked)), _) => words.extend(&asked.texts),
+            (Some(About::Tagging(tagging)), _) => words.push(&tagging.name),
+            (Some(About::Search(search)), _) => words.extend(search.terms.iter().chain([&search.name])),
+            (Some(About::Export(export)), _) => words.push(&export.recipient),
             (Some(About::Group(group)), _) => words.push(&group.attributes),
             (Some(About::Account(account)), _) => {
                 words.extend(account.addresses.iter().map(|held| &held.address).chain([&account.name]));
@@ -108,7 +127,7 @@ impl Reader {
         })
     }
 
-    /// Undoes `take_terms`, and names a token or account that acted. Without its terms, only a purge still says what it is about.
+    /// Undoes `take_terms`, and names a token or account that acted. Without its terms, only a purge or an export still says what it is about.
     pub(crate) fn restore_terms(&self, position: Position, detail: &mut Detail) -> Result<()> {
         detail.actor = if detail.actor_token != 0 {
             self.token_actor(detail.actor_token)?
@@ -118,7 +137,11 @@ impl Reader {
         if position == 0 {
             return Ok(());
         }
-        let Terms { about, grounds } = self.terms(position)?.unwrap_or_default();
+        let Terms { about, grounds, recipient } = self.terms(position)?.unwrap_or_default();
+        if let Some(About::Export(export)) = &mut detail.about {
+            export.recipient = if recipient.is_empty() { PURGED.into() } else { recipient };
+            return Ok(());
+        }
         if let Some(About::Purge(intent)) = &mut detail.about {
             let mut grounds = grounds.into_iter();
             for withheld in &mut intent.withheld {
@@ -134,6 +157,8 @@ impl Reader {
             terms::About::Account(account) => About::Account(account),
             terms::About::Group(group) => About::Group(group),
             terms::About::Asked(asked) => About::Asked(asked),
+            terms::About::Tagging(tagging) => About::Tagging(tagging),
+            terms::About::Search(search) => About::Search(search),
             terms::About::Processor(processor) => About::Processor(processor),
             terms::About::ImportStarted(started) => About::ImportStarted(started),
             terms::About::Retention(retention) => About::Retention(retention),
@@ -141,13 +166,18 @@ impl Reader {
         Ok(())
     }
 
-    /// A label, trigger, account or group is all its entries. Purging only the one that cancels a trigger would bring that back.
+    /// A label, tag, matter, trigger, account or group is all its entries. Purging only the one that cancels a trigger would bring that back.
     pub(crate) fn entries_sharing_terms(&self, entry: &AuditEntry) -> Result<Vec<Position>> {
         if matches!(entry.audit.action(), Action::AccountSet | Action::GroupSet) {
             return self.rows().versions_of(accounts::id_of(entry.position, &entry.audit));
         }
         match Register::of(entry.audit.action()).zip(entry.name()) {
-            Some((register @ (Register::Labels | Register::Triggers), name)) => self.ever_placed_as(register, name),
+            Some((register @ (Register::Labels | Register::Triggers | Register::Tags), name)) => {
+                self.ever_placed_as(register, name)
+            }
+            Some((Register::Holds, _)) if let Some(matter) = entry.matter()? => {
+                self.entries_of_matter(matter.id, Action::HoldAdd).map(|later| [vec![matter.id], later].concat())
+            }
             _ => Ok(vec![entry.position]),
         }
     }
@@ -172,7 +202,19 @@ impl Reader {
                 let mut rules = policy.iter().flat_map(|policy| &policy.terms.rules);
                 rules.any(|rule| rule.trigger == fold(name)).then(|| "a rule in force counts from the trigger".into())
             }
+            Register::Holds if let Some(matter) = entry.matter()? => {
+                self.open_matter(matter.id)?.map(|_| "the matter is open".into())
+            }
+            Register::Tags | Register::Searches if self.open_matters_of(entry)?.is_empty() => None,
+            Register::Tags => {
+                let bearers = self.rows_of(&Vec::from_iter(self.tagged_as(name)?.into_keys()))?;
+                bearers
+                    .iter()
+                    .find(|(_, row)| !row.purged)
+                    .map(|(id, _)| format!("{id} still bears the tag, in an open matter"))
+            }
             _ if self.in_force_as(register, name)? != Some(entry.position) => None,
+            Register::Searches => Some("the search is saved in an open matter".into()),
             Register::Holds => Some("the hold has not been released".into()),
             Register::Restrictions => Some("the restriction has not been lifted".into()),
             Register::Tokens | Register::Secrets => Some("the token has not been revoked".into()),

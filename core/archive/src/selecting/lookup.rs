@@ -7,10 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use annals_proto::{Channel, ConversationId, Micros, PersonId, Position, SourceId, Visibility};
+use annals_proto::{Channel, ConversationId, MessageId, Micros, PersonId, Position, SourceId, Visibility};
 use annals_select::names::is_address;
 use annals_select::{
-    Bearers, Fit, Fits, Lookup, Supply,
+    Bearers, Fit, Fits, Lookup, Node, Supply, Test,
     names::{fold, fold_loosely},
 };
 use foldhash::HashMap;
@@ -81,7 +81,7 @@ impl Names<'_> {
     }
 
     fn within_scope(&self, mut conversations: Bearers) -> Bearers {
-        conversations.fits.retain(|&id, _| self.access.covers(ConversationId(id)));
+        conversations.fits.retain(|&id, _| self.access.knows(ConversationId(id)));
         conversations
     }
 
@@ -206,7 +206,7 @@ impl Lookup for Names<'_> {
                 raise(&mut places, group.0, fit.min(if takes_part && is_closed { Fit::Likely } else { Fit::Unlikely }));
             }
         }
-        places.retain(|&id, _| self.access.covers(ConversationId(id)));
+        places.retain(|&id, _| self.access.knows(ConversationId(id)));
         Ok(places)
     }
 
@@ -249,6 +249,25 @@ impl Lookup for Names<'_> {
             fits.insert(id.0, if given_at < placed_at { Fit::Always } else { Fit::Now });
         }
         Ok(Arc::new(fits))
+    }
+
+    fn tagged(&self, tag: &str) -> Result<Arc<Fits>> {
+        let (reader, (matter, tag)) = (self.directory.reader, tag.rsplit_once('/').unwrap_or_default());
+        let tagged = reader.tagged(&reader.known_matter(matter, &Access::EVERYTHING)?, tag)?;
+        Ok(Arc::new(tagged.into_keys().map(|id| (id.0, Fit::Always)).collect()))
+    }
+
+    fn matter(&self, name: &str) -> Result<Node> {
+        let scope = self.access.scope.as_deref();
+        match scope.and_then(|scope| scope.matters.iter().find(|matter| matter.name == name)) {
+            // The gate lets nothing else through.
+            Some(_) if scope.is_some_and(|scope| scope.sole_matter().is_some()) => Ok(Node::All(Vec::new())),
+            Some(matter) => Ok(Node::Test(Test::Ids(matter.members.ids.iter().map(MessageId).collect()))),
+            None => {
+                let matter = self.directory.reader.known_matter(name, &Access::EVERYTHING)?;
+                Node::bind(&matter.members(), &Names { access: &Access::EVERYTHING, ..*self })
+            }
+        }
     }
 
     fn fingerprint(&self, term: &str) -> [u8; 16] {

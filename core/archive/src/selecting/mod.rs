@@ -63,7 +63,7 @@ impl Directory<'_> {
     /// No link that is undone and no label that is removed after the hold was placed narrows it.
     pub fn hold_matcher(&self, hold: &Hold, reach: Reach) -> Result<Matcher> {
         let matcher =
-            self.matcher(&hold.predicate, reach, &Access::EVERYTHING, Since::Placed(hold.position, hold.at))?;
+            self.matcher(&hold.predicate, reach, &Access::EVERYTHING, Since::Placed(hold.since.0, hold.since.1))?;
         Ok(if reach == Reach::Guard && !hold.keeps_unsearchable { matcher.by_what_was_read() } else { matcher })
     }
 

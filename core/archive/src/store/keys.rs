@@ -30,7 +30,13 @@ pub(crate) const RELEASED: u8 = b'H';
 pub(crate) const WROTE_IN: u8 = b'W';
 /// Import or configured source, step, to the entry that took that step.
 pub(crate) const IMPORT: u8 = b'I';
-/// The fingerprint of a label, message.
+/// A matter, an action, the position of an entry in that matter's trail.
+pub(crate) const IN_MATTER: u8 = b'M';
+/// A matter, the fingerprint of one of its tags.
+pub(crate) const TAGS: u8 = b'T';
+/// A message, the position of an entry that put a tag on it or took one off.
+pub(crate) const TAGGED: u8 = b'U';
+/// The fingerprint of a label or a tag, message.
 pub(crate) const LABELLED: u8 = b'L';
 /// The fingerprint of a name, the position of an entry that placed something under it.
 pub(crate) const BY_NAME: u8 = b'N';

@@ -85,6 +85,12 @@ impl Entry<'_> {
             }
             _ => Vec::new(),
         };
+        for &matter in &self.detail.matters {
+            writes.push((
+                Key::new(keys::IN_MATTER).number(matter).number(audit.action as u64).number(position),
+                Some(Vec::new()),
+            ));
+        }
         if let Ok(request) = Fingerprint::try_from(&self.detail.request[..]) {
             writes.push((Key::new(keys::BY_REQUEST).bytes(&request).number(position), Some(Vec::new())));
         }
@@ -101,10 +107,18 @@ impl Entry<'_> {
         if standing.is_some() {
             writes.push((Key::new(keys::BY_NAME).bytes(name).number(position), Some(Vec::new())));
         }
-        if register == Register::Labels {
-            let row = match removes_label(self.detail) {
-                true => LabelRow { removed: position, given_at: 0 },
-                false => LabelRow { removed: 0, given_at: self.recorded_at },
+        if register == Register::Tags {
+            let tags = self.detail.matters.iter().map(|&matter| Key::new(keys::TAGS).number(matter).bytes(name));
+            let tagged = audit.targets.iter().map(|&id| Key::new(keys::TAGGED).number(id).number(position));
+            writes.extend(tags.chain(tagged).map(|key| (key, Some(Vec::new()))));
+        }
+        if matches!(register, Register::Labels | Register::Tags) {
+            let row = match (removes_label(self.detail), register) {
+                (true, _) => LabelRow { removed: position, ..LabelRow::default() },
+                (_, Register::Tags) => {
+                    LabelRow { given_in: position, given_by: audit.actor.clone(), ..LabelRow::default() }
+                }
+                _ => LabelRow { given_at: self.recorded_at, ..LabelRow::default() },
             };
             writes.extend(audit.targets.iter().map(|&id| (label_key(name).number(id), Some(row.encode_to_vec()))));
         }
@@ -161,6 +175,25 @@ impl Rows {
     /// The chats in which their purged messages were, as far as a guard needed that noted.
     pub fn once_wrote_in(&self, person: PersonId) -> Result<Vec<u64>> {
         self.numbers(Key::new(keys::WROTE_IN).number(person.0))
+    }
+
+    /// Oldest first, or with no action, by action.
+    pub fn entries_of_matter(&self, matter: Position, action: Option<Action>) -> Result<Vec<Position>> {
+        let all = Key::new(keys::IN_MATTER).number(matter);
+        self.numbers(action.map_or(all, |action| all.number(action as u64)))
+    }
+
+    pub fn tags_of_matter(&self, matter: Position) -> Result<Vec<Fingerprint>> {
+        let (table, mut found) = (Key::new(keys::TAGS).number(matter), Vec::new());
+        self.scan(table, table, |key, _| {
+            found.extend(key.last_chunk().copied());
+            Ok(Continue(()))
+        })?;
+        Ok(found)
+    }
+
+    pub fn tag_entries_of(&self, id: MessageId) -> Result<Vec<Position>> {
+        self.numbers(Key::new(keys::TAGGED).number(id.0))
     }
 
     pub fn label(&self, label: &Fingerprint, id: MessageId) -> Result<Option<LabelRow>> {

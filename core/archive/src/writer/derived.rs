@@ -42,7 +42,12 @@ impl Writer {
             return Err(Error::invalid(problem, "nothing was stored"));
         }
         let reader = self.reader()?;
-        if !reader.is_current(&inputs, read_at)? {
+        // A reviewer may be reading what is hidden, and a note is then hidden with it.
+        let is_current = match kind {
+            DerivedKind::ReviewNote => reader.state_of(&inputs, read_at, &Access::EVERYTHING)?.is_some(),
+            _ => reader.is_current(&inputs, read_at)?,
+        };
+        if !is_current {
             return Ok(None);
         }
         let alike = reader.derived_with_inputs(kind, &inputs)?;

@@ -37,7 +37,9 @@ impl Writer {
         let mut first = None;
         for part in parts(messages) {
             let audit = Audit { subject: first.unwrap_or(0), targets: part.into(), ..entry(Action::Export) };
-            first.get_or_insert(self.log(act, audit, Some(About::Export(detail.clone())))?);
+            let later = ExportDetail { recipient: String::new(), bates: None, ..detail.clone() };
+            let about = About::Export(if first.is_none() { detail.clone() } else { later });
+            first.get_or_insert(self.log(act, audit, Some(about))?);
         }
         Ok(first.expect("there is at least one part"))
     }

@@ -28,13 +28,19 @@ impl Writer {
         predicate: &Predicate,
         skips_unsearchable: bool,
     ) -> Result<Position> {
-        if self.reader()?.in_force_as(Register::Holds, name)?.is_some() {
-            return Err(Error::invalid(
-                format!("there already is a hold named {name}"),
-                "choose another name; holds may overlap",
-            ));
+        let hold =
+            HoldPlaced { name: name.into(), query: predicate.to_string(), skips_unsearchable, ..HoldPlaced::default() };
+        self.place_new_hold(act, hold)
+    }
+
+    /// A closed matter keeps its name, by which its tags and its trail are still asked for.
+    pub(super) fn place_new_hold(&mut self, act: &Act, hold: HoldPlaced) -> Result<Position> {
+        let (reader, name) = (self.reader()?, &hold.name);
+        let is_matter = reader.matter_named(name)?.is_some();
+        if is_matter || reader.in_force_as(Register::Holds, name)?.is_some() {
+            let problem = format!("there already is a {} named {name}", if is_matter { "matter" } else { "hold" });
+            return Err(Error::invalid(problem, "choose another name; holds may overlap"));
         }
-        let hold = HoldPlaced { name: name.into(), query: predicate.to_string(), selector: None, skips_unsearchable };
         self.log(act, entry(Action::HoldAdd), Some(About::Hold(hold)))
     }
 
@@ -47,7 +53,8 @@ impl Writer {
         let hold = self.reader()?.hold_named(Register::Holds, name)?.ok_or_else(|| {
             Error::invalid(format!("there is no hold named {name}"), "`annals hold list` shows those in force")
         })?;
-        self.end_hold(act, Action::HoldRelease, hold, known)
+        let matters = Vec::from_iter(self.reader()?.matter_named(name)?.map(|matter| matter.id));
+        self.end_hold(&Act { matters, ..act.clone() }, Action::HoldRelease, hold, known)
     }
 
     /// Logs a release or a lifting, with what it covered. The ending entry comes last, so that a crash before it leaves

@@ -16,6 +16,7 @@ mod ingest;
 mod links;
 mod mailbox_purge;
 mod masking;
+mod matters;
 mod memos;
 mod migration;
 mod namesakes;
@@ -85,6 +86,8 @@ pub struct Act {
     pub unsearchable: Option<u64>,
     /// What became of the copies of what it forgets or purges.
     pub copies: Option<annals_proto::TreatedCopies>,
+    /// The matters in whose trails it is to stand.
+    pub matters: Vec<Position>,
 }
 
 pub type RequestId = [u8; 16];

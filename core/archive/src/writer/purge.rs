@@ -120,6 +120,9 @@ impl Intent {
         let people: Vec<_> = self.sealed.people.iter().map(|profile| profile.person).collect();
         self.sealed.derived.extend(writer.reader()?.derived_from(&self.audit.positions, &people)?);
         self.audit.positions.extend(&self.sealed.derived);
+        let mut purged = self.audit.targets.clone();
+        purged.sort_unstable();
+        self.audit.positions.extend(writer.reader()?.tag_terms_left_without(&purged)?);
         for positions in [&mut self.audit.positions, &mut self.sealed.derived] {
             positions.sort_unstable();
             positions.dedup();

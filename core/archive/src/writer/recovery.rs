@@ -205,5 +205,6 @@ fn loses_wording(reader: &crate::Reader, message: &Message, is_named: impl Fn(Po
 /// Terms belong to the next entry after them.
 fn are_needed(reader: &crate::Reader, terms: Position) -> Result<bool> {
     let Some(entry) = reader.audit_trail(terms, 1)?.pop() else { return Ok(false) };
-    Ok(reader.why_terms_are_needed(&entry)?.is_some())
+    // A tag's go with its last message.
+    Ok(entry.audit.action() != Action::Tag && reader.why_terms_are_needed(&entry)?.is_some())
 }

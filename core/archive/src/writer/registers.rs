@@ -79,8 +79,15 @@ impl Writer {
         self.end(act, Register::Processors, Action::ProcessorRemove, name)
     }
 
-    fn end(&mut self, act: &Act, register: Register, action: Action, name: &str) -> Result<Option<Position>> {
+    pub(super) fn end(
+        &mut self,
+        act: &Act,
+        register: Register,
+        action: Action,
+        name: &str,
+    ) -> Result<Option<Position>> {
         let Some(placed) = self.reader()?.entry_in_force_as(register, name)? else { return Ok(None) };
-        self.log(act, Audit { subject: placed.position, ..entry(action) }, placed.detail.about).map(Some)
+        let act = Act { matters: placed.detail.matters, ..act.clone() };
+        self.log(&act, Audit { subject: placed.position, ..entry(action) }, placed.detail.about).map(Some)
     }
 }

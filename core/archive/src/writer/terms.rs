@@ -55,7 +55,7 @@ fn entry_with_terms(reader: &Reader, position: Position) -> Result<AuditEntry> {
         )),
         _ => Err(Error::invalid(
             format!("position {position} is no audit entry with terms"),
-            "give the entry that placed the hold, restriction, label, trigger, token, grant, schema or policy, or a read; \
+            "give the entry that placed the hold, restriction, label, tag, search, trigger, token, grant, schema or policy, or a read; \
              `annals audit list` shows them",
         )),
     }
@@ -85,11 +85,12 @@ fn grounds_naming(reader: &Reader, placed: &AuditEntry) -> Result<Vec<Position>>
         _ => return Ok(Vec::new()),
     };
     let ended = match Register::of(placed.audit.action()) {
+        Some(Register::Holds) if let Some(matter) = placed.matter()? => reader.closing_of(matter.id)?,
         Some(Register::Holds) => first_about(reader, Action::HoldRelease, placed.position)?,
         Some(Register::Restrictions) => first_about(reader, Action::RestrictLift, placed.position)?,
         _ => reader.policy_versions()?.into_iter().find(|&next| next > placed.position),
     };
-    let stood = placed.position..ended.unwrap_or(Position::MAX);
+    let stood = placed.hold()?.map_or(placed.position, |hold| hold.since.0)..ended.unwrap_or(Position::MAX);
     let mut found = Vec::new();
     for purge in reader.audit_positions_of(Action::Purge)?.into_iter().filter(|purge| stood.contains(purge)) {
         let terms = reader.rows().clear_fields(purge)?.unwrap_or_default().terms;

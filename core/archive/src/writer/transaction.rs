@@ -47,7 +47,14 @@ impl Transaction {
 
     pub fn audit(&mut self, act: &Act, mut audit: Audit, about: Option<About>) -> Position {
         let (actor, unsearchable) = (registers::lasting_name(&act.actor).into(), act.unsearchable);
-        let mut detail = Detail { actor, about, unsearchable, copies: act.copies, ..Detail::default() };
+        let mut detail = Detail {
+            actor,
+            about,
+            unsearchable,
+            copies: act.copies,
+            matters: act.matters.clone(),
+            ..Detail::default()
+        };
         detail.request.extend(act.request.iter().flat_map(|request| request_fingerprint(&self.fingerprinter, request)));
         if let Some(terms) = registers::take_terms(audit.action(), &mut detail, &self.fingerprinter) {
             audit.terms = self.push(ARCHIVE_SIGNER, Body::Terms(Box::new(terms)));

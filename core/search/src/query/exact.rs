@@ -11,7 +11,7 @@ use super::{
 /// Its predicate, with the names looked up, or else why it has none.
 pub(super) fn read(text: &str, known: &Known<'_>) -> Result<std::result::Result<Predicate, String>> {
     let parsed = match Predicate::parse(text, known.now) {
-        Ok(parsed) => parsed,
+        Ok(parsed) => parsed.with_tags_of(known.matter),
         Err(error) => return Ok(Err(format!("{error}; {}", error.help))),
     };
     match known.reader.resolve(&parsed, Purpose::Query, known.names) {

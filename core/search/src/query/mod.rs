@@ -39,6 +39,8 @@ pub(crate) struct Known<'a> {
     pub sight: &'a Sight<'a>,
     /// Which names the asker may know of.
     pub names: &'a Access,
+    /// Whose tags are meant.
+    pub matter: Option<&'a str>,
     pub now: Micros,
 }
 

@@ -26,6 +26,12 @@ pub trait Lookup {
     fn import(&self, id: SourceId) -> Result<Arc<Supply>, Self::Error>;
     /// By message.
     fn labelled(&self, label: &str) -> Result<Arc<Fits>, Self::Error>;
+    /// By message. The tag is given with its matter.
+    fn tagged(&self, tag: &str) -> Result<Arc<Fits>, Self::Error>;
+
+    /// Which messages are in it.
+    fn matter(&self, name: &str) -> Result<Node, Self::Error>;
+
     /// Keyed, so that it confirms no guess at the term.
     fn fingerprint(&self, term: &str) -> [u8; 16];
 }
@@ -87,11 +93,12 @@ pub enum Test {
 }
 
 impl Node {
-    pub(super) fn bind<L: Lookup>(predicate: &Predicate, lookup: &L) -> Result<Self, L::Error> {
+    pub fn bind<L: Lookup>(predicate: &Predicate, lookup: &L) -> Result<Self, L::Error> {
         // What a row can answer comes first, and may spare reading the text.
         let each = |parts: &[Predicate]| {
             let mut parts = Vec::from_iter(parts);
-            parts.sort_by_cached_key(|part| part.needs_content());
+            parts
+                .sort_by_cached_key(|part| (part.needs_content(), matches!(part, Predicate::Is(Condition::Matter(_)))));
             parts.into_iter().map(|part| Self::bind(part, lookup)).collect::<Result<_, _>>()
         };
         Ok(match predicate {
@@ -99,35 +106,34 @@ impl Node {
             Predicate::Any(parts) => Self::Any(each(parts)?),
             Predicate::Not(inner) => Self::Not(Box::new(Self::bind(inner, lookup)?)),
             Predicate::Is(grouped @ Condition::Words(field, pattern)) if let Some(number) = pattern.ungrouped() => {
-                let tests = [Test::bind(grouped, lookup)?, Test::bind(&Condition::Words(*field, number), lookup)?];
-                Self::Any(tests.map(Self::Test).into())
+                Self::Any(vec![Self::of(grouped, lookup)?, Self::of(&Condition::Words(*field, number), lookup)?])
             }
-            Predicate::Is(condition) => Self::Test(Test::bind(condition, lookup)?),
+            Predicate::Is(condition) => Self::of(condition, lookup)?,
         })
     }
-}
 
-impl Test {
-    fn bind<L: Lookup>(condition: &Condition, lookup: &L) -> Result<Self, L::Error> {
-        Ok(match condition {
+    fn of<L: Lookup>(condition: &Condition, lookup: &L) -> Result<Self, L::Error> {
+        Ok(Self::Test(match condition {
+            Condition::Matter(name) => return lookup.matter(name),
+            Condition::Tag(tag) => Test::Labelled(lookup.tagged(tag)?),
             Condition::Words(field, pattern) => {
                 let fingerprint = lookup.fingerprint(&condition.to_string());
-                Self::Words { field: *field, pattern: pattern.clone(), fingerprint }
+                Test::Words { field: *field, pattern: pattern.clone(), fingerprint }
             }
             Condition::Person(role, name) => {
                 let people = lookup.people(name)?;
                 let places = if *role == Role::Involving { lookup.places_of(name, &people)? } else { Fits::new() };
-                Self::Person { role: *role, people, places }
+                Test::Person { role: *role, people, places }
             }
-            Condition::In(name) => Self::In(lookup.conversations(name)?),
-            Condition::Mailbox(name) => Self::In(lookup.folders(name)?),
-            Condition::Source(name) => Self::Supplied(lookup.source(name)?),
-            Condition::Import(id) => Self::Supplied(lookup.import(*id)?),
-            Condition::Label(label) => Self::Labelled(lookup.labelled(label)?),
-            Condition::Ids(ids) => Self::Ids(ids.clone()),
-            Condition::Sent(period) => Self::Sent(*period),
-            Condition::Has(feature) => Self::Has(*feature),
-            Condition::Unsearchable => Self::Unsearchable,
-        })
+            Condition::In(name) => Test::In(lookup.conversations(name)?),
+            Condition::Mailbox(name) => Test::In(lookup.folders(name)?),
+            Condition::Source(name) => Test::Supplied(lookup.source(name)?),
+            Condition::Import(id) => Test::Supplied(lookup.import(*id)?),
+            Condition::Label(label) => Test::Labelled(lookup.labelled(label)?),
+            Condition::Ids(ids) => Test::Ids(ids.clone()),
+            Condition::Sent(period) => Test::Sent(*period),
+            Condition::Has(feature) => Test::Has(*feature),
+            Condition::Unsearchable => Test::Unsearchable,
+        }))
     }
 }

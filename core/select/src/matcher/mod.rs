@@ -100,12 +100,10 @@ impl Reach {
 
 impl Matcher {
     pub fn new<L: Lookup>(predicate: &Predicate, reach: Reach, lookup: &L) -> Result<Self, L::Error> {
-        Ok(Self {
-            root: Node::bind(predicate, lookup)?,
-            reach,
-            needs_content: predicate.needs_content(),
-            goes_by_what_was_read: false,
-        })
+        let root = Node::bind(predicate, lookup)?;
+        let needs_content =
+            root.tests().iter().any(|test| matches!(test, Test::Words { .. } | Test::Has(_) | Test::Unsearchable));
+        Ok(Self { root, reach, needs_content, goes_by_what_was_read: false })
     }
 
     pub fn with_reach(self, reach: Reach) -> Self {

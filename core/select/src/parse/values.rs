@@ -6,7 +6,7 @@ use super::Mistake;
 use crate::{Condition, Feature, Field, Form, Pattern, Period, Predicate, Role, Word, dates, words::Words};
 
 const FIELDS: &str = "the fields are from, to, cc, bcc, involving, subject, filename, original, in, mailbox, source, \
-    label, before, after, on, sent, has, is, id and import; to look for it as words, quote it";
+    label, tag, matter, before, after, on, sent, has, is, id and import; to look for it as words, quote it";
 
 /// What a field takes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub(super) enum Takes {
     Mailbox,
     Source,
     Label,
+    Tag,
+    Matter,
     Import,
     Id,
     Date(Comparison),
@@ -50,6 +52,8 @@ impl Takes {
             ("mailbox", ":") => Self::Mailbox,
             ("source", ":") => Self::Source,
             ("label", ":") => Self::Label,
+            ("tag", ":") => Self::Tag,
+            ("matter", ":") => Self::Matter,
             ("import", ":") => Self::Import,
             ("id", ":") => Self::Id,
             ("has", ":") => Self::Has,
@@ -80,6 +84,8 @@ impl Takes {
             Self::Mailbox => Condition::Mailbox(value.name()?),
             Self::Source => Condition::Source(value.name()?),
             Self::Label => Condition::Label(value.name()?),
+            Self::Tag => Condition::Tag(value.name()?),
+            Self::Matter => Condition::Matter(value.name()?),
             Self::Import => {
                 Condition::Import(value.text.parse().map_err(|_| wrong("this is no import's id", "write it as i2"))?)
             }

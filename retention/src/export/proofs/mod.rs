@@ -93,7 +93,7 @@ impl fmt::Display for Reason {
 pub(super) fn check_request(Request { proofs, format, .. }: &Request) -> Result<()> {
     if *proofs && matches!(format, Format::Jsonl | Format::Csv | Format::Mbox) {
         let problem = format!("an export as {format} cannot have proofs, since it does not hold messages as stored");
-        return Err(Error::invalid(problem, "use --format eml for mail, or --format rsmf for chat").into());
+        return Err(Error::invalid(problem, "use --format eml for mail, rsmf for chat, or dat for both").into());
     }
     Ok(())
 }

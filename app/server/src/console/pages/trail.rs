@@ -15,6 +15,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
         targets: fields.list("target")?,
         since: fields.given("since"),
         until: fields.given("until"),
+        matter: fields.given("matter"),
     };
     let entries = visit.call(ListLatestAudit { before: fields.optional("before")?, filter })?;
     let actions = (1..=ACTIONS_MAX).filter_map(|number| Action::try_from(number).ok());

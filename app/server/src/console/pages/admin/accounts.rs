@@ -61,6 +61,7 @@ fn grants(visit: &Visit<'_>) -> Result<Markup> {
                 (input("To this group", "group", "text", ""))
                 (input("Or to this account", "account", "text", ""))
                 (input("These conversations, with commas between", "conversations", "text", ""))
+                (input("Or this matter, to review", "matter", "text", ""))
             }
             (checkbox("Or everything, direct messages and mailboxes too", "everything"))
             div { button.primary { "Make the grant" } }
@@ -82,6 +83,7 @@ pub fn grant(visit: &Visit<'_>) -> Result<Reply> {
         group: fields.given("group"),
         conversations: fields.names("conversations"),
         everything: fields.has("everything"),
+        matter: fields.given("matter"),
         reason: None,
     })?;
     Reply::done(format!("Granted {} to {}.", made.reach(), made.to), HERE)

@@ -3,8 +3,9 @@ use annals_proto::Role;
 
 use crate::console::pages::prelude::*;
 
-const ROLES: [(&str, &str); 8] = [
+const ROLES: [(&str, &str); 9] = [
     ("reader", "Reader: reads live messages"),
+    ("reviewer", "Reviewer: reads and tags one matter"),
     ("agent", "Agent: reads, and keeps notes"),
     ("librarian", "Librarian: reads threads for one wiki"),
     ("auditor", "Auditor: evidence, and no message"),
@@ -40,6 +41,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
                 (input("Only these conversations, with commas between", "conversations", "text", ""))
                 (input("Or what this person sees", "member", "text", ""))
                 (input("For a librarian, its wiki if not the main one", "wiki", "text", ""))
+                (input("For a reviewer, its matter", "matter", "text", ""))
                 (input("Expires after, such as 90 days", "expires", "text", ""))
             }
             (checkbox("Or everything, direct messages and mailboxes too. With none of these, it reads open conversations.", "everything"))
@@ -58,6 +60,7 @@ pub fn create(visit: &Visit<'_>) -> Result<Reply> {
         conversations: fields.has("conversations").then(|| fields.names("conversations")),
         everything: fields.has("everything"),
         wiki: fields.given("wiki"),
+        matter: fields.given("matter"),
         expires: fields.given("expires"),
         member: fields.given("member"),
     })?;

@@ -1,0 +1,175 @@
+//! What will an export hold, and what does it leave out? A preview and the export itself work that out alike.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use annals_archive::{Access, Archive, Guards, Message, Reader, Register};
+use annals_proto::MessageId;
+use annals_select::{Condition, Predicate, Reach};
+
+use super::{Counts, Preview, Request, Result, censor::Censor};
+use crate::{copies::CHUNK_MESSAGES, plan::Snapshot, review::Review};
+
+pub(super) struct Contents<'a> {
+    pub reader: &'a Reader,
+    pub request: &'a Request,
+    pub access: Access,
+    /// Oldest first, with those that are withheld.
+    pub ids: Vec<MessageId>,
+    pub censor: Censor<'a>,
+    pub open_copies: Vec<MessageId>,
+    held_left_out: Vec<MessageId>,
+    privileged_elsewhere: Vec<MessageId>,
+    /// Only those that are known before any message is opened.
+    counts: Counts,
+}
+
+fn is_held(guards: &Guards, message: &Message) -> bool {
+    guards.holds_on(&message.subject()).next().is_some()
+}
+
+impl<'a> Contents<'a> {
+    pub fn of(archive: &Archive, snapshot: &'a Snapshot<'_>, request: &'a Request) -> Result<Self> {
+        let (reader, access) = (snapshot.reader(), Access { scope: None, hidden: request.hidden });
+        request.matter.iter().try_for_each(|matter| reader.check_open(matter))?;
+        let guards = archive.guards(reader)?;
+        let masked = shown_whole(reader, &guards, request)?;
+        let (ids, counts) = select(snapshot, request, &access, &masked)?;
+        let review = request.matter.as_ref().map(|matter| Review::of(reader, matter)).transpose()?;
+        let open = review.as_ref().map(|review| review.open_copies(snapshot, &ids, request.hidden)).transpose()?;
+        let (included, whole) =
+            (BTreeSet::from_iter(ids.iter().copied()), masked.into_iter().filter(|it| it.1).map(|it| it.0));
+        Ok(Self {
+            held_left_out: held_left_out(snapshot, &guards, request, &included)?,
+            privileged_elsewhere: privileged_elsewhere(reader, request, review.as_ref(), &included)?,
+            open_copies: open.into_iter().flatten().map(|copy| copy.message).collect(),
+            censor: Censor::new(reader, request, review, whole.collect())?,
+            reader,
+            request,
+            access,
+            ids,
+            counts,
+        })
+    }
+
+    /// Without those that are withheld.
+    pub fn produced(&self) -> Vec<MessageId> {
+        self.ids.iter().copied().filter(|&id| !self.censor.withholds(id)).collect()
+    }
+
+    pub fn fingerprint(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for &id in &self.ids {
+            hasher
+                .update(&id.0.to_be_bytes())
+                .update(&[self.censor.withholds(id).into(), self.censor.masks(id).into()]);
+        }
+        hasher.finalize().to_hex()[..32].into()
+    }
+
+    /// `counted` are of the messages as they were handed out.
+    pub fn preview(&self, counted: Counts) -> Preview {
+        let withheld = Vec::from_iter(self.ids.iter().copied().filter(|&id| self.censor.withholds(id)));
+        let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, .. } = self.counts;
+        let known = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, ..counted };
+        Preview {
+            counts: Counts { withheld: withheld.len() as u64, held_left_out: self.held_left_out.len() as u64, ..known },
+            withheld,
+            held_left_out: self.held_left_out.clone(),
+            open_copies: self.open_copies.clone(),
+            privileged_elsewhere: self.privileged_elsewhere.clone(),
+            fingerprint: self.fingerprint(),
+        }
+    }
+}
+
+/// Every masked message, and whether it goes out without its masks: a production must have all of what is held. The
+/// subject of a request is never given what they hide, which is someone else's.
+fn shown_whole(reader: &Reader, guards: &Guards, request: &Request) -> Result<BTreeMap<MessageId, bool>> {
+    let mut masked = BTreeMap::new();
+    for (id, _) in reader.masked_for(|_| true)? {
+        let is_whole =
+            request.hidden || reader.message(id, &Access::EVERYTHING)?.is_some_and(|it| is_held(guards, &it));
+        masked.insert(id, is_whole && request.about.is_none());
+    }
+    Ok(masked)
+}
+
+/// Oldest first, with counts of what is left out.
+fn select(
+    snapshot: &Snapshot<'_>,
+    request: &Request,
+    access: &Access,
+    masked: &BTreeMap<MessageId, bool>,
+) -> Result<(Vec<MessageId>, Counts)> {
+    let (reader, predicate) = (snapshot.reader(), &request.predicate);
+    let reach = if request.hidden { Reach::Ever } else { Reach::Current };
+    let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
+    counts.unsearchable = snapshot.select(&predicate.unsearchable_within(), reach, access)?.len() as u64;
+    let mut found = snapshot.select(predicate, reach, &Access::EVERYTHING)?;
+    if !request.hidden && !masked.is_empty() {
+        let (matcher, shown) = (reader.matcher(predicate, Reach::Current)?, BTreeSet::from_iter(found.iter().copied()));
+        let others = Vec::from_iter(masked.keys().copied().filter(|id| !shown.contains(id)));
+        let whole = reader.map_messages(Some(&others), |it| Ok(matcher.matches(&it.subject()).then_some(it.id)))?;
+        counts.hidden_left_out += whole.iter().filter(|id| !masked[id]).count() as u64;
+        found.extend(whole.into_iter().filter(|id| masked[id]));
+        found = reader.select(
+            &reader.matcher(&Predicate::EVERYTHING, Reach::Current)?,
+            &Access::EVERYTHING,
+            Some(found),
+        )?;
+    }
+    for id in found {
+        match reader.row(id)? {
+            Some(row) if access.admits(&row) && request.about.as_ref().is_none_or(|it| it.may_have(&row)) => {
+                ids.push(id)
+            }
+            _ => counts.hidden_left_out += 1,
+        }
+    }
+    for (condition, is_for) in predicate.conditions() {
+        if let (Condition::Ids(named), true) = (condition, is_for) {
+            let rows = reader.rows_of(&Vec::from_iter(named.iter().copied()))?;
+            counts.purged_of_those_named += rows.iter().filter(|(_, row)| row.purged).count() as u64;
+        }
+    }
+    Ok((ids, counts))
+}
+
+fn held_left_out(
+    snapshot: &Snapshot<'_>,
+    guards: &Guards,
+    request: &Request,
+    included: &BTreeSet<MessageId>,
+) -> Result<Vec<MessageId>> {
+    let reader = snapshot.reader();
+    if reader.count_in_force(Register::Holds)? == 0 {
+        return Ok(Vec::new());
+    }
+    let mut meant = snapshot.select(&request.predicate, Reach::Guard, &Access::EVERYTHING)?;
+    meant.retain(|id| !included.contains(id));
+    meant.sort_unstable();
+    let mut held = Vec::new();
+    for ids in meant.chunks(CHUNK_MESSAGES) {
+        held.extend(reader.messages(ids, &Access::EVERYTHING)?.iter().filter(|it| is_held(guards, it)).map(|it| it.id));
+    }
+    Ok(held)
+}
+
+fn privileged_elsewhere(
+    reader: &Reader,
+    request: &Request,
+    own: Option<&Review>,
+    included: &BTreeSet<MessageId>,
+) -> Result<Vec<MessageId>> {
+    let mut found = BTreeSet::new();
+    for hold in
+        reader.holds()?.iter().filter(|hold| request.matter.as_ref().is_none_or(|own| own.hold.name != hold.name))
+    {
+        if let Some(review) = reader.matter_named(&hold.name)?.map(|matter| Review::of(reader, &matter)).transpose()? {
+            found.extend(
+                review.logged().filter(|id| included.contains(id) && own.is_none_or(|own| !own.is_withheld(*id))),
+            );
+        }
+    }
+    Ok(found.into_iter().collect())
+}

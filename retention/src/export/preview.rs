@@ -1,0 +1,111 @@
+//! What is whoever makes an export told of it, before and after? Every face has the same sentences.
+
+use annals_proto::{
+    MessageId,
+    wording::{counted, number},
+};
+use serde::{Deserialize, Serialize};
+
+use super::Counts;
+
+const IDS_SHOWN_MAX: usize = 10;
+
+/// For whoever makes the export. Of this, the recipient is given only the counts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Preview {
+    pub counts: Counts,
+    /// Tagged `privileged`.
+    pub withheld: Vec<MessageId>,
+    /// Under a hold, and not in the export, though the selection means them or may: they are hidden, or match only in an
+    /// earlier version, in a part that was not read, or by a likeness of names.
+    pub held_left_out: Vec<MessageId>,
+    /// The export is refused until each is masked or cleared.
+    pub open_copies: Vec<MessageId>,
+    /// They go out whole, though an open matter that the export is not of withholds or masks them.
+    pub privileged_elsewhere: Vec<MessageId>,
+    /// Of which messages it holds, and how.
+    pub fingerprint: String,
+}
+
+/// The first few, and how many more.
+pub(super) fn some_of(ids: &[MessageId]) -> String {
+    let (shown, more) = ids.split_at(ids.len().min(IDS_SHOWN_MAX));
+    let more = if more.is_empty() { String::new() } else { format!(" and {} more", number(more.len() as u64)) };
+    Vec::from_iter(shown.iter().map(ToString::to_string)).join(", ") + &more
+}
+
+impl Preview {
+    /// Such as "3 messages and 1 attachment".
+    pub fn size(&self) -> String {
+        let Counts { messages, attachments, documents, .. } = self.counts;
+        let documents = if documents > 0 { format!(", as {}", counted(documents, "document")) } else { String::new() };
+        format!("{} and {}{documents}", counted(messages, "message"), counted(attachments, "attachment"))
+    }
+
+    /// Sentences on what is withheld or masked on purpose, each after a space.
+    pub fn treatments(&self) -> String {
+        let Counts { withheld, masked_for_export: masked, .. } = self.counts;
+        let sentences = [
+            (
+                withheld,
+                format!(" Withheld as privileged: {} ({}).", counted(withheld, "message"), some_of(&self.withheld)),
+            ),
+            (masked, format!(" Masked in part, and without their originals: {}.", counted(masked, "message"))),
+        ];
+        sentences.into_iter().filter(|(count, _)| *count > 0).map(|(_, sentence)| sentence).collect()
+    }
+
+    /// What they may not have meant.
+    pub fn cautions(&self) -> Vec<String> {
+        let Counts {
+            hidden_left_out: hidden,
+            held_left_out: held,
+            masked,
+            attachments_not_stored: absent,
+            unsearchable,
+            ..
+        } = self.counts;
+        let (open, elsewhere) = (self.open_copies.len() as u64, self.privileged_elsewhere.len() as u64);
+        let cautions = [
+            (
+                open,
+                format!(
+                    "refused until the copies of privileged or masked text are masked or cleared in {}",
+                    some_of(&self.open_copies)
+                ),
+            ),
+            (
+                held,
+                format!(
+                    "left out {} that the selection means or may mean: {}; each is hidden, or matches only in an earlier version, in a part that was not read, or by a likeness",
+                    counted(held, "held message"),
+                    some_of(&self.held_left_out)
+                ),
+            ),
+            (hidden, format!("left out {}; --include-hidden includes those", counted(hidden, "hidden message"))),
+            (
+                elsewhere,
+                format!(
+                    "an open matter withholds or masks {}, and an export that is not of that matter does not",
+                    some_of(&self.privileged_elsewhere)
+                ),
+            ),
+            (
+                masked,
+                format!(
+                    "masked the forgotten words in {}, whose originals and attachments are left out",
+                    counted(masked, "message")
+                ),
+            ),
+            (absent, format!("the source gave only the name of {}", counted(absent, "attachment"))),
+            (
+                unsearchable,
+                format!(
+                    "Words cannot be found in all of {}. `--where is:unsearchable` selects those.",
+                    counted(unsearchable, "message")
+                ),
+            ),
+        ];
+        cautions.into_iter().filter(|(count, _)| *count > 0).map(|(_, caution)| caution).collect()
+    }
+}
