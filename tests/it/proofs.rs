@@ -303,7 +303,7 @@ fn no_key_is_given_that_would_open_more_than_is_produced() {
     act(&annals, &["redact", "--passage", "quokkaz"]);
 
     let production = Production::of(&annals, "eml", &[]);
-    let reasons = [(2, "masked"), (3, "redacted"), (4, "envelope_left_out"), (5, "envelope_left_out"), (7, "composed")];
+    let reasons = [(2, "masked"), (3, "composed"), (4, "envelope_left_out"), (5, "envelope_left_out"), (7, "composed")];
     for (number, reason) in reasons {
         assert_eq!(production.verdicts(&id(number)), [reason], "message {number}");
         assert!(!production.has_key_of(&id(number)));
@@ -311,6 +311,7 @@ fn no_key_is_given_that_would_open_more_than_is_produced() {
     assert!(production.has_key_of(&id(6)));
     let as_chat = Production::of(&annals, "rsmf", &[]);
     assert_eq!([as_chat.verdicts(&id(2)), as_chat.verdicts(&id(6))], [["masked"], ["original_left_out"]]);
+    assert_eq!(as_chat.verdicts(&id(3)), ["redacted"]);
     assert_eq!(as_chat.counts(), [1, 0, 5]);
     // It goes out whole here, so its key opens nothing more.
     assert_eq!(Production::of(&annals, "eml", &["--include-hidden"]).verdicts(&id(2)), ["proved"]);
@@ -377,6 +378,41 @@ fn the_example_companys_slack_is_proved() {
 }
 
 #[test]
+fn a_document_is_proved_by_its_own_bytes() {
+    let annals = Annals::new();
+    annals.file("handbook/leave.md", "# Leave\n\nEveryone has 25 days.\n");
+    annals.one(&["import", "handbook", "--format", "document"]);
+    let production = Production::of(&annals, "rsmf", &[]);
+    assert_eq!(production.counts(), [1, 0, 0]);
+    let in_file = |bytes: &mut Vec<u8>| {
+        if bytes.starts_with(b"# Leave") {
+            replace(bytes, "25", "20");
+        }
+    };
+    let changed = production.forged(|copy| copy.edit_rsmf(&production.only_rsmf_file(), false, in_file));
+    changed.fails(&[], "is not what the log has");
+}
+
+#[test]
+fn a_record_may_repeat_its_text_in_pieces_but_not_add_to_it() {
+    let post = |id: u32, text: Value| {
+        json!({"id": id, "type": "message", "date": "2026-03-01T12:00:00", "date_unixtime": "1772366400",
+            "from": "Ada", "from_id": "user1", "text": text})
+    };
+    let mut annotated = post(2, "Fine".into());
+    annotated["remark"] = "counsel says no".into();
+    let posts = [post(1, json!(["Very un", {"type": "bold", "text": "likely"}])), annotated];
+    let annals = Annals::new();
+    add(
+        &annals,
+        "result.json",
+        &json!({"name": "ops", "type": "public_supergroup", "id": 7, "messages": posts}).to_string(),
+    );
+    let production = Production::of(&annals, "rsmf", &[]);
+    assert_eq!(["1", "2"].map(|origin| production.verdicts(&annals.id(origin))), [["proved"], ["other_words"]]);
+}
+
+#[test]
 fn an_event_of_format_1_has_a_weaker_proof_and_the_recipient_is_told() {
     let annals = kept("v1");
     add(&annals, "new.eml", &mail("1", "bo@example.com", 10, "Offer", "", "We pay 100 dollars."));
@@ -387,5 +423,10 @@ fn an_event_of_format_1_has_a_weaker_proof_and_the_recipient_is_told() {
     assert!(shown.contains("Proved more weakly: 1 item") && shown.contains(&format!("weaker      {}", eml(&old))));
     let changed = production.forged(|copy| copy.edit(&eml(&old), |mail| replace(mail, "Twelve", "Twenty")));
     changed.fails(&[], "is not what the log has");
-    assert_eq!(Production::of(&annals, "rsmf", &["--source", "whatsapp"]).counts(), [0, 2, 0]);
+
+    // Until it is read again, nobody knows whether a chat's record has more words.
+    let chat = || Production::of(&annals, "rsmf", &["--source", "whatsapp"]).counts();
+    assert_eq!(chat(), [0, 0, 2]);
+    annals.one(&["reread"]);
+    assert_eq!(chat(), [0, 2, 0]);
 }

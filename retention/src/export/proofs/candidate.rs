@@ -13,6 +13,9 @@ use serde_json::Value;
 use super::{Part, Reason, envelope::Spellings, event, payload::Opened};
 use crate::export::{Result, attachment_bytes, folder::Hashing};
 
+/// Each is looked for in the whole text.
+const FREE_LINES_MAX: usize = 1000;
+
 pub(super) type Decision<T> = std::result::Result<T, Reason>;
 
 /// A message that may have a proof, if all of it is produced.
@@ -94,10 +97,17 @@ impl Candidate {
 
     fn has_other_words(&self) -> bool {
         let Self { message, opened: Opened { envelope, version, .. }, .. } = self;
-        let is_file_name = |line: &str| version.attachments.iter().any(|file| file.name == line);
+        // A record may also have its text in pieces, such as one for each link.
+        let is_shown = |line: &str| {
+            version.text.contains(line)
+                || version.subject == line
+                || version.attachments.iter().any(|file| file.name == line)
+        };
+        let free = free_text(version, envelope.channel());
         let is_read_better = message.current().is_some_and(|current| !current.other_text.is_empty());
         !version.other_text.is_empty()
-            || !free_text(version, envelope.channel()).lines().all(is_file_name)
+            || free.lines().count() > FREE_LINES_MAX
+            || !free.lines().all(is_shown)
             || is_read_better
             || message.row.facts().outdated
     }
