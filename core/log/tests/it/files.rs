@@ -52,6 +52,11 @@ fn proofs_from_the_files_frontiers_equal_those_from_all_the_leaves() {
             let proof = files.prove_consistency(index + 1, note).unwrap().unwrap();
             assert_eq!(proof.hashes, slowly(merkle::consistency_plan(index + 1, size)));
         }
+        let some = Vec::from_iter((0..size).rev().filter(|index| index % 3 != 1));
+        let together = files.prove_inclusions(&some, note).unwrap().unwrap().into_iter().map(|it| it.to_string());
+        assert!(
+            together.eq(some.iter().map(|&index| files.prove_inclusion(index, note).unwrap().unwrap().to_string()))
+        );
         assert!(files.prove_inclusion(size, note).unwrap().is_none());
         assert!(files.prove_consistency(size + 1, note).unwrap().is_none());
     }
