@@ -56,7 +56,7 @@ fn read(bytes: &[u8]) {
     }
     let _ = (SignedHead::parse(&text), Trust::read(&[text.clone()], &[text.clone()], &[text.clone()]));
 
-    let trust = Trust { keys: keys.to_vec(), checkpoints: notes.to_vec(), witnesses: vec![witness_key()] };
+    let trust = Trust { keys: keys.to_vec(), checkpoints: notes.to_vec(), witnesses: vec![witness_key()], ..Trust::default() };
     if proof::check(&text, &trust).is_some_and(|report| report.ok) {
         match (Inclusion::parse(&text), Consistency::parse(&text)) {
             (Some(found), _) => assert!(Inclusion { checkpoint: inclusion.checkpoint.clone(), ..found } == *inclusion),

@@ -46,6 +46,7 @@ mod selecting;
 mod server;
 #[path = "../shared/snapshot.rs"]
 mod snapshot;
+mod stamps;
 mod support;
 mod terms;
 mod unsearchable;

@@ -45,12 +45,12 @@ impl Auditor {
     }
 }
 
-fn rewrite_settings(annals: &Annals, old: &str, new: &str) {
+pub fn rewrite_settings(annals: &Annals, old: &str, new: &str) {
     let path = annals.data.join("annals.toml");
     fs::write(&path, fs::read_to_string(&path).unwrap().replace(old, new)).unwrap();
 }
 
-fn add(annals: &Annals, id: &str, words: &str) {
+pub fn add(annals: &Annals, id: &str, words: &str) {
     annals.one(&["import", &annals.lines("more.jsonl", &[said(id, "ops", "Cy", 3, words)])]);
 }
 

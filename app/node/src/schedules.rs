@@ -15,6 +15,7 @@ use annals_ops::{
         backups::{BackupStatus, CreateBackup, Location, resolved, statuses},
         processors::RunProcessors,
         retention::RunRetention,
+        stamps::StampLog,
         views::Compile,
     },
 };
@@ -53,6 +54,9 @@ pub fn jobs(engine: &Engine) -> Vec<Job> {
             None => ("erasures", Some(ERASURES_EVERY), finish_erasures),
         },
         ("witness", schedules.checkpoint.0.filter(|_| !engine.settings.witnesses.is_empty()), cosign),
+        ("stamp", engine.settings.time_stamps.as_ref().and(schedules.stamp.0), |context, _| {
+            context.perform(StampLog {}).map(|_| Vec::new())
+        }),
         ("embed", engine.settings.embeddings.as_ref().and(schedules.embed.0), |context, _| {
             context.engine.embed_if_due().map(|()| Vec::new())
         }),

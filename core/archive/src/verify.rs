@@ -91,6 +91,8 @@ impl<'a> VaultCheck<'a> {
 
     fn run(self, log: &LogFiles, report: &mut Verification, progress: &dyn Fn(u64, u64)) -> Checked<()> {
         let (size, mut with_attachments) = (self.verified.head.size(), BTreeSet::new());
+        // Those of time stamps, which say nothing of payloads.
+        let earlier_faults = report.faults.len();
         let mut firsts = log.firsts()?;
         firsts.retain(|&first| first < size);
         for firsts in firsts.chunks(LOG_FILES_AT_ONCE) {
@@ -99,14 +101,14 @@ impl<'a> VaultCheck<'a> {
                 report.faults.append(&mut found.faults);
                 with_attachments.extend(found.with_attachments);
             }
-            if report.faults.len() >= Verification::FAULTS_MAX {
+            if report.faults.len() >= earlier_faults + Verification::FAULTS_MAX {
                 break;
             }
         }
-        if report.faults.is_empty() {
-            report.faults = self.leftovers(&with_attachments)?;
+        if report.faults.len() == earlier_faults {
+            report.faults.extend(self.leftovers(&with_attachments)?);
         }
-        if report.faults.is_empty() {
+        if report.faults.len() == earlier_faults {
             let purged = self.verified.purged.len();
             report
                 .checked

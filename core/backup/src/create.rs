@@ -3,10 +3,12 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
+    path::Path,
 };
 
 use annals_archive::{Act, Archive, Bookmark, Writer, storage::Pinned};
 use annals_disk::{Access, Fault};
+use annals_log::LogFiles;
 use annals_proto::{BackedUpFile, BackupDetail, BackupManifest, Position};
 use annals_vault::{Attachments, PinnedFile, hex};
 use serde::{Deserialize, Serialize};
@@ -179,6 +181,7 @@ impl<'a> Mirror<'a> {
             (self.progress)(done, pinned.len() as u64);
             files.push(self.copy(file, &mut changed)?);
         }
+        files.extend(self.copy_stamps(size)?);
         // Damage in the archive must not take the place of a good copy.
         for run in merged(changed) {
             for first in run.clone().step_by(CHECKED_EVENTS_MAX as usize) {
@@ -204,6 +207,30 @@ impl<'a> Mirror<'a> {
         Ok(())
     }
 
+    /// A stamp never changes and cannot be had again, so a whole copy stays, whatever has become of the archive's.
+    fn copy_stamps(&mut self, size: u64) -> Result<Vec<BackedUpFile>> {
+        let (options, mut files) = (self.archive.options(), Vec::new());
+        let stamps = LogFiles::new(options.disk.clone(), &options.layout.log()).stamps();
+        for path in stamps.paths_within(size)? {
+            match self.files.get(&self.name_of(&path)).cloned() {
+                Some(known) if self.is_whole(&known)? => files.push(known),
+                // `verify` tells of half a stamp, which is no reason to have no backup.
+                _ if options.disk.open(&path, Access::Read)?.is_none() => {}
+                _ => files.push(self.copy(&PinnedFile { path, bytes: None, positions: 0..0 }, &mut Vec::new())?),
+            }
+        }
+        Ok(files)
+    }
+
+    fn name_of(&self, path: &Path) -> String {
+        let within = path.strip_prefix(self.archive.options().layout.root()).expect("it is in the data folder");
+        within.to_string_lossy().into_owned()
+    }
+
+    fn is_whole(&mut self, file: &BackedUpFile) -> Result<bool> {
+        parts_of(file).iter().try_fold(true, |all, part| Ok(all && self.is_sound(part)?))
+    }
+
     /// Adds the file's events to `changed` unless the place had it as it is.
     fn copy(&mut self, pinned: &PinnedFile, changed: &mut Vec<Range<Position>>) -> Result<BackedUpFile> {
         let options = self.archive.options();
@@ -211,11 +238,10 @@ impl<'a> Mirror<'a> {
         let file = self.undisturbed(|| {
             Ok(options.disk.open(&pinned.path, Access::Read)?.ok_or_else(|| fault("its file is missing"))?)
         })?;
-        let path = pinned.path.strip_prefix(options.layout.root()).expect("it is in the data folder");
-        let (path, bytes) = (path.to_string_lossy().into_owned(), pinned.bytes.map_or_else(|| file.size(), Ok)?);
+        let (path, bytes) = (self.name_of(&pinned.path), pinned.bytes.map_or_else(|| file.size(), Ok)?);
         // A purge always shortens a payload file, and gives a page another name.
         if let Some(known) = self.files.get(&path).filter(|known| known.is_closed && known.bytes == bytes).cloned()
-            && parts_of(&known).iter().try_fold(true, |all, part| Result::Ok(all && self.is_sound(part)?))?
+            && self.is_whole(&known)?
         {
             return Ok(known);
         }

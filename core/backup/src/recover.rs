@@ -7,8 +7,8 @@ use std::path::{Component, Path, PathBuf};
 
 use annals_archive::{Act, Archive, Bookmark, Layout, Options, verify::verify};
 use annals_disk::{Disk, DiskError};
-use annals_log::{LogFiles, Trust};
-use annals_proto::{BackupManifest, Micros};
+use annals_log::{LogFiles, Trust, stamp::Stamps};
+use annals_proto::{BackedUpFile, BackupManifest, Micros};
 use annals_vault::{hex, install_keys, random};
 use serde::{Deserialize, Serialize};
 
@@ -78,6 +78,7 @@ impl Recovery<'_> {
         let done = done.and_then(|()| self.tail(&manifest, &mut warnings)).and_then(|tail| {
             self.continue_after(&repository, &manifest, if tail.size > lost.size { &tail } else { &lost })
         });
+        let done = done.and_then(|done| self.fetch_stamps(&repository, &manifest, &mut warnings).map(|()| done));
         // What was fetched may hold what was purged.
         let mut recovered = done.inspect_err(|_| drop(self.clear()))?;
         if !manifest.settings.is_empty() {
@@ -158,6 +159,13 @@ impl Recovery<'_> {
         for name in disk.list(log)?.iter().filter(|name| name.ends_with(".log") || name.starts_with("checkpoint")) {
             disk.link(&log.join(name), &aside.join(name))?;
         }
+        let (stamps, stamps_aside) = (log.join(Stamps::FOLDER), aside.join(Stamps::FOLDER));
+        let names = disk.list(&stamps)?;
+        if !names.is_empty() {
+            disk.create_folder(&stamps_aside)?;
+            names.iter().try_for_each(|name| disk.link(&stamps.join(name), &stamps_aside.join(name)))?;
+            disk.sync_folder(&stamps_aside)?;
+        }
         disk.sync_folder(&aside)?;
         Ok(aside)
     }
@@ -178,9 +186,45 @@ impl Recovery<'_> {
 
     fn fill(&self, repository: &Repository<'_>, manifest: &BackupManifest) -> Result<()> {
         let Options { disk, layout, master_key, .. } = self.options;
+        let files = Vec::from_iter(manifest.files.iter().filter(|file| !self.is_of_stamp(file)));
+        self.fetch(repository, &files, self.progress)?;
+        let keys = manifest.keys.as_ref().ok_or_else(|| repository.damaged("it has no keys"))?;
+        Ok(install_keys(&**disk, &layout.keys(), &master_key.load(&**disk, true)?, keys)?)
+    }
+
+    fn is_of_stamp(&self, file: &BackedUpFile) -> bool {
+        let layout = &self.options.layout;
+        layout.root().join(&file.path).starts_with(layout.log().join(Stamps::FOLDER))
+    }
+
+    /// They come after the archive is verified, so that a damaged one does not keep it from coming back.
+    fn fetch_stamps(
+        &self,
+        repository: &Repository<'_>,
+        manifest: &BackupManifest,
+        warnings: &mut Vec<String>,
+    ) -> Result<()> {
+        let (disk, folder) = (&self.options.disk, self.options.layout.log().join(Stamps::FOLDER));
+        let files = Vec::from_iter(manifest.files.iter().filter(|file| self.is_of_stamp(file)));
+        for stamp in files.chunk_by(|one, next| Path::new(&one.path).file_stem() == Path::new(&next.path).file_stem()) {
+            match self.fetch(repository, stamp, &|_, _| {}) {
+                Err(error @ Error::Damaged { .. }) => {
+                    warnings.push(format!("a time stamp is lost: {error}"));
+                    let mut names = stamp.iter().filter_map(|file| Path::new(&file.path).file_name());
+                    names.try_for_each(|name| disk.remove(&folder.join(name)))?;
+                    disk.sync_folder(&folder)?;
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch(&self, repository: &Repository<'_>, files: &[&BackedUpFile], progress: &dyn Fn(u64, u64)) -> Result<()> {
+        let Options { disk, layout, .. } = self.options;
         let (mut folders, mut done) = (std::collections::BTreeSet::new(), 0);
-        let total = manifest.files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.bytes));
-        for stored in &manifest.files {
+        let total = files.iter().fold(0_u64, |sum, file| sum.saturating_add(file.bytes));
+        for stored in files {
             let path = layout.root().join(&stored.path);
             let is_plain = Path::new(&stored.path).components().all(|part| matches!(part, Component::Normal(_)));
             let is_ours = |folder: &&Path| {
@@ -198,13 +242,11 @@ impl Recovery<'_> {
                 let part = repository.part(name)?.ok_or_else(lost)?;
                 file.write_at(offset, &part)?;
                 (offset, done) = (offset + part.len() as u64, done + part.len() as u64);
-                (self.progress)(done, total);
+                progress(done, total);
             }
             file.sync()?;
         }
-        folders.iter().try_for_each(|folder| disk.sync_folder(folder))?;
-        let keys = manifest.keys.as_ref().ok_or_else(|| repository.damaged("it has no keys"))?;
-        Ok(install_keys(&**disk, &layout.keys(), &master_key.load(&**disk, true)?, keys)?)
+        Ok(folders.iter().try_for_each(|folder| disk.sync_folder(folder))?)
     }
 
     fn continue_after(&self, repository: &Repository<'_>, manifest: &BackupManifest, lost: &Lost) -> Result<Recovered> {

@@ -119,6 +119,16 @@ impl LogFiles {
         size: Option<u64>,
         visit: &mut dyn FnMut(&Entry) -> Result<(), StorageError>,
     ) -> Result<Verified, StorageError> {
+        self.verify_with_roots_at(&[], trust, size, visit)
+    }
+
+    pub(crate) fn verify_with_roots_at(
+        &self,
+        sizes: &[u64],
+        trust: &Trust,
+        size: Option<u64>,
+        visit: &mut dyn FnMut(&Entry) -> Result<(), StorageError>,
+    ) -> Result<Verified, StorageError> {
         let published = self.checkpoint()?;
         let claimed = published.as_deref().and_then(|note| Checkpoint::claimed_by(note).ok()).map(|claim| claim.size);
         // One published after `size` was read speaks of entries that we were not asked about.
@@ -130,6 +140,7 @@ impl LogFiles {
             .head
             .archive;
         let mut verifier = Verifier::new(archive, trust);
+        sizes.iter().for_each(|&size| verifier.watch_for_size(size));
         if let Some(note) = published {
             verifier.expect_own_checkpoint(note, &self.checkpoint_path());
         }

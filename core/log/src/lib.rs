@@ -15,6 +15,7 @@ pub mod offline;
 pub mod proof;
 mod prover;
 mod report;
+pub mod stamp;
 mod trust;
 mod verify;
 pub mod witness;

@@ -34,7 +34,9 @@ pub enum Unchecked {
 /// `visit` is shown each entry of the log, if there is one.
 pub fn check(path: &Path, trust: &Trust, visit: &mut dyn FnMut(&Entry)) -> Result<Verification, Unchecked> {
     let report = if path.is_dir() { check_folder(path, trust.clone(), visit)? } else { check_file(path, trust)? };
-    report.map(Verification::concluded).ok_or_else(|| Unchecked::Unknown(path.into()))
+    let mut report = report.ok_or_else(|| Unchecked::Unknown(path.into()))?;
+    report.expect_stamps(&trust.stamp_roots);
+    Ok(report.concluded())
 }
 
 fn read(path: &Path) -> Result<Option<String>, StorageError> {

@@ -6,7 +6,7 @@ use annals_disk::{Fault, StorageError};
 use annals_proto::wording::counted;
 use serde::{Deserialize, Serialize};
 
-use crate::{Checkpoint, Entry, LogFiles, Trust, Verified};
+use crate::{Checkpoint, Entry, LogFiles, Trust, Verified, stamp::Stamp};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Verification {
@@ -17,6 +17,8 @@ pub struct Verification {
     pub key: Option<String>,
     /// That and the archive's earlier keys, oldest first.
     pub keys: Vec<String>,
+    /// The time stamps that fit, smallest first.
+    pub stamps: Vec<Stamp>,
     pub checked: Vec<String>,
     pub not_checked: Vec<String>,
     pub faults: Vec<Fault>,
@@ -48,7 +50,8 @@ impl fmt::Display for Verification {
 }
 
 impl LogFiles {
-    /// [`verify`](Self::verify), with its findings added to `report`. `None` after a fault.
+    /// [`verify`](Self::verify), and the log's time stamps, with the findings added to `report`. `None` after a fault
+    /// in the log itself.
     pub fn examine(
         &self,
         trust: &Trust,
@@ -56,7 +59,8 @@ impl LogFiles {
         report: &mut Verification,
         visit: &mut dyn FnMut(&Entry),
     ) -> Result<Option<Verified>, StorageError> {
-        let outcome = self.verify(trust, size, &mut |entry| {
+        let stamped = self.stamps_to_check(size)?;
+        let outcome = self.verify_with_roots_at(&stamped, trust, size, &mut |entry| {
             report.events = entry.header.position + 1;
             visit(entry);
             Ok(())
@@ -67,6 +71,7 @@ impl LogFiles {
                 report.keys = verified.keys.iter().map(|held| held.key.to_string()).collect();
                 report.checked.extend(verified.checked(trust));
                 report.not_checked.extend(verified.not_checked(trust));
+                self.check_stamps(&stamped, &verified, &trust.stamp_roots, report)?;
                 Ok(Some(verified))
             }
             Err(StorageError::Damaged(fault)) => {

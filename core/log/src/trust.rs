@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use crate::{
     Checkpoint,
     note::{self, NoteError, VerifierKey, WitnessKey},
+    stamp::Roots,
 };
 
 #[derive(Clone, Default)]
@@ -16,6 +17,8 @@ pub struct Trust {
     pub checkpoints: Vec<String>,
     /// Each must have cosigned one of the checkpoints.
     pub witnesses: Vec<WitnessKey>,
+    /// Each time stamp must be by an authority under one of these, if there are any.
+    pub stamp_roots: Roots,
 }
 
 impl Trust {
@@ -33,7 +36,8 @@ impl Trust {
         for note in &checkpoints {
             Checkpoint::claimed_by(note).map_err(|error| format!("the checkpoint is {error}"))?;
         }
-        Ok(Self { keys: listed("the key", keys)?, checkpoints, witnesses: listed("the witness's key", witnesses)? })
+        let (keys, witnesses) = (listed("the key", keys)?, listed("the witness's key", witnesses)?);
+        Ok(Self { keys, checkpoints, witnesses, stamp_roots: Roots::default() })
     }
 
     /// A sentence about the largest checkpoint that `witness` cosigned.

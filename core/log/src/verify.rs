@@ -40,6 +40,8 @@ pub struct Verified {
     pub unacknowledged_bytes: u64,
     /// False if checking stopped at a given size.
     pub is_whole_log: bool,
+    /// The tree's roots at the sizes that were watched for, and reached.
+    pub(crate) roots: BTreeMap<u64, Hash>,
 }
 
 pub struct Verifier {
@@ -129,13 +131,18 @@ impl Verifier {
             own_checkpoint,
             unacknowledged_bytes: 0,
             is_whole_log: true,
+            roots: self.roots.into_iter().filter_map(|(size, root)| Some((size, root?))).collect(),
         })
     }
 
     fn watch_for(&mut self, note: &str) {
         if let Ok(claim) = Checkpoint::claimed_by(note) {
-            self.roots.insert(claim.size, (claim.size == 0).then(|| self.head.tree.root()));
+            self.watch_for_size(claim.size);
         }
+    }
+
+    pub(crate) fn watch_for_size(&mut self, size: u64) {
+        self.roots.insert(size, (size == 0).then(|| self.head.tree.root()));
     }
 
     /// Gives the checkpoint's size. The first `agreed` events are known to be as they were.

@@ -3,5 +3,5 @@
 mod examples;
 mod links;
 #[path = "../../shared/manual.rs"]
-mod manual;
+pub mod manual;
 mod shell;

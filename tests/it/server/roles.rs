@@ -37,7 +37,7 @@ const TABLE: [(&str, &str); 17] = [
     (
         "admin compliance auditor",
         "GET:/metrics status list_backups list_latest_audit list_audit list_imports checkpoint key verify \
-         list_keys prove_event prove_consistency cosign list_erasures list_receipts get_receipt",
+         list_keys prove_event prove_consistency cosign stamp list_erasures list_receipts get_receipt",
     ),
     (
         "admin compliance",

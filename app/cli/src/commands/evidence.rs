@@ -5,6 +5,7 @@ use annals_ops::{
     Code, Failure, Result, folder,
     operations::{
         evidence::{self, GetCheckpoint, GetKey},
+        stamps::{StampLog, Stamped},
         witnesses::Cosign,
     },
 };
@@ -25,17 +26,25 @@ pub struct Verify {
     /// The key of a witness that must have cosigned a checkpoint, or a file that holds it. May be repeated
     #[arg(long, value_name = "KEY")]
     witness: Vec<String>,
+    /// Root certificates in PEM, one of which must vouch for the authority of each time stamp. May be repeated
+    #[arg(long, value_name = "FILE")]
+    stamp_roots: Vec<PathBuf>,
+}
+
+fn read(path: &Path, help: &str) -> Result<String> {
+    let unreadable =
+        |error| Failure::new(Code::UnreadableInput, format!("cannot read {}: {error}", path.display()), help);
+    Ok(as_printed(&std::fs::read(path).map_err(unreadable)?))
+}
+
+/// The texts of the files that `--stamp-roots` names.
+pub fn given_roots(paths: &[PathBuf]) -> Result<Vec<String>> {
+    paths.iter().map(|path| read(path, "give a file of root certificates in PEM")).collect()
 }
 
 /// What `checkpoint` or `key` printed, with or without `--json`.
 pub fn printed(path: &Path, field: &str) -> Result<String> {
-    let text = as_printed(&std::fs::read(path).map_err(|error| {
-        Failure::new(
-            Code::UnreadableInput,
-            format!("cannot read {}: {error}", path.display()),
-            format!("give a file that holds what `annals {field}` printed"),
-        )
-    })?);
+    let text = read(path, &format!("give a file that holds what `annals {field}` printed"))?;
     let in_json = serde_json::from_str::<serde_json::Value>(&text).ok().and_then(|json| {
         let several = json.get(format!("{field}s")).and_then(|list| serde_json::from_value(list.clone()).ok());
         several.map(|list: Vec<String>| list.join("\n")).or_else(|| Some(json.get(field)?.as_str()?.to_owned()))
@@ -63,6 +72,7 @@ impl Verify {
             checkpoints: self.checkpoint.iter().map(|path| printed(path, "checkpoint")).collect::<Result<_>>()?,
             keys: self.key.into_iter().map(given_keys).collect::<Result<_>>()?,
             witnesses: self.witness.into_iter().map(given_keys).collect::<Result<_>>()?,
+            stamp_roots: given_roots(&self.stamp_roots)?,
         };
         let progress = app.console.progress_bar("verifying");
         let report = match self.path {
@@ -94,4 +104,12 @@ impl Checkpoint {
         let exit = app.console.fail(&failure);
         Ok(if failure.code == Code::Damaged { Exit::FaultsFound } else { exit })
     }
+}
+
+pub fn stamp(app: &mut App) -> Result<Exit> {
+    app.console.print(&app.session.call(StampLog {})?, |Stamped { stamp, is_new }| {
+        let news = if *is_new { "Stamped" } else { "The log has not grown since its last stamp" };
+        format!("{news}: {stamp}")
+    })?;
+    Ok(Exit::Done)
 }

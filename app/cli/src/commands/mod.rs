@@ -143,6 +143,8 @@ pub enum Command {
     Verify(evidence::Verify),
     /// Print a signed checkpoint, to keep elsewhere
     Checkpoint(evidence::Checkpoint),
+    /// Have the authority in annals.toml time-stamp the log now, as a server does on its schedule
+    Stamp,
     /// Print the public key that checkpoints are signed with; or list, rotate or retire keys
     Key(key::Key),
     /// Print a proof that a message is in the log, or that the log extends an earlier checkpoint
@@ -261,6 +263,7 @@ impl Command {
             Self::Replay(command) => command.run(app),
             Self::Verify(command) => command.run(app),
             Self::Checkpoint(command) => command.run(app),
+            Self::Stamp => evidence::stamp(app),
             Self::Key(command) => command.run(app),
             Self::Prove(command) => command.run(app),
             Self::Witness(command) => command.run(app),

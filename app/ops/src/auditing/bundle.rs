@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use annals_archive::{AuditEntry, Reader};
-use annals_log::{Checkpoint, hex, listing::WITNESSED};
+use annals_log::{Checkpoint, hex, listing::WITNESSED, stamp::Stamps};
 use annals_proto::{Action, Position};
 use annals_retention::receipts;
 use annals_select::Condition;
@@ -57,6 +57,10 @@ pub(crate) fn fill(output: &Output<'_>) -> Result<u64> {
     let Output { archive, reader, size, .. } = output;
     log_files(archive).copy(0..*size, &mut |name, bytes| output.put(&format!("log/{name}"), bytes))?;
     output.put("log/checkpoint", output.checkpoint.as_bytes())?;
+    let stamps = log_files(archive).stamps();
+    for stamped in stamps.sizes()?.into_iter().filter(|stamped| stamped <= size) {
+        stamps.copy(stamped, &mut |name, bytes| output.put(&format!("log/{}/{name}", Stamps::FOLDER), bytes))?;
+    }
     for (name, note) in cosigned_checkpoints(archive)? {
         if Checkpoint::claimed_by(&note).is_ok_and(|claim| claim.size <= *size) {
             output.put(&format!("{WITNESSED}{name}"), note.as_bytes())?;

@@ -2,7 +2,7 @@
 //!
 //! The last cosigned checkpoints are kept in state/. Without them, a witness says how far it has got.
 
-use std::{io::Read, path::PathBuf, time::Duration};
+use std::path::PathBuf;
 
 use annals_archive::Archive;
 use annals_disk::{Disk, RealDisk};
@@ -11,13 +11,12 @@ use annals_log::{
     note::{self, WitnessKey},
 };
 use parking_lot::Mutex;
-use reqwest::{blocking::Client, redirect::Policy};
+use reqwest::blocking::Client;
 use serde::{Deserialize, Serialize};
 
-use super::log_files;
-use crate::{Code, Failure, Result, Settings};
+use super::{http, log_files};
+use crate::{Result, Settings};
 
-const PATIENCE: Duration = Duration::from_secs(10);
 const REPLY_BYTES_MAX: u64 = 64 << 10;
 /// The first may only find out how far the witness has got.
 const ATTEMPTS_MAX: usize = 3;
@@ -70,9 +69,7 @@ pub(crate) fn ask_witnesses(archive: &Archive, witnesses: &[WitnessSettings]) ->
     // Were one round to overtake another, the slower would look like a log that had shrunk.
     static ROUND: Mutex<()> = Mutex::new(());
     let _only_round = ROUND.lock();
-    let client = Client::builder().redirect(Policy::none()).timeout(PATIENCE).build();
-    let client =
-        client.map_err(|error| Failure::new(Code::Failed, error.to_string(), "check the system's TLS roots"))?;
+    let client = http::client()?;
     let signed = archive.checkpoint()?;
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         let asking: Vec<_> = witnesses.iter().map(|it| scope.spawn(|| it.ask(archive, &client, &signed))).collect();
@@ -153,12 +150,8 @@ impl WitnessSettings {
 
     fn post(&self, client: &Client, body: String) -> std::result::Result<(u16, String), Refusal> {
         let url = format!("{}/add-checkpoint", self.url.trim_end_matches('/'));
-        let reply = client.post(&url).body(body).send().map_err(|error| {
-            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-            failed(format!("cannot reach {url}: {}", causes.last().expect("there is the first")))
-        })?;
-        let (status, mut text) = (reply.status().as_u16(), Vec::new());
-        reply.take(REPLY_BYTES_MAX).read_to_end(&mut text).map_err(failed)?;
+        let (status, text) = http::send(client.post(&url).body(body), REPLY_BYTES_MAX)
+            .map_err(|cause| failed(format!("cannot reach {url}: {cause}")))?;
         Ok((status, String::from_utf8_lossy(&text).into_owned()))
     }
 }

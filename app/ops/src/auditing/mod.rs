@@ -3,12 +3,15 @@
 pub(crate) mod bundle;
 mod checking;
 mod cosigning;
+mod http;
+mod stamping;
 pub(crate) mod trail;
 
 pub(crate) use checking::check;
 pub use checking::{check_export, keys};
 pub use cosigning::{Answer, WitnessReply};
 pub(crate) use cosigning::{WitnessSettings, ask_witnesses, cosigned_checkpoints};
+pub(crate) use stamping::{StampSettings, stamp_head};
 
 pub(crate) fn log_files(archive: &annals_archive::Archive) -> annals_log::LogFiles {
     annals_log::LogFiles::new(archive.options().disk.clone(), &archive.options().layout.log())

@@ -6,7 +6,7 @@ use annals_archive::{
     Layout,
     verify::{Verification, verify},
 };
-use annals_log::{Checkpoint, Trust};
+use annals_log::{Checkpoint, Trust, stamp::Roots};
 use base64::{Engine as _, engine::general_purpose::STANDARD as BASE64};
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,8 @@ pub struct Verify {
     pub keys: Vec<String>,
     /// The keys of witnesses, each of which must have cosigned one of the checkpoints.
     pub witnesses: Vec<String>,
+    /// Root certificates in PEM, one of which must vouch for the authority of each time stamp.
+    pub stamp_roots: Vec<String>,
 }
 
 impl Verify {
@@ -35,9 +37,12 @@ impl Verify {
     }
 
     pub fn trust(&self) -> Result<Trust> {
-        Trust::read(&self.keys, &self.checkpoints, &self.witnesses).map_err(|problem| {
+        let trust = Trust::read(&self.keys, &self.checkpoints, &self.witnesses).map_err(|problem| {
             Failure::usage(problem, "give what `annals key`, `annals checkpoint` or `annals witness key` printed")
-        })
+        })?;
+        let stamp_roots = Roots::read(&self.stamp_roots)
+            .map_err(|problem| Failure::usage(problem, "give the root certificate that the authority publishes"))?;
+        Ok(Trust { stamp_roots, ..trust })
     }
 }
 

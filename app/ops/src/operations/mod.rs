@@ -45,6 +45,7 @@ pub mod restrictions;
 pub mod retention;
 pub mod searching;
 pub mod sign_in;
+pub mod stamps;
 pub mod threads;
 pub mod tokens;
 pub mod views;
@@ -212,6 +213,7 @@ pub const ALL: &[Registered] = &[
     registered::<wikis::SetSchema>(),
     registered::<wikis::ShowSchema>(),
     registered::<witnesses::Cosign>(),
+    registered::<stamps::StampLog>(),
 ];
 
 /// Steps of other operations and of the server's protocols, which one node asks of the node that writes. No face offers

@@ -36,6 +36,7 @@ pub struct Settings {
     pub sources: BTreeMap<String, annals_live::Settings>,
     pub monitors: BTreeMap<String, Monitor>,
     pub witnesses: Vec<crate::auditing::WitnessSettings>,
+    pub time_stamps: Option<crate::auditing::StampSettings>,
     pub bots: BTreeMap<String, BotSettings>,
     pub kafka: Option<KafkaSettings>,
     pub model: Option<crate::models::ModelSettings>,
@@ -88,6 +89,7 @@ pub enum LogLevel {
 pub struct Schedules {
     pub compile: Every,
     pub checkpoint: Every,
+    pub stamp: Every,
     pub retention: Every,
     pub embed: Every,
     pub ocr: Every,
@@ -103,6 +105,7 @@ impl Default for Schedules {
         Self {
             compile: minutes(15),
             checkpoint: minutes(5),
+            stamp: minutes(60),
             retention: Every(None),
             librarian: Every(None),
             backup: minutes(60),
@@ -232,6 +235,7 @@ impl Settings {
         }
         settings.kafka.iter().try_for_each(KafkaSettings::check)?;
         settings.sign_in.iter().try_for_each(SignInSettings::check)?;
+        settings.time_stamps.iter().try_for_each(crate::auditing::StampSettings::check)?;
         settings.server.public_url.iter().try_for_each(|url| Self::check_public_url(url))?;
         settings.sources.iter().try_for_each(|(name, source)| Self::check_source_name(name, source.channel()))?;
         if let Some(name) = settings.bots.keys().find(|name| !settings.sources.contains_key(*name)) {

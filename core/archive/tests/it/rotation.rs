@@ -50,7 +50,7 @@ fn old_events_checkpoints_and_fingerprints_outlive_every_rotation() {
     assert_eq!(live_texts(&archive), ["before", "live", "after"]);
     for key in [first_key, second_key] {
         assert_eq!(
-            faults(&archive, &Trust { keys: vec![key], checkpoints: vec![checkpoint.clone()], witnesses: vec![] }),
+            faults(&archive, &Trust { keys: vec![key], checkpoints: vec![checkpoint.clone()], ..Trust::default() }),
             ""
         );
     }
@@ -91,7 +91,7 @@ fn a_recovered_log_goes_on_under_a_new_origin_and_a_later_checkpoint_shows_the_l
     import(&archive, [record("3", "ops", "ada", 3, "new")]).unwrap();
     let origin = Checkpoint::open(&archive.checkpoint().unwrap(), &key).unwrap().origin;
     assert!(origin == key.name() && origin != old_key.name());
-    let trust = |note: &str| Trust { keys: vec![old_key.clone()], checkpoints: vec![note.into()], witnesses: vec![] };
+    let trust = |note: &str| Trust { keys: vec![old_key.clone()], checkpoints: vec![note.into()], ..Trust::default() };
     let report = archive.verify(&trust(&saved), &|_, _| {}).unwrap();
     assert!(report.ok && report.not_checked.concat().contains("recovered"), "{report}");
     assert!(faults(&archive, &trust(&lost)).contains("events were lost"));

@@ -49,7 +49,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
 
 pub fn verify(visit: &Visit<'_>) -> Result<Reply> {
     let kept = visit.fields.given("checkpoint").map(|note| note.replace("\r\n", "\n") + "\n");
-    let verify = Verify { checkpoints: Vec::from_iter(kept), keys: Vec::new(), witnesses: Vec::new() };
+    let verify = Verify { checkpoints: Vec::from_iter(kept), ..Verify::default() };
     tasks::start(visit, "Verification", |context| Ok(findings(&context.perform(verify)?)))
 }
 
