@@ -7,8 +7,11 @@ use std::{
 };
 
 use annals_archive::{Act, Archive, Bookmark, Writer, storage::Pinned};
-use annals_disk::{Access, Fault};
-use annals_log::LogFiles;
+use annals_disk::{Access, Fault, StorageError};
+use annals_log::{
+    LogFiles,
+    stamp::{Roots, Stamps},
+};
 use annals_proto::{BackedUpFile, BackupDetail, BackupManifest, Position};
 use annals_vault::{Attachments, PinnedFile, hex};
 use serde::{Deserialize, Serialize};
@@ -45,6 +48,8 @@ pub struct Created {
     pub bytes_sent: u64,
     /// Parts that the last backup had left there, and that were missing or damaged.
     pub parts_repaired: u64,
+    /// Time stamps of which neither the archive nor the place has a sound copy.
+    pub stamps_left_out: u64,
     /// The place keeps old versions, and with them what was purged.
     pub keeps_versions: bool,
 }
@@ -207,16 +212,31 @@ impl<'a> Mirror<'a> {
         Ok(())
     }
 
-    /// A stamp never changes and cannot be had again, so a whole copy stays, whatever has become of the archive's.
+    /// A stamp never changes, holds no content and cannot be had again, so a whole copy stays, whatever has become of
+    /// the archive's. A damaged stamp is left out, since it is no reason to have no backup.
     fn copy_stamps(&mut self, size: u64) -> Result<Vec<BackedUpFile>> {
         let (options, mut files) = (self.archive.options(), Vec::new());
         let stamps = LogFiles::new(options.disk.clone(), &options.layout.log()).stamps();
-        for path in stamps.paths_within(size)? {
-            match self.files.get(&self.name_of(&path)).cloned() {
-                Some(known) if self.is_whole(&known)? => files.push(known),
-                // `verify` tells of half a stamp, which is no reason to have no backup.
-                _ if options.disk.open(&path, Access::Read)?.is_none() => {}
-                _ => files.push(self.copy(&PinnedFile { path, bytes: None, positions: 0..0 }, &mut Vec::new())?),
+        let copied = self.files.keys().filter_map(|path| Stamps::size_in(path.rsplit('/').next()?));
+        self.created.stamps_left_out = 0;
+        for &stamped in BTreeSet::from_iter(copied.chain(stamps.sizes()?)).range(..=size) {
+            let paths = stamps.paths(stamped);
+            if let [Some(checkpoint), Some(reply)] =
+                paths.each_ref().map(|it| self.files.get(&self.name_of(it)).cloned())
+                && self.is_whole(&checkpoint)?
+                && self.is_whole(&reply)?
+            {
+                files.extend([checkpoint, reply]);
+                continue;
+            }
+            match stamps.open(stamped, &Roots::default()) {
+                Ok(_) => {
+                    for path in paths {
+                        files.push(self.copy(&PinnedFile { path, bytes: None, positions: 0..0 }, &mut Vec::new())?);
+                    }
+                }
+                Err(StorageError::Damaged(_)) => self.created.stamps_left_out += 1,
+                Err(error) => return Err(error.into()),
             }
         }
         Ok(files)

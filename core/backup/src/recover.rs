@@ -197,7 +197,7 @@ impl Recovery<'_> {
         layout.root().join(&file.path).starts_with(layout.log().join(Stamps::FOLDER))
     }
 
-    /// They come after the archive is verified, so that a damaged one does not keep it from coming back.
+    /// They come after the archive is verified, so that one which is lost or does not fit does not keep it from coming back.
     fn fetch_stamps(
         &self,
         repository: &Repository<'_>,

@@ -198,6 +198,8 @@ fn stamps_come_back_from_a_backup_and_a_damaged_one_stops_nothing() {
     let (second, whole) = (stamp(&annals), annals.files("log/stamps"));
     fs::write(file(&annals, first, "tsr"), "decayed").unwrap();
     back_up();
+    fs::remove_file(file(&annals, second, "tsr")).unwrap();
+    assert_eq!(back_up()["stamps_left_out"], 0);
     let elsewhere = Annals::new();
     recover(&elsewhere);
     assert_eq!(elsewhere.files("log/stamps"), whole);
@@ -205,12 +207,12 @@ fn stamps_come_back_from_a_backup_and_a_damaged_one_stops_nothing() {
 
     let third = stamp(&annals);
     change_last_byte(&file(&annals, third, "tsr"));
-    back_up();
+    assert!(back_up()["warnings"].to_string().contains("damaged time stamps were left out"));
     let fourth = stamp(&annals);
     ["keys", "payloads"].iter().for_each(|lost| fs::remove_dir_all(annals.data.join(lost)).unwrap());
     let aside = text(&recover(&annals)["earlier_log"]);
     assert!(Path::new(&aside).join(format!("stamps/{fourth:020}.tsr")).exists(), "no backup has that one");
-    assert_fault(&annals, &[], &format!("{third:020}.tsr"));
+    assert_eq!(sizes(&annals.one(&["verify"])), [first, second]);
 
     // A part is its file, a nonce and a tag.
     let sealed_bytes = fs::metadata(file(&annals, first, "checkpoint")).unwrap().len() + 28;
@@ -218,7 +220,8 @@ fn stamps_come_back_from_a_backup_and_a_damaged_one_stops_nothing() {
     change_last_byte(parts.iter().find(|part| part.metadata().unwrap().len() == sealed_bytes).unwrap());
     let last = Annals::new();
     assert!(recover(&last)["warnings"].to_string().contains("a time stamp is lost"));
-    assert_eq!(last.files("log/stamps").len(), 4);
+    assert_eq!(last.files("log/stamps").len(), 2);
+    last.assert_sound();
 }
 
 #[test]

@@ -1,9 +1,6 @@
 //! Where are stamps kept, and do they fit the log? Each is SIZE.checkpoint and SIZE.tsr, in log/stamps/.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{path::PathBuf, sync::Arc};
 
 use annals_disk::{Access, Disk, Fault, StorageError};
 
@@ -29,31 +26,27 @@ impl Stamps {
         Self { disk, folder }
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     pub(super) fn file_name(size: u64, ending: &str) -> String {
         format!("{size:020}.{ending}")
     }
 
-    pub(super) fn path(&self, size: u64, ending: &str) -> PathBuf {
+    fn path(&self, size: u64, ending: &str) -> PathBuf {
         self.folder.join(Self::file_name(size, ending))
+    }
+
+    /// The size of the stamp whose reply has this file name.
+    pub fn size_in(name: &str) -> Option<u64> {
+        name.split_once('.')?.0.parse().ok().filter(|&size| name == Self::file_name(size, REPLY))
     }
 
     /// Smallest first.
     pub fn sizes(&self) -> Result<Vec<u64>, StorageError> {
-        let size_in = |name: &String| {
-            let size = name.split_once('.')?.0.parse().ok()?;
-            (*name == Self::file_name(size, REPLY)).then_some(size)
-        };
-        Ok(self.disk.list(&self.folder)?.iter().filter_map(size_in).collect())
+        Ok(self.disk.list(&self.folder)?.iter().filter_map(|name| Self::size_in(name)).collect())
     }
 
-    /// The files of the stamps of at most `size` events, each checkpoint before its reply.
-    pub fn paths_within(&self, size: u64) -> Result<Vec<PathBuf>, StorageError> {
-        let within = self.sizes()?.into_iter().filter(|&stamped| stamped <= size);
-        Ok(within.flat_map(|stamped| [CHECKPOINT, REPLY].map(|ending| self.path(stamped, ending))).collect())
+    /// Of a stamp's checkpoint and its reply.
+    pub fn paths(&self, size: u64) -> [PathBuf; 2] {
+        [CHECKPOINT, REPLY].map(|ending| self.path(size, ending))
     }
 
     /// Shows `take` the name and bytes of both files of a stamp.

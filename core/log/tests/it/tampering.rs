@@ -115,7 +115,7 @@ fn a_log_cut_or_rewritten_by_the_key_s_holder_fails_against_an_earlier_checkpoin
     let trust = Trust {
         checkpoints: vec![key.sign(&signer(0).key, &checkpoint.to_string())],
         keys: vec![key],
-        witnesses: vec![],
+        ..Trust::default()
     };
     assert!(verify(&honest, &trust).is_ok());
     let rewritten = history(b"y", |_| {});

@@ -88,6 +88,7 @@ impl Operation for CreateBackup {
         let warnings = [
             (created.keeps_versions, "the bucket keeps old versions, so no refresh takes purged content out of it"),
             (created.parts_repaired > 0, "parts of the last backup were missing or damaged, and were sent again"),
+            (created.stamps_left_out > 0, "damaged time stamps were left out; `annals verify` names them"),
             (self.to.folder().is_some_and(|it| it.starts_with(&data)), "the backup would be lost with the data folder"),
             (key_file.starts_with(&data), "the recovery key would be lost with the data folder; keep a copy elsewhere"),
         ];
