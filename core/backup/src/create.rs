@@ -3,10 +3,15 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Range,
+    path::Path,
 };
 
 use annals_archive::{Act, Archive, Bookmark, Writer, storage::Pinned};
-use annals_disk::{Access, Fault};
+use annals_disk::{Access, Fault, StorageError};
+use annals_log::{
+    LogFiles,
+    stamp::{Roots, Stamps},
+};
 use annals_proto::{BackedUpFile, BackupDetail, BackupManifest, Position};
 use annals_vault::{Attachments, PinnedFile, hex};
 use serde::{Deserialize, Serialize};
@@ -43,6 +48,8 @@ pub struct Created {
     pub bytes_sent: u64,
     /// Parts that the last backup had left there, and that were missing or damaged.
     pub parts_repaired: u64,
+    /// Time stamps of which neither the archive nor the place has a sound copy.
+    pub stamps_left_out: u64,
     /// The place keeps old versions, and with them what was purged.
     pub keeps_versions: bool,
 }
@@ -179,6 +186,7 @@ impl<'a> Mirror<'a> {
             (self.progress)(done, pinned.len() as u64);
             files.push(self.copy(file, &mut changed)?);
         }
+        files.extend(self.copy_stamps(size)?);
         // Damage in the archive must not take the place of a good copy.
         for run in merged(changed) {
             for first in run.clone().step_by(CHECKED_EVENTS_MAX as usize) {
@@ -204,6 +212,45 @@ impl<'a> Mirror<'a> {
         Ok(())
     }
 
+    /// A stamp never changes, holds no content and cannot be had again, so a whole copy stays, whatever has become of
+    /// the archive's. A damaged stamp is left out, since it is no reason to have no backup.
+    fn copy_stamps(&mut self, size: u64) -> Result<Vec<BackedUpFile>> {
+        let (options, mut files) = (self.archive.options(), Vec::new());
+        let stamps = LogFiles::new(options.disk.clone(), &options.layout.log()).stamps();
+        let copied = self.files.keys().filter_map(|path| Stamps::size_in(path.rsplit('/').next()?));
+        self.created.stamps_left_out = 0;
+        for &stamped in BTreeSet::from_iter(copied.chain(stamps.sizes()?)).range(..=size) {
+            let paths = stamps.paths(stamped);
+            if let [Some(checkpoint), Some(reply)] =
+                paths.each_ref().map(|it| self.files.get(&self.name_of(it)).cloned())
+                && self.is_whole(&checkpoint)?
+                && self.is_whole(&reply)?
+            {
+                files.extend([checkpoint, reply]);
+                continue;
+            }
+            match stamps.open(stamped, &Roots::default()) {
+                Ok(_) => {
+                    for path in paths {
+                        files.push(self.copy(&PinnedFile { path, bytes: None, positions: 0..0 }, &mut Vec::new())?);
+                    }
+                }
+                Err(StorageError::Damaged(_)) => self.created.stamps_left_out += 1,
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(files)
+    }
+
+    fn name_of(&self, path: &Path) -> String {
+        let within = path.strip_prefix(self.archive.options().layout.root()).expect("it is in the data folder");
+        within.to_string_lossy().into_owned()
+    }
+
+    fn is_whole(&mut self, file: &BackedUpFile) -> Result<bool> {
+        parts_of(file).iter().try_fold(true, |all, part| Ok(all && self.is_sound(part)?))
+    }
+
     /// Adds the file's events to `changed` unless the place had it as it is.
     fn copy(&mut self, pinned: &PinnedFile, changed: &mut Vec<Range<Position>>) -> Result<BackedUpFile> {
         let options = self.archive.options();
@@ -211,11 +258,10 @@ impl<'a> Mirror<'a> {
         let file = self.undisturbed(|| {
             Ok(options.disk.open(&pinned.path, Access::Read)?.ok_or_else(|| fault("its file is missing"))?)
         })?;
-        let path = pinned.path.strip_prefix(options.layout.root()).expect("it is in the data folder");
-        let (path, bytes) = (path.to_string_lossy().into_owned(), pinned.bytes.map_or_else(|| file.size(), Ok)?);
+        let (path, bytes) = (self.name_of(&pinned.path), pinned.bytes.map_or_else(|| file.size(), Ok)?);
         // A purge always shortens a payload file, and gives a page another name.
         if let Some(known) = self.files.get(&path).filter(|known| known.is_closed && known.bytes == bytes).cloned()
-            && parts_of(&known).iter().try_fold(true, |all, part| Result::Ok(all && self.is_sound(part)?))?
+            && self.is_whole(&known)?
         {
             return Ok(known);
         }

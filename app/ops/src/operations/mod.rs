@@ -49,6 +49,7 @@ pub mod review_notes;
 pub mod saved_searches;
 pub mod searching;
 pub mod sign_in;
+pub mod stamps;
 pub mod tags;
 pub mod threads;
 pub mod tokens;
@@ -234,6 +235,7 @@ pub const ALL: &[Registered] = &[
     registered::<wikis::SetSchema>(),
     registered::<wikis::ShowSchema>(),
     registered::<witnesses::Cosign>(),
+    registered::<stamps::StampLog>(),
 ];
 
 /// Steps of other operations and of the server's protocols, which one node asks of the node that writes. No face offers
