@@ -7,6 +7,7 @@ grows with the archive, once and with no peer. `others` times the remaining comm
 `selecting` measures only the targets for exact queries and holds.
 `changes` measures only those for small changes, and for what a post waits. Run it at two sizes to see what grows.
 `access` compares members' searches with an admin's.
+`matters` tags and produces a matter of `--messages` mails, and then one of as much chat.
 `large` imports a 5 GB mbox and a 1 GB Telegram export.
 """
 
@@ -21,6 +22,7 @@ from pathlib import Path
 import access
 import console
 import corpus
+import matters
 from program import Annals, size_of
 from targets import Targets, questions
 
@@ -95,7 +97,7 @@ def large(binary: Path, work: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     benchmarks = ("targets", "mail", "selecting", "changes", "forgetting", "access", "scale", "others", "large")
-    parser.add_argument("benchmark", choices=benchmarks)
+    parser.add_argument("benchmark", choices=(*benchmarks, "matters"))
     parser.add_argument("--annals", type=Path, default=Path("target/release/annals"))
     parser.add_argument("--messages", type=int, default=1_000_000)
     parser.add_argument("--mails", type=int, default=20_000, help="0 leaves mail out, and needs no notmuch")
@@ -114,6 +116,9 @@ def main() -> None:
         chat = given.chat or corpus.write_chat(work / "chat.jsonl", messages)
         if given.benchmark == "access":
             return access.measure(annals, work, chat)
+        if given.benchmark == "matters":
+            matters.measure(annals, work, given.maildir or corpus.write_maildir(work / "maildir", messages))
+            return matters.measure(Annals(given.annals, work / "chat"), work, chat)
         if given.benchmark == "scale":
             return scale(annals, chat)
         if given.benchmark == "forgetting":

@@ -222,6 +222,8 @@ const tasks = {
     await sees("Nothing has been exported");
     await field("Conversation").fill("ops");
     await field("Reason").fill("for counsel");
+    await press("Preview");
+    await sees("It would hold");
     assert.match(String(await download(() => press("Download"))), /^PK.*manifest/s);
     await refused("admin/tokens");
   },

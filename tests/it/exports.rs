@@ -47,6 +47,8 @@ fn an_export_that_is_refused_leaves_nothing_and_harms_nothing() {
     ran(&["used"]).fails(2, "not empty");
     assert_eq!(fs::read_to_string(kept).unwrap(), "mine");
     ran(&["data/export"]).fails(2, "inside the archive's folder");
+    ran(&["out"]).fails(2, "ask for --everything");
+    ran(&["out", "--everything", "--person", "Ada"]).fails(2, "takes no selector");
     ran(&["out", "--about", "Nobody"]).fails(2, "no person is called");
     let reader = text(&annals.one(&["token", "create", "guest", "--role", "reader"])["token"]);
     Ran::from(export(&["out"]).env("ANNALS_TOKEN", reader).output().unwrap()).fails(5, "may not do this");

@@ -21,6 +21,7 @@ mod holds;
 mod importing;
 mod mailboxes;
 mod masks;
+mod matters;
 mod memory;
 mod models;
 mod monitors;

@@ -134,7 +134,7 @@ fn copies_are_destroyed_or_kept_on_request() {
 fn an_export_counts_masks_and_what_is_held_goes_out_whole() {
     let (annals, source, _) = thread();
     act(&annals, &["purge", &source]);
-    let (counts, files) = exported(&annals, "plain", &[]);
+    let (counts, files) = exported(&annals, "plain", &["--everything"]);
     assert!(
         counts["masked"] == 1 && files.contains("kumquat") && !files.contains("envelope") && !files.contains("medlar")
     );

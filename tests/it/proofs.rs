@@ -31,12 +31,14 @@ pub struct Production<'a> {
 impl<'a> Production<'a> {
     pub fn of(annals: &'a Annals, format: &str, more: &[&str]) -> Self {
         let folder = tempfile::tempdir_in(annals.path("")).unwrap().keep();
+        let everything = [more, &["--everything"]].concat();
+        let more = if more.iter().all(|it| *it == "--include-hidden") { &everything } else { more };
         act(annals, &[&["export", "--proofs", "--format", format, "--out", folder.to_str().unwrap()], more].concat());
         Self { annals, folder, key: text(&annals.one(&["key"])["key"]) }
     }
 
     /// Where there is no archive.
-    fn verify(&self, more: &[&str]) -> Ran {
+    pub fn verify(&self, more: &[&str]) -> Ran {
         Annals::new().run(&[&["export", "verify", self.folder.to_str().unwrap(), "--key", &self.key], more].concat())
     }
 
@@ -316,7 +318,8 @@ fn no_key_is_given_that_would_open_more_than_is_produced() {
     // It goes out whole here, so its key opens nothing more.
     assert_eq!(Production::of(&annals, "eml", &["--include-hidden"]).verdicts(&id(2)), ["proved"]);
 
-    let refused = annals.run(&["export", "--proofs", "--format", "csv", "--out", "table", "--reason", "a test"]);
+    let refused =
+        annals.run(&["export", "--everything", "--proofs", "--format", "csv", "--out", "table", "--reason", "a test"]);
     refused.fails(2, "cannot have proofs");
     assert_eq!(annals.all(&["export", "list"]).len(), 3);
 }

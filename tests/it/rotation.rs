@@ -12,7 +12,7 @@ fn what_was_signed_before_a_rotation_still_verifies() {
     let (old_key, checkpoint) = (saved(&annals, "old", &["key"]), saved(&annals, "checkpoint", &["checkpoint"]));
     let purge = annals.all(&["receipt", "list"])[0]["receipt"].to_string();
     let (receipt, export) = (saved(&annals, "receipt", &["receipt", "show", &purge]), annals.path("export"));
-    annals.one(&["export", "--out", &export, "--reason", "test"]);
+    annals.one(&["export", "--everything", "--out", &export, "--reason", "test"]);
 
     let new_key = text(&annals.one(&["key", "rotate", "--reason", "yearly"])["key"]);
     assert_eq!(annals.one(&["key", "rotate-master", "--reason", "yearly"])["finished"], true);

@@ -1,5 +1,6 @@
 //! Is this folder what the archive exported? The manifest lists every file's hash, and a signed note gives the manifest's.
 
+use annals_log::stamp::Roots;
 use std::{
     io::{self, Read, Write},
     path::Path,
@@ -120,7 +121,7 @@ impl Manifest {
 }
 
 /// Needs no archive. The keys, and the checkpoint if there is one, must come from somewhere else than the export.
-pub fn check(folder: &Path, keys: &[VerifierKey], checkpoint: Option<&str>) -> Checked {
+pub fn check(folder: &Path, keys: &[VerifierKey], checkpoint: Option<&str>, roots: &Roots) -> Checked {
     let (manifest, key) = match signed_manifest(folder, keys) {
         Ok(signed) => signed,
         Err(fault) => return Checked { faults: vec![fault], ..Checked::default() },
@@ -129,7 +130,7 @@ pub fn check(folder: &Path, keys: &[VerifierKey], checkpoint: Option<&str>) -> C
     let (mut faults, mut proofs) = (listing::compare(folder, &listed, &[MANIFEST, NOTE]), None);
     // Only now is every listed path known to be a file inside the folder.
     if faults.is_empty() {
-        (proofs, faults) = proofs::check(folder, &manifest, key, checkpoint);
+        (proofs, faults) = proofs::check(folder, &manifest, key, checkpoint, roots);
     }
     Checked { ok: faults.is_empty(), files: manifest.files.len(), proofs, faults }
 }

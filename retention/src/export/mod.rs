@@ -52,6 +52,12 @@ pub enum ExportError {
     Stale,
 }
 
+impl From<annals_disk::StorageError> for ExportError {
+    fn from(error: annals_disk::StorageError) -> Self {
+        Error::from(error).into()
+    }
+}
+
 type Result<T> = std::result::Result<T, ExportError>;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -208,6 +214,7 @@ fn record(
         people: request.about.iter().flat_map(|subject| &subject.identities).map(|id| id.0).collect(),
         recipient: request.recipient.clone(),
         bates: None,
+        proofs: request.proofs,
     };
     Ok(archive.write(|writer| {
         let act = request.matter.as_ref().map_or(Ok(act.clone()), |matter| writer.within(act, matter))?;

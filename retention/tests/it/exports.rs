@@ -65,7 +65,7 @@ fn exported(archive: &Archive, request: Request) -> (Manifest, TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let (manifest, _) =
         export::export(archive, &act(), &request, export::Place::Path(folder.path().into()), &|_, _| {}).unwrap();
-    assert_eq!(export::check(folder.path(), &[archive.verifier_key()], None).faults, [""; 0]);
+    assert_eq!(export::check(folder.path(), &[archive.verifier_key()], None, &Default::default()).faults, [""; 0]);
     (manifest, folder)
 }
 
@@ -277,7 +277,7 @@ fn an_rsmf_file_is_a_mail_with_one_zip_whose_references_all_resolve() {
 fn any_change_to_an_export_is_found() {
     let (archive, _fixture) = archive();
     let (manifest, folder) = exported(&archive, everything(Format::Jsonl));
-    let faults = || export::check(folder.path(), &[archive.verifier_key()], None).faults.len();
+    let faults = || export::check(folder.path(), &[archive.verifier_key()], None, &Default::default()).faults.len();
     for path in manifest.files.iter().map(|file| &file.path[..]).chain(["manifest.json", "manifest.note"]) {
         let (place, bytes) = (folder.path().join(path), read(&folder, path));
         fs::write(&place, [&[bytes[0] ^ 1], &bytes[1..]].concat()).unwrap();

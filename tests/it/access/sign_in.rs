@@ -250,3 +250,24 @@ fn settings_that_would_let_strangers_in_are_refused() {
         annals.run(&["status"]).fails(2, problem);
     }
 }
+
+#[test]
+fn a_grant_of_a_matter_lets_staff_review_it_beside_their_own_view() {
+    let annals = organisation();
+    let (provider, server) = (Provider::of(&annals), Server::start(&annals));
+    let (dee, board) =
+        (server.caller(&provider.access_token("dee", json!({"groups": ["paralegals"]}))), id_of(&annals, "board"));
+    let tag = |id: &str| dee.operate("change_tag", json!({"tag": "hot", "selection": {"ids": [id]}}));
+    annals.one(&["matter", "create", "case", "--conversation", "board", "--include-hidden", "--reason", "a test"]);
+    tag(&board).fails(403, "may not");
+    annals.one(&["grant", "add", "review", "--group", "paralegals", "--matter", "case"]);
+    assert_eq!((sees(&dee), &tag(&board).ok()["changed"]), ("board general vendors".into(), &json!(1)));
+    tag(&id_of(&annals, "general")).fails(404, "in the matter");
+    assert_eq!(dee.get("/api/v1/count?matter=case").ok()["messages"], 1);
+
+    annals.one(&["forget", &board, &id_of(&annals, "general"), "--keep-copies", "--reason", "a test"]);
+    assert_eq!(sees(&dee), "vendors");
+    assert_eq!(dee.operate("select", json!({"hidden_reason": "review"})).ok(), json!([board]));
+    annals.one(&["matter", "close", "case", "--reason", "a test"]);
+    dee.operate("select", json!({"hidden_reason": "review"})).fails(403, "may not");
+}

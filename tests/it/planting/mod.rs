@@ -90,7 +90,10 @@ fn type_everywhere(annals: &Annals, plants: &mut Plants, source: &str) {
         "correct ID {a}",
         "remember {a} --type {b}",
         "forget ID --reason {a}; restore ID --reason r",
-        "export --out {a} --reason {b}",
+        "export --everything --out {a} --recipient {c} --reason {b}",
+        "matter create {a} --custodian {b}@example.com --matching {c} --reason r; matter search {d} --term {e} --matter {a}; matter close {a} --reason r",
+        "matter create {a} ID --reason r; tag add {b} ID --matter {a}; matter note ID {c} --matter {a}; matter close {a} --reason r",
+        "matter create {a} --about {b} --also Fine --also {c} --reason r; matter close {a} --reason r",
         "policy set POLICY; policy set EMPTY",
         "wiki set SCHEMA --reason r; token create t{i} --role librarian --wiki w{a}; token revoke t{i}; wiki remove w{a} --reason r",
     ] {
@@ -176,7 +179,7 @@ fn assert_nowhere(annals: &Annals, plants: &Plants, round: &str) {
     annals.one(&["compile"]);
     assert_eq!(scan(annals, MARK), [""; 0], "{round}");
     let out = annals.path(round);
-    act(annals, &["export", "--include-hidden", "--out", &format!("{out}/export")]);
+    act(annals, &["export", "--everything", "--include-hidden", "--out", &format!("{out}/export")]);
     annals.one(&["audit", "bundle", "--out", &format!("{out}/bundle")]);
     let written = Vec::from_iter(files_under(out.as_ref()).into_iter().flat_map(|file| fs::read(file).unwrap()));
     assert_eq!(places(plants, &written, true), [""; 0], "{round}");

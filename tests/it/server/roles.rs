@@ -7,18 +7,29 @@ use serde_json::json;
 use super::running::{Reply, Server, token};
 use crate::support::{Annals, said};
 
-const ROLES: [&str; 8] = ["admin", "compliance", "auditor", "reader", "agent", "ingest", "provisioner", "librarian"];
+const ROLES: [&str; 9] =
+    ["reviewer", "admin", "compliance", "auditor", "reader", "agent", "ingest", "provisioner", "librarian"];
 
 /// Who may call each route, written out apart from the code. A bare word is an operation.
-const TABLE: [(&str, &str); 17] = [
-    ("admin compliance auditor reader agent ingest provisioner librarian", "GET:/api/v1/openapi.json"),
+const TABLE: [(&str, &str); 20] = [
+    ("admin compliance auditor reader agent ingest provisioner librarian reviewer", "GET:/api/v1/openapi.json"),
+    (
+        "admin compliance reader agent reviewer",
+        "GET:/api/v1/search GET:/api/v1/count GET:/api/v1/messages GET:/api/v1/messages/{id} \
+        GET:/api/v1/messages/{id}/attachments/{index} GET:/api/v1/messages/{id}/attachments/{index}/text read_attachment \
+        count search search_with_total select read show read_thread count_activity list_messages list_conversations list_people",
+    ),
     (
         "admin compliance reader agent",
-        "GET:/api/v1/search GET:/api/v1/count GET:/api/v1/messages GET:/api/v1/messages/{id} GET:/api/v1/changes \
-         GET:/api/v1/messages/{id}/attachments/{index} GET:/api/v1/messages/{id}/attachments/{index}/text read_attachment \
-         ask evaluate count search search_with_total select read show read_thread pack_context count_activity propose_correction list_messages list_changes list_conversations list_people \
-         list_wikis list_pages read_page search_pages list_corrections",
+        "GET:/api/v1/changes ask evaluate pack_context propose_correction list_changes list_wikis list_pages read_page \
+        search_pages list_corrections",
     ),
+    (
+        "admin compliance reviewer",
+        "list_matters show_matter change_tag show_progress add_review_note list_review_notes withdraw_review_note \
+        save_search remove_search report_hits list_copies mask_passages clear_copies",
+    ),
+    ("admin compliance", "create_matter extend_matter close_matter preview_export"),
     ("admin compliance", "list_derived show_derived review_derived purge_derived"),
     (
         "admin",
@@ -60,7 +71,9 @@ fn every_route_admits_its_roles_and_nobody_else() {
     let revoked = token(&annals, "admin", &[]);
     let document = server.caller(&revoked).get("/api/v1/openapi.json").ok();
     annals.one(&["token", "revoke", "admin"]);
-    let callers = ROLES.map(|role| server.caller(&token(&annals, role, &[])));
+    annals.one(&["matter", "create", "case", "--custodian", "Ada", "--reason", "a test"]);
+    let scope = |role| if role == "reviewer" { &["--matter", "case"][..] } else { &[] };
+    let callers = ROLES.map(|role| server.caller(&token(&annals, role, scope(role))));
     let (id, mut met) = (annals.id("1"), BTreeSet::new());
     for (pattern, methods) in document["paths"].as_object().unwrap() {
         for (method, described) in methods.as_object().unwrap() {
@@ -97,7 +110,7 @@ fn every_route_admits_its_roles_and_nobody_else() {
     assert!(!met.contains("export"), "it writes where its caller says");
     for operation in ALL.iter().filter(|operation| !met.contains(operation.name)) {
         assert!(!operation.may_cross_a_network(), "{}", operation.name);
-        callers[0].operate(operation.name, json!({})).fails(404, "no such route");
+        callers[1].operate(operation.name, json!({})).fails(404, "no such route");
     }
 }
 

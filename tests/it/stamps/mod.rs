@@ -21,6 +21,7 @@ use serde_json::{Value, json};
 
 use crate::{
     docs::manual::Page,
+    proofs::Production,
     server::running::{Server, add_settings, spare_port, token, until},
     support::{Annals, copy_folder, files_under, said, text},
     witnessing::{add, rewrite_settings},
@@ -280,4 +281,28 @@ fn stamps_travel_without_the_log_and_date_each_event_by_the_first_that_covers_it
         assert!(matches!(check(&note, &roots), Err(StorageError::Damaged(_))), "{ending}");
         fs::write(&path, honest).unwrap();
     }
+}
+
+#[test]
+fn a_production_says_by_when_each_item_existed() {
+    let (annals, authority, endpoint) = archive(RSA);
+    let (first, roots) = (stamp(&annals), authority.root());
+    add(&annals, "2", "medlar");
+    let production = Production::of(&annals, "rsmf", &[]);
+    let report = production.verify(&["--json", "--stamp-roots", &roots]).exits(0).object()["proofs"].take();
+    assert!(sizes(&report).len() == 2 && sizes(&report)[0] == first, "the export had the rest stamped: {report}");
+    let proved = report["findings"].as_array().unwrap().iter().filter(|it| it["verdict"] == "proved");
+    let dates = Vec::from_iter(proved.map(|it| &it["existed_by"]));
+    assert_eq!(dates, [&report["stamps"][0]["existed_by"], &report["stamps"][1]["existed_by"]]);
+    assert!(production.verify(&[]).exits(0).stdout.contains("anyone could have made those stamps"));
+    let stranger = Authority::new(P256);
+    assert!(production.verify(&["--stamp-roots", &stranger.root()]).exits(4).stdout.contains("is not trusted"));
+
+    endpoint.answer(|_| (503, Vec::new()));
+    add(&annals, "3", "quince");
+    let ran = annals
+        .run(&["export", "--everything", "--proofs", "--format", "rsmf", "--out", "late", "--reason", "r"])
+        .exits(0);
+    assert!(ran.stderr.contains("no time stamp from"), "{}", ran.stderr);
+    assert!(annals.run(&["export", "verify", "late"]).exits(0).stdout.contains("but for 1 item that no stamp covers"));
 }

@@ -161,8 +161,8 @@ fn write(app: &mut App, order: Order, out: &Path, reason: String) -> Result<()> 
         let progress = app.console.progress_bar("exporting");
         app.session.call_with_progress(request, &|done, total| progress.set(done, total))
     };
-    let Exported { manifest, contents } = attempt().inspect_err(|_| destination.abandon())?;
-    contents.cautions().iter().for_each(|caution| app.console.warn(caution));
+    let Exported { manifest, contents, unstamped } = attempt().inspect_err(|_| destination.abandon())?;
+    contents.cautions().iter().chain(&unstamped).for_each(|caution| app.console.warn(caution));
     let mut result = as_json(&contents);
     if let Some(proofs) = manifest.proofs {
         export_verify::caveats(proofs).iter().for_each(|caveat| app.console.warn(caveat));

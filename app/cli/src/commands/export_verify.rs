@@ -1,4 +1,7 @@
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use annals_ops::{Result, auditing};
 use annals_retention::export::{
@@ -7,7 +10,7 @@ use annals_retention::export::{
 };
 use clap::Args;
 
-use super::evidence::{given_or_own_keys, printed};
+use super::evidence::{given_or_own_keys, given_roots, printed};
 use crate::{
     App,
     console::Exit,
@@ -28,6 +31,9 @@ pub struct Verify {
     /// A checkpoint from elsewhere, of the same size as the export's own, that the proofs must lead to
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
+    /// Root certificates in PEM, one of which must vouch for the authority of each time stamp. May be repeated
+    #[arg(long, value_name = "FILE")]
+    stamp_roots: Vec<PathBuf>,
     /// Say of every file whether it is proved
     #[arg(long)]
     list: bool,
@@ -36,7 +42,12 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, app: &mut App) -> Result<Exit> {
         let checkpoint = self.checkpoint.map(|path| printed(&path, "checkpoint")).transpose()?;
-        let checked = auditing::check_export(&self.folder, &given_or_own_keys(app, self.key)?, checkpoint.as_deref())?;
+        let checked = auditing::check_export(
+            &self.folder,
+            &given_or_own_keys(app, self.key)?,
+            checkpoint.as_deref(),
+            &given_roots(&self.stamp_roots)?,
+        )?;
         app.console.print(&checked, |checked| described(checked, self.list))?;
         Ok(if checked.ok { Exit::Done } else { Exit::FaultsFound })
     }
@@ -60,7 +71,7 @@ fn described(Checked { ok, files, proofs, faults }: &Checked, lists_all: bool) -
     lines.join("\n")
 }
 
-fn summary(ProofReport { counts, log_size, checkpoint_given, findings }: &ProofReport) -> Vec<String> {
+fn summary(ProofReport { counts, log_size, checkpoint_given, stamps, findings }: &ProofReport) -> Vec<String> {
     let times = findings.iter().filter_map(|finding| match finding.verdict {
         Verdict::Proved { recorded_at, .. } => recorded_at,
         Verdict::WithoutProof { .. } => None,
@@ -72,6 +83,17 @@ fn summary(ProofReport { counts, log_size, checkpoint_given, findings }: &ProofR
     }
     if let first @ Some(_) = times.clone().min() {
         lines.push(format!("Recorded from {} to {} UTC, by the log's own clock.", time(first), time(times.max())));
+    }
+    if let Some(last) = stamps.last() {
+        let is_undated = |finding: &&Finding| matches!(finding.verdict, Verdict::Proved { existed_by: None, .. });
+        let undated = BTreeSet::from_iter(findings.iter().filter(is_undated).map(|finding| finding.id)).len() as u64;
+        let but = if undated > 0 {
+            format!(", but for {} that no stamp covers", counted(undated, "item"))
+        } else {
+            String::new()
+        };
+        lines.push(format!("Time-stamped{but}: {last}. --list dates each item."));
+        lines.extend((!last.trusted).then(|| "Without --stamp-roots, anyone could have made those stamps.".into()));
     }
     if !checkpoint_given {
         lines.push("The checkpoint is the export's own. Give one from elsewhere with --checkpoint.".into());
@@ -124,9 +146,10 @@ fn name(Finding { path, id, .. }: &Finding) -> String {
 
 fn finding_line(finding: &Finding) -> String {
     match finding.verdict {
-        Verdict::Proved { position, recorded_at, committed } => {
+        Verdict::Proved { position, recorded_at, existed_by, committed } => {
             let word = if committed { "proved    " } else { "weaker    " };
-            format!("{word}  {}: position {position}, recorded {}", name(finding), time(recorded_at))
+            let stamped = existed_by.map(|by| format!(", existed by {by}")).unwrap_or_default();
+            format!("{word}  {}: position {position}, recorded {}{stamped}", name(finding), time(recorded_at))
         }
         Verdict::WithoutProof { reason } => format!("NOT PROVED  {}: {reason}", name(finding)),
     }

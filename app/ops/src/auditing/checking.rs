@@ -1,5 +1,6 @@
 //! Do a bundle's readable files say what its log says? `annals-verify` checks all the rest, and reads no JSON.
 
+use annals_log::stamp::Roots;
 use std::{collections::BTreeMap, fs, path::Path};
 
 use annals_disk::Fault;
@@ -27,12 +28,18 @@ pub fn keys(text: &str) -> Result<Vec<VerifierKey>> {
     Ok(trust.map_err(|problem| Failure::usage(problem, "give what `annals key` or `annals key --all` printed"))?.keys)
 }
 
+/// From texts in PEM.
+pub(crate) fn stamp_roots(texts: &[String]) -> Result<Roots> {
+    Roots::read(texts)
+        .map_err(|problem| Failure::usage(problem, "give the root certificate that the authority publishes"))
+}
+
 /// Under whichever of `keys`, one a line, signed it.
-pub fn check_export(folder: &Path, keys: &str, checkpoint: Option<&str>) -> Result<export::Checked> {
+pub fn check_export(folder: &Path, keys: &str, checkpoint: Option<&str>, roots: &[String]) -> Result<export::Checked> {
     if let Some(Err(error)) = checkpoint.map(Checkpoint::claimed_by) {
         return Err(Failure::usage(format!("the checkpoint is {error}"), "give what `annals checkpoint` printed"));
     }
-    Ok(export::check(folder, &self::keys(keys)?, checkpoint))
+    Ok(export::check(folder, &self::keys(keys)?, checkpoint, &stamp_roots(roots)?))
 }
 
 pub(crate) fn check(path: &Path, trust: &Trust) -> Result<Verification> {

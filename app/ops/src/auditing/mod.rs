@@ -16,3 +16,4 @@ pub(crate) use stamping::{StampSettings, stamp_head};
 pub(crate) fn log_files(archive: &annals_archive::Archive) -> annals_log::LogFiles {
     archive.options().log_files()
 }
+pub(crate) use checking::stamp_roots;

@@ -6,7 +6,7 @@ use annals_archive::{
     Layout,
     verify::{Verification, verify},
 };
-use annals_log::{Checkpoint, Trust, stamp::Roots};
+use annals_log::{Checkpoint, Trust};
 use base64::{Engine as _, engine::general_purpose::STANDARD as BASE64};
 use serde::{Deserialize, Serialize};
 
@@ -40,9 +40,7 @@ impl Verify {
         let trust = Trust::read(&self.keys, &self.checkpoints, &self.witnesses).map_err(|problem| {
             Failure::usage(problem, "give what `annals key`, `annals checkpoint` or `annals witness key` printed")
         })?;
-        let stamp_roots = Roots::read(&self.stamp_roots)
-            .map_err(|problem| Failure::usage(problem, "give the root certificate that the authority publishes"))?;
-        Ok(Trust { stamp_roots, ..trust })
+        Ok(Trust { stamp_roots: crate::auditing::stamp_roots(&self.stamp_roots)?, ..trust })
     }
 }
 

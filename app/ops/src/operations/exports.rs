@@ -19,7 +19,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{check_name, matters, review_masks};
-use crate::{Code, Context, Engine, Failure, Operation, Result, Right, Selection, timestamp};
+use crate::{
+    Code, Context, Engine, Failure, Operation, Result, Right, Selection, Settings, auditing::stamp_head, timestamp,
+};
 
 impl From<ExportError> for Failure {
     fn from(error: ExportError) -> Self {
@@ -218,6 +220,8 @@ pub struct Exported {
     /// Less its list of files.
     pub manifest: Manifest,
     pub contents: Preview,
+    /// Why the newest items may have no time stamp, though there is an authority to ask.
+    pub unstamped: Option<String>,
 }
 
 impl Operation for Export {
@@ -231,9 +235,12 @@ impl Operation for Export {
         context.archive().check_writer()?;
         let place = self.destination.claim(context.engine)?;
         act.scope = format!("{scope}; to {place}");
+        // What came after the last scheduled stamp would otherwise have none.
+        let stamps = Settings::load(&context.archive().options().layout)?.time_stamps.filter(|_| request.proofs);
+        let unstamped = stamps.and_then(|settings| stamp_head(context.archive(), &settings).err()).map(|it| it.message);
         let request = Request { previewed: self.previewed, ..request };
         let (manifest, contents) = export::export(context.archive(), &act, &request, place, context.progress)?;
-        Ok(Exported { manifest: Manifest { files: Vec::new(), ..manifest }, contents })
+        Ok(Exported { manifest: Manifest { files: Vec::new(), ..manifest }, contents, unstamped })
     }
 }
 
@@ -248,6 +255,7 @@ pub struct ListedExport {
     pub format: String,
     pub messages: u64,
     pub includes_hidden: bool,
+    pub has_proofs: bool,
     pub recipient: Option<String>,
     pub matter: Option<String>,
     /// A production's first and last number, without their prefix.
@@ -278,6 +286,7 @@ impl Operation for ListExports {
                 format: export.format,
                 messages: export.messages,
                 includes_hidden: export.hidden,
+                has_proofs: export.proofs,
                 reason,
                 scope,
             });

@@ -26,7 +26,7 @@ impl Stamps {
         Self { disk, folder }
     }
 
-    pub(super) fn file_name(size: u64, ending: &str) -> String {
+    pub fn file_name(size: u64, ending: &str) -> String {
         format!("{size:020}.{ending}")
     }
 

@@ -26,6 +26,7 @@ use crate::Verification;
 
 /// A year of hourly stamps would bury the rest of a report.
 const LINES_MAX: usize = 10;
+pub const NO_STAMP: &str = "roots for time stamps were given, but there is no time stamp here";
 
 /// One that is soundly signed, and whose checkpoint is part of the history that was checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +55,12 @@ impl Stamp {
         }
     }
 
+    /// If the given roots disown its authority.
+    pub fn fault(&self) -> Option<String> {
+        let (Self { size, authority, .. }, why) = (self, self.distrust.as_ref()?);
+        Some(format!("the time stamp of {size} events is by {authority}, which is not trusted: {why}"))
+    }
+
     /// Of `stamps`, which are smallest first, the first that covers the event.
     pub fn covering(stamps: &[Self], position: Position) -> Option<&Self> {
         stamps.get(stamps.partition_point(|stamp| stamp.size <= position))
@@ -74,10 +81,7 @@ impl fmt::Display for Stamp {
 impl Verification {
     /// Says what `stamps`, which are smallest first, show. An authority that the roots disown is a fault.
     pub fn add_stamps(&mut self, stamps: Vec<Stamp>) {
-        self.faults.extend(stamps.iter().filter_map(|Stamp { size, authority, distrust, .. }| {
-            let why = distrust.as_ref()?;
-            Some(Fault::new(format!("the time stamp of {size} events is by {authority}, which is not trusted: {why}")))
-        }));
+        self.faults.extend(stamps.iter().filter_map(Stamp::fault).map(Fault::new));
         let standing = Vec::from_iter(stamps.iter().filter(|stamp| stamp.distrust.is_none()));
         let left_out = LINES_MAX / 2..standing.len().saturating_sub(LINES_MAX / 2);
         for (index, stamp) in standing.iter().enumerate() {
@@ -99,7 +103,7 @@ impl Verification {
     /// Whoever gives roots expects stamps, and must not take their removal for a pass.
     pub(crate) fn expect_stamps(&mut self, roots: &Roots) {
         if !roots.is_empty() && self.stamps.is_empty() && self.faults.is_empty() {
-            self.faults.push(Fault::new("roots for time stamps were given, but there is no time stamp here"));
+            self.faults.push(Fault::new(NO_STAMP));
         }
     }
 }

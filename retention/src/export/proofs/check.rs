@@ -3,6 +3,7 @@
 //! Nothing here trusts the manifest's signature, since the archive's owner can sign any manifest. It trusts the
 //! checkpoint.
 
+use annals_log::stamp::{NO_STAMP, Roots, Stamp, Stamps, check_carried};
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
@@ -15,7 +16,7 @@ use annals_proto::MessageId;
 use jiff::Timestamp;
 
 use super::{
-    CHECKPOINT, Claim, Finding, OMITTED, PROVED, Part, ProofCounts, ProofReport, Reason, Verdict, event,
+    CHECKPOINT, Claim, Finding, OMITTED, PROVED, Part, ProofCounts, ProofReport, Reason, STAMPS, Verdict, event,
     lines::{self, Omission, Proof},
     payload::Opened,
     rsmf_file::RsmfFile,
@@ -59,14 +60,16 @@ pub(in crate::export) fn check(
     manifest: &Manifest,
     key: &VerifierKey,
     given: Option<&str>,
+    roots: &Roots,
 ) -> (Option<ProofReport>, Vec<String>) {
     if manifest.proofs.is_none() && !manifest.files.iter().any(|file| OWN_FILES.contains(&&file.path[..])) {
-        let fault = given.map(|_| "the export has no proofs, so nothing ties it to the checkpoint".into());
+        let fault = (given.is_some() || !roots.is_empty())
+            .then(|| "the export has no proofs, so nothing ties it to a checkpoint or a time stamp".into());
         return (None, Vec::from_iter(fault));
     }
     let mut faults = Vec::new();
     let report =
-        Checker::new(folder, manifest, key, given).and_then(|checker| checker.run(manifest.proofs, &mut faults));
+        Checker::new(folder, manifest, key, given, roots).and_then(|checker| checker.run(manifest.proofs, &mut faults));
     let report = report.map_err(|fault| faults.push(fault)).ok();
     (report.filter(|_| faults.is_empty()), faults)
 }
@@ -90,21 +93,49 @@ fn trusted_checkpoint(folder: &Path, key: &VerifierKey, given: Option<&str>) -> 
     }
 }
 
+/// Whoever gives roots expects stamps, and must not take their removal for a pass.
+fn carried_stamps(folder: &Path, checkpoint: &Checkpoint, roots: &Roots) -> Outcome<Vec<Stamp>> {
+    let stamps = check_carried(&folder.join(STAMPS), checkpoint, roots).map_err(|error| error.to_string())?;
+    match stamps.iter().find_map(Stamp::fault) {
+        Some(fault) => Err(fault),
+        None if stamps.is_empty() && !roots.is_empty() => Err(NO_STAMP.into()),
+        None => Ok(stamps),
+    }
+}
+
 /// An origin is `annals/`, the id in hexadecimal, and after a recovery something more.
 fn archive_id(origin: &str) -> Option<ArchiveId> {
     Some(u128::from_str_radix(origin.strip_prefix("annals/")?.get(..32)?, 16).ok()?.to_be_bytes())
 }
 
 impl<'a> Checker<'a> {
-    fn new(folder: &'a Path, manifest: &'a Manifest, key: &VerifierKey, given: Option<&str>) -> Outcome<Self> {
+    fn new(
+        folder: &'a Path,
+        manifest: &'a Manifest,
+        key: &VerifierKey,
+        given: Option<&str>,
+        roots: &Roots,
+    ) -> Outcome<Self> {
         let checkpoint = trusted_checkpoint(folder, key, given)?;
         let archive = archive_id(&checkpoint.origin).ok_or(format!("{CHECKPOINT}: its origin names no archive"))?;
         let paths = manifest.files.iter().map(|file| &file.path[..]).filter(|path| !OWN_FILES.contains(path));
+        let stamps = carried_stamps(folder, &checkpoint, roots)?;
+        let is_of = |path: &str, stamp: &Stamp| {
+            ["checkpoint", "tsr", "proof"]
+                .iter()
+                .any(|it| path == format!("{STAMPS}{}", Stamps::file_name(stamp.size, it)))
+        };
+        let paths = paths.filter(|path| !(path.starts_with(STAMPS) && stamps.iter().any(|stamp| is_of(path, stamp))));
         Ok(Self {
             files: paths.map(|path| (path, Account::Unlisted)).collect(),
             proved: BTreeSet::new(),
             omitted: BTreeSet::new(),
-            report: ProofReport { log_size: checkpoint.size, checkpoint_given: given.is_some(), ..Default::default() },
+            report: ProofReport {
+                log_size: checkpoint.size,
+                checkpoint_given: given.is_some(),
+                stamps: stamps.clone(),
+                ..Default::default()
+            },
             folder,
             checkpoint,
             archive,
@@ -185,7 +216,12 @@ impl<'a> Checker<'a> {
             opened.check_whole(&files).map_err(|_| "its files are not all the parts that its payload has")?;
         }
         let recorded_at = Timestamp::from_millisecond(header.recorded_at).ok();
-        let verdict = Verdict::Proved { position, recorded_at, committed };
+        let verdict = Verdict::Proved {
+            position,
+            recorded_at,
+            existed_by: Stamp::covering(&self.report.stamps, position).map(|it| it.existed_by),
+            committed,
+        };
         for claim in files {
             match claim.holds {
                 Part::Event => self.event_account(&claim.path, id)?.proved = Some(event::digest_of_payload(&opened)),

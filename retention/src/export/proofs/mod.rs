@@ -31,6 +31,7 @@ use super::{Format, Request, Result};
 pub const CHECKPOINT: &str = "proofs/checkpoint";
 pub const PROVED: &str = "proofs/proofs.jsonl";
 pub const OMITTED: &str = "proofs/omitted.jsonl";
+const STAMPS: &str = "proofs/stamps/";
 
 /// That a produced file holds a part of an event's payload.
 #[derive(Clone, Debug, Serialize, Deserialize)]

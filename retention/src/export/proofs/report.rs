@@ -1,5 +1,6 @@
 //! What is the recipient told of an export's proofs?
 
+use annals_log::stamp::Stamp;
 use annals_proto::{MessageId, Position};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,8 @@ pub struct ProofReport {
     pub log_size: u64,
     /// It came from elsewhere, and not only from the export.
     pub checkpoint_given: bool,
+    /// The first that covers each proved item, smallest first.
+    pub stamps: Vec<Stamp>,
     /// By path. Every produced file has one, and an RSMF file has one for each event.
     pub findings: Vec<Finding>,
 }
@@ -54,6 +57,8 @@ pub enum Verdict {
         position: Position,
         /// By the log's own clock.
         recorded_at: Option<Timestamp>,
+        /// By the first time stamp that covers it.
+        existed_by: Option<Timestamp>,
         /// If not, whoever sealed the event could have made it open to something else under a second key.
         committed: bool,
     },

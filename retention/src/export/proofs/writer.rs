@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use super::{
-    CHECKPOINT, Claim, OMITTED, PROVED, Part, ProofCounts, Reason,
+    CHECKPOINT, Claim, OMITTED, PROVED, Part, ProofCounts, Reason, STAMPS,
     candidate::{Candidate, Decision},
     envelope::Spellings,
     event,
@@ -134,6 +134,8 @@ impl<'a> Proofs<'a> {
         }
         self.folder.finish(out)?;
         self.folder.put(CHECKPOINT, checkpoint.as_bytes())?;
+        let mut put = |name: &str, bytes: &[u8]| Result::Ok(self.folder.put(&format!("{STAMPS}{name}"), bytes)?);
+        log.carry_stamps(&checkpoint, granted.iter().map(|it| it.event.position()), &mut put)?;
         Ok(counts)
     }
 
