@@ -44,7 +44,9 @@ fn is_word_edge(text: &str, at: usize) -> bool {
 
 fn names_in(names: &Passages, text: &str) -> impl Iterator<Item = Range<usize>> {
     let places = names.find(text).into_iter().map(|(range, _)| range);
-    places.filter(|range| is_word_edge(text, range.start) && is_word_edge(text, range.end))
+    // "Al" and "An" are names, and "al" and "an" are words.
+    let is_word = |range: &Range<usize>| range.len() <= 2 && text[range.start..].starts_with(char::is_lowercase);
+    places.filter(move |range| is_word_edge(text, range.start) && is_word_edge(text, range.end) && !is_word(range))
 }
 
 fn addresses_in(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -165,10 +167,8 @@ impl<'a> Censor<'a> {
         if let Some(subject) = self.subject.filter(|_| self.others.is_some()) {
             let people = message.row.facts().recipients.iter().copied();
             for id in people.map(PersonId).chain(message.row.author()).chain(message.mentions.iter().copied()) {
-                let names = self.reader.person(id)?.filter(|_| !subject.identities.contains(&id)).map(|it| it.names);
-                near.extend(
-                    names.iter().flatten().flat_map(|name| subject.parts_not_theirs(name)).map(|part| (part.into(), 0)),
-                );
+                let other = self.reader.person(id)?.filter(|_| !subject.identities.contains(&id));
+                near.extend(other.iter().flat_map(|other| subject.parts_not_theirs(other)).map(|part| (part, 0)));
             }
         }
         let near = Passages::new(near)?;

@@ -19,6 +19,7 @@ pub(super) struct Contents<'a> {
     pub open_copies: Vec<MessageId>,
     held_left_out: Vec<MessageId>,
     privileged_elsewhere: Vec<MessageId>,
+    look_alikes: Vec<String>,
     /// Only those that are known before any message is opened.
     counts: Counts,
 }
@@ -41,6 +42,7 @@ impl<'a> Contents<'a> {
         Ok(Self {
             held_left_out: held_left_out(snapshot, &guards, request, &included)?,
             privileged_elsewhere: privileged_elsewhere(reader, request, review.as_ref(), &included)?,
+            look_alikes: request.about.as_ref().map_or(Ok(Vec::new()), |subject| subject.look_alikes(reader))?,
             open_copies: open.into_iter().flatten().map(|copy| copy.message).collect(),
             censor: Censor::new(reader, request, review, whole.collect())?,
             reader,
@@ -77,6 +79,7 @@ impl<'a> Contents<'a> {
             held_left_out: self.held_left_out.clone(),
             open_copies: self.open_copies.clone(),
             privileged_elsewhere: self.privileged_elsewhere.clone(),
+            look_alikes: self.look_alikes.clone(),
             fingerprint: self.fingerprint(),
         }
     }

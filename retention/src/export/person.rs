@@ -6,7 +6,7 @@ use std::{
     ops::ControlFlow::Continue,
 };
 
-use annals_archive::{Access, Archive, Error, Purpose, Reader};
+use annals_archive::{Access, Archive, Error, PersonInfo, Purpose, Reader};
 use annals_proto::{
     Action, Cause, Channel, ConversationId, MessageId, MessageRow, Micros, PersonId, Requester, detail::About,
 };
@@ -23,8 +23,9 @@ use crate::{
     policy::period::{in_words, timestamp},
 };
 
-/// A shorter part of a name is an initial or a particle.
-const PART_LETTERS_MIN: usize = 3;
+/// A shorter part of a name is an initial.
+const PART_LETTERS_MIN: usize = 2;
+const MAILBOX: &str = "mailbox:";
 
 #[derive(Clone)]
 pub struct Subject {
@@ -36,6 +37,8 @@ pub struct Subject {
     pub(super) called: BTreeSet<String>,
     /// The words of all their names, folded.
     parts: BTreeSet<String>,
+    /// Theirs, though nothing stored says so.
+    mailboxes: Vec<Predicate>,
 }
 
 fn parts_of(name: &str) -> impl Iterator<Item = &str> {
@@ -47,6 +50,17 @@ fn is_full(name: &str) -> bool {
     is_address(name)
         || parts_of(name).count() > 1
         || name.chars().filter(|&it| annals_select::words::stands_alone(it)).count() > 1
+}
+
+/// Their names and addresses. Where mail gave them no name, an address such as ada.quill@ spells it.
+fn names_of(person: &PersonInfo) -> Vec<String> {
+    let spelt = |address: &String| {
+        let words = Vec::from_iter(parts_of(address.split_once('@')?.0).filter(|word| word.chars().count() > 1));
+        (words.len() > 1 && words.iter().all(|word| word.chars().all(char::is_alphabetic))).then(|| words.join(" "))
+    };
+    let is_nameless = person.names.iter().all(|name| is_address(name));
+    let spelt = person.addresses.iter().filter(|_| is_nameless).filter_map(spelt);
+    person.names.iter().chain(&person.addresses).cloned().chain(spelt).collect()
 }
 
 /// As it is written, and with its first and last words alone, either way round.
@@ -67,19 +81,31 @@ impl Subject {
         let snapshot = Snapshot::of(archive)?;
         let (reader, directory) = (snapshot.reader(), snapshot.reader().directory());
         directory.refuse_shared_name(name, Purpose::Read, &Access::EVERYTHING)?;
-        let known = match directory.people_named(name, Purpose::Read, &Access::EVERYTHING) {
-            Err(Error::Invalid { .. }) => None,
-            found => found?.into_iter().next(),
+        let person_named = |name: &str| match directory.people_named(name, Purpose::Read, &Access::EVERYTHING) {
+            Err(Error::Invalid { .. }) => Ok(None),
+            found => found.map(|all| all.into_iter().next()),
         };
-        let identities =
-            known.as_ref().map(|person| people::linked(reader, person.id)).transpose()?.unwrap_or_default();
+        let (known, (mut identities, mut typed, mut mailboxes)) =
+            (person_named(name)?, <(BTreeSet<_>, Vec<_>, Vec<_>)>::default());
+        for (at, other) in [name].into_iter().chain(also).enumerate() {
+            // A nickname may be someone else's whole name, and must not bring their messages in.
+            let is_exact = at == 0 || is_address(other) || other.parse::<PersonId>().is_ok();
+            if let Some(mailbox) = other.strip_prefix(MAILBOX) {
+                mailboxes.push(reader.resolve(
+                    &Condition::Mailbox(mailbox.into()).into(),
+                    Purpose::Read,
+                    &Access::EVERYTHING,
+                )?);
+            } else if let Some(person) = person_named(other)?.filter(|_| is_exact) {
+                identities.extend(people::linked(reader, person.id)?);
+            } else {
+                typed.push(other.clone());
+            }
+        }
         let mut names = Vec::new();
         for &id in &identities {
-            names.extend(
-                reader.person(id)?.into_iter().flat_map(|person| person.names.into_iter().chain(person.addresses)),
-            );
+            names.extend(reader.person(id)?.iter().flat_map(names_of));
         }
-        let typed = Vec::from_iter(also.iter().chain(known.is_none().then_some(name)).cloned());
         let parts = names
             .iter()
             .chain(&typed)
@@ -87,7 +113,8 @@ impl Subject {
             .flat_map(|name| parts_of(name).map(fold))
             .collect();
         let called = names.iter().filter(|name| is_full(name)).chain(&typed).flat_map(|name| spellings(name)).collect();
-        let subject = Self { identities, name: known.map_or(name.clone(), |person| person.name), called, parts };
+        let subject =
+            Self { identities, name: known.map_or(name.clone(), |person| person.name), called, parts, mailboxes };
         if subject.identities.is_empty()
             && snapshot.select(&subject.named(), Reach::Ever, &Access::EVERYTHING)?.is_empty()
         {
@@ -112,7 +139,7 @@ impl Subject {
         }
         let mentions = (!mentions.is_empty()).then(|| Condition::Ids(mentions.into_iter().collect()).into());
         let named = (!self.called.is_empty()).then(|| self.named());
-        Ok(Predicate::any(involving.chain(mentions).chain(named)))
+        Ok(Predicate::any(involving.chain(self.mailboxes.clone()).chain(mentions).chain(named)))
     }
 
     fn named(&self) -> Predicate {
@@ -146,17 +173,34 @@ impl Subject {
         self.called.iter().any(|own| fold(own) == fold(name))
     }
 
-    /// The words of another's name that are none of theirs.
-    pub(super) fn parts_not_theirs<'a>(&self, name: &'a str) -> Vec<&'a str> {
-        let words = parts_of(name).filter(|_| !is_address(name));
-        words.filter(|part| part.chars().count() >= PART_LETTERS_MIN && !self.parts.contains(&fold(part))).collect()
+    /// The words of another's names that are none of theirs.
+    pub(super) fn parts_not_theirs(&self, other: &PersonInfo) -> Vec<String> {
+        let names = names_of(other);
+        let words = names.iter().filter(|name| !is_address(name)).flat_map(|name| parts_of(name));
+        words
+            .filter(|part| part.chars().count() >= PART_LETTERS_MIN && !self.parts.contains(&fold(part)))
+            .map(Into::into)
+            .collect()
+    }
+
+    /// The identities and mailboxes that are named like them and are not taken for theirs, as `--also` would give each.
+    pub(super) fn look_alikes(&self, reader: &Reader) -> annals_archive::Result<Vec<String>> {
+        let involving = self.identities.iter().map(|&id| Condition::person(Role::Involving, id).into());
+        let theirs = Predicate::any(involving.chain(self.mailboxes.clone()));
+        let coverage = people::Coverage::of_matcher(reader, &theirs, &reader.matcher(&theirs, Reach::Current)?)?;
+        let mailboxes = coverage.look_alike_mailboxes.into_iter().map(|it| format!("{MAILBOX}{}", it.name));
+        let identities = coverage
+            .look_alikes
+            .into_iter()
+            .map(|it| it.addresses.into_iter().find(|it| is_address(it)).unwrap_or(it.id.to_string()));
+        Ok(mailboxes.chain(identities).collect())
     }
 
     /// The full names and the numbers of everyone else whom the archive knows.
     pub(super) fn names_of_others(&self, reader: &Reader) -> annals_archive::Result<Vec<String>> {
         let own = BTreeSet::from_iter(self.called.iter().map(|name| fold(name)));
         let others = reader.people()?.into_iter().filter(|person| !self.identities.contains(&person.id));
-        let names = others.flat_map(|person| person.names.into_iter().chain(person.addresses));
+        let names = others.flat_map(|person| names_of(&person));
         // Mail addresses are known by their shape.
         let names = names.filter(|name| is_full(name) && !name.contains('@')).flat_map(|name| spellings(&name));
         Ok(names.filter(|name| !own.contains(&fold(name))).collect())

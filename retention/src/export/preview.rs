@@ -23,12 +23,14 @@ pub struct Preview {
     pub open_copies: Vec<MessageId>,
     /// They go out whole, though an open matter that the export is not of withholds or masks them.
     pub privileged_elsewhere: Vec<MessageId>,
+    /// In an access request: identities and mailboxes that are named like the person, and are not taken for theirs.
+    pub look_alikes: Vec<String>,
     /// Of which messages it holds, and how.
     pub fingerprint: String,
 }
 
 /// The first few, and how many more.
-pub(super) fn some_of(ids: &[MessageId]) -> String {
+pub(super) fn some_of(ids: &[impl ToString]) -> String {
     let (shown, more) = ids.split_at(ids.len().min(IDS_SHOWN_MAX));
     let more = if more.is_empty() { String::new() } else { format!(" and {} more", number(more.len() as u64)) };
     Vec::from_iter(shown.iter().map(ToString::to_string)).join(", ") + &more
@@ -95,6 +97,13 @@ impl Preview {
                 format!(
                     "masked the forgotten words in {}, whose originals and attachments are left out",
                     counted(masked, "message")
+                ),
+            ),
+            (
+                self.look_alikes.len() as u64,
+                format!(
+                    "not taken for theirs, though named alike: {}; --also adds each that is",
+                    some_of(&self.look_alikes)
                 ),
             ),
             (absent, format!("the source gave only the name of {}", counted(absent, "attachment"))),

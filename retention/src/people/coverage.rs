@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
-use annals_select::{Condition, Matcher, Reach, Role, Test, names::is_address, words::Words};
+use annals_select::{Condition, Matcher, Predicate, Reach, Role, Test, names::is_address, words::Words};
 use serde::{Deserialize, Serialize};
 
 const LOGIN_BYTES_MIN: usize = 6;
@@ -38,15 +38,18 @@ pub struct AlikeMailbox {
 impl Coverage {
     /// Of a hold or a restriction: whoever bears its names, and all that have been linked to them since it was placed.
     pub fn of_hold(reader: &Reader, hold: &Hold) -> Result<Self> {
-        let matcher = reader.directory().hold_matcher(hold, Reach::Guard)?;
+        Self::of_matcher(reader, &hold.predicate, &reader.directory().hold_matcher(hold, Reach::Guard)?)
+    }
+
+    pub(crate) fn of_matcher(reader: &Reader, predicate: &Predicate, matcher: &Matcher) -> Result<Self> {
         // An address that has not been seen has look-alikes too.
-        let typed = hold.predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
+        let typed = predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
             Condition::Person(_, name) if is_for && is_address(name) => spelling(name),
             _ => None,
         });
         let mut known = typed.collect();
         let coverage = Self::with_spellings(reader, &matcher.people().collect(), &mut known)?;
-        Ok(Self { look_alike_mailboxes: alike_mailboxes(reader, &matcher, &known)?, ..coverage })
+        Ok(Self { look_alike_mailboxes: alike_mailboxes(reader, matcher, &known)?, ..coverage })
     }
 
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {

@@ -104,9 +104,10 @@ fn letters_in(annals: &Annals, out: &str) -> String {
     let mut all = Vec::new();
     for path in files_under(annals.path(out).as_ref()) {
         let bytes = fs::read(&path).unwrap();
-        let is_mail = path.extension().is_some_and(|it| it == "eml" || it == "rsmf");
-        if let Some(mail) = mail_parser::MessageParser::default().parse(&bytes).filter(|_| is_mail) {
-            mail.parts.iter().for_each(|part| all.extend(part.contents()));
+        let is_mail = path.extension().is_some_and(|it| it == "eml" || it == "rsmf" || it == "mbox");
+        for mail in String::from_utf8_lossy(&bytes).split("\nFrom ").filter(|_| is_mail) {
+            let mail = mail_parser::MessageParser::default().parse(mail);
+            mail.iter().flat_map(|mail| &mail.parts).for_each(|part| all.extend(part.contents()));
         }
         all.extend(bytes);
     }

@@ -102,7 +102,21 @@ fn others_details_can_be_masked_before_it_leaves() {
 fn what_another_has_had_erased_is_not_given() {
     let annals = archive();
     act(&annals, &["hold", "add", "all", "--source", "email"]);
-    annals.json(&["erase", "bo@example.com", "--reason", "his request"]);
+    annals.json(&["erase", "--person", "bo@example.com", "--reason", "his request"]).exits(5);
     act(&annals, &["export", "--about", "ada@example.com", "--include-hidden", "--out", "out"]);
     assert_eq!(subjects(&annals, "out"), ["Note 1"]);
+}
+
+#[test]
+fn an_address_spells_a_name_and_what_looks_like_theirs_is_pointed_out() {
+    let annals = archive();
+    receive(&annals, &mail("5", "imogen.vale@example.com", 5, "Note 5", "", "mine"));
+    receive(&annals, &mail("6", "ivale@example.org", 6, "Note 6", "", "mine too"));
+    let made = act(&annals, &["export", "--about", "imogen.vale@example.com", "--out", "out"]);
+    assert_eq!(
+        (subjects(&annals, "out"), &made["look_alikes"]),
+        (vec!["Note 3".into(), "Note 5".into()], &json!(["ivale@example.org"]))
+    );
+    act(&annals, &["export", "--about", "imogen.vale@example.com", "--also", "ivale@example.org", "--out", "more"]);
+    assert_eq!(subjects(&annals, "more"), ["Note 3", "Note 5", "Note 6"]);
 }

@@ -24,6 +24,7 @@ const NOT_PLANTED: &[&str] = &[
     "Blob.staged",
     "Detail.session",
     "ExportDetail.format",
+    "ExportDetail.recipient",
     "Original.cuts",
     "PlanApproval.plan",
     "RejectedRow.reason",
@@ -79,6 +80,7 @@ fn type_everywhere(annals: &Annals, plants: &mut Plants, source: &str) {
     let schema = "name = 'w{a}'\ntitle = '{b}'\ndescription = '{c}'\nfocus = '{f}'\nignore = ['{e}']\n[scope]\nwhere = '{d}'\nsources = ['SOURCE']\n[tags]\n{g} = ['{h}']";
     for steps in [
         "hold add {a} --matching {b} --reason {c}; hold release {a} --reason {d}",
+        "matter create {a} --about {b} --also Fine --also {c} --reason r; matter close {a} --reason r",
         "restrict add {a} --matching {b} --reason r; restrict lift {a} --reason r --notice {c}",
         "hold add {a} ID --reason r; redact --passage Fine --until 2026-03-22T09:11:00Z --reason r; hold release {a} --reason r",
         "grant add {a} --group {b} --everything --reason r; grant revoke {a}",
@@ -93,7 +95,6 @@ fn type_everywhere(annals: &Annals, plants: &mut Plants, source: &str) {
         "export --everything --out {a} --recipient {c} --reason {b}",
         "matter create {a} --custodian {b}@example.com --matching {c} --reason r; matter search {d} --term {e} --matter {a}; matter close {a} --reason r",
         "matter create {a} ID --reason r; tag add {b} ID --matter {a}; matter note ID {c} --matter {a}; matter close {a} --reason r",
-        "matter create {a} --about {b} --also Fine --also {c} --reason r; matter close {a} --reason r",
         "policy set POLICY; policy set EMPTY",
         "wiki set SCHEMA --reason r; token create t{i} --role librarian --wiki w{a}; token revoke t{i}; wiki remove w{a} --reason r",
     ] {

@@ -57,7 +57,7 @@ struct OrderFlags {
     /// Answer this person's request: what they wrote, were sent and are named in, with a cover page
     #[arg(long, value_name = "WHO", help_heading = "An access request")]
     about: Option<String>,
-    /// Another name that they go by. May be repeated
+    /// Another name or address of theirs, or mailbox:NAME. May be repeated
     #[arg(long, value_name = "NAME", requires = "about", help_heading = "An access request")]
     also: Vec<String>,
     /// Mask everyone else's names and addresses
@@ -185,6 +185,7 @@ fn write(app: &mut App, order: Order, out: &Path, reason: String) -> Result<()> 
 fn as_json(preview: &Preview) -> Value {
     let Preview { counts, withheld, held_left_out, open_copies, privileged_elsewhere, .. } = preview;
     let mut result = json!(counts);
+    result["look_alikes"] = json!(preview.look_alikes);
     result["ids"] = json!({
         "withheld": withheld, "held_left_out": held_left_out, "open_copies": open_copies, "privileged_elsewhere": privileged_elsewhere
     });

@@ -41,7 +41,7 @@ pub enum Matter {
         /// For an access request: what this person wrote, was sent and is named in
         #[arg(long, value_name = "WHO")]
         about: Option<String>,
-        /// Another name that they go by. May be repeated
+        /// Another name or address of theirs, or mailbox:NAME. May be repeated
         #[arg(long, value_name = "NAME", requires = "about")]
         also: Vec<String>,
         /// Do not take a message in merely because its words may be in a part that could not be read
