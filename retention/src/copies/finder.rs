@@ -25,6 +25,8 @@ const RELATED_MIN: (usize, usize) = (8, 3);
 const UNRELATED_MIN: (usize, usize) = (10, 5);
 /// A copy takes along stock phrases up to this long. A longer one is boilerplate, or a third person's.
 const STOCK_WORDS_MAX: usize = 12;
+const PROSE_WORDS_MIN: usize = 3;
+const MANY_OCCASIONS: u32 = 8;
 /// A wrong clock or time zone can date a quote before what it quotes.
 pub(super) const CLOCK_SLACK: Micros = 24 * 3600 * 1_000_000;
 
@@ -40,6 +42,8 @@ struct Shingle {
     /// For a wary finder: the first source's `occasion`, and whether every source has it in a quote or a signature.
     occasion: u64,
     is_borrowed: bool,
+    /// A bit for each occasion on which it stands unmarked.
+    occasions: AtomicU64,
 }
 
 /// How a message stands to the sources.
@@ -107,6 +111,7 @@ impl Shingle {
             false => is_earlier && is_other && self.is_second(occasion),
         };
         self.is_stock.fetch_or(is_stock, Relaxed);
+        self.occasions.fetch_or(1 << (hash(occasion) % 64), Relaxed);
     }
 }
 
@@ -143,8 +148,20 @@ impl Finder {
         self.learn_shingle(hash, (source, text, occasion(text)), 0, false);
     }
 
-    pub fn weigh_file(&self, text: Text<'_>, hash: u64) {
-        self.shingles.get(&hash).into_iter().for_each(|shingle| shingle.weigh_warily(text, occasion(text), false));
+    /// Says whether it is a source's.
+    pub fn weigh_file(&self, text: Text<'_>, hash: u64) -> bool {
+        self.shingles.get(&hash).inspect(|shingle| shingle.weigh_warily(text, occasion(text), false)).is_some()
+    }
+
+    /// Once every text is weighed. Advice that was sent to several looks like boilerplate, so what makes up most of a
+    /// source, or is a whole file, must have served on many occasions to be so.
+    pub fn settle(&self) {
+        let (own, mut counts) =
+            (self.shingles.values().filter(|it| !it.is_borrowed), HashMap::<u64, [usize; 2]>::default());
+        own.clone().for_each(|it| counts.entry(it.source).or_default()[usize::from(it.is_stock.load(Relaxed))] += 1);
+        let is_most = |it: &Shingle| it.own == 0 || counts[&it.source][1] > 2 * counts[&it.source][0];
+        let is_rare = |it: &Shingle| it.occasions.load(Relaxed).count_ones() < MANY_OCCASIONS;
+        own.filter(|it| is_most(it) && is_rare(it)).for_each(|it| it.is_stock.store(false, Relaxed));
     }
 
     pub fn source_of_file(&self, hash: u64) -> Option<u64> {
@@ -158,8 +175,18 @@ impl Finder {
         own: u8,
         is_borrowed: bool,
     ) {
-        let (time, (is_stock, repeated_by)) = (text.row.sent_at().unwrap_or(Micros::MIN), Default::default());
-        let new = Shingle { source: source.0, first_written: time, own, is_stock, repeated_by, occasion, is_borrowed };
+        let (time, (is_stock, repeated_by, occasions)) =
+            (text.row.sent_at().unwrap_or(Micros::MIN), Default::default());
+        let new = Shingle {
+            source: source.0,
+            first_written: time,
+            own,
+            is_stock,
+            repeated_by,
+            occasion,
+            is_borrowed,
+            occasions,
+        };
         let shingle = self.shingles.entry(key).or_insert(new);
         shingle.own |= own;
         shingle.is_borrowed &= is_borrowed;
@@ -204,7 +231,12 @@ impl Finder {
     /// For each word of a text, the source that it is copied from, or zero.
     pub fn sources_of(&self, text: Text<'_>, tokens: &[Token], standing: Standing) -> Vec<u64> {
         let mut sources = vec![0; tokens.len()];
-        for run in self.runs(text, tokens, standing, !self.is_wary).into_iter().filter(|run| run.is_long_enough) {
+        let mut runs = self.runs(text, tokens, standing, !self.is_wary);
+        runs.retain(|run| run.is_long_enough);
+        if self.is_wary && !runs.iter().any(|run| self.says_something(text, &tokens[run.words.clone()])) {
+            runs.clear();
+        }
+        for run in runs {
             self.take(&tokens[run.words.clone()], &mut sources[run.words]);
         }
         let mut first = 0;
@@ -216,6 +248,20 @@ impl Finder {
             first += line.len();
         }
         sources
+    }
+
+    /// Quoted headers have the same names, addresses and dates in mails that share nothing else. So of what the sources
+    /// only quote, some must be prose.
+    fn says_something(&self, text: Text<'_>, run: &[Token]) -> bool {
+        let fresh = run.windows(SHINGLE_WORDS).map(|words| (words, &self.shingles[&key(words)]));
+        let mut prose = BTreeSet::new();
+        for (words, shingle) in fresh.filter(|(_, shingle)| !shingle.is_stock.load(Relaxed)) {
+            prose.extend(words.iter().filter(|word| word.is_prose(text.text)).map(|word| word.place.start));
+            if !shingle.is_borrowed || prose.len() >= PROSE_WORDS_MIN {
+                return true;
+            }
+        }
+        false
     }
 
     /// With `later_only`, without shingles that the sources wrote only after this text.

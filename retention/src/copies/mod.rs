@@ -5,6 +5,7 @@
 mod finder;
 mod headers;
 mod mentions;
+mod nested;
 mod tokens;
 mod treating;
 mod withheld;

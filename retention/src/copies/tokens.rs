@@ -39,6 +39,16 @@ impl Token {
     pub fn is_telling(&self) -> bool {
         !EVERYDAY_HASHES.contains(&self.hash)
     }
+
+    /// Whether it is telling, and is not written as a name, a number or a part of an address is. `text` is its own.
+    pub fn is_prose(&self, text: &str) -> bool {
+        let (word, mut after) = (&text[self.place.clone()], text[self.place.end..].chars());
+        let is_name = word.starts_with(char::is_uppercase) && (word.contains(char::is_lowercase) || word.len() < 4);
+        let runs_on =
+            after.next().is_some_and(|sign| "@._/+=".contains(sign)) && after.next().is_some_and(char::is_alphanumeric);
+        let is_in_address = !self.is_letter && (self.is_joined || runs_on);
+        self.is_telling() && !is_name && !is_in_address && word.starts_with(char::is_alphabetic)
+    }
 }
 
 /// One text of one version of a message.

@@ -1,26 +1,27 @@
 //! Where would a production give away what it withholds or masks elsewhere?
 //!
 //! Longer passages are found as any copy is, by a wary finder. Masked passages and short privileged texts are also
-//! looked for letter by letter, and attachments by their bytes.
+//! looked for letter by letter, and attached mails and files by their ids and bytes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_archive::{Access, Message, Reader, Result, StoredVersion, passage::Field};
-use annals_proto::{MessageId, Position, Stretch};
+use annals_archive::{Access, Message, Reader, Result, Reviewed, StoredVersion, passage::Field};
+use annals_proto::{Channel, MessageId, OriginalFormat, Position, Stretch};
 use annals_select::Reach;
 
 use super::{
     CHUNK_MESSAGES,
     finder::{Finder, Standing},
+    nested::{self, Inner, Walk},
     stretches_of,
     tokens::{Text, Token},
 };
-use crate::export::attachment_bytes;
+use crate::export::whole_attachment;
 use crate::plan::Snapshot;
 use crate::review::{OpenCopy, Passages, Review};
 
 /// A longer text is found by its shingles.
-const SHORT_WORDS_MAX: usize = 10;
+const SHORT_WORDS_MAX: usize = 30;
 const EXACT_BYTES_MAX: usize = 2000;
 
 struct Withheld<'a> {
@@ -28,8 +29,11 @@ struct Withheld<'a> {
     review: &'a Review,
     finder: Finder,
     exact: Passages,
-    /// Of the withheld attachments. No other file is read.
+    subjects: Passages,
+    /// Of the withheld files. No other is hashed.
     sizes: BTreeSet<u64>,
+    /// The people and conversations whose names hold one of `exact`, each with its source.
+    named: BTreeMap<u64, u64>,
 }
 
 impl Review {
@@ -51,6 +55,7 @@ impl Review {
         let all = Vec::from_iter(all.into_iter().filter(|&id| !self.is_withheld(id)));
         let mut suspects = reader.map_messages(Some(&all), |it| Ok(withheld.weigh(&it)?.then_some(it.id)))?;
         suspects.retain(|id| produced.contains(id));
+        withheld.finder.settle();
         reader.map_messages(Some(&suspects), |message| withheld.search(&message, hidden))
     }
 
@@ -72,25 +77,54 @@ fn is_within(stretch: &Stretch, event: Position, field: Field, range: &std::ops:
         && range.end <= stretch.end as usize
 }
 
-/// Its author's own words, if they are few and say something.
-fn short_text(text: Text<'_>) -> Option<String> {
-    let own = Vec::from_iter(text.tokens().into_iter().take_while(|word| !word.is_marked && !word.is_in_signature));
-    let says_something = own.len() <= SHORT_WORDS_MAX && own.iter().filter(|word| word.is_telling()).count() >= 2;
-    says_something.then(|| text.text[own[0].place.start..own[own.len() - 1].place.end].into())
+/// The lines of its author's own words that say something, if there are too few of those for a run.
+fn short_lines(text: Text<'_>) -> Vec<String> {
+    let mut own = text.tokens();
+    own.retain(|word| !word.is_marked && !word.is_in_signature);
+    let lines = Vec::from_iter(own.chunk_by(|_, next| !next.begins_line).filter(|_| own.len() <= SHORT_WORDS_MAX));
+    // Beside others, a line of names alone is a greeting or a signature.
+    let says_something =
+        |line: &&&[Token]| telling(line) >= 2 && (lines.len() == 1 || line.iter().any(|word| word.is_prose(text.text)));
+    lines.iter().filter(says_something).map(|line| spelling(text, line)).collect()
+}
+
+fn telling(words: &[Token]) -> usize {
+    words.iter().filter(|word| word.is_telling()).count()
+}
+
+fn spelling(text: Text<'_>, words: &[Token]) -> String {
+    text.text[words[0].place.start..words[words.len() - 1].place.end].into()
+}
+
+fn key_of(inner: Inner<'_>) -> u64 {
+    let hash = match inner {
+        Inner::Mail(id) => blake3::derive_key("a mail's id", id.as_bytes()),
+        Inner::File(bytes) => blake3::hash(bytes).into(),
+    };
+    hash.first_chunk().copied().map_or(0, u64::from_le_bytes)
 }
 
 impl<'a> Withheld<'a> {
     fn learn(reader: &'a Reader, review: &'a Review) -> Result<Self> {
-        let (finder, mut exact) = (Finder::wary(), Vec::new());
-        let mut learned = Self { reader, review, finder, exact: Passages::default(), sizes: BTreeSet::new() };
+        let (finder, mut exact, mut subjects) = (Finder::wary(), Vec::new(), Vec::new());
+        let (passages, sizes, named) = Default::default();
+        let mut learned = Self { reader, review, finder, exact: passages, subjects: Passages::default(), sizes, named };
         for ids in Vec::from_iter(review.privileged.keys().copied()).chunks(CHUNK_MESSAGES) {
             for source in reader.messages(ids, &Access::EVERYTHING)? {
                 learned.finder.learn(&source);
                 for stored in source.standing() {
-                    let texts = Text::all(&source.row, &stored.version).filter(|text| text.field == Field::Text);
-                    exact.extend(texts.filter_map(short_text).map(|text| (text, source.id.0)));
-                    (0..stored.version.attachments.len())
-                        .try_for_each(|index| learned.learn_file(&source, stored, index))?;
+                    for text in Text::all(&source.row, &stored.version) {
+                        match text.field {
+                            Field::Text => exact.extend(short_lines(text).into_iter().map(|line| (line, source.id.0))),
+                            Field::Subject => subjects.extend(
+                                Some(text.tokens())
+                                    .filter(|it| telling(it) >= 2)
+                                    .map(|it| (spelling(text, &it), source.id.0)),
+                            ),
+                            _ => {}
+                        }
+                    }
+                    learned.learn_whole(&source, stored)?;
                 }
             }
         }
@@ -99,7 +133,31 @@ impl<'a> Withheld<'a> {
             exact.extend(passages.filter(|text| text.len() <= EXACT_BYTES_MAX).map(|text| (text.into(), source.id.0)));
             source.standing().try_for_each(|stored| learned.learn_masked(source, stored, stretches))
         })?;
-        Ok(Self { exact: Passages::new(exact)?, ..learned })
+        let exact = Passages::new(exact)?;
+        if !exact.is_empty() {
+            let directory = reader.directory();
+            let people = directory
+                .people()?
+                .all
+                .values()
+                .flat_map(|it| it.names.iter().chain(&it.addresses).map(|name| (it.id.0, name)));
+            for (id, name) in people.chain(directory.conversations()?.all.values().map(|it| (it.id.0, &it.name))) {
+                learned.named.extend(exact.find(name).first().map(|(_, source)| (id, *source)));
+            }
+        }
+        Ok(Self { exact, subjects: Passages::new(subjects)?, ..learned })
+    }
+
+    /// It may be attached to another, or be a file itself.
+    fn learn_whole(&mut self, source: &Message, stored: &StoredVersion) -> Result<()> {
+        match (source.row.facts().channel(), &stored.version.original) {
+            (Channel::Email, _) if !source.origin_id.is_empty() => {
+                self.finder.learn_file(source.id, stand_in(source, stored), key_of(Inner::Mail(&source.origin_id)));
+            }
+            (Channel::Email | Channel::Document, Some(original)) => self.learn_file(source, stored, &original.bytes),
+            _ => {}
+        }
+        (0..stored.version.attachments.len()).try_for_each(|index| self.learn_attachment(source, stored, index))
     }
 
     fn learn_masked(&mut self, source: &Message, stored: &StoredVersion, stretches: &[Stretch]) -> Result<()> {
@@ -120,35 +178,49 @@ impl<'a> Withheld<'a> {
         }
         for index in 0..stored.version.attachments.len() {
             if stretches.iter().any(|it| is_within(it, stored.position, Field::FileBytes(index), &(0..0))) {
-                self.learn_file(source, stored, index)?;
+                self.learn_attachment(source, stored, index)?;
             }
         }
         Ok(())
     }
 
-    fn learn_file(&mut self, source: &Message, stored: &StoredVersion, index: usize) -> Result<()> {
-        self.sizes.insert(stored.version.attachments[index].size);
-        if let Some(hash) = self.hash_of(stored, index)? {
-            self.finder.learn_file(source.id, stand_in(source, stored), hash);
-        }
-        Ok(())
+    fn learn_attachment(&mut self, source: &Message, stored: &StoredVersion, index: usize) -> Result<()> {
+        whole_attachment(self.reader, stored, index).map(|bytes| self.learn_file(source, stored, &bytes))
     }
 
-    /// `None` unless it could be one of the withheld attachments.
-    fn hash_of(&self, stored: &StoredVersion, index: usize) -> Result<Option<u64>> {
-        let file = &stored.version.attachments[index];
-        if file.body.is_none() || file.size == 0 || !self.sizes.contains(&file.size) {
-            return Ok(None);
+    fn learn_file(&mut self, source: &Message, stored: &StoredVersion, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.sizes.insert(bytes.len() as u64);
+            self.finder.learn_file(source.id, stand_in(source, stored), key_of(Inner::File(bytes)));
         }
-        let mut hasher = blake3::Hasher::new();
-        let unreadable = |_| {
-            annals_archive::Error::invalid(
-                format!("an attachment at position {} cannot be read", stored.position),
-                "`annals verify` says why",
-            )
+    }
+
+    /// The keys of the mails and files in a wording that could be withheld ones, each with the field that has it.
+    fn files_in(&self, stored: &StoredVersion) -> Result<Vec<(Field, u64)>> {
+        let (mut found, is_wanted) = (Vec::new(), |size| self.sizes.contains(&size));
+        let mut walk = |field, through: &dyn Fn(&mut Walk<'_>)| {
+            let mut visit = |inner: Inner<'_>| match inner {
+                Inner::File(bytes) if !is_wanted(bytes.len() as u64) => {}
+                inner => found.push((field, key_of(inner))),
+            };
+            through(&mut Walk { is_wanted: &is_wanted, visit: &mut visit, inflated: 0 });
         };
-        hasher.update_reader(attachment_bytes(self.reader, stored, index)?).map_err(unreadable)?;
-        Ok(hasher.finalize().as_bytes().first_chunk().copied().map(u64::from_le_bytes))
+        for (index, file) in stored.version.attachments.iter().enumerate() {
+            if file.body.is_some() && (is_wanted(file.size) || nested::may_hold_files(&file.name, &file.media_type)) {
+                let bytes = whole_attachment(self.reader, stored, index)?;
+                walk(Field::FileBytes(index), &|walk| {
+                    walk.file(&bytes, nested::is_mail(&file.name, &file.media_type), 0)
+                });
+            }
+        }
+        match stored.version.original.as_ref().filter(|_| !self.sizes.is_empty()) {
+            Some(mail) if mail.format() == OriginalFormat::Rfc822 => {
+                walk(Field::Original, &|walk| walk.embedded_in(&mail.bytes))
+            }
+            Some(document) => walk(Field::Original, &|walk| walk.file(&document.bytes, false, 0)),
+            None => {}
+        }
+        Ok(found)
     }
 
     fn standing(&self, message: &Message) -> Result<Standing> {
@@ -164,34 +236,34 @@ impl<'a> Withheld<'a> {
             for text in Text::all(&message.row, &stored.version) {
                 is_suspect |= self.finder.weigh(message.id, text, &text.tokens(), standing);
             }
-            for index in 0..stored.version.attachments.len() {
-                if let Some(hash) = self.hash_of(stored, index)? {
-                    self.finder.weigh_file(stand_in(message, stored), hash);
-                    is_suspect = true;
-                }
+            for (_, key) in self.files_in(stored)? {
+                is_suspect |= self.finder.weigh_file(stand_in(message, stored), key);
             }
-            is_suspect = is_suspect || !self.exactly_in(stored).is_empty();
+            is_suspect = is_suspect || !self.exactly_in(message, stored).is_empty();
         }
         Ok(is_suspect)
     }
 
-    fn exactly_in(&self, stored: &StoredVersion) -> Vec<Stretch> {
-        let mut found = Vec::new();
-        for (field, text) in Field::all(&stored.version).filter(|_| !self.exact.is_empty()) {
-            let places = match (field, &stored.version.original) {
-                (Field::Original, Some(original)) => {
-                    self.exact.find_in_original(original).into_iter().map(|source| (0..0, source)).collect()
-                }
-                _ => self.exact.find(text),
-            };
-            found.extend(places.into_iter().map(|(range, source)| field.stretch(source, stored.position, range)));
+    /// What stands in its envelope counts as its original's, since both go when it is masked.
+    fn exactly_in(&self, message: &Message, stored: &StoredVersion) -> Vec<Stretch> {
+        let (facts, mut found) = (message.row.facts(), Vec::new());
+        let people =
+            facts.recipients.iter().chain([&facts.author]).chain(message.reactions.iter().map(|it| &it.person));
+        let named = people.chain(&facts.conversations).filter_map(|id| self.named.get(id).copied());
+        let in_original = stored.version.original.iter().flat_map(|original| self.exact.find_in_original(original));
+        found.extend(named.chain(in_original).map(|source| Field::Original.stretch(source, stored.position, 0..0)));
+        for (field, text) in Field::all(&stored.version) {
+            // An attached mail is named for its subject.
+            let subjects = matches!(field, Field::FileName(_)).then(|| self.subjects.find(text));
+            let places = self.exact.find(text).into_iter().chain(subjects.into_iter().flatten());
+            found.extend(places.map(|(range, source)| field.stretch(source, stored.position, range)));
         }
         found
     }
 
     /// What one wording repeats outside `masks`.
     fn repeated_in(&self, message: &Message, stored: &StoredVersion, masks: &[Stretch]) -> Result<Vec<Stretch>> {
-        let (standing, event, mut found) = (self.standing(message)?, stored.position, self.exactly_in(stored));
+        let (standing, event, mut found) = (self.standing(message)?, stored.position, self.exactly_in(message, stored));
         for text in Text::all(&message.row, &stored.version) {
             let mut tokens = text.tokens();
             let masked =
@@ -199,11 +271,15 @@ impl<'a> Withheld<'a> {
             masked.for_each(|word| word.hash = 0);
             found.extend(stretches_of(event, text, &tokens, &self.finder.sources_of(text, &tokens, standing)));
         }
-        for index in 0..stored.version.attachments.len() {
-            if let Some(source) = self.hash_of(stored, index)?.and_then(|hash| self.finder.source_of_file(hash)) {
-                let text =
-                    Field::FileText(index).stretch(source, event, 0..stored.version.attachments[index].text.len());
-                found.extend([Field::FileBytes(index).stretch(source, event, 0..0), text]);
+        for (field, key) in self.files_in(stored)? {
+            let Some(source) = self.finder.source_of_file(key) else { continue };
+            found.push(field.stretch(source, event, 0..0));
+            if let Field::FileBytes(index) = field {
+                found.push(Field::FileText(index).stretch(
+                    source,
+                    event,
+                    0..stored.version.attachments[index].text.len(),
+                ));
             }
         }
         // These two are not produced of a masked message.
@@ -216,6 +292,16 @@ impl<'a> Withheld<'a> {
             })
         };
         found.retain(|it| !is_left_out(it) && !is_masked(it));
+        // Others may choose the same subject, but beside a mail's words it is that mail's.
+        let sources = BTreeSet::from_iter(found.iter().map(|stretch| stretch.source));
+        for (field, text) in Field::all(&stored.version).filter(|_| !sources.is_empty()) {
+            let subjects = self.subjects.find(text).into_iter().filter(|(_, source)| sources.contains(source));
+            found.extend(
+                subjects.map(|(range, source)| field.stretch(source, event, range)).filter(|it| !is_masked(it)),
+            );
+        }
+        found.sort_unstable_by_key(|it| (it.field, it.start, it.end));
+        found.dedup();
         Ok(found)
     }
 
@@ -232,11 +318,17 @@ impl<'a> Withheld<'a> {
                 stretches.extend(found.first().map(|it| Field::Original.stretch(it.source, current.position, 0..0)));
             }
         }
-        let reviewed = self.review.reviewed.get(&message.id).cloned().unwrap_or_default();
+        let Reviewed { masks, clearances } = self.review.reviewed.get(&message.id).cloned().unwrap_or_default();
         let reread = message.row.events.iter().filter(|event| event.reread_event != 0).map(|event| event.position);
         let changed = message.standing().map(|stored| stored.position).chain(reread).max().unwrap_or(0);
-        stretches.retain(|it| reviewed.cleared < changed.max(self.review.last_word_on(MessageId(it.source))));
-        let is_changed = reviewed.masks.last().is_some_and(|mask| mask.entry.max(reviewed.cleared) < changed);
+        // A clearance is of the parts that were found then, in the wordings that its giver could read.
+        stretches.retain(|it| {
+            let mut since = clearances
+                .iter()
+                .filter(|cleared| cleared.entry > changed.max(self.review.last_word_on(MessageId(it.source))));
+            !since.any(|cleared| cleared.stretches.iter().any(|seen| (seen.event, seen.field) == (it.event, it.field)))
+        });
+        let is_changed = !masks.is_empty() && masks.iter().chain(&clearances).all(|decided| decided.entry < changed);
         Ok((is_changed || !stretches.is_empty()).then_some(OpenCopy { message: message.id, stretches, is_changed }))
     }
 }

@@ -1,15 +1,15 @@
 //! What of a message may leave? The produced copy is made here, and nothing that is stored changes.
 
-use std::{collections::BTreeSet, io::Read, ops::Range};
+use std::{collections::BTreeSet, ops::Range};
 
 use annals_archive::{
-    Error, MASK, Message, Reader, StoredVersion,
+    MASK, Message, Reader, StoredVersion,
     passage::{Field, with_each_as},
 };
 use annals_proto::{MessageId, PersonId, Stretch, Unread, attachment::Body};
 use annals_select::names::is_address;
 
-use super::{Request, Result, Subject, attachment_bytes, item::Who};
+use super::{Request, Result, Subject, item::Who, whole_attachment};
 use crate::review::{Passages, Review};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub(super) struct Censor<'a> {
     subject: Option<&'a Subject>,
     /// To be masked wherever they stand.
     everywhere: Passages,
-    /// Those, and what reviewers chose to mask: for the names in a masked message's envelope.
+    /// Those, and what reviewers chose to mask: for names and ids.
     chosen: Passages,
     /// The full names of everyone but the subject, if they are to be masked.
     others: Option<Passages>,
@@ -127,24 +127,28 @@ impl<'a> Censor<'a> {
                 file.set_unread(Unread::Masked);
             }
         }
-        copy.origin_id = self.label(&copy.origin_id, Treatment::Masked);
+        copy.origin_id = self.label(&copy.origin_id);
         Ok((copy, Treatment::Masked))
     }
 
     /// As it is named in the envelope of a message with this treatment.
     pub fn who(&self, who: Who, treatment: Treatment) -> Who {
         let is_other = |subject: &Subject| who.id.is_some_and(|id| !subject.identities.contains(&id));
+        let passages = if treatment == Treatment::Whole { &self.everywhere } else { &self.chosen };
         let has_passage =
-            || [&who.name].into_iter().chain(&who.address).any(|text| self.label(text, treatment) != *text);
+            || [&who.name].into_iter().chain(&who.address).any(|text| self.without(text, passages) != *text);
         if self.subject.filter(|_| self.others.is_some()).map_or_else(has_passage, is_other) {
             return Who { id: None, name: MASK.into(), address: None };
         }
         who
     }
 
-    /// A name or an id that goes beside a message with this treatment.
-    pub fn label(&self, text: &str, treatment: Treatment) -> String {
-        let passages = if treatment == Treatment::Whole { &self.everywhere } else { &self.chosen };
+    /// A name or an id that goes beside messages, and is in none.
+    pub fn label(&self, text: &str) -> String {
+        self.without(text, &self.chosen)
+    }
+
+    fn without(&self, text: &str, passages: &Passages) -> String {
         let found = passages.find(text).into_iter().map(|(range, _)| range);
         with_each_as(text, found.chain(self.others_in(text, None)).collect(), MASK)
     }
@@ -208,14 +212,6 @@ impl<'a> Censor<'a> {
         if !matches!(body, Some(Body::MailPart(_))) {
             return Ok(body.clone());
         }
-        let mut bytes = Vec::new();
-        let unreadable = |_| {
-            Error::invalid(
-                format!("an attachment at position {} cannot be read", stored.position),
-                "`annals verify` says why",
-            )
-        };
-        attachment_bytes(self.reader, stored, index)?.read_to_end(&mut bytes).map_err(unreadable)?;
-        Ok(Some(Body::Inline(bytes)))
+        Ok(Some(Body::Inline(whole_attachment(self.reader, stored, index)?)))
     }
 }

@@ -1,10 +1,11 @@
 //! What will an export hold, and what does it leave out? A preview and the export itself work that out alike.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
 
-use annals_archive::{Access, Archive, Guards, Message, Reader, Register};
+use annals_archive::{Access, Archive, Guards, Message, PRIVILEGED, Reader, Register};
 use annals_proto::MessageId;
-use annals_select::{Condition, Predicate, Reach};
+use annals_select::{Condition, Predicate, Reach, names::fold};
 
 use super::{Counts, Preview, Request, Result, censor::Censor};
 use crate::{copies::CHUNK_MESSAGES, plan::Snapshot, review::Review};
@@ -20,6 +21,7 @@ pub(super) struct Contents<'a> {
     held_left_out: Vec<MessageId>,
     privileged_elsewhere: Vec<MessageId>,
     look_alikes: Vec<String>,
+    unlogged: Vec<MessageId>,
     /// Only those that are known before any message is opened.
     counts: Counts,
 }
@@ -43,6 +45,9 @@ impl<'a> Contents<'a> {
             held_left_out: held_left_out(snapshot, &guards, request, &included)?,
             privileged_elsewhere: privileged_elsewhere(reader, request, review.as_ref(), &included)?,
             look_alikes: request.about.as_ref().map_or(Ok(Vec::new()), |subject| subject.look_alikes(reader))?,
+            unlogged: review
+                .as_ref()
+                .map_or(Ok(Vec::new()), |review| unlogged(snapshot, request, review, &included))?,
             open_copies: open.into_iter().flatten().map(|copy| copy.message).collect(),
             censor: Censor::new(reader, request, review, whole.collect())?,
             reader,
@@ -68,8 +73,8 @@ impl<'a> Contents<'a> {
         hasher.finalize().to_hex()[..32].into()
     }
 
-    /// `counted` are of the messages as they were handed out.
-    pub fn preview(&self, counted: Counts) -> Preview {
+    /// `counted` are of the messages as they were handed out, and `first` is their first Bates number.
+    pub fn preview(&self, counted: Counts, first: u64) -> Preview {
         let withheld = Vec::from_iter(self.ids.iter().copied().filter(|&id| self.censor.withholds(id)));
         let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, .. } = self.counts;
         let known = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, ..counted };
@@ -80,6 +85,8 @@ impl<'a> Contents<'a> {
             open_copies: self.open_copies.clone(),
             privileged_elsewhere: self.privileged_elsewhere.clone(),
             look_alikes: self.look_alikes.clone(),
+            bates: self.request.production.ends(first, counted.documents),
+            unlogged: self.unlogged.clone(),
             fingerprint: self.fingerprint(),
         }
     }
@@ -105,7 +112,7 @@ fn select(
     masked: &BTreeMap<MessageId, bool>,
 ) -> Result<(Vec<MessageId>, Counts)> {
     let (reader, predicate) = (snapshot.reader(), &request.predicate);
-    let reach = if request.hidden { Reach::Ever } else { Reach::Current };
+    let reach = reach_of(request);
     let (mut ids, mut counts) = (Vec::new(), Counts { purged_in_archive: reader.totals().purged, ..Counts::default() });
     counts.unsearchable = snapshot.select(&predicate.unsearchable_within(), reach, access)?.len() as u64;
     let mut found = snapshot.select(predicate, reach, &Access::EVERYTHING)?;
@@ -156,6 +163,27 @@ fn held_left_out(
         held.extend(reader.messages(ids, &Access::EVERYTHING)?.iter().filter(|it| is_held(guards, it)).map(|it| it.id));
     }
     Ok(held)
+}
+
+/// Those that only `NOT tag:privileged` keeps out.
+fn unlogged(
+    snapshot: &Snapshot<'_>,
+    request: &Request,
+    review: &Review,
+    included: &BTreeSet<MessageId>,
+) -> Result<Vec<MessageId>> {
+    let tag = fold(&format!("{}/{PRIVILEGED}", review.matter.hold.name));
+    let Ok(anyway) = request.predicate.try_map(&mut |condition| match condition {
+        Condition::Tag(name) if fold(name) == tag => Ok::<_, Infallible>(Predicate::EVERYTHING.negated()),
+        other => Ok(other.clone().into()),
+    });
+    let left_out = Vec::from_iter(review.privileged.keys().copied().filter(|id| !included.contains(id)));
+    let (reader, access) = (snapshot.reader(), Access { scope: None, hidden: request.hidden });
+    Ok(reader.select(&reader.matcher(&anyway, reach_of(request))?, &access, Some(left_out))?)
+}
+
+fn reach_of(request: &Request) -> Reach {
+    if request.hidden { Reach::Ever } else { Reach::Current }
 }
 
 fn privileged_elsewhere(

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use annals_proto::{Micros, RetentionRule};
 
 use super::{
-    Counts, Format, Items,
+    Format, Items, Preview,
     person::{Disclosure, Holdings},
     table::joined,
 };
@@ -38,7 +38,7 @@ fn rule_in_words(rule: &RetentionRule) -> Option<String> {
 pub(super) fn page<'a>(
     holdings: &Holdings<'_>,
     items: &Items<'_>,
-    counts: Counts,
+    Preview { counts, look_alikes, .. }: &Preview,
     sources: &BTreeSet<String>,
     disclosures: impl Iterator<Item = &'a Disclosure>,
 ) -> String {
@@ -64,6 +64,7 @@ pub(super) fn page<'a>(
     );
     let mut left_out = counted(&[
         ("Messages in which passages or other people's details are masked", counts.masked + counts.masked_for_export),
+        ("Addresses and mailboxes that are named like you, and were not taken for yours", look_alikes.len() as u64),
         ("Messages that are withheld as privileged", counts.withheld),
         ("Messages that are deleted or hidden, and still stored", counts.hidden_left_out),
         ("Messages with a part that could not be searched for your name", counts.unsearchable),

@@ -230,6 +230,23 @@ pub fn attachment_bytes<'a>(
     })
 }
 
+/// As `attachment_bytes`, all at once.
+pub(crate) fn whole_attachment(
+    reader: &Reader,
+    stored: &StoredVersion,
+    index: usize,
+) -> annals_archive::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    let unreadable = |_| {
+        Error::invalid(
+            format!("an attachment at position {} cannot be read", stored.position),
+            "`annals verify` says why",
+        )
+    };
+    attachment_bytes(reader, stored, index)?.read_to_end(&mut bytes).map_err(unreadable)?;
+    Ok(bytes)
+}
+
 /// Opens messages, and counts what it has handed out.
 pub(super) struct Items<'a> {
     pub reader: &'a Reader,
@@ -292,7 +309,7 @@ impl<'a> Items<'a> {
         let (id, row, facts) = (message.id, &message.row, message.row.facts());
         let (subject, censor) = (self.contents.request.about.as_ref(), &self.contents.censor);
         let mut places = row.conversations().map(|id| self.place(id)).collect::<Result<Vec<_>>>()?;
-        places.iter_mut().for_each(|place| place.name = censor.label(&place.name, treatment));
+
         // Whose mailboxes it is in would show who got a blind copy.
         if subject.is_some_and(|subject| !subject.may_know_all_of(row)) {
             places = vec![Place { id: None, name: "Mail".into(), visibility: Visibility::Private }];
@@ -377,7 +394,7 @@ impl<'a> Items<'a> {
         if !self.places.contains_key(&id) {
             let found = self.reader.conversation(id)?.map(|it| Place {
                 id: Some(id),
-                name: self.contents.censor.label(&it.name, Treatment::Whole),
+                name: self.contents.censor.label(&it.name),
                 visibility: it.visibility,
             });
             self.places.insert(id, found.unwrap_or_default());

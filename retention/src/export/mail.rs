@@ -102,9 +102,17 @@ pub(super) fn compose(reader: &Reader, item: &Item<'_>, wording: &Wording<'_>, m
     let subject = if wording.subject.is_empty() { &item.conversation.name } else { wording.subject };
     let absent = Vec::from_iter(wording.attachments.iter().filter(|file| file.file.is_none()).map(|file| file.name));
     let reactions = Vec::from_iter(item.reactions.iter().map(|it| format!("{} {}", it.emoji, it.person.name)));
+    let addressed = |role: usize| {
+        filled(
+            Vec::from_iter(item.recipients.iter().filter(|it| it.roles[role]).map(|it| mime::mailbox(&it.who)))
+                .join(",\r\n "),
+        )
+    };
     let headers = [
         ("From", Some(mime::mailbox(&item.author))),
-        ("To", filled(item.recipients.iter().map(|it| mime::mailbox(&it.who)).collect::<Vec<_>>().join(",\r\n "))),
+        ("To", addressed(0)),
+        ("Cc", addressed(1)),
+        ("Bcc", addressed(2)),
         ("Date", item.sent_at.and_then(mime::date)),
         ("Subject", Some(mime::text(subject))),
         ("Message-ID", Some(format!("<{}@annals.invalid>", wording.label))),

@@ -29,6 +29,7 @@ use annals_select::Predicate;
 use contents::Contents;
 pub use folder::{Folder, Place};
 pub use item::attachment_bytes;
+pub(crate) use item::whole_attachment;
 use item::{Item, Items};
 pub use manifest::{Checked, Counts, Manifest, check};
 pub use person::Subject;
@@ -118,8 +119,11 @@ pub fn preview(archive: &Archive, request: &Request) -> Result<Preview> {
     let contents = Contents::of(archive, &snapshot, request)?;
     let mut items = Items::new(&contents, archive.now(), &|_, _| {})?;
     let documents = production::count(&mut items, &contents.ids)?;
-    let documents = if request.format == Format::Dat { documents } else { 0 };
-    Ok(contents.preview(Counts { documents, ..items.counts }))
+    let Some(matter) = request.matter.as_ref().filter(|_| request.format == Format::Dat) else {
+        return Ok(contents.preview(items.counts, 0));
+    };
+    let first = request.production.free_numbers(snapshot.reader(), matter, documents)?.first;
+    Ok(contents.preview(Counts { documents, ..items.counts }, first))
 }
 
 /// Overwrites nothing. A purge waits until it is done. Gives what it held too, as a preview would.
@@ -170,7 +174,7 @@ fn write(
         Format::Rsmf => rsmf::write(&mut items, &ids, folder, proofs.as_mut())?,
         Format::Dat => numbers = production::write(&mut items, first, folder, proofs.as_mut())?,
     }
-    let preview = contents.preview(Counts { documents, ..items.counts });
+    let preview = contents.preview(Counts { documents, ..items.counts }, first);
     if let Some(review) = &contents.censor.review {
         privilege::write(&mut Items::new(&contents, now, &|_, _| {})?, review, &numbers, folder)?;
     }
@@ -178,7 +182,7 @@ fn write(
         preview.withheld.iter().for_each(|&id| proofs.omit(id, Vec::new(), Reason::Withheld));
     }
     if let Some(holdings) = &holdings {
-        holdings.write(&mut items, preview.counts, folder)?;
+        holdings.write(&mut items, &preview, folder)?;
     }
     let manifest = Manifest {
         version: 1,
@@ -190,7 +194,7 @@ fn write(
         log_size: reader.bookmark().position,
         format: request.format,
         includes_hidden: request.hidden,
-        bates: (documents > 0).then(|| [first, first + documents - 1].map(|number| request.production.bates(number))),
+        bates: preview.bates.clone(),
         counts: preview.counts,
         proofs: proofs.map(Proofs::finish).transpose()?,
         files: folder.listed(),
@@ -219,7 +223,7 @@ fn record(
     Ok(archive.write(|writer| {
         let act = request.matter.as_ref().map_or(Ok(act.clone()), |matter| writer.within(act, matter))?;
         if let Some(matter) = request.matter.as_ref().filter(|_| request.format == Format::Dat) {
-            detail.bates = Some(request.production.take_numbers(writer, matter, documents)?);
+            detail.bates = Some(request.production.free_numbers(&writer.reader()?, matter, documents)?);
         }
         Ok((writer.record_export(&act, &detail, targets)?, detail.bates.as_ref().map_or(0, |range| range.first)))
     })?)

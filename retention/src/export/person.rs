@@ -16,7 +16,7 @@ use annals_select::{
 };
 use serde_json::json;
 
-use super::{Counts, Items, Result, contents::Contents, cover, folder::Folder};
+use super::{Items, Preview, Result, contents::Contents, cover, folder::Folder};
 use crate::{
     people,
     plan::Snapshot,
@@ -63,15 +63,34 @@ fn names_of(person: &PersonInfo) -> Vec<String> {
     person.names.iter().chain(&person.addresses).cloned().chain(spelt).collect()
 }
 
+/// The one person whose address spells the name.
+fn spelt_by_address<'a>(
+    people: impl Iterator<Item = &'a PersonInfo>,
+    name: &str,
+) -> annals_archive::Result<Option<PersonInfo>> {
+    let mut found = Vec::from_iter(people.filter(|person| names_of(person).iter().any(|it| fold(it) == fold(name))));
+    if found.len() > 1 {
+        let addresses = BTreeSet::from_iter(found.iter().map(|person| person.key.as_str()));
+        let problem = format!("{name} is ambiguous: it could be {}", Vec::from_iter(addresses).join(" or "));
+        return Err(Error::invalid(
+            problem,
+            "give one address with --about, and any others that are theirs with --also",
+        ));
+    }
+    Ok(found.pop().cloned())
+}
+
+/// Their first and last words, where it has both.
+fn ends_of(name: &str) -> Option<[&str; 2]> {
+    let words = Vec::from_iter(parts_of(name.split(['(', '<', '/']).next()?).filter(|it| it.chars().count() > 1));
+    (words.len() > 1 && !is_address(name)).then(|| [words[0], words[words.len() - 1]])
+}
+
 /// As it is written, and with its first and last words alone, either way round.
 fn spellings(name: &str) -> Vec<String> {
-    let words = Vec::from_iter(
-        parts_of(name.split(['(', '<', '/']).next().unwrap_or(name)).filter(|it| it.chars().count() > 1),
-    );
-    let ends = words.first().zip(words.last()).filter(|_| words.len() > 1 && !is_address(name));
-    let short = ends
+    let short = ends_of(name)
         .into_iter()
-        .flat_map(|(first, last)| [format!("{first} {last}"), format!("{last} {first}"), format!("{last}, {first}")]);
+        .flat_map(|[first, last]| [format!("{first} {last}"), format!("{last} {first}"), format!("{last}, {first}")]);
     [name.to_owned()].into_iter().chain(short).collect()
 }
 
@@ -82,7 +101,7 @@ impl Subject {
         let (reader, directory) = (snapshot.reader(), snapshot.reader().directory());
         directory.refuse_shared_name(name, Purpose::Read, &Access::EVERYTHING)?;
         let person_named = |name: &str| match directory.people_named(name, Purpose::Read, &Access::EVERYTHING) {
-            Err(Error::Invalid { .. }) => Ok(None),
+            Err(Error::Invalid { .. }) => spelt_by_address(directory.people()?.all.values(), name),
             found => found.map(|all| all.into_iter().next()),
         };
         let (known, (mut identities, mut typed, mut mailboxes)) =
@@ -96,7 +115,7 @@ impl Subject {
                     Purpose::Read,
                     &Access::EVERYTHING,
                 )?);
-            } else if let Some(person) = person_named(other)?.filter(|_| is_exact) {
+            } else if let Some(person) = is_exact.then(|| person_named(other)).transpose()?.flatten() {
                 identities.extend(people::linked(reader, person.id)?);
             } else {
                 typed.push(other.clone());
@@ -143,7 +162,14 @@ impl Subject {
     }
 
     fn named(&self) -> Predicate {
-        Predicate::any(self.called.iter().filter_map(|name| Predicate::phrase(name)))
+        // A middle name or an initial may stand between.
+        let apart = self
+            .called
+            .iter()
+            .filter_map(|name| ends_of(name))
+            .map(|[first, last]| format!("\"{first}\" PRE/2 \"{last}\""));
+        let apart = apart.filter_map(|query| Predicate::parse_stored(&query).ok());
+        Predicate::any(self.called.iter().filter_map(|name| Predicate::phrase(name)).chain(apart))
     }
 
     fn is_author(&self, row: &MessageRow) -> bool {
@@ -187,7 +213,12 @@ impl Subject {
     pub(super) fn look_alikes(&self, reader: &Reader) -> annals_archive::Result<Vec<String>> {
         let involving = self.identities.iter().map(|&id| Condition::person(Role::Involving, id).into());
         let theirs = Predicate::any(involving.chain(self.mailboxes.clone()));
-        let coverage = people::Coverage::of_matcher(reader, &theirs, &reader.matcher(&theirs, Reach::Current)?)?;
+        let coverage = people::Coverage::of_matcher(
+            reader,
+            &reader.matcher(&theirs, Reach::Current)?,
+            self.called.iter().filter(|name| is_full(name)),
+            true,
+        )?;
         let mailboxes = coverage.look_alike_mailboxes.into_iter().map(|it| format!("{MAILBOX}{}", it.name));
         let identities = coverage
             .look_alikes
@@ -289,7 +320,7 @@ impl<'a> Holdings<'a> {
         Ok(found)
     }
 
-    pub fn write(&self, items: &mut Items<'_>, counts: Counts, folder: &Folder) -> Result<()> {
+    pub fn write(&self, items: &mut Items<'_>, preview: &Preview, folder: &Folder) -> Result<()> {
         let (reader, ids) = (items.reader, &self.subject.identities);
         let (mut identities, mut reactions, mut joined) = (Vec::new(), Vec::new(), Vec::new());
         for &id in ids {
@@ -323,7 +354,7 @@ impl<'a> Holdings<'a> {
         });
         let json = serde_json::to_vec_pretty(&about).map_err(io::Error::from)?;
         folder.put("person.json", &json[..])?;
-        let page = cover::page(self, items, counts, &sources, disclosures.values());
+        let page = cover::page(self, items, preview, &sources, disclosures.values());
         Ok(folder.put("cover.txt", page.as_bytes())?)
     }
 }

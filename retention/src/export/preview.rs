@@ -19,6 +19,10 @@ pub struct Preview {
     /// Under a hold, and not in the export, though the selection means them or may: they are hidden, or match only in an
     /// earlier version, in a part that was not read, or by a likeness of names.
     pub held_left_out: Vec<MessageId>,
+    /// A production's first and last number.
+    pub bates: Option<[String; 2]>,
+    /// Tagged `privileged`, and kept out by the selection for that alone, so that the privilege log does not have them.
+    pub unlogged: Vec<MessageId>,
     /// The export is refused until each is masked or cleared.
     pub open_copies: Vec<MessageId>,
     /// They go out whole, though an open matter that the export is not of withholds or masks them.
@@ -32,7 +36,11 @@ pub struct Preview {
 /// The first few, and how many more.
 pub(super) fn some_of(ids: &[impl ToString]) -> String {
     let (shown, more) = ids.split_at(ids.len().min(IDS_SHOWN_MAX));
-    let more = if more.is_empty() { String::new() } else { format!(" and {} more", number(more.len() as u64)) };
+    let more = if more.is_empty() {
+        String::new()
+    } else {
+        format!(" and {} more, which --json lists", number(more.len() as u64))
+    };
     Vec::from_iter(shown.iter().map(ToString::to_string)).join(", ") + &more
 }
 
@@ -40,7 +48,9 @@ impl Preview {
     /// Such as "3 messages and 1 attachment".
     pub fn size(&self) -> String {
         let Counts { messages, attachments, documents, .. } = self.counts;
-        let documents = if documents > 0 { format!(", as {}", counted(documents, "document")) } else { String::new() };
+        let numbered =
+            |[first, last]: &[String; 2]| format!(", as {} ({first} to {last})", counted(documents, "document"));
+        let documents = self.bates.as_ref().map(numbered).unwrap_or_default();
         format!("{} and {}{documents}", counted(messages, "message"), counted(attachments, "attachment"))
     }
 
@@ -104,6 +114,13 @@ impl Preview {
                 format!(
                     "not taken for theirs, though named alike: {}; --also adds each that is",
                     some_of(&self.look_alikes)
+                ),
+            ),
+            (
+                self.unlogged.len() as u64,
+                format!(
+                    "the privilege log lacks {}, which the selection keeps out for being privileged; without that condition, they are withheld and logged",
+                    some_of(&self.unlogged)
                 ),
             ),
             (absent, format!("the source gave only the name of {}", counted(absent, "attachment"))),

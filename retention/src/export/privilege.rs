@@ -17,7 +17,7 @@ const COLUMNS: &str =
 pub(super) fn write(items: &mut Items<'_>, review: &Review, numbers: &Numbers, folder: &Folder) -> Result<()> {
     let (reader, contents) = (items.reader, items.contents);
     let (mut table, custodians) =
-        (Table::with_columns(folder, "privilege-log.csv", COLUMNS)?, Custodians::of(reader, &review.matter)?);
+        (Table::with_columns(folder, "privilege-log.csv", COLUMNS)?, Custodians::of(contents, &review.matter)?);
     let logged =
         Vec::from_iter(contents.ids.iter().copied().filter(|&id| review.is_withheld(id) || review.is_masked(id)));
     let mut number = 0;
@@ -45,7 +45,7 @@ pub(super) fn write(items: &mut Items<'_>, review: &Review, numbers: &Numbers, f
             &cc,
             &bcc,
             &attachments.to_string(),
-            &contents.censor.label(&review.description(reader, item.id)?, item.treatment),
+            &contents.censor.label(&review.description(reader, item.id)?),
             basis,
             treatment,
         ])?)

@@ -8,7 +8,7 @@ use std::{
     io::{self, Write},
 };
 
-use annals_archive::{Error, Matter, Reader, Writer};
+use annals_archive::{Error, Matter, Reader};
 use annals_proto::{BatesRange, Channel, MessageId, Unread};
 use annals_select::{Matcher, Reach};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Format, Item, Items, Request, Result,
     censor::Treatment,
+    contents::Contents,
     folder::{Folder, OpenFile},
     item::{Attached, Wording},
     loadfile::{self, LoadFile, Record},
@@ -53,13 +54,18 @@ impl ProductionSettings {
         format!("{}{number:0DIGITS$}", self.prefix)
     }
 
-    pub(super) fn take_numbers(
+    /// The first and the last of so many.
+    pub(super) fn ends(&self, first: u64, count: u64) -> Option<[String; 2]> {
+        (count > 0).then(|| [first, first + count - 1].map(|number| self.bates(number)))
+    }
+
+    pub(super) fn free_numbers(
         &self,
-        writer: &Writer,
+        reader: &Reader,
         matter: &Matter,
         count: u64,
     ) -> annals_archive::Result<BatesRange> {
-        let range = writer.free_bates_range(matter, &self.prefix, self.start, count)?;
+        let range = reader.free_bates_range(matter, &self.prefix, self.start, count)?;
         let too_many = || Error::invalid("the Bates numbers would pass 99,999,999", "choose another prefix");
         Some(range).filter(|range| range.end <= NUMBERS_END).ok_or_else(too_many)
     }
@@ -81,6 +87,8 @@ pub(super) fn check_request(Request { format, matter, production, .. }: &Request
             "a production needs a prefix for its Bates numbers",
             "give --bates up to 32 letters of ASCII, digits, - and _, such as ACME",
         )
+    } else if production.start == Some(0) {
+        ("Bates numbers begin at 1", "give --bates-start 1 or more")
     } else {
         return Ok(loadfile::check_names(&production.fields)?);
     };
@@ -129,8 +137,10 @@ pub(super) fn count(items: &mut Items<'_>, ids: &[MessageId]) -> Result<u64> {
 pub(super) struct Custodians(Vec<(String, Matcher)>);
 
 impl Custodians {
-    pub fn of(reader: &Reader, matter: &Matter) -> Result<Self> {
-        let bind = |(name, theirs): (&str, _)| Ok((name.into(), reader.matcher(&theirs, Reach::Ever)?));
+    pub fn of(contents: &Contents<'_>, matter: &Matter) -> Result<Self> {
+        let bind = |(name, theirs): (&str, _)| {
+            Ok((contents.censor.label(name), contents.reader.matcher(&theirs, Reach::Ever)?))
+        };
         Ok(Self(matter.custodians()?.into_iter().map(bind).collect::<Result<_>>()?))
     }
 
@@ -168,7 +178,7 @@ pub(super) fn write(
     let (reader, contents) = (items.reader, items.contents);
     let (settings, matter) =
         (&contents.request.production, contents.request.matter.as_ref().expect("the request was checked"));
-    let (custodians, load) = (Custodians::of(reader, matter)?, LoadFile::begin(folder, settings)?);
+    let (custodians, load) = (Custodians::of(contents, matter)?, LoadFile::begin(folder, settings)?);
     let mut production =
         Production { reader, folder, settings, custodians, load, proofs, next: first, numbers: Numbers::new() };
     let (alone, sittings) = divide(items, &contents.ids)?;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Hold, PersonInfo, Reader, Result};
 use annals_proto::{Channel, PersonId};
-use annals_select::{Condition, Matcher, Predicate, Reach, Role, Test, names::is_address, words::Words};
+use annals_select::{Condition, Matcher, Reach, Role, Test, names::is_address, words::Words};
 use serde::{Deserialize, Serialize};
 
 const LOGIN_BYTES_MIN: usize = 6;
@@ -38,18 +38,28 @@ pub struct AlikeMailbox {
 impl Coverage {
     /// Of a hold or a restriction: whoever bears its names, and all that have been linked to them since it was placed.
     pub fn of_hold(reader: &Reader, hold: &Hold) -> Result<Self> {
-        Self::of_matcher(reader, &hold.predicate, &reader.directory().hold_matcher(hold, Reach::Guard)?)
-    }
-
-    pub(crate) fn of_matcher(reader: &Reader, predicate: &Predicate, matcher: &Matcher) -> Result<Self> {
+        let matcher = reader.directory().hold_matcher(hold, Reach::Guard)?;
         // An address that has not been seen has look-alikes too.
-        let typed = predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
-            Condition::Person(_, name) if is_for && is_address(name) => spelling(name),
+        let typed = hold.predicate.conditions().into_iter().filter_map(|(condition, is_for)| match condition {
+            Condition::Person(_, name) if is_for && is_address(name) => Some(name),
             _ => None,
         });
-        let mut known = typed.collect();
+        let is_involving =
+            matcher.root().tests().iter().any(|test| matches!(test, Test::Person { role: Role::Involving, .. }));
+        Self::of_matcher(reader, &matcher, typed, is_involving)
+    }
+
+    /// `names` are looked for too, though nobody that it covers bears them.
+    pub(crate) fn of_matcher<'a>(
+        reader: &Reader,
+        matcher: &Matcher,
+        names: impl Iterator<Item = &'a String>,
+        with_mailboxes: bool,
+    ) -> Result<Self> {
+        let mut known = names.filter_map(|name| spelling(name)).collect();
         let coverage = Self::with_spellings(reader, &matcher.people().collect(), &mut known)?;
-        Ok(Self { look_alike_mailboxes: alike_mailboxes(reader, matcher, &known)?, ..coverage })
+        let mailboxes = with_mailboxes.then(|| alike_mailboxes(reader, matcher, &known)).transpose()?;
+        Ok(Self { look_alike_mailboxes: mailboxes.unwrap_or_default(), ..coverage })
     }
 
     pub fn of(reader: &Reader, people: &BTreeSet<PersonId>) -> Result<Self> {
@@ -80,9 +90,7 @@ impl Coverage {
 
 fn alike_mailboxes(reader: &Reader, matcher: &Matcher, known: &BTreeSet<Vec<String>>) -> Result<Vec<AlikeMailbox>> {
     let tests = matcher.root().tests();
-    if !tests.iter().any(|test| matches!(test, Test::Person { role: Role::Involving, .. })) {
-        return Ok(Vec::new());
-    }
+
     let is_covered = |id: u64| {
         tests.iter().any(|test| match test {
             Test::Person { places, .. } => places.contains_key(&id),

@@ -90,6 +90,12 @@ pub fn open_copies(archive: &Archive, matter: &Matter, among: &[MessageId], hidd
     Review::of(snapshot.reader(), matter)?.open_copies(&snapshot, among, hidden)
 }
 
+/// Whether whoever gives this tag probably means `privileged`, and would believe the message withheld.
+pub fn is_slip_for_privileged(tag: &str) -> bool {
+    let tag = annals_select::names::fold(tag);
+    tag != PRIVILEGED && !tag.starts_with(['u', 'n']) && strsim::osa_distance(&tag, PRIVILEGED) <= 2
+}
+
 const FOR_LOG: &str = "/log";
 
 /// Of the derived item that holds a reviewer's note.

@@ -12,6 +12,8 @@ use annals_proto::Original;
 
 /// What an original says further on is in its message's texts.
 const ORIGINAL_BYTES_MAX: usize = 256 << 10;
+const NAME_BYTES_MAX: usize = 255;
+const JOINERS: [char; 4] = ['_', '-', '.', '+'];
 
 #[derive(Default)]
 pub(crate) struct Passages {
@@ -36,12 +38,24 @@ impl Passages {
 
     /// The messages that those passages are from which stand in an original's headers or markup.
     pub fn find_in_original(&self, original: &Original) -> Vec<u64> {
+        if self.is_empty() {
+            return Vec::new();
+        }
         let start = String::from_utf8_lossy(&original.bytes[..original.bytes.len().min(ORIGINAL_BYTES_MAX)]);
         self.find(&start).into_iter().map(|(_, source)| source).collect()
     }
 
     /// Each place, with the message that the passage is from.
     pub fn find(&self, text: &str) -> Vec<(Range<usize>, u64)> {
+        let mut found = self.find_as_spelt(text);
+        // A file's name has these for spaces.
+        if text.len() <= NAME_BYTES_MAX && text.contains(JOINERS) {
+            found.extend(self.find_as_spelt(&text.replace(JOINERS, " ")));
+        }
+        found
+    }
+
+    fn find_as_spelt(&self, text: &str) -> Vec<(Range<usize>, u64)> {
         let Some(outlines) = &self.outlines else { return Vec::new() };
         let suspects =
             BTreeSet::from_iter(outlines.find_overlapping_iter(&outline(text)).map(|it| it.pattern().as_usize()));

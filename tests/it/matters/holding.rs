@@ -36,6 +36,13 @@ fn a_matter_is_refused_what_would_hold_the_wrong_messages() {
     let annals = matter(&[]);
     let create = |more: &[&str]| annals.json(&[&["matter", "create", "other", "--reason", "r"], more].concat());
     create(&[]).fails(2, "would cover everything");
+    receive(&annals, &with_file("6", "cy@example.com", 14, "Scan", "See it.", ("scan.bin", "\u{1}\u{2}")));
+    let by_words = act(&annals, &["matter", "create", "words", "--matching", "kumquat"]);
+    assert_eq!(
+        (&by_words["messages"], &by_words["hold"]["messages"]),
+        (&json!(1), &json!(2)),
+        "a stranger's scan is only held"
+    );
     create(&["--custodian", "Adda Quil"]).fails(2, "no person is called");
     receive(&annals, &mail("5", "Bo Lind <lind@example.org>", 13, "Hello", "", "A namesake"));
     create(&["--custodian", "Bo Lind"]).fails(2, "ambiguous");

@@ -1,3 +1,4 @@
+use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use serde_json::json;
 
 use super::*;
@@ -193,4 +194,129 @@ fn the_load_file_can_be_had_as_a_recipient_wants_it_and_bad_settings_take_no_num
         load.starts_with("\u{FEFF}þBegDocþ\u{14}þLASTBATESþ") && load.contains("þNATIVES\\00000\\ACME00000001.emlþ"),
         "{load}"
     );
+}
+
+#[test]
+fn a_privileged_mail_or_file_is_found_inside_others() {
+    let annals = matter(&[]);
+    let scan = "\u{1}\u{2}\u{3} no words";
+    let privileged = with_file("5", "bo@example.com", 13, "Admit liability", "See it.", ("scan.bin", scan));
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("inner.bin", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut zip, scan.as_bytes()).unwrap();
+    let carrying = |id, name: &str, bytes: &[u8]| {
+        let part = format!(
+            "Content-Disposition: attachment; filename={name}\nContent-Transfer-Encoding: base64\n\n{}",
+            BASE64.encode(bytes)
+        );
+        mail(
+            id,
+            "ada@example.com",
+            14,
+            "FYI",
+            "Content-Type: multipart/mixed; boundary=c\n",
+            &format!("--c\n\nHere {id}.\n--c\n{part}\n--c--"),
+        )
+    };
+    receive(&annals, &privileged);
+    receive(
+        &annals,
+        &carrying(
+            "6",
+            "Admit_liability.eml",
+            format!("Received: by relay\n{}", mail("5", "bo@example.com", 13, "x", "", "y")).as_bytes(),
+        ),
+    );
+    receive(&annals, &carrying("7", "all.zip", zip.finish().unwrap().get_ref()));
+    let page = format!("<p>Look</p><img src=\"data:image/png;base64,{}\">", BASE64.encode(scan));
+    receive(&annals, &mail("8", "ada@example.com", 15, "Picture", "Content-Type: text/html\n", &page));
+    within(&annals, &["tag", "add", "privileged", &id(&annals, 5)]);
+    assert_eq!(open_copies(&annals), [6, 7, 8].map(|number| id(&annals, number)));
+    within(&annals, &["matter", "mask", "--copies"]);
+    produce(&annals, "out", &[]).exits(0);
+    assert!(
+        !letters_in(&annals, "out").contains("admitliability")
+            && !column(&records(&annals, "out"), "FILE_EXTEN").contains(&"zip".into())
+    );
+}
+
+#[test]
+fn short_advice_and_advice_that_went_to_several_are_found() {
+    let annals = matter(&[]);
+    receive(
+        &annals,
+        &mail(
+            "5",
+            "bo@example.com",
+            13,
+            "Re: Logs",
+            "",
+            "> What of the logs?\n\nAda,\nShred the Kestrel logs tonight.\nRegards, Bo Lind",
+        ),
+    );
+    receive(
+        &annals,
+        &mail("6", "ada@example.com", 14, "Heard", "", "Bo told me: shred the Kestrel logs tonight. Regards, Bo Lind"),
+    );
+    receive(&annals, &mail("7", "bo@example.com", 1, "For the board", "", ADVICE));
+    receive(&annals, &mail("8", "bo@example.com", 2, "For finance", "", ADVICE));
+    receive(&annals, &mail("9", "bo@example.com", 3, "Coffee", "", "It works.\nRegards, Bo Lind"));
+    within(&annals, &["tag", "add", "privileged", &id(&annals, 2), &id(&annals, 5)]);
+    assert_eq!(open_copies(&annals), [6, 7, 8].map(|number| id(&annals, number)));
+}
+
+#[test]
+fn a_reviewers_clearance_does_not_cover_a_version_that_they_could_not_read() {
+    let version = |text, at: &str| {
+        let mut record = said("2", "ops", "Ada", 2, text);
+        record["edited_at"] = json!(at);
+        record
+    };
+    let harmless = "We meet on Thursday in the small room behind the library";
+    let annals = Annals::with(&[
+        said("1", "ops", "Ada", 1, &format!("{ADVICE}.\n\n{harmless}.")),
+        version(ADVICE, "2026-03-02T13:00:00Z"),
+    ]);
+    annals.one(&["import", &annals.lines("later.jsonl", &[version(harmless, "2026-03-02T14:00:00Z")])]);
+    act(&annals, &["matter", "create", "case", "--custodian", "Ada"]);
+    within(&annals, &["tag", "add", "privileged", &annals.id("1")]);
+    run_as(&annals, &reviewer(&annals, "rita"), &["matter", "clear", &annals.id("2"), "--reason", "harmless"]).exits(0);
+    produce(&annals, "live", &[]).exits(0);
+    produce(&annals, "all", &["--include-hidden"]).fails(5, &annals.id("2"));
+}
+
+#[test]
+fn a_masked_name_is_looked_for_in_envelopes_and_a_masked_mail_keeps_its_roles() {
+    let annals = Annals::with(&[
+        said("1", "project-falcon", "Ada", 1, "join project-falcon"),
+        said("2", "project-falcon", "Ada", 2, "hello"),
+    ]);
+    receive(&annals, &mail("3", "ada@example.com", 9, "Pay", "Cc: cy@example.com\nBcc: dee@example.com\n", SALARY));
+    act(&annals, &["matter", "create", "case", "--since", "2026-01-01"]);
+    within(
+        &annals,
+        &["matter", "mask", &annals.id("1"), &id(&annals, 3), "--text", "project falcon", "--text", SALARY],
+    );
+    assert_eq!(open_copies(&annals), [annals.id("2")]);
+    within(&annals, &["matter", "mask", "--copies"]);
+    produce(&annals, "out", &[]).exits(0);
+    within(&annals, &["export", "--format", "eml", "--out", "mail", "--reason", "r"]);
+    assert!(["out", "mail"].iter().all(|out| !letters_in(&annals, out).contains("falcon")));
+    let composed = fs::read_to_string(annals.path(&format!("mail/messages/{}.eml", id(&annals, 3)))).unwrap();
+    assert!(composed.contains("\nCc: \"cy@") && composed.contains("\nBcc: \"dee@"), "{composed}");
+}
+
+#[test]
+fn a_selection_cannot_leave_its_matter_or_the_privilege_log_unnoticed() {
+    let annals = matter(&[]);
+    annals.json(&["tag", "add", "priviledged", &id(&annals, 2), "--matter", "case"]).fails(2, "would withhold nothing");
+    within(&annals, &["tag", "add", "responsive", "--matching", "lease"]);
+    within(&annals, &["tag", "add", "privileged", &id(&annals, 2)]);
+    let preview =
+        produce(&annals, "out", &["--where", "tag:responsive NOT tag:privileged", "--dry-run"]).exits(0).object();
+    assert_eq!((&preview["ids"]["unlogged"], &preview["bates"][1]), (&json!([id(&annals, 2)]), &json!("ACME00000004")));
+    annals.json(&["export", "--where", "matter:case OR kumquat", "--dry-run"]).fails(2, "must keep to that one");
+    annals
+        .json(&["matter", "extend", "case", "--custodian", "Cy Fenn", "--matching", "x", "--reason", "r"])
+        .fails(2, "no selector can confine");
 }

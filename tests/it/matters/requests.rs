@@ -117,6 +117,14 @@ fn an_address_spells_a_name_and_what_looks_like_theirs_is_pointed_out() {
         (subjects(&annals, "out"), &made["look_alikes"]),
         (vec!["Note 3".into(), "Note 5".into()], &json!(["ivale@example.org"]))
     );
-    act(&annals, &["export", "--about", "imogen.vale@example.com", "--also", "ivale@example.org", "--out", "more"]);
-    assert_eq!(subjects(&annals, "more"), ["Note 3", "Note 5", "Note 6"]);
+    receive(
+        &annals,
+        &with_file("7", "bo@example.com", 7, "Note 7", "Ask Imogen R. Vale", ("Cy_Fenn_review.txt", "fine")),
+    );
+    act(
+        &annals,
+        &["export", "--about", "Imogen Vale", "--also", "ivale@example.org", "--mask-others", "--out", "more"],
+    );
+    assert_eq!(subjects(&annals, "more"), ["Note 3", "Note 5", "Note 6", "Note 7"]);
+    assert!(!letters_in(&annals, "more").contains("fenn"));
 }

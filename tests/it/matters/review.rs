@@ -29,6 +29,8 @@ fn a_reviewer_reads_the_matter_and_nothing_else() {
         );
     }
     assert_eq!(caller.get("/api/v1/count").ok()["messages"], 3);
+    within(&annals, &["matter", "search", "others", "--term", "from:\"Cy Fenn\""]);
+    assert_eq!(caller.operate("report_hits", json!({})).ok()[0]["any_term"], 0);
     caller.get(&format!("/api/v1/messages/{outside}")).fails(404, "there is no message");
     caller.get("/api/v1/search?q=lease&person=Cy+Fenn").fails(400, "no person");
     caller

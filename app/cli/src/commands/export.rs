@@ -169,11 +169,10 @@ fn write(app: &mut App, order: Order, out: &Path, reason: String) -> Result<()> 
         result["proofs"] = json!(proofs);
     }
     (result["folder"], result["audit_entry"]) = (out.to_string_lossy().into(), manifest.audit_entry.into());
-    manifest.bates.iter().for_each(|bates| result["bates"] = json!(bates));
+
     app.console.print(&result, |_| {
-        let numbers = manifest.bates.map(|[first, last]| format!(", numbered {first} to {last},")).unwrap_or_default();
         format!(
-            "Exported {}{numbers} to {}.{} No purge can reach that copy.",
+            "Exported {} to {}.{} No purge can reach that copy.",
             contents.size(),
             out.display(),
             contents.treatments()
@@ -185,9 +184,9 @@ fn write(app: &mut App, order: Order, out: &Path, reason: String) -> Result<()> 
 fn as_json(preview: &Preview) -> Value {
     let Preview { counts, withheld, held_left_out, open_copies, privileged_elsewhere, .. } = preview;
     let mut result = json!(counts);
-    result["look_alikes"] = json!(preview.look_alikes);
+    (result["look_alikes"], result["bates"]) = (json!(preview.look_alikes), json!(preview.bates));
     result["ids"] = json!({
-        "withheld": withheld, "held_left_out": held_left_out, "open_copies": open_copies, "privileged_elsewhere": privileged_elsewhere
+        "withheld": withheld, "unlogged": preview.unlogged, "held_left_out": held_left_out, "open_copies": open_copies, "privileged_elsewhere": privileged_elsewhere
     });
     result
 }

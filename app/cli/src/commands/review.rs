@@ -132,5 +132,11 @@ fn copy(copy: &ListedCopy) -> String {
     let repeats = (!copy.of.is_empty()).then(|| format!("repeats {}", ids(&Vec::from_iter(&copy.of))));
     let why = Vec::from_iter(repeats.into_iter().chain(copy.changed.then(|| "has changed since it was masked".into())));
     let excerpts = copy.excerpts.iter().map(|text| format!("\n    {}", one_line(text)));
-    format!("{}  {}{}", copy.message, why.join(", and "), excerpts.collect::<String>())
+    let more = (copy.more > 0).then(|| {
+        format!(
+            "\n    and in {}: further on, in headers or names, or in what is hidden",
+            counted(copy.more as u64, "more place")
+        )
+    });
+    format!("{}  {}{}", copy.message, why.join(", and "), excerpts.chain(more).collect::<String>())
 }

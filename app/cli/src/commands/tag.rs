@@ -52,7 +52,16 @@ impl Tag {
         app.console.print(&tagged, |it| {
             let unchanged =
                 if it.unchanged > 0 { format!(" {} needed no change.", number(it.unchanged)) } else { String::new() };
-            format!("{} {}.{unchanged}", if remove { "Untagged" } else { "Tagged" }, counted(it.changed, "message"))
+            let hidden = if it.hidden > 0 {
+                format!(" Hidden, and so in no count of progress: {}.", number(it.hidden))
+            } else {
+                String::new()
+            };
+            format!(
+                "{} {}.{unchanged}{hidden}",
+                if remove { "Untagged" } else { "Tagged" },
+                counted(it.changed, "message")
+            )
         })?;
         Ok(Exit::Done)
     }

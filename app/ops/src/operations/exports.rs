@@ -133,19 +133,25 @@ pub struct Order {
     pub recipient: Option<String>,
 }
 
-/// The one matter that it goes by, in a flag or in its query.
+/// The matter that it selects from, by a flag or in its query.
 fn matter_of(context: &Context<'_>, reader: &Reader, predicate: &Predicate) -> Result<Option<Matter>> {
-    let names = predicate.conditions().into_iter().filter_map(|(condition, _)| match condition {
-        Condition::Matter(name) => Some(name.as_str()),
-        Condition::Tag(tag) => tag.rsplit_once('/').map(|(matter, _)| matter),
-        _ => None,
-    });
-    match Vec::from_iter(BTreeSet::from_iter(names))[..] {
+    fn named(condition: &Condition) -> Option<&str> {
+        match condition {
+            Condition::Matter(name) => Some(name),
+            Condition::Tag(tag) => tag.rsplit_once('/').map(|(matter, _)| matter),
+            _ => None,
+        }
+    }
+    let wanted =
+        predicate.conditions().into_iter().filter_map(|(condition, is_for)| named(condition).filter(|_| is_for));
+    let confines =
+        |part: &Predicate| part.alternatives().iter().all(|it| matches!(it, Predicate::Is(it) if named(it).is_some()));
+    match Vec::from_iter(BTreeSet::from_iter(wanted))[..] {
         [] => Ok(None),
-        [name] => matters::open(context, reader, name).map(Some),
+        [name] if predicate.conjuncts().iter().any(confines) => matters::open(context, reader, name).map(Some),
         _ => Err(Failure::usage(
-            "an export can go by only one matter, whose tags and masks then apply",
-            "make one for each",
+            "an export that selects from a matter must keep to that one, whose tags and masks then apply",
+            "give --matter, and export the rest apart",
         )),
     }
 }

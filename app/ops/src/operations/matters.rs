@@ -163,7 +163,11 @@ impl Operation for ExtendMatter {
         }
         add_custodians(context, &reader, &mut terms, &self.custodians)?;
         let (old, new) = (matter.selector()?, selector(context, &reader, &self.selection)?);
-        if !old.is_everything() && !new.is_everything() {
+        if old.is_everything() && !new.is_everything() {
+            let problem =
+                "the matter has all of its custodians' messages, so no selector can confine them, or a new custodian";
+            return Err(Failure::usage(problem, "leave the selector out, or open another matter"));
+        } else if !new.is_everything() {
             terms.selector = Predicate::any([old, new.clone()]).to_string();
         }
         if terms == matter.terms && context.first_logged(Action::HoldAdd)?.is_none() {

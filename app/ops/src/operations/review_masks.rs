@@ -12,7 +12,7 @@ use crate::{Context, Failure, Operation, Result, Right, Selection};
 
 const PASSAGES_MAX: usize = 100;
 const PASSAGE_BYTES_MAX: usize = 64 << 10;
-const EXCERPTS_MAX: usize = 5;
+const EXCERPTS_MAX: usize = 20;
 const EXCERPT_BYTES_MAX: usize = 300;
 
 pub(super) fn check_passages(passages: &[String]) -> Result<()> {
@@ -28,6 +28,10 @@ pub(super) fn check_passages(passages: &[String]) -> Result<()> {
 
 fn open_copies(context: &Context<'_>, matter: &Matter, among: &[MessageId]) -> Result<Vec<OpenCopy>> {
     Ok(review::open_copies(context.archive(), matter, among, tags::reaches_hidden(context, matter))?)
+}
+
+fn stretches_of(copy: OpenCopy) -> MaskedCopy {
+    MaskedCopy { message: copy.message.0, stretches: copy.stretches }
 }
 
 /// The messages that keep a production from being made.
@@ -47,6 +51,8 @@ pub struct ListedCopy {
     pub changed: bool,
     /// The first few of those passages, cut short. An attachment is given by its name.
     pub excerpts: Vec<String>,
+    /// How many more places there are: further on, in its headers or its people's names, or in what is hidden.
+    pub more: usize,
 }
 
 impl Operation for ListCopies {
@@ -69,11 +75,14 @@ impl Operation for ListCopies {
                     copy.stretches.iter().filter(move |it| matter.terms.reads_hidden || Some(it.event) == shown);
                 stretches.filter_map(|stretch| review::excerpt(message, stretch)).take(EXCERPTS_MAX)
             });
+            let excerpts =
+                Vec::from_iter(excerpts.map(|text| text[..text.floor_char_boundary(EXCERPT_BYTES_MAX)].to_owned()));
             listed.push(ListedCopy {
+                more: copy.stretches.len() - excerpts.len(),
                 message: copy.message,
                 of: copy.stretches.iter().map(|stretch| MessageId(stretch.source)).collect(),
                 changed: copy.is_changed,
-                excerpts: excerpts.map(|text| text[..text.floor_char_boundary(EXCERPT_BYTES_MAX)].into()).collect(),
+                excerpts,
             });
         }
         Ok(listed)
@@ -118,13 +127,13 @@ impl Operation for MaskPassages {
         let (matter, ids, reader) = tags::select(context, &self.selection)?;
         let masks = if self.copies {
             let copies = open_copies(context, &matter, &ids)?.into_iter().filter(|copy| !copy.stretches.is_empty());
-            copies.map(|copy| MaskedCopy { message: copy.message.0, stretches: copy.stretches }).collect()
+            copies.map(stretches_of).collect()
         } else {
             let sees_all = tags::reaches_hidden(context, &matter);
             review::find_masks(&reader, &ids, &self.passages, &self.attachments, sees_all)?
         };
         let act = context.actor.act_with(self.reason.as_deref())?;
-        context.archive().write(|writer| writer.mask_for_production(&act, &matter, &masks))?;
+        context.archive().write(|writer| writer.decide_for_production(&act, &matter, &masks, false))?;
         settled(context, Action::ReviewMask)
     }
 }
@@ -152,10 +161,11 @@ impl Operation for ClearCopies {
         if self.undo {
             let reviewed = reader.reviewed(&matter)?;
             ids.retain(|id| reviewed.contains_key(id));
+            context.archive().write(|writer| writer.undo_for_production(&act, &matter, &ids))?;
         } else {
-            ids = open_copies(context, &matter, &ids)?.iter().map(|copy| copy.message).collect();
+            let copies = Vec::from_iter(open_copies(context, &matter, &ids)?.into_iter().map(stretches_of));
+            context.archive().write(|writer| writer.decide_for_production(&act, &matter, &copies, true))?;
         }
-        context.archive().write(|writer| writer.clear_for_production(&act, &matter, &ids, self.undo))?;
         settled(context, if self.undo { Action::ReviewUndo } else { Action::ReviewClear })
     }
 }

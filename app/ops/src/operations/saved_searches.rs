@@ -1,5 +1,6 @@
 //! A matter's saved searches, and how many of its messages each term hits, by custodian.
 
+use annals_archive::Access;
 use annals_proto::Action;
 use annals_search::TextSearch;
 use annals_select::{Condition, Predicate, names::fold};
@@ -123,7 +124,8 @@ impl Operation for ReportHits {
 
     fn run(self, context: &Context<'_>) -> Result<Self::Output> {
         let index = TextSearch::of(context.archive())?;
-        let (reader, names) = (&index.reader, knowledge_of(context.actor));
+        // Whoever saved a term could name those in it. A reviewer may not know of them, and is told only the hits.
+        let (reader, names) = (&index.reader, Access::EVERYTHING);
         let matter = matters::known(context, reader, self.matter.as_deref())?;
         let mut searches = reader.saved_searches(&matter)?;
         if let Some(name) = &self.search {

@@ -1,5 +1,6 @@
 //! Tagging a matter's messages, and how far its review has got.
 
+use annals_retention::review::is_slip_for_privileged;
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Access, Matter, Reader};
@@ -83,6 +84,8 @@ pub struct Tagged {
     pub changed: u64,
     /// Already as was asked for.
     pub unchanged: u64,
+    /// Of both: those that the matter's reviewers do not read, and its progress does not count.
+    pub hidden: u64,
 }
 
 impl Operation for ChangeTag {
@@ -96,6 +99,12 @@ impl Operation for ChangeTag {
         if annals_select::names::fold(tag).contains('/') {
             return Err(Failure::usage("a tag cannot hold a slash", "in a query, that parts a matter from its tag"));
         }
+        if is_slip_for_privileged(tag) {
+            return Err(Failure::usage(
+                format!("{tag} would withhold nothing"),
+                "only the tag privileged does; spell it so, or choose another word",
+            ));
+        }
         check_not_empty(&self.selection)?;
         let (matter, ids, reader) = select(context, &self.selection)?;
         if self.remove && !reader.knows_tag(&matter, tag)? {
@@ -105,7 +114,11 @@ impl Operation for ChangeTag {
             (context.actor.act_with(self.reason.as_deref())?, context.progress_in(Action::Tag, &ids)?);
         let changed =
             done.changed + context.archive().write(|writer| writer.tag(&act, &matter, tag, self.remove, &left))?;
-        Ok(Tagged { changed, unchanged: ids.len() as u64 - changed })
+        let mut hidden = 0;
+        for ids in ids.chunks(super::reading::PAGE_MESSAGES_MAX) {
+            hidden += reader.rows_of(ids)?.iter().filter(|(_, row)| !matter.access().admits(row)).count() as u64;
+        }
+        Ok(Tagged { changed, hidden, unchanged: ids.len() as u64 - changed })
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use annals_proto::{Action, MatterTerms, MessageId, Position, SavedSearch, detail::About};
+use annals_proto::{Action, BatesRange, MatterTerms, MessageId, Position, SavedSearch, detail::About};
 use annals_select::Predicate;
 
 use super::{Hold, Register, stored_query};
@@ -21,10 +21,12 @@ pub struct Matter {
 }
 
 impl Matter {
-    /// What is reviewed and produced. A message whose unread parts may hold the words needs someone to look at it.
+    /// What is reviewed and produced. A custodian's message whose unread parts may hold the words needs someone to look
+    /// at it. With no custodian, that would be everyone's.
     pub fn members(&self) -> Predicate {
         let Hold { predicate, keeps_unsearchable, .. } = &self.hold;
-        let unsure = (*keeps_unsearchable && predicate.has_words()).then(|| predicate.unsearchable_within());
+        let unsure = (*keeps_unsearchable && !self.terms.custodians.is_empty() && predicate.has_words())
+            .then(|| predicate.unsearchable_within());
         Predicate::any([predicate.clone()].into_iter().chain(unsure))
     }
 
@@ -131,6 +133,31 @@ impl Reader {
         let mut positions = [vec![matter], self.rows().entries_of_matter(matter, None)?].concat();
         positions.sort_unstable();
         Ok(positions)
+    }
+
+    /// The next `count` numbers under a prefix, from `start` if that is given. They are taken once an export's entry
+    /// gives them, so the writer must be held from this reader to that entry.
+    pub fn free_bates_range(
+        &self,
+        matter: &Matter,
+        prefix: &str,
+        start: Option<u64>,
+        count: u64,
+    ) -> Result<BatesRange> {
+        let prefix = self.events().fingerprinter.of(*b"B\0", prefix.to_lowercase().as_bytes()).to_vec();
+        let mut next = 1;
+        for position in self.entries_of_matter(matter.id, Action::Export)? {
+            if let Some(About::Export(export)) = self.audit_entry(position)?.and_then(|entry| entry.detail.about) {
+                next = export.bates.filter(|range| range.prefix == prefix).map_or(next, |range| range.end.max(next));
+            }
+        }
+        match start.unwrap_or(next) {
+            first if first >= next => Ok(BatesRange { prefix, first, end: first.saturating_add(count) }),
+            _ => Err(Error::invalid(
+                format!("the matter has used the numbers before {next} under this prefix"),
+                "start there or later, or choose another prefix",
+            )),
+        }
     }
 
     /// Oldest first, each under its bare name.

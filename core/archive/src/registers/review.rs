@@ -24,8 +24,8 @@ pub struct TagCount {
 #[derive(Clone, Debug, Default)]
 pub struct Reviewed {
     pub masks: Vec<Mask>,
-    /// The entry that last cleared it, or zero.
-    pub cleared: Position,
+    /// Each with the stretches that it lets go.
+    pub clearances: Vec<Mask>,
 }
 
 impl Reader {
@@ -90,14 +90,14 @@ impl Reader {
         let mut reviewed = BTreeMap::<_, Reviewed>::new();
         for position in positions {
             let Some(entry) = self.audit_entry(position)? else { continue };
-            let targets = entry.audit.targets.iter().copied().map(MessageId);
-            match entry.detail.about {
-                Some(About::Masking(masking)) => masking.copies.into_iter().for_each(|copy| {
-                    let mask = Mask { entry: position, stretches: copy.stretches };
-                    reviewed.entry(MessageId(copy.message)).or_default().masks.push(mask);
-                }),
-                _ if entry.audit.action() == Action::ReviewUndo => targets.for_each(|id| drop(reviewed.remove(&id))),
-                _ => targets.for_each(|id| reviewed.entry(id).or_default().cleared = position),
+            let Some(About::Masking(masking)) = entry.detail.about else {
+                entry.audit.targets.iter().for_each(|&id| drop(reviewed.remove(&MessageId(id))));
+                continue;
+            };
+            for copy in masking.copies {
+                let Reviewed { masks, clearances } = reviewed.entry(MessageId(copy.message)).or_default();
+                let list = if entry.audit.action() == Action::ReviewMask { masks } else { clearances };
+                list.push(Mask { entry: position, stretches: copy.stretches });
             }
         }
         Ok(reviewed)

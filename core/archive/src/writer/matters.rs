@@ -1,8 +1,8 @@
 //! How is a matter opened and widened, and what its reviewers decide put on record?
 
 use annals_proto::{
-    Action, Audit, BatesRange, DerivedId, DerivedKind, HoldPlaced, MaskedCopy, Masking, MatterTerms, MessageId,
-    Position, SavedSearch, Tagging, detail::About,
+    Action, Audit, DerivedId, DerivedKind, HoldPlaced, MaskedCopy, Masking, MatterTerms, MessageId, Position,
+    SavedSearch, Tagging, detail::About,
 };
 use annals_select::{Predicate, names::fold};
 
@@ -76,25 +76,28 @@ impl Writer {
         self.withdraw_derived(&self.within(act, matter)?, &[note]).map(drop)
     }
 
-    pub fn mask_for_production(&mut self, act: &Act, matter: &Matter, copies: &[MaskedCopy]) -> Result<()> {
-        let act = self.within(act, matter)?;
+    /// Masks these stretches in the matter's productions or, with `clears`, lets them go as they are.
+    pub fn decide_for_production(
+        &mut self,
+        act: &Act,
+        matter: &Matter,
+        copies: &[MaskedCopy],
+        clears: bool,
+    ) -> Result<()> {
+        let (act, action) = (self.within(act, matter)?, if clears { Action::ReviewClear } else { Action::ReviewMask });
         for copies in copies.chunks(PORTION_MESSAGES_MAX) {
-            let audit = listing(Action::ReviewMask, copies.iter().map(|copy| copy.message));
+            let audit = listing(action, copies.iter().map(|copy| copy.message));
             self.log(&act, audit, Some(About::Masking(Masking { copies: copies.into() })))?;
         }
         Ok(())
     }
 
-    /// Clears the messages for production, or with `undo` takes back their masks and clearances.
-    pub fn clear_for_production(
-        &mut self,
-        act: &Act,
-        matter: &Matter,
-        messages: &[MessageId],
-        undo: bool,
-    ) -> Result<()> {
-        let (act, action) = (self.within(act, matter)?, if undo { Action::ReviewUndo } else { Action::ReviewClear });
-        let log = |part: &[MessageId]| self.log(&act, listing(action, part.iter().map(|id| id.0)), None).map(drop);
+    /// Takes back the masks and clearances of these messages.
+    pub fn undo_for_production(&mut self, act: &Act, matter: &Matter, messages: &[MessageId]) -> Result<()> {
+        let act = self.within(act, matter)?;
+        let log = |part: &[MessageId]| {
+            self.log(&act, listing(Action::ReviewUndo, part.iter().map(|id| id.0)), None).map(drop)
+        };
         messages.chunks(TARGETS_PER_ENTRY_MAX).try_for_each(log)
     }
 
@@ -106,32 +109,6 @@ impl Writer {
     /// `None` if it has no search of that name.
     pub fn remove_search(&mut self, act: &Act, matter: &Matter, name: &str) -> Result<Option<Position>> {
         self.end(&self.within(act, matter)?, Register::Searches, Action::SearchRemove, &matter.own(name))
-    }
-
-    /// The next `count` numbers under a prefix, from `start` if that is given. They are taken once an export's entry
-    /// gives them, which must be logged before the writer is let go.
-    pub fn free_bates_range(
-        &self,
-        matter: &Matter,
-        prefix: &str,
-        start: Option<u64>,
-        count: u64,
-    ) -> Result<BatesRange> {
-        let reader = self.reader()?;
-        let prefix = reader.events().fingerprinter.of(*b"B\0", prefix.to_lowercase().as_bytes()).to_vec();
-        let mut next = 1;
-        for position in reader.entries_of_matter(matter.id, Action::Export)? {
-            if let Some(About::Export(export)) = reader.audit_entry(position)?.and_then(|entry| entry.detail.about) {
-                next = export.bates.filter(|range| range.prefix == prefix).map_or(next, |range| range.end.max(next));
-            }
-        }
-        match start.unwrap_or(next) {
-            first if first >= next => Ok(BatesRange { prefix, first, end: first.saturating_add(count) }),
-            _ => Err(Error::invalid(
-                format!("the matter has used the numbers before {next} under this prefix"),
-                "start there or later, or choose another prefix",
-            )),
-        }
     }
 
     /// The act as it stands in the matter's trail, unless that is closed.
