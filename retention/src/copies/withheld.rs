@@ -20,8 +20,9 @@ use crate::export::whole_attachment;
 use crate::plan::Snapshot;
 use crate::review::{OpenCopy, Passages, Review};
 
-/// A longer text is found by its shingles.
+/// A longer text, or line, is found by its shingles.
 const SHORT_WORDS_MAX: usize = 30;
+const LINE_WORDS_MAX: usize = 10;
 const EXACT_BYTES_MAX: usize = 2000;
 
 struct Withheld<'a> {
@@ -83,8 +84,11 @@ fn short_lines(text: Text<'_>) -> Vec<String> {
     own.retain(|word| !word.is_marked && !word.is_in_signature);
     let lines = Vec::from_iter(own.chunk_by(|_, next| !next.begins_line).filter(|_| own.len() <= SHORT_WORDS_MAX));
     // Beside others, a line of names alone is a greeting or a signature.
-    let says_something =
-        |line: &&&[Token]| telling(line) >= 2 && (lines.len() == 1 || line.iter().any(|word| word.is_prose(text.text)));
+    let says_something = |line: &&&[Token]| {
+        line.len() <= LINE_WORDS_MAX
+            && telling(line) >= 2
+            && (lines.len() == 1 || line.iter().any(|word| word.is_prose(text.text)))
+    };
     lines.iter().filter(says_something).map(|line| spelling(text, line)).collect()
 }
 

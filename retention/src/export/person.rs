@@ -37,6 +37,8 @@ pub struct Subject {
     pub(super) called: BTreeSet<String>,
     /// The words of all their names, folded.
     parts: BTreeSet<String>,
+    /// Finds their first and last names with a middle name or an initial between.
+    apart: Vec<Predicate>,
     /// Theirs, though nothing stored says so.
     mailboxes: Vec<Predicate>,
 }
@@ -80,10 +82,11 @@ fn spelt_by_address<'a>(
     Ok(found.pop().cloned())
 }
 
-/// Their first and last words, where it has both.
+/// The first name and the last, where it has both.
 fn ends_of(name: &str) -> Option<[&str; 2]> {
     let words = Vec::from_iter(parts_of(name.split(['(', '<', '/']).next()?).filter(|it| it.chars().count() > 1));
-    (words.len() > 1 && !is_address(name)).then(|| [words[0], words[words.len() - 1]])
+    (words.len() > 1 && !is_address(name))
+        .then(|| if name.contains(',') { [words[1], words[0]] } else { [words[0], words[words.len() - 1]] })
 }
 
 /// As it is written, and with its first and last words alone, either way round.
@@ -132,8 +135,18 @@ impl Subject {
             .flat_map(|name| parts_of(name).map(fold))
             .collect();
         let called = names.iter().filter(|name| is_full(name)).chain(&typed).flat_map(|name| spellings(name)).collect();
-        let subject =
-            Self { identities, name: known.map_or(name.clone(), |person| person.name), called, parts, mailboxes };
+        let apart = names.iter().chain(&typed).filter_map(|name| ends_of(name));
+        let apart = apart
+            .filter_map(|[first, last]| Predicate::parse_stored(&format!("\"{first}\" PRE/2 \"{last}\"")).ok())
+            .collect();
+        let subject = Self {
+            identities,
+            name: known.map_or(name.clone(), |person| person.name),
+            called,
+            parts,
+            apart,
+            mailboxes,
+        };
         if subject.identities.is_empty()
             && snapshot.select(&subject.named(), Reach::Ever, &Access::EVERYTHING)?.is_empty()
         {
@@ -162,14 +175,7 @@ impl Subject {
     }
 
     fn named(&self) -> Predicate {
-        // A middle name or an initial may stand between.
-        let apart = self
-            .called
-            .iter()
-            .filter_map(|name| ends_of(name))
-            .map(|[first, last]| format!("\"{first}\" PRE/2 \"{last}\""));
-        let apart = apart.filter_map(|query| Predicate::parse_stored(&query).ok());
-        Predicate::any(self.called.iter().filter_map(|name| Predicate::phrase(name)).chain(apart))
+        Predicate::any(self.called.iter().filter_map(|name| Predicate::phrase(name)).chain(self.apart.clone()))
     }
 
     fn is_author(&self, row: &MessageRow) -> bool {

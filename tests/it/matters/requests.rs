@@ -102,7 +102,7 @@ fn others_details_can_be_masked_before_it_leaves() {
 fn what_another_has_had_erased_is_not_given() {
     let annals = archive();
     act(&annals, &["hold", "add", "all", "--source", "email"]);
-    annals.json(&["erase", "--person", "bo@example.com", "--reason", "his request"]).exits(5);
+    assert_eq!(act(&annals, &["erase", "--person", "bo@example.com"])["withheld"], 3);
     act(&annals, &["export", "--about", "ada@example.com", "--include-hidden", "--out", "out"]);
     assert_eq!(subjects(&annals, "out"), ["Note 1"]);
 }
