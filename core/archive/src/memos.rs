@@ -27,9 +27,9 @@ impl Agent {
         Access { scope: self.scope.clone(), ..Access::LIVE }
     }
 
-    /// As a memo records it.
+    /// As a memo records it. One who reviews a matter may know anything of it, and so counts as reading everything.
     pub(crate) fn stored_scope(&self) -> Option<MemoScope> {
-        self.scope.as_ref().map(|scope| MemoScope {
+        self.scope.as_ref().filter(|scope| scope.matters.is_empty()).map(|scope| MemoScope {
             conversations: scope.listed().map(|id| id.0).collect(),
             open: scope.open.is_some(),
             correspondents: scope.correspondents.keys().map(|id| id.0).collect(),

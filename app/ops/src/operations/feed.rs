@@ -136,6 +136,7 @@ fn scope_mark(access: &Access, position: Position) -> Option<String> {
     let mut places =
         Vec::from_iter(scope.open.iter().flat_map(|open| open.iter().copied()).chain(scope.listed()).map(|id| id.0));
     places.extend(scope.correspondents.keys().map(|id| id.0));
+    places.extend(scope.matters.iter().flat_map(|matter| &matter.members.ids));
     places.retain(|&id| id < position);
     places.sort_unstable();
     let bytes = Vec::from_iter(places.into_iter().flat_map(u64::to_le_bytes));
