@@ -10,6 +10,7 @@ from pathlib import Path
 import served
 from program import Annals
 
+CUSTODIANS = 20
 TAGGINGS = 200
 PRIVILEGED = 1_000
 TAG_MS_MAX = 20
@@ -28,12 +29,14 @@ def report(label: str, tag: Callable[[str], object], ids: list[str]) -> None:
 
 
 def measure(annals: Annals, work: Path, source: Path) -> None:
-    """Every author of `source` is a custodian."""
+    """The matter is all of `source`. Its custodians are the busiest authors, and the domains that mail is from."""
     chance, case = random.Random(1), ("--matter", "case")
-    annals.measure("import", "import", source, "--visibility", "open")
-    authors = [it["id"] for it in annals.run("people").printed if it["messages"] > 0]
-    custodians = [word for author in authors for word in ("--custodian", author)]
-    annals.measure(f"open, with {len(authors)} custodians", "matter", "create", "case", *custodians, "--reason", "r")
+    annals.measure("import", "import", source, "--visibility", "open", "--source", "all")
+    people = sorted(annals.run("people").printed, key=lambda it: -it["messages"])
+    domains = {address[address.index("@") :] for it in people for address in it["addresses"] if "@" in address}
+    names = [*sorted(domains)[:CUSTODIANS], *(it["id"] for it in people[:CUSTODIANS])] if domains else []
+    terms = [word for name in names for word in ("--custodian", name)] + ["--source", "all", "--reason", "r"]
+    annals.measure(f"open, with {len(names)} custodians", "matter", "create", "case", *terms)
     ids = [it["id"] for it in annals.run("list").printed]
     tagged = annals.measure("tag all", "tag", "add", "responsive", "--where", "is:anything", *case).printed[0]
     print(f"the matter has {tagged['changed']} tags")

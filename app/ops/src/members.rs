@@ -9,7 +9,7 @@ use std::{
     sync::Arc,
 };
 
-use annals_archive::{Archive, Matter, Members, Reader};
+use annals_archive::{Access, Archive, Matter, Members, Reader};
 use annals_proto::{MessageId, Position};
 use annals_select::Matcher;
 use parking_lot::Mutex;
@@ -19,9 +19,13 @@ use crate::{Actor, Engine, Result, Selection};
 
 const ROWS_AT_ONCE: usize = 1024;
 
-/// By matter.
 #[derive(Default)]
-pub(crate) struct KnownMembers(Mutex<HashMap<Position, Known>>);
+pub(crate) struct KnownMembers {
+    /// By matter.
+    members: Mutex<HashMap<Position, Known>>,
+    /// By matter, and whether it is for what is hidden too. Looking up a domain's people takes longer than a tag does.
+    matchers: Mutex<HashMap<(Position, bool), Bound>>,
+}
 
 #[derive(Clone)]
 struct Known {
@@ -31,44 +35,75 @@ struct Known {
     members: Arc<Members>,
 }
 
-fn matcher_of(reader: &Reader, matter: &Matter) -> annals_archive::Result<Matcher> {
-    reader.matcher(&matter.members(), reach_of(&matter.access()))
+#[derive(Clone)]
+struct Bound {
+    as_of: Position,
+    matcher: Arc<Matcher>,
+    meaning: u64,
 }
 
-fn meaning_of(matcher: &Matcher) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    (matcher.root(), matcher.reach() as u8).hash(&mut hasher);
-    hasher.finish()
+fn matcher_of(reader: &Reader, matter: &Matter, access: &Access) -> annals_archive::Result<Matcher> {
+    reader.matcher(&matter.members(), reach_of(access))
+}
+
+impl KnownMembers {
+    fn bound(&self, reader: &Reader, matter: &Matter, access: &Access) -> Result<Bound> {
+        let (key, as_of) = ((matter.id, access.hidden), reader.bookmark().position);
+        let known = self.matchers.lock().get(&key).cloned();
+        let bound = match known {
+            Some(known) if reader.is_only_reviewed_since(known.as_of)? => Bound { as_of, ..known },
+            _ => {
+                let (matcher, mut hasher) = (matcher_of(reader, matter, access)?, DefaultHasher::new());
+                (matcher.root(), access.hidden).hash(&mut hasher);
+                Bound { as_of, matcher: matcher.into(), meaning: hasher.finish() }
+            }
+        };
+        self.matchers.lock().insert(key, bound.clone());
+        Ok(bound)
+    }
+
+    /// Those of `ids` that are in the matter and that `access` admits, oldest first.
+    pub fn among(
+        &self,
+        reader: &Reader,
+        matter: &Matter,
+        access: &Access,
+        ids: Vec<MessageId>,
+    ) -> Result<Vec<MessageId>> {
+        let mut found = reader.select(&self.bound(reader, matter, access)?.matcher, access, Some(ids))?;
+        reader.drop_memos(&mut found)?;
+        Ok(found)
+    }
 }
 
 /// Oldest first, and a reader as of which they were found.
 pub(crate) fn find(archive: &Archive, matter: &Matter) -> Result<(Vec<MessageId>, Reader)> {
-    let (mut ids, reader) = Selection::find_by(archive, false, &matter.access(), |reader| matcher_of(reader, matter))?;
+    let access = matter.access();
+    let (mut ids, reader) = Selection::find_by(archive, false, &access, |reader| matcher_of(reader, matter, &access))?;
     reader.drop_memos(&mut ids)?;
     Ok((ids, reader))
 }
 
 impl Known {
-    fn afresh(archive: &Archive, matter: &Matter) -> Result<Self> {
-        let (ids, reader) = find(archive, matter)?;
-        Self::with(Arc::default(), ids, &reader, meaning_of(&matcher_of(&reader, matter)?))
+    fn afresh(engine: &Engine, matter: &Matter) -> Result<Self> {
+        let (ids, reader) = find(&engine.archive, matter)?;
+        Self::with(Arc::default(), ids, &reader, engine.members.bound(&reader, matter, &matter.access())?.meaning)
     }
 
     /// `None` if a message has left the matter, or its names mean something else now.
-    fn caught_up(self, reader: &Reader, matter: &Matter) -> Result<Option<Self>> {
+    fn caught_up(self, known: &KnownMembers, reader: &Reader, matter: &Matter) -> Result<Option<Self>> {
         if reader.bookmark().position <= self.as_of {
             return Ok(Some(self));
         }
-        let (matcher, mut changed) = (matcher_of(reader, matter)?, Vec::new());
-        if meaning_of(&matcher) != self.meaning {
+        let (access, mut changed) = (matter.access(), Vec::new());
+        if known.bound(reader, matter, &access)?.meaning != self.meaning {
             return Ok(None);
         }
         reader.each_row_since(self.as_of, |id, _| {
             changed.push(id);
             Ok(())
         })?;
-        let mut found = reader.select(&matcher, &matter.access(), Some(changed.clone()))?;
-        reader.drop_memos(&mut found)?;
+        let mut found = known.among(reader, matter, &access, changed.clone())?;
         found.sort_unstable();
         if changed.iter().any(|id| self.members.ids.contains(id.0) && found.binary_search(id).is_err()) {
             return Ok(None);
@@ -92,13 +127,13 @@ impl Engine {
         let reader = self.archive.reader()?;
         for reviewed in &mut Arc::make_mut(scope).matters {
             let Some(matter) = reader.open_matter(reviewed.id)? else { continue };
-            let known = self.members.0.lock().get(&matter.id).cloned();
-            let known = match known.map(|it| it.caught_up(&reader, &matter)).transpose()?.flatten() {
+            let known = self.members.members.lock().get(&matter.id).cloned();
+            let known = match known.map(|it| it.caught_up(&self.members, &reader, &matter)).transpose()?.flatten() {
                 Some(known) => known,
-                None => Known::afresh(&self.archive, &matter)?,
+                None => Known::afresh(self, &matter)?,
             };
             reviewed.members = known.members.clone();
-            self.members.0.lock().insert(matter.id, known);
+            self.members.members.lock().insert(matter.id, known);
         }
         Ok(actor)
     }

@@ -17,22 +17,22 @@ use crate::{Context, Failure, Operation, Purpose, Result, Right, Selection, memb
 pub(super) fn select(context: &Context<'_>, selection: &Selection) -> Result<(Matter, Vec<MessageId>, Reader)> {
     let reader = context.archive().reader()?;
     let matter = matters::known(context, &reader, selection.matter.as_deref())?;
+    let access = Access { hidden: reaches_hidden(context, &matter), ..access(context, &matter) };
+    let by_ids = Selection { ids: selection.ids.clone(), matter: selection.matter.clone(), ..Selection::default() };
+    if *selection == by_ids && !by_ids.ids.is_empty() {
+        let ids = context.engine.members.among(&reader, &matter, &access, by_ids.ids)?;
+        let found = BTreeSet::from_iter(&ids);
+        let Some(&outside) = selection.ids.iter().find(|id| !found.contains(id)) else {
+            return Ok((matter, ids, reader));
+        };
+        let failure = no_such_message(outside);
+        return Err(Failure { message: format!("{failure} in the matter"), ..failure });
+    }
     let selection = Selection { matter: Some(matter.hold.name.clone()), ..selection.clone() };
     let predicate = selection.resolve(&reader, context.actor, Purpose::Read)?;
-    let access = Access { hidden: reaches_hidden(context, &matter), ..access(context, &matter) };
-    let (ids, reader) = Selection::find(context.archive(), &predicate, reach_of(&access), &access)?;
-    let is_by_ids = !selection.ids.is_empty()
-        && selection
-            == Selection { ids: selection.ids.clone(), matter: selection.matter.clone(), ..Selection::default() };
-    if is_by_ids {
-        let found = BTreeSet::from_iter(&ids);
-        if let Some(&id) = selection.ids.iter().find(|id| !found.contains(id)) {
-            let failure = no_such_message(id);
-            return Err(Failure { message: format!("{failure} in the matter"), ..failure });
-        }
-    } else {
-        context.selected(&reader, &selection, &predicate)?;
-    }
+    let (mut ids, reader) = Selection::find(context.archive(), &predicate, reach_of(&access), &access)?;
+    reader.drop_memos(&mut ids)?;
+    context.selected(&reader, &selection, &predicate)?;
     Ok((matter, ids, reader))
 }
 

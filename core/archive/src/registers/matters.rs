@@ -12,6 +12,8 @@ use annals_select::Predicate;
 use super::{Hold, Register, stored_query};
 use crate::{Access, AuditEntry, Error, Reader, Result};
 
+const ROWS_ASKED_MAX: usize = 100;
+
 #[derive(Clone, Debug)]
 pub struct Matter {
     pub id: Position,
@@ -98,7 +100,13 @@ impl Reader {
 
     /// Agents' memos are held with the rest, and are in no review.
     pub fn drop_memos(&self, ids: &mut Vec<MessageId>) -> Result<()> {
-        let memos = BTreeSet::from_iter(self.rows().memos()?);
+        // A few are quicker asked one by one than all memos are listed.
+        let memos: BTreeSet<_> = match ids.len() {
+            ..=ROWS_ASKED_MAX => {
+                self.rows_of(ids)?.into_iter().filter(|(_, row)| row.is_memo()).map(|(id, _)| id).collect()
+            }
+            _ => self.rows().memos()?.into_iter().collect(),
+        };
         ids.retain(|id| !memos.contains(id));
         Ok(())
     }

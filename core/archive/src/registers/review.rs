@@ -13,6 +13,7 @@ use crate::{Reader, Result};
 
 /// The one tag that means something to Annals: what bears it is withheld.
 pub const PRIVILEGED: &str = "privileged";
+const ENTRIES_CHECKED_MAX: usize = 200;
 
 /// The unpurged messages that bear one tag, by who gave it.
 pub struct TagCount {
@@ -101,6 +102,21 @@ impl Reader {
             }
         }
         Ok(reviewed)
+    }
+
+    /// Whether every event from `position` on is of a read, a tag, a mask or a clearance, so that no message, name or
+    /// label has changed. It looks at few entries, and says no if there are more.
+    pub fn is_only_reviewed_since(&self, position: Position) -> Result<bool> {
+        use Action::{ComplianceRead, Read, ReviewClear, ReviewMask, Tag};
+        let mut end = position;
+        for entry in self.rows().audit_positions(position, ENTRIES_CHECKED_MAX)? {
+            let audit = self.rows().clear_fields(entry)?.unwrap_or_default();
+            end += 1 + u64::from(audit.terms != 0) + u64::from(audit.note != 0);
+            if end != entry + 1 || !matches!(audit.action(), Read | ComplianceRead | Tag | ReviewMask | ReviewClear) {
+                return Ok(false);
+            }
+        }
+        Ok(end == self.bookmark().position)
     }
 
     /// The terms of the tags' entries that have no message left once `purged`, in rising order, are gone.
