@@ -46,7 +46,7 @@ pub fn requests(id: &str, query: &str) -> Vec<(&'static str, Value)> {
         list_findings list_pages list_wikis";
     requests.extend(plain.split(' ').map(|name| (name, json!({}))));
     let reading =
-        annals_node::operations::all().filter(|it| it.right == Right::Read && it.name != "propose_correction");
+        annals_node::operations::all().filter(|it| it.right.is_for_reading() && it.name != "propose_correction");
     assert_eq!(BTreeSet::from_iter(reading.map(|it| it.name)), requests.iter().map(|it| it.0).collect());
     requests
 }

@@ -84,7 +84,7 @@ examples! {
     lint: "docs/lint.md", company(""), [("m4821", "$(id_of reversing)"), ("m4907", "$(id_of tr0wel9)")];
     mcp: "docs/mcp.md", company(""), [];
     operations: "docs/operations.md", company(""), [("/mnt/backup/", ""), ("/srv/annals", "new"), ("/mnt/old/annals", "data")];
-    matters: "docs/matters.md", company("id=$(id_of tr0wel9)"), [("m4821", "$id")];
+    matters: "docs/matters.md", company("id=$(id_of Conformal)"), [("m4821", "$id")];
     proofs: "docs/proofs.md", company("annals checkpoint >january.checkpoint"), [];
     retention: "docs/retention.md", company("cp \"$CHECKOUT/config/policies/simple.toml\" policy.toml; id=$(id_of tr0wel9)"),
         [("PLAN", "$(annals --json retention plan | first id)"), ("m4821", "$id")];

@@ -16,7 +16,7 @@ fn every_read(caller: &Caller, id: &str) -> Vec<(&'static str, u16, String)> {
     });
     let selections = [json!({}), json!({"matching": "plantq"}), json!({"people": ["hermit"]}), json!({"ids": [id]})];
     let mut answers = Vec::new();
-    for operation in ALL.iter().filter(|it| it.right == annals_ops::Right::Read && it.may_cross_a_network()) {
+    for operation in ALL.iter().filter(|it| it.right.is_for_reading() && it.may_cross_a_network()) {
         let schema = (operation.request)().json;
         let takes = |field: &str| !schema["properties"][field].is_null();
         let fields = values.as_object().unwrap().iter().filter(|(field, _)| takes(field));

@@ -151,7 +151,7 @@ mod tests {
             "properties": {
                 "id": {"type": "string", "pattern": "^m[0-9]+$"},
                 "dry_run": {"type": "boolean"},
-                "role": {"type": "string", "enum": ["reader", "agent", "ingest", "auditor", "compliance", "admin", "provisioner", "librarian"]},
+                "role": {"type": "string", "enum": ["reader", "agent", "ingest", "auditor", "compliance", "admin", "provisioner", "librarian", "reviewer"]},
                 "at": {"anyOf": [{"type": "string", "format": "date-time"}, {"type": "null"}]},
                 "counts": {"type": "array", "items": {"type": "integer", "minimum": 0}},
             },
