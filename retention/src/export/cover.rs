@@ -7,7 +7,7 @@ use annals_proto::{Micros, RetentionRule};
 
 use super::{
     Format, Items, Preview,
-    person::{Disclosure, Holdings},
+    holdings::{Disclosure, Holdings},
     table::joined,
 };
 use crate::policy::period::{in_words, timestamp};

@@ -8,6 +8,7 @@ mod censor;
 mod contents;
 mod cover;
 mod folder;
+mod holdings;
 mod item;
 mod loadfile;
 mod mail;
@@ -159,7 +160,7 @@ fn write(
         Format::Dat => production::count(&mut Items::new(&contents, now, &|_, _| {})?, &contents.ids)?,
         _ => 0,
     };
-    let (ids, reacted_to) = (contents.produced(), holdings.iter().flat_map(person::Holdings::reacted_to));
+    let (ids, reacted_to) = (contents.produced(), holdings.iter().flat_map(holdings::Holdings::reacted_to));
     let targets = BTreeSet::from_iter(ids.iter().map(|id| id.0).chain(reacted_to));
     let (entry, first) = record(archive, act, request, (ids.len() as u64, documents), &Vec::from_iter(targets))?;
 

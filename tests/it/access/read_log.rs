@@ -3,7 +3,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use annals_archive::testing::{Fixture, import, record};
 use annals_disk::Failure;
 use annals_ops::{
-    Actor, Code, Context, Credential, Engine, Host, Right, Settings,
+    Actor, Code, Context, Credential, Engine, Host, Settings,
     operations::{searching::Search, tokens::CreateToken},
 };
 use serde_json::{json, value::RawValue};

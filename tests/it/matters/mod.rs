@@ -89,7 +89,7 @@ fn produce(annals: &Annals, out: &str, more: &[&str]) -> Ran {
 
 /// As a reader that shares no code with the writer finds them.
 fn records(annals: &Annals, out: &str) -> Vec<Value> {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/loadfile/check.py");
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/loadfile/read.py");
     let ran = Ran::from(Command::new("python3").args([script, &annals.path(out)]).output().unwrap()).exits(0);
     serde_json::from_str(&ran.stdout).unwrap()
 }
