@@ -6,6 +6,7 @@ use annals_proto::Unread;
 
 use crate::{
     contain, documents,
+    inventory::{self, Inventory},
     kind::Kind,
     lines::{Known, with_unix_line_ends},
     pool,
@@ -51,6 +52,9 @@ pub struct Extractor {
     /// The languages in which tesseract reads scans and pictures, such as `eng+deu`. Empty to leave them unread.
     #[prost(string, tag = "4")]
     pub(crate) languages: String,
+    /// If present, it is filled, and no text is wanted.
+    #[prost(message, optional, tag = "5")]
+    pub(crate) inventory: Option<Inventory>,
 }
 
 impl std::fmt::Debug for Extracted {
@@ -137,8 +141,11 @@ impl Extractor {
     pub fn read(&mut self, name: &str, media_type: &str, bytes: &[u8]) -> Extracted {
         let media_type = media_type.to_ascii_lowercase();
         let kind = Kind::of(name, &media_type, bytes);
+        self.list_file(bytes);
         let mut found = match kind {
             _ if bytes.is_empty() => Extracted::default(),
+            Kind::Picture if self.takes_inventory() => Extracted::default(),
+            Kind::Unread(_) if self.takes_inventory() && inventory::is_media(bytes) => Extracted::default(),
             Kind::Unread(reason) => Extracted::nothing(reason),
             Kind::Picture if self.languages.is_empty() => Extracted::nothing(Unread::Scan),
             _ if bytes.len() > DOCUMENT_BYTES_MAX => Extracted::nothing(Unread::TooLarge),

@@ -14,6 +14,7 @@ mod documents;
 mod extractor;
 pub mod format1;
 pub mod html;
+pub mod inventory;
 mod kind;
 mod lines;
 pub mod mail;

@@ -2,10 +2,11 @@
 //!
 //! This module finds them, and `treating` acts on that. `docs/copies.md` gives the method and what it misses.
 
+mod carried;
 mod finder;
 mod headers;
 mod mentions;
-mod nested;
+
 mod tokens;
 mod treating;
 mod withheld;

@@ -1,22 +1,24 @@
 //! Where would a production give away what it withholds or masks elsewhere?
 //!
 //! Longer passages are found as any copy is, by a wary finder. Masked passages and short privileged texts are also
-//! looked for letter by letter, and attached mails and files by their ids and bytes.
+//! looked for letter by letter, and attached mails and files by their ids and bytes. A file of the matter that cannot
+//! be opened could hold any of them, so it counts as a copy whose source is its own message.
 
+use annals_extract::inventory::{file_key, mail_key};
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{Access, Message, Reader, Result, Reviewed, StoredVersion, passage::Field};
-use annals_proto::{Channel, MessageId, OriginalFormat, Position, Stretch};
+use annals_proto::{Channel, MessageId, Position, Stretch};
 use annals_select::Reach;
 
 use super::{
     CHUNK_MESSAGES,
+    carried::carried_by,
     finder::{Finder, Standing},
-    nested::{self, Inner, Walk},
     stretches_of,
     tokens::{Text, Token},
 };
-use crate::export::whole_attachment;
+
 use crate::plan::Snapshot;
 use crate::review::{OpenCopy, Passages, Review};
 
@@ -31,8 +33,8 @@ struct Withheld<'a> {
     finder: Finder,
     exact: Passages,
     subjects: Passages,
-    /// Of the withheld files. No other is hashed.
-    sizes: BTreeSet<u64>,
+    /// In the order of ids.
+    members: Vec<MessageId>,
     /// The people and conversations whose names hold one of `exact`, each with its source.
     named: BTreeMap<u64, u64>,
 }
@@ -49,13 +51,16 @@ impl Review {
         if self.privileged.is_empty() && self.reviewed.is_empty() {
             return Ok(Vec::new());
         }
-        let (reader, members) =
-            (snapshot.reader(), snapshot.select(&self.matter.members(), Reach::Ever, &Access::EVERYTHING)?);
-        let (withheld, produced) = (Withheld::learn(reader, self)?, BTreeSet::from_iter(produced));
-        let all = BTreeSet::from_iter(members.iter().chain(produced.iter().copied()).copied());
-        let all = Vec::from_iter(all.into_iter().filter(|&id| !self.is_withheld(id)));
-        let mut suspects = reader.map_messages(Some(&all), |it| Ok(withheld.weigh(&it)?.then_some(it.id)))?;
-        suspects.retain(|id| produced.contains(id));
+        let reader = snapshot.reader();
+        let mut members = snapshot.select(&self.matter.members(), Reach::Ever, &Access::EVERYTHING)?;
+        members.sort_unstable();
+        let (withheld, produced) =
+            (Withheld::learn(reader, self, members)?, BTreeSet::from_iter(produced.iter().copied()));
+        let suspects = withheld.weigh_all(produced.iter().copied())?;
+        if suspects.is_empty() {
+            return Ok(Vec::new());
+        }
+        withheld.weigh_all(withheld.members.iter().copied().filter(|id| !produced.contains(id)))?;
         withheld.finder.settle();
         reader.map_messages(Some(&suspects), |message| withheld.search(&message, hidden))
     }
@@ -100,19 +105,12 @@ fn spelling(text: Text<'_>, words: &[Token]) -> String {
     text.text[words[0].place.start..words[words.len() - 1].place.end].into()
 }
 
-fn key_of(inner: Inner<'_>) -> u64 {
-    let hash = match inner {
-        Inner::Mail(id) => blake3::derive_key("a mail's id", id.as_bytes()),
-        Inner::File(bytes) => blake3::hash(bytes).into(),
-    };
-    hash.first_chunk().copied().map_or(0, u64::from_le_bytes)
-}
-
 impl<'a> Withheld<'a> {
-    fn learn(reader: &'a Reader, review: &'a Review) -> Result<Self> {
+    fn learn(reader: &'a Reader, review: &'a Review, members: Vec<MessageId>) -> Result<Self> {
         let (finder, mut exact, mut subjects) = (Finder::wary(), Vec::new(), Vec::new());
-        let (passages, sizes, named) = Default::default();
-        let mut learned = Self { reader, review, finder, exact: passages, subjects: Passages::default(), sizes, named };
+        let (passages, named) = Default::default();
+        let mut learned =
+            Self { reader, review, finder, exact: passages, subjects: Passages::default(), members, named };
         for ids in Vec::from_iter(review.privileged.keys().copied()).chunks(CHUNK_MESSAGES) {
             for source in reader.messages(ids, &Access::EVERYTHING)? {
                 learned.finder.learn(&source);
@@ -154,14 +152,13 @@ impl<'a> Withheld<'a> {
 
     /// It may be attached to another, or be a file itself.
     fn learn_whole(&mut self, source: &Message, stored: &StoredVersion) -> Result<()> {
-        match (source.row.facts().channel(), &stored.version.original) {
-            (Channel::Email, _) if !source.origin_id.is_empty() => {
-                self.finder.learn_file(source.id, stand_in(source, stored), key_of(Inner::Mail(&source.origin_id)));
-            }
-            (Channel::Email | Channel::Document, Some(original)) => self.learn_file(source, stored, &original.bytes),
-            _ => {}
-        }
-        (0..stored.version.attachments.len()).try_for_each(|index| self.learn_attachment(source, stored, index))
+        let as_mail = match (source.row.facts().channel(), &stored.version.original) {
+            (Channel::Email, _) if !source.origin_id.is_empty() => Some(mail_key(&source.origin_id)),
+            (Channel::Email, Some(original)) => Some(file_key(&original.bytes)),
+            _ => None,
+        };
+        as_mail.into_iter().for_each(|key| self.finder.learn_file(source.id, stand_in(source, stored), key));
+        self.learn_files(source, stored, |_| true)
     }
 
     fn learn_masked(&mut self, source: &Message, stored: &StoredVersion, stretches: &[Stretch]) -> Result<()> {
@@ -180,51 +177,31 @@ impl<'a> Withheld<'a> {
                 self.finder.learn_words(source.id, text, words);
             }
         }
-        for index in 0..stored.version.attachments.len() {
-            if stretches.iter().any(|it| is_within(it, stored.position, Field::FileBytes(index), &(0..0))) {
-                self.learn_attachment(source, stored, index)?;
-            }
+        self.learn_files(source, stored, |field| {
+            field != Field::Original && stretches.iter().any(|it| is_within(it, stored.position, field, &(0..0)))
+        })
+    }
+
+    fn learn_files(
+        &mut self,
+        source: &Message,
+        stored: &StoredVersion,
+        is_secret: impl Fn(Field) -> bool,
+    ) -> Result<()> {
+        for carried in carried_by(self.reader, source, stored)?.iter().filter(|it| is_secret(it.field)) {
+            carried.own_keys().for_each(|key| self.finder.learn_file(source.id, stand_in(source, stored), key));
         }
         Ok(())
     }
 
-    fn learn_attachment(&mut self, source: &Message, stored: &StoredVersion, index: usize) -> Result<()> {
-        whole_attachment(self.reader, stored, index).map(|bytes| self.learn_file(source, stored, &bytes))
+    fn is_member(&self, id: MessageId) -> bool {
+        self.members.binary_search(&id).is_ok()
     }
 
-    fn learn_file(&mut self, source: &Message, stored: &StoredVersion, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            self.sizes.insert(bytes.len() as u64);
-            self.finder.learn_file(source.id, stand_in(source, stored), key_of(Inner::File(bytes)));
-        }
-    }
-
-    /// The keys of the mails and files in a wording that could be withheld ones, each with the field that has it.
-    fn files_in(&self, stored: &StoredVersion) -> Result<Vec<(Field, u64)>> {
-        let (mut found, is_wanted) = (Vec::new(), |size| self.sizes.contains(&size));
-        let mut walk = |field, through: &dyn Fn(&mut Walk<'_>)| {
-            let mut visit = |inner: Inner<'_>| match inner {
-                Inner::File(bytes) if !is_wanted(bytes.len() as u64) => {}
-                inner => found.push((field, key_of(inner))),
-            };
-            through(&mut Walk { is_wanted: &is_wanted, visit: &mut visit, inflated: 0 });
-        };
-        for (index, file) in stored.version.attachments.iter().enumerate() {
-            if file.body.is_some() && (is_wanted(file.size) || nested::may_hold_files(&file.name, &file.media_type)) {
-                let bytes = whole_attachment(self.reader, stored, index)?;
-                walk(Field::FileBytes(index), &|walk| {
-                    walk.file(&bytes, nested::is_mail(&file.name, &file.media_type), 0)
-                });
-            }
-        }
-        match stored.version.original.as_ref().filter(|_| !self.sizes.is_empty()) {
-            Some(mail) if mail.format() == OriginalFormat::Rfc822 => {
-                walk(Field::Original, &|walk| walk.embedded_in(&mail.bytes))
-            }
-            Some(document) => walk(Field::Original, &|walk| walk.file(&document.bytes, false, 0)),
-            None => {}
-        }
-        Ok(found)
+    /// Gives those that must be searched.
+    fn weigh_all(&self, ids: impl Iterator<Item = MessageId>) -> Result<Vec<MessageId>> {
+        let ids = Vec::from_iter(ids.filter(|&id| !self.review.is_withheld(id)));
+        self.reader.map_messages(Some(&ids), |it| Ok(self.weigh(&it)?.then_some(it.id)))
     }
 
     fn standing(&self, message: &Message) -> Result<Standing> {
@@ -240,8 +217,9 @@ impl<'a> Withheld<'a> {
             for text in Text::all(&message.row, &stored.version) {
                 is_suspect |= self.finder.weigh(message.id, text, &text.tokens(), standing);
             }
-            for (_, key) in self.files_in(stored)? {
-                is_suspect |= self.finder.weigh_file(stand_in(message, stored), key);
+            for carried in carried_by(self.reader, message, stored)? {
+                is_suspect |= carried.inventory.is_partial && self.is_member(message.id);
+                carried.keys().for_each(|key| is_suspect |= self.finder.weigh_file(stand_in(message, stored), key));
             }
             is_suspect = is_suspect || !self.exactly_in(message, stored).is_empty();
         }
@@ -275,10 +253,14 @@ impl<'a> Withheld<'a> {
             masked.for_each(|word| word.hash = 0);
             found.extend(stretches_of(event, text, &tokens, &self.finder.sources_of(text, &tokens, standing)));
         }
-        for (field, key) in self.files_in(stored)? {
-            let Some(source) = self.finder.source_of_file(key) else { continue };
-            found.push(field.stretch(source, event, 0..0));
-            if let Field::FileBytes(index) = field {
+        for carried in carried_by(self.reader, message, stored)? {
+            let source = carried.keys().find_map(|key| self.finder.source_of_file(key));
+            let is_unopened = carried.inventory.is_partial && self.is_member(message.id);
+            found.extend(
+                source.or(is_unopened.then_some(message.id.0)).map(|source| carried.field.stretch(source, event, 0..0)),
+            );
+            // What was read of an unopened file has been compared, and may go as text.
+            if let (Some(source), Field::FileBytes(index)) = (source, carried.field) {
                 found.push(Field::FileText(index).stretch(
                     source,
                     event,

@@ -9,7 +9,7 @@ use annals_archive::{
 use annals_proto::{MessageId, PersonId, Stretch, Unread, attachment::Body};
 use annals_select::names::is_address;
 
-use super::{Request, Result, Subject, item::Who, whole_attachment};
+use super::{Request, Result, Subject, elsewhere::Elsewhere, item::Who, whole_attachment};
 use crate::review::{Passages, Review};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +25,9 @@ pub(super) enum Treatment {
 
 pub(super) struct Censor<'a> {
     reader: &'a Reader,
-    pub review: Option<Review>,
+    /// Of the matter that the export is of.
+    pub own: Option<Review>,
+    pub elsewhere: Elsewhere,
     /// The messages that go out as they were written, though they repeat what was forgotten.
     pub whole: BTreeSet<MessageId>,
     subject: Option<&'a Subject>,
@@ -65,11 +67,12 @@ impl<'a> Censor<'a> {
     pub fn new(
         reader: &'a Reader,
         request: &'a Request,
-        review: Option<Review>,
+        own: Option<Review>,
+        elsewhere: Elsewhere,
         whole: BTreeSet<MessageId>,
     ) -> Result<Self> {
         let (subject, mut chosen) = (request.about.as_ref(), request.masks.clone());
-        if let Some(review) = &review {
+        for review in own.iter().chain(&elsewhere.reviews) {
             review.each_chosen(reader, |message, stretches| {
                 chosen.extend(stretches.iter().filter_map(|stretch| message.text_at(stretch)).map(String::from));
                 Ok(())
@@ -78,16 +81,21 @@ impl<'a> Censor<'a> {
         let passages = |texts: Vec<String>| Passages::new(texts.into_iter().map(|text| (text, 0)));
         let others = subject.filter(|_| request.masks_others).map(|subject| passages(subject.names_of_others(reader)?));
         let (everywhere, chosen) = (passages(request.masks.clone())?, passages(chosen)?);
-        Ok(Self { reader, review, whole, subject, everywhere, chosen, others: others.transpose()? })
+        Ok(Self { reader, own, elsewhere, whole, subject, everywhere, chosen, others: others.transpose()? })
+    }
+
+    fn reviews(&self) -> impl Iterator<Item = &Review> {
+        self.own.iter().chain(&self.elsewhere.reviews)
     }
 
     pub fn withholds(&self, id: MessageId) -> bool {
-        self.review.as_ref().is_some_and(|review| review.is_withheld(id))
+        self.reviews().any(|review| review.is_withheld(id)) || self.elsewhere.outdated.contains(&id)
     }
 
-    /// By a reviewer's word.
+    /// By a reviewer's word, or as a copy of what they keep back.
     pub fn masks(&self, id: MessageId) -> bool {
-        self.review.as_ref().is_some_and(|review| review.is_masked(id))
+        !self.withholds(id)
+            && (self.reviews().any(|review| review.is_masked(id)) || self.elsewhere.copies.contains_key(&id))
     }
 
     /// Whether it may change messages that no reviewer has marked.
@@ -104,7 +112,8 @@ impl<'a> Censor<'a> {
         }
         let keeps_masks = message.is_masked() && !self.whole.contains(&message.id);
         let mut stretches = self.found_in(&message)?;
-        if let Some(review) = &self.review {
+        stretches.extend(self.elsewhere.copies.get(&message.id).into_iter().flatten());
+        for review in self.reviews() {
             stretches.extend(review.stretches(self.reader, &message)?);
         }
         if stretches.is_empty() && !self.masks(message.id) && !self.is_in_envelope(&message) {

@@ -7,7 +7,7 @@ use annals_archive::{Access, Archive, Guards, Message, PRIVILEGED, Reader, Regis
 use annals_proto::MessageId;
 use annals_select::{Condition, Predicate, Reach, names::fold};
 
-use super::{Counts, Preview, Request, Result, censor::Censor};
+use super::{Counts, Preview, Request, Result, censor::Censor, elsewhere::Elsewhere};
 use crate::{copies::CHUNK_MESSAGES, plan::Snapshot, review::Review};
 
 pub(super) struct Contents<'a> {
@@ -19,7 +19,7 @@ pub(super) struct Contents<'a> {
     pub censor: Censor<'a>,
     pub open_copies: Vec<MessageId>,
     held_left_out: Vec<MessageId>,
-    privileged_elsewhere: Vec<MessageId>,
+
     look_alikes: Vec<String>,
     unlogged: Vec<MessageId>,
     /// Only those that are known before any message is opened.
@@ -43,13 +43,19 @@ impl<'a> Contents<'a> {
             (BTreeSet::from_iter(ids.iter().copied()), masked.into_iter().filter(|it| it.1).map(|it| it.0));
         Ok(Self {
             held_left_out: held_left_out(snapshot, &guards, request, &included)?,
-            privileged_elsewhere: privileged_elsewhere(reader, request, review.as_ref(), &included)?,
+
             look_alikes: request.about.as_ref().map_or(Ok(Vec::new()), |subject| subject.look_alikes(reader))?,
             unlogged: review
                 .as_ref()
                 .map_or(Ok(Vec::new()), |review| unlogged(snapshot, request, review, &included))?,
             open_copies: open.into_iter().flatten().map(|copy| copy.message).collect(),
-            censor: Censor::new(reader, request, review, whole.collect())?,
+            censor: Censor::new(
+                reader,
+                request,
+                review,
+                Elsewhere::of(snapshot, request, &included)?,
+                whole.collect(),
+            )?,
             reader,
             request,
             access,
@@ -83,7 +89,15 @@ impl<'a> Contents<'a> {
             withheld,
             held_left_out: self.held_left_out.clone(),
             open_copies: self.open_copies.clone(),
-            privileged_elsewhere: self.privileged_elsewhere.clone(),
+            privileged_elsewhere: self
+                .censor
+                .elsewhere
+                .disregarded
+                .iter()
+                .copied()
+                .filter(|&id| !self.censor.withholds(id))
+                .collect(),
+            follows_matters: self.censor.elsewhere.matters.clone(),
             look_alikes: self.look_alikes.clone(),
             bates: self.request.production.ends(first, counted.documents),
             unlogged: self.unlogged.clone(),
@@ -184,23 +198,4 @@ fn unlogged(
 
 fn reach_of(request: &Request) -> Reach {
     if request.hidden { Reach::Ever } else { Reach::Current }
-}
-
-fn privileged_elsewhere(
-    reader: &Reader,
-    request: &Request,
-    own: Option<&Review>,
-    included: &BTreeSet<MessageId>,
-) -> Result<Vec<MessageId>> {
-    let mut found = BTreeSet::new();
-    for hold in
-        reader.holds()?.iter().filter(|hold| request.matter.as_ref().is_none_or(|own| own.hold.name != hold.name))
-    {
-        if let Some(review) = reader.matter_named(&hold.name)?.map(|matter| Review::of(reader, &matter)).transpose()? {
-            found.extend(
-                review.logged().filter(|id| included.contains(id) && own.is_none_or(|own| !own.is_withheld(*id))),
-            );
-        }
-    }
-    Ok(found.into_iter().collect())
 }

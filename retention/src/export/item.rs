@@ -237,14 +237,12 @@ pub(crate) fn whole_attachment(
     index: usize,
 ) -> annals_archive::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let unreadable = |_| {
-        Error::invalid(
-            format!("an attachment at position {} cannot be read", stored.position),
-            "`annals verify` says why",
-        )
-    };
-    attachment_bytes(reader, stored, index)?.read_to_end(&mut bytes).map_err(unreadable)?;
+    attachment_bytes(reader, stored, index)?.read_to_end(&mut bytes).map_err(|_| unreadable_attachment(stored))?;
     Ok(bytes)
+}
+
+pub(crate) fn unreadable_attachment(stored: &StoredVersion) -> Error {
+    Error::invalid(format!("an attachment at position {} cannot be read", stored.position), "`annals verify` says why")
 }
 
 /// Opens messages, and counts what it has handed out.

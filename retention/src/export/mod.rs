@@ -7,6 +7,7 @@
 mod censor;
 mod contents;
 mod cover;
+mod elsewhere;
 mod folder;
 mod holdings;
 mod item;
@@ -30,8 +31,8 @@ use annals_select::Predicate;
 use contents::Contents;
 pub use folder::{Folder, Place};
 pub use item::attachment_bytes;
-pub(crate) use item::whole_attachment;
 use item::{Item, Items};
+pub(crate) use item::{unreadable_attachment, whole_attachment};
 pub use manifest::{Checked, Counts, Manifest, check};
 pub use person::Subject;
 pub use preview::Preview;
@@ -48,7 +49,7 @@ pub enum ExportError {
     Archive(#[from] Error),
     #[error("cannot write the export: {0}")]
     Write(#[from] io::Error),
-    #[error("copies of privileged or masked text are in {}", preview::some_of(.0))]
+    #[error("copies of privileged or masked text are, or may be, in {}", preview::some_of(.0))]
     OpenCopies(Vec<MessageId>),
     #[error("the export would no longer hold what was previewed")]
     Stale,
@@ -97,6 +98,8 @@ pub struct Request {
     pub masks: Vec<String>,
     /// Also the names and addresses of everyone but the person that it is about.
     pub masks_others: bool,
+    /// Also what is privileged or masked in a matter that the export is not of.
+    pub includes_privileged: bool,
     pub production: ProductionSettings,
     pub recipient: String,
     /// The `fingerprint` of a preview, which must still be true.
@@ -176,7 +179,7 @@ fn write(
         Format::Dat => numbers = production::write(&mut items, first, folder, proofs.as_mut())?,
     }
     let preview = contents.preview(Counts { documents, ..items.counts }, first);
-    if let Some(review) = &contents.censor.review {
+    if let Some(review) = &contents.censor.own {
         privilege::write(&mut Items::new(&contents, now, &|_, _| {})?, review, &numbers, folder)?;
     }
     if let Some(proofs) = proofs.as_mut().filter(|_| request.format != Format::Dat) {

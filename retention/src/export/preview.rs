@@ -25,8 +25,10 @@ pub struct Preview {
     pub unlogged: Vec<MessageId>,
     /// The export is refused until each is masked or cleared.
     pub open_copies: Vec<MessageId>,
-    /// They go out whole, though an open matter that the export is not of withholds or masks them.
+    /// They go out, though another matter withholds or masks them.
     pub privileged_elsewhere: Vec<MessageId>,
+    /// The other matters for whose sake something is withheld or masked.
+    pub follows_matters: Vec<String>,
     /// In an access request: identities and mailboxes that are named like the person, and are not taken for theirs.
     pub look_alikes: Vec<String>,
     /// Of which messages it holds, and how.
@@ -96,9 +98,16 @@ impl Preview {
             ),
             (hidden, format!("left out {}; --include-hidden includes those", counted(hidden, "hidden message"))),
             (
+                self.follows_matters.len() as u64,
+                format!(
+                    "kept back what is privileged or masked in {}, and its copies; --include-privileged gives those whole",
+                    some_of(&self.follows_matters)
+                ),
+            ),
+            (
                 elsewhere,
                 format!(
-                    "an open matter withholds or masks {}, and an export that is not of that matter does not",
+                    "another matter withholds or masks {}, and this export does not",
                     some_of(&self.privileged_elsewhere)
                 ),
             ),

@@ -18,8 +18,9 @@ pub(super) fn write(items: &mut Items<'_>, review: &Review, numbers: &Numbers, f
     let (reader, contents) = (items.reader, items.contents);
     let (mut table, custodians) =
         (Table::with_columns(folder, "privilege-log.csv", COLUMNS)?, Custodians::of(contents, &review.matter)?);
-    let logged =
-        Vec::from_iter(contents.ids.iter().copied().filter(|&id| review.is_withheld(id) || review.is_masked(id)));
+    let logged = Vec::from_iter(
+        contents.ids.iter().copied().filter(|&id| contents.censor.withholds(id) || contents.censor.masks(id)),
+    );
     let mut number = 0;
     items.each(&logged, |item| {
         let (attachments, basis, treatment) = match item.treatment {

@@ -23,7 +23,8 @@ pub(crate) struct Review {
 /// A message that may not be produced until it is masked or cleared.
 pub struct OpenCopy {
     pub message: MessageId,
-    /// What it repeats of privileged or masked text, outside its own masks.
+    /// What it repeats of privileged or masked text, outside its own masks. A file that cannot be opened has the message
+    /// itself for its source.
     pub stretches: Vec<Stretch>,
     /// It has a wording that is newer than its masks, so they may no longer hide what they were meant to.
     pub is_changed: bool,

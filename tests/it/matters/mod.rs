@@ -1,5 +1,7 @@
 //! A lawsuit, from the hold to the production. The people in the made-up mail are invented.
 
+mod containers;
+mod elsewhere;
 mod enron;
 mod holding;
 mod production;
@@ -116,4 +118,8 @@ fn letters_in(annals: &Annals, out: &str) -> String {
 
 fn letters(text: &str) -> String {
     text.chars().filter(|it| it.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+fn open_copies(annals: &Annals) -> Vec<String> {
+    column(&annals.all(&["matter", "copies", "--matter", "case"]), "message")
 }

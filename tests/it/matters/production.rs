@@ -1,4 +1,3 @@
-use base64::{Engine, engine::general_purpose::STANDARD as BASE64};
 use serde_json::json;
 
 use super::*;
@@ -6,10 +5,6 @@ use crate::support::said;
 
 fn privilege_log(annals: &Annals, out: &str) -> String {
     fs::read_to_string(annals.path(&format!("{out}/privilege-log.csv"))).unwrap()
-}
-
-fn open_copies(annals: &Annals) -> Vec<String> {
-    column(&annals.all(&["matter", "copies", "--matter", "case"]), "message")
 }
 
 #[test]
@@ -64,8 +59,7 @@ fn a_production_has_families_placeholders_and_numbers_that_never_repeat() {
         assert!(!all.contains("exposure") && !all.contains("imogen") && all.contains("leaseteam"), "{format}");
         assert_eq!(privilege_log(&annals, format).lines().count(), 3);
     }
-    let elsewhere = annals.run(&["export", "--everything", "--out", "all", "--reason", "r"]).exits(0);
-    assert!(elsewhere.stderr.contains(&format!("withholds or masks {advice}, {staff}")), "{}", elsewhere.stderr);
+
     annals.assert_sound();
 }
 
@@ -193,50 +187,6 @@ fn the_load_file_can_be_had_as_a_recipient_wants_it_and_bad_settings_take_no_num
     assert!(
         load.starts_with("\u{FEFF}þBegDocþ\u{14}þLASTBATESþ") && load.contains("þNATIVES\\00000\\ACME00000001.emlþ"),
         "{load}"
-    );
-}
-
-#[test]
-fn a_privileged_mail_or_file_is_found_inside_others() {
-    let annals = matter(&[]);
-    let scan = "\u{1}\u{2}\u{3} no words";
-    let privileged = with_file("5", "bo@example.com", 13, "Admit liability", "See it.", ("scan.bin", scan));
-    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
-    zip.start_file("inner.bin", zip::write::SimpleFileOptions::default()).unwrap();
-    std::io::Write::write_all(&mut zip, scan.as_bytes()).unwrap();
-    let carrying = |id, name: &str, bytes: &[u8]| {
-        let part = format!(
-            "Content-Disposition: attachment; filename={name}\nContent-Transfer-Encoding: base64\n\n{}",
-            BASE64.encode(bytes)
-        );
-        mail(
-            id,
-            "ada@example.com",
-            14,
-            "FYI",
-            "Content-Type: multipart/mixed; boundary=c\n",
-            &format!("--c\n\nHere {id}.\n--c\n{part}\n--c--"),
-        )
-    };
-    receive(&annals, &privileged);
-    receive(
-        &annals,
-        &carrying(
-            "6",
-            "Admit_liability.eml",
-            format!("Received: by relay\n{}", mail("5", "bo@example.com", 13, "x", "", "y")).as_bytes(),
-        ),
-    );
-    receive(&annals, &carrying("7", "all.zip", zip.finish().unwrap().get_ref()));
-    let page = format!("<p>Look</p><img src=\"data:image/png;base64,{}\">", BASE64.encode(scan));
-    receive(&annals, &mail("8", "ada@example.com", 15, "Picture", "Content-Type: text/html\n", &page));
-    within(&annals, &["tag", "add", "privileged", &id(&annals, 5)]);
-    assert_eq!(open_copies(&annals), [6, 7, 8].map(|number| id(&annals, number)));
-    within(&annals, &["matter", "mask", "--copies"]);
-    produce(&annals, "out", &[]).exits(0);
-    assert!(
-        !letters_in(&annals, "out").contains("admitliability")
-            && !column(&records(&annals, "out"), "FILE_EXTEN").contains(&"zip".into())
     );
 }
 

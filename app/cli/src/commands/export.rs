@@ -48,6 +48,9 @@ struct OrderFlags {
     /// Also tombstoned messages and earlier versions, marked as such
     #[arg(long = "include-hidden")]
     hidden: bool,
+    /// Also what is privileged or masked in a matter that the export is not of
+    #[arg(long)]
+    include_privileged: bool,
     /// With each item, a proof that it was in the log, which the recipient can check
     #[arg(long)]
     proofs: bool,
@@ -117,6 +120,7 @@ impl OrderFlags {
             also,
             masks,
             mask_others,
+            include_privileged: self.include_privileged,
             format,
             hidden,
             proofs,
@@ -185,6 +189,7 @@ fn as_json(preview: &Preview) -> Value {
     let Preview { counts, withheld, held_left_out, open_copies, privileged_elsewhere, .. } = preview;
     let mut result = json!(counts);
     (result["look_alikes"], result["bates"]) = (json!(preview.look_alikes), json!(preview.bates));
+    result["follows_matters"] = json!(preview.follows_matters);
     result["ids"] = json!({
         "withheld": withheld, "unlogged": preview.unlogged, "held_left_out": held_left_out, "open_copies": open_copies, "privileged_elsewhere": privileged_elsewhere
     });

@@ -130,7 +130,9 @@ fn note(note: &ReviewNote) -> String {
 
 fn copy(copy: &ListedCopy) -> String {
     let repeats = (!copy.of.is_empty()).then(|| format!("repeats {}", ids(&Vec::from_iter(&copy.of))));
-    let why = Vec::from_iter(repeats.into_iter().chain(copy.changed.then(|| "has changed since it was masked".into())));
+    let unopened = copy.unopened.then(|| "has a file that cannot be opened, so look into it yourself".into());
+    let changed = copy.changed.then(|| "has changed since it was masked".into());
+    let why = Vec::from_iter([repeats, unopened, changed].into_iter().flatten());
     let excerpts = copy.excerpts.iter().map(|text| format!("\n    {}", one_line(text)));
     let more = (copy.more > 0).then(|| {
         format!(

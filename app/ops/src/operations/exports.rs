@@ -123,6 +123,8 @@ pub struct Order {
     pub masks: Vec<String>,
     /// Also the names and addresses of everyone but that person.
     pub mask_others: bool,
+    /// Also what is privileged or masked in a matter that the export is not of.
+    pub include_privileged: bool,
     pub format: Format,
     /// Also tombstoned messages and earlier versions.
     pub hidden: bool,
@@ -186,11 +188,13 @@ impl Order {
             proofs: self.proofs,
             masks: self.masks,
             masks_others: self.mask_others,
+            includes_privileged: self.include_privileged,
             production: self.production,
             recipient: self.recipient.unwrap_or_default().trim().into(),
             previewed: None,
         };
-        Ok((request, if scope.is_empty() { "everything".into() } else { scope.join("; ") }))
+        let scope = if scope.is_empty() { "everything".into() } else { scope.join("; ") };
+        Ok((request, if self.include_privileged { scope + "; with what is privileged" } else { scope }))
     }
 }
 

@@ -47,6 +47,8 @@ pub struct ListedCopy {
     pub message: MessageId,
     /// The privileged or masked messages that it repeats.
     pub of: BTreeSet<MessageId>,
+    /// It has a file that cannot be opened, which could hold anything.
+    pub unopened: bool,
     /// It has a wording that is newer than its masks.
     pub changed: bool,
     /// The first few of those passages, cut short. An attachment is given by its name.
@@ -77,10 +79,12 @@ impl Operation for ListCopies {
             });
             let excerpts =
                 Vec::from_iter(excerpts.map(|text| text[..text.floor_char_boundary(EXCERPT_BYTES_MAX)].to_owned()));
+            let mut sources = BTreeSet::from_iter(copy.stretches.iter().map(|stretch| MessageId(stretch.source)));
             listed.push(ListedCopy {
                 more: copy.stretches.len() - excerpts.len(),
                 message: copy.message,
-                of: copy.stretches.iter().map(|stretch| MessageId(stretch.source)).collect(),
+                unopened: sources.remove(&copy.message),
+                of: sources,
                 changed: copy.is_changed,
                 excerpts,
             });

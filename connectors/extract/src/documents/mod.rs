@@ -23,6 +23,7 @@ use crate::{
 pub(crate) fn read(extractor: &mut Extractor, kind: Kind, name: &str, media_type: &str, bytes: &[u8]) -> Extracted {
     let label = text::label_in(media_type.as_bytes());
     match kind {
+        Kind::Text | Kind::Html if extractor.takes_inventory() => extractor.list_in_markup(bytes),
         Kind::Text => {
             let mut found = Extracted::of_decoded(&text::decode(bytes, label));
             found.text.drain(..found.text.len() - found.text.trim_start_matches('\n').len());

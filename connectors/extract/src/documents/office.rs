@@ -82,7 +82,7 @@ pub(super) fn read_package(
         swept.rotate_left(1);
     }
 
-    let mut found = match format.filter(|_| files.unread() != Unread::TooLarge) {
+    let mut found = match format.filter(|_| files.unread() != Unread::TooLarge && !extractor.takes_inventory()) {
         Some(format) => as_shown(extractor, format, bytes).0,
         None => swept.first().cloned().unwrap_or_default(),
     };

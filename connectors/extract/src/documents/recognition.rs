@@ -45,6 +45,9 @@ pub(super) fn read(extractor: &Extractor, picture: &[u8]) -> Extracted {
 
 /// Reads a document's pictures, if it has so few words that they may be its content.
 pub(super) fn add_scans(extractor: &mut Extractor, found: &mut Extracted, pictures: &[impl AsRef<[u8]>]) {
+    if extractor.takes_inventory() {
+        return pictures.iter().for_each(|picture| extractor.list_picture(picture.as_ref()));
+    }
     let words = word_count(&found.text);
     let pictures = pictures.iter().map(AsRef::as_ref).filter(|bytes| words == 0 || bytes.len() >= SCAN_BYTES_MIN);
     let pictures = Vec::from_iter(pictures);

@@ -12,7 +12,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use mail_parser::{Encoding, Message, MessageParser, MessagePart, PartType, parsers::MessageStream};
 pub use parts::read;
-pub(crate) use parts::whole_text;
+pub(crate) use parts::{read_attachment, whole_text};
 
 use crate::contain;
 

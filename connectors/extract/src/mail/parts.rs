@@ -17,11 +17,7 @@ pub fn read(message: &Message<'_>, extractor: &mut Extractor) -> Version {
     let mut attachments = Vec::new();
     for (part, index) in message.attachments().zip(0..) {
         let (name, media_type, bytes) = (file_name(message, part), format1::media_type(part), content(message, part));
-        let label = part.content_type().and_then(|kind| kind.attribute("charset")).unwrap_or_default();
-        let mut found = match &part.body {
-            PartType::Message(inner) => extractor.within(|extractor| whole_text(inner, extractor)),
-            _ => extractor.read(&name, &format!("{media_type}; charset={label}"), &bytes),
-        };
+        let mut found = read_part(part, &name, &media_type, &bytes, extractor);
         if is_detached(message, part, &bytes) {
             found.note(Unread::NotStored);
         }
@@ -44,8 +40,30 @@ pub fn read(message: &Message<'_>, extractor: &mut Extractor) -> Version {
     }
 }
 
+pub(crate) fn read_attachment(message: &Message<'_>, part: &MessagePart<'_>, extractor: &mut Extractor) -> Extracted {
+    read_part(part, &file_name(message, part), &format1::media_type(part), &content(message, part), extractor)
+}
+
+fn read_part(
+    part: &MessagePart<'_>,
+    name: &str,
+    media_type: &str,
+    bytes: &[u8],
+    extractor: &mut Extractor,
+) -> Extracted {
+    if let PartType::Message(inner) = &part.body {
+        extractor.list_file(bytes);
+        return extractor.within(|extractor| whole_text(inner, extractor));
+    }
+    let label = part.content_type().and_then(|kind| kind.attribute("charset")).unwrap_or_default();
+    extractor.read(name, &format!("{media_type}; charset={label}"), bytes)
+}
+
 /// An attached mail as its reader would see it, and then its attachments.
 pub(crate) fn whole_text(message: &Message<'_>, extractor: &mut Extractor) -> Extracted {
+    if extractor.takes_inventory() {
+        return extractor.list_mail(message);
+    }
     let headers = ["From", "To", "Cc", "Date", "Subject"].map(|name| (name, Headers(message).text(name)));
     let shown = headers.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}"));
     let mut whole = Extracted::of(Vec::from_iter(shown).join("\n"));

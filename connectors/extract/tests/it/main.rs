@@ -1,6 +1,7 @@
 //! Files of each kind, made here, and the words that must come out of them.
 
 mod containers;
+mod inventory;
 mod mail;
 mod office;
 mod pdf;

@@ -18,7 +18,7 @@ fn links(kind: &str, target: &str) -> String {
     )
 }
 
-fn docx_with(body: &str, parts: &[(&str, &[u8])]) -> Vec<u8> {
+pub fn docx_with(body: &str, parts: &[(&str, &[u8])]) -> Vec<u8> {
     let main =
         format!(r#"<w:document xmlns:w="{SCHEMAS}/wordprocessingml/2006/main"><w:body>{body}</w:body></w:document>"#);
     package(

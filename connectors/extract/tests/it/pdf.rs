@@ -2,12 +2,12 @@ use super::*;
 
 const HELVETICA: &str = "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>";
 
-fn stream(entries: &str, content: &str) -> String {
+pub fn stream(entries: &str, content: &str) -> String {
     format!("<<{entries}/Length {}>>\nstream\n{content}\nendstream", content.len())
 }
 
 /// One page. The font is object 5, and `objects` begins with it.
-fn pdf(catalog: &str, page: &str, content: &str, objects: &[&str]) -> Vec<u8> {
+pub fn pdf(catalog: &str, page: &str, content: &str, objects: &[&str]) -> Vec<u8> {
     let own = [
         &format!("<</Type/Catalog/Pages 2 0 R{catalog}>>"),
         "<</Type/Pages/Kids[3 0 R]/Count 1>>",

@@ -26,6 +26,7 @@ pub fn show(visit: &Visit<'_>) -> Result<Reply> {
             (checkbox("In one person's export, mask everyone else's names and addresses", "mask_others"))
             (checkbox("Add proofs that the recipient can check", "proofs"))
             (checkbox("Include tombstoned messages and earlier versions", "hidden"))
+            (checkbox("Include what is privileged in other matters", "include_privileged"))
             div { button.primary { "Preview" } }
         }))
         h2 { "Earlier exports" }
@@ -47,6 +48,7 @@ fn order(fields: &Fields) -> Result<Order> {
         everything: fields.has("everything"),
         about: fields.given("about"),
         mask_others: fields.has("mask_others"),
+        include_privileged: fields.has("include_privileged"),
         format: fields.choice("format")?.unwrap_or(Format::Jsonl),
         hidden: fields.has("hidden"),
         proofs: fields.has("proofs"),

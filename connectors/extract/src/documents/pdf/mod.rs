@@ -13,7 +13,7 @@ use pdf_oxide::{
         forms::{FieldValue, FormExtractor},
         warnings::WarningCategory,
     },
-    object::Object,
+    object::{Object, ObjectRef},
     rendering::{RenderOptions, render_page},
     xfa::XfaExtractor,
 };
@@ -44,10 +44,15 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     let end = bytes.iter().rposition(|&byte| byte > b' ').unwrap_or(0);
     let has_end = memchr::memmem::rfind(bytes, b"%%EOF").is_some_and(|mark| end - mark < TRAILING_BYTES_MAX);
     let mut found = Extracted::nothing(if pages == 0 || !has_end { Unread::Damaged } else { Unread::None });
+    if extractor.takes_inventory() {
+        list_photographs(extractor, &pdf);
+    }
     let (mut asides, mut files) = (Vec::new(), Extracted::default());
     for page in 0..pages {
-        found.append("", read_page(extractor, &pdf, page));
-        found.note(loss_on(&pdf, page));
+        if !extractor.takes_inventory() {
+            found.append("", read_page(extractor, &pdf, page));
+            found.note(loss_on(&pdf, page));
+        }
         for note in pdf.get_annotations(page).unwrap_or_default() {
             if let Some(file) = attached_file(&pdf, &note) {
                 files.append("", file.map_or_else(Extracted::nothing, |bytes| extractor.read_entry("", &bytes[..])));
@@ -82,6 +87,17 @@ pub(super) fn read(extractor: &mut Extractor, bytes: &[u8]) -> Extracted {
     }
     found.append("", files);
     found.with_unshown(&properties::in_pdf(&pdf))
+}
+
+/// A JPEG stands in a PDF byte for byte. Other pictures are converted.
+fn list_photographs(extractor: &mut Extractor, pdf: &PdfDocument) {
+    for id in pdf.all_object_ids() {
+        if let Ok(Object::Stream { data, .. }) = pdf.load_object(ObjectRef::new(id, 0))
+            && infer::is_image(&data)
+        {
+            extractor.list_picture(&data);
+        }
+    }
 }
 
 fn read_page(extractor: &Extractor, pdf: &PdfDocument, page: usize) -> Extracted {
