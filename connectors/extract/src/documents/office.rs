@@ -129,5 +129,6 @@ pub(super) fn as_shown(extractor: &Extractor, format: DocumentFormat, bytes: &[u
         Known::of(&found.text).add_new_lines(&revised.plain_text(), &mut found.text);
     }
     let pictures = document.as_doc().map(|it| it.images()).or_else(|| Some(document.as_ppt()?.images()));
+    let pictures = pictures.or_else(|| Some(document.as_xls()?.images()));
     (found, pictures.into_iter().flatten().map(|picture| picture.data.clone()).collect())
 }
