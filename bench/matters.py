@@ -64,3 +64,6 @@ def measure(annals: Annals, work: Path, source: Path) -> None:
         annals.measure(label, "export", *case, *production, *more, "--out", out)
         annals.measure("verify it", "export", "verify", out)
         shutil.rmtree(out)
+    annals.measure("export of no matter", "export", "--everything", "--reason", "r", "--out", work / "all")
+    shutil.rmtree(work / "all")
+    annals.measure("close", "matter", "close", "case", "--reason", "r")

@@ -179,6 +179,26 @@ fn a_quoted_header_loses_the_subject_and_a_stranger_keeps_the_same_one() {
 }
 
 #[test]
+fn an_attached_mail_loses_the_subject_that_it_is_named_for() {
+    for (step, name) in [(&["forget"][..], ""), (&["purge", "--with-copies"], "; filename=Okapi_liability.eml")] {
+        let (annals, first) = (Annals::new(), mail("1", "bo@example.com", 10, "Okapi liability", "", SECRET));
+        add(&annals, "1.eml", &first);
+        let source = text(&annals.one(&["list"])["id"]);
+        let part = format!("Content-Type: message/rfc822\nContent-Disposition: attachment{name}\n\n{first}");
+        let body = format!("--b\n\nSee this.\n--b\n{part}\n--b--");
+        add(
+            &annals,
+            "2.eml",
+            &mail("2", "ada@example.com", 11, "FYI", "Content-Type: multipart/mixed; boundary=b\n", &body),
+        );
+        assert_eq!(act(&annals, &[step, &[&source]].concat())["copies"], 1);
+        let left = annals.json(&["show", &text(&annals.one(&["list"])["id"])]).stdout;
+        assert!(left.contains("See this") && !left.contains("Okapi"), "{left}");
+        assert!(annals.all(&["search", "okapi"]).is_empty());
+    }
+}
+
+#[test]
 fn what_an_author_says_again_and_again_is_no_copy() {
     let report = "The nightly export of the ledger to the warehouse finished without any warning today";
     let annals = Annals::with(&Vec::from_iter((1..5).map(|day| said(&day.to_string(), "ops", "Cron", day, report))));

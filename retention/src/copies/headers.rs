@@ -57,6 +57,14 @@ impl Headers {
         self.files.get(&hash((&file.name, file.size))).copied()
     }
 
+    /// The source for whose subject an attached mail is named, with the length of the name before its ending.
+    pub fn named_for(&self, name: Text<'_>) -> Option<(u64, usize)> {
+        let stem = name.text.rsplit_once('.').map_or(name.text, |(stem, _)| stem).replace('_', " ");
+        let words = Text { field: Field::Subject, text: &stem, ..name }.tokens();
+        let mut subjects = self.subjects.get(&words.first()?.hash)?.iter();
+        subjects.find(|subject| subject.key == key(&words)).map(|subject| (subject.source, stem.len()))
+    }
+
     /// The words of a text that stand as one of the subjects would in a header, each with its source.
     pub fn subjects_in(&self, text: Text<'_>, tokens: &[Token]) -> Vec<(Range<usize>, u64)> {
         let (latest, mut found) =

@@ -6,7 +6,6 @@ mod carried;
 mod finder;
 mod headers;
 mod mentions;
-
 mod tokens;
 mod treating;
 mod withheld;
@@ -195,6 +194,15 @@ impl<'a> Pass<'a> {
         });
         if standing.is_related || !found.is_empty() {
             found.extend(self.files_of(message));
+        }
+        let sources = BTreeSet::from_iter(found.iter().map(|stretch| stretch.source));
+        for stored in message.standing() {
+            let (row, version) = (&message.row, &stored.version);
+            for (field, text) in Field::all(version).filter(|(field, _)| matches!(field, Field::FileName(_))) {
+                let named = self.headers.named_for(Text { row, version, field, text, is_borrowed: false });
+                let named = named.filter(|(source, _)| sources.contains(source));
+                found.extend(named.map(|(source, end)| field.stretch(source, stored.position, 0..end)));
+            }
         }
         found.dedup();
         found

@@ -25,6 +25,7 @@ use crate::review::{OpenCopy, Passages, Review};
 /// A longer text, or line, is found by its shingles.
 const SHORT_WORDS_MAX: usize = 30;
 const LINE_WORDS_MAX: usize = 10;
+const TELLING_WORDS_MIN: usize = 2;
 const EXACT_BYTES_MAX: usize = 2000;
 
 struct Withheld<'a> {
@@ -32,6 +33,8 @@ struct Withheld<'a> {
     review: &'a Review,
     finder: Finder,
     exact: Passages,
+    /// Those of `exact` that say enough to be the same secret outside the matter, as "40" does not.
+    telling: Passages,
     subjects: Passages,
     /// In the order of ids.
     members: Vec<MessageId>,
@@ -48,21 +51,24 @@ impl Review {
         produced: &[MessageId],
         hidden: bool,
     ) -> Result<Vec<OpenCopy>> {
-        if self.privileged.is_empty() && self.reviewed.is_empty() {
+        if self.logged().next().is_none() || produced.is_empty() {
             return Ok(Vec::new());
         }
-        let reader = snapshot.reader();
-        let mut members = snapshot.select(&self.matter.members(), Reach::Ever, &Access::EVERYTHING)?;
-        members.sort_unstable();
-        let (withheld, produced) =
-            (Withheld::learn(reader, self, members)?, BTreeSet::from_iter(produced.iter().copied()));
-        let suspects = withheld.weigh_all(produced.iter().copied())?;
+        let (withheld, produced) = (Withheld::learn(snapshot, self)?, BTreeSet::from_iter(produced.iter().copied()));
+        let suspects = withheld.weigh_all(produced.iter().copied().filter(|&id| !self.is_withheld(id)))?;
         if suspects.is_empty() {
             return Ok(Vec::new());
         }
-        withheld.weigh_all(withheld.members.iter().copied().filter(|id| !produced.contains(id)))?;
+        withheld.weigh_all(
+            withheld.members.iter().copied().filter(|&id| !produced.contains(&id) && !self.is_withheld(id)),
+        )?;
         withheld.finder.settle();
-        reader.map_messages(Some(&suspects), |message| withheld.search(&message, hidden))
+        snapshot.reader().map_messages(Some(&suspects), |message| withheld.search(&message, hidden))
+    }
+
+    /// Those of `among`, which are in the order of ids, that may hold a copy.
+    pub(crate) fn suspects(&self, snapshot: &Snapshot<'_>, among: &[MessageId]) -> Result<Vec<MessageId>> {
+        Withheld::learn(snapshot, self)?.weigh_all(among.iter().copied())
     }
 
     /// The entry that last made anything of this message secret.
@@ -91,14 +97,19 @@ fn short_lines(text: Text<'_>) -> Vec<String> {
     // Beside others, a line of names alone is a greeting or a signature.
     let says_something = |line: &&&[Token]| {
         line.len() <= LINE_WORDS_MAX
-            && telling(line) >= 2
+            && count_telling(line) >= TELLING_WORDS_MIN
             && (lines.len() == 1 || line.iter().any(|word| word.is_prose(text.text)))
     };
     lines.iter().filter(says_something).map(|line| spelling(text, line)).collect()
 }
 
-fn telling(words: &[Token]) -> usize {
+fn count_telling(words: &[Token]) -> usize {
     words.iter().filter(|word| word.is_telling()).count()
+}
+
+fn is_telling(source: &Message, passage: &str) -> bool {
+    let words = |stored| Text { field: Field::OtherText, text: passage, ..stand_in(source, stored) }.tokens();
+    source.standing().next().is_some_and(|stored| count_telling(&words(stored)) >= TELLING_WORDS_MIN)
 }
 
 fn spelling(text: Text<'_>, words: &[Token]) -> String {
@@ -106,11 +117,22 @@ fn spelling(text: Text<'_>, words: &[Token]) -> String {
 }
 
 impl<'a> Withheld<'a> {
-    fn learn(reader: &'a Reader, review: &'a Review, members: Vec<MessageId>) -> Result<Self> {
+    fn learn(snapshot: &'a Snapshot<'_>, review: &'a Review) -> Result<Self> {
+        let (reader, mut members) =
+            (snapshot.reader(), snapshot.select(&review.members, Reach::Ever, &Access::EVERYTHING)?);
+        members.sort_unstable();
         let (finder, mut exact, mut subjects) = (Finder::wary(), Vec::new(), Vec::new());
-        let (passages, named) = Default::default();
-        let mut learned =
-            Self { reader, review, finder, exact: passages, subjects: Passages::default(), members, named };
+        let (no_exact, no_telling, no_subjects, named) = Default::default();
+        let mut learned = Self {
+            reader,
+            review,
+            finder,
+            exact: no_exact,
+            telling: no_telling,
+            subjects: no_subjects,
+            members,
+            named,
+        };
         for ids in Vec::from_iter(review.privileged.keys().copied()).chunks(CHUNK_MESSAGES) {
             for source in reader.messages(ids, &Access::EVERYTHING)? {
                 learned.finder.learn(&source);
@@ -120,7 +142,7 @@ impl<'a> Withheld<'a> {
                             Field::Text => exact.extend(short_lines(text).into_iter().map(|line| (line, source.id.0))),
                             Field::Subject => subjects.extend(
                                 Some(text.tokens())
-                                    .filter(|it| telling(it) >= 2)
+                                    .filter(|it| count_telling(it) >= TELLING_WORDS_MIN)
                                     .map(|it| (spelling(text, &it), source.id.0)),
                             ),
                             _ => {}
@@ -130,9 +152,13 @@ impl<'a> Withheld<'a> {
                 }
             }
         }
+        let mut telling = exact.clone();
         review.each_chosen(reader, |source, stretches| {
             let passages = stretches.iter().filter_map(|stretch| source.text_at(stretch));
-            exact.extend(passages.filter(|text| text.len() <= EXACT_BYTES_MAX).map(|text| (text.into(), source.id.0)));
+            for passage in passages.filter(|text| text.len() <= EXACT_BYTES_MAX) {
+                exact.push((passage.into(), source.id.0));
+                telling.extend(is_telling(source, passage).then(|| (passage.into(), source.id.0)));
+            }
             source.standing().try_for_each(|stored| learned.learn_masked(source, stored, stretches))
         })?;
         let exact = Passages::new(exact)?;
@@ -147,7 +173,7 @@ impl<'a> Withheld<'a> {
                 learned.named.extend(exact.find(name).first().map(|(_, source)| (id, *source)));
             }
         }
-        Ok(Self { exact, subjects: Passages::new(subjects)?, ..learned })
+        Ok(Self { exact, telling: Passages::new(telling)?, subjects: Passages::new(subjects)?, ..learned })
     }
 
     /// It may be attached to another, or be a file itself.
@@ -200,8 +226,7 @@ impl<'a> Withheld<'a> {
 
     /// Gives those that must be searched.
     fn weigh_all(&self, ids: impl Iterator<Item = MessageId>) -> Result<Vec<MessageId>> {
-        let ids = Vec::from_iter(ids.filter(|&id| !self.review.is_withheld(id)));
-        self.reader.map_messages(Some(&ids), |it| Ok(self.weigh(&it)?.then_some(it.id)))
+        self.reader.map_messages(Some(&Vec::from_iter(ids)), |it| Ok(self.weigh(&it)?.then_some(it.id)))
     }
 
     fn standing(&self, message: &Message) -> Result<Standing> {
@@ -229,15 +254,18 @@ impl<'a> Withheld<'a> {
     /// What stands in its envelope counts as its original's, since both go when it is masked.
     fn exactly_in(&self, message: &Message, stored: &StoredVersion) -> Vec<Stretch> {
         let (facts, mut found) = (message.row.facts(), Vec::new());
+        let is_member = self.is_member(message.id);
+        let exact = if is_member { &self.exact } else { &self.telling };
         let people =
             facts.recipients.iter().chain([&facts.author]).chain(message.reactions.iter().map(|it| &it.person));
-        let named = people.chain(&facts.conversations).filter_map(|id| self.named.get(id).copied());
-        let in_original = stored.version.original.iter().flat_map(|original| self.exact.find_in_original(original));
+        let named =
+            people.chain(&facts.conversations).filter_map(|id| self.named.get(id).copied()).filter(|_| is_member);
+        let in_original = stored.version.original.iter().flat_map(|original| exact.find_in_original(original));
         found.extend(named.chain(in_original).map(|source| Field::Original.stretch(source, stored.position, 0..0)));
         for (field, text) in Field::all(&stored.version) {
             // An attached mail is named for its subject.
             let subjects = matches!(field, Field::FileName(_)).then(|| self.subjects.find(text));
-            let places = self.exact.find(text).into_iter().chain(subjects.into_iter().flatten());
+            let places = exact.find(text).into_iter().chain(subjects.into_iter().flatten());
             found.extend(places.map(|(range, source)| field.stretch(source, stored.position, range)));
         }
         found

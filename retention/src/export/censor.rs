@@ -26,7 +26,7 @@ pub(super) enum Treatment {
 pub(super) struct Censor<'a> {
     reader: &'a Reader,
     /// Of the matter that the export is of.
-    pub own: Option<Review>,
+    own: Option<Review>,
     pub elsewhere: Elsewhere,
     /// The messages that go out as they were written, though they repeat what was forgotten.
     pub whole: BTreeSet<MessageId>,

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
 
-use annals_archive::{Access, Archive, Guards, Message, PRIVILEGED, Reader, Register};
+use annals_archive::{Access, Archive, Guards, Matter, Message, PRIVILEGED, Reader, Register};
 use annals_proto::MessageId;
 use annals_select::{Condition, Predicate, Reach, names::fold};
 
@@ -47,7 +47,8 @@ impl<'a> Contents<'a> {
             look_alikes: request.about.as_ref().map_or(Ok(Vec::new()), |subject| subject.look_alikes(reader))?,
             unlogged: review
                 .as_ref()
-                .map_or(Ok(Vec::new()), |review| unlogged(snapshot, request, review, &included))?,
+                .zip(request.matter.as_ref())
+                .map_or(Ok(Vec::new()), |(review, matter)| unlogged(snapshot, request, matter, review, &included))?,
             open_copies: open.into_iter().flatten().map(|copy| copy.message).collect(),
             censor: Censor::new(
                 reader,
@@ -81,6 +82,7 @@ impl<'a> Contents<'a> {
 
     /// `counted` are of the messages as they were handed out, and `first` is their first Bates number.
     pub fn preview(&self, counted: Counts, first: u64) -> Preview {
+        let elsewhere = &self.censor.elsewhere;
         let withheld = Vec::from_iter(self.ids.iter().copied().filter(|&id| self.censor.withholds(id)));
         let Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, .. } = self.counts;
         let known = Counts { hidden_left_out, purged_in_archive, purged_of_those_named, unsearchable, ..counted };
@@ -89,15 +91,17 @@ impl<'a> Contents<'a> {
             withheld,
             held_left_out: self.held_left_out.clone(),
             open_copies: self.open_copies.clone(),
-            privileged_elsewhere: self
-                .censor
-                .elsewhere
+            masked: self.ids.iter().copied().filter(|&id| self.censor.masks(id)).collect(),
+            privileged_elsewhere: elsewhere
                 .disregarded
                 .iter()
                 .copied()
                 .filter(|&id| !self.censor.withholds(id))
                 .collect(),
-            follows_matters: self.censor.elsewhere.matters.clone(),
+            other_matters: elsewhere.matters.clone(),
+            follows_other_matters: self.request.follows_other_matters(),
+            outdated: elsewhere.outdated.iter().copied().collect(),
+            unopened: elsewhere.unopened.iter().copied().collect(),
             look_alikes: self.look_alikes.clone(),
             bates: self.request.production.ends(first, counted.documents),
             unlogged: self.unlogged.clone(),
@@ -183,10 +187,11 @@ fn held_left_out(
 fn unlogged(
     snapshot: &Snapshot<'_>,
     request: &Request,
+    matter: &Matter,
     review: &Review,
     included: &BTreeSet<MessageId>,
 ) -> Result<Vec<MessageId>> {
-    let tag = fold(&format!("{}/{PRIVILEGED}", review.matter.hold.name));
+    let tag = fold(&format!("{}/{PRIVILEGED}", matter.hold.name));
     let Ok(anyway) = request.predicate.try_map(&mut |condition| match condition {
         Condition::Tag(name) if fold(name) == tag => Ok::<_, Infallible>(Predicate::EVERYTHING.negated()),
         other => Ok(other.clone().into()),

@@ -107,6 +107,10 @@ pub struct Request {
 }
 
 impl Request {
+    fn follows_other_matters(&self) -> bool {
+        !self.includes_privileged && (self.matter.is_none() || self.about.is_some())
+    }
+
     fn check(&self) -> Result<()> {
         if self.masks_others && self.about.is_none() {
             return Err(Error::invalid("others can be masked only in one person's export", "add --about").into());
@@ -179,8 +183,8 @@ fn write(
         Format::Dat => numbers = production::write(&mut items, first, folder, proofs.as_mut())?,
     }
     let preview = contents.preview(Counts { documents, ..items.counts }, first);
-    if let Some(review) = &contents.censor.own {
-        privilege::write(&mut Items::new(&contents, now, &|_, _| {})?, review, &numbers, folder)?;
+    if let Some(matter) = &request.matter {
+        privilege::write(&mut Items::new(&contents, now, &|_, _| {})?, matter, &numbers, folder)?;
     }
     if let Some(proofs) = proofs.as_mut().filter(|_| request.format != Format::Dat) {
         preview.withheld.iter().for_each(|&id| proofs.omit(id, Vec::new(), Reason::Withheld));

@@ -14,8 +14,10 @@ const IDS_SHOWN_MAX: usize = 10;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Preview {
     pub counts: Counts,
-    /// Tagged `privileged`.
+    /// Tagged `privileged`, or `outdated`.
     pub withheld: Vec<MessageId>,
+    /// By a reviewer, or as a copy of what one keeps back.
+    pub masked: Vec<MessageId>,
     /// Under a hold, and not in the export, though the selection means them or may: they are hidden, or match only in an
     /// earlier version, in a part that was not read, or by a likeness of names.
     pub held_left_out: Vec<MessageId>,
@@ -25,10 +27,16 @@ pub struct Preview {
     pub unlogged: Vec<MessageId>,
     /// The export is refused until each is masked or cleared.
     pub open_copies: Vec<MessageId>,
-    /// They go out, though another matter withholds or masks them.
+    /// The matters that the export is not of, and that withhold or mask some of what it selects.
+    pub other_matters: Vec<String>,
+    /// Whether the export does so too.
+    pub follows_other_matters: bool,
+    /// If not: those messages and their copies, which go out.
     pub privileged_elsewhere: Vec<MessageId>,
-    /// The other matters for whose sake something is withheld or masked.
-    pub follows_matters: Vec<String>,
+    /// Withheld, since they have changed since such a matter masked them.
+    pub outdated: Vec<MessageId>,
+    /// They go without a file that cannot be opened, which could hold what such a matter keeps back.
+    pub unopened: Vec<MessageId>,
     /// In an access request: identities and mailboxes that are named like the person, and are not taken for theirs.
     pub look_alikes: Vec<String>,
     /// Of which messages it holds, and how.
@@ -65,6 +73,7 @@ impl Preview {
                 format!(" Withheld as privileged: {} ({}).", counted(withheld, "message"), some_of(&self.withheld)),
             ),
             (masked, format!(" Masked in part, and without their originals: {}.", counted(masked, "message"))),
+            (self.masked.len() as u64, format!(" Masked for a matter: {}.", some_of(&self.masked))),
         ];
         sentences.into_iter().filter(|(count, _)| *count > 0).map(|(_, sentence)| sentence).collect()
     }
@@ -80,6 +89,7 @@ impl Preview {
             ..
         } = self.counts;
         let (open, elsewhere) = (self.open_copies.len() as u64, self.privileged_elsewhere.len() as u64);
+        let matters = some_of(&self.other_matters);
         let cautions = [
             (
                 open,
@@ -98,16 +108,26 @@ impl Preview {
             ),
             (hidden, format!("left out {}; --include-hidden includes those", counted(hidden, "hidden message"))),
             (
-                self.follows_matters.len() as u64,
+                u64::from(self.follows_other_matters && !self.other_matters.is_empty()),
                 format!(
-                    "kept back what is privileged or masked in {}, and its copies; --include-privileged gives those whole",
-                    some_of(&self.follows_matters)
+                    "kept back what is privileged or masked in {matters}, and its copies; --include-privileged gives those whole"
+                ),
+            ),
+            (
+                self.outdated.len() as u64,
+                format!("withheld all of {}, for having changed since being masked", some_of(&self.outdated)),
+            ),
+            (
+                self.unopened.len() as u64,
+                format!(
+                    "left out of {} a file that cannot be opened, which could hold what is privileged",
+                    some_of(&self.unopened)
                 ),
             ),
             (
                 elsewhere,
                 format!(
-                    "another matter withholds or masks {}, and this export does not",
+                    "what is privileged or masked in {matters} goes out in {}",
                     some_of(&self.privileged_elsewhere)
                 ),
             ),

@@ -9,15 +9,16 @@ use super::{
     production::{Custodians, Numbers},
     table::{Table, joined},
 };
-use crate::review::Review;
+use crate::review::description;
+use annals_archive::Matter;
 
 const COLUMNS: &str =
     "number,first_bates,last_bates,id,date,type,custodian,author,to,cc,bcc,attachments,description,basis,treatment";
 
-pub(super) fn write(items: &mut Items<'_>, review: &Review, numbers: &Numbers, folder: &Folder) -> Result<()> {
+pub(super) fn write(items: &mut Items<'_>, matter: &Matter, numbers: &Numbers, folder: &Folder) -> Result<()> {
     let (reader, contents) = (items.reader, items.contents);
     let (mut table, custodians) =
-        (Table::with_columns(folder, "privilege-log.csv", COLUMNS)?, Custodians::of(contents, &review.matter)?);
+        (Table::with_columns(folder, "privilege-log.csv", COLUMNS)?, Custodians::of(contents, matter)?);
     let logged = Vec::from_iter(
         contents.ids.iter().copied().filter(|&id| contents.censor.withholds(id) || contents.censor.masks(id)),
     );
@@ -46,7 +47,7 @@ pub(super) fn write(items: &mut Items<'_>, review: &Review, numbers: &Numbers, f
             &cc,
             &bcc,
             &attachments.to_string(),
-            &contents.censor.label(&review.description(reader, item.id)?),
+            &contents.censor.label(&description(reader, matter, item.id)?),
             basis,
             treatment,
         ])?)

@@ -2,19 +2,21 @@
 
 mod passages;
 
+use annals_select::{Predicate, Reach};
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_archive::{
     Access, Archive, Derived, Error, Matter, Message, PRIVILEGED, Reader, Result, Reviewed, Standing, passage::Field,
 };
-use annals_proto::{DerivedKind, MaskedCopy, MessageId, Position, Stretch};
+use annals_proto::{Action, DerivedKind, MaskedCopy, MessageId, Position, Stretch};
 pub(crate) use passages::Passages;
 
 use crate::plan::Snapshot;
 
 /// As of one position.
 pub(crate) struct Review {
-    pub matter: Matter,
+    /// Which messages are in the matter.
+    pub(crate) members: Predicate,
     /// Each with the entry that tagged it.
     pub(crate) privileged: BTreeMap<MessageId, Position>,
     pub(crate) reviewed: BTreeMap<MessageId, Reviewed>,
@@ -32,11 +34,36 @@ pub struct OpenCopy {
 
 impl Review {
     pub fn of(reader: &Reader, matter: &Matter) -> Result<Self> {
-        Ok(Self {
-            privileged: reader.tagged(matter, PRIVILEGED)?,
-            reviewed: reader.reviewed(matter)?,
-            matter: matter.clone(),
-        })
+        Self::by_id(reader, matter.id, matter.members())
+    }
+
+    fn by_id(reader: &Reader, matter: Position, members: Predicate) -> Result<Self> {
+        Ok(Self { members, privileged: reader.tagged(matter, PRIVILEGED)?, reviewed: reader.reviewed(matter)? })
+    }
+
+    /// Of each matter but `except` that withholds or masks anything, with its name. That outlasts its closing, and the
+    /// purge of its terms.
+    pub fn of_all(reader: &Reader, except: Option<&Matter>) -> Result<Vec<(String, Self)>> {
+        let mut all = Vec::new();
+        for id in reader.audit_positions_of(Action::HoldAdd)? {
+            let mut review = Self::by_id(reader, id, Predicate::EVERYTHING.negated())?;
+            if review.logged().next().is_some() && except.is_none_or(|matter| matter.id != id) {
+                let matter = reader.matter(id)?;
+                review.members = matter.as_ref().map_or(review.members, Matter::members);
+                all.push((matter.map_or(format!("the matter of audit entry {id}"), |matter| matter.hold.name), review));
+            }
+        }
+        Ok(all)
+    }
+
+    /// One that keeps back all that any of them does, and has cleared nothing.
+    pub fn union<'a>(reviews: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let mut reviewed = BTreeMap::<_, Reviewed>::new();
+        for (&id, decided) in reviews.clone().flat_map(|review| &review.reviewed) {
+            reviewed.entry(id).or_default().masks.extend_from_slice(&decided.masks);
+        }
+        let privileged = reviews.clone().flat_map(|review| review.privileged.clone()).collect();
+        Self { members: Predicate::any(reviews.map(|review| review.members.clone())), privileged, reviewed }
     }
 
     pub fn is_withheld(&self, id: MessageId) -> bool {
@@ -71,18 +98,46 @@ impl Review {
         }
         Ok(())
     }
+}
 
-    /// The newest that a reviewer wrote of it for the privilege log.
-    pub(crate) fn description(&self, reader: &Reader, id: MessageId) -> Result<String> {
-        for note in reader.derived_about(DerivedKind::ReviewNote, [id])?.into_iter().rev() {
-            let is_it =
-                |it: &Derived| it.standing == Standing::Published && it.subject == note_subject(&self.matter, true);
-            if let Some(note) = reader.derived_item(note, &self.matter.access())?.filter(is_it) {
-                return Ok(String::from_utf8_lossy(&note.body).into());
-            }
-        }
-        Ok(String::new())
+impl OpenCopy {
+    /// Whether it has a file that cannot be opened.
+    pub fn is_unopened(&self) -> bool {
+        self.stretches.iter().any(|stretch| stretch.source == self.message.0)
     }
+
+    /// The privileged or masked messages that it repeats.
+    pub fn sources(&self) -> BTreeSet<MessageId> {
+        self.stretches.iter().map(|stretch| MessageId(stretch.source)).filter(|&id| id != self.message).collect()
+    }
+}
+
+/// The newest that a reviewer wrote of a message for the privilege log.
+pub(crate) fn description(reader: &Reader, matter: &Matter, id: MessageId) -> Result<String> {
+    for note in reader.derived_about(DerivedKind::ReviewNote, [id])?.into_iter().rev() {
+        let is_it = |it: &Derived| it.standing == Standing::Published && it.subject == note_subject(matter, true);
+        if let Some(note) = reader.derived_item(note, &matter.access())?.filter(is_it) {
+            return Ok(String::from_utf8_lossy(&note.body).into());
+        }
+    }
+    Ok(String::new())
+}
+
+/// The masks that keep a matter's copies back once it is closed, when what they repeat may be purged.
+pub fn closing_masks(archive: &Archive, matter: &Matter) -> Result<Vec<MaskedCopy>> {
+    let snapshot = Snapshot::of(archive)?;
+    let review = Review::of(snapshot.reader(), matter)?;
+    if review.logged().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let members = snapshot.select(&review.members, Reach::Ever, &Access::EVERYTHING)?;
+    // A new mask would pass one that has changed as settled.
+    let copies = review.open_copies(&snapshot, &members, true)?.into_iter().filter(|copy| !copy.is_changed);
+    let masks = copies.filter_map(|OpenCopy { message, mut stretches, .. }| {
+        stretches.retain(|stretch| stretch.source != message.0);
+        (!stretches.is_empty()).then_some(MaskedCopy { message: message.0, stretches })
+    });
+    Ok(masks.collect())
 }
 
 /// Those of `among` that could not be produced now, in the order of ids. With `hidden`, in any of their wordings.

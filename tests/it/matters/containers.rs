@@ -92,6 +92,8 @@ fn a_file_that_cannot_be_opened_waits_for_a_reviewer() {
         [&json!(true), &json!([]), &json!(["all.7z"])]
     );
     produce(&annals, "out", &[]).fails(5, &id(&annals, 5));
+    let everything = annals.one(&["export", "--everything", "--dry-run"]);
+    assert_eq!(everything["ids"]["unopened"], json!([id(&annals, 5), id(&annals, 6)]));
 
     act(&annals, &["matter", "clear", &id(&annals, 6), "--matter", "case"]);
     within(&annals, &["matter", "mask", "--copies"]);

@@ -29,13 +29,13 @@ fn an_export_of_no_matter_keeps_back_what_is_privileged_and_its_copies_also_afte
         let (made, all) = export(&annals, format, &["--everything", "--format", format]);
         assert!(!SECRETS.iter().any(|it| all.contains(it)), "{format}");
         assert_eq!((&made["ids"]["withheld"], &made["masked_for_export"]), (&json!([id(&annals, 2)]), &json!(2)));
-        assert_eq!(made["follows_matters"], json!(["case"]));
+        assert_eq!(made["other_matters"], json!(["case"]));
     }
     act(&annals, &["matter", "close", "case"]);
     let (made, all) = export(&annals, "request", &["--about", "bo@example.com"]);
     assert!(made["withheld"] == 1 && all.contains("goodness") && !SECRETS.iter().any(|it| all.contains(it)));
     assert!(all.contains("withheldasprivileged1"), "the cover page says so");
-    assert_eq!(export(&annals, "lunch", &["--matching", "kumquat"]).0["follows_matters"], json!([]));
+    assert_eq!(export(&annals, "lunch", &["--matching", "kumquat"]).0["other_matters"], json!([]));
 
     let (made, all) = export(&annals, "whole", &["--everything", "--include-privileged"]);
     assert!(made["withheld"] == 0 && SECRETS.iter().all(|it| all.contains(it)));
@@ -54,6 +54,11 @@ fn a_request_that_is_a_matter_follows_the_others_and_a_production_its_own_review
     act(&annals, &["matter", "create", "waived", "--custodian", "bo@example.com"]);
     let (made, _) = export(&annals, "waived", &["--matter", "waived"]);
     assert_eq!((&made["withheld"], &made["ids"]["privileged_elsewhere"]), (&json!(0), &json!([id(&annals, 2)])));
+    act(&annals, &["matter", "create", "gossip", "--custodian", "cy@example.com"]);
+    assert_eq!(
+        export(&annals, "gossip", &["--matter", "gossip"]).0["ids"]["privileged_elsewhere"],
+        json!([id(&annals, 5)])
+    );
 }
 
 #[test]
@@ -65,5 +70,40 @@ fn a_message_that_changed_after_it_was_masked_is_withheld() {
     (record["text"], record["edited_at"]) = (json!("it is four four one seven"), json!("2026-03-03T00:00:00Z"));
     annals.one(&["import", &annals.lines("later.jsonl", &[record])]);
     let (made, all) = export(&annals, "out", &["--about", "Ada"]);
-    assert!(made["withheld"] == 1 && !all.contains("fourfour"));
+    assert!(made["ids"]["outdated"] == json!([annals.id("1")]) && !all.contains("fourfour"));
+}
+
+#[test]
+fn the_copies_in_a_closed_matter_stay_back_when_their_source_and_its_terms_are_purged() {
+    let annals = matter(&[]);
+    receive(&annals, &mail("5", "ada@example.com", 13, "Heard", "", &format!("Bo wrote:\n> {ADVICE}\n\nGoodness.")));
+    within(&annals, &["tag", "add", "privileged", &id(&annals, 2), &id(&annals, 3)]);
+    let opened = annals.one(&["matter", "list"])["position"].to_string();
+    act(&annals, &["matter", "close", "case"]);
+    act(&annals, &["purge", &id(&annals, 2), "--keep-copies"]);
+    act(&annals, &["audit", "purge-terms", &opened]);
+    let (made, all) = export(&annals, "out", &["--everything", "--include-hidden"]);
+    assert!(all.contains("goodness") && !SECRETS.iter().any(|it| all.contains(it)));
+    assert_eq!(made["ids"]["masked"], json!([id(&annals, 5)]));
+    annals.assert_sound();
+}
+
+#[test]
+fn each_matter_keeps_back_its_own_and_a_single_word_only_within_itself() {
+    let annals = Annals::with(&[
+        said("1", "legal", "Ada", 1, "Offer them 40 percent, and drop the harbour claim"),
+        said("2", "legal", "Ada", 2, "Is 40 enough?"),
+        said("3", "board", "Bo", 1, ADVICE),
+        said("4", "ops", "Cy", 3, "The bus costs 40"),
+        said("5", "ops", "Cy", 4, "Will they drop the harbour claim?"),
+        said("6", "ops", "Cy", 5, &format!("Bo says: {ADVICE}")),
+    ]);
+    act(&annals, &["matter", "create", "case", "--conversation", "legal"]);
+    act(&annals, &["matter", "create", "other", "--conversation", "board"]);
+    within(&annals, &["matter", "mask", &annals.id("1"), "--text", "40", "--text", "harbour claim"]);
+    annals.one(&["tag", "add", "privileged", &annals.id("3"), "--matter", "other"]);
+    let (made, all) = export(&annals, "out", &["--everything"]);
+    assert_eq!(made["ids"]["masked"], json!(["1", "2", "5", "6"].map(|it| annals.id(it))));
+    assert!(all.contains("buscosts40") && !all.contains("harbour") && !all.contains("exposure"));
+    assert_eq!(made["other_matters"], json!(["case", "other"]));
 }

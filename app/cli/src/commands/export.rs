@@ -189,9 +189,11 @@ fn as_json(preview: &Preview) -> Value {
     let Preview { counts, withheld, held_left_out, open_copies, privileged_elsewhere, .. } = preview;
     let mut result = json!(counts);
     (result["look_alikes"], result["bates"]) = (json!(preview.look_alikes), json!(preview.bates));
-    result["follows_matters"] = json!(preview.follows_matters);
+    result["other_matters"] = json!(preview.other_matters);
     result["ids"] = json!({
-        "withheld": withheld, "unlogged": preview.unlogged, "held_left_out": held_left_out, "open_copies": open_copies, "privileged_elsewhere": privileged_elsewhere
+        "withheld": withheld, "masked": preview.masked, "unlogged": preview.unlogged, "held_left_out": held_left_out,
+        "open_copies": open_copies, "privileged_elsewhere": privileged_elsewhere, "outdated": preview.outdated,
+        "unopened": preview.unopened,
     });
     result
 }

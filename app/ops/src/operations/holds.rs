@@ -1,5 +1,6 @@
 //! Placing, releasing and listing holds.
 
+use annals_retention::review;
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use annals_archive::{Access, Covered, Hold, Reader, Register};
@@ -185,6 +186,10 @@ impl Operation for ReleaseHold {
         let act = context.actor.act(&self.reason, "")?;
         let mut known = None;
         if let Some(hold) = context.archive().reader()?.hold_named(Register::Holds, &self.name)? {
+            if let Some(matter) = context.archive().reader()?.open_matter(hold.since.0)? {
+                let masks = review::closing_masks(context.archive(), &matter)?;
+                context.archive().write(|writer| writer.decide_for_production(&act, &matter, &masks, false))?;
+            }
             let (messages, reader) = covered(context, &hold, Reach::Guard)?;
             known = Some(Covered { hold: hold.position, messages, as_of: reader.bookmark().position });
         }

@@ -79,12 +79,12 @@ impl Operation for ListCopies {
             });
             let excerpts =
                 Vec::from_iter(excerpts.map(|text| text[..text.floor_char_boundary(EXCERPT_BYTES_MAX)].to_owned()));
-            let mut sources = BTreeSet::from_iter(copy.stretches.iter().map(|stretch| MessageId(stretch.source)));
+
             listed.push(ListedCopy {
                 more: copy.stretches.len() - excerpts.len(),
                 message: copy.message,
-                unopened: sources.remove(&copy.message),
-                of: sources,
+                of: copy.sources(),
+                unopened: copy.is_unopened(),
                 changed: copy.is_changed,
                 excerpts,
             });
@@ -163,7 +163,7 @@ impl Operation for ClearCopies {
         let act = context.actor.act(&self.reason, "")?;
         let (matter, mut ids, reader) = tags::select(context, &self.selection)?;
         if self.undo {
-            let reviewed = reader.reviewed(&matter)?;
+            let reviewed = reader.reviewed(matter.id)?;
             ids.retain(|id| reviewed.contains_key(id));
             context.archive().write(|writer| writer.undo_for_production(&act, &matter, &ids))?;
         } else {

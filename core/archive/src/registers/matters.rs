@@ -50,8 +50,12 @@ impl Matter {
 
     /// The name under which one of its tags or searches is registered.
     pub(crate) fn own(&self, name: &str) -> String {
-        format!("{}/{name}", self.id)
+        owned_by(self.id, name)
     }
+}
+
+pub(super) fn owned_by(matter: Position, name: &str) -> String {
+    format!("{matter}/{name}")
 }
 
 /// Undoes `Matter::own`.

@@ -3,6 +3,7 @@
 //! A tag is kept as a label is, in a register of its own that no rule, hold or plan reads. Masks and clearances are few,
 //! and are read off the matter's trail.
 
+use super::matters::owned_by;
 use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{Action, LabelRow, Mask, MessageId, Position, detail::About};
@@ -31,8 +32,8 @@ pub struct Reviewed {
 
 impl Reader {
     /// The messages that bear it now, purged ones too, each with the entry that gave it.
-    pub fn tagged(&self, matter: &Matter, tag: &str) -> Result<BTreeMap<MessageId, Position>> {
-        Ok(self.tagged_as(&matter.own(tag))?.into_iter().map(|(id, row)| (id, row.given_in)).collect())
+    pub fn tagged(&self, matter: Position, tag: &str) -> Result<BTreeMap<MessageId, Position>> {
+        Ok(self.tagged_as(&owned_by(matter, tag))?.into_iter().map(|(id, row)| (id, row.given_in)).collect())
     }
 
     pub fn bears_tag(&self, matter: &Matter, tag: &str, id: MessageId) -> Result<bool> {
@@ -82,10 +83,10 @@ impl Reader {
     }
 
     /// Each message that has a mask or a clearance in the matter.
-    pub fn reviewed(&self, matter: &Matter) -> Result<BTreeMap<MessageId, Reviewed>> {
+    pub fn reviewed(&self, matter: Position) -> Result<BTreeMap<MessageId, Reviewed>> {
         let mut positions = Vec::new();
         for action in [Action::ReviewMask, Action::ReviewClear, Action::ReviewUndo] {
-            positions.extend(self.entries_of_matter(matter.id, action)?);
+            positions.extend(self.entries_of_matter(matter, action)?);
         }
         positions.sort_unstable();
         let mut reviewed = BTreeMap::<_, Reviewed>::new();

@@ -253,7 +253,7 @@ impl Lookup for Names<'_> {
 
     fn tagged(&self, tag: &str) -> Result<Arc<Fits>> {
         let (reader, (matter, tag)) = (self.directory.reader, tag.rsplit_once('/').unwrap_or_default());
-        let tagged = reader.tagged(&reader.known_matter(matter, &Access::EVERYTHING)?, tag)?;
+        let tagged = reader.tagged(reader.known_matter(matter, &Access::EVERYTHING)?.id, tag)?;
         Ok(Arc::new(tagged.into_keys().map(|id| (id.0, Fit::Always)).collect()))
     }
 
