@@ -100,6 +100,12 @@ impl Review {
     }
 }
 
+impl From<OpenCopy> for MaskedCopy {
+    fn from(copy: OpenCopy) -> Self {
+        Self { message: copy.message.0, stretches: copy.stretches }
+    }
+}
+
 impl OpenCopy {
     /// Whether it has a file that cannot be opened.
     pub fn is_unopened(&self) -> bool {
@@ -133,11 +139,7 @@ pub fn closing_masks(archive: &Archive, matter: &Matter) -> Result<Vec<MaskedCop
     let members = snapshot.select(&review.members, Reach::Ever, &Access::EVERYTHING)?;
     // A new mask would pass one that has changed as settled.
     let copies = review.open_copies(&snapshot, &members, true)?.into_iter().filter(|copy| !copy.is_changed);
-    let masks = copies.filter_map(|OpenCopy { message, mut stretches, .. }| {
-        stretches.retain(|stretch| stretch.source != message.0);
-        (!stretches.is_empty()).then_some(MaskedCopy { message: message.0, stretches })
-    });
-    Ok(masks.collect())
+    Ok(copies.map(MaskedCopy::from).collect())
 }
 
 /// Those of `among` that could not be produced now, in the order of ids. With `hidden`, in any of their wordings.

@@ -30,10 +30,6 @@ fn open_copies(context: &Context<'_>, matter: &Matter, among: &[MessageId]) -> R
     Ok(review::open_copies(context.archive(), matter, among, tags::reaches_hidden(context, matter))?)
 }
 
-fn stretches_of(copy: OpenCopy) -> MaskedCopy {
-    MaskedCopy { message: copy.message.0, stretches: copy.stretches }
-}
-
 /// The messages that keep a production from being made.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -131,7 +127,7 @@ impl Operation for MaskPassages {
         let (matter, ids, reader) = tags::select(context, &self.selection)?;
         let masks = if self.copies {
             let copies = open_copies(context, &matter, &ids)?.into_iter().filter(|copy| !copy.stretches.is_empty());
-            copies.map(stretches_of).collect()
+            copies.map(MaskedCopy::from).collect()
         } else {
             let sees_all = tags::reaches_hidden(context, &matter);
             review::find_masks(&reader, &ids, &self.passages, &self.attachments, sees_all)?
@@ -167,7 +163,7 @@ impl Operation for ClearCopies {
             ids.retain(|id| reviewed.contains_key(id));
             context.archive().write(|writer| writer.undo_for_production(&act, &matter, &ids))?;
         } else {
-            let copies = Vec::from_iter(open_copies(context, &matter, &ids)?.into_iter().map(stretches_of));
+            let copies = Vec::from_iter(open_copies(context, &matter, &ids)?.into_iter().map(MaskedCopy::from));
             context.archive().write(|writer| writer.decide_for_production(&act, &matter, &copies, true))?;
         }
         settled(context, if self.undo { Action::ReviewUndo } else { Action::ReviewClear })
