@@ -20,7 +20,7 @@ use super::{
 };
 
 use crate::plan::Snapshot;
-use crate::review::{OpenCopy, Passages, Review};
+use crate::review::{OpenCopy, Passages, Review, is_hidden_by};
 
 /// A longer text, or line, is found by its shingles.
 const SHORT_WORDS_MAX: usize = 30;
@@ -296,22 +296,15 @@ impl<'a> Withheld<'a> {
                 ));
             }
         }
-        // These two are not produced of a masked message.
-        let is_left_out = |it: &Stretch| {
-            !masks.is_empty() && [Field::Original, Field::OtherText].map(Field::number).contains(&it.field)
-        };
-        let is_masked = |it: &Stretch| {
-            masks.iter().any(|mask| {
-                (mask.event, mask.field) == (it.event, it.field) && mask.start <= it.start && it.end <= mask.end
-            })
-        };
-        found.retain(|it| !is_left_out(it) && !is_masked(it));
+        found.retain(|it| !is_hidden_by(masks, it));
         // Others may choose the same subject, but beside a mail's words it is that mail's.
         let sources = BTreeSet::from_iter(found.iter().map(|stretch| stretch.source));
         for (field, text) in Field::all(&stored.version).filter(|_| !sources.is_empty()) {
             let subjects = self.subjects.find(text).into_iter().filter(|(_, source)| sources.contains(source));
             found.extend(
-                subjects.map(|(range, source)| field.stretch(source, event, range)).filter(|it| !is_masked(it)),
+                subjects
+                    .map(|(range, source)| field.stretch(source, event, range))
+                    .filter(|it| !is_hidden_by(masks, it)),
             );
         }
         found.sort_unstable_by_key(|it| (it.field, it.start, it.end));

@@ -7,7 +7,7 @@ use annals_archive::{Access, Archive, Guards, Matter, Message, PRIVILEGED, Reade
 use annals_proto::MessageId;
 use annals_select::{Condition, Predicate, Reach, names::fold};
 
-use super::{Counts, Preview, Request, Result, censor::Censor, elsewhere::Elsewhere};
+use super::{Counts, ExportError, Preview, Request, Result, censor::Censor, elsewhere::Elsewhere};
 use crate::{copies::CHUNK_MESSAGES, plan::Snapshot, review::Review};
 
 pub(super) struct Contents<'a> {
@@ -17,7 +17,7 @@ pub(super) struct Contents<'a> {
     /// Oldest first, with those that are withheld.
     pub ids: Vec<MessageId>,
     pub censor: Censor<'a>,
-    pub open_copies: Vec<MessageId>,
+    open_copies: Vec<MessageId>,
     held_left_out: Vec<MessageId>,
 
     look_alikes: Vec<String>,
@@ -41,6 +41,7 @@ impl<'a> Contents<'a> {
         let open = review.as_ref().map(|review| review.open_copies(snapshot, &ids, request.hidden)).transpose()?;
         let (included, whole) =
             (BTreeSet::from_iter(ids.iter().copied()), masked.into_iter().filter(|it| it.1).map(|it| it.0));
+        let elsewhere = Elsewhere::of(snapshot, request, review.as_ref(), &included)?;
         Ok(Self {
             held_left_out: held_left_out(snapshot, &guards, request, &included)?,
 
@@ -50,19 +51,28 @@ impl<'a> Contents<'a> {
                 .zip(request.matter.as_ref())
                 .map_or(Ok(Vec::new()), |(review, matter)| unlogged(snapshot, request, matter, review, &included))?,
             open_copies: open.into_iter().flatten().map(|copy| copy.message).collect(),
-            censor: Censor::new(
-                reader,
-                request,
-                review,
-                Elsewhere::of(snapshot, request, &included)?,
-                whole.collect(),
-            )?,
+            censor: Censor::new(reader, request, review, elsewhere, whole.collect())?,
             reader,
             request,
             access,
             ids,
             counts,
         })
+    }
+
+    /// Refuses an export that would give away what is privileged or masked.
+    pub fn check(&self) -> Result<()> {
+        let Elsewhere { matters, disregarded, .. } = &self.censor.elsewhere;
+        if !self.open_copies.is_empty() {
+            Err(ExportError::OpenCopies(self.open_copies.clone()))
+        } else if !disregarded.is_empty() && !self.request.includes_privileged {
+            Err(ExportError::PrivilegedElsewhere {
+                matters: matters.clone(),
+                messages: disregarded.iter().copied().collect(),
+            })
+        } else {
+            Ok(())
+        }
     }
 
     /// Without those that are withheld.
@@ -92,12 +102,8 @@ impl<'a> Contents<'a> {
             held_left_out: self.held_left_out.clone(),
             open_copies: self.open_copies.clone(),
             masked: self.ids.iter().copied().filter(|&id| self.censor.masks(id)).collect(),
-            privileged_elsewhere: elsewhere
-                .disregarded
-                .iter()
-                .copied()
-                .filter(|&id| !self.censor.withholds(id))
-                .collect(),
+            privileged_elsewhere: elsewhere.disregarded.iter().copied().collect(),
+            is_refused: self.check().is_err(),
             other_matters: elsewhere.matters.clone(),
             follows_other_matters: self.request.follows_other_matters(),
             outdated: elsewhere.outdated.iter().copied().collect(),

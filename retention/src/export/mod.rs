@@ -51,6 +51,8 @@ pub enum ExportError {
     Write(#[from] io::Error),
     #[error("copies of privileged or masked text are, or may be, in {}", preview::some_of(.0))]
     OpenCopies(Vec<MessageId>),
+    #[error("what is privileged or masked in {} would go out in {}", preview::some_of(.matters), preview::some_of(.messages))]
+    PrivilegedElsewhere { matters: Vec<String>, messages: Vec<MessageId> },
     #[error("the export would no longer hold what was previewed")]
     Stale,
 }
@@ -157,9 +159,8 @@ fn write(
 ) -> Result<(Manifest, Preview)> {
     let snapshot = Snapshot::of(archive)?;
     let (reader, now, contents) = (snapshot.reader(), archive.now(), Contents::of(archive, &snapshot, request)?);
-    if !contents.open_copies.is_empty() {
-        return Err(ExportError::OpenCopies(contents.open_copies));
-    } else if request.previewed.as_ref().is_some_and(|previewed| *previewed != contents.fingerprint()) {
+    contents.check()?;
+    if request.previewed.as_ref().is_some_and(|previewed| *previewed != contents.fingerprint()) {
         return Err(ExportError::Stale);
     }
     let holdings = request.about.as_ref().map(|subject| subject.holdings(&contents)).transpose()?;

@@ -31,12 +31,14 @@ pub struct Preview {
     pub other_matters: Vec<String>,
     /// Whether the export does so too.
     pub follows_other_matters: bool,
-    /// If not: those messages and their copies, which go out.
+    /// If not: the messages that would give it away.
     pub privileged_elsewhere: Vec<MessageId>,
     /// Withheld, since they have changed since such a matter masked them.
     pub outdated: Vec<MessageId>,
     /// They go without a file that cannot be opened, which could hold what such a matter keeps back.
     pub unopened: Vec<MessageId>,
+    /// For `open_copies` or `privileged_elsewhere`.
+    pub is_refused: bool,
     /// In an access request: identities and mailboxes that are named like the person, and are not taken for theirs.
     pub look_alikes: Vec<String>,
     /// Of which messages it holds, and how.
@@ -127,7 +129,7 @@ impl Preview {
             (
                 elsewhere,
                 format!(
-                    "what is privileged or masked in {matters} goes out in {}",
+                    "what is privileged or masked in {matters} is in {}, and goes out only with --include-privileged",
                     some_of(&self.privileged_elsewhere)
                 ),
             ),

@@ -118,6 +118,18 @@ impl OpenCopy {
     }
 }
 
+/// Whether a message with these masks goes out without that stretch.
+pub(crate) fn is_hidden_by(masks: &[Stretch], stretch: &Stretch) -> bool {
+    // These two are not produced of a masked message.
+    let is_left_out = [Field::Original, Field::OtherText].map(Field::number).contains(&stretch.field);
+    let covers = |mask: &Stretch| {
+        (mask.event, mask.field) == (stretch.event, stretch.field)
+            && mask.start <= stretch.start
+            && stretch.end <= mask.end
+    };
+    masks.iter().any(|mask| is_left_out || covers(mask))
+}
+
 /// The newest that a reviewer wrote of a message for the privilege log.
 pub(crate) fn description(reader: &Reader, matter: &Matter, id: MessageId) -> Result<String> {
     for note in reader.derived_about(DerivedKind::ReviewNote, [id])?.into_iter().rev() {
@@ -129,16 +141,16 @@ pub(crate) fn description(reader: &Reader, matter: &Matter, id: MessageId) -> Re
     Ok(String::new())
 }
 
-/// The masks that keep a matter's copies back once it is closed, when what they repeat may be purged.
+/// The masks that keep copies back, in all of the archive, once the matter is closed and what they repeat may be purged.
 pub fn closing_masks(archive: &Archive, matter: &Matter) -> Result<Vec<MaskedCopy>> {
     let snapshot = Snapshot::of(archive)?;
     let review = Review::of(snapshot.reader(), matter)?;
     if review.logged().next().is_none() {
         return Ok(Vec::new());
     }
-    let members = snapshot.select(&review.members, Reach::Ever, &Access::EVERYTHING)?;
+    let all = snapshot.select(&Predicate::EVERYTHING, Reach::Ever, &Access::EVERYTHING)?;
     // A new mask would pass one that has changed as settled.
-    let copies = review.open_copies(&snapshot, &members, true)?.into_iter().filter(|copy| !copy.is_changed);
+    let copies = review.open_copies(&snapshot, &all, true)?.into_iter().filter(|copy| !copy.is_changed);
     Ok(copies.map(MaskedCopy::from).collect())
 }
 

@@ -43,22 +43,33 @@ fn an_export_of_no_matter_keeps_back_what_is_privileged_and_its_copies_also_afte
 }
 
 #[test]
-fn a_request_that_is_a_matter_follows_the_others_and_a_production_its_own_reviewers() {
+fn a_request_that_is_a_matter_follows_the_others() {
     let annals = reviewed();
     act(&annals, &["matter", "create", "request", "--about", "bo@example.com"]);
     let (_, all) = export(&annals, "request", &["--matter", "request", "--format", "dat", "--bates", "R"]);
     assert!(!SECRETS.iter().any(|it| all.contains(it)));
     assert_eq!(column(&records(&annals, "request"), "TREATMENT"), ["withheld", "masked"]);
     assert_eq!(fs::read_to_string(annals.path("request/privilege-log.csv")).unwrap().lines().count(), 3);
+}
 
-    act(&annals, &["matter", "create", "waived", "--custodian", "bo@example.com"]);
-    let (made, _) = export(&annals, "waived", &["--matter", "waived"]);
-    assert_eq!((&made["withheld"], &made["ids"]["privileged_elsewhere"]), (&json!(0), &json!([id(&annals, 2)])));
-    act(&annals, &["matter", "create", "gossip", "--custodian", "cy@example.com"]);
-    assert_eq!(
-        export(&annals, "gossip", &["--matter", "gossip"]).0["ids"]["privileged_elsewhere"],
-        json!([id(&annals, 5)])
-    );
+#[test]
+fn a_production_is_refused_while_it_would_give_what_another_matter_keeps_back() {
+    let annals = reviewed();
+    let second = ["--matter", "second"];
+    let attempt = |out| annals.json(&["export", "--out", out, "--reason", "r", "--matter", "second"]);
+    act(&annals, &["matter", "create", "second", "--since", "2026-01-01"]);
+    let [advice, staff, quote] = [2, 3, 5].map(|number| id(&annals, number));
+    attempt("out").fails(5, &format!("in case would go out in {advice}, {staff}, {quote}"));
+    let (made, all) = export(&annals, "waived", &["--matter", "second", "--include-privileged"]);
+    assert!(made["withheld"] == 0 && SECRETS.iter().all(|it| all.contains(it)));
+
+    annals.one(&[&["tag", "add", "privileged", &advice], &second[..]].concat());
+    annals.one(&[&["matter", "mask", "--copies"], &second[..]].concat());
+    annals.one(&[&["matter", "mask", &staff, "--text", "412,000"], &second[..]].concat());
+    attempt("out").fails(5, &format!("would go out in {staff}"));
+    annals.one(&[&["matter", "mask", &staff, "--text", SALARY], &second[..]].concat());
+    attempt("out").exits(0);
+    assert!(!SECRETS.iter().any(|it| letters_in(&annals, "out").contains(it)));
 }
 
 #[test]
@@ -74,8 +85,9 @@ fn a_message_that_changed_after_it_was_masked_is_withheld() {
 }
 
 #[test]
-fn the_copies_in_a_closed_matter_stay_back_when_their_source_and_its_terms_are_purged() {
+fn a_closed_matters_copies_stay_back_when_their_source_and_its_terms_are_purged() {
     let annals = matter(&[]);
+    receive(&annals, &mail("6", "cy@example.com", 12, "Outside", "", &format!("It says:\n> {ADVICE}")));
     receive(&annals, &mail("5", "ada@example.com", 13, "Heard", "", &format!("Bo wrote:\n> {ADVICE}\n\nGoodness.")));
     within(&annals, &["tag", "add", "privileged", &id(&annals, 2), &id(&annals, 3)]);
     let opened = annals.one(&["matter", "list"])["position"].to_string();
@@ -84,7 +96,7 @@ fn the_copies_in_a_closed_matter_stay_back_when_their_source_and_its_terms_are_p
     act(&annals, &["audit", "purge-terms", &opened]);
     let (made, all) = export(&annals, "out", &["--everything", "--include-hidden"]);
     assert!(all.contains("goodness") && !SECRETS.iter().any(|it| all.contains(it)));
-    assert_eq!(made["ids"]["masked"], json!([id(&annals, 5)]));
+    assert_eq!(made["ids"]["masked"], json!([id(&annals, 6), id(&annals, 5)]));
     annals.assert_sound();
 }
 

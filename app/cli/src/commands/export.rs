@@ -152,7 +152,7 @@ fn write(app: &mut App, order: Order, out: &Path, reason: String) -> Result<()> 
     let attempt = || {
         let preview =
             app.console.is_interactive().then(|| app.session.call(PreviewExport(order.clone()))).transpose()?;
-        if let Some(preview) = preview.as_ref().filter(|preview| preview.open_copies.is_empty()) {
+        if let Some(preview) = preview.as_ref().filter(|preview| !preview.is_refused) {
             tell(&in_words(preview));
             app.console.confirm("Export that?")?;
         }

@@ -31,6 +31,10 @@ impl From<ExportError> for Failure {
                 let help = "nothing was exported; `annals matter copies` shows them, and `matter mask --copies` or `matter clear` settles each";
                 Self::new(Code::Refused, error.to_string(), help)
             }
+            ExportError::PrivilegedElsewhere { .. } => {
+                let help = "nothing was exported; tag or mask it in this matter too, or give --include-privileged";
+                Self::new(Code::Refused, error.to_string(), help)
+            }
             ExportError::Stale => Self::new(Code::Refused, error.to_string(), "nothing was exported; preview it again"),
             ExportError::Write(ref cause) => {
                 let code = if cause.kind() == io::ErrorKind::StorageFull { Code::DiskFull } else { Code::Failed };

@@ -69,12 +69,12 @@ pub fn preview(visit: &Visit<'_>) -> Result<Reply> {
         p.notice { "It would hold " (preview.size()) "." (preview.treatments()) }
         @for caution in preview.cautions() { p.notice.warn { (caution) } }
         @if !preview.held_left_out.is_empty() { p { "Held, and left out: " (message_links(&preview.held_left_out)) } }
-        @if preview.open_copies.is_empty() {
+        @if !preview.is_refused {
             (visit.form("retention/exports/make", "card stack", &confirmed, html! {
                 div { button.primary { "Download" } " " span.muted { "No purge can reach a download. Receipts will name it." } }
             }))
         } @else {
-            p { "To be masked or cleared first: " (message_links(&preview.open_copies)) }
+            p { "To be settled first: " (message_links(&[&preview.open_copies[..], &preview.privileged_elsewhere].concat())) }
         }
     }))
 }
