@@ -130,6 +130,10 @@ class Session:
                 await self.examine(user, line.partition(" ")[2].strip('"'))
             case ["UID", "FETCH", uids, *items], User() as user, str() as folder:
                 self.fetch(contents(user, folder), uids, " ".join(items).strip("()").split())
+            case ["UID", "SEARCH", "UID", uids], User() as user, str() as folder:
+                present = [uid for uid, _ in contents(user, folder)]
+                is_asked = in_set(uids, max(present, default=0))
+                self.say(" ".join(["* SEARCH", *map(str, filter(is_asked, present))]))
             case _:
                 raise Rejection("BAD Unknown command")
 

@@ -6,6 +6,7 @@ mod folder;
 mod reader;
 mod reports;
 mod session;
+mod sign_in;
 mod turn;
 mod uids;
 

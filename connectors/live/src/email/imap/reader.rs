@@ -9,7 +9,7 @@ use super::{
     Mailbox,
     folder::Folder,
     reports,
-    session::{Fetched, Session},
+    session::{Fetched, LINE_UIDS_MAX, Session, set_of},
     uids::Uids,
 };
 use crate::{
@@ -20,12 +20,10 @@ use crate::{
         round::{Allowance, Left, OWED_AT_ONCE, Room},
         settings::Imap,
     },
-    error::unless_refused,
 };
 
 const BATCH_MAILS_MAX: usize = 100;
-/// So many UIDs fit in the line that a server takes.
-const BATCH_DRAFTS_MAX: usize = 500;
+
 /// A longer backlog is listed a part at a time, or each turn would list all of it.
 const WINDOW_UIDS: u32 = 2000;
 
@@ -112,24 +110,17 @@ impl Reader<'_> {
             return Ok(Left::More);
         }
         if position.present.count() > count {
-            let present: Vec<_> = session.fetch("1:*", "RFC822.SIZE").await?.iter().map(|mail| mail.uid).collect();
+            let present = session.search("1:*").await?;
             self.note_departures(folder, &mut position, &present).await?;
         }
         Ok(Left::Owed(position.owed.len()))
     }
 
     async fn owe_sent_drafts(&self, session: &mut Session, folder: &Folder, position: &mut Position) -> Result<()> {
-        for drafts in std::mem::take(&mut position.drafts).chunks(BATCH_DRAFTS_MAX) {
-            let uids = Vec::from_iter(drafts.iter().map(u32::to_string)).join(",");
-            let listed = match session.list(&uids).await {
-                Err(Error::Refused(_)) => {
-                    position.drafts.extend(drafts);
-                    continue;
-                }
-                other => other?,
-            };
+        for drafts in std::mem::take(&mut position.drafts).chunks(LINE_UIDS_MAX) {
+            let listed = session.list(&set_of(drafts)).await?;
             for mail in listed.into_iter().filter(|mail| drafts.contains(&mail.uid)) {
-                if mail.is_draft && folder.skips_drafts(&self.settings.folders) {
+                if mail.is_refused || (mail.is_draft && folder.skips_drafts(&self.settings.folders)) {
                     position.drafts.push(mail.uid);
                 } else {
                     position.owed.insert(0, mail.uid);
@@ -162,7 +153,6 @@ impl Reader<'_> {
         batch: &[Fetched],
         position: &mut Position,
     ) -> Result<(Vec<Fetched>, usize)> {
-        const WHOLE: &str = "INTERNALDATE BODY.PEEK[]";
         let monitor = &self.context.monitor;
         let validity = position.validity;
         // Exchange gives many folders one UIDVALIDITY, and a folder's name may not be kept in clear.
@@ -179,23 +169,25 @@ impl Reader<'_> {
         if batch.is_empty() {
             return Ok((Vec::new(), 0));
         }
-        let uids = batch.iter().map(|mail| mail.uid.to_string()).collect::<Vec<_>>().join(",");
+        // Without its size, a mail could be larger than the memory.
+        let uids = Vec::from_iter(batch.iter().filter(|mail| !mail.is_refused).map(|mail| mail.uid));
         let is_too_large = batch[0].size > MAIL_BYTES_MAX;
-        let items = if is_too_large { "INTERNALDATE BODY.PEEK[HEADER]" } else { WHOLE };
-        let mut mails = unless_refused(session.fetch(&uids, items).await)?;
-        if mails.is_empty() && batch.len() > 1 {
-            for mail in &batch {
-                mails.extend(unless_refused(session.fetch(&mail.uid.to_string(), WHOLE).await)?);
+        let items = if is_too_large { "INTERNALDATE BODY.PEEK[HEADER]" } else { "INTERNALDATE BODY.PEEK[]" };
+        let mut mails = session.fetch_each(&uids, items).await?;
+        // Some servers end a command that one mail spoils with OK.
+        if mails.is_empty() && uids.len() > 1 {
+            for uid in uids {
+                mails.extend(session.fetch_each(&[uid], items).await?);
             }
         }
         mails.retain(|mail| mail.bytes.as_ref().is_some_and(|bytes| !bytes.is_empty()));
         let stubs = Vec::from_iter(mails.extract_if(.., |mail| mail.bytes.as_deref().is_some_and(is_stub)));
-        for &Fetched { uid, size, .. } in batch {
+        for &Fetched { uid, size, is_refused, .. } in batch {
             if stubs.iter().any(|stub| stub.uid == uid) {
                 position.owed.push(uid);
                 let cause = "Exchange cannot convert it for IMAP; it is asked for again, and a PST export has it";
                 monitor.attachment_missing(&id(uid), &Error::unavailable(cause));
-            } else if size > 0 && !mails.iter().any(|mail| mail.uid == uid) {
+            } else if (size > 0 || is_refused) && !mails.iter().any(|mail| mail.uid == uid) {
                 position.owed.push(uid);
                 monitor.attachment_missing(&id(uid), &Error::unavailable("the IMAP server did not hand it over"));
             } else {

@@ -6,33 +6,32 @@
 use std::{fmt::Debug, io, time::Duration};
 
 use async_imap::{
-    Authenticator, Client,
     error::Error as ImapError,
     imap_proto::{AttributeValue, Capability, MailboxDatum, RequestId, Response, ResponseCode, Status},
 };
 use jiff::{Timestamp, fmt::strtime};
-use rustls::pki_types::ServerName;
+
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::TcpStream,
     time::{Instant, timeout, timeout_at},
 };
 
-use super::folder::Folder;
+use super::{folder::Folder, sign_in::sign_in};
 use crate::{
     Context, Error, Result,
-    email::{
-        account::{Account, Credential},
-        settings::{Imap, Security},
-    },
+    email::{account::Account, settings::Imap},
 };
 
 const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(60);
 const SIGN_OUT_TIMEOUT: Duration = Duration::from_secs(5);
 /// For one response, which can be a whole mail.
 const RESPONSE_TIMEOUT: Duration = Duration::from_secs(600);
+/// So many UIDs fit in the line that a server takes.
+pub(super) const LINE_UIDS_MAX: usize = 500;
+/// After so many in one search for the mails at fault, the server may be refusing all.
+const REFUSALS_MAX: usize = 500;
 
-trait Stream: AsyncRead + AsyncWrite + Debug + Unpin + Send + Sync {}
+pub(super) trait Stream: AsyncRead + AsyncWrite + Debug + Unpin + Send + Sync {}
 
 impl<T: AsyncRead + AsyncWrite + Debug + Unpin + Send + Sync> Stream for T {}
 
@@ -52,6 +51,8 @@ pub(super) struct Fetched {
     pub delivered: Option<Timestamp>,
     pub bytes: Option<Vec<u8>>,
     pub is_draft: bool,
+    /// The server has it, and refuses to say any more.
+    pub is_refused: bool,
 }
 
 impl Session {
@@ -100,11 +101,53 @@ impl Session {
 
     /// The size of each of these mails, and whether it is a draft.
     pub async fn list(&mut self, uids: &str) -> Result<Vec<Fetched>> {
-        self.fetch(uids, if self.has_labels { "FLAGS X-GM-LABELS RFC822.SIZE" } else { "FLAGS RFC822.SIZE" }).await
+        let items = if self.has_labels { "FLAGS X-GM-LABELS RFC822.SIZE" } else { "FLAGS RFC822.SIZE" };
+        match self.fetch(uids, items).await {
+            Err(Error::Refused(_)) => {}
+            other => return other,
+        }
+        let present = self.search(uids).await?;
+        self.fetch_each(&present, items).await
     }
 
-    /// In the order of their UIDs.
-    pub async fn fetch(&mut self, uids: &str, items: &str) -> Result<Vec<Fetched>> {
+    /// Those of these UIDs that the open folder has, in order. It reads no mail, so no damaged one makes it fail.
+    pub async fn search(&mut self, uids: &str) -> Result<Vec<u32>> {
+        let mut found = Vec::new();
+        let note = |response: &Response<'_>| {
+            if let Response::MailboxData(MailboxDatum::Search(more)) = response {
+                found.extend(more);
+            }
+        };
+        self.command(&format!("UID SEARCH UID {uids}"), note).await?;
+        found.sort_unstable();
+        found.dedup();
+        Ok(found)
+    }
+
+    /// One mail makes a server refuse a whole command, so what is refused is asked for in halves.
+    pub async fn fetch_each(&mut self, uids: &[u32], items: &str) -> Result<Vec<Fetched>> {
+        let (mut pending, mut all, mut refusals) = (Vec::from_iter(uids.chunks(LINE_UIDS_MAX).rev()), Vec::new(), 0);
+        while let Some(part) = pending.pop() {
+            if refusals < REFUSALS_MAX {
+                match self.fetch(&set_of(part), items).await {
+                    Err(Error::Refused(_)) => refusals += 1,
+                    given => {
+                        all.extend(given?);
+                        continue;
+                    }
+                }
+            }
+            if part.len() > 1 && refusals < REFUSALS_MAX {
+                let (first, second) = part.split_at(part.len() / 2);
+                pending.extend([second, first]);
+            } else {
+                all.extend(part.iter().map(|&uid| Fetched { uid, is_refused: true, ..Fetched::default() }));
+            }
+        }
+        Ok(in_order(all))
+    }
+
+    async fn fetch(&mut self, uids: &str, items: &str) -> Result<Vec<Fetched>> {
         let mut all = Vec::new();
         let note = |response: &Response<'_>| {
             let Response::Fetch(_, attributes) = response else { return };
@@ -131,9 +174,7 @@ impl Session {
             }
         };
         self.command(&format!("UID FETCH {uids} (UID {items})"), note).await?;
-        all.sort_by_key(|mail| (mail.uid, mail.bytes.is_none(), mail.size == 0));
-        all.dedup_by_key(|mail| mail.uid);
-        Ok(all)
+        Ok(in_order(all))
     }
 
     /// Returns when the open folder gains mail, and at `deadline` at the latest.
@@ -194,71 +235,26 @@ impl Session {
     }
 }
 
-async fn sign_in(settings: &Imap, account: &Account) -> Result<async_imap::Session<Box<dyn Stream>>> {
-    let (host, security) = (settings.host.as_str(), settings.security);
-    let unreachable = |error: io::Error| Error::unavailable(format!("cannot reach {host}: {error}"));
-    let credential = account.credential().await?;
-    let port = settings.port.unwrap_or(if security == Security::Tls { 993 } else { 143 });
-    let mut stream: Box<dyn Stream> = Box::new(TcpStream::connect((host, port)).await.map_err(unreachable)?);
-    if security == Security::Starttls {
-        let mut client = Client::new(stream);
-        client.read_response().await.map_err(broken)?;
-        let begun = client.run_command_and_check_ok("STARTTLS", None).await;
-        begun.map_err(|_| Error::Refused(format!("{host} does not offer STARTTLS, so no credentials were sent")))?;
-        stream = client.into_inner();
-    }
-    if security != Security::None {
-        let name = ServerName::try_from(host.to_owned());
-        let name = name.map_err(|_| Error::Settings("`imap.host` is not a host's name".into()))?;
-        stream = Box::new(account.tls()?.connect(name, stream).await.map_err(unreachable)?);
-    }
-    let mut client = Client::new(stream);
-    if security != Security::Starttls {
-        client.read_response().await.map_err(broken)?;
-    }
-    let user = &account.user;
-    let signed_in = match credential.ok_or_else(|| Error::Settings("`imap` needs `password` or `oauth`".into()))? {
-        Credential::Token(token) => {
-            let proof = format!("user={user}\x01auth=Bearer {}\x01\x01", token.expose());
-            client.authenticate("XOAUTH2", Once(proof)).await
-        }
-        Credential::Password(password) if password.expose().is_ascii() && user.is_ascii() => {
-            client.login(user, password.expose()).await
-        }
-        // LOGIN's quoted strings hold only ASCII.
-        Credential::Password(password) => {
-            client.authenticate("PLAIN", Once(format!("\0{user}\0{}", password.expose()))).await
-        }
-    };
-    match signed_in.map_err(|(error, _)| error) {
-        Err(ImapError::No(_) | ImapError::Bad(_)) => {
-            account.was_refused().await;
-            Err(Error::Refused(format!("{host} refused the sign-in; check the user and the password or token")))
-        }
-        other => other.map_err(failure),
-    }
+pub(super) fn set_of(uids: &[u32]) -> String {
+    Vec::from_iter(uids.iter().map(u32::to_string)).join(",")
 }
 
-/// A second challenge carries the reason for a refusal, and must be answered with an empty line.
-struct Once(String);
-
-impl Authenticator for Once {
-    type Response = String;
-
-    fn process(&mut self, _challenge: &[u8]) -> String {
-        std::mem::take(&mut self.0)
-    }
+/// By UID, with the fullest answer for each.
+fn in_order(mut all: Vec<Fetched>) -> Vec<Fetched> {
+    all.sort_by_key(|mail| (mail.uid, mail.bytes.is_none(), !mail.is_refused && mail.size == 0));
+    all.dedup_by_key(|mail| mail.uid);
+    all
 }
 
 /// The library's own text can quote what the server sent.
-fn broken(error: io::Error) -> Error {
+pub(super) fn broken(error: io::Error) -> Error {
     match error.kind() {
         io::ErrorKind::Other => Error::unavailable("cannot read the IMAP server's answer"),
         kind => Error::unavailable(format!("the connection to the IMAP server failed: {kind}")),
     }
 }
 
-fn failure(error: ImapError) -> Error {
+pub(super) fn failure(error: ImapError) -> Error {
     match error {
         ImapError::Io(error) => broken(error),
         ImapError::ConnectionLost => closed(),

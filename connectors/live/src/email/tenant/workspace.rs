@@ -56,16 +56,15 @@ impl Workspace {
         })
     }
 
+    fn kept_account(&self, owner: &Owner) -> Option<Arc<Account>> {
+        let (account, made) = self.accounts.lock().get(&owner.id).cloned()?;
+        (account.address == owner.address && made.elapsed() < ACCOUNT_KEPT).then_some(account)
+    }
+
     /// A token is asked for by address, and one that has passed to somebody else since the last listing would lay
     /// their mail against this user's cursors. So the directory is asked first.
-    async fn account(&self, owner: &Owner) -> Result<Arc<Account>> {
-        let kept = self.accounts.lock().get(&owner.id).cloned();
-        if let Some((account, made)) = kept
-            && account.address == owner.address
-            && made.elapsed() < ACCOUNT_KEPT
-        {
-            return Ok(account);
-        }
+    async fn new_account(&self, owner: &Owner) -> Result<Arc<Account>> {
+        self.accounts.lock().remove(&owner.id);
         if self.directory.address_of(&owner.id).await? != owner.address {
             return Err(Error::Refused("the user was renamed, and is read after the directory's next listing".into()));
         }
@@ -100,7 +99,14 @@ impl Provider for Workspace {
     }
 
     async fn read(&self, owner: &Owner, round: &mut Round) -> Result<Outcome> {
-        let account = self.account(owner).await?;
+        if let Some(kept) = self.kept_account(owner) {
+            match self.reader(owner, &kept).take_turn(round).await {
+                // Its token may have ended before its time.
+                Err(Error::Refused(_)) => {}
+                other => return other,
+            }
+        }
+        let account = self.new_account(owner).await?;
         let outcome = self.reader(owner, &account).take_turn(round).await;
         if matches!(outcome, Err(Error::Refused(_))) {
             self.accounts.lock().remove(&owner.id);

@@ -167,10 +167,11 @@ async fn xoauth2_signs_in_and_replaces_a_token_that_is_refused() {
 /// Exchange says NO to a mail that it cannot convert, which Dovecot cannot be made to do.
 #[tokio::test]
 async fn a_mail_that_the_server_withholds_is_asked_for_again_and_holds_up_no_other() {
-    for withheld in [1, 250] {
+    for (withheld, withholds_sizes) in [(1, false), (250, false), (1, true), (350, true)] {
         let (server, bench) = (Scripted::start().await, bench());
         server.0.lock().inbox = (0..=withheld).map(|number| mail(&number.to_string(), "words")).collect();
         server.0.lock().withheld_up_to = withheld;
+        server.0.lock().withholds_sizes = withholds_sizes;
         let running = bench.start(&server.settings()).await;
         until("the last comes", || bench.sink.records().len() == 1).await;
         assert_eq!(running.source.health().missing_attachments.len(), withheld);
@@ -179,6 +180,20 @@ async fn a_mail_that_the_server_withholds_is_asked_for_again_and_holds_up_no_oth
         assert!(running.source.health().missing_attachments.is_empty());
         running.shut_down().await;
     }
+}
+
+#[tokio::test]
+async fn a_mail_that_is_not_listed_does_not_hide_that_another_has_left() {
+    let (server, bench) = (Scripted::start().await, bench());
+    server.0.lock().inbox = ["a", "b", "c"].map(|id| mail(id, id)).into();
+    let _running = bench.start(&server.settings()).await;
+    until("they are read", || bench.sink.records().len() == 3).await;
+    {
+        let mut mailbox = server.0.lock();
+        (mailbox.withheld_up_to, mailbox.withholds_sizes) = (1, true);
+        mailbox.inbox.pop();
+    }
+    until("the last has left", || bench.sink.departures() == [bench.sink.records()[2].place.clone()]).await;
 }
 
 #[tokio::test]

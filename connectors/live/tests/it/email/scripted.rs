@@ -14,6 +14,8 @@ pub struct Mailbox {
     pub inbox: Vec<String>,
     /// The mails up to this UID are listed, but not handed over.
     pub withheld_up_to: usize,
+    /// They are not even listed, and only a search shows them.
+    pub withholds_sizes: bool,
     /// Opening it ends the connection.
     pub has_fatal_folder: bool,
     /// Those of each mail, if the server is Gmail.
@@ -60,6 +62,12 @@ impl Mailbox {
     fn answer(&self, command: &[&str]) -> Option<(String, &'static str)> {
         let said = match *command {
             ["CAPABILITY"] if !self.labels.is_empty() => "* CAPABILITY IMAP4rev1 X-GM-EXT-1\r\n".into(),
+            ["UID", "SEARCH", "UID", set] => {
+                format!("* SEARCH {}\r\n", Vec::from_iter(self.uids(set).iter().map(usize::to_string)).join(" "))
+            }
+            ["UID", _, set, ..] if self.withholds_sizes && self.withholds_any(set) => {
+                return Some((String::new(), "NO"));
+            }
             ["UID", _, _, .., "X-GM-LABELS", _] if self.labels.is_empty() => return Some((String::new(), "BAD")),
             ["UID", _, set, .., "X-GM-LABELS", _] => self.fetched(set, |mail, at| {
                 format!("FLAGS (\\Seen) X-GM-LABELS ({}) RFC822.SIZE {}", self.labels[at], mail.len())
@@ -71,9 +79,7 @@ impl Mailbox {
             ["EXAMINE", "\"Fatal\""] => return None,
             ["EXAMINE", _] => format!("* {} EXISTS\r\n* OK [UIDVALIDITY 7] ok\r\n", self.inbox.len()),
             ["UID", _, set, .., "RFC822.SIZE)"] => self.fetched(set, |mail, _| format!("RFC822.SIZE {}", mail.len())),
-            ["UID", _, set, ..] if self.uids(set).iter().any(|&uid| uid <= self.withheld_up_to) => {
-                return Some((String::new(), "NO"));
-            }
+            ["UID", _, set, ..] if self.withholds_any(set) => return Some((String::new(), "NO")),
             ["UID", _, set, ..] => {
                 let now = jiff::Timestamp::now().strftime("%d-%b-%Y %T +0000").to_string();
                 self.fetched(set, |mail, _| format!("INTERNALDATE \"{now}\" BODY[] {{{}}}\r\n{mail}", mail.len()))
@@ -81,6 +87,10 @@ impl Mailbox {
             _ => String::new(),
         };
         Some((said, "OK"))
+    }
+
+    fn withholds_any(&self, set: &str) -> bool {
+        self.uids(set).iter().any(|&uid| uid <= self.withheld_up_to)
     }
 
     fn uids(&self, set: &str) -> Vec<usize> {

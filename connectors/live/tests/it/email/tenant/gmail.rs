@@ -197,6 +197,9 @@ impl Domain {
         Some(match *words {
             ["LIST", ..] => "* LIST () \"/\" INBOX\r\n* LIST (\\All) \"/\" \"[Gmail]/All Mail\"\r\n".into(),
             ["EXAMINE", ..] => format!("* {} EXISTS\r\n* OK [UIDVALIDITY 11] ok\r\n", mails.len()),
+            ["UID", "SEARCH", "UID", "1:*"] => {
+                format!("* SEARCH {}\r\n", Vec::from_iter(mails.keys().map(u32::to_string)).join(" "))
+            }
             ["UID", "FETCH", set, .., last] => {
                 let number = |text: &str| text.parse().unwrap_or_else(|_| *mails.keys().next_back().unwrap());
                 let mut said = String::new();
