@@ -45,3 +45,10 @@ pub fn is_mail_address(name: &str) -> bool {
     let has_both = name.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty());
     has_both && !name.contains(char::is_whitespace)
 }
+
+/// In a key, between a name that others may have and what tells them apart: a folder's number, or a source's tag.
+pub const NUMBER_MARK: char = '\u{1f}';
+/// Begins the number of a mailbox's folders where a directory says whose they are. Two such numbers are two people.
+pub const ACCOUNT_NUMBER: &str = "account ";
+/// Among the cuts of a mail that was taken out of a journal report.
+pub const JOURNAL_ENVELOPE: &str = "journal envelope";

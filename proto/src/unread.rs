@@ -26,7 +26,7 @@ impl Version {
 
     /// Whether it holds anything that better readers could get more from.
     pub fn depends_on_readers(&self, channel: Channel) -> bool {
-        let is_parsed = matches!(channel, Channel::Email | Channel::Document | Channel::Other | Channel::Whatsapp);
+        let is_parsed = channel != Channel::Agent;
         !self.attachments.is_empty() || (is_parsed && self.original.as_ref().is_some_and(|it| !it.bytes.is_empty()))
     }
 

@@ -16,31 +16,47 @@ struct Service {
     forward: fn() -> Value,
 }
 
-const SERVICES: [Service; 2] = [
-    Service {
-        export: |message| {
-            let day = if message["user"] == "U1" { "board/2023-11-14.json" } else { "general/2023-11-14.json" };
-            let channels = json!([{"id": "C1", "name": "general"}, {"id": "C9", "name": "board"}]);
-            vec![(day, json!([message])), ("channels.json", channels), ("users.json", json!([]))]
-        },
-        original: || json!({"type": "message", "user": "U1", "ts": "1700000001.000100", "text": SECRET}),
-        forward: || {
-            let copy = json!({"is_share": true, "channel_id": "C9", "ts": "1700000001.000100", "author_name": "Bo", "text": SECRET});
-            json!({"type": "message", "user": "U2", "ts": "1700000002.000100", "text": "kumquat", "attachments": [copy]})
-        },
+const SLACK: Service = Service {
+    export: |message| {
+        let day = if message["user"] == "U1" { "board/2023-11-14.json" } else { "general/2023-11-14.json" };
+        let channels = json!([{"id": "C1", "name": "general"}, {"id": "C9", "name": "board"}]);
+        vec![(day, json!([message])), ("channels.json", channels), ("users.json", json!([]))]
     },
+    original: || json!({"type": "message", "user": "U1", "ts": "1700000001.000100", "text": SECRET}),
+    forward: || share("C9"),
+};
+
+const TEAMS: Service = Service {
+    export: |message| vec![("graph.json", json!({"value": [message]}))],
+    original: || teams("1", "19:board@thread.v2", SECRET),
+    forward: || {
+        let mut message = teams("2", "19:ops@thread.v2", "kumquat<attachment id=\"1\"></attachment>");
+        let copy = json!({"originalMessageId": "1", "originalConversationId": "19:board@thread.v2", "originalMessageSender": {"user": {"id": "1"}}, "originalMessageContent": SECRET});
+        message["attachments"] =
+            json!([{"id": "1", "contentType": "forwardedMessageReference", "content": copy.to_string()}]);
+        message
+    },
+};
+
+/// The forwards of the last two do not name the message that they show by its key.
+const SERVICES: [Service; 4] = [
+    SLACK,
+    TEAMS,
+    Service { forward: || share("C7"), ..SLACK },
     Service {
-        export: |message| vec![("graph.json", json!({"value": [message]}))],
-        original: || teams("1", "19:board@thread.v2", SECRET),
-        forward: || {
-            let mut message = teams("2", "19:ops@thread.v2", "kumquat<attachment id=\"1\"></attachment>");
-            let copy = json!({"originalMessageId": "1", "originalConversationId": "19:board@thread.v2", "originalMessageContent": SECRET});
-            message["attachments"] =
-                json!([{"id": "1", "contentType": "forwardedMessageReference", "content": copy.to_string()}]);
-            message
+        original: || {
+            let mut reply = (TEAMS.original)();
+            reply["replyToId"] = "9".into();
+            reply
         },
+        ..TEAMS
     },
 ];
+
+fn share(channel: &str) -> Value {
+    let copy = json!({"is_share": true, "channel_id": channel, "ts": "1700000001.000100", "author_id": "U1", "author_name": "Bo", "text": SECRET});
+    json!({"type": "message", "user": "U2", "ts": "1700000002.000100", "text": "kumquat", "attachments": [copy]})
+}
 
 fn teams(id: &str, chat: &str, html: &str) -> Value {
     json!({
@@ -93,7 +109,7 @@ fn a_forward_is_masked_whether_it_came_before_its_source_was_forgotten_or_after(
 
 #[test]
 fn a_share_that_was_stored_as_a_link_does_not_bring_purged_words_back_when_it_is_read_again() {
-    let slack = &SERVICES[0];
+    let slack = &SLACK;
     let (annals, source) = with_original(slack);
     let mut bare = (slack.forward)();
     bare["attachments"].take();
@@ -105,19 +121,59 @@ fn a_share_that_was_stored_as_a_link_does_not_bring_purged_words_back_when_it_is
 }
 
 #[test]
-fn a_forward_that_was_destroyed_with_its_source_stays_so() {
-    for service in &SERVICES {
+fn a_forward_is_destroyed_with_its_source_whenever_it_comes_and_stays_so() {
+    for (service, is_late) in SERVICES.iter().flat_map(|service| [(service, false), (service, true)]) {
         let (annals, source) = with_original(service);
-        import(&annals, service, "second", (service.forward)());
+        (!is_late).then(|| import(&annals, service, "second", (service.forward)()));
         act(&annals, &["purge", &source, "--with-copies"]);
-        import(&annals, service, "third", (service.forward)());
-        assert_eq!((finds(&annals), scan_sealed(&annals, "inspector").len()), ([0, 1], 0));
+        for folder in ["third", "fourth"] {
+            import(&annals, service, folder, (service.forward)());
+            assert_eq!((finds(&annals), scan_sealed(&annals, "inspector").len()), ([0, 1], 0), "{is_late}");
+        }
+        annals.assert_sound();
+    }
+}
+
+#[test]
+fn a_hold_keeps_a_late_forward_whole_until_it_ends() {
+    let (annals, source) = with_original(&SLACK);
+    act(&annals, &["purge", &source, "--with-copies"]);
+    act(&annals, &["hold", "add", "case", "--conversation", "general"]);
+    import(&annals, &SLACK, "second", (SLACK.forward)());
+    assert!(finds(&annals) == [0, 1] && !scan_sealed(&annals, "inspector").is_empty());
+    act(&annals, &["hold", "release", "case"]);
+    assert_eq!((finds(&annals), scan_sealed(&annals, "inspector").len()), ([0, 1], 0));
+}
+
+#[test]
+fn a_late_forward_stays_if_copies_were_kept_or_it_shows_another_s_message_of_the_same_instant() {
+    for (author, flag) in [("U1", Some("--keep-copies")), ("U3", None)] {
+        let (annals, source) = with_original(&SLACK);
+        act(&annals, &[&["purge", &source][..], flag.as_slice()].concat());
+        let mut forward = share("C7");
+        forward["attachments"][0]["author_id"] = author.into();
+        import(&annals, &SLACK, "second", forward);
+        assert_eq!(finds(&annals), [1, 1], "{author}");
+    }
+}
+
+#[test]
+fn a_late_forward_loses_its_source_s_file_and_never_its_sender_s() {
+    for has_own in [false, true] {
+        let (annals, source) = with_original(&SLACK);
+        act(&annals, &["purge", &source, "--with-copies"]);
+        let mut forward = (SLACK.forward)();
+        let holder = if has_own { &mut forward } else { &mut forward["attachments"][0] };
+        holder["files"] = json!([{"id": "F1", "name": "pay.txt", "mimetype": "text/plain"}]);
+        annals.file("second/__uploads/F1/pay.txt", "Wombat payroll");
+        import(&annals, &SLACK, "second", forward);
+        assert_eq!((finds(&annals), !scan_sealed(&annals, "Wombat").is_empty()), ([0, 1], has_own));
     }
 }
 
 #[test]
 fn a_forward_of_a_few_words_or_of_a_file_goes_with_its_source() {
-    let slack = &SERVICES[0];
+    let slack = &SLACK;
     // With many messages the index proposes the copies, and with few they are all read.
     for others in [0, 600] {
         let annals = Annals::new();

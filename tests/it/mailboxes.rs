@@ -188,3 +188,35 @@ fn a_recovery_ends_the_same_sightings_again() {
     assert_eq!(found(&recovered, "mailbox:bo"), ["posted", "shared"]);
     recovered.assert_sound();
 }
+
+#[test]
+fn a_newcomer_s_mailbox_is_not_purged_with_that_of_the_leaver_whose_address_it_has() {
+    use annals_ops::operations::imports::{Ingest, StartImport};
+    use annals_proto::{ACCOUNT_NUMBER, Channel, Conversation, Item, NUMBER_MARK, Record, Version, item::Subject};
+
+    let annals = crate::server::running::configured("");
+    let mail = |account: &str| {
+        let name = "ada@example.com/Inbox";
+        let key = format!("mailbox:{name}{NUMBER_MARK}{ACCOUNT_NUMBER}{account}");
+        let record = Record {
+            key: account.into(),
+            conversation: Some(Conversation { key, name: name.into(), ..Conversation::default() }),
+            versions: vec![Version { text: account.into(), ..Version::default() }],
+            ..Record::default()
+        };
+        Item { channel: Channel::Email.into(), subject: Some(Subject::Record(record)), posted: false }
+    };
+    let mut session = crate::server::running::hold(&annals);
+    let batch = vec![mail("leaver"), mail("newcomer")].into();
+    let import = Some(session.call(StartImport { source: "tenant".into(), label: "tenant".into() }).unwrap());
+    session.call(Ingest { import, source: String::new(), batch }).unwrap();
+    drop(session);
+
+    assert_eq!(annals.all(&["list", "--where", "mailbox:ada@example.com"]).len(), 2);
+    let folder = crate::support::text(&annals.all(&["list", "--matching", "leaver"])[0]["conversation"]["id"]);
+    for selector in ["mailbox:ada@example.com", "in:ada@example.com"] {
+        annals.json(&["purge", "--where", selector, "--reason", "a test"]).fails(2, &format!("folders {folder} or"));
+    }
+    annals.one(&["purge", "--conversation", &folder, "--reason", "a test"]);
+    assert_eq!(annals.texts(&["list"]), ["newcomer"]);
+}

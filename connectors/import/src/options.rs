@@ -17,6 +17,8 @@ pub struct Options {
     pub owner: Option<String>,
     /// Where the journal reports were sent. If any is given, no other report is replaced by the mail inside it.
     pub journal_addresses: Vec<String>,
+    /// The addresses of the archive's own journals, which count if none is given.
+    pub archive_journals: Vec<String>,
     /// Its source is one phone, on which a name means one person in every chat.
     pub is_of_one_phone: bool,
     /// For conversations whose export does not say.

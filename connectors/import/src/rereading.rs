@@ -5,7 +5,7 @@ use annals_extract::{
     mail::{outlook, with_parsed},
 };
 use annals_proto::{
-    Attachment, Channel, Conversation, MessageKind, Micros, Original, OriginalFormat, Person, Unread, Version,
+    Attachment, Channel, Conversation, MessageKind, Micros, Original, OriginalFormat, Person, Record, Unread, Version,
     attachment::Body,
 };
 
@@ -19,6 +19,8 @@ pub struct Stored<'a> {
     pub version: &'a Version,
     /// For a row: its id, conversation and author, and its parent's id.
     pub fields: &'a [&'a str],
+    /// For a chat's message: what its connector now makes of the original.
+    pub chat: Option<Record>,
 }
 
 #[derive(Default)]
@@ -30,6 +32,8 @@ pub struct Reread {
     pub kind: Option<MessageKind>,
     pub author: Option<Person>,
     pub recipients: Vec<Person>,
+    /// If only some in a group could see it: their conversation, and the group.
+    pub aside: Option<[Conversation; 2]>,
 }
 
 /// `open` gives the bytes of the attachment with that index.
@@ -42,6 +46,9 @@ pub fn reread<E>(
     let mut reread = Reread { reading: old.reading(), ..Reread::default() };
     if let Some(original) = old.original.as_ref().filter(|original| !original.bytes.is_empty()) {
         read_original(stored, original, extractor, &mut reread);
+    }
+    if let Some(record) = &stored.chat {
+        read_chat(old, record, &mut reread);
     }
     for (index, (file, old)) in reread.reading.attachments.iter_mut().zip(&old.attachments).enumerate() {
         match &old.body {
@@ -56,6 +63,29 @@ pub fn reread<E>(
         keep_if_better(file, old);
     }
     Ok(reread)
+}
+
+/// The stored text stays if there is any, since it has people's names where the original has their ids.
+fn read_chat(old: &Version, record: &Record, reread: &mut Reread) {
+    let (Some(new), reading) = (record.versions.last(), &mut reread.reading) else { return };
+    reread.aside = record.conversation.clone().zip(record.group_of_aside()).map(Into::into);
+    // Format 1 cut forwards out of the original too.
+    let lacks_forward = new.forwards().count() > old.forwards().count() && new.text != old.text;
+    if !lacks_forward {
+        reading.other_text.clone_from(&new.other_text);
+        if old.text.is_empty() || old.text == new.text {
+            (reading.text, reading.spans) = (new.text.clone(), new.spans.clone());
+            reread.kind = Some(record.kind()).filter(|&kind| kind == MessageKind::Message);
+        }
+    }
+    for (file, new) in reading.attachments.iter_mut().zip(&new.attachments).filter(|(file, _)| file.unread == 0) {
+        file.unread = new.unread;
+    }
+    if new.unread() != Unread::None {
+        reading.unread = new.unread;
+    } else if lacks_forward || new.attachments.len() > old.attachments.len() {
+        reading.set_unread(Unread::NotStored);
+    }
 }
 
 /// What was once read stays, if the file now gives nothing.

@@ -7,7 +7,7 @@
 //! - `setup(name, webhook_url) -> Setup`;
 //! - `reprocess(&Original) -> Result<Vec<Item>, String>`, which reads what it once gave to [`unreadable::keep`].
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use annals_proto::{Channel, Item, Original};
 use serde::{Deserialize, Serialize};
@@ -65,6 +65,27 @@ pub fn reprocess(channel: Channel, original: &Original) -> Result<Vec<Item>, Str
     let mut items = read_again(channel, original)?;
     items.push(unreadable::withdraw(channel, original));
     Ok(items)
+}
+
+/// The secret addresses at which these sources take journal reports.
+pub fn journal_addresses(sources: &BTreeMap<String, Settings>) -> Vec<String> {
+    let journals = sources.values().filter_map(|source| match source {
+        Settings::Email(email) => email.journal.as_ref(),
+        _ => None,
+    });
+    journals.flat_map(|journal| journal.recipients.clone()).collect()
+}
+
+/// Tells each source that reads one mailbox of the others' journals, whose reports may bounce to it.
+pub fn share_journals(sources: &mut BTreeMap<String, Settings>) {
+    let addresses = journal_addresses(sources);
+    for source in sources.values_mut() {
+        if let Settings::Email(email) = source
+            && email.imap.is_some()
+        {
+            email.archive_journals.clone_from(&addresses);
+        }
+    }
 }
 
 channels! {

@@ -64,6 +64,7 @@ pub use registers::{
     Claim, Hold, Import, Listed, Matter, PRIVILEGED, Register, Registered, Reviewed, TOKEN_ACTOR_PREFIX, TagCount,
     account_actor, lasting_name, stored_query,
 };
+pub use resemblance::Marking;
 pub use signers::SourceKey;
 pub use storage::Storage;
 pub use store::Touched;

@@ -5,17 +5,15 @@
 //! number, unless its owner or its mails show that it continues one that is here. In doubt it is a new one. That costs
 //! little, since no mail is stored twice, and holds and rules that go by the name cover both.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use annals_proto::{Channel, ConversationId};
+use annals_proto::{ACCOUNT_NUMBER, Channel, ConversationId, NUMBER_MARK};
 use serde::{Deserialize, Serialize};
 
 use crate::passage::without_pieces;
 use crate::writer::cut_key;
 use crate::{ConversationInfo, Directory, Reader, Result, writer::key_fingerprint};
 
-/// In a key, between a name that others may have and what tells them apart: a folder's number, or a source's tag.
-pub(crate) const NUMBER_MARK: char = '\u{1f}';
 /// So many mails at the start of a folder are evidence, if they are all in one that is here.
 pub const OPENING_MAILS: usize = 25;
 
@@ -47,6 +45,17 @@ pub(crate) fn number_in(key: &str) -> &str {
     key.split_once(NUMBER_MARK).map_or("", |(_, number)| number)
 }
 
+/// Those of `folders` that a directory gave to an account, by the account.
+pub(crate) fn by_account<'a>(
+    folders: impl IntoIterator<Item = &'a ConversationInfo>,
+) -> BTreeMap<&'a str, BTreeSet<ConversationId>> {
+    let mut accounts = BTreeMap::<_, BTreeSet<_>>::new();
+    for folder in folders.into_iter().filter(|folder| number_in(&folder.key).starts_with(ACCOUNT_NUMBER)) {
+        accounts.entry(number_in(&folder.key)).or_default().insert(folder.id);
+    }
+    accounts
+}
+
 impl Directory<'_> {
     /// The conversations whose key was this one, but for a number, until some words were cut from it.
     pub(crate) fn cut_namesakes(&self, key: &str) -> Result<Vec<&ConversationInfo>> {
@@ -68,6 +77,9 @@ impl Reader {
             let mut namesakes = Vec::from_iter(ids.iter().map(|id| &known.all[id]));
             namesakes.retain(|it| it.channel == Channel::Email && without_number(&it.key) == folder.key);
             namesakes.extend(directory.cut_namesakes(&folder.key)?);
+            // The address has passed from one to another, and the export may be of either.
+            let accounts = by_account(namesakes.iter().copied());
+            namesakes.retain(|it| accounts.len() < 2 || !accounts.contains_key(number_in(&it.key)));
             for namesake in namesakes.iter().rev() {
                 if self.continues(folder, namesake)? {
                     let key = [&folder.key, &namesake.key[without_number(&namesake.key).len()..]].concat();

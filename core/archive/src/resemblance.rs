@@ -6,7 +6,9 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use annals_proto::{Channel, ConversationId, Identities, MessageId, MessageKind, Micros, Resemblances, Version};
+use annals_proto::{
+    Channel, ConversationId, Forward, Identities, MessageId, MessageKind, Micros, PersonId, Resemblances, Version,
+};
 use annals_select::words::Words;
 use annals_vault::{Fingerprint, Fingerprinter};
 
@@ -94,6 +96,20 @@ impl Marks<'_> {
         by_words.into_iter().chain(by_bytes).collect()
     }
 
+    /// By which a forward names a message whose key it does not know. It is made of no word of that.
+    pub fn of_forward(&self, channel: Channel, forward: &Forward) -> Fingerprint {
+        self.of(b'f', &[&[channel as u8], forward.author.as_bytes(), forward.number.as_bytes()])
+    }
+
+    /// Those that a WhatsApp message with these words has left, whenever it was sent. A forward there says no more.
+    pub fn of_words(&self, text: &str) -> Vec<Fingerprint> {
+        let line = Line::of(Some(0), MessageKind::Message, Some(&Version { text: text.into(), ..Version::default() }));
+        let lines = line.filter(|line| line.is_distinctive).into_iter();
+        lines
+            .flat_map(|line| (0..ZONE_STEP_MINUTES).map(move |minute| self.in_any_zone(Line { minute, ..line })))
+            .collect()
+    }
+
     /// Two mails with one id and date are copies if the subject of one is that of the other and a little more.
     fn subject(&self, kind: u8, mail: &Mail<'_>, words: &[String]) -> Fingerprint {
         self.of(kind, &[mail.id.as_bytes(), &mail.second.to_le_bytes(), words.join(" ").as_bytes()])
@@ -151,10 +167,11 @@ impl<'a> Mail<'a> {
     }
 }
 
-/// Works out the marks of stored messages, and reads each chat's order only once.
+/// Works out the marks of stored messages, and reads each chat's order and each author's key only once.
 #[derive(Default)]
-pub(crate) struct Marking {
+pub struct Marking {
     chats: HashMap<ConversationId, Vec<(Option<Micros>, MessageId)>>,
+    authors: HashMap<u64, String>,
 }
 
 fn line_of(message: &Message) -> Option<Line> {
@@ -163,8 +180,27 @@ fn line_of(message: &Message) -> Option<Line> {
 }
 
 impl Marking {
-    /// End to end. None for a channel whose ids are stable.
-    pub fn marks_of(&mut self, reader: &Reader, message: &Message) -> Result<Vec<u8>> {
+    /// The one by which a forward may name it.
+    pub fn for_forwards(&mut self, reader: &Reader, message: &Message) -> Result<Option<Fingerprint>> {
+        let facts = message.row.facts();
+        let number = match facts.channel() {
+            Channel::Slack | Channel::Teams => message.origin_id.clone(),
+            Channel::Telegram => facts.sent_at.map(|at| at.div_euclid(SECOND).to_string()).unwrap_or_default(),
+            _ => return Ok(None),
+        };
+        let author = match self.authors.entry(facts.author) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                place.insert(reader.person(PersonId(facts.author))?.map(|it| it.key).unwrap_or_default())
+            }
+        };
+        let forward = Forward { author: author.clone(), number, ..Forward::default() };
+        let is_named = !forward.author.is_empty() && !forward.number.is_empty();
+        Ok(is_named.then(|| Marks(&reader.events().fingerprinter).of_forward(facts.channel(), &forward)))
+    }
+
+    /// End to end.
+    pub(crate) fn marks_of(&mut self, reader: &Reader, message: &Message) -> Result<Vec<u8>> {
         let (marks, facts) = (Marks(&reader.events().fingerprinter), message.row.facts());
         let versions = message.standing().map(|stored| &stored.version);
         let mut found: Vec<_> = match facts.channel() {
@@ -175,7 +211,7 @@ impl Marking {
                 let mails = versions.filter_map(|it| Mail::of(&message.origin_id, facts.sent_at, people(), it));
                 mails.flat_map(|mail| marks.left_by(&mail)).collect()
             }
-            _ => Vec::new(),
+            _ => Vec::from_iter(self.for_forwards(reader, message)?),
         };
         found.sort_unstable();
         found.dedup();
@@ -217,7 +253,7 @@ impl Reader {
         for ids in ids.chunks(crate::reader::CHUNK_MESSAGES) {
             let mut rows = self.rows_of(&Vec::from_iter(ids.iter().copied().map(MessageId)))?;
             rows.retain(|(_, row)| {
-                matches!(row.facts().channel(), Channel::Whatsapp | Channel::Document | Channel::Email)
+                !matches!(row.facts().channel(), Channel::Other | Channel::Agent | Channel::GoogleChat)
             });
             for message in self.open(rows, &Access::EVERYTHING)? {
                 messages.push(Identities { message: message.id.0, fingerprints: marking.marks_of(self, &message)? });

@@ -12,7 +12,7 @@ mod withheld;
 
 use std::collections::BTreeSet;
 
-use annals_archive::{Access, Archive, Message, Reader, Result, passage::Field};
+use annals_archive::{Access, Archive, Marking, Message, Reader, Result, passage::Field};
 use annals_proto::{
     Attachment, Channel, ConversationId, MaskedCopy, MessageId, MessageRow, PersonId, Position, Stretch,
 };
@@ -102,6 +102,8 @@ struct Pass<'a> {
     headers: Headers,
     /// By Message-ID.
     mails: HashMap<String, MessageId>,
+    /// By the mark that a forward names them by, if it has no key.
+    marked: HashMap<[u8; 16], MessageId>,
     authors: Names,
 }
 
@@ -113,18 +115,19 @@ impl<'a> Pass<'a> {
         people: &BTreeSet<PersonId>,
     ) -> Result<Self> {
         let (mut finder, mut headers, mut mails) = (Finder::default(), Headers::default(), HashMap::default());
-        let mut authors = people.clone();
+        let (mut authors, mut marking, mut marked) = (people.clone(), Marking::default(), HashMap::default());
         for ids in learned.chunks(CHUNK_MESSAGES) {
             for source in reader.messages(ids, &Access::EVERYTHING)? {
                 finder.learn(&source);
                 headers.learn(&source);
                 authors.extend(source.row.author());
+                marked.extend(marking.for_forwards(reader, &source)?.map(|mark| (mark, source.id)));
                 if source.row.facts().channel() == Channel::Email && !source.origin_id.is_empty() {
                     mails.insert(source.origin_id, source.id);
                 }
             }
         }
-        Ok(Self { reader, sources, finder, headers, mails, authors: Names::of(reader, &authors)? })
+        Ok(Self { reader, sources, finder, headers, mails, marked, authors: Names::of(reader, &authors)? })
     }
 
     /// The source of which it is another copy, as a gateway makes them.
@@ -174,7 +177,7 @@ impl<'a> Pass<'a> {
             return Ok((None, is_mention));
         }
         self.each_text(message, |_, _, tokens| names_author = names_author || self.authors.occur_in(tokens));
-        let mut standing = standing(self.reader, &message.row, self.sources)?;
+        let mut standing = standing(self.reader, &message.row, self.sources, &self.marked)?;
         if let Some(twin) = self.twin_of(message) {
             (standing.is_in_thread, standing.answers) = (true, Some(twin));
         }
@@ -227,7 +230,12 @@ fn stretches_of(event: Position, text: Text<'_>, tokens: &[Token], sources: &[u6
     found
 }
 
-fn standing(reader: &Reader, row: &MessageRow, sources: &BTreeSet<MessageId>) -> Result<Standing> {
+fn standing(
+    reader: &Reader,
+    row: &MessageRow,
+    sources: &BTreeSet<MessageId>,
+    marked: &HashMap<[u8; 16], MessageId>,
+) -> Result<Standing> {
     let mut above = reader.identified_by(&row.facts().parent)?;
     let mut answers = above.filter(|parent| sources.contains(parent));
     let mut is_in_thread = reader.identified_by(&row.facts().thread)?.is_some_and(|root| sources.contains(&root));
@@ -237,7 +245,8 @@ fn standing(reader: &Reader, row: &MessageRow, sources: &BTreeSet<MessageId>) ->
         above = reader.identified_by(&reader.row(id)?.unwrap_or_default().facts().parent)?;
     }
     for fingerprint in row.facts().forwarded.as_chunks::<16>().0 {
-        answers = reader.identified_by(fingerprint)?.filter(|shown| sources.contains(shown)).or(answers);
+        let shown = reader.identified_by(fingerprint)?.filter(|shown| sources.contains(shown));
+        answers = shown.or(marked.get(fingerprint).copied()).or(answers);
     }
     is_in_thread |= answers.is_some();
     Ok(Standing { is_in_thread, is_related: is_in_thread, answers })

@@ -2,6 +2,7 @@
 //!
 //! `tests/formats/make` wrote the files, and says what they hold.
 
+mod chats;
 mod migration;
 mod newer;
 mod rereading;

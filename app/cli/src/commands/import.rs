@@ -137,6 +137,7 @@ impl Import {
             visibility,
             format,
             fetcher: fetcher.map(|fetcher| Box::new(fetcher) as _),
+            ..Options::default()
         };
         let source = source.unwrap_or_else(|| "import".into());
         let imported = importing::Import { input: importing::Input::Paths(paths), options, source, dry_run }

@@ -135,9 +135,10 @@ impl Imported {
 
 impl Import {
     /// An `Err` means that nothing was counted.
-    pub fn run(self, session: &mut Session, watcher: &dyn Watcher) -> Result<Imported> {
+    pub fn run(mut self, session: &mut Session, watcher: &dyn Watcher) -> Result<Imported> {
         let staging = Staging::new(Arc::new(RealDisk), &session.layout().payloads());
         let layout = session.layout().clone();
+        self.options.archive_journals = annals_live::journal_addresses(&annals_ops::Settings::load(&layout)?.sources);
         let (reject, rejected) = channel();
         let mut committer = Committer {
             reject,

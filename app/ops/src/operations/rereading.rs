@@ -9,7 +9,7 @@ use std::{
 use annals_archive::{Access, Examined, Message, NewReading, Reader, StoredVersion};
 use annals_extract::{DOCUMENT_BYTES_MAX, Extractor};
 use annals_import::rereading::{self, Stored};
-use annals_proto::{Channel, MessageId, MessageRow, PersonId};
+use annals_proto::{Channel, MessageId, MessageKind, MessageRow, PersonId};
 use annals_retention::{export::attachment_bytes, redaction::purge_dropped_files};
 use annals_select::{Predicate, Reach};
 use rayon::prelude::*;
@@ -146,12 +146,16 @@ fn examine(reader: &Reader, message: &Message, extractor: &Extractor) -> Result<
     let channel = message.row.facts().channel();
     let fields = if channel == Channel::Other { fields_of_row(reader, message)? } else { Vec::new() };
     let fields = Vec::from_iter(fields.iter().map(String::as_str));
-    let mut readings = Vec::new();
+    let (mut readings, is_event) = (Vec::new(), message.row.facts().kind() == MessageKind::System);
     for stored in message.versions.iter().filter(|stored| stored.version.depends_on_readers(channel)) {
-        let wording = Stored { channel, version: &stored.version, fields: &fields };
+        // What an event says was cut from its original, and a payload that could not be read has no id.
+        let is_due = stored.version.reader == 0 && !is_event && !message.origin_id.is_empty();
+        let original = stored.version.original.as_ref().filter(|_| is_due);
+        let chat = original.and_then(|original| annals_live::reread(channel, original));
+        let wording = Stored { channel, version: &stored.version, fields: &fields, chat };
         let new = rereading::reread(&wording, &mut extractor.clone(), &mut |index| bytes_of(reader, stored, index))?;
-        let rereading::Reread { reading, sent_at, kind, author, recipients } = new;
-        readings.push(NewReading { position: stored.position, reading, sent_at, kind, author, recipients });
+        let rereading::Reread { reading, sent_at, kind, author, recipients, aside } = new;
+        readings.push(NewReading { position: stored.position, reading, sent_at, kind, author, recipients, aside });
     }
     Ok(Examined { id: message.id, last_event: message.row.events.last().map_or(0, |event| event.position), readings })
 }

@@ -224,7 +224,7 @@ impl Settings {
 
     /// The error gives the line but does not quote it, in case someone put a secret there.
     pub fn parse(text: &str) -> std::result::Result<Self, String> {
-        let settings: Self = toml::from_str(text).map_err(|error| {
+        let mut settings: Self = toml::from_str(text).map_err(|error| {
             let line = error
                 .span()
                 .and_then(|span| text.get(..span.start))
@@ -251,6 +251,7 @@ impl Settings {
                 return Err(format!("{name} names both a source and a monitor"));
             }
         }
+        annals_live::share_journals(&mut settings.sources);
         Ok(settings)
     }
 

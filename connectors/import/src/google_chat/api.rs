@@ -1,6 +1,6 @@
 //! Which record does a Chat API `Message` become?
 
-use annals_proto::{Attachment, Conversation, Person, Reaction, Record, Unread, Version, Visibility};
+use annals_proto::{Attachment, Conversation, Forward, Person, Reaction, Record, Unread, Version, Visibility};
 
 use super::{cards, words};
 use crate::{
@@ -55,7 +55,11 @@ pub fn record(message: &Parsed<'_>) -> Result<Record, String> {
         record.reactions.push(Reaction { emoji: emoji.into(), ..Reaction::default() });
     }
 
-    record.forwarded.extend(fields.at(&["quotedMessageMetadata", "name"]).id().filter(|_| is_forward(fields)));
+    if is_forward(fields) {
+        let key = fields.at(&["quotedMessageMetadata", "name"]).text().into();
+        record.forwarded.push(Forward { key, ..Forward::default() });
+        record.files_are_forwarded = !fields.get("attachment").has_content();
+    }
     let quote_cuts = if is_forward(fields) { &FORWARD_CUTS[..] } else { &REPLY_CUTS };
     let version = Version {
         edited_at: fields.get("lastUpdateTime").utc_time(),

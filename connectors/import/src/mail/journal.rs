@@ -55,8 +55,16 @@ pub(super) struct Report {
 
 /// Whether a journal's mailbox, or the one for its undeliverable reports, would get this. Only its headers are read.
 pub fn is_report_or_bounce(raw: &[u8]) -> bool {
-    let judge = || PARSER.parse_headers(raw).is_some_and(|message| is_marked(&message) || is_bounce(&message));
-    contain(judge).unwrap_or(false)
+    headers_show(raw, |message| is_marked(message) || is_bounce(message))
+}
+
+/// Whether a journal's own mailbox would get this.
+pub(super) fn is_report(raw: &[u8]) -> bool {
+    headers_show(raw, |message| is_marked(message) && !tells_of_delivery(message))
+}
+
+fn headers_show(raw: &[u8], test: fn(&Message<'_>) -> bool) -> bool {
+    contain(|| PARSER.parse_headers(raw).is_some_and(|message| test(&message))).unwrap_or(false)
 }
 
 /// The report that `message` is, or that it returns as undeliverable.
@@ -113,11 +121,14 @@ fn is_marked(message: &Message<'_>) -> bool {
 }
 
 fn is_bounce(message: &Message<'_>) -> bool {
+    let is_system = |sender: &Person| MAIL_SYSTEMS.iter().any(|start| sender.key.starts_with(start));
+    tells_of_delivery(message) || Headers(message).people("From").iter().any(is_system)
+}
+
+fn tells_of_delivery(message: &Message<'_>) -> bool {
     let headers = Headers(message);
     let says = |name, words| headers.text(name).to_ascii_lowercase().contains(words);
-    let is_system = |sender: &Person| MAIL_SYSTEMS.iter().any(|start| sender.key.starts_with(start));
     says("Content-Type", "delivery-status")
         || says(OUTLOOK_CLASS, ".ndr")
         || headers.raw("X-MS-Exchange-Message-Is-Ndr").is_some()
-        || headers.people("From").iter().any(is_system)
 }

@@ -5,7 +5,7 @@ use annals_extract::{
     format1::{self, Identity, Subject},
     mail::{OUTLOOK_CLASS, outlook, with_parsed},
 };
-use annals_proto::{Conversation, MessageKind, Original, OriginalFormat, Person, Record};
+use annals_proto::{Conversation, JOURNAL_ENVELOPE, MessageKind, Original, OriginalFormat, Person, Record};
 use jiff::civil::DateTime;
 use mail_parser::Message;
 
@@ -75,7 +75,7 @@ pub fn parse_trusting(raw: Vec<u8>, origin: Origin<'_>, trust: &Trust) -> Result
         (Mail { journaling: Journaling::Unwrapped, draft: None, is_stub: false, ..mail }, Some(report.mail))
     })?;
     let (bytes, cuts) = match unwrapped {
-        Some(inner) => (inner, vec!["journal envelope".to_owned()]),
+        Some(inner) => (inner, vec![JOURNAL_ENVELOPE.to_owned()]),
         None => (raw, Vec::new()),
     };
     mail.record.versions[0].original = Some(Original { bytes, format: OriginalFormat::Rfc822.into(), cuts });

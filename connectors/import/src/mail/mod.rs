@@ -16,6 +16,7 @@ mod pipermail;
 mod pst;
 pub mod quotes;
 mod reading;
+mod rebuilt;
 mod recipients;
 mod stub;
 mod summary;

@@ -222,6 +222,7 @@ impl Reader<'_> {
         item.decode();
         let mut mail = parse_remade(item.to_rfc822(), &formerly, origin, self.trust);
         if let Ok(mail) = &mut mail {
+            mail.add_rebuilt_keys();
             let delivered_at = item.delivery_time().map(Timestamp::as_microsecond);
             mail.record.delivered_at = mail.record.delivered_at.or(delivered_at);
             // Whoever received a report was not sent the mail inside it.
@@ -241,7 +242,7 @@ impl Reader<'_> {
         place: impl Display,
         job: &mut Job<'_>,
     ) -> Result<(), Stopped> {
-        let mail = match mail {
+        let mut mail = match mail {
             Ok(mail) if mail.is_stub => {
                 job.reject(
                     place,
@@ -256,6 +257,9 @@ impl Reader<'_> {
             }
         };
         self.summary.add(&mail);
+        if mail.journaling == Journaling::Unwrapped {
+            mail.add_rebuilt_keys();
+        }
         let mut record = mail.record;
         if mail.draft.is_some() {
             super::mark_unsent(&mut record);

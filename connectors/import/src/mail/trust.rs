@@ -7,7 +7,7 @@ use annals_extract::mail::outlook::{self, Item, id};
 use super::{
     MAIL_BYTES_MAX, Trust,
     form::Form,
-    is_report_or_bounce,
+    journal::{is_report, is_report_or_bounce},
     mbox::{self, Mbox},
     pst,
     reading::open,
@@ -23,17 +23,23 @@ pub(super) fn of(files: &[File], forms: &[Form], options: &Options) -> Trust {
     if !options.journal_addresses.is_empty() {
         return Trust { addresses: options.journal_addresses.clone(), ..Trust::default() };
     }
+    // Where the journal's address is known, a bounce must show it. A mailbox with reports alone is another journal's.
+    let belongs = if options.archive_journals.is_empty() { is_report_or_bounce } else { is_report };
     // What is wrong with a file is told when it is imported.
-    let is_personal = files.iter().zip(forms).any(|(file, &form)| has_other_mail(file, form).unwrap_or(false));
-    Trust { unsent: true, all: !is_personal, ..Trust::default() }
+    let is_open = files.iter().zip(forms).any(|(file, &form)| has_other_mail(file, form, belongs).unwrap_or(false));
+    Trust { addresses: options.archive_journals.clone(), unsent: true, all: !is_open }
 }
 
-fn has_other_mail(file: &File, form: Form) -> io::Result<bool> {
+fn has_other_mail(file: &File, form: Form, belongs: fn(&[u8]) -> bool) -> io::Result<bool> {
+    let is_other_mail = |mut item: Item| {
+        item.attachments.clear();
+        outlook::is_message(&item.text(id::CLASS).unwrap_or_default()) && !belongs(&item.to_rfc822())
+    };
     match form {
         Form::Mbox => {
             let mut entries = Mbox::new(open(file)?);
             while let Some(entry) = entries.next()? {
-                if entry.message.is_some_and(|raw| !is_report_or_bounce(&raw)) {
+                if entry.message.is_some_and(|raw| !belongs(&raw)) {
                     return Ok(true);
                 }
             }
@@ -46,7 +52,7 @@ fn has_other_mail(file: &File, form: Form) -> io::Result<bool> {
             if form == Form::Emlx || mbox::begins_message(head) {
                 head = &head[memchr::memchr(b'\n', head).map_or(0, |end| end + 1)..];
             }
-            Ok(!is_report_or_bounce(head))
+            Ok(!belongs(head))
         }
         Form::Msg => Ok(outlook::msg::read(Cursor::new(file.read_bytes(MAIL_BYTES_MAX)?)).is_some_and(is_other_mail)),
         Form::Pst => {
@@ -58,9 +64,4 @@ fn has_other_mail(file: &File, form: Form) -> io::Result<bool> {
             Ok(is_found)
         }
     }
-}
-
-fn is_other_mail(mut item: Item) -> bool {
-    item.attachments.clear();
-    outlook::is_message(&item.text(id::CLASS).unwrap_or_default()) && !is_report_or_bounce(&item.to_rfc822())
 }

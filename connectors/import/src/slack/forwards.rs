@@ -3,6 +3,7 @@
 //! A share, and a link to a message that Slack has unfolded, come as attachments. The message that they show may be in
 //! a conversation that the archive never sees, so its words and files are kept.
 
+use annals_proto::Forward;
 use serde_json::Value;
 
 use super::{blocks, files, list, markup::escaped, message, string, time};
@@ -21,12 +22,17 @@ pub(super) fn parts(forward: &Value) -> impl Iterator<Item = &Value> {
     [forward].into_iter().chain(list(forward, "message_blocks").iter().map(|it| &it["message"]))
 }
 
-/// Of the message that it shows. Empty if Slack does not say which that is.
-pub(super) fn key(forward: &Value) -> String {
+/// The channel's id may have changed since that message was stored.
+pub(super) fn shown(forward: &Value) -> Forward {
     let inner = list(forward, "message_blocks").iter().map(|it| (string(it, "channel"), &it["ts"]));
     let mut places = [(string(forward, "channel_id"), &forward["ts"])].into_iter().chain(inner);
-    let key = places.find_map(|(channel, ts)| Some(message::key(channel, time(ts).filter(|_| !channel.is_empty())?)));
-    key.unwrap_or_default()
+    let place = places.find_map(|(channel, ts)| Some((channel, time(ts).filter(|_| !channel.is_empty())?)));
+    let mut authors = parts(forward).flat_map(|part| ["author_id", "user"].map(|field| string(part, field)));
+    Forward {
+        key: place.map(|(channel, at)| message::key(channel, at)).unwrap_or_default(),
+        author: authors.find(|id| !id.is_empty()).unwrap_or_default().into(),
+        number: place.map(|(_, at)| at).or(time(&forward["ts"])).map(message::ts).unwrap_or_default(),
+    }
 }
 
 /// In Slack's markup: who wrote it, and what. Failing both, its files' names, so that it is still marked as a forward.

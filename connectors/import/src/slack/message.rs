@@ -157,7 +157,9 @@ impl Part<'_> {
             original: Some(self.original()),
             ..Version::default()
         };
-        record.forwarded = forwards::of(self.value).map(forwards::key).collect();
+        record.forwarded = forwards::of(self.value).map(forwards::shown).collect();
+        record.files_are_forwarded =
+            !record.forwarded.is_empty() && list(self.value, "files").is_empty() && self.value["file"].is_null();
         for forward in forwards::of(self.value) {
             version.add_forward(&plain(&forwards::wording(forward), directory));
         }

@@ -3,7 +3,7 @@
 //! Files become attachments. Cards and forwarded messages become text, and a quoted message only a reference. Teams
 //! keeps snippets, voice messages and pictures behind links, which become attachments without names.
 
-use annals_proto::{Attachment, SpanKind};
+use annals_proto::{Attachment, Forward, SpanKind};
 use serde_json::Value;
 
 use super::body::{Body, without_token};
@@ -100,7 +100,10 @@ fn forward(content: Loose<'_>, body: &mut Body) {
     body.aside(content.at(&["originalMessageSender", "user", "displayName"]).text());
     body.add(&forwarded.text, Some(SpanKind::Forward));
     let id = content.get("originalMessageId").id().unwrap_or_default();
-    body.forwarded.push(super::graph::key(content.get("originalConversationId").text(), None, &id));
+    let key = super::graph::key(content.get("originalConversationId").text(), None, &id);
+    let author = super::graph::person(content.get("originalMessageSender")).unwrap_or_default().key;
+    body.forwarded.push(Forward { key, author, number: id });
+    body.forwarded_media += forwarded.images.len() + forwarded.media.len();
     body.media.extend(forwarded.images.into_iter().map(|url| ("image/*", url)));
     body.media.extend(forwarded.media);
 }

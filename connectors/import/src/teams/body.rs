@@ -20,8 +20,9 @@ pub struct Body {
     pub spans: Vec<Span>,
     /// The id of the message that it answers. The copy of that message is not in `text`.
     pub answers: Option<String>,
-    /// The key of each message that it forwards.
-    pub forwarded: Vec<String>,
+    pub forwarded: Vec<annals_proto::Forward>,
+    /// How many of `media` are of those.
+    pub forwarded_media: usize,
     /// Where its pasted pictures are kept.
     pub images: Vec<String>,
     /// The media type and link of all else that is kept elsewhere.

@@ -130,6 +130,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&st
         sent_at: Some(sent_at),
         kind: kind.into(),
         parent,
+        files_are_forwarded: !body.forwarded.is_empty() && version.attachments.len() == body.forwarded_media,
         forwarded: body.forwarded,
         mentions: fields
             .get("mentions")
@@ -150,7 +151,7 @@ pub fn record(message: &Parsed<'_>, conversation: Conversation, root: Option<&st
 }
 
 /// From an identity set: a user, or else an application.
-fn person(identities: Loose<'_>) -> Option<Person> {
+pub(super) fn person(identities: Loose<'_>) -> Option<Person> {
     let (who, bot) =
         identities.get("user").present().map_or((identities.get("application"), true), |user| (user, false));
     let is_outsider = OUTSIDERS.iter().any(|kind| kind.eq_ignore_ascii_case(who.get("userIdentityType").text()));

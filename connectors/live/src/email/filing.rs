@@ -1,7 +1,7 @@
 //! Under whose mailbox and folder is a mail filed, and how does it leave?
 
 use annals_import::mail::{MAIL_BYTES_MAX, Trust};
-use annals_proto::{Conversation, Departure, Item, Person, Unread, item::Subject};
+use annals_proto::{ACCOUNT_NUMBER, Conversation, Departure, Item, NUMBER_MARK, Person, Unread, item::Subject};
 use jiff::Timestamp;
 
 use super::intake;
@@ -30,6 +30,15 @@ pub(super) struct Arrival {
 }
 
 impl Owner {
+    /// An address can pass to a newcomer, so a user's folders are told apart by their id.
+    fn folder(&self, address: &str, name: &str) -> Conversation {
+        let mut folder = intake::mailbox(format!("{address}/{name}"));
+        if self.id != self.address {
+            folder.key += &format!("{NUMBER_MARK}{ACCOUNT_NUMBER}{}", &blake3::hash(self.id.as_bytes()).to_hex()[..16]);
+        }
+        folder
+    }
+
     /// What is to be stored before a folder's mails.
     pub fn statements(&self, context: &Context, folder: &str) -> Vec<Item> {
         // Each address selects the mail under the others, so that a hold outlasts a rename. It opens none of that
@@ -37,7 +46,7 @@ impl Owner {
         let folder_of = |address: &String, others: &[String]| Conversation {
             owners: others.iter().map(|other| person(other)).collect(),
             owners_presumed: !others.is_empty(),
-            ..intake::mailbox(format!("{address}/{folder}"))
+            ..self.folder(address, folder)
         };
         let current =
             Conversation { members: vec![person(&self.address)], ..folder_of(&self.address, &self.former_addresses) };
@@ -53,7 +62,7 @@ impl Owner {
         mut mails: Vec<Arrival>,
         trust: Trust,
     ) -> Result<Vec<Item>> {
-        let mailbox = intake::mailbox(format!("{}/{folder}", self.address));
+        let mailbox = self.folder(&self.address, folder);
         let raw = mails.iter_mut().map(|mail| (std::mem::take(&mut mail.bytes), mail.delivered)).collect();
         let mut items = intake::items(raw, mailbox.clone(), trust, &context.monitor).await?;
         for (item, mail) in items.iter_mut().zip(mails) {

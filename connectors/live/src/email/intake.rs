@@ -4,7 +4,6 @@ use annals_import::mail::{self, Journaling, Mail, NotMail, Origin, Stamp, Trust}
 use annals_proto::{Channel, Conversation, Item, Original, OriginalFormat, Reading, item::Subject};
 use jiff::{Timestamp, tz::Offset};
 
-use super::rebuilt;
 use crate::{Error, Monitor, Result, unreadable};
 
 const DOUBTED: &str = "each was kept whole under its own sender, since anyone can send one; if they are real, put the \
@@ -52,14 +51,13 @@ fn origin(mailbox: &Conversation, delivered: Option<Timestamp>) -> Origin<'_> {
     Origin { mailbox, stored: delivered.map(Stamp::Exact), pipermail: false }
 }
 
-fn item(mail: Mail, delivered: Option<Timestamp>) -> Item {
+fn item(mut mail: Mail, delivered: Option<Timestamp>) -> Item {
+    mail.add_rebuilt_keys();
     let mut record = mail.record;
     if mail.draft.is_some() {
         mail::mark_unsent(&mut record);
     }
-    let original = record.versions.first().and_then(|version| version.original.as_ref());
-    let alias = original.and_then(|original| rebuilt::alias(&original.bytes)).filter(|alias| *alias != record.key);
-    record.aliases.extend(alias);
+
     record.delivered_at = record.delivered_at.or(delivered.map(Timestamp::as_microsecond));
     if let Some(time) = mail.wall_clock {
         // The date states no zone, and a delivery is rarely minutes later.

@@ -8,7 +8,7 @@ mod filing;
 mod imap;
 mod intake;
 mod journal;
-mod rebuilt;
+
 mod round;
 mod send;
 mod settings;

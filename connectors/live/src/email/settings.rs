@@ -33,6 +33,9 @@ pub struct Settings {
     pub google_workspace: Option<GoogleWorkspace>,
     #[serde(default)]
     pub mailboxes: Mailboxes,
+    /// The `journal.recipients` of all the archive's sources.
+    #[serde(skip)]
+    pub archive_journals: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

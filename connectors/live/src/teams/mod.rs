@@ -121,6 +121,18 @@ pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
         .collect())
 }
 
+pub(crate) fn reread(message: &annals_import::json::Parsed<'_>, cuts: &[String]) -> Option<annals_proto::Record> {
+    // A reply's words were cut along with the copy of what it answers.
+    if cuts.iter().any(|cut| cut.ends_with(".content")) {
+        return None;
+    }
+    let by_graph = annals_import::teams::graph::record(message, Default::default(), None).ok();
+    by_graph.or_else(|| match activity::read(message).ok()?.subjects.pop()? {
+        Subject::Record(record) => Some(record),
+        _ => None,
+    })
+}
+
 impl Teams {
     fn reads_graph(&self) -> bool {
         !self.settings.teams.is_empty() || !self.settings.chats.is_empty()

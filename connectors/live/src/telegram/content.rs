@@ -173,7 +173,7 @@ fn text_pieces(text: &str, entities: Loose<'_>) -> Vec<Value> {
     pieces
 }
 
-fn files(message: Loose<'_>) -> Vec<File> {
+pub(super) fn files(message: Loose<'_>) -> Vec<File> {
     [message].into_iter().chain(message.at(&["paid_media", "paid_media"]).list()).filter_map(file).collect()
 }
 

@@ -24,7 +24,11 @@ pub(super) fn conversation(message: Loose<'_>, group: &Conversation, bot_id: i64
         key: format!("{PREFIX}{}/{}", group.key, ids::direct_key(one, other)),
         name: format!("ephemeral: {} in {}", content::name(person), group.name),
         visibility: Visibility::Direct.into(),
-        members: [one, other].map(|id| Person { key: id.to_string(), ..Person::default() }).into(),
+        members: [one, other]
+            .iter()
+            .filter(|&&id| id != 0)
+            .map(|id| Person { key: id.to_string(), ..Person::default() })
+            .collect(),
         as_of: group.as_of,
         ..Conversation::default()
     })

@@ -13,6 +13,8 @@ mod settings;
 mod unknown;
 mod update;
 
+pub(crate) use update::reread;
+
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,

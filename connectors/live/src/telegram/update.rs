@@ -8,7 +8,8 @@ use annals_import::{
     telegram::ids,
 };
 use annals_proto::{
-    Conversation, Deletion, Listing, MessageKind, Micros, Original, Person, Reaction, Record, Version, Visibility,
+    Conversation, Deletion, Forward, Listing, MessageKind, Micros, Original, Person, Reaction, Record, Version,
+    Visibility,
 };
 
 use super::{
@@ -52,6 +53,12 @@ pub(super) fn read(update: &Parsed<'_>, receiver: Receiver) -> Result<Update, St
         _ => return Err("the update is of an unknown kind".into()),
     };
     Ok(Update { records, files: Vec::new() })
+}
+
+/// From a message's original, which does not say which bot received it.
+pub(crate) fn reread(message: &Parsed<'_>) -> Option<Record> {
+    let chat = Chat::of("message", message.fields(), Receiver { bot_id: 0, owner: None }).ok()?;
+    chat.message(message, 0).ok()?.records.pop()
 }
 
 /// What is kept of an unreadable update: itself, and which bot received it.
@@ -172,7 +179,11 @@ impl Chat {
         record.parent = parent.map(|parent| self.key(parent)).unwrap_or_default();
         record.thread = topic.filter(|&topic| topic != id).map(|topic| self.key(topic)).unwrap_or_default();
         if let Some(conversation) = ephemeral::conversation(message, &self.conversation, bot_id) {
-            record.key = ephemeral::key(message, &conversation).unwrap_or(record.key);
+            if let Some(key) = ephemeral::key(message, &conversation) {
+                // Format 1 stored it under that one.
+                let unnumbered = std::mem::replace(&mut record.key, key);
+                record.aliases.extend((id == 0).then_some(unnumbered));
+            }
             record.parent = ephemeral::key(message.get("reply_to_message"), &conversation).unwrap_or(record.parent);
             record.conversation = Some(conversation);
             record.aside_in.clone_from(&self.conversation.key);
@@ -181,11 +192,10 @@ impl Chat {
         let author = message.get("sender_business_bot").or(message.get("sender_chat")).or(message.get("from"));
         record.author = person(author.or(message.get("chat")), edited_at.or(sent_at));
         record.mentions = mentions.iter().map(reference).collect();
-        // Telegram names the message only if it is in a channel or a supergroup.
-        let shown = ["forward_origin", "external_reply"].into_iter().filter_map(|field| message.get(field).present());
-        let key =
-            |it: Loose<'_>| Some(ids::shared_key(it.at(&["chat", "id"]).number()?, it.get("message_id").number()?));
-        record.forwarded = shown.map(|it| key(it).unwrap_or_default()).collect();
+        let origins = [message.get("forward_origin"), message.get("external_reply")];
+        record.forwarded = origins.into_iter().filter_map(Loose::present).map(forward).collect();
+        record.files_are_forwarded =
+            origins[0].has_content() || origins[1].has_content() && content::files(message).is_empty();
         (record.sent_at, record.kind) = (sent_at, kind.into());
         record.versions.push(Version { edited_at, original: original(body), ..version });
         Ok(Update { records: vec![record], files })
@@ -248,6 +258,17 @@ impl Chat {
             versions: vec![Version { text, original: original(body), ..Version::default() }],
             ..Record::default()
         }
+    }
+}
+
+/// Telegram gives the message's id only if it is in a channel or a supergroup, and its author unless they hide.
+fn forward(shown: Loose<'_>) -> Forward {
+    let place = shown.at(&["chat", "id"]).number().zip(shown.get("message_id").number());
+    let origin = shown.get("origin").or(shown);
+    Forward {
+        key: place.map(|(chat, id)| ids::shared_key(chat, id)).unwrap_or_default(),
+        author: origin.get("sender_user").or(origin.get("sender_chat")).get("id").id().unwrap_or_default(),
+        number: origin.get("date").id().unwrap_or_default(),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What does one delivery hold?
 //!
-//! A message's key is its `wamid`. A conversation's key is the business number's id and the other party: a phone
-//! number, a user id for someone who shows none, or a group.
+//! A message's key is its `wamid`. A conversation's key is the business number's id and the other party: a user
+//! id, a phone number where none is given, or a group.
 
 use annals_import::json::{Loose, Parsed};
 use annals_proto::{
@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{
     content,
-    people::{self, party, person, user_key},
+    people::{Numbers, party, user_key},
 };
 use crate::{
     Question, ReplyTo,
@@ -47,6 +47,7 @@ struct Scene<'a> {
     value: Loose<'a>,
     number_id: String,
     business: Option<String>,
+    numbers: Numbers,
 }
 
 impl Delivery {
@@ -78,6 +79,7 @@ impl Delivery {
             value: value.fields(),
             number_id: metadata.get("phone_number_id").id().ok_or("a change names no business number")?,
             business: metadata.get("display_phone_number").id().map(|number| user_key(&number)),
+            numbers: Numbers::of(value.fields()),
         };
         const KNOWN: [&str; 7] =
             ["messages", "message_echoes", "history", "groups", "state_sync", "statuses", "errors"];
@@ -103,7 +105,7 @@ impl Delivery {
         }
         for entry in scene.value.get("state_sync").list() {
             let (contact, at) = (entry.get("contact"), unix_time(entry.at(&["metadata", "timestamp"])));
-            let known = contact.get("phone_number").id().map(|number| person(user_key(&number)));
+            let known = party(contact, "phone_number", "user_id").map(|key| scene.numbers.person(&key));
             let name = contact.get("full_name").text().into();
             let named = known.map(|known| Person { name, as_of: at.unwrap_or(0), ..known });
             self.items.extend(named.map(|person| item(Subject::Person(person))));
@@ -112,7 +114,7 @@ impl Delivery {
             Some(Subject::Record(record)) => Some(record.conversation.as_ref()?.key.clone()),
             _ => None,
         });
-        let ties = people::ties(scene.value, &scene.number_id, chats.collect());
+        let ties = scene.numbers.ties(scene.value, &scene.number_id, chats.collect());
         self.items.splice(first..first, ties.into_iter().map(item));
         let failed = scene.value.get("statuses").list().filter(|status| status.get("status").text() == "failed");
         let troubles = failed.map(|status| ("a message from us was not delivered", status));
@@ -144,10 +146,10 @@ impl Delivery {
     fn message(&mut self, scene: &Scene<'_>, parsed: &Parsed<'_>, peer: Option<String>) -> Result<(), String> {
         let message = parsed.fields();
         let at = unix_time(message.get("timestamp"));
-        let sender = party(message, "from", "from_user_id").map(|key| scene.person(key, at));
-        let is_ours = sender.as_ref().is_some_and(|sender| Some(&sender.key) == scene.business.as_ref());
+        let sender = party(message, "from", "from_user_id").map(|key| scene.person(&key, at));
+        let is_ours = sender.as_ref().is_some_and(|sender| scene.is_business(&sender.key));
         let peer = message.get("group_id").id().map(|id| format!("{GROUP}{id}")).or(peer);
-        let peer = peer.or_else(|| party(message, "to", "to_user_id").filter(|to| Some(to) != scene.business.as_ref()));
+        let peer = peer.or_else(|| party(message, "to", "to_user_id").filter(|to| !scene.is_business(to)));
         let peer = peer.or_else(|| Some(sender.as_ref()?.key.clone())).ok_or("a message names no sender")?;
         let conversation = Some(scene.conversation(&peer, at));
         let about = |id: Loose<'_>| {
@@ -178,8 +180,9 @@ impl Delivery {
         let asked = version.text.strip_prefix(COMMAND).filter(|_| is_fresh).map(str::to_owned);
         record.author = sender;
         record.kind = kind.into();
+
         record.parent = worded.at(&["context", "id"]).id().unwrap_or_default();
-        record.recipients.extend((is_ours && !peer.starts_with(GROUP)).then(|| person(peer)));
+        record.recipients.extend((is_ours && !peer.starts_with(GROUP)).then(|| scene.numbers.person(&peer)));
         record.versions.push(Version { edited_at, original, ..version });
         self.media.extend(media_id.filter(|id| !id.is_empty()).map(|id| Media { id, record: record.clone() }));
         // Never private, since the business's staff can see its chats.
@@ -194,7 +197,7 @@ impl Delivery {
         let peer = format!("{GROUP}{}", event.get("group_id").id().ok_or("a group event names no group")?);
         let (at, subject) = (unix_time(event.get("timestamp")), event.get("subject").text());
         let people = ["added_participants", "removed_participants"].into_iter().flat_map(|key| event.get(key).list());
-        let people = people.filter_map(|it| it.get("wa_id").or(it.get("user_id")).or(it.get("input")).id());
+        let people = people.filter_map(|it| it.get("user_id").or(it.get("wa_id")).or(it.get("input")).id());
         let conversation =
             Conversation { name: subject.into(), as_of: at.unwrap_or(0), ..scene.conversation(&peer, at) };
         let text = payload::lines([&event.get("type").text().replace('_', " ")[..], subject]);
@@ -203,7 +206,7 @@ impl Delivery {
             conversation: Some(conversation),
             sent_at: at,
             kind: MessageKind::System.into(),
-            mentions: people.map(|id| person(user_key(&id))).collect(),
+            mentions: people.map(|id| scene.numbers.person(&user_key(&id))).collect(),
             versions: vec![Version { text, original: Some(parsed.original(&["invite_link"])), ..Version::default() }],
             ..Record::default()
         })));
@@ -217,22 +220,28 @@ impl Delivery {
 }
 
 impl Scene<'_> {
-    fn person(&self, key: String, at: Option<Micros>) -> Person {
-        let is_theirs = |id: Loose<'_>| id.id().is_some_and(|id| user_key(&id) == key);
-        let mut contacts = self.value.get("contacts").list();
-        let contact = contacts.find(|contact| is_theirs(contact.get("wa_id")) || is_theirs(contact.get("user_id")));
+    fn is_business(&self, key: &str) -> bool {
+        Some(self.numbers.person(key).address) == self.business
+    }
+
+    fn person(&self, key: &str, at: Option<Micros>) -> Person {
+        let known = self.numbers.person(key);
+        let is_theirs =
+            |it: &Loose<'_>| party(*it, "wa_id", "user_id").is_some_and(|id| id == known.key || id == known.address);
+        let contact = self.value.get("contacts").list().find(is_theirs);
         let name = contact.map(|it| it.at(&["profile", "name"]).or(it.at(&["profile", "username"])).text());
-        Person { name: name.unwrap_or_default().into(), as_of: name.map_or(0, |_| day_of(at)), ..person(key) }
+        Person { name: name.unwrap_or_default().into(), as_of: name.map_or(0, |_| day_of(at)), ..known }
     }
 
     fn conversation(&self, peer: &str, at: Option<Micros>) -> Conversation {
-        let key = format!("{}/{peer}", self.number_id);
+        let key = |peer: &str| format!("{}/{peer}", self.number_id);
         if peer.starts_with(GROUP) {
-            return Conversation { key, visibility: Visibility::Private.into(), ..Conversation::default() };
+            return Conversation { key: key(peer), visibility: Visibility::Private.into(), ..Conversation::default() };
         }
-        let Person { name, as_of, .. } = self.person(peer.into(), at);
-        let members = [Some(peer.to_owned()), self.business.clone()].into_iter().flatten().map(person).collect();
-        let name = if name.is_empty() { peer.into() } else { name };
+        let other = self.person(peer, at);
+        let members = [peer].into_iter().chain(self.business.as_deref()).map(|it| self.numbers.person(it)).collect();
+        let name = [&other.name, &other.address].into_iter().find(|it| !it.is_empty()).unwrap_or(&other.key).clone();
+        let (key, as_of) = (key(&other.key), other.as_of);
         Conversation { key, name, as_of, members, visibility: Visibility::Direct.into(), ..Conversation::default() }
     }
 }
@@ -240,6 +249,13 @@ impl Scene<'_> {
 /// The business number's id and the other party, from a conversation's key.
 pub(super) fn parties(conversation: &str) -> Option<(&str, &str)> {
     conversation.split_once('/').filter(|(number_id, _)| number_id.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// The number from which a message to the business came, if it shows one.
+pub(super) fn sender_number(to: &ReplyTo) -> Option<String> {
+    let message = payload::parse(&to.original).ok()?;
+    let from = message.fields().get("from").id().filter(|_| !message.fields().get("to").has_content())?;
+    Some(user_key(&from)).filter(|key| key.starts_with('+'))
 }
 
 /// A reply of ours, which the API will not report.

@@ -55,6 +55,13 @@ pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
     delivery.unreadable.map_or(Ok(delivery.items), Err)
 }
 
+/// `None` for a reply of ours, whose original is a request.
+pub(crate) fn reread(message: annals_import::json::Loose<'_>) -> Option<annals_proto::Record> {
+    message.get("id").present()?;
+    let content = content::read(message.at(&["edit", "message"]).or(message));
+    Some(annals_proto::Record { kind: content.kind.into(), versions: vec![content.version], ..Default::default() })
+}
+
 #[async_trait]
 impl Connector for Whatsapp {
     fn router(self: Arc<Self>) -> Router {
@@ -80,6 +87,8 @@ impl Reply for Whatsapp {
     async fn reply(&self, to: &ReplyTo, text: &str) -> Result<()> {
         let (number_id, peer) = delivery::parties(&to.conversation)
             .ok_or_else(|| Error::Refused("that chat was not captured live, so it cannot be answered".into()))?;
+        let number = delivery::sender_number(to).filter(|_| !peer.starts_with(delivery::GROUP));
+        let peer = number.as_deref().unwrap_or(peer);
         for piece in pieces(text, TEXT_UNITS_MAX) {
             let (id, request) = self.graph.send(number_id, peer, &to.origin_id, piece).await?;
             let record = delivery::sent(number_id, to, &id, piece, &request);

@@ -1,8 +1,8 @@
 //! Who is one person under a phone number and a user id?
 //!
-//! A delivery may name someone by either or by both, so the next may have only the other. Where it has both, the
-//! user id is stated to have that verified number, by which the archive links the two identities, and the chats under
-//! the two are stated to be one. The source itself remembers no number.
+//! A delivery may name someone by either or by both, so the next may have only the other. Where it has both, they go
+//! by the user id, which is stated to have that number, and the chats under the two are stated to be one. The archive
+//! takes that from a number's first holder only. The source itself remembers no number.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,12 +42,12 @@ pub(super) fn user_key(id: &str) -> String {
     }
 }
 
-/// The key of whoever `holder` names, by number if it can.
+/// The key of whoever `holder` names, by user id if it can.
 pub(super) fn party(holder: Loose<'_>, number: &str, user_id: &str) -> Option<String> {
-    holder.get(number).or(holder.get(user_id)).id().map(|id| user_key(&id))
+    holder.get(user_id).id().or(holder.get(number).id()).map(|id| user_key(&id))
 }
 
-pub(super) fn person(key: String) -> Person {
+fn person(key: String) -> Person {
     let is_number = key.starts_with('+');
     Person {
         address: if is_number { key.clone() } else { String::new() },
@@ -57,23 +57,39 @@ pub(super) fn person(key: String) -> Person {
     }
 }
 
-/// What must be stored before the records of a change's `value`, which are in the conversations `chats`.
-pub(super) fn ties(value: Loose<'_>, number_id: &str, mut chats: BTreeSet<String>) -> Vec<Subject> {
-    let chat = |peer: &str| format!("{number_id}/{peer}");
-    let recipients = value.get("statuses").list().filter_map(|it| party(it, "recipient_id", "recipient_user_id"));
-    chats.extend(recipients.map(|peer| chat(&peer)));
-    let mut ties = Vec::new();
-    for (user_id, number) in numbers(value) {
-        let (former, key) = (chat(&number), chat(&user_id));
-        ties.push(Subject::Person(Person { key: user_id, ..person(number) }));
-        if chats.contains(&former) || chats.contains(&key) {
-            ties.push(Subject::Succession(Succession { former, key }));
+/// The numbers that one change gives, by user id.
+pub(super) struct Numbers(BTreeMap<String, String>);
+
+impl Numbers {
+    pub fn of(value: Loose<'_>) -> Self {
+        Self(numbers(value))
+    }
+
+    /// Whoever has this number or user id, with both if both are known.
+    pub fn person(&self, key: &str) -> Person {
+        match self.0.get_key_value(key).or_else(|| self.0.iter().find(|(_, number)| *number == key)) {
+            Some((user_id, number)) => Person { key: user_id.clone(), ..person(number.clone()) },
+            None => person(key.into()),
         }
     }
-    ties
+
+    /// What must be stored before the records of the change's `value`, which are in the conversations `chats`.
+    pub fn ties(&self, value: Loose<'_>, number_id: &str, mut chats: BTreeSet<String>) -> Vec<Subject> {
+        let chat = |peer: &str| format!("{number_id}/{peer}");
+        let recipients = value.get("statuses").list().filter_map(|it| party(it, "recipient_id", "recipient_user_id"));
+        chats.extend(recipients.map(|peer| chat(&peer)));
+        let mut ties = Vec::new();
+        for (user_id, number) in &self.0 {
+            let (former, key) = (chat(number), chat(user_id));
+            ties.push(Subject::Person(self.person(user_id)));
+            if chats.contains(&former) || chats.contains(&key) {
+                ties.push(Subject::Succession(Succession { former, key }));
+            }
+        }
+        ties
+    }
 }
 
-/// By user id.
 fn numbers(value: Loose<'_>) -> BTreeMap<String, String> {
     let mut numbers = BTreeMap::new();
     for place in PLACES {

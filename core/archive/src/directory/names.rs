@@ -49,7 +49,7 @@ impl Way {
         }
     }
 
-    fn is_domain(self) -> bool {
+    pub(super) fn is_domain(self) -> bool {
         matches!(self, Self::KeyDomain | Self::AddressDomain | Self::ParentDomain)
     }
 

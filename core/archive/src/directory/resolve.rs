@@ -11,7 +11,9 @@ use annals_select::{
 };
 
 use super::{Directory, NameIndex, Way};
-use crate::{Access, ConversationInfo, Error, PersonInfo, Reader, Register, Result, store::BY_PARTY};
+use crate::{
+    Access, ConversationInfo, Error, PersonInfo, Reader, Register, Result, mailboxes::by_account, store::BY_PARTY,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -52,6 +54,18 @@ fn unknown(what: &str, name: &str, command: &str) -> Error {
 fn ambiguous(name: &str, labels: impl Iterator<Item = String>) -> Error {
     let problem = format!("{name} is ambiguous: it could be {}", Vec::from_iter(labels).join(" or "));
     Error::invalid(problem, "give the id of each that you mean")
+}
+
+/// Refuses folders that are a leaver's and a newcomer's, who had one address in turn.
+fn one_account<'a>(name: &str, folders: impl IntoIterator<Item = &'a ConversationInfo>) -> Result<()> {
+    let accounts = by_account(folders);
+    if accounts.len() < 2 {
+        return Ok(());
+    }
+    let mut accounts = Vec::from_iter(accounts.into_values());
+    accounts.sort_unstable();
+    let listed = |ids: &BTreeSet<ConversationId>| Vec::from_iter(ids.iter().map(ToString::to_string)).join(", ");
+    Err(ambiguous(name, accounts.iter().map(|ids| format!("the mailbox with the folders {}", listed(ids)))))
 }
 
 /// All that bear the name in the first of `tiers` in which any that `is_known` does.
@@ -191,6 +205,9 @@ impl Directory<'_> {
                 let mut ways = self.conversations()?.names.bearers(name).peekable();
                 let is_mailbox = ways.peek().is_some() && ways.all(|(_, way)| way == Way::Mailbox);
                 let found = self.conversations_named(name, if is_mailbox { Purpose::Read } else { purpose }, access)?;
+                if purpose == Purpose::Change {
+                    one_account(name, &found)?;
+                }
                 Predicate::any(as_typed.into_iter().chain(found.iter().map(|it| Condition::conversation(it.id))))
             }
             other => {
@@ -237,8 +254,18 @@ impl Directory<'_> {
                 refuse(format!("no message has had the label {label}"), "`annals label list` shows them")
             }
             Condition::Mailbox(name) => {
-                let mut folders = self.conversations()?.mailboxes.bearers(name);
-                let is_known = folders.any(|(id, way)| way != Way::Likeness && access.knows(ConversationId(id)));
+                let known = self.conversations()?;
+                let ids = known.mailboxes.bearers(name).filter(|(_, way)| *way != Way::Likeness && !way.is_domain());
+                if purpose == Purpose::Change {
+                    one_account(
+                        name,
+                        ids.map(|(id, _)| &known.all[&ConversationId(id)]).filter(|it| access.knows(it.id)),
+                    )?;
+                }
+                let is_known = known
+                    .mailboxes
+                    .bearers(name)
+                    .any(|(id, way)| way != Way::Likeness && access.knows(ConversationId(id)));
                 let may_come = purpose == Purpose::Protect && is_address(name);
                 if is_known || may_come {
                     Ok(())

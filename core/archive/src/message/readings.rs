@@ -18,8 +18,12 @@ pub(crate) fn apply_rereadings(facts: &mut Vec<Fact>) -> Vec<Fact> {
     let rereadings = Vec::from_iter(facts.extract_if(.., |(_, event)| event.rereading.is_some()));
     let mut earlier = Vec::new();
     for rereading in rereadings.into_iter().filter_map(|(_, event)| event.rereading) {
+        let (conversation, aside_in) = (rereading.conversation, rereading.aside_in);
         if let Some((place, event)) = facts.iter_mut().find(|(place, _)| place.position == rereading.event) {
             earlier.extend(lay_over(event, *rereading).map(|was| (*place, was)));
+        }
+        for (_, event) in facts.iter_mut().filter(|_| aside_in != 0) {
+            (event.conversation, event.aside_in) = (conversation, aside_in);
         }
     }
     earlier
@@ -66,15 +70,17 @@ pub(super) fn supersede(facts: &mut [Fact]) -> Vec<Fact> {
     superseded
 }
 
-/// Whether `new`, which says the same as `old`, has words that were not read of that.
+/// Whether `new`, which says the same as `old`, has words that were not read of that, or knows that some were not.
 pub(crate) fn is_better_reading(new: &Version, old: &Version, row: &MessageRow) -> bool {
     let is_newer = new.reader > old.reader.max(row.reread_by);
     let files_unread = |version: &Version| {
         version.attachments.iter().filter(|it| it.body.is_some() && it.why_unread().is_some()).count()
     };
+    let is_chat = |it: &Version| it.original.as_ref().is_some_and(|original| original.format() == OriginalFormat::Json);
     let ends_doubt = old.unread() == Unread::Garbled && new.reader > old.reader;
+    let raises_doubt = new.reader > old.reader && is_chat(new) && new.is_unsearchable() && !old.is_unsearchable();
     files_held(new) >= files_held(old)
-        && (ends_doubt || files_unread(new) < files_unread(old) || (is_newer && has_more(new, old)))
+        && (ends_doubt || raises_doubt || files_unread(new) < files_unread(old) || (is_newer && has_more(new, old)))
 }
 
 /// A reason for what is unread is not worth storing a wording again.

@@ -5,7 +5,7 @@
 
 use std::{cmp::Reverse, hash::BuildHasher};
 
-use annals_proto::{Channel, Micros, OriginalFormat, Position, Reading, Version};
+use annals_proto::{Channel, JOURNAL_ENVELOPE, Micros, OriginalFormat, Position, Reading, Version};
 use foldhash::HashMap;
 
 use super::{Fact, StoredVersion, stored_version};
@@ -158,8 +158,8 @@ fn preference(Wording { stored, reading, .. }: &Wording) -> impl Ord + '_ {
     Reverse((
         files_held(version),
         version.forwards().count(),
-        Reverse(version.unread_parts().count()),
         version.reader,
+        Reverse(version.unread_parts().count()),
         is_stated,
         version.edited_at != edit_second(version),
         told_at,
@@ -182,11 +182,20 @@ fn follow_earlier_edits(wordings: &mut [Wording]) {
 
 /// A chat that gives whole seconds sends its edits in order. Elsewhere, if the source gives two wordings one time, any
 /// order will do that does not depend on arrival. So it is for copies of a mail, which is never edited: they differ only
-/// by what a list added.
+/// by what a list added, or by what a mailbox did not keep of the journal's.
 fn order(wording: &Wording, channel: Channel) -> impl Ord + '_ {
     let version = &wording.stored.version;
     let is_sent_in_order = matches!(channel, Channel::Slack | Channel::Telegram | Channel::Whatsapp);
     let arrived =
         (is_sent_in_order || version.edited_at.is_none() && channel != Channel::Email).then_some(wording.arrived);
-    (wording.time, files_held(version), version.attachments.len(), arrived, &version.text, &version.subject)
+    let is_journaled = version.original.iter().flat_map(|it| &it.cuts).any(|cut| cut == JOURNAL_ENVELOPE);
+    (
+        wording.time,
+        files_held(version),
+        version.attachments.len(),
+        arrived,
+        is_journaled,
+        &version.text,
+        &version.subject,
+    )
 }

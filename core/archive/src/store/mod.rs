@@ -40,7 +40,7 @@ use crate::{
 
 pub(crate) const NAME: &str = "store";
 /// Its rows say which messages the present readers have not read.
-pub(crate) const VERSION: u32 = 11 + annals_proto::READER_VERSION;
+pub(crate) const VERSION: u32 = 12 + annals_proto::READER_VERSION;
 
 #[derive(Clone)]
 pub(crate) struct Store {

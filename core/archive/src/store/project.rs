@@ -188,6 +188,7 @@ impl Projection<'_> {
             || (action == Action::Forget && matches!(cause, Cause::Manual | Cause::Erasure));
         let masks_replies = matches!(cause, Cause::Manual | Cause::Erasure | Cause::Resemblance)
             && detail.copies.is_none_or(|copies| copies.treatment() != Treatment::Kept);
+        let cuts_forwards = detail.copies.is_some_and(|copies| copies.treatment() == Treatment::Destroyed);
         if let Some(About::Resemblances(known)) = &detail.about {
             known.messages.iter().for_each(|it| self.identify(&it.fingerprints, it.message));
         }
@@ -208,12 +209,13 @@ impl Projection<'_> {
                 row.tombstones.retain(|tombstone| tombstone.cause() != cause);
                 row.tombstones.push(Tombstone { cause: cause.into(), position, at });
                 row.masks_replies |= masks_replies;
+                row.cuts_forwards |= cuts_forwards;
             })?,
             (Action::Restore, _) => self.each_target(audit, position, |row| {
                 row.tombstones.retain(|tombstone| tombstone.cause() != cause);
                 if cause == Cause::Manual {
                     row.tombstones.retain(|it| !matches!(it.cause(), Cause::Rule | Cause::Resemblance));
-                    (row.restored, row.masks_replies) = (position, false);
+                    (row.restored, row.masks_replies, row.cuts_forwards) = (position, false, false);
                 }
             })?,
             (Action::ImportUndo | Action::ImportRedo, _) => self.each_target(audit, position, |row| {
@@ -246,6 +248,7 @@ impl Projection<'_> {
                     *row = MessageRow {
                         purged: true,
                         masks_replies: masks_replies || row.masks_replies,
+                        cuts_forwards: cuts_forwards || row.cuts_forwards,
                         ..MessageRow::default()
                     }
                 })?;

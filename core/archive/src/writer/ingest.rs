@@ -7,9 +7,9 @@ use std::sync::Arc;
 
 use annals_log::Positions;
 use annals_proto::{
-    Action, Audit, Cause, Channel, Conversation, Counts, Item, MessageEvent, Person, Position, READER_VERSION, Reading,
-    RecipientRole, Record, RejectedRow, Resupply, SourceId, StoredReaction, item::Subject, message_event::Change,
-    payload::Body,
+    Action, Audit, Cause, Channel, Conversation, Counts, Forward, Item, MessageEvent, Person, Position, READER_VERSION,
+    Reading, RecipientRole, Record, RejectedRow, Resupply, SourceId, StoredReaction, item::Subject,
+    message_event::Change, payload::Body,
 };
 use annals_vault::{Fingerprint, Fingerprinter};
 use foldhash::{HashMap, HashSet};
@@ -27,6 +27,7 @@ use super::{
 use crate::{
     Exclusions, Guard, Reader, Result,
     message::{chosen_reading, is_filed_for_good},
+    resemblance::Marks,
 };
 
 pub(super) struct Ingest<'a> {
@@ -43,6 +44,8 @@ pub(super) struct Ingest<'a> {
     /// Messages with many events, which are not to be opened again.
     pub opened: HashMap<u64, Existing>,
     pub source_names: HashMap<Position, String>,
+    /// By phone number, the user id that it belongs to.
+    pub first_holders: HashMap<String, String>,
     /// For each row of this call whose key another source had taken: the key's fingerprint, and the row's handle.
     pub handles: HashMap<Fingerprint, Fingerprint>,
     pub resupplied: Positions,
@@ -94,6 +97,7 @@ impl Writer {
         let mut profiles = std::mem::take(&mut self.profiles);
         let mut ingest = self.begin_ingest(reader, &mut profiles, calls.iter().map(|call| call.items.len()).sum())?;
         calls.iter_mut().try_for_each(|call| ingest.tie_names_to_source(call.source.0, &mut call.items))?;
+        calls.iter_mut().try_for_each(|call| ingest.tell_holders_apart(&mut call.items))?;
         calls.iter().try_for_each(|call| ingest.expect(&call.items))?;
         let mut results = Vec::new();
         for (call, check) in calls.into_iter().zip(checks) {
@@ -141,6 +145,7 @@ impl Writer {
             later_events: HashMap::default(),
             opened: HashMap::default(),
             source_names: HashMap::default(),
+            first_holders: HashMap::default(),
             handles: HashMap::default(),
             resupplied: Positions::new(),
             results: HashMap::default(),
@@ -285,6 +290,7 @@ impl Ingest<'_> {
         let (id, identities, existing) = (found.id, std::mem::take(&mut found.identities), &found.existing);
         let (mut changes, place) = (self.changes(channel, &mut record)?, std::mem::take(&mut record.place));
 
+        let files_are_forwarded = record.files_are_forwarded;
         let mut envelope = MessageEvent { message: id, identities, ..self.envelope(channel, record)? };
         if let Some(parent) = found.parent {
             envelope.parent = parent.into();
@@ -315,7 +321,7 @@ impl Ingest<'_> {
             // A repeat or an edit is not a delivery.
             envelope.delivered_at = None;
         }
-        if let Some(cuts) = existing.cuts.clone() {
+        if let Some(cuts) = self.with_forwards_cut(existing.cuts.clone(), &envelope, &changes, files_are_forwarded)? {
             self.keep_redacted(existing, *cuts, &mut envelope, &mut changes, is_correction)?;
         }
         changes.retain(|change| {
@@ -385,7 +391,9 @@ impl Ingest<'_> {
         let link = |key: &str| if key.is_empty() { Vec::new() } else { self.fingerprint(channel, key).into() };
         let (parent, thread) =
             (link(&record.parent), link(if record.thread == record.parent { "" } else { &record.thread }));
-        let forwarded = record.forwarded.iter().flat_map(|key| self.fingerprint(channel, key)).collect();
+        let marks = Marks(&self.transaction.fingerprinter);
+        let names = |it: &Forward| [self.fingerprint(channel, &it.key), marks.of_forward(channel, it)];
+        let forwarded = record.forwarded.iter().flat_map(names).flatten().collect();
         let roles = record.roles.iter().copied().chain(std::iter::repeat(0)).zip(&record.recipients);
         let roles = roles.filter(|(_, person)| !person.key.is_empty());
         Ok(MessageEvent {
@@ -413,7 +421,7 @@ impl Ingest<'_> {
         })
     }
 
-    fn conversation(&mut self, channel: Channel, conversation: &Conversation) -> Result<u64> {
+    pub(super) fn conversation(&mut self, channel: Channel, conversation: &Conversation) -> Result<u64> {
         self.profiles.conversation(self.reader, &mut self.transaction, self.source, channel, conversation)
     }
 

@@ -4,13 +4,15 @@
 //! source may be many phones. There are two exceptions. A message that is already here goes on naming whom it named,
 //! whichever source repeats it. And an identity of format 1, which had no tags, goes on for the sources that shared it.
 
-use annals_proto::{Channel, Conversation, Item, MessageId, MessageRow, Person, PersonId, Record, item::Subject};
+use annals_proto::{
+    Channel, Conversation, Item, MessageId, MessageRow, NUMBER_MARK, Person, PersonId, Record, item::Subject,
+};
 use annals_select::names::fold;
 
 use super::{ingest::Ingest, person_identity};
 use crate::{
     Result,
-    mailboxes::{NUMBER_MARK, without_number},
+    mailboxes::without_number,
     passage::without_pieces,
     store::{BY_AUTHOR, BY_PARTY},
 };
@@ -19,7 +21,7 @@ fn people_of(conversation: &mut Conversation) -> impl Iterator<Item = &mut Perso
     conversation.members.iter_mut().chain(&mut conversation.owners)
 }
 
-fn each_person(item: &mut Item, mut visit: impl FnMut(&mut Person) -> Result<()>) -> Result<()> {
+pub(super) fn each_person(item: &mut Item, mut visit: impl FnMut(&mut Person) -> Result<()>) -> Result<()> {
     match &mut item.subject {
         Some(Subject::Person(person)) => visit(person),
         Some(Subject::Conversation(conversation)) => people_of(conversation).try_for_each(visit),

@@ -276,7 +276,7 @@ fn add_matched(redaction: &mut Redaction, terms: &[Fingerprint]) {
     redaction.matched = all.into_iter().flatten().collect();
 }
 
-fn add_pieces(redaction: &mut Redaction, pieces: &[Piece]) {
+pub(super) fn add_pieces(redaction: &mut Redaction, pieces: &[Piece]) {
     redaction.pieces.extend_from_slice(pieces);
     redaction.pieces.sort_unstable_by(|one, other| one.fingerprint.cmp(&other.fingerprint));
     redaction.pieces.dedup();

@@ -4,8 +4,9 @@
 //! records how far `reread` has come, and an interrupted one is simply run again.
 
 use annals_proto::{
-    Action, Audit, Channel, MessageEvent, MessageId, MessageKind, Micros, Person, Position, READER_VERSION, Reread,
-    Rereading, Unread, Version, attachment, detail::About, message_event::Change, payload::Body,
+    Action, Audit, Channel, Conversation, MessageEvent, MessageId, MessageKind, Micros, Person, Position,
+    READER_VERSION, Reread, Rereading, Unread, Version, attachment, detail::About, message_event::Change,
+    payload::Body,
 };
 
 use super::{
@@ -31,11 +32,13 @@ pub struct NewReading {
     pub kind: Option<MessageKind>,
     pub author: Option<Person>,
     pub recipients: Vec<Person>,
+    /// If only some in a group could see it: their conversation, and the group.
+    pub aside: Option<[Conversation; 2]>,
 }
 
 #[derive(Default)]
 pub struct Improved {
-    /// Those that have other words, or another date, kind or author, than before.
+    /// Those that have other words, or another date, kind, author or conversation, than before.
     pub messages: Vec<MessageId>,
     /// Those with an attachment that turned out to hold a redacted passage. It is hidden, and has yet to be purged.
     pub with_dropped_files: Vec<MessageId>,
@@ -102,12 +105,28 @@ impl Ingest<'_> {
             }
             let sent_at = new.sent_at.filter(|&sent_at| Some(sent_at) != event.sent_at);
             let kind = new.kind.filter(|&kind| kind != event.kind()).map(Into::into);
-            let (was, is_restated) = (old.reading(), sent_at.is_some() || kind.is_some() || author != 0);
+            let (conversation, aside_in) = match new.aside.as_ref().filter(|_| event.aside_in == 0) {
+                Some([own, group]) => {
+                    (self.conversation(event.channel(), own)?, self.conversation(event.channel(), group)?)
+                }
+                None => (0, 0),
+            };
+            let (was, is_restated) =
+                (old.reading(), sent_at.is_some() || kind.is_some() || author != 0 || aside_in != 0);
             if new.reading != was || is_restated {
                 is_improved |= is_restated || without_reasons(new.reading.clone()) != without_reasons(was);
                 has_dropped |= !dropped_files.is_empty();
                 let version = Some(new.reading);
-                let rereading = Rereading { event: new.position, version, dropped_files, sent_at, kind, author };
+                let rereading = Rereading {
+                    event: new.position,
+                    version,
+                    dropped_files,
+                    sent_at,
+                    kind,
+                    author,
+                    conversation,
+                    aside_in,
+                };
                 let event = MessageEvent { message: id.0, rereading: Some(Box::new(rereading)), ..Default::default() };
                 self.transaction.push(ARCHIVE_SIGNER, Body::Message(event));
             }

@@ -1,7 +1,6 @@
 //! Does this new record bring back what was forgotten? It may be a copy of it under other keys, or a reply to it.
 //!
-//! A copy fares as the message that it resembles has: it is refused, hidden, cut or masked. A reply's quotes are masked,
-//! and so is a forward that says which message it shows.
+//! A copy fares as the message that it resembles has: it is refused, hidden, cut or masked. A reply's quotes are masked.
 
 use annals_proto::{Cause, Channel, Item, MessageId, MessageRow, Record, SpanKind, Stretch, Version, item::Subject};
 use annals_vault::Fingerprint;
@@ -51,8 +50,7 @@ impl Chats {
 pub(super) struct Quoting {
     /// The forgotten message that it answers, and whether that gave the thread its subject.
     parent: Option<(u64, bool)>,
-    /// For each of its forwards, the message that it shows, if that is forgotten or has been cut.
-    forwarded: Vec<Option<u64>>,
+
     /// What is masked in the message that it answers, forwards or resembles.
     masked: Vec<Masked>,
 }
@@ -60,7 +58,7 @@ pub(super) struct Quoting {
 impl Quoting {
     pub fn stretches(&self, event: u64, channel: Channel, version: &Version) -> Vec<Stretch> {
         let mut found = stretches_in(&self.masked, event, version);
-        found.extend(self.forwards(event, version));
+
         let Some((parent, is_root)) = self.parent else { return found };
         let quotes = version.spans.iter().filter(|span| span.kind() != SpanKind::Signature);
         let mut quotes = Vec::from_iter(quotes.map(|span| span.start as usize..span.end as usize));
@@ -79,20 +77,6 @@ impl Quoting {
         found.extend(hidden.into_iter().map(|(field, range)| field.stretch(parent, event, range)));
         found
     }
-
-    fn forwards(&self, event: u64, version: &Version) -> Vec<Stretch> {
-        let (mut found, is_paired) = (Vec::new(), version.forwards().count() == self.forwarded.len());
-        for (index, span) in version.forwards().enumerate() {
-            let source = if is_paired { self.forwarded[index] } else { self.forwarded.iter().find_map(|it| *it) };
-            let ranges = [
-                (Field::Text, span.start as usize..span.end as usize),
-                (Field::OtherText, 0..version.other_text.len()),
-            ];
-            let ranges = ranges.into_iter().filter(|(_, range)| !range.is_empty());
-            found.extend(ranges.filter_map(|(field, range)| Some(field.stretch(source?, event, range))));
-        }
-        found
-    }
 }
 
 /// Whether a copy of it must not be stored and shown as it comes.
@@ -100,7 +84,7 @@ fn is_affected(row: &MessageRow) -> bool {
     is_gone(row) || row.is_hidden_by(Cause::Manual) || is_redacted(row) || !row.masks.is_empty()
 }
 
-fn is_redacted(row: &MessageRow) -> bool {
+pub(super) fn is_redacted(row: &MessageRow) -> bool {
     row.facts().history.as_ref().is_some_and(|history| history.redacted)
 }
 
@@ -217,10 +201,7 @@ impl Ingest<'_> {
         let (parent, mut quoting) = (self.reader.identified_by(parent)?, Quoting::default());
         let mut repeated = Vec::from_iter(parent.into_iter().chain(resembled.map(MessageId)));
         for fingerprint in forwarded {
-            let id = self.reader.identified_by(fingerprint)?;
-            let row = id.map(|id| self.reader.row(id)).transpose()?.flatten().unwrap_or_default();
-            quoting.forwarded.push(id.filter(|_| row.masks_replies || is_redacted(&row)).map(|id| id.0));
-            repeated.extend(id);
+            repeated.extend(self.reader.identified_by(fingerprint)?);
         }
         for id in repeated {
             let row = self.reader.row(id)?.unwrap_or_default();
@@ -232,7 +213,6 @@ impl Ingest<'_> {
                 quoting.masked.extend(message.iter().flat_map(|message| message.masked_passages()));
             }
         }
-        let has_source = quoting.parent.is_some() || quoting.forwarded.iter().any(Option::is_some);
-        Ok((has_source || !quoting.masked.is_empty()).then_some(quoting))
+        Ok((quoting.parent.is_some() || !quoting.masked.is_empty()).then_some(quoting))
     }
 }

@@ -249,16 +249,18 @@ impl Ingest<'_> {
             self.transaction.replace(act, Cause::Redaction, 0, replacements);
         }
 
+        let has_forgotten = self.reader.totals().has_forgotten;
         let (quoting, mut copies) = (std::mem::take(&mut self.screening.quoting), Vec::new());
         for stored in
-            self.transaction.events[(first - self.transaction.first) as usize..].iter().filter(|_| !quoting.is_empty())
+            self.transaction.events[(first - self.transaction.first) as usize..].iter().filter(|_| has_forgotten)
         {
             let Some(Body::Message(event)) = &stored.payload.body else { continue };
             let message = if event.message == 0 { stored.position } else { event.message };
+            let mut stretches = self.forwarded_stretches(stored.position, event)?;
             if let (Some(quoting), Some(Change::Version(version))) = (quoting.get(&message), &event.change) {
-                let stretches = quoting.iter().flat_map(|it| it.stretches(stored.position, event.channel(), version));
-                copies.push(MaskedCopy { message, stretches: stretches.collect() });
+                stretches.extend(quoting.iter().flat_map(|it| it.stretches(stored.position, event.channel(), version)));
             }
+            copies.extend((!stretches.is_empty()).then_some(MaskedCopy { message, stretches }));
         }
         self.transaction.mask(act, copies);
         Ok(())

@@ -30,7 +30,11 @@ pub fn mail(question: &str) -> String {
 
 /// The source's table. What is sent goes to `services.replies`.
 pub fn settings(services: &Services, question: &str) -> String {
-    let (mail, now) = (mail(question), jiff::Timestamp::now());
+    holding(services, &mail(question))
+}
+
+pub fn holding(services: &Services, mail: &str) -> String {
+    let now = jiff::Timestamp::now();
     let fetched = format!(
         "* 1 FETCH (UID 1 RFC822.SIZE {0} INTERNALDATE \"{1}\" BODY[] {{{0}}}\r\n{mail})\r\n",
         mail.len(),

@@ -72,7 +72,10 @@ pub struct Scene {
 
 impl Scene {
     pub fn with(senders: &[Sender]) -> Self {
-        let annals = configured("");
+        Self::of(configured(""), senders)
+    }
+
+    pub fn of(annals: Annals, senders: &[Sender]) -> Self {
         let (admin, services) = (token(&annals, "admin", &[]), Services::start());
         let scene = Self { annals, services, admin, journal_port: spare_port(), is_down: false.into() };
         let table =

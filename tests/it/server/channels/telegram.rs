@@ -31,7 +31,7 @@ pub const POLL: Sender = Sender {
     flaws: &[],
 };
 
-fn post(caller: &Caller, update: Value, proof: Proof) -> Option<bool> {
+pub fn post(caller: &Caller, update: Value, proof: Proof) -> Option<bool> {
     let secret = if proof == Proof::Wrong { "another" } else { WEBHOOK_SECRET };
     deliver(hook(caller, "called", update.to_string()), proof, "x-telegram-bot-api-secret-token", secret.into())
 }
@@ -107,4 +107,26 @@ fn an_ephemeral_message_is_kept_by_its_groups_hold_and_hidden_from_its_readers()
     annals.json(&["purge", "--matching", "aside", "--reason", "test"]).exits(5);
     annals.one(&["hold", "release", "case", "--reason", "test"]);
     assert_eq!(annals.one(&["purge", "--conversation", &group, "--reason", "test"])["changed"], 1);
+}
+
+#[test]
+fn a_forward_from_a_user_goes_with_its_source_however_short_and_whichever_comes_first() {
+    for is_late in [false, true] {
+        let scene = Scene::with(&[WEBHOOK]);
+        let (annals, server) = (&scene.annals, scene.serve());
+        let send = |update| assert_eq!(post(&server.caller(""), update, Proof::Good), Some(true));
+        let forward = |number, text, date| {
+            let mut forward = update(number, text);
+            forward["message"]["from"]["id"] = 12.into();
+            forward["message"]["forward_origin"] = json!({"type": "user", "sender_user": {"id": 11}, "date": date});
+            send(forward);
+        };
+        let both = || [(2, "use hunter2", sent_at()), (3, "use the stairs", 1)].map(|it| forward(it.0, it.1, it.2));
+        send(update(1, "use hunter2"));
+        (!is_late).then(both);
+        annals.one(&["purge", &annals.id("1"), "--with-copies", "--reason", "test"]);
+        is_late.then(both);
+        assert_eq!(annals.texts(&["list"]), ["[redacted]", "use the stairs"]);
+        assert_eq!(crate::scanner::scan_sealed(annals, "hunter2").len(), 0);
+    }
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{Caller, Proof, SECRET_REFERENCE, Sender, deliver, hmac_hex, hook, sent_at, with_novelty};
+use super::{Caller, Proof, SECRET_REFERENCE, Scene, Sender, deliver, hmac_hex, hook, sent_at, with_novelty};
 
 pub const WEBHOOK: Sender = Sender {
     name: "helpline",
@@ -31,4 +31,52 @@ pub fn send(caller: &Caller, message: Value, proof: Proof) -> Option<bool> {
     let body = json!({"object": "whatsapp_business_account", "entry": [entry]}).to_string();
     let signature = format!("sha256={}", hmac_hex(proof, &body));
     deliver(hook(caller, "helpline", body), proof, "x-hub-signature-256", signature)
+}
+
+#[test]
+fn a_number_that_passes_to_a_new_owner_does_not_make_the_two_one_person() {
+    let scene = Scene::with(&[WEBHOOK]);
+    let (annals, server) = (&scene.annals, scene.serve());
+    let sent = [
+        ("first", true, None),
+        ("first", true, Some("US.1")),
+        ("second", true, Some("US.2")),
+        ("first", false, Some("US.1")),
+        ("second", false, Some("US.2")),
+        ("second", true, Some("US.2")),
+    ];
+    for (number, (owner, has_number, user_id)) in (1..).zip(sent) {
+        let mut message = message(number, "text", json!({"body": owner}));
+        message["from_user_id"] = user_id.into();
+        (!has_number).then(|| message["from"].take());
+        assert_eq!(send(&server.caller(""), message, Proof::Good), Some(true));
+    }
+    assert_eq!(annals.texts(&["list", "--person", "US.1"]), ["first"; 3]);
+    assert_eq!(annals.texts(&["list", "--person", "US.2"]), ["second"; 3]);
+    assert_eq!(annals.texts(&["list", "--conversation", "20/US.2"]), ["second"; 3]);
+    assert_eq!(annals.all(&["conversations"]).len(), 2);
+
+    annals.json(&["erase", "--person", "+15550100002", "--reason", "test"]).fails(2, "ambiguous");
+    annals.one(&["hold", "add", "case", "--person", "+15550100002", "--reason", "test"]);
+    annals.json(&["purge", "--person", "US.2", "--reason", "test"]).exits(5);
+    annals.one(&["hold", "release", "case", "--reason", "test"]);
+    annals.one(&["erase", "--person", "US.1", "--reason", "test"]);
+    assert_eq!(annals.texts(&["list"]), ["second"; 3]);
+}
+
+#[test]
+fn a_late_forward_is_masked_if_it_has_the_distinctive_words_of_a_purged_message() {
+    let scene = Scene::with(&[WEBHOOK]);
+    let (annals, server) = (&scene.annals, scene.serve());
+    let say = |number, text: &str, is_forward: bool| {
+        let mut message = message(number, "text", json!({"body": text}));
+        message["timestamp"] = (sent_at() + 86_400 * i64::from(is_forward) + 7 * 60 * number as i64).to_string().into();
+        message["context"] = json!({"forwarded": is_forward});
+        assert_eq!(send(&server.caller(""), message, Proof::Good), Some(true));
+    };
+    let texts = [crate::masks::SECRET, "good night"];
+    (1..).zip(texts).for_each(|(number, text)| say(number, text, false));
+    annals.one(&["purge", "--source", "helpline", "--reason", "test"]);
+    (3..).zip(texts).for_each(|(number, text)| say(number, text, true));
+    assert_eq!(annals.texts(&["list"]), ["[masked]", "good night"]);
 }

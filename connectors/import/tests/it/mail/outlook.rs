@@ -108,7 +108,7 @@ fn an_item_that_format_1_stored_in_the_wrong_code_page_is_marked_when_it_is_read
 
     let reread_as = |stored: &str, reader| {
         let version = Version { reader, ..one(Msg::new().text("", 0x1000, stored).bytes()).versions.remove(0) };
-        let stored = Stored { channel: Channel::Email, version: &version, fields: &[] };
+        let stored = Stored { channel: Channel::Email, version: &version, fields: &[], chat: None };
         reread(&stored, &mut Default::default(), &mut |_| Err(())).unwrap().reading
     };
     for (sent, page, misread_in) in [

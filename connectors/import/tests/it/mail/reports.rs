@@ -93,3 +93,13 @@ fn the_journal_s_address_tells_real_reports_from_others() {
     let options = Options { journal_addresses: vec!["journal@example.com".into()], ..Options::default() };
     assert_eq!(authors(&Collected::from_files(&files, &options).unwrap()), ["ada", "postmaster", "cy"]);
 }
+
+#[test]
+fn where_the_archive_has_a_journal_a_bounce_must_show_its_address() {
+    let options = Options { archive_journals: vec!["journal@example.com".into()], ..Options::default() };
+    let authors_of =
+        |mails: &[String]| authors(&Collected::from_files(&[("a.mbox", mbox(mails))], &options).unwrap()).join(" ");
+    let other = report("bounces@example.org", &mail("3@x", "Planted"));
+    assert_eq!(authors_of(&[bounce(&real()), bounce(&other), other.clone()]), "ada postmaster exchange");
+    assert_eq!(authors_of(&[other]), "ada", "reports alone are an earlier journal's");
+}

@@ -11,7 +11,8 @@ use crate::{Context, Result, email::Settings};
 /// For `mails`, which were just fetched from `folder` of the one mailbox that `settings` name.
 pub(super) async fn trust(context: &Context, settings: &Settings, folder: &Folder, mails: &[Fetched]) -> Result<Trust> {
     let told = settings.imap.iter().flat_map(|imap| &imap.journal_addresses);
-    let addresses: Vec<_> = told.chain(settings.journal.iter().flat_map(|it| &it.recipients)).cloned().collect();
+    let own = settings.journal.iter().flat_map(|journal| &journal.recipients);
+    let addresses: Vec<_> = told.chain(own).chain(&settings.archive_journals).cloned().collect();
     if !addresses.is_empty() {
         return Ok(Trust { addresses, ..Trust::default() });
     }

@@ -51,7 +51,7 @@ async fn read_every_kind_of_folder(exchanges: Option<&Exchanges>) {
     assert_eq!(filed(&bench), expected);
     let record = bench.sink.records().remove(0);
     let conversation = record.conversation.unwrap();
-    assert_eq!(conversation.key, format!("mailbox:{}", conversation.name));
+    assert!(conversation.key.starts_with(&format!("mailbox:{}", conversation.name)));
     assert!(record.delivered_at > record.sent_at);
     assert_eq!(running.source.health().counts.errors, 0, "a user without a mailbox is no error");
     assert_eq!(gaps(&running).await, [""; 0]);

@@ -77,6 +77,24 @@ async fn an_address_that_passes_to_a_newcomer_mixes_up_no_cursor() {
     let _running = bench.start(&settings).await;
     until_filed(&bench, &in_all_mail(&[("ada", "a"), ("ada", "c"), ("ada", "d"), ("ada", "e"), ("park", "b")])).await;
     assert_eq!(gmail.0.lock().fetched, 5);
+    let folders = bench.sink.records().into_iter().map(|record| record.conversation.unwrap().key);
+    assert_eq!(std::collections::BTreeSet::from_iter(folders).len(), 3, "the newcomer's folder is not the leaver's");
+}
+
+#[tokio::test]
+async fn a_token_that_is_refused_before_its_time_is_replaced_at_once() {
+    let (gmail, bench) = Gmail::start(None).await;
+    gmail.hire("1", "ada@example.com");
+    gmail.user("1", |ada| ada.deliver("a"));
+    let running = bench.start(&gmail.settings()).await;
+    until_filed(&bench, &in_all_mail(&[("ada", "a")])).await;
+    gmail.0.lock().token_age += 1;
+    // The second comes by a turn that began after the token had expired.
+    gmail.user("1", |ada| ada.deliver("b"));
+    until("the next comes", || bench.sink.holds("b")).await;
+    gmail.user("1", |ada| ada.deliver("c"));
+    until_filed(&bench, &in_all_mail(&[("ada", "a"), ("ada", "b"), ("ada", "c")])).await;
+    assert_eq!(running.source.health().counts.errors, 0);
 }
 
 #[tokio::test]
