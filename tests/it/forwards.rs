@@ -172,6 +172,22 @@ fn a_late_forward_loses_its_source_s_file_and_never_its_sender_s() {
 }
 
 #[test]
+fn a_file_that_an_edit_adds_to_a_cut_forward_is_stored() {
+    let (annals, source) = with_original(&SLACK);
+    act(&annals, &["purge", &source, "--with-copies"]);
+    let mut forward = (SLACK.forward)();
+    forward["attachments"][0]["files"] = json!([{"id": "F0", "name": "theirs.txt"}]);
+    import(&annals, &SLACK, "second", forward.clone());
+    forward["files"] = json!([{"id": "F1", "name": "pay.txt", "mimetype": "text/plain"}]);
+    forward["edited"] = json!({"ts": "1700000009.000000"});
+    // Its words come first, as from a live source.
+    import(&annals, &SLACK, "third", forward.clone());
+    annals.file("fourth/__uploads/F1/pay.txt", "Wombat payroll");
+    import(&annals, &SLACK, "fourth", forward);
+    assert_eq!(["inspector", "Wombat"].map(|word| scan_sealed(&annals, word).is_empty()), [true, false]);
+}
+
+#[test]
 fn a_forward_of_a_few_words_or_of_a_file_goes_with_its_source() {
     let slack = &SLACK;
     // With many messages the index proposes the copies, and with few they are all read.

@@ -200,6 +200,7 @@ fn a_newcomer_s_mailbox_is_not_purged_with_that_of_the_leaver_whose_address_it_h
         let key = format!("mailbox:{name}{NUMBER_MARK}{ACCOUNT_NUMBER}{account}");
         let record = Record {
             key: account.into(),
+            sent_at: Some(1_000_000_000_000_000),
             conversation: Some(Conversation { key, name: name.into(), ..Conversation::default() }),
             versions: vec![Version { text: account.into(), ..Version::default() }],
             ..Record::default()
@@ -217,6 +218,10 @@ fn a_newcomer_s_mailbox_is_not_purged_with_that_of_the_leaver_whose_address_it_h
     for selector in ["mailbox:ada@example.com", "in:ada@example.com"] {
         annals.json(&["purge", "--where", selector, "--reason", "a test"]).fails(2, &format!("folders {folder} or"));
     }
+    let rule = "[[rule]]\nname = 'left'\nwhere = 'mailbox:ada@example.com'\ndelete_after = '30 days'\n";
+    annals.one(&["policy", "set", &annals.file("policy.toml", rule)]);
+    annals.one(&["retention", "apply", &crate::support::text(&annals.one(&["retention", "plan"])["id"])]);
+    assert_eq!(annals.all(&["list"]).len(), 2);
     annals.one(&["purge", "--conversation", &folder, "--reason", "a test"]);
     assert_eq!(annals.texts(&["list"]), ["newcomer"]);
 }

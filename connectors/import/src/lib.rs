@@ -38,3 +38,8 @@ pub use run::{import, import_bytes, import_one};
 pub use sink::{Rejection, Sink, Stopped};
 pub use tree::{Bytes, File, Reader, Tree};
 pub use whatsapp::stands_for_deleted;
+
+/// Those of `parts` that are not empty, one to a line.
+pub fn lines(parts: impl IntoIterator<Item = impl Into<String>>) -> String {
+    Vec::from_iter(parts.into_iter().map(Into::into).filter(|part| !part.is_empty())).join("\n")
+}

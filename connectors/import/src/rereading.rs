@@ -49,6 +49,8 @@ pub fn reread<E>(
     }
     if let Some(record) = &stored.chat {
         read_chat(old, record, &mut reread);
+        // Format 1 dropped a sender's user id where there was a number.
+        reread.author = record.author.clone().filter(|_| stored.channel == Channel::Whatsapp);
     }
     for (index, (file, old)) in reread.reading.attachments.iter_mut().zip(&old.attachments).enumerate() {
         match &old.body {

@@ -1,6 +1,7 @@
 //! How is a service's JSON read when its shape cannot be relied on?
 
 use annals_import::json::{self, Loose, Parsed};
+pub use annals_import::lines;
 use annals_proto::{DAY, Micros, Original};
 use serde_json::{Value, value::RawValue};
 
@@ -41,8 +42,4 @@ pub fn day_of(at: Option<Micros>) -> Micros {
 /// Names something that has no id of its own by what it says, however that was spaced or escaped.
 pub fn digest(value: Loose<'_>) -> String {
     blake3::hash(value.0.to_string().as_bytes()).to_hex()[..32].into()
-}
-
-pub fn lines<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }

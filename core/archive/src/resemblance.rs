@@ -103,11 +103,12 @@ impl Marks<'_> {
 
     /// Those that a WhatsApp message with these words has left, whenever it was sent. A forward there says no more.
     pub fn of_words(&self, text: &str) -> Vec<Fingerprint> {
+        (0..ZONE_STEP_MINUTES).map_while(|minute| self.of_words_at(text, minute)).collect()
+    }
+
+    fn of_words_at(&self, text: &str, minute: i64) -> Option<Fingerprint> {
         let line = Line::of(Some(0), MessageKind::Message, Some(&Version { text: text.into(), ..Version::default() }));
-        let lines = line.filter(|line| line.is_distinctive).into_iter();
-        lines
-            .flat_map(|line| (0..ZONE_STEP_MINUTES).map(move |minute| self.in_any_zone(Line { minute, ..line })))
-            .collect()
+        line.filter(|line| line.is_distinctive).map(|line| self.in_any_zone(Line { minute, ..line }))
     }
 
     /// Two mails with one id and date are copies if the subject of one is that of the other and a little more.
@@ -174,6 +175,16 @@ pub struct Marking {
     authors: HashMap<u64, String>,
 }
 
+/// Two messages can share these marks. A purged one keeps its own, or restoring the other would let its forwards in.
+fn unclaimed(reader: &Reader, marks: impl IntoIterator<Item = Fingerprint>) -> Result<Vec<Fingerprint>> {
+    let mut left = Vec::new();
+    for mark in marks {
+        let row = reader.identified_by(&mark)?.map(|id| reader.row(id)).transpose()?.flatten();
+        left.extend(row.is_none_or(|row| !(row.purged && row.masks_replies)).then_some(mark));
+    }
+    Ok(left)
+}
+
 fn line_of(message: &Message) -> Option<Line> {
     let version = message.whole_versions().first().map(|stored| &stored.version);
     Line::of(message.row.sent_at(), message.row.facts().kind(), version)
@@ -211,7 +222,7 @@ impl Marking {
                 let mails = versions.filter_map(|it| Mail::of(&message.origin_id, facts.sent_at, people(), it));
                 mails.flat_map(|mail| marks.left_by(&mail)).collect()
             }
-            _ => Vec::from_iter(self.for_forwards(reader, message)?),
+            _ => unclaimed(reader, self.for_forwards(reader, message)?)?,
         };
         found.sort_unstable();
         found.dedup();
@@ -228,7 +239,10 @@ impl Marking {
         };
         let at = order.partition_point(|&other| other < (message.row.sent_at(), message.id));
         let (mut before, mut after) = (order[..at].iter().rev(), order.iter().skip(at + 1));
-        let mut found = vec![marks.in_any_zone(line), marks.at(line, line.minute)];
+        // A forward may have a caption, or the words of an edit.
+        let wordings = message.standing().filter_map(|stored| marks.of_words_at(&stored.version.text, line.minute));
+        let mut found = unclaimed(reader, wordings.chain([marks.in_any_zone(line)]))?;
+        found.push(marks.at(line, line.minute));
         for (is_after, side) in [(false, &mut before as &mut dyn Iterator<Item = _>), (true, &mut after)] {
             let (mut equals, mut neighbour) = (0, None);
             for &(_, id) in side.take(LINES_MAX) {

@@ -29,6 +29,21 @@ fn reread_marks_what_was_understood_in_part_and_reads_what_was_not_at_all() {
 }
 
 #[test]
+fn reread_tells_apart_those_who_had_one_phone_number() {
+    let annals = kept("v1-chats");
+    annals.one(&["reread"]);
+    assert_eq!(["US.1", "US.2"].map(|id| annals.texts(&["list", "--person", id])), [["owner 1"], ["owner 2"]]);
+}
+
+#[test]
+fn reread_brings_no_purged_word_out_of_a_masked_original() {
+    let annals = kept("v1-chats");
+    assert_eq!(annals.one(&["purge", &annals.id("5"), "--reason", "a test"])["copies"], 1);
+    annals.one(&["reread"]);
+    assert_eq!(annals.texts(&["search", "inspector"]), [""; 0]);
+}
+
+#[test]
 fn an_import_marks_it_too_and_stores_no_edit() {
     for is_reread in [false, true] {
         let annals = kept("v1-chats");

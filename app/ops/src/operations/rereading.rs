@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use annals_archive::{Access, Examined, Message, NewReading, Reader, StoredVersion};
+use annals_archive::{Access, Examined, Message, NewReading, Reader, StoredVersion, passage::Field};
 use annals_extract::{DOCUMENT_BYTES_MAX, Extractor};
 use annals_import::rereading::{self, Stored};
 use annals_proto::{Channel, MessageId, MessageKind, MessageRow, PersonId};
@@ -150,7 +150,10 @@ fn examine(reader: &Reader, message: &Message, extractor: &Extractor) -> Result<
     for stored in message.versions.iter().filter(|stored| stored.version.depends_on_readers(channel)) {
         // What an event says was cut from its original, and a payload that could not be read has no id.
         let is_due = stored.version.reader == 0 && !is_event && !message.origin_id.is_empty();
-        let original = stored.version.original.as_ref().filter(|_| is_due);
+        // A mask on an original does not say which of its words it is for, so none may come out of it.
+        let is_masked =
+            message.masks.iter().any(|it| (it.event, it.field) == (stored.position, Field::Original.number()));
+        let original = stored.version.original.as_ref().filter(|_| is_due && !is_masked);
         let chat = original.and_then(|original| annals_live::reread(channel, original));
         let wording = Stored { channel, version: &stored.version, fields: &fields, chat };
         let new = rereading::reread(&wording, &mut extractor.clone(), &mut |index| bytes_of(reader, stored, index))?;

@@ -102,7 +102,7 @@ fn wording(message: Loose<'_>) -> Version {
     others.extend(cards::labels(shown));
     let extras = [beside, message.get("accessoryWidgets"), message.get("elements")];
     others.extend(extras.into_iter().flat_map(|part| [cards::texts(part), cards::labels(part)].concat()));
-    version.other_text = words::lines(others.iter().map(String::as_str));
+    version.other_text = crate::lines(others.iter().map(String::as_str));
     let mut is_understood = cards::is_understood(shown) && extras.into_iter().all(cards::is_understood);
 
     let quote = message.get("quotedMessageMetadata");
@@ -112,7 +112,7 @@ fn wording(message: Loose<'_>) -> Version {
         is_understood &= snapshot.get("text").or(snapshot.get("attachments")).has_content();
         let attachments = snapshot.get("attachments").list().map(attachment).collect();
         words::add_copy(&mut version, Version { attachments, ..plain_wording(snapshot, SNAPSHOT_FIELDS) });
-        version.other_text = words::lines([&*version.other_text, snapshot.get("sender").text()]);
+        version.other_text = crate::lines([&*version.other_text, snapshot.get("sender").text()]);
     }
     words::mark(&mut version, is_understood);
     version
@@ -124,7 +124,7 @@ fn plain_wording(message: Loose<'_>, known: &str) -> Version {
     let mut others = Vec::new();
     annotations.gather(&["uri", "emojiName"], &mut others);
     others.retain(|other| !text.text().contains(other));
-    let mut version = Version { text: text.text().into(), other_text: words::lines(others), ..Version::default() };
+    let mut version = Version { text: text.text().into(), other_text: crate::lines(others), ..Version::default() };
     let knows_annotations = annotations.list().all(|it| !it.has_unknown_content(&[ANNOTATION_FIELDS]));
     if message.has_unknown_content(&[known]) || !words::is_text(text) || !knows_annotations {
         version.set_unread(Unread::UnknownKind);

@@ -69,9 +69,9 @@ fn version(wording: Loose<'_>) -> (Version, bool) {
     let mut text = wording.get("text").text().to_owned();
     let is_system = text.is_empty() && !notes.is_empty();
     if is_system {
-        text = words::lines(notes.drain(..));
+        text = crate::lines(notes.drain(..));
     }
-    let other_text = words::lines(notes.into_iter().chain(previews));
+    let other_text = crate::lines(notes.into_iter().chain(previews));
     (Version { text, other_text, attachments: attachments(wording), ..Version::default() }, is_system)
 }
 

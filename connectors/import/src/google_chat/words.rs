@@ -2,7 +2,7 @@
 
 use annals_proto::{Unread, Version};
 
-use crate::json::Loose;
+use crate::{json::Loose, lines};
 
 /// Adds the text and files of `copy`, another message, after the author's own. If it has only files, their names stand
 /// for it, so that it is still marked as a copy.
@@ -15,10 +15,6 @@ pub fn add_copy(version: &mut Version, copy: Version) {
     version.other_text = lines([&*version.other_text, &copy.other_text]);
     version.attachments.extend(copy.attachments);
     version.unread = version.unread.max(copy.unread);
-}
-
-pub fn lines<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 /// Chat sends no empty message, so one that seems empty holds something that we did not find.

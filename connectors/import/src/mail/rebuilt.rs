@@ -42,7 +42,7 @@ fn keys(raw: &[u8], is_journaled: bool) -> Option<Vec<String>> {
     message.text_body = message.html_body.clone();
     let markup = message.html_bodies().filter_map(|part| part.text_contents());
     let html = markup.fold(format1::body_text(&message), |all, part| all + " " + part).to_lowercase();
-    let known = HashSet::<&str>::from_iter(words(&html).chain(CONVERTERS_WORDS));
+    let known = HashSet::<&str>::from_iter(html.split(|c: char| !c.is_alphanumeric()).chain(CONVERTERS_WORDS));
     let is_rendering = words(&plain).all(|word| known.contains(word));
 
     let identity = (is_rendering || is_journaled).then(|| format1::identify(&message, false))?;
@@ -58,8 +58,14 @@ fn keys(raw: &[u8], is_journaled: bool) -> Option<Vec<String>> {
     Some(keys)
 }
 
-/// Less the numbers and letters that a list's items are given.
+/// Less the numbers and letters that a list's items and a link's footnote are given.
 fn words(text: &str) -> impl Iterator<Item = &str> {
-    let is_marker = |word: &str| word.len() < 2 || (word.len() == 2 && word.bytes().all(|byte| byte.is_ascii_digit()));
-    text.split(|c: char| !c.is_alphanumeric()).filter(move |word| !is_marker(word))
+    let tokens = text.lines().flat_map(|line| {
+        let mut tokens = line.split_whitespace().peekable();
+        tokens.next_if(|first| *first == "o" || (first.len() <= 3 && first.ends_with(['.', ')'])));
+        tokens
+    });
+    let is_footnote = |part: &&str| part.split_once(']').is_some_and(|(number, _)| number.parse::<u8>().is_ok());
+    let parts = tokens.flat_map(|token| token.split('[')).filter(move |part| !is_footnote(part));
+    parts.flat_map(|part| part.split(|c: char| !c.is_alphanumeric())).filter(|word| !word.is_empty())
 }

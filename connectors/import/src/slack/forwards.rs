@@ -3,6 +3,7 @@
 //! A share, and a link to a message that Slack has unfolded, come as attachments. The message that they show may be in
 //! a conversation that the archive never sees, so its words and files are kept.
 
+use crate::lines;
 use annals_proto::Forward;
 use serde_json::Value;
 
@@ -52,8 +53,4 @@ pub(super) fn words(forward: &Value) -> String {
     found.extend(parts(forward).flat_map(of).map(wording));
     let words = lines(found);
     if words.is_empty() { string(forward, "fallback").into() } else { words }
-}
-
-fn lines(parts: impl IntoIterator<Item = String>) -> String {
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }

@@ -12,6 +12,8 @@ mod settings;
 mod unknown;
 mod webhook;
 
+use annals_import::json::Loose;
+use annals_proto::Record;
 use std::{collections::HashMap, sync::Arc};
 
 use annals_proto::{Item, Original, item::Subject};
@@ -56,10 +58,11 @@ pub fn reprocess(original: &Original) -> Result<Vec<Item>, String> {
 }
 
 /// `None` for a reply of ours, whose original is a request.
-pub(crate) fn reread(message: annals_import::json::Loose<'_>) -> Option<annals_proto::Record> {
+pub(crate) fn reread(message: Loose<'_>) -> Option<Record> {
     message.get("id").present()?;
     let content = content::read(message.at(&["edit", "message"]).or(message));
-    Some(annals_proto::Record { kind: content.kind.into(), versions: vec![content.version], ..Default::default() })
+    let author = people::sender_with_both(message);
+    Some(Record { kind: content.kind.into(), versions: vec![content.version], author, ..Record::default() })
 }
 
 #[async_trait]

@@ -57,6 +57,12 @@ fn person(key: String) -> Person {
     }
 }
 
+/// If the message has both their number and their user id.
+pub(super) fn sender_with_both(message: Loose<'_>) -> Option<Person> {
+    let (user_id, number) = pairs(message).next().filter(|_| !message.get("to").has_content())?;
+    Some(Person { key: user_id, ..person(number) })
+}
+
 /// The numbers that one change gives, by user id.
 pub(super) struct Numbers(BTreeMap<String, String>);
 
@@ -95,11 +101,14 @@ fn numbers(value: Loose<'_>) -> BTreeMap<String, String> {
     for place in PLACES {
         let holders =
             place.split('.').fold(vec![value], |outer, key| outer.iter().flat_map(|it| it.get(key).list()).collect());
-        for holder in holders {
-            let key = |field| holder.get(field).id().map(|id| user_key(&id));
-            let pairs = PAIRS.iter().filter_map(|(number, user_id)| key(user_id).zip(key(number)));
-            numbers.extend(pairs.filter(|(user_id, number)| number.starts_with('+') && !user_id.starts_with('+')));
-        }
+        numbers.extend(holders.into_iter().flat_map(pairs));
     }
     numbers
+}
+
+/// Each user id in `holder`, with the number beside it.
+fn pairs(holder: Loose<'_>) -> impl Iterator<Item = (String, String)> {
+    let key = move |field| holder.get(field).id().map(|id| user_key(&id));
+    let pairs = PAIRS.into_iter().filter_map(move |(number, user_id)| key(user_id).zip(key(number)));
+    pairs.filter(|(user_id, number)| number.starts_with('+') && !user_id.starts_with('+'))
 }

@@ -8,14 +8,16 @@ use std::{
 };
 
 use annals_proto::{Channel, ConversationId, MessageId, Micros, PersonId, Position, SourceId, Visibility};
-use annals_select::names::is_address;
+use annals_select::names::{is_address, is_domain};
 use annals_select::{
     Bearers, Fit, Fits, Lookup, Node, Supply, Test,
     names::{fold, fold_loosely},
 };
 use foldhash::HashMap;
 
-use crate::{Access, Directory, Error, Import, NameIndex, Result, Way};
+use crate::{
+    Access, Directory, Error, Import, NameIndex, Result, Way, directory::Conversations, mailboxes::by_account,
+};
 
 /// From when on a link that was undone, or a label that was removed, still counts for a guard.
 #[derive(Clone, Copy)]
@@ -78,6 +80,19 @@ impl Names<'_> {
         }
         index.bearers(name).for_each(|(id, way)| raise(&mut bearers.fits, id, way.fit()));
         bearers
+    }
+
+    /// A name that is a leaver's mailbox and a newcomer's is surely neither, so no rule deletes by it.
+    fn folders_named(&self, index: fn(&Conversations) -> &NameIndex, name: &str) -> Result<Bearers> {
+        let known = self.directory.conversations()?;
+        let mut folders = self.by_name(index(known), name);
+        let sure =
+            folders.fits.iter().filter(|(_, fit)| **fit >= Fit::Now).map(|(&id, _)| &known.all[&ConversationId(id)]);
+        let accounts = if is_domain(name) { Default::default() } else { by_account(sure) };
+        for id in accounts.values().flatten().filter(|_| accounts.len() > 1) {
+            folders.fits.insert(id.0, Fit::Likely);
+        }
+        Ok(folders)
     }
 
     fn within_scope(&self, mut conversations: Bearers) -> Bearers {
@@ -215,12 +230,12 @@ impl Lookup for Names<'_> {
             Ok(id) if self.directory.reader.rows().conversation(id)?.is_some() => {
                 Bearers { fits: [(id.0, Fit::Always)].into(), ..Bearers::default() }
             }
-            _ => self.by_name(&self.directory.conversations()?.names, name),
+            _ => self.folders_named(|known| &known.names, name)?,
         }))
     }
 
     fn folders(&self, mailbox: &str) -> Result<Bearers> {
-        let folders = self.by_name(&self.directory.conversations()?.mailboxes, mailbox);
+        let folders = self.folders_named(|known| &known.mailboxes, mailbox)?;
         Ok(self.within_scope(Bearers { names: BTreeSet::from([mailbox_name(mailbox)]), ..folders }))
     }
 

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use annals_proto::{Channel, MessageEvent, MessageId, Redaction, Stretch, Version, message_event::Change};
+use annals_proto::{Channel, MessageEvent, MessageId, Stretch, Version, message_event::Change};
 use annals_vault::Fingerprint;
 
-use super::{ingest::Ingest, redaction::add_pieces, returns::is_redacted};
+use super::{existing::Existing, ingest::Ingest, redaction::add_pieces, returns::is_redacted};
 use crate::{
     Result,
     passage::{Field, Letters, MARK},
@@ -28,10 +28,12 @@ impl Ingest<'_> {
     pub(super) fn forwarded_stretches(&self, position: u64, event: &MessageEvent) -> Result<Vec<Stretch>> {
         let (Some(Change::Version(version)), mut found) = (&event.change, Vec::new()) else { return Ok(Vec::new()) };
         for Shown { source, range, .. } in self.shown_in(event, version)? {
-            let mut parts = vec![(Field::Text, range), (Field::OtherText, 0..version.other_text.len())];
-            parts.retain(|(field, range)| {
-                !range.is_empty() && (*field != Field::Text || version.text[range.clone()] != *MARK)
-            });
+            let texts = [
+                (Field::Text, &version.text[range.clone()], range),
+                (Field::OtherText, &version.other_text, 0..version.other_text.len()),
+            ];
+            let left = texts.into_iter().filter(|(_, text, _)| !["", MARK].contains(text));
+            let mut parts = Vec::from_iter(left.map(|(field, _, range)| (field, range)));
             if parts.is_empty() {
                 parts.extend((0..version.attachments.len()).map(|index| (Field::FileBytes(index), 0..0)));
             }
@@ -40,31 +42,41 @@ impl Ingest<'_> {
         Ok(found)
     }
 
-    /// `cuts`, with what is to be cut from the forwards among `changes`.
-    pub(super) fn with_forwards_cut(
-        &self,
-        mut cuts: Option<Box<Redaction>>,
-        envelope: &MessageEvent,
-        changes: &[Change],
+    /// Cuts from `changes` what was redacted from their message before, and the forwards that are to be destroyed.
+    pub(super) fn cut_on_arrival(
+        &mut self,
+        existing: &Existing,
+        envelope: &mut MessageEvent,
+        changes: &mut Vec<Change>,
         files_are_forwarded: bool,
-    ) -> Result<Option<Box<Redaction>>> {
-        for change in changes {
+        is_correction: bool,
+    ) -> Result<()> {
+        let mut cuts = existing.cuts.clone();
+        for change in changes.iter() {
             let Change::Version(version) = change else { continue };
             let mut shown = self.shown_in(envelope, version)?;
             shown.retain(|it| it.is_to_be_cut);
-            // A cut takes all files, so beside one that may be another's there is only the mask.
-            let has_files = !version.attachments.is_empty();
-            if shown.is_empty() || (has_files && (!files_are_forwarded || shown.len() < version.forwards().count())) {
+            if shown.is_empty() {
                 continue;
             }
+            // Nothing says which file or other text is whose, so they go only if none can be another's.
+            let is_all = shown.len() >= version.forwards().count();
+            let files = if is_all && files_are_forwarded { &version.attachments[..] } else { &[] };
+            let other_text =
+                Some(&version.other_text[..]).filter(|_| is_all && version.text_before_forwards().is_empty());
+            let passages = shown.into_iter().map(|it| &version.text[it.range]).chain(other_text);
             let cuts = cuts.get_or_insert_default();
-            let passages = shown.into_iter().map(|it| &version.text[it.range]);
-            for passage in passages.chain(version.attachments.iter().map(|file| &file.text[..])) {
+            for passage in passages.chain(files.iter().map(|file| &file.text[..])) {
                 add_pieces(cuts, &Vec::from_iter(Letters::of(passage).pieces(&self.transaction.fingerprinter)));
             }
-            cuts.dropped_files |= has_files;
+            cuts.dropped_files |= !files.is_empty();
         }
-        Ok(cuts)
+        let Some(cuts) = cuts else { return Ok(()) };
+        self.keep_redacted(existing, *cuts, envelope, changes, is_correction)?;
+        // An edit may add a file of its sender's own.
+        let had_dropped = existing.cuts.as_ref().is_some_and(|cuts| cuts.dropped_files);
+        envelope.redaction.iter_mut().for_each(|cuts| cuts.dropped_files = had_dropped);
+        Ok(())
     }
 
     fn shown_in(&self, envelope: &MessageEvent, version: &Version) -> Result<Vec<Shown>> {
@@ -77,18 +89,16 @@ impl Ingest<'_> {
         ranges.extend((ranges.is_empty() && names.len() == 2).then_some(0..0));
         let (is_paired, mut found) = (names.len() == 2 * ranges.len(), Vec::new());
         for (index, range) in ranges.into_iter().enumerate() {
-            let source = match (is_whatsapp, is_paired) {
-                (true, _) => {
-                    self.forgotten(&Marks(&self.transaction.fingerprinter).of_words(&version.text[range.clone()]))?
-                }
-                // A message that is known by its key is the one meant, whatever else its author sent that second.
-                (_, true) if self.reader.identified_by(&names[2 * index])?.is_some() => {
-                    self.forgotten(&names[2 * index..][..1])?
-                }
-                (_, true) => self.forgotten(&names[2 * index..][..2])?,
-                (_, false) => self.forgotten(names)?,
+            let own = if is_paired { &names[2 * index..][..2] } else { names };
+            let (source, is_sure) = if is_whatsapp {
+                (self.forgotten(&Marks(&self.transaction.fingerprinter).of_words(&version.text[range.clone()]))?, false)
+            } else if is_paired && self.reader.identified_by(&own[0])?.is_some() {
+                (self.forgotten(&own[..1])?, true)
+            } else {
+                // In Telegram the mark has only the second, in which its author may have sent more.
+                (self.forgotten(own)?, is_paired && envelope.channel() != Channel::Telegram)
             };
-            found.extend(source.map(|(source, cuts)| Shown { source, range, is_to_be_cut: cuts && is_paired }));
+            found.extend(source.map(|(source, cuts)| Shown { source, range, is_to_be_cut: cuts && is_sure }));
         }
         Ok(found)
     }

@@ -321,9 +321,7 @@ impl Ingest<'_> {
             // A repeat or an edit is not a delivery.
             envelope.delivered_at = None;
         }
-        if let Some(cuts) = self.with_forwards_cut(existing.cuts.clone(), &envelope, &changes, files_are_forwarded)? {
-            self.keep_redacted(existing, *cuts, &mut envelope, &mut changes, is_correction)?;
-        }
+        self.cut_on_arrival(existing, &mut envelope, &mut changes, files_are_forwarded, is_correction)?;
         changes.retain(|change| {
             let covering = existing.covering(change, envelope.reading());
             self.resupplied.extend(covering.filter(|place| place.source != self.source).map(|place| place.position));

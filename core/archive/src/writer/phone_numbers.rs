@@ -9,6 +9,11 @@ use foldhash::HashSet;
 use super::{ingest::Ingest, namesakes::each_person, profiles::address_fingerprint};
 use crate::Result;
 
+/// Beside a number.
+pub(super) fn has_user_id(person: &Person) -> bool {
+    person.address_verified && !person.address.is_empty() && person.address != person.key
+}
+
 impl Ingest<'_> {
     pub(super) fn tell_holders_apart(&mut self, items: &mut [Item]) -> Result<()> {
         let mut successors = HashSet::<String>::default();
@@ -18,7 +23,7 @@ impl Ingest<'_> {
             // It is there to link the user id, so it keeps that.
             let is_link = matches!(&item.subject, Some(Subject::Person(person)) if person.name.is_empty());
             each_person(item, |person| {
-                if !person.address_verified || person.address.is_empty() || person.address == person.key {
+                if !has_user_id(person) {
                     return Ok(());
                 } else if !self.is_first_holder(person)? {
                     person.address_verified = false;
@@ -30,6 +35,13 @@ impl Ingest<'_> {
             })?;
         }
         Ok(())
+    }
+
+    /// For a message that was stored under `author`, its number's identity. Gives `sender`'s id if they are another.
+    pub(super) fn reread_holder(&mut self, author: u64, sender: &Person) -> Result<u64> {
+        let is_first = self.is_first_holder(sender)?;
+        let id = self.person(Channel::Whatsapp, Some(&Person { address_verified: is_first, ..sender.clone() }))?;
+        Ok(if is_first || id == author { 0 } else { id })
     }
 
     fn is_first_holder(&mut self, person: &Person) -> Result<bool> {

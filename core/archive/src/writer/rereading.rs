@@ -10,7 +10,8 @@ use annals_proto::{
 };
 
 use super::{
-    ARCHIVE_SIGNER, Act, Writer, entries::entry, ingest::Ingest, profiles::KnownProfiles, redaction::cut_pieces,
+    ARCHIVE_SIGNER, Act, Writer, entries::entry, ingest::Ingest, phone_numbers::has_user_id, profiles::KnownProfiles,
+    redaction::cut_pieces,
 };
 use crate::Result;
 
@@ -136,9 +137,12 @@ impl Ingest<'_> {
         Ok(())
     }
 
-    /// Notes the names of those whom the event already names. Gives the author if it had none, and otherwise zero.
+    /// Notes the names of those whom the event already names. Gives the author if it had none or another, and otherwise zero.
     fn reread_people(&mut self, event: &MessageEvent, new: &NewReading) -> Result<u64> {
         let channel = event.channel();
+        if let Some(sender) = new.author.as_ref().filter(|it| channel == Channel::Whatsapp && has_user_id(it)) {
+            return self.reread_holder(event.author, sender);
+        }
         for person in new.author.iter().chain(&new.recipients) {
             let id = self.profiles.id_of(self.reader, &self.transaction, channel, &person.key)?;
             if id.is_some_and(|id| id == event.author || event.recipients.contains(&id)) {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use annals_proto::{
     Action, Audit, Cause, Channel, Erased, EventRef, MaskedCopy, MessageEvent, MessageId, Micros, Person, Record,
-    Redaction, ResemblingRow, message_event::Change, payload::Body,
+    Redaction, ResemblingRow, Version, attachment, message_event::Change, payload::Body,
 };
 
 use super::ingest::Found;
@@ -46,6 +46,12 @@ pub(super) struct Screening {
 /// Whether it may link someone to a restricted person, which the guards see only once it is committed.
 pub(super) fn states_an_address(event: &Event) -> bool {
     matches!(&event.payload.body, Some(Body::Person(profile)) if !profile.address.is_empty())
+}
+
+/// Not those of a mail, which go with its original.
+fn own_files(version: &Version) -> usize {
+    let bodies = version.attachments.iter().filter_map(|file| file.body.as_ref());
+    bodies.filter(|body| !matches!(body, attachment::Body::MailPart(_))).count()
 }
 
 fn is_older(time: Option<Micros>, erased: Erased) -> bool {
@@ -155,7 +161,9 @@ impl Ingest<'_> {
             Change::Version(version) => {
                 let wording = wording(&fingerprinter, version);
                 let standing = existing.facts.iter().filter(|_| !is_correction).find(|(_, event)| {
-                    matches!(event.change, Some(Change::Version(_)))
+                    // A connector stores a message's words first, and then again with its files.
+                    let has_its_files = |old: &Version| redaction.dropped_files || own_files(old) >= own_files(version);
+                    matches!(&event.change, Some(Change::Version(old)) if has_its_files(old))
                         && event.redaction.as_ref().is_some_and(|it| it.wordings.as_chunks().0.contains(&wording))
                 });
                 match standing {

@@ -126,7 +126,16 @@ fn a_forward_from_a_user_goes_with_its_source_however_short_and_whichever_comes_
         (!is_late).then(both);
         annals.one(&["purge", &annals.id("1"), "--with-copies", "--reason", "test"]);
         is_late.then(both);
-        assert_eq!(annals.texts(&["list"]), ["[redacted]", "use the stairs"]);
-        assert_eq!(crate::scanner::scan_sealed(annals, "hunter2").len(), 0);
+        // Its author and second could also be those of another message, so a late one is not destroyed.
+        assert_eq!(annals.texts(&["list"]), [if is_late { "[masked]" } else { "[redacted]" }, "use the stairs"]);
+        assert_eq!(crate::scanner::scan_sealed(annals, "hunter2").len(), usize::from(is_late));
+
+        send(update(4, "sent in the same second"));
+        let sibling = annals.id("4");
+        for step in ["forget", "restore"] {
+            annals.one(&[step, &sibling, "--reason", "test"]);
+        }
+        forward(5, "use hunter2", sent_at());
+        assert!(annals.all(&["list", "--matching", "hunter2"]).is_empty());
     }
 }

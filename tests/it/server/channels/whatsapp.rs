@@ -74,9 +74,11 @@ fn a_late_forward_is_masked_if_it_has_the_distinctive_words_of_a_purged_message(
         message["context"] = json!({"forwarded": is_forward});
         assert_eq!(send(&server.caller(""), message, Proof::Good), Some(true));
     };
-    let texts = [crate::masks::SECRET, "good night"];
-    (1..).zip(texts).for_each(|(number, text)| say(number, text, false));
+    let texts = [crate::masks::SECRET, "good night", "the wording of a later edit"];
+    (1..).zip([texts[0], texts[1], "first try"]).for_each(|(number, text)| say(number, text, false));
+    let edit = json!({"original_message_id": "wamid.3", "message": {"type": "text", "text": {"body": texts[2]}}});
+    assert_eq!(send(&server.caller(""), message(9, "edit", edit), Proof::Good), Some(true));
     annals.one(&["purge", "--source", "helpline", "--reason", "test"]);
-    (3..).zip(texts).for_each(|(number, text)| say(number, text, true));
-    assert_eq!(annals.texts(&["list"]), ["[masked]", "good night"]);
+    (4..).zip(texts).for_each(|(number, text)| say(number, text, true));
+    assert_eq!(annals.texts(&["list"]), ["[masked]", "good night", "[masked]"]);
 }

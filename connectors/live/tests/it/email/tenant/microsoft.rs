@@ -291,10 +291,11 @@ async fn a_copy_that_exchange_rebuilt_has_a_key_of_the_one_that_was_sent() {
         ada.put("2-rebuilt", in_inbox(both("See the plan<https://example.com/q3>.")));
         ada.put("3-html", in_inbox(with_type("text/html", html.split_once("\r\n\r\n").unwrap().1)));
         ada.put("4-forged", in_inbox(both("See the plan, which is a fraud.")));
+        ada.put("5-forged", in_inbox(both("See the plan 10.")));
     });
     let _running = bench.start(&exchange.settings()).await;
-    until("they are read", || bench.sink.records().len() == 4).await;
+    until("they are read", || bench.sink.records().len() == 5).await;
     let keys = |record: &Record| BTreeSet::from_iter(record.aliases.iter().chain([&record.key]).cloned());
     let all = Vec::from_iter(bench.sink.records().iter().map(keys));
-    assert_eq!([1, 2, 3].map(|other| !all[0].is_disjoint(&all[other])), [true, true, false]);
+    assert_eq!([1, 2, 3, 4].map(|other| !all[0].is_disjoint(&all[other])), [true, true, false, false]);
 }
